@@ -1,0 +1,1 @@
+//! The 1C language: parser, interpreter and built-ins.

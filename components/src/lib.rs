@@ -1,0 +1,1 @@
+//! Fetches and caches Debian and conda-forge packages as file trees.

@@ -1,0 +1,1 @@
+//! Bakes appliance images and runs them in QEMU or a sandbox.

@@ -1,0 +1,1 @@
+//! PID 1 of the appliance and the node's services.

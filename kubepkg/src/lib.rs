@@ -1,0 +1,1 @@
+//! The kubepkg API, apply engine, controller and purchase operations.

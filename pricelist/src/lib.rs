@@ -1,0 +1,1 @@
+//! Versions, the signed index, the resolver, recipes, charts, images and publishing.

@@ -1,0 +1,1 @@
+//! Real servers and a command runner for the end-to-end tests.

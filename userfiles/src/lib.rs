@@ -1,0 +1,1 @@
+//! Files and words as people have them: encodings, YAML, near misses, atomic writes.
