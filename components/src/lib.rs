@@ -1,1 +1,161 @@
 //! Fetches and caches Debian and conda-forge packages as file trees.
+//!
+//! Every function blocks; call it through `spawn_blocking` from async code. A tree appears in the
+//! cache whole or not at all, and is shared: never write into one.
+
+mod conda;
+mod debian;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use debian::{DebianPackage, DebianTree};
+
+/// Why a component could not be had.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The conda-forge package is not among the pinned ones.
+    #[error(
+        "conda-forge package {name:?} has no built-in pin (known: {known}); \
+         name another as FILE@sha256:HEX, with its file name in linux-64"
+    )]
+    UnknownPackage {
+        /// As it was asked for.
+        name: String,
+        /// The names that have a pin.
+        known: String,
+    },
+    /// The name cannot be a Debian package's.
+    #[error("{0:?} is not a Debian package name; use lower-case letters, digits and + - .")]
+    InvalidName(String),
+    /// The download failed.
+    #[error("cannot download {file} from conda-forge: {cause}; check the network and try again")]
+    Download {
+        /// The archive's name.
+        file: String,
+        /// The chain of causes.
+        cause: String,
+    },
+    /// The download is not what was pinned.
+    #[error("{file} has sha256 {actual}, not the pinned {expected}; it was not used")]
+    Checksum {
+        /// The archive's name.
+        file: String,
+        /// The pin.
+        expected: String,
+        /// What arrived.
+        actual: String,
+    },
+    /// mmdebstrap is not installed.
+    #[error("mmdebstrap is needed to fetch Debian's packages; run `apt-get install mmdebstrap`")]
+    NoMmdebstrap,
+    /// mmdebstrap ran and failed.
+    #[error("mmdebstrap could not fetch {packages}; check the names and the network:\n{output}")]
+    Mmdebstrap {
+        /// What was asked for.
+        packages: String,
+        /// The end of its output.
+        output: String,
+    },
+    /// The cache could not be read or written.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Chooses the process's TLS provider, unless one is chosen. Call it before making a client.
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
+)]
+pub fn use_tls() {
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+type Progress = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// A folder of fetched trees. Several processes may use one at the same time.
+#[derive(Clone)]
+pub struct Cache {
+    root: PathBuf,
+    progress: Progress,
+}
+
+impl std::fmt::Debug for Cache {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Cache").field(&self.root).finish()
+    }
+}
+
+impl Default for Cache {
+    /// The user's cache.
+    fn default() -> Self {
+        Self::at(userfiles::folders::cache().join("components"))
+    }
+}
+
+impl Cache {
+    /// A cache in `root`, which is created when first needed.
+    pub fn at(root: impl Into<PathBuf>) -> Self {
+        Self {
+            root: root.into(),
+            progress: Arc::new(|_| {}),
+        }
+    }
+
+    /// Calls `progress` with the name of whatever is about to be downloaded.
+    #[must_use]
+    pub fn with_progress(mut self, progress: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.progress = Arc::new(progress);
+        self
+    }
+
+    /// The folder `name`, which `fill` makes if the cache lacks it. The name must stand for the
+    /// content. Of several callers one fills the folder and the others wait for it.
+    pub fn entry<E: From<io::Error>>(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&Path) -> Result<(), E>,
+    ) -> Result<PathBuf, E> {
+        let path = self.root.join(name);
+        if path.is_dir() {
+            return Ok(path);
+        }
+        fs_err::create_dir_all(&self.root)?;
+        let lock = fs_err::File::create(self.root.join(format!(".{name}.lock")))?;
+        lock.file().lock()?;
+        if !path.is_dir() {
+            // The name is fixed, so that the next try clears what a killed one left.
+            let partial = self.root.join(format!(".{name}.partial"));
+            if partial.exists() {
+                fs_err::remove_dir_all(&partial)?;
+            }
+            fs_err::create_dir(&partial)?;
+            fill(&partial)?;
+            fs_err::rename(&partial, &path)?;
+        }
+        Ok(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_fill_is_not_cached_and_a_good_one_runs_once() {
+        let dir = tempfile::tempdir().unwrap();
+        let cache = Cache::at(dir.path());
+        let failed = cache.entry("tree", |path| {
+            std::fs::write(path.join("half"), "")?;
+            Err(io::Error::other("cut"))
+        });
+        assert!(failed.is_err());
+        let whole = |path: &Path| std::fs::write(path.join("whole"), "");
+        let tree = cache.entry("tree", whole).unwrap();
+        assert!(tree.join("whole").exists() && !tree.join("half").exists());
+        let again = cache.entry("tree", |_| Err(io::Error::other("filled twice")));
+        assert_eq!(again.unwrap(), tree);
+    }
+}

@@ -1,1 +1,23 @@
-//! End-to-end tests.
+//! End-to-end tests of the built executables, in three tiers by what they need.
+
+mod cluster;
+mod node;
+mod offline;
+
+use harness::{Run, User};
+
+/// Our programs, as commands of a [`User`].
+trait Programs {
+    fn kubepkg(&self, args: &[&str]) -> Run;
+    fn ctl(&self, args: &[&str]) -> Run;
+}
+
+impl Programs for User {
+    fn kubepkg(&self, args: &[&str]) -> Run {
+        self.command(env!("CARGO_BIN_EXE_kubepkg"), args)
+    }
+
+    fn ctl(&self, args: &[&str]) -> Run {
+        self.command(env!("CARGO_BIN_EXE_1sctl"), args)
+    }
+}

@@ -1,1 +1,10 @@
 //! Files and words as people have them: encodings, YAML, near misses, atomic writes.
+
+mod atomic;
+pub mod folders;
+mod nearest;
+mod text;
+
+pub use atomic::{AtomicFile, write_atomic, write_private};
+pub use nearest::nearest;
+pub use text::{DecodeError, ReadError, decode, read_text};

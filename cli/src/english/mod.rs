@@ -1,0 +1,54 @@
+//! `kubepkg`: the package manager alone, in English.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{connect, failure, output};
+
+/// A package manager for Kubernetes
+#[derive(Parser)]
+#[command(name = "kubepkg", version)]
+pub struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+pub struct Global {
+    /// The kubeconfig to use, instead of KUBECONFIG or ~/.kube/config
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+}
+
+impl Global {
+    pub async fn client(&self) -> anyhow::Result<kube::Client> {
+        Ok(connect::client(self.kubeconfig.as_deref(), self.context.as_deref()).await?)
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the version
+    Version,
+}
+
+pub fn main() -> ExitCode {
+    let Cli { global, command } = Cli::parse();
+    failure::report("error", crate::block_on(run(command, &global)))
+}
+
+async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
+    match command {
+        Command::Version => Ok(output::line(concat!(
+            "kubepkg ",
+            env!("CARGO_PKG_VERSION")
+        ))?),
+    }
+}

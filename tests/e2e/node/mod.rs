@@ -1,0 +1,1 @@
+//! Tests of the appliance, in the sandbox and in a VM.

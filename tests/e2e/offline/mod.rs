@@ -1,0 +1,3 @@
+//! Tests that need no cluster.
+
+mod version;
