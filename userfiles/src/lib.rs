@@ -4,6 +4,7 @@ mod atomic;
 pub mod folders;
 mod nearest;
 mod text;
+pub mod yaml;
 
 pub use atomic::{AtomicFile, write_atomic, write_private};
 pub use nearest::nearest;

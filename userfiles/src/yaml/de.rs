@@ -1,0 +1,242 @@
+//! Nodes into typed values.
+
+use std::collections::HashSet;
+
+use serde::de::value::{StrDeserializer, StringDeserializer};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
+
+use super::scalar::Scalar;
+use super::{Error, Node};
+
+impl Node<'_> {
+    /// Reads this value as a `T`, which may be `serde_json::Value`. Unknown fields are ignored.
+    pub fn read<T: DeserializeOwned>(self) -> Result<T, Error> {
+        T::deserialize(Reader {
+            node: self,
+            strict: false,
+        })
+        .map_err(|e| e.or_at(self))
+    }
+
+    /// Like [`Node::read`], but unknown fields and repeated keys are errors.
+    pub fn read_strict<T: DeserializeOwned>(self) -> Result<T, Error> {
+        T::deserialize(Reader {
+            node: self,
+            strict: true,
+        })
+        .map_err(|e| e.or_at(self))
+    }
+}
+
+impl Error {
+    fn or_at(mut self, node: Node) -> Self {
+        self.line.get_or_insert(node.line());
+        self
+    }
+}
+
+impl de::Error for Error {
+    fn custom<T: std::fmt::Display>(message: T) -> Self {
+        Self {
+            line: None,
+            message: message.to_string(),
+        }
+    }
+
+    fn unknown_field(field: &str, known: &'static [&'static str]) -> Self {
+        Self::custom(match crate::nearest(field, known.iter().copied()) {
+            Some(near) => format!("unknown field `{field}`; did you mean `{near}`?"),
+            None => format!(
+                "unknown field `{field}`; the fields here are {}",
+                known.join(", ")
+            ),
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    node: Node<'a>,
+    strict: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn map(self, resolve_keys: bool) -> Result<Map<'a>, Error> {
+        let entries = self.node.entries()?;
+        if self.strict {
+            let mut seen = HashSet::new();
+            if let Some((key, _)) = entries.iter().find(|(key, _)| !seen.insert(key.text())) {
+                return Err(key.error(format!(
+                    "the key `{}` is repeated",
+                    key.text().unwrap_or_default()
+                )));
+            }
+        }
+        Ok(Map {
+            entries: entries.into_iter(),
+            value: self,
+            resolve_keys,
+        })
+    }
+}
+
+impl<'de> de::Deserializer<'de> for Reader<'_> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.node.scalar() {
+            Some(Scalar::Null) => visitor.visit_unit(),
+            Some(Scalar::Bool(value)) => visitor.visit_bool(value),
+            Some(Scalar::Int(value)) => visitor.visit_i64(value),
+            Some(Scalar::Uint(value)) => visitor.visit_u64(value),
+            Some(Scalar::Float(value)) if value.is_finite() => visitor.visit_f64(value),
+            Some(Scalar::Float(_)) => Err(self.node.unexpected("a finite number")),
+            Some(Scalar::Text) => self.deserialize_str(visitor),
+            None if self.node.is_list() => self.deserialize_seq(visitor),
+            None => visitor.visit_map(self.map(true)?),
+        }
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let text = self
+            .node
+            .text()
+            .ok_or_else(|| self.node.unexpected("text"))?;
+        visitor.visit_str(if self.node.is_null() { "" } else { text })
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if self.node.is_null() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_seq(List {
+            items: self.node.items()?,
+            strict: self.strict,
+        })
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_map(self.map(false)?)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        let map = self.map(false)?;
+        if self.strict {
+            for (key, _) in map.entries.as_slice() {
+                let name = key.text().unwrap_or_default();
+                if !fields.contains(&name) {
+                    return Err(<Error as de::Error>::unknown_field(name, fields).or_at(*key));
+                }
+            }
+        }
+        visitor.visit_map(map)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        if let Some(text) = self.node.text() {
+            return visitor.visit_enum(StrDeserializer::new(text));
+        }
+        let map = self.map(false)?;
+        if map.entries.len() != 1 {
+            return Err(self.node.error("expected a map with exactly one key"));
+        }
+        visitor.visit_enum(de::value::MapAccessDeserializer::new(map))
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_unit()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char bytes byte_buf unit unit_struct tuple
+        tuple_struct identifier
+    }
+}
+
+struct List<I> {
+    items: I,
+    strict: bool,
+}
+
+impl<'de, 'a, I: Iterator<Item = Node<'a>>> de::SeqAccess<'de> for List<I> {
+    type Error = Error;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Error> {
+        let strict = self.strict;
+        self.items
+            .next()
+            .map(|node| {
+                seed.deserialize(Reader { node, strict })
+                    .map_err(|e| e.or_at(node))
+            })
+            .transpose()
+    }
+}
+
+struct Map<'a> {
+    entries: std::vec::IntoIter<(Node<'a>, Node<'a>)>,
+    value: Reader<'a>,
+    /// In untyped data the key `on` is `"true"` and `0x10` is `"16"`, as they are for kubectl.
+    resolve_keys: bool,
+}
+
+impl<'de> de::MapAccess<'de> for Map<'_> {
+    type Error = Error;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Error> {
+        let Some((key, value)) = self.entries.next() else {
+            return Ok(None);
+        };
+        self.value.node = value;
+        let owned = StringDeserializer::<Error>::new;
+        match self.resolve_keys.then(|| key.scalar()).flatten() {
+            Some(Scalar::Null) => Err(key.error("a key is null; put it in quotes")),
+            Some(Scalar::Bool(value)) => seed.deserialize(owned(value.to_string())),
+            Some(Scalar::Int(value)) => seed.deserialize(owned(value.to_string())),
+            Some(Scalar::Float(value)) if value.is_finite() => {
+                seed.deserialize(owned(value.to_string()))
+            }
+            _ => seed.deserialize(StrDeserializer::new(key.text().unwrap_or_default())),
+        }
+        .map(Some)
+        .map_err(|e| e.or_at(key))
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
+        seed.deserialize(self.value)
+            .map_err(|e| e.or_at(self.value.node))
+    }
+}

@@ -1,0 +1,384 @@
+//! Parsing into a flat list of nodes, which keeps a large index small in memory.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use base64::Engine;
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, Tag};
+
+use super::scalar::{Scalar, resolve};
+use super::{Error, MAX_ALIAS_BYTES, MAX_DEPTH, MAX_NODES};
+
+/// What one expanded node is taken to cost, beside its text.
+const NODE_BYTES: usize = 64;
+const MAX_REREAD_BYTES: usize = 64 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Kind {
+    /// A scalar whose type depends on how it looks.
+    Plain,
+    /// A scalar that is text however it looks.
+    Text,
+    List,
+    Map,
+    Alias,
+}
+
+/// For a scalar, `start..end` is its text in the pool. For a list or map, `end` is the slot after
+/// its last descendant. For an alias, `start` is the slot that it repeats.
+#[derive(Debug, Clone, Copy)]
+struct Slot {
+    kind: Kind,
+    line: u32,
+    start: u32,
+    end: u32,
+}
+
+/// The size of a node with its aliases expanded.
+#[derive(Clone, Copy)]
+struct Extent {
+    slot: usize,
+    bytes: usize,
+    height: usize,
+}
+
+/// A parsed text: any number of documents.
+#[derive(Debug)]
+pub struct Stream {
+    slots: Vec<Slot>,
+    pool: String,
+    roots: Vec<usize>,
+}
+
+impl Stream {
+    /// Parses a text, checking its syntax and the limits.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        // kubectl takes the bare dash of `[tar, -f, -]`, which the parser does not: each is put
+        // in quotes when the parser stops at it.
+        let mut text = Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text));
+        let mut reread = 0;
+        loop {
+            let mut dash = None;
+            let outcome = Self::parse_once(&text, &mut dash);
+            match dash.and_then(|position| text.char_indices().nth(position)) {
+                Some((at, '-')) if reread < MAX_REREAD_BYTES => {
+                    reread += at;
+                    text.to_mut().replace_range(at..=at, "'-'");
+                }
+                _ => return outcome,
+            }
+        }
+    }
+
+    fn parse_once(text: &str, dash: &mut Option<usize>) -> Result<Self, Error> {
+        if text.len() > 1 << 30 {
+            return Err(Error::at(1, "the text is larger than 1 GiB"));
+        }
+        // Slot 0 is the null that an empty text stands for.
+        let null = Slot {
+            kind: Kind::Plain,
+            line: 1,
+            start: 0,
+            end: 0,
+        };
+        let mut stream = Self {
+            slots: vec![null],
+            pool: String::new(),
+            roots: Vec::new(),
+        };
+        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true, emit_comments: false };
+        let mut open: Vec<(usize, Extent)> = Vec::new();
+        let mut anchors: HashMap<usize, Extent> = HashMap::new();
+        let mut expanded = 0;
+        for event in Parser::new_from_str_with_options(text, options) {
+            let (event, span) = event.map_err(|e| {
+                if matches!(e.kind(), ErrorKind::PlainScalarStartsWithDashFlowIndicator) {
+                    *dash = Some(e.marker().index());
+                }
+                Error::at(e.marker().line(), e.info())
+            })?;
+            let (line, slot) = (span.start.line(), stream.slots.len());
+            if slot > MAX_NODES {
+                return Err(Error::at(line, format!("more than {MAX_NODES} values")));
+            }
+            let too_deep = || Error::at(line, format!("nested more than {MAX_DEPTH} levels deep"));
+            let mut push = |kind, start: usize, end: usize| {
+                stream.slots.push(Slot {
+                    kind,
+                    line: line as u32,
+                    start: start as u32,
+                    end: end as u32,
+                });
+            };
+            let (anchor, extent) = match event {
+                Event::Scalar {
+                    value,
+                    style,
+                    anchor_id,
+                    tag,
+                    ..
+                } => {
+                    let start = stream.pool.len();
+                    let kind = store(&mut stream.pool, &value, style, tag.as_deref())
+                        .map_err(|e| Error::at(line, e))?;
+                    push(kind, start, stream.pool.len());
+                    (
+                        anchor_id,
+                        Extent {
+                            slot,
+                            bytes: NODE_BYTES + value.len(),
+                            height: 0,
+                        },
+                    )
+                }
+                Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                    if open.len() == MAX_DEPTH {
+                        return Err(too_deep());
+                    }
+                    let is_map = matches!(event, Event::MappingStart { .. });
+                    push(if is_map { Kind::Map } else { Kind::List }, 0, 0);
+                    open.push((
+                        anchor_id,
+                        Extent {
+                            slot,
+                            bytes: NODE_BYTES,
+                            height: 1,
+                        },
+                    ));
+                    continue;
+                }
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                    let Some((anchor, extent)) = open.pop() else {
+                        continue;
+                    };
+                    stream.slots[extent.slot].end = slot as u32;
+                    (anchor, extent)
+                }
+                Event::Alias { anchor_id, .. } => {
+                    let target = *anchors
+                        .get(&anchor_id)
+                        .ok_or_else(|| Error::at(line, "an alias stands inside its own anchor"))?;
+                    expanded += target.bytes;
+                    if expanded > MAX_ALIAS_BYTES {
+                        let limit = MAX_ALIAS_BYTES >> 20;
+                        return Err(Error::at(
+                            line,
+                            format!("aliases expand to more than {limit} MiB"),
+                        ));
+                    }
+                    if open.len() + target.height > MAX_DEPTH {
+                        return Err(too_deep());
+                    }
+                    push(Kind::Alias, target.slot, 0);
+                    (0, Extent { slot, ..target })
+                }
+                _ => continue,
+            };
+            if anchor != 0 {
+                anchors.insert(anchor, extent);
+            }
+            match open.last_mut() {
+                Some((_, parent)) => {
+                    parent.bytes += extent.bytes;
+                    parent.height = parent.height.max(extent.height + 1);
+                }
+                None => stream.roots.push(extent.slot),
+            }
+        }
+        Ok(stream)
+    }
+
+    /// The documents that are not empty, in order.
+    pub fn documents(&self) -> impl Iterator<Item = Node<'_>> {
+        self.roots
+            .iter()
+            .map(|&slot| self.node(slot))
+            .filter(|node| !node.is_null())
+    }
+
+    /// The only document, or `null` if there is none. A second one is an error.
+    pub fn only(&self) -> Result<Node<'_>, Error> {
+        let mut documents = self.documents();
+        let first = documents.next().unwrap_or(self.node(0));
+        match documents.next() {
+            Some(second) => {
+                Err(second.error("a second document begins here, but one was expected"))
+            }
+            None => Ok(first),
+        }
+    }
+
+    fn node(&self, slot: usize) -> Node<'_> {
+        let Slot { kind, start, .. } = self.slots[slot];
+        Node {
+            stream: self,
+            slot: if kind == Kind::Alias {
+                start as usize
+            } else {
+                slot
+            },
+        }
+    }
+}
+
+fn store(
+    pool: &mut String,
+    value: &str,
+    style: ScalarStyle,
+    tag: Option<&Tag>,
+) -> Result<Kind, String> {
+    let kind = match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:")) {
+        None if matches!(style, ScalarStyle::Plain { .. }) => Kind::Plain,
+        Some(Some(tag)) if tag == "binary" => {
+            let packed: String = value.split_whitespace().collect();
+            let bytes = base64::engine::general_purpose::STANDARD
+                .decode(packed)
+                .map_err(|_| "a !!binary value is not base64")?;
+            pool.push_str(&String::from_utf8_lossy(&bytes));
+            return Ok(Kind::Text);
+        }
+        Some(Some(tag)) => match (&*tag, resolve(value)) {
+            ("null", Scalar::Null)
+            | ("bool", Scalar::Bool(_))
+            | ("int" | "float", Scalar::Int(_) | Scalar::Uint(_))
+            | ("float", Scalar::Float(_))
+            | ("merge", _) => Kind::Plain,
+            ("null" | "bool" | "int" | "float", _) => {
+                return Err(format!("{value:?} is not a !!{tag}"));
+            }
+            _ => Kind::Text,
+        },
+        _ => Kind::Text,
+    };
+    pool.push_str(value);
+    Ok(kind)
+}
+
+/// One value of a [`Stream`], which knows its line.
+#[derive(Debug, Clone, Copy)]
+pub struct Node<'a> {
+    stream: &'a Stream,
+    slot: usize,
+}
+
+impl<'a> Node<'a> {
+    fn slot(self) -> Slot {
+        self.stream.slots[self.slot]
+    }
+
+    /// The line where the value begins, from 1.
+    pub fn line(self) -> usize {
+        self.slot().line as usize
+    }
+
+    /// An error at this value's line.
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error::at(self.line(), message)
+    }
+
+    /// A scalar as it was typed, whatever its type. `None` for a list or map.
+    pub fn text(self) -> Option<&'a str> {
+        let Slot {
+            kind, start, end, ..
+        } = self.slot();
+        matches!(kind, Kind::Plain | Kind::Text)
+            .then(|| &self.stream.pool[start as usize..end as usize])
+    }
+
+    /// The value under a key, if this is a map that has it.
+    pub fn get(self, key: &str) -> Option<Node<'a>> {
+        let entries = self.entries().ok()?;
+        entries
+            .into_iter()
+            .rev()
+            .find(|(name, _)| name.text() == Some(key))
+            .map(|(_, value)| value)
+    }
+
+    /// The items of a list. `null` is an empty list.
+    pub fn items(self) -> Result<impl Iterator<Item = Node<'a>>, Error> {
+        if self.is_list() || self.is_null() {
+            Ok(self.children())
+        } else {
+            Err(self.unexpected("a list"))
+        }
+    }
+
+    /// The keys and values of a map in order, with `<<` merged in. `null` is an empty map.
+    pub fn entries(self) -> Result<Vec<(Node<'a>, Node<'a>)>, Error> {
+        if self.slot().kind != Kind::Map && !self.is_null() {
+            return Err(self.unexpected("a map"));
+        }
+        let (mut own, mut merged) = (Vec::new(), Vec::new());
+        let mut children = self.children();
+        while let (Some(key), Some(value)) = (children.next(), children.next()) {
+            match key.text() {
+                None => return Err(key.unexpected("text as a key")),
+                Some("<<") if key.slot().kind == Kind::Plain && value.is_list() => {
+                    for map in value.children() {
+                        merged.extend(map.entries()?);
+                    }
+                }
+                Some("<<") if key.slot().kind == Kind::Plain => merged.extend(value.entries()?),
+                Some(_) => own.push((key, value)),
+            }
+        }
+        if !merged.is_empty() {
+            let mut seen: std::collections::HashSet<_> =
+                own.iter().map(|(key, _)| key.text()).collect();
+            own.extend(
+                merged
+                    .into_iter()
+                    .filter(|(key, _)| seen.insert(key.text())),
+            );
+        }
+        Ok(own)
+    }
+
+    pub(super) fn scalar(self) -> Option<Scalar> {
+        self.text().map(|text| {
+            if self.slot().kind == Kind::Plain {
+                resolve(text)
+            } else {
+                Scalar::Text
+            }
+        })
+    }
+
+    pub(super) fn is_null(self) -> bool {
+        self.slot().kind == Kind::Plain
+            && matches!(self.text(), Some("" | "~" | "null" | "Null" | "NULL"))
+    }
+
+    pub(super) fn is_list(self) -> bool {
+        self.slot().kind == Kind::List
+    }
+
+    pub(super) fn unexpected(self, wanted: &str) -> Error {
+        let found = match self.text() {
+            Some(text) => format!("{:?}", text.chars().take(60).collect::<String>()),
+            None if self.is_list() => "a list".into(),
+            None => "a map".into(),
+        };
+        self.error(format!("expected {wanted}, found {found}"))
+    }
+
+    fn children(self) -> impl Iterator<Item = Node<'a>> {
+        let end = if self.text().is_some() {
+            0
+        } else {
+            self.slot().end as usize
+        };
+        let mut next = self.slot + 1;
+        std::iter::from_fn(move || {
+            let current = (next < end).then_some(next)?;
+            let slot = self.stream.slots[current];
+            next = if matches!(slot.kind, Kind::List | Kind::Map) {
+                slot.end as usize
+            } else {
+                current + 1
+            };
+            Some(self.stream.node(current))
+        })
+    }
+}

@@ -1,0 +1,200 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::*;
+
+#[test]
+fn reads_as_kubectl_does() {
+    for (text, expected) in [
+        (
+            "[yes, No, on, OFF, y, n, tRUE, 'yes']",
+            json!([true, false, true, false, true, false, "tRUE", "yes"]),
+        ),
+        (
+            "[0644, 0o17, 0x1F, 0b11, -0x10, 1_000, +7, 089]",
+            json!([420, 15, 31, 3, -16, 1000, 7, 89]),
+        ),
+        (
+            "[1e3, 1.0, .5, 1.5e-3, 1.2.3, 1e999, 0x, -]",
+            json!([1000, 1, 0.5, 0.0015, "1.2.3", "1e999", "0x", "-"]),
+        ),
+        (
+            "[9007199254740993, 18446744073709551615]",
+            json!([9007199254740993u64, u64::MAX]),
+        ),
+        (
+            "[2001-12-14, 12:30, ~, null, '']",
+            json!(["2001-12-14", "12:30", null, null, ""]),
+        ),
+        ("[!!str 1, !!int '2', !!binary aGk=]", json!(["1", 2, "hi"])),
+        (
+            "{on: 1, 0x10: 2, a: 1, a: 2}",
+            json!({"true": 1, "16": 2, "a": 2}),
+        ),
+        (
+            "a: &a {p: 1, q: 1}\nb: {<<: [*a, {p: 3, r: 3}], q: 2}",
+            json!({"a": {"p": 1, "q": 1}, "b": {"p": 1, "q": 2, "r": 3}}),
+        ),
+        ("\u{feff}a: |\r\n  b\r\n  c\r\n", json!({"a": "b\nc\n"})),
+        ("[я, -, {a: -}]", json!(["я", "-", {"a": "-"}])),
+        ("# nothing", json!(null)),
+    ] {
+        assert_eq!(from_str::<Value>(text), Ok(expected), "{text}");
+    }
+}
+
+#[test]
+fn empty_documents_are_left_out() {
+    assert_eq!(
+        documents("---\n# a\n---\na: 1\n---\n---\nb: 2\n"),
+        Ok(vec![json!({"a": 1}), json!({"b": 2})])
+    );
+    assert_eq!(documents(&"---\na: 1\n".repeat(3000)).unwrap().len(), 3000);
+}
+
+#[derive(Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+struct Sample {
+    version: String,
+    build: u32,
+    names: Vec<String>,
+}
+
+#[test]
+fn typed_text_is_kept_as_typed() {
+    let read: Sample = from_str("version: 1.10\nnames:\nother: 1").unwrap();
+    assert_eq!(
+        read,
+        Sample {
+            version: "1.10".into(),
+            ..Sample::default()
+        }
+    );
+}
+
+#[test]
+fn errors_name_the_line() {
+    for (text, expected) in [
+        (
+            "version: a\nbulid: 1",
+            "line 2: unknown field `bulid`; did you mean `build`?",
+        ),
+        (
+            "\nbuild: many",
+            "line 2: invalid type: string \"many\", expected u32",
+        ),
+        (
+            "names:\n- a\n- {b: c}",
+            "line 3: expected text, found a map",
+        ),
+        ("build: 1\nbuild: 2", "line 2: the key `build` is repeated"),
+        (
+            "build: 1\n---\nbuild: 2",
+            "line 3: a second document begins here, but one was expected",
+        ),
+        (
+            "names: &a [*a]",
+            "line 1: an alias stands inside its own anchor",
+        ),
+    ] {
+        assert_eq!(
+            from_str_strict::<Sample>(text).unwrap_err().to_string(),
+            expected
+        );
+    }
+    assert_eq!(
+        from_str::<Value>("a: 1\nb: c: d\n").unwrap_err().line,
+        Some(2)
+    );
+}
+
+#[test]
+fn alias_bombs_and_deep_nesting_are_refused() {
+    let chain = |count: usize, width: usize| {
+        let level = |n: usize| {
+            format!(
+                "a{n}: &a{n} [{}]\n",
+                vec![format!("*a{}", n - 1); width].join(",")
+            )
+        };
+        format!("a0: &a0 x\n{}", (1..count).map(level).collect::<String>())
+    };
+    let refusal = |text: &str| from_str::<Value>(text).unwrap_err().message;
+    assert_eq!(refusal(&chain(30, 9)), "aliases expand to more than 32 MiB");
+    assert_eq!(refusal(&chain(200, 1)), "nested more than 128 levels deep");
+    assert_eq!(
+        refusal(&"- ".repeat(200)),
+        "nested more than 128 levels deep"
+    );
+    assert!(from_str::<Value>(&"[".repeat(100_000)).is_err());
+}
+
+#[test]
+fn writes_sorted_blocks_and_quotes_what_could_be_misread() {
+    let value = json!({"b": [{"k": "a\nb\n", "e": {}}, [1, 1e-7]], "a": "1.2.3"});
+    assert_eq!(
+        value_to_string(&value),
+        "a: 1.2.3\nb:\n- e: {}\n  k: |\n    a\n    b\n- - 1\n  - 1.0e-7\n"
+    );
+    for text in [
+        "yes",
+        "on",
+        "n",
+        "0755",
+        "1e3",
+        "null",
+        "12:30",
+        "2027-01-02",
+        "<<",
+        "=",
+        "",
+        "1_0",
+        "a: b",
+        "1e999",
+    ] {
+        assert_eq!(value_to_string(&json!(text)), format!("\"{text}\"\n"));
+    }
+    let long = json!({"a": {"k".repeat(2000): [1]}});
+    assert_eq!(from_str::<Value>(&value_to_string(&long)), Ok(long));
+}
+
+fn values() -> impl Strategy<Value = Value> {
+    let text = || {
+        prop_oneof![
+            "[ -~\n\t]{0,8}",
+            "[0-9eExob_.:+-]{0,6}",
+            "[a \n#:-]{0,8}",
+            "(?s).{0,5}"
+        ]
+    };
+    let leaf = prop_oneof![
+        text().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        any::<Option<bool>>().prop_map(|value| json!(value)),
+        any::<f64>()
+            .prop_filter("whole", |f| f.is_finite() && f.fract() != 0.0)
+            .prop_map(Value::from),
+    ];
+    leaf.prop_recursive(4, 32, 4, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            prop::collection::btree_map(text(), inner, 0..4).prop_map(|map| json!(map)),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn what_is_written_reads_back(value in values()) {
+        prop_assert_eq!(from_str::<Value>(&value_to_string(&value)), Ok(value));
+    }
+
+    #[test]
+    fn errors_always_have_a_line(text in "([a1 \n:,?&*!|>'\"#\\[\\]{}-]|<<|&a |\\*a ){0,24}") {
+        prop_assert!(documents(&text).err().is_none_or(|error| error.line.is_some()));
+    }
+}
