@@ -25,13 +25,18 @@ macro_rules! stored_as_text {
     };
 }
 
+pub mod archive;
+mod blobs;
 mod constraint;
 mod digest;
+pub mod fetch;
+pub mod image;
 mod index;
 pub mod resolve;
 pub mod spec;
 mod version;
 
+pub use blobs::{Blob, BlobCache, BlobError};
 pub use constraint::{Constraint, ConstraintError};
 pub use digest::{Digest, DigestError};
 pub use index::{Entry, Index, IndexError, Listing};

@@ -1,0 +1,236 @@
+//! Content kept by its digest. Every function here blocks.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::Digest;
+use crate::digest::Hashing;
+
+/// Why the cache cannot hand out a blob.
+#[derive(Debug, thiserror::Error)]
+pub enum BlobError {
+    /// The only copy is in a seed directory, and is not what its name says.
+    #[error("{} was changed or damaged: its digest is {actual}, not the one in its name", path.display())]
+    Corrupt {
+        /// The file.
+        path: PathBuf,
+        /// The digest of what it holds.
+        actual: Digest,
+    },
+    /// A file cannot be read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A blob that has just been verified.
+#[derive(Debug)]
+pub struct Blob {
+    /// Open for reading, at its start.
+    pub file: File,
+    /// Its length.
+    pub size: u64,
+}
+
+/// A directory of `blobs/sha256/<hex>`, as in an OCI layout, behind any number of read-only ones.
+/// Whatever it hands out was hashed on that call. Several processes may share one.
+#[derive(Debug, Clone)]
+pub struct BlobCache {
+    root: PathBuf,
+    seeds: Vec<PathBuf>,
+}
+
+impl Default for BlobCache {
+    /// The user's cache.
+    fn default() -> Self {
+        Self::new(userfiles::folders::cache())
+    }
+}
+
+/// Where a blob lies under the root of a cache or a price list.
+pub(crate) fn relative_path(digest: &Digest) -> String {
+    format!("blobs/sha256/{}", digest.hex())
+}
+
+impl BlobCache {
+    /// A cache in `root`, which is created on the first write.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self {
+            root: root.into(),
+            seeds: Vec::new(),
+        }
+    }
+
+    /// Adds directories that are consulted first and never written to.
+    #[must_use]
+    pub fn with_seeds(mut self, seeds: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        self.seeds.extend(seeds.into_iter().map(Into::into));
+        self
+    }
+
+    /// The writable directory.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Opens a blob, if there is one. A damaged copy in the writable directory is deleted.
+    pub fn open(&self, digest: &Digest) -> Result<Option<Blob>, BlobError> {
+        self.find(digest, |path| {
+            let mut file = fs_err::File::open(path)?.into_file();
+            let (actual, size) = Digest::of_reader(&mut file)?;
+            file.rewind()?;
+            Ok((actual, Blob { file, size }))
+        })
+    }
+
+    /// Like [`open`](Self::open), for a blob that fits in memory.
+    pub fn read(&self, digest: &Digest) -> Result<Option<Vec<u8>>, BlobError> {
+        self.find(digest, |path| {
+            fs_err::read(path).map(|bytes| (Digest::of(&bytes), bytes))
+        })
+    }
+
+    fn find<T>(
+        &self,
+        digest: &Digest,
+        load: impl Fn(&Path) -> io::Result<(Digest, T)>,
+    ) -> Result<Option<T>, BlobError> {
+        let mut damage = None;
+        for root in self.seeds.iter().chain([&self.root]) {
+            let path = root.join(relative_path(digest));
+            match load(&path) {
+                Ok((actual, blob)) if actual == *digest => return Ok(Some(blob)),
+                Ok(_) if *root == self.root => _ = std::fs::remove_file(path),
+                Ok((actual, _)) => damage = Some(BlobError::Corrupt { path, actual }),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) => damage = Some(error.into()),
+            }
+        }
+        damage.map_or(Ok(None), Err)
+    }
+
+    /// The length of the file under this name in the writable directory, without verifying it.
+    pub(crate) fn size(&self, digest: &Digest) -> Option<u64> {
+        self.root
+            .join(relative_path(digest))
+            .metadata()
+            .ok()
+            .map(|file| file.len())
+    }
+
+    /// Stores bytes.
+    pub fn put(&self, bytes: &[u8]) -> io::Result<Digest> {
+        let digest = Digest::of(bytes);
+        if !std::fs::read(self.root.join(relative_path(&digest))).is_ok_and(|old| old == bytes) {
+            let mut writer = self.writer()?;
+            writer.write_all(bytes)?;
+            writer.finish().keep()?;
+        }
+        Ok(digest)
+    }
+
+    pub(crate) fn writer(&self) -> io::Result<BlobWriter> {
+        fs_err::create_dir_all(self.root.join("blobs/sha256"))?;
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let temp = builder.prefix(".partial-").tempfile_in(&self.root)?;
+        Ok(BlobWriter {
+            root: self.root.clone(),
+            temp: Hashing::new(temp),
+        })
+    }
+
+    /// Copies a blob into another cache's writable directory.
+    pub(crate) fn copy_to(&self, other: &Self, digest: &Digest) -> Result<(), BlobError> {
+        let mut blob = self.require(digest)?;
+        let mut writer = other.writer()?;
+        io::copy(&mut blob.file, &mut writer)?;
+        Ok(writer.finish().keep().map(drop)?)
+    }
+
+    /// Opens a blob that was fetched or built a moment ago.
+    pub(crate) fn require(&self, digest: &Digest) -> Result<Blob, BlobError> {
+        let gone = || {
+            io::Error::other(format!(
+                "{digest} in {} was damaged or deleted; try again",
+                self.root.display()
+            ))
+        };
+        Ok(self.open(digest)?.ok_or_else(gone)?)
+    }
+}
+
+/// A blob on its way in. Dropping it leaves nothing behind.
+pub(crate) struct BlobWriter {
+    root: PathBuf,
+    temp: Hashing<NamedTempFile>,
+}
+
+/// A blob that is written, but not yet in the cache.
+pub(crate) struct Written {
+    pub digest: Digest,
+    pub size: u64,
+    root: PathBuf,
+    temp: NamedTempFile,
+}
+
+impl BlobWriter {
+    pub fn finish(self) -> Written {
+        let (temp, digest, size) = self.temp.finish();
+        Written {
+            digest,
+            size,
+            root: self.root,
+            temp,
+        }
+    }
+}
+
+impl Written {
+    pub fn keep(self) -> io::Result<(Digest, u64)> {
+        self.temp.as_file().sync_all()?;
+        self.temp
+            .persist(self.root.join(relative_path(&self.digest)))?;
+        Ok((self.digest, self.size))
+    }
+}
+
+impl Write for BlobWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.temp.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.temp.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_copy_is_never_handed_out() {
+        let dir = tempfile::tempdir().unwrap();
+        let (seed, own) = (dir.path().join("seed"), dir.path().join("own"));
+        let digest = BlobCache::new(&seed).put(b"chart").unwrap();
+        let cache = BlobCache::new(&own).with_seeds([&seed]);
+        assert_eq!(cache.open(&digest).unwrap().unwrap().size, 5);
+        assert!(!own.exists());
+
+        std::fs::write(seed.join(relative_path(&digest)), "chArt").unwrap();
+        assert!(matches!(
+            cache.read(&digest),
+            Err(BlobError::Corrupt { .. })
+        ));
+        cache.put(b"chart").unwrap();
+        assert_eq!(cache.read(&digest).unwrap().unwrap(), b"chart");
+
+        std::fs::write(own.join(relative_path(&digest)), "chArt").unwrap();
+        assert!(BlobCache::new(&own).open(&digest).unwrap().is_none());
+        assert_eq!(cache.size(&digest), None);
+    }
+}

@@ -1,0 +1,390 @@
+//! HTTP with limits: on redirects, retries, size and time.
+
+use std::io::Write;
+use std::time::Duration;
+
+use base64::Engine;
+use reqwest::header::{self, HeaderMap, HeaderValue};
+use reqwest::{Client, Method, Response, StatusCode};
+use tokio::io::AsyncReadExt;
+use tokio::time::{Instant, timeout, timeout_at};
+use url::{Host, Url};
+
+use super::{FetchError, Fetcher, Login};
+use crate::Digest;
+
+const MAX_REDIRECTS: usize = 5;
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
+/// Bytes a second, on average, that a transfer must reach once its first patience is used up.
+const MIN_RATE: f64 = 8192.0;
+
+/// A body that can be sent again.
+#[derive(Clone)]
+pub enum Body {
+    Empty,
+    Bytes(bytes::Bytes),
+    Cached(Digest),
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Body,
+}
+
+impl Request {
+    pub fn new(method: Method, url: Url) -> Self {
+        Self {
+            method,
+            url,
+            headers: HeaderMap::new(),
+            body: Body::Empty,
+        }
+    }
+
+    pub fn header(mut self, name: header::HeaderName, value: &str) -> Self {
+        if let Ok(mut value) = HeaderValue::from_str(value) {
+            value.set_sensitive(name == header::AUTHORIZATION);
+            self.headers.insert(name, value);
+        }
+        self
+    }
+}
+
+/// An address without what may be secret in it: the login and the query.
+pub fn shown(url: &Url) -> String {
+    match url.to_file_path() {
+        Ok(path) if url.scheme() == "file" => path.display().to_string(),
+        _ => format!(
+            "{}://{}",
+            url.scheme(),
+            &url[url::Position::BeforeHost..url::Position::AfterPath]
+        ),
+    }
+}
+
+pub fn host_and_port(url: &Url) -> &str {
+    &url[url::Position::BeforeHost..url::Position::AfterPort]
+}
+
+pub fn has_no_address(url: &Url) -> bool {
+    url.host_str()
+        .is_some_and(|host| host.trim_end_matches('.').rsplit('.').next() == Some("invalid"))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+pub fn basic(user: &str, password: &str) -> String {
+    format!(
+        "Basic {}",
+        base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"))
+    )
+}
+
+pub fn header_text(response: &Response, name: header::HeaderName) -> Option<&str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+fn network(url: &Url, error: &reqwest::Error) -> FetchError {
+    // The outermost message repeats the address, with its query.
+    let causes = std::iter::successors(std::error::Error::source(error), |error| error.source());
+    let mut cause = causes
+        .last()
+        .map_or("the transfer failed".into(), ToString::to_string);
+    if cause.contains("UnknownIssuer") {
+        cause += "; if the server has a private CA, give its certificate with --ca-file";
+    } else if cause.contains("InvalidContentType") {
+        cause = "it does not speak TLS; for a registry without TLS, pass --plain-http-registry HOST:PORT".into();
+    }
+    FetchError::Network {
+        url: shown(url),
+        cause,
+    }
+}
+
+/// Repeats a whole transfer when the connection or the server fails.
+pub async fn retried<T, F: Future<Output = Result<T, FetchError>>>(
+    attempt: impl Fn() -> F,
+) -> Result<T, FetchError> {
+    for pause in RETRY_PAUSES {
+        match attempt().await {
+            Err(FetchError::Network { .. }) => tokio::time::sleep(pause).await,
+            outcome => return outcome,
+        }
+    }
+    attempt().await
+}
+
+impl Fetcher {
+    /// Clients are made on first use, since loading the system's certificates takes a while.
+    fn client(&self, url: &Url) -> Result<&Client, FetchError> {
+        let direct = is_loopback(url);
+        let build = || {
+            components::use_tls();
+            let base = || {
+                let builder = Client::builder().redirect(reqwest::redirect::Policy::none());
+                let builder = builder.user_agent(concat!("assnetes/", env!("CARGO_PKG_VERSION")));
+                if direct { builder.no_proxy() } else { builder }
+            };
+            let own = || self.shared.certificates.iter().cloned();
+            // The first fails on a machine with no certificates of its own.
+            let built = base()
+                .tls_certs_merge(own())
+                .build()
+                .or_else(|_| base().tls_certs_only(own()).build());
+            built.map_err(|error| network(url, &error).to_string())
+        };
+        let client = self.shared.clients[usize::from(direct)].get_or_init(build);
+        client
+            .as_ref()
+            .map_err(|problem| FetchError::invalid("TLS cannot be set up", problem))
+    }
+
+    /// Sends a request and follows redirects. Credentials stay with the origin they were given for.
+    pub(super) async fn send(&self, mut request: Request) -> Result<Response, FetchError> {
+        let first = request.url.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let response = self.send_once(&request).await?;
+            let Some(location) = header_text(&response, header::LOCATION)
+                .filter(|_| response.status().is_redirection())
+            else {
+                return Ok(response);
+            };
+            let next = request
+                .url
+                .join(location)
+                .ok()
+                .filter(|next| ["https", request.url.scheme()].contains(&next.scheme()));
+            request.url = next.ok_or_else(|| {
+                FetchError::invalid(shown(&first), "it redirects to a less safe kind of address")
+            })?;
+            if request.url.origin() != first.origin() {
+                request.headers.remove(header::AUTHORIZATION);
+                if request.method == Method::POST && !matches!(request.body, Body::Empty) {
+                    return Err(FetchError::invalid(
+                        shown(&first),
+                        "it redirects a login to another host",
+                    ));
+                }
+            }
+        }
+        Err(FetchError::invalid(
+            shown(&first),
+            format!("it redirects more than {MAX_REDIRECTS} times"),
+        ))
+    }
+
+    async fn send_once(&self, request: &Request) -> Result<Response, FetchError> {
+        let url = &request.url;
+        if !["http", "https"].contains(&url.scheme()) {
+            return Err(FetchError::invalid(
+                shown(url),
+                "the address must begin with https:// or http://",
+            ));
+        } else if has_no_address(url) {
+            return Err(FetchError::NoAddress(shown(url)));
+        } else if self.options().offline {
+            return Err(FetchError::Offline(shown(url)));
+        }
+        let (body, size) = match &request.body {
+            Body::Empty => (None, 0),
+            Body::Bytes(bytes) => (Some(reqwest::Body::from(bytes.clone())), bytes.len() as u64),
+            Body::Cached(digest) => {
+                let digest = *digest;
+                let blob = self.with_cache(move |cache| cache.require(&digest)).await?;
+                let stream = tokio_util::io::ReaderStream::with_capacity(
+                    tokio::fs::File::from_std(blob.file),
+                    1 << 18,
+                );
+                (Some(reqwest::Body::wrap_stream(stream)), blob.size)
+            }
+        };
+        let mut builder = self
+            .client(url)?
+            .request(request.method.clone(), url.clone())
+            .headers(request.headers.clone());
+        if ![Method::GET, Method::HEAD].contains(&request.method) {
+            builder = builder
+                .header(header::CONTENT_LENGTH, size)
+                .body(body.unwrap_or_default());
+        }
+        let sent = timeout(self.allowance(size), builder.send()).await;
+        sent.map_err(|_| FetchError::TooSlow(shown(url)))?
+            .map_err(|error| network(url, &error))
+    }
+
+    fn allowance(&self, bytes: u64) -> Duration {
+        self.options().patience + Duration::from_secs_f64(bytes as f64 / MIN_RATE)
+    }
+
+    /// Turns a status that is no success into its error.
+    pub(super) async fn accept(
+        &self,
+        url: &Url,
+        response: Response,
+    ) -> Result<Response, FetchError> {
+        match response.status() {
+            status if status.is_success() || status == StatusCode::NOT_MODIFIED => Ok(response),
+            StatusCode::NOT_FOUND | StatusCode::GONE => Err(FetchError::NotFound(shown(url))),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(FetchError::Denied(shown(url))),
+            status if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+                Err(FetchError::Network {
+                    url: shown(url),
+                    cause: format!("it answered {status}"),
+                })
+            }
+            status => {
+                // Only a registry's error code is quoted: a body may echo the request's headers.
+                let body = self.body(url, response, 1 << 16).await.unwrap_or_default();
+                let body: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+                let code = body["errors"][0]["code"]
+                    .as_str()
+                    .filter(|code| code.bytes().all(|b| b.is_ascii_uppercase() || b == b'_'));
+                Err(FetchError::invalid(
+                    shown(url),
+                    format!("it answered {status} {}", code.unwrap_or_default()).trim_end(),
+                ))
+            }
+        }
+    }
+
+    /// Streams a body into `sink`, within the limits on size and time.
+    pub(super) async fn drain(
+        &self,
+        url: &Url,
+        mut response: Response,
+        limit: u64,
+        sink: &mut (impl Write + Send),
+    ) -> Result<(), FetchError> {
+        let (started, mut size) = (Instant::now(), 0);
+        let too_large = || FetchError::TooLarge {
+            url: shown(url),
+            limit,
+        };
+        if response
+            .content_length()
+            .is_some_and(|length| length > limit)
+        {
+            return Err(too_large());
+        }
+        loop {
+            let deadline =
+                (started + self.allowance(size)).min(Instant::now() + self.options().patience);
+            let chunk = timeout_at(deadline, response.chunk())
+                .await
+                .map_err(|_| FetchError::TooSlow(shown(url)))?;
+            let Some(chunk) = chunk.map_err(|error| network(url, &error))? else {
+                return Ok(());
+            };
+            size += chunk.len() as u64;
+            if size > limit {
+                return Err(too_large());
+            }
+            sink.write_all(&chunk)?;
+        }
+    }
+
+    pub(super) async fn body(
+        &self,
+        url: &Url,
+        response: Response,
+        limit: u64,
+    ) -> Result<Vec<u8>, FetchError> {
+        let mut bytes = Vec::new();
+        self.drain(url, response, limit, &mut bytes).await?;
+        Ok(bytes)
+    }
+
+    /// A GET from a web server. A stored login is offered only when the server asks for one, and
+    /// never in the clear across a network unless the host is marked as plain HTTP.
+    pub(super) async fn get(&self, request: Request) -> Result<Response, FetchError> {
+        let (url, host) = (&request.url, host_and_port(&request.url));
+        let mut first = request.clone();
+        if !url.username().is_empty() {
+            let decode = |text: &str| {
+                let escaped = text
+                    .replace('+', "%2B")
+                    .replace('&', "%26")
+                    .replace('=', "%3D");
+                url::form_urlencoded::parse(escaped.as_bytes())
+                    .map(|(text, _)| text)
+                    .collect::<String>()
+            };
+            first = first.header(
+                header::AUTHORIZATION,
+                &basic(
+                    &decode(url.username()),
+                    &decode(url.password().unwrap_or_default()),
+                ),
+            );
+            _ = (first.url.set_username(""), first.url.set_password(None));
+        }
+        let mut response = self.send(first.clone()).await?;
+        if response.status() == StatusCode::UNAUTHORIZED
+            && (url.scheme() == "https" || is_loopback(url) || self.is_plain(host))
+            && let Some(Login::Password { user, password }) = self.login(host).await?
+        {
+            response = self
+                .send(first.header(header::AUTHORIZATION, &basic(&user, &password)))
+                .await?;
+        }
+        self.accept(url, response).await
+    }
+
+    /// Copies a web page or a local file into `sink`, once.
+    pub(super) async fn copy(
+        &self,
+        url: &Url,
+        limit: u64,
+        sink: &mut (impl Write + Send),
+    ) -> Result<(), FetchError> {
+        if url.scheme() != "file" {
+            let response = self.get(Request::new(Method::GET, url.clone())).await?;
+            return self.drain(url, response, limit, sink).await;
+        }
+        let path = url.to_file_path().map_err(|()| {
+            FetchError::invalid(url, "write a file's address as file:///absolute/path")
+        })?;
+        let failed = |error: std::io::Error| match error.kind() {
+            std::io::ErrorKind::NotFound => FetchError::NotFound(shown(url)),
+            _ => FetchError::invalid(shown(url), error),
+        };
+        let metadata = tokio::fs::metadata(&path).await.map_err(failed)?;
+        if !metadata.is_file() {
+            return Err(FetchError::invalid(shown(url), "it is not a plain file"));
+        } else if metadata.len() > limit {
+            return Err(FetchError::TooLarge {
+                url: shown(url),
+                limit,
+            });
+        }
+        let mut file = tokio::fs::File::open(&path)
+            .await
+            .map_err(failed)?
+            .take(limit);
+        let mut buffer = vec![0; metadata.len().clamp(1 << 10, 1 << 20) as usize];
+        loop {
+            match file.read(&mut buffer).await.map_err(failed)? {
+                0 => return Ok(()),
+                count => sink.write_all(&buffer[..count])?,
+            }
+        }
+    }
+
+    /// A web page or a local file.
+    pub(crate) async fn read(&self, url: &Url, limit: u64) -> Result<Vec<u8>, FetchError> {
+        retried(|| async move {
+            let mut bytes = Vec::new();
+            self.copy(url, limit, &mut bytes).await.map(|()| bytes)
+        })
+        .await
+    }
+}
