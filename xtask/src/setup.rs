@@ -1,0 +1,75 @@
+//! Installing what the machine lacks.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::{Outcome, run};
+
+/// Each purpose also needs all that the ones before it do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    Demo,
+    Tests,
+    Ci,
+}
+
+/// A Debian package, with the programs or paths of which any one shows that it is there.
+const NEEDS: &[(Purpose, &str, &[&str])] = &[
+    (Purpose::Demo, "gcc", &["cc"]),
+    (Purpose::Demo, "ca-certificates", &["/etc/ssl/certs"]),
+    (Purpose::Demo, "mmdebstrap", &["mmdebstrap"]),
+    (
+        Purpose::Demo,
+        "debian-archive-keyring",
+        &["/usr/share/keyrings/debian-archive-keyring.gpg"],
+    ),
+    (Purpose::Demo, "qemu-system-x86", &["qemu-system-x86_64"]),
+    (
+        Purpose::Demo,
+        "ovmf",
+        &["/usr/share/OVMF", "/usr/share/edk2"],
+    ),
+    (Purpose::Demo, "uidmap", &["newuidmap"]),
+    (Purpose::Demo, "slirp4netns", &["slirp4netns"]),
+    (Purpose::Tests, "openssl", &["openssl"]),
+    (Purpose::Tests, "python3", &["python3"]),
+    (Purpose::Tests, "git", &["git"]),
+    (Purpose::Ci, "shellcheck", &["shellcheck"]),
+];
+
+/// A sign that is a whole path replaces the folder that it is joined to.
+fn is_there(sign: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|folder| folder.join(sign).exists())
+}
+
+pub fn ensure(purpose: Purpose) -> Outcome {
+    let wanted = NEEDS.iter().filter(|(need, ..)| *need <= purpose);
+    let missing = wanted.filter(|(.., signs)| !signs.iter().copied().any(is_there));
+    let missing = Vec::from_iter(missing.map(|(_, package, _)| *package));
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let names = missing.join(" ");
+    if !Path::new("/etc/debian_version").exists() {
+        return Err(format!(
+            "this system lacks what Debian calls: {names}\ninstall those and run the command again"
+        ));
+    }
+    eprintln!("Installing with apt-get: {names}");
+    let install = ["install", "--yes", "--no-install-recommends"];
+    apt_get(&["update"])
+        .and_then(|()| apt_get(&[&install, missing.as_slice()].concat()))
+        .map_err(|error| format!("{error}; as root, run: apt-get install {names}"))
+}
+
+fn apt_get(arguments: &[&str]) -> Outcome {
+    use std::os::unix::fs::MetadataExt;
+    let is_root = Path::new("/proc/self")
+        .metadata()
+        .is_ok_and(|own| own.uid() == 0);
+    let mut command = Command::new(if is_root { "env" } else { "sudo" });
+    run(command
+        .args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"])
+        .args(arguments))
+}
