@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, BufReader};
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -92,13 +92,9 @@ fn is_package_name(name: &str) -> bool {
 
 fn extract(names: &str, entry: &Path) -> Result<(), Error> {
     let tar = entry.join("root.tar");
-    // Nothing is run inside the tree, so an ordinary user needs no namespace for it.
-    let as_root = fs_err::metadata(entry)?.uid() == 0;
+    // Nothing is run inside the tree, so it needs no chroot, no mounts and no privilege.
     let output = Command::new("mmdebstrap")
-        .arg(format!(
-            "--mode={}",
-            if as_root { "root" } else { "chrootless" }
-        ))
+        .args(["--mode=chrootless", "--skip=check/chrootless"])
         .args(["--variant=extract", "--architectures=amd64"])
         .arg("--aptopt=Acquire::Retries \"3\"")
         .arg(format!("--include={names}"))

@@ -64,13 +64,18 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
-/// Chooses the process's TLS provider, unless one is chosen. Call it before making a client.
+/// The one TLS provider of all our programs.
 #[expect(
     deprecated,
     reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
 )]
+pub fn tls_provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// Makes it the process's default, unless there is one. Call it before making a client.
 pub fn use_tls() {
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = Arc::unwrap_or_clone(tls_provider()).install_default();
 }
 
 type Progress = Arc<dyn Fn(&str) + Send + Sync>;
