@@ -1,1 +1,31 @@
 //! Small programs that run in pods.
+
+pub mod volumes;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Holds a pod's namespaces open until it is told to end. Where the pod's containers share their
+/// processes, it also reaps the orphans.
+pub async fn pause() -> std::io::Result<()> {
+    let mut ended = signal(SignalKind::child())?;
+    let reap = async {
+        while ended.recv().await.is_some() {
+            while let Ok(Some(_)) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {}
+        }
+        Ok(())
+    };
+    until_told_to_end(reap).await
+}
+
+/// Runs `work` until SIGTERM or SIGINT, which the first process of a container otherwise ignores.
+pub async fn until_told_to_end<E: From<std::io::Error>>(
+    work: impl Future<Output = Result<(), E>>,
+) -> Result<(), E> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    tokio::select! {
+        outcome = work => outcome,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    }
+}
