@@ -143,12 +143,34 @@ impl BlobCache {
         })
     }
 
-    /// Copies a blob into another cache's writable directory.
-    pub(crate) fn copy_to(&self, other: &Self, digest: &Digest) -> Result<(), BlobError> {
-        let mut blob = self.require(digest)?;
-        let mut writer = other.writer()?;
-        io::copy(&mut blob.file, &mut writer)?;
-        Ok(writer.finish().keep().map(drop)?)
+    /// Where a blob's file is, for a reader that verifies it by itself. It is not verified here.
+    pub fn unverified_path(&self, digest: &Digest) -> Option<PathBuf> {
+        let paths = self
+            .seeds
+            .iter()
+            .chain([&self.root])
+            .map(|root| root.join(relative_path(digest)));
+        paths.into_iter().find(|path| path.is_file())
+    }
+
+    /// Copies blobs into another directory of this layout, unless it has them intact.
+    pub fn copy_into(
+        &self,
+        root: &Path,
+        digests: impl IntoIterator<Item = Digest>,
+    ) -> Result<(), BlobError> {
+        let other = Self::new(root);
+        for digest in std::collections::BTreeSet::from_iter(digests) {
+            if other.open(&digest)?.is_none() {
+                let mut writer = other.writer()?;
+                io::copy(
+                    &mut io::BufReader::with_capacity(1 << 18, self.require(&digest)?.file),
+                    &mut writer,
+                )?;
+                writer.finish().keep()?;
+            }
+        }
+        Ok(())
     }
 
     /// Opens a blob that was fetched or built a moment ago.

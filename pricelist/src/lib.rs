@@ -32,9 +32,13 @@ mod digest;
 pub mod fetch;
 pub mod image;
 mod index;
+pub mod publish;
+pub mod recipe;
 pub mod resolve;
+pub mod seed;
 pub mod spec;
 mod version;
+mod walk;
 
 pub use blobs::{Blob, BlobCache, BlobError};
 pub use constraint::{Constraint, ConstraintError};

@@ -16,9 +16,14 @@ mod verify;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
+pub(crate) use chart::CHART_LAYER;
 pub use credentials::{Credentials, Login};
 pub use error::FetchError;
+pub(crate) use error::optional;
+pub(crate) use http::Body;
+pub(crate) use index::TITLE;
 pub use location::Location;
+pub(crate) use verify::{INDEX_FILE, SIGNATURE_FILE};
 pub use verify::{IndexFiles, Seen, VerifiedIndex};
 
 use crate::image::ImageRef;

@@ -1,8 +1,13 @@
 //! Container images: their names, their manifests, and making them from files.
 
+mod assemble;
+mod definition;
+mod layer;
 mod manifest;
 mod reference;
 
+pub use assemble::{AssembleError, Assembler};
+pub use definition::{Content, Definition, Layer, LayerFile, OwnLayer};
 pub use manifest::{Descriptor, Image, Manifest, Platform};
 pub(crate) use manifest::{INDEX, MANIFEST};
 pub use reference::{ImageRef, ImageRefError};

@@ -1,0 +1,182 @@
+//! A price list as static files: the index, a Helm repository for each package, and an OCI layout.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use signing::Signatures;
+
+use super::PublishError;
+use crate::fetch::{Fetcher, INDEX_FILE, IndexFiles, SIGNATURE_FILE, blocking};
+use crate::image::{Descriptor, INDEX, Image, ImageRef, Manifest};
+use crate::recipe::Built;
+use crate::{BlobCache, Index};
+
+const REF_NAME: &str = "org.opencontainers.image.ref.name";
+
+/// A directory that no other publisher is writing to.
+pub struct Directory {
+    pub path: PathBuf,
+    _lock: std::fs::File,
+}
+
+fn write_if_changed(file: PathBuf, content: &[u8]) -> io::Result<()> {
+    if std::fs::read(&file).is_ok_and(|old| old == content) {
+        Ok(())
+    } else {
+        userfiles::write_atomic(file, content)
+    }
+}
+
+/// Replaces an index and its signature so that, wherever this is cut short, the index that is
+/// there has a valid signature: for a moment the file holds the old signatures and the new.
+pub fn replace_index(file: &Path, new: &IndexFiles) -> io::Result<()> {
+    let signature_file = file.with_added_extension("sig");
+    let Some(signature) = &new.signature else {
+        return write_if_changed(file.into(), &new.index);
+    };
+    if !std::fs::read(file).is_ok_and(|old| old == new.index) {
+        let old = std::fs::read(&signature_file).unwrap_or_default();
+        let both = [signature, &old]
+            .into_iter()
+            .filter_map(|file| Signatures::parse(file).ok())
+            .flat_map(|list| list.0);
+        write_if_changed(
+            signature_file.clone(),
+            Signatures(both.take(64).collect()).to_file().as_bytes(),
+        )?;
+        userfiles::write_atomic(file, &new.index)?;
+    }
+    write_if_changed(signature_file, signature)
+}
+
+/// Lists images in the `index.json` of an OCI layout, beside those that it has.
+fn list_images(layout: &Path, images: &[(ImageRef, Image)]) -> io::Result<()> {
+    let old = std::fs::read(layout.join("index.json"))
+        .ok()
+        .and_then(|bytes| Manifest::parse(&bytes).ok());
+    let listing = with_images(old.map(|old| old.manifests).unwrap_or_default(), images);
+    write_if_changed(layout.join("oci-layout"), OCI_LAYOUT)?;
+    write_if_changed(layout.join("index.json"), &listing)
+}
+
+pub const OCI_LAYOUT: &[u8] = br#"{"imageLayoutVersion":"1.0.0"}"#;
+
+/// An `index.json` in which each image has its name and tag.
+pub fn with_images(mut manifests: Vec<Descriptor>, images: &[(ImageRef, Image)]) -> Vec<u8> {
+    for (reference, image) in images {
+        let name = ImageRef {
+            digest: None,
+            ..reference.clone()
+        }
+        .to_string();
+        manifests.retain(|old| old.annotations.get(REF_NAME) != Some(&name));
+        manifests.push(image.manifest.clone().annotated(REF_NAME, &name));
+    }
+    manifests.sort_by(|a, b| a.annotations.cmp(&b.annotations));
+    signing::go_json(&json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": manifests}))
+}
+
+impl Directory {
+    /// Creates it if need be, and waits for its turn.
+    pub async fn lock(path: &Path) -> io::Result<Self> {
+        fs_err::create_dir_all(path)?;
+        let lock = if cfg!(unix) {
+            fs_err::File::open(path)
+        } else {
+            fs_err::File::create(path.join(".lock"))
+        }?
+        .into_file();
+        Ok(Self {
+            path: path.to_owned(),
+            _lock: blocking(move || lock.lock().map(|()| lock)).await?,
+        })
+    }
+
+    pub fn read(&self) -> io::Result<Option<IndexFiles>> {
+        self.path
+            .join(INDEX_FILE)
+            .try_exists()?
+            .then(|| IndexFiles::read_dir(&self.path))
+            .transpose()
+    }
+
+    /// Writes whatever of these is missing or damaged.
+    pub async fn upload(
+        &self,
+        fetcher: &Fetcher,
+        packages: &[Built],
+        carried: Vec<(ImageRef, Image)>,
+    ) -> Result<(), PublishError> {
+        for built in packages {
+            for chart in &built.charts {
+                write_if_changed(
+                    self.charts_of(&built.metadata.name)
+                        .join(chart.reference.file_name()),
+                    &chart.tgz,
+                )?;
+            }
+        }
+        let images = Vec::from_iter(
+            packages
+                .iter()
+                .flat_map(|built| built.images.clone())
+                .chain(carried),
+        );
+        let path = self.path.clone();
+        let copy = move |cache: &BlobCache| {
+            cache.copy_into(
+                &path,
+                images
+                    .iter()
+                    .flat_map(|(_, image)| image.parts())
+                    .map(|part| part.digest),
+            )?;
+            if images.is_empty() {
+                Ok(())
+            } else {
+                list_images(&path, &images).map_err(crate::BlobError::from)
+            }
+        };
+        Ok(fetcher
+            .with_cache(copy)
+            .await
+            .map_err(crate::fetch::FetchError::from)?)
+    }
+
+    fn charts_of(&self, package: &str) -> PathBuf {
+        self.path.join("charts").join(package)
+    }
+
+    pub fn commit(&self, index: &Index, files: &IndexFiles) -> io::Result<()> {
+        for (package, listing) in &index.packages {
+            let mut entries = std::collections::BTreeMap::<_, Vec<_>>::new();
+            let folder = self.charts_of(package);
+            for chart in listing
+                .versions
+                .iter()
+                .flat_map(|entry| entry.spec.charts())
+                .filter(|chart| folder.join(chart.file_name()).is_file())
+            {
+                let digest = chart.digest.trim_start_matches("sha256:");
+                let entry = json!({"apiVersion": "v2", "name": chart.name, "version": chart.version, "digest": digest, "urls": [chart.file_name()]});
+                entries.entry(&chart.name).or_default().push(entry);
+            }
+            entries.values_mut().for_each(Vec::dedup);
+            if !entries.is_empty() {
+                let helm_index = userfiles::yaml::value_to_string(
+                    &json!({"apiVersion": "v1", "entries": entries}),
+                );
+                write_if_changed(folder.join(INDEX_FILE), helm_index.as_bytes())?;
+            }
+        }
+        for (name, content) in files
+            .named()
+            .into_iter()
+            .filter(|(name, _)| name != INDEX_FILE && name != SIGNATURE_FILE)
+        {
+            write_if_changed(self.path.join(name), content)?;
+        }
+        replace_index(&self.path.join(INDEX_FILE), files)
+    }
+}

@@ -1,0 +1,243 @@
+//! From one signed index to the next. Nothing here reads a clock or a file.
+
+use jiff::{SignedDuration, Timestamp};
+use signing::{PrivateKey, PublicKey, RootChain, Signatures, SignedRoot};
+
+use super::PublishError;
+use crate::Index;
+use crate::fetch::IndexFiles;
+
+/// The life of an index under a root of trust, which must have one.
+const DEFAULT_LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
+
+/// How an index is signed and dated.
+#[derive(Debug, Clone, Default)]
+pub struct Signer {
+    /// Each signs the index, and the versions that a delegation gives it.
+    pub keys: Vec<PrivateKey>,
+    /// Further keys under which the index that is already there is believed.
+    pub previous_keys: Vec<PublicKey>,
+    /// Roots of trust to add, as files.
+    pub roots: Vec<Vec<u8>>,
+    /// How long the index is valid. If absent, as long as the one before it was.
+    pub life: Option<SignedDuration>,
+    /// Sign again with a new date, even if nothing else has changed.
+    pub renew: bool,
+    /// The time to write. If absent, `SOURCE_DATE_EPOCH`, else the clock.
+    pub now: Option<Timestamp>,
+}
+
+/// A price list's index with its files. One that does not exist yet has empty files.
+#[derive(Debug, Clone, Default)]
+pub struct Signed {
+    /// The index.
+    pub index: Index,
+    /// Its bytes, signature and roots.
+    pub files: IndexFiles,
+}
+
+/// `SOURCE_DATE_EPOCH` if it is set, else the clock, in whole seconds.
+pub fn source_date() -> Result<Timestamp, PublishError> {
+    let second = match std::env::var("SOURCE_DATE_EPOCH")
+        .ok()
+        .filter(|text| !text.is_empty())
+    {
+        Some(text) => text.trim().parse().ok(),
+        None => Some(Timestamp::now().as_second()),
+    };
+    let time = second.and_then(|second| Timestamp::from_second(second).ok());
+    time.ok_or_else(|| {
+        PublishError::Invalid("SOURCE_DATE_EPOCH must be a number of seconds since 1970".into())
+    })
+}
+
+impl Signer {
+    /// Reads the index that is to be extended. It must be ours: whatever it lists gets signed.
+    pub fn believe(&self, files: IndexFiles) -> Result<Signed, PublishError> {
+        let ours = Vec::from_iter(
+            self.keys
+                .iter()
+                .map(PrivateKey::public)
+                .chain(self.previous_keys.iter().cloned()),
+        );
+        let signatures = files
+            .signature
+            .as_ref()
+            .and_then(|file| Signatures::parse(file).ok())
+            .unwrap_or_default();
+        if !ours.is_empty() && !signatures.any_valid(&files.index, &ours) {
+            return Err(PublishError::Foreign);
+        }
+        let (index, warnings) =
+            Index::parse(&files.index).map_err(crate::fetch::FetchError::from)?;
+        match warnings.first() {
+            Some(warning) => Err(PublishError::Invalid(format!(
+                "the index cannot be extended without losing a version: {warning}"
+            ))),
+            None => Ok(Signed { index, files }),
+        }
+    }
+
+    /// The roots there are and those to add, and the newest of them.
+    fn chain(
+        &self,
+        mut files: Vec<Vec<u8>>,
+    ) -> Result<(Vec<Vec<u8>>, Option<signing::Root>), PublishError> {
+        let mut added = self
+            .roots
+            .iter()
+            .map(|file| Ok((SignedRoot::parse(file)?.signed, file)))
+            .collect::<Result<Vec<_>, PublishError>>()?;
+        added.sort_by_key(|(root, _)| root.version);
+        for (root, file) in added {
+            match files.get(root.version as usize - 1) {
+                Some(there) if SignedRoot::parse(there)?.signed == root => {}
+                Some(_) => return Err(signing::Refusal::RootFork(root.version).into()),
+                None if files.len() + 1 == root.version as usize => files.push(file.clone()),
+                None => {
+                    return Err(PublishError::Invalid(format!(
+                        "root version {} must be published first",
+                        files.len() + 1
+                    )));
+                }
+            }
+        }
+        let Some((first, later)) = files.split_first() else {
+            return Ok((files, None));
+        };
+        let own = SignedRoot::parse(first)?.signed;
+        let mut chain = RootChain::start(
+            first,
+            &own.keys_of(&own.roles.root.keyids),
+            own.roles.root.threshold,
+        )?;
+        later.iter().try_for_each(|next| chain.push(next))?;
+        let newest = chain.newest().clone();
+        Ok((files, Some(newest)))
+    }
+
+    /// Dates and signs `index` as the successor of `old`, and says what subscribers would object
+    /// to. If nothing has changed and the expiry is not half spent, the bytes stay as they were.
+    pub fn sign(
+        &self,
+        old: &Signed,
+        mut index: Index,
+    ) -> Result<(Signed, Vec<String>), PublishError> {
+        let now = self.now.map_or_else(source_date, Ok)?;
+        let (roots, root) = self.chain(old.files.roots.clone())?;
+        let mut warnings = root
+            .as_ref()
+            .map(|root| self.sign_delegated(root, &mut index))
+            .unwrap_or_default();
+        let old_life = old
+            .index
+            .expires
+            .zip(old.index.generated)
+            .map(|(end, start)| end.duration_since(start));
+        let life = self
+            .life
+            .or(old_life)
+            .or(root.as_ref().map(|_| DEFAULT_LIFE));
+        let half_spent = old
+            .index
+            .expires
+            .zip(life)
+            .is_some_and(|(end, life)| end.duration_since(now) < life / 2);
+        let same = !old.files.index.is_empty()
+            && index.packages == old.index.packages
+            && life == old_life
+            && !half_spent
+            && !self.renew;
+        let (bytes, mut signatures) = if same {
+            (index.generated, index.expires) = (old.index.generated, old.index.expires);
+            (
+                old.files.index.clone(),
+                old.files
+                    .signature
+                    .as_ref()
+                    .and_then(|file| Signatures::parse(file).ok())
+                    .unwrap_or_default(),
+            )
+        } else {
+            // Strictly later, whatever the clock says: subscribers refuse an earlier date.
+            let after_old = old
+                .index
+                .generated
+                .and_then(|last| last.checked_add(SignedDuration::from_secs(1)).ok());
+            let generated = after_old.map_or(now, |after_old| after_old.max(now));
+            let expires = life.map(|life| generated.checked_add(life)).transpose();
+            (index.generated, index.expires) = (
+                Some(generated),
+                expires.map_err(|_| PublishError::Invalid("the expiry is too far away".into()))?,
+            );
+            (index.to_file().into_bytes(), Signatures::default())
+        };
+        if bytes.len() as u64 > crate::fetch::MAX_INDEX {
+            return Err(PublishError::Invalid(
+                "the index would be larger than the 64 MiB that subscribers take".into(),
+            ));
+        }
+        for key in &self.keys {
+            if !signatures.any_valid(&bytes, &[key.public()]) {
+                signatures.sign(&bytes, key);
+            }
+        }
+        if let Some(root) = &root {
+            if !signatures.any_valid(&bytes, &root.keys_of(&root.roles.index.keyids)) {
+                return Err(PublishError::Invalid(format!(
+                    "none of the signing keys is an index key of root version {}",
+                    root.version
+                )));
+            }
+            warnings.extend(
+                root.verify_index(&bytes, &signatures)
+                    .err()
+                    .map(|short| format!("{short}; subscribers refuse it until the others sign")),
+            );
+            warnings.extend((Some(root.expires) < index.expires).then(|| {
+                format!(
+                    "root version {} expires at {}, before the index",
+                    root.version, root.expires
+                )
+            }));
+        }
+        let signature = (!signatures.is_empty()).then(|| signatures.to_file().into_bytes());
+        Ok((
+            Signed {
+                index,
+                files: IndexFiles {
+                    index: bytes,
+                    signature,
+                    roots,
+                    ..IndexFiles::default()
+                },
+            },
+            warnings,
+        ))
+    }
+
+    fn sign_delegated(&self, root: &signing::Root, index: &mut Index) -> Vec<String> {
+        let (delegation_of, mut warnings) = (root.delegation_finder(), Vec::new());
+        for (name, listing) in &mut index.packages {
+            let Some(delegation) = delegation_of(name) else {
+                continue;
+            };
+            let team = root.keys_of(&delegation.keyids);
+            for entry in &mut listing.versions {
+                let message = entry.message(name);
+                for key in self.keys.iter().filter(|key| team.contains(&key.public())) {
+                    if !entry.signatures.any_valid(&message, &[key.public()]) {
+                        entry.signatures.sign(&message, key);
+                    }
+                }
+                if entry.signatures.signers(&message, &team) < delegation.threshold {
+                    warnings.push(format!(
+                        "{name} {} lacks signatures from {}, so subscribers leave it out",
+                        entry.version, delegation.name
+                    ));
+                }
+            }
+        }
+        warnings
+    }
+}

@@ -1,0 +1,287 @@
+//! From a recipe to charts, images and a spec.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{BuildError, Cause, Metadata, Recipe, chart};
+use crate::archive::{self, Files};
+use crate::fetch::{Fetcher, blocking};
+use crate::image::{Assembler, Image, ImageRef, ImageRefError, OwnLayer};
+use crate::spec::{ChartRef, PackageSourceSpec};
+use crate::{Digest, Version};
+
+/// The address of a price list that has none. Nothing is ever sent to its host.
+pub const NO_ADDRESS: &str = "https://pricelist.invalid";
+const PLACEHOLDER: &str = "$(image:";
+
+/// Turns a `.bsl` manifest into Kubernetes objects.
+pub trait Compiler: Send + Sync {
+    /// `file` is the name for messages, and `parameters` is the source's `with`.
+    fn compile(
+        &self,
+        program: &str,
+        file: &str,
+        parameters: &BTreeMap<String, String>,
+    ) -> Result<Vec<Value>, Box<dyn std::error::Error + Send + Sync>>;
+}
+
+/// Where a package's charts and images will be, which decides their names.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Naming {
+    /// In a directory that is served at this URL. Its images are named under [`NO_ADDRESS`],
+    /// since a web server is no registry.
+    Directory(String),
+    /// Under this place in a registry.
+    Registry(ImageRef),
+}
+
+impl Naming {
+    fn chart_repository(&self, package: &str) -> String {
+        match self {
+            Self::Directory(base) => format!("{}/charts/{package}", base.trim_end_matches('/')),
+            Self::Registry(place) => format!("oci://{place}/{package}"),
+        }
+    }
+
+    fn image(
+        &self,
+        package: &str,
+        name: &str,
+        version: &Version,
+    ) -> Result<ImageRef, ImageRefError> {
+        let repository = match self {
+            Self::Directory(_) => ImageRef::prefix(NO_ADDRESS.trim_start_matches("https://"))?
+                .join(&format!("{package}/{name}")),
+            Self::Registry(place) => place.join(&format!("{package}/images/{name}")),
+        };
+        repository?.tagged(version.bare())
+    }
+}
+
+/// Builds recipes.
+#[derive(Clone)]
+pub struct Builder {
+    pub(super) fetcher: Fetcher,
+    pub(super) components: components::Cache,
+    pub(super) compiler: Option<Arc<dyn Compiler>>,
+    assembler: Assembler,
+}
+
+/// A package that lacks only its build number.
+#[derive(Debug, Clone)]
+pub struct Draft {
+    /// The recipe's metadata.
+    pub metadata: Metadata,
+    /// The files of each chart.
+    pub charts: BTreeMap<String, Files>,
+    /// The images that were assembled, which are in the blob cache, under their pinned names.
+    pub images: Vec<(ImageRef, Image)>,
+    /// What looks like a slip, but does not stop the build.
+    pub warnings: Vec<String>,
+    pub(super) spec: PackageSourceSpec,
+    repository: String,
+}
+
+/// One version of a package, ready to be uploaded.
+#[derive(Debug, Clone)]
+pub struct Built {
+    /// The recipe's metadata.
+    pub metadata: Metadata,
+    /// The spec, in which every chart and image is pinned.
+    pub spec: PackageSourceSpec,
+    /// The charts that were made.
+    pub charts: Vec<BuiltChart>,
+    /// The images that were assembled.
+    pub images: Vec<(ImageRef, Image)>,
+}
+
+/// A packed chart.
+#[derive(Debug, Clone)]
+pub struct BuiltChart {
+    /// How the spec names it.
+    pub reference: ChartRef,
+    /// The archive.
+    pub tgz: Vec<u8>,
+    /// The digest of the uncompressed tar, which does not depend on the compressor.
+    pub content: Digest,
+    /// Its `Chart.yaml`.
+    pub description: Value,
+}
+
+fn substitute(content: &mut Vec<u8>, images: &BTreeMap<&str, String>) -> Result<(), String> {
+    let Some(text) = str::from_utf8(content)
+        .ok()
+        .filter(|text| text.contains(PLACEHOLDER))
+    else {
+        return Ok(());
+    };
+    let mut pieces = text.split(PLACEHOLDER);
+    let mut result = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (name, rest) = piece
+            .split_once(')')
+            .filter(|(name, _)| !name.contains('\n'))
+            .ok_or("an `$(image:` is not closed")?;
+        let hint = || {
+            userfiles::nearest(name, images.keys())
+                .map(|near| format!("; did you mean {near}?"))
+                .unwrap_or_default()
+        };
+        result += images
+            .get(name)
+            .ok_or_else(|| format!("images.yaml has no image named {name:?}{}", hint()))?;
+        result += rest;
+    }
+    *content = result.into_bytes();
+    Ok(())
+}
+
+impl Builder {
+    /// `own` is what a `self` layer stands for, and `compiler` reads `bsl` sources; a recipe that
+    /// needs one of them fails without it.
+    pub fn new(
+        fetcher: &Fetcher,
+        components: components::Cache,
+        own: Option<OwnLayer>,
+        compiler: Option<Arc<dyn Compiler>>,
+    ) -> Self {
+        let assembler = Assembler::new(fetcher.cache().clone(), components.clone(), own);
+        Self {
+            fetcher: fetcher.clone(),
+            components,
+            compiler,
+            assembler,
+        }
+    }
+
+    /// Fetches and verifies the sources, assembles the images and makes the charts. Only the
+    /// cache is written to.
+    pub async fn draft(&self, recipe: &Recipe, naming: &Naming) -> Result<Draft, BuildError> {
+        self.make(recipe, naming)
+            .await
+            .map_err(|cause| BuildError::new(recipe.name(), cause))
+    }
+
+    async fn make(&self, recipe: &Recipe, naming: &Naming) -> Result<Draft, Cause> {
+        let mut sources = BTreeMap::new();
+        for (name, source) in &recipe.spec.sources {
+            sources.insert(name, self.source(recipe, name, source).await?);
+        }
+        self.verify_images(recipe).await?;
+        let mut draft = Draft {
+            metadata: recipe.metadata.clone(),
+            charts: BTreeMap::new(),
+            images: Vec::new(),
+            warnings: Vec::new(),
+            spec: PackageSourceSpec {
+                version: recipe.version().to_string(),
+                ..recipe.spec.package.clone()
+            },
+            repository: naming.chart_repository(recipe.name()),
+        };
+        let mut names = BTreeMap::new();
+        for (name, definition) in &recipe.images {
+            let (assembler, definition, dir) = (
+                self.assembler.clone(),
+                definition.clone(),
+                recipe.dir.clone(),
+            );
+            let image = blocking(move || assembler.assemble(&definition, &dir))
+                .await
+                .map_err(|error| Cause::Image(name.clone(), error))?;
+            let reference = naming
+                .image(recipe.name(), name, recipe.version())
+                .map_err(Cause::invalid)?
+                .pinned(image.manifest.digest);
+            names.insert(name.as_str(), reference.to_string());
+            draft.spec.images.push(reference.to_string());
+            draft.images.push((reference, image));
+        }
+        for (name, definition) in &recipe.spec.charts {
+            let within = |problem: &dyn std::fmt::Display| format!("chart {name}: {problem}");
+            let from = Vec::from_iter(
+                definition
+                    .from
+                    .iter()
+                    .map(|source| (source.as_str(), &sources[source])),
+            );
+            let (mut files, warnings) = chart::make(recipe, definition, &from)
+                .await
+                .map_err(|cause| Cause::Invalid(within(&cause)))?;
+            for (path, content) in &mut files {
+                substitute(content, &names)
+                    .map_err(|problem| Cause::Invalid(within(&format!("{path}: {problem}"))))?;
+            }
+            draft.warnings.extend(
+                warnings
+                    .iter()
+                    .map(|warning| format!("{}: {}", recipe.name(), within(warning))),
+            );
+            draft.charts.insert(name.clone(), files);
+        }
+        Ok(draft)
+    }
+}
+
+impl Draft {
+    /// Packs the charts as this build.
+    pub fn seal(&self, build: u32) -> Result<Built, BuildError> {
+        let spec = PackageSourceSpec {
+            build,
+            ..self.spec.clone()
+        };
+        let version = format!("{}-{build}", spec.version.trim_start_matches('v'));
+        let mut built = Built {
+            metadata: self.metadata.clone(),
+            spec,
+            charts: Vec::new(),
+            images: self.images.clone(),
+        };
+        for (name, files) in &self.charts {
+            let chart = self
+                .pack(name, &version, files.clone())
+                .map_err(|cause| BuildError::new(&self.metadata.name, cause))?;
+            let components = built
+                .spec
+                .variants
+                .iter_mut()
+                .flat_map(|variant| &mut variant.components);
+            for component in components.filter(|component| component.path == *name) {
+                (component.path, component.chart) = (String::new(), Some(chart.reference.clone()));
+            }
+            built.charts.push(chart);
+        }
+        Ok(built)
+    }
+
+    fn pack(&self, name: &str, version: &str, mut files: Files) -> Result<BuiltChart, Cause> {
+        let description = chart::renamed(&files, name, version)?;
+        files.insert(
+            chart::CHART_FILE.into(),
+            userfiles::yaml::value_to_string(&description).into_bytes(),
+        );
+        let tar = archive::tar(&files, &format!("{name}/"))?;
+        let tgz = archive::gzip(&tar)?;
+        if tgz.len() as u64 > crate::fetch::MAX_CHART || tar.len() as u64 > archive::MAX_UNPACKED {
+            return Err(Cause::Invalid(format!(
+                "chart {name} is larger than the {} MiB that subscribers take",
+                crate::fetch::MAX_CHART >> 20
+            )));
+        }
+        let digest = Digest::of(&tgz).to_string();
+        let reference = ChartRef {
+            repository: self.repository.clone(),
+            name: name.into(),
+            version: version.into(),
+            digest,
+        };
+        Ok(BuiltChart {
+            reference,
+            tgz,
+            content: Digest::of(tar),
+            description,
+        })
+    }
+}

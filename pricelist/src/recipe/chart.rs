@@ -1,0 +1,171 @@
+//! Sources into the files of one chart.
+
+use serde_json::{Value, json};
+use userfiles::yaml;
+
+use super::documents::Editor;
+use super::format::Chart;
+use super::sources::{Fetched, read_tree};
+use super::{Cause, Recipe, tools};
+use crate::archive::{self, Files};
+
+pub const CHART_FILE: &str = "Chart.yaml";
+/// Helm refuses a chart that has a larger file.
+const HELM_MAX_FILE: usize = 5 << 20;
+
+fn is_yaml(path: &str) -> bool {
+    path.ends_with(".yaml") || path.ends_with(".yml")
+}
+
+/// `crds/…`, of the chart or of a subchart.
+fn is_crd_file(path: &str) -> bool {
+    match path
+        .strip_prefix("charts/")
+        .and_then(|rest| rest.split_once('/'))
+    {
+        Some((_, inner)) => is_crd_file(inner),
+        None => path.starts_with("crds/") && is_yaml(path),
+    }
+}
+
+fn copy(chart: &Chart, mut files: Files, editor: &mut Editor) -> Result<Files, Cause> {
+    if chart.crds_dir {
+        return Err(Cause::invalid(
+            "crdsDir is for plain manifests, and this source is a Helm chart",
+        ));
+    }
+    let edits = chart.exclude.len() + chart.patches.len() > 0;
+    for path in Vec::from_iter(
+        files
+            .keys()
+            .filter(|path| edits && is_crd_file(path))
+            .cloned(),
+    ) {
+        match editor.edit(&path, &files[&path])?.kept {
+            Some(content) => files.insert(path, content),
+            None => files.remove(&path),
+        };
+    }
+    Ok(files)
+}
+
+fn wrap(sources: &[(&str, &Fetched)], editor: &mut Editor) -> Result<Files, Cause> {
+    let mut files = Files::from([
+        (
+            CHART_FILE.into(),
+            b"apiVersion: v2\ntype: application\n".into(),
+        ),
+        ("values.yaml".into(), b"{}\n".into()),
+        (archive::TEMPLATE_PATH.into(), archive::TEMPLATE.into()),
+    ]);
+    let mut number = 0;
+    for (source, fetched) in sources {
+        let manifests = match fetched {
+            Fetched::File(name, content) => vec![(name, content)],
+            Fetched::Tree(tree) if tree.contains_key(CHART_FILE) => {
+                return Err(Cause::Invalid(format!(
+                    "source {source} is a Helm chart, and so must be the only one in `from`"
+                )));
+            }
+            Fetched::Tree(tree) => tree.iter().filter(|(path, _)| is_yaml(path)).collect(),
+        };
+        if manifests.is_empty() {
+            return Err(Cause::Invalid(format!(
+                "source {source} has no manifests: no .yaml or .yml file, or for `bsl` no .bsl file"
+            )));
+        }
+        for (path, content) in manifests {
+            let edited = editor.edit(&format!("source {source}: {path}"), content)?;
+            let base = path.rsplit('/').next().unwrap_or(path);
+            let name = format!(
+                "{number:04}-{base}{}",
+                if is_yaml(base) { "" } else { ".yaml" }
+            );
+            files.extend(
+                edited
+                    .kept
+                    .map(|content| (format!("manifests/{name}"), content)),
+            );
+            files.extend(edited.crds.map(|content| (format!("crds/{name}"), content)));
+            number += 1;
+        }
+    }
+    Ok(files)
+}
+
+/// A YAML map among a chart's files; an empty one if the file is absent.
+pub fn read_map(files: &Files, name: &str) -> Result<Value, Cause> {
+    let invalid = |problem: &dyn std::fmt::Display| Cause::Invalid(format!("{name}: {problem}"));
+    let text = userfiles::decode(files.get(name).map_or(&[], Vec::as_slice))
+        .map_err(|error| invalid(&error))?;
+    match yaml::from_str(&text).map_err(|error| invalid(&error))? {
+        Value::Null => Ok(json!({})),
+        map @ Value::Object(_) => Ok(map),
+        _ => Err(invalid(&"it must be a map")),
+    }
+}
+
+/// The chart's files, with its name and version still to be written, and warnings.
+pub async fn make(
+    recipe: &Recipe,
+    chart: &Chart,
+    sources: &[(&str, &Fetched)],
+) -> Result<(Files, Vec<String>), Cause> {
+    let mut editor = Editor::new(chart);
+    let mut files = match sources {
+        [(_, Fetched::Tree(tree))] if tree.contains_key(CHART_FILE) => {
+            copy(chart, tree.clone(), &mut editor)?
+        }
+        _ => wrap(sources, &mut editor)?,
+    };
+    let mut warnings = editor.finish()?;
+    if let Some(values) = &chart.values {
+        let mut merged = read_map(&files, "values.yaml")?;
+        json_patch::merge(&mut merged, &Value::Object(values.clone()));
+        files.insert(
+            "values.yaml".into(),
+            yaml::value_to_string(&merged).into_bytes(),
+        );
+    }
+    if !chart.overlay.is_empty() {
+        files.extend(read_tree(
+            &crate::walk::inside(&recipe.dir, &chart.overlay)?,
+            &recipe.dir,
+        )?);
+    }
+    for step in &chart.steps {
+        files = tools::plugin(
+            recipe,
+            ("step", "KUBEPKG_CHART"),
+            &step.plugin,
+            &step.with,
+            &files,
+        )
+        .await?;
+    }
+    let large = files
+        .iter()
+        .filter(|(_, content)| content.len() > HELM_MAX_FILE);
+    warnings.extend(
+        large.map(|(path, _)| format!("{path} is larger than the 5 MiB that Helm reads; split it")),
+    );
+    Ok((files, warnings))
+}
+
+/// `Chart.yaml` under the published name and version.
+pub fn renamed(files: &Files, name: &str, version: &str) -> Result<Value, Cause> {
+    let mut chart = read_map(files, CHART_FILE)?;
+    // `appVersion: 1.10` is text to Helm, and would come back as 1.1.
+    let text =
+        userfiles::decode(files.get(CHART_FILE).map_or(&[], Vec::as_slice)).unwrap_or_default();
+    let stream = yaml::Stream::parse(&text).map_err(Cause::invalid)?;
+    if let Some(typed) = stream
+        .documents()
+        .next()
+        .and_then(|top| top.get("appVersion")?.read::<String>().ok())
+    {
+        chart["appVersion"] = typed.into();
+    }
+    (chart["name"], chart["version"]) = (name.into(), version.into());
+    Ok(chart)
+}

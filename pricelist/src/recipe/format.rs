@@ -1,0 +1,245 @@
+//! `recipe.yaml`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Version;
+use crate::spec::{ChartRef, PackageSourceSpec};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RecipeFile {
+    #[serde(default, rename = "apiVersion")]
+    _api_version: String,
+    pub kind: String,
+    pub metadata: super::Metadata,
+    pub spec: Spec,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Spec {
+    pub version: Version,
+    #[serde(default)]
+    pub build: u32,
+    #[serde(default)]
+    pub sources: BTreeMap<String, Source>,
+    #[serde(default)]
+    pub charts: BTreeMap<String, Chart>,
+    #[serde(default)]
+    pub package: PackageSourceSpec,
+    #[serde(default)]
+    pub verify: Verify,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Source {
+    pub url: String,
+    pub sha256: String,
+    pub path: String,
+    pub chart: Option<ChartRef>,
+    pub dir: String,
+    pub bsl: String,
+    pub plugin: String,
+    pub with: Value,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Chart {
+    pub from: Vec<String>,
+    pub exclude: Vec<Selector>,
+    pub patches: Vec<Patch>,
+    pub crds_dir: bool,
+    pub values: Option<serde_json::Map<String, Value>>,
+    pub overlay: String,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Selector {
+    pub kind: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Patch {
+    pub kind: String,
+    pub name: String,
+    pub merge: serde_json::Map<String, Value>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Step {
+    pub plugin: String,
+    pub with: Value,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Verify {
+    pub images: Vec<ImageRule>,
+    pub charts: Vec<ChartRule>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ImageRule {
+    pub repositories: Vec<String>,
+    pub key: String,
+    pub identity: String,
+    pub issuer: String,
+    pub signature_digest: String,
+    pub ignore_transparency_log: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct ChartRule {
+    pub sources: Vec<String>,
+    pub keyring: String,
+}
+
+fn unknown<T>(what: &str, name: &str, known: &BTreeMap<String, T>) -> Option<String> {
+    let hint = userfiles::nearest(name, known.keys()).map(|near| format!("; did you mean {near}?"));
+    (!known.contains_key(name)).then(|| {
+        format!(
+            "there is no {what} named {name:?}{}",
+            hint.unwrap_or_default()
+        )
+    })
+}
+
+impl Source {
+    fn problem(&self) -> Option<String> {
+        let kinds = [&self.url, &self.dir, &self.bsl, &self.plugin]
+            .iter()
+            .filter(|text| !text.is_empty())
+            .count();
+        Some(match &self.chart {
+            chart if kinds + usize::from(chart.is_some()) != 1 => {
+                "it needs exactly one of `url`, `chart`, `dir`, `bsl` and `plugin`".into()
+            }
+            Some(chart) if !matches!(chart.pin(), Ok(Some(_))) => {
+                "its chart needs `digest: sha256:…`; `kubepkg init --chart` writes one".into()
+            }
+            _ if !self.url.is_empty() && self.pin().is_none() => {
+                "its url needs `sha256`: the 64 hex digits that sha256sum prints for the file"
+                    .into()
+            }
+            _ if self.url.is_empty() && self.path.len() + self.sha256.len() > 0 => {
+                "`path` and `sha256` go only with `url`".into()
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn pin(&self) -> Option<crate::Digest> {
+        crate::Digest::from_hex(self.sha256.trim_start_matches("sha256:")).ok()
+    }
+}
+
+impl Spec {
+    /// Everything that is wrong with it and shows without building.
+    pub fn problems(&self) -> Vec<String> {
+        let mut problems = self.package.problems();
+        if !self.package.version.is_empty()
+            || self.package.build > 0
+            || self.package.source_ref.is_some()
+        {
+            problems.push("`package` takes no version, build or sourceRef; the first two go directly under `spec`".into());
+        }
+        if i32::try_from(self.build).is_err() {
+            problems.push(format!("build must be at most {}", i32::MAX));
+        }
+        problems.extend(
+            self.sources
+                .iter()
+                .filter_map(|(name, source)| Some(format!("source {name}: {}", source.problem()?))),
+        );
+        for (name, chart) in &self.charts {
+            let mut own = Vec::from_iter(
+                chart
+                    .from
+                    .iter()
+                    .filter_map(|source| unknown("source", source, &self.sources)),
+            );
+            let selectors = chart
+                .exclude
+                .iter()
+                .map(|one| (&one.kind, &one.name))
+                .chain(chart.patches.iter().map(|one| (&one.kind, &one.name)));
+            own.extend(
+                selectors
+                    .filter(|(kind, name)| kind.is_empty() && name.is_empty())
+                    .map(|_| "each exclude and patch needs a kind or a name".into()),
+            );
+            own.extend(
+                chart
+                    .from
+                    .is_empty()
+                    .then(|| "`from` must name a source".into()),
+            );
+            own.extend(
+                (!crate::spec::is_package_name(name))
+                    .then(|| "use lower-case letters, digits and dashes in its name".into()),
+            );
+            own.extend(
+                (!self.package.components().any(|one| one.path == *name))
+                    .then(|| "no component has it as its `path`".into()),
+            );
+            problems.extend(
+                own.into_iter()
+                    .map(|problem| format!("chart {name}: {problem}")),
+            );
+        }
+        for component in self.package.components() {
+            let own = match &component.chart {
+                Some(chart) if !matches!(chart.pin(), Ok(Some(_))) => {
+                    Some("its chart needs `digest: sha256:…`".into())
+                }
+                _ if component.libraries.len() + component.values_files.len() > 0 => Some(
+                    "use the chart's `overlay` and `values`, not libraries or valuesFiles".into(),
+                ),
+                None if !component.path.is_empty() => {
+                    unknown("chart", &component.path, &self.charts)
+                }
+                _ => None,
+            };
+            problems.extend(own.map(|problem| format!("component {}: {problem}", component.name)));
+        }
+        for image in &self.package.images {
+            if !image
+                .parse::<crate::image::ImageRef>()
+                .is_ok_and(|read| read.digest.is_some() && read.to_string() == *image)
+            {
+                problems.push(format!("the image {image} must be pinned in full, as registry/repository:tag@sha256:…; `kubepkg images` prints pins"));
+            }
+        }
+        for source in self.verify.charts.iter().flat_map(|rule| &rule.sources) {
+            if self
+                .sources
+                .get(source)
+                .is_none_or(|one| one.chart.is_none())
+            {
+                problems.push(format!("verify.charts: {source} is not a `chart` source"));
+            }
+        }
+        if self
+            .verify
+            .images
+            .iter()
+            .any(|rule| rule.key.is_empty() == (rule.identity.is_empty() || rule.issuer.is_empty()))
+        {
+            problems.push(
+                "verify.images: each rule needs either `key`, or `identity` and `issuer`".into(),
+            );
+        }
+        problems
+    }
+}

@@ -1,0 +1,202 @@
+//! A recipe's sources as files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde_json::Value;
+
+use super::format::Source;
+use super::{Builder, Cause, IMAGES_FILE, RECIPE_FILE, Recipe, tools};
+use crate::archive::{self, Files};
+use crate::walk::{Found, inside, walk};
+
+pub enum Fetched {
+    /// Manifests, whatever the file is called.
+    File(String, Vec<u8>),
+    /// A chart, or a folder whose YAML files are manifests.
+    Tree(Files),
+}
+
+/// The patterns of a chart's `.helmignore`.
+fn ignored(dir: &Path) -> Vec<GlobMatcher> {
+    let text = userfiles::read_text(dir.join(".helmignore")).unwrap_or_default();
+    let patterns = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with(['#', '!']));
+    let anchored = patterns.map(|line| match line.trim_end_matches('/') {
+        name if !name.contains('/') => format!("**/{name}"),
+        path => path.trim_start_matches('/').to_owned(),
+    });
+    anchored
+        .filter_map(|pattern| {
+            Some(
+                GlobBuilder::new(&pattern)
+                    .literal_separator(true)
+                    .build()
+                    .ok()?
+                    .compile_matcher(),
+            )
+        })
+        .collect()
+}
+
+/// The files of a folder, less hidden and ignored ones. A link may lead to a file inside `limit`.
+pub fn read_tree(dir: &Path, limit: &Path) -> Result<Files, Cause> {
+    let ignored = ignored(dir);
+    let is_recipe = dir.join(RECIPE_FILE).exists();
+    let wanted = |found: &Found| {
+        let own = is_recipe && [RECIPE_FILE, IMAGES_FILE].contains(&found.relative.as_str());
+        !own && !found.is_hidden() && !ignored.iter().any(|glob| glob.is_match(&found.relative))
+    };
+    let (mut files, mut size) = (Files::new(), 0);
+    for found in walk(dir, wanted)?
+        .into_iter()
+        .filter(|found| !found.metadata.is_dir())
+    {
+        let metadata = fs_err::metadata(inside(limit, std::path::absolute(&found.path)?)?)?;
+        size += metadata.len();
+        if !metadata.is_file() {
+            return Err(Cause::Invalid(format!(
+                "{} is neither a file nor a link to one",
+                found.path.display()
+            )));
+        } else if size > archive::MAX_UNPACKED {
+            return Err(Cause::Invalid(format!(
+                "{} holds more than {} MiB",
+                dir.display(),
+                archive::MAX_UNPACKED >> 20
+            )));
+        }
+        files.insert(found.relative, fs_err::read(&found.path)?);
+    }
+    Ok(files)
+}
+
+fn base_name(path: &str) -> String {
+    path.rsplit('/').next().unwrap_or(path).to_owned()
+}
+
+/// A download as a source: an archive is unpacked, and `path` picks from it.
+pub fn downloaded(url: &str, path: &str, bytes: Vec<u8>) -> Result<Fetched, Cause> {
+    let name = base_name(url.split(['?', '#']).next().unwrap_or(url));
+    if !name.ends_with(".tgz") && !name.ends_with(".tar.gz") {
+        return match path {
+            "" => Ok(Fetched::File(name, bytes)),
+            _ => Err(Cause::invalid(
+                "`path` picks from a .tgz or .tar.gz, which this url is not",
+            )),
+        };
+    }
+    if let Some(chart) = path
+        .is_empty()
+        .then(|| archive::unpack_chart(&bytes).ok())
+        .flatten()
+    {
+        return Ok(Fetched::Tree(chart));
+    }
+    let mut files = archive::unpack(&bytes).map_err(Cause::invalid)?;
+    if let Some(content) = archive::clean_path(path).and_then(|path| files.remove(&path)) {
+        return Ok(Fetched::File(base_name(path), content));
+    }
+    let first = files.keys().next().cloned().unwrap_or_default();
+    match archive::under(files, path) {
+        files if files.is_empty() => Err(Cause::Invalid(format!(
+            "the archive has nothing at {path:?}; its first file is {first:?}"
+        ))),
+        files => Ok(Fetched::Tree(files)),
+    }
+}
+
+impl Builder {
+    pub(super) async fn source(
+        &self,
+        recipe: &Recipe,
+        name: &str,
+        source: &Source,
+    ) -> Result<Fetched, Cause> {
+        let unfetched = |error| Cause::Source(name.to_owned(), error);
+        let fetched = if let Some(chart) = &source.chart {
+            let tgz = self.fetcher.chart(chart).await.map_err(unfetched)?;
+            self.verify_chart(recipe, name, chart, &tgz).await?;
+            archive::unpack_chart(&tgz)
+                .map(Fetched::Tree)
+                .map_err(Cause::invalid)
+        } else if !source.url.is_empty() {
+            downloaded(
+                &source.url,
+                &source.path,
+                self.fetcher
+                    .download(&source.url, source.pin())
+                    .await
+                    .map_err(unfetched)?,
+            )
+        } else if !source.dir.is_empty() {
+            local(recipe, &source.dir)
+        } else if !source.bsl.is_empty() {
+            self.compile(recipe, &source.bsl, &source.with)
+        } else {
+            tools::plugin(
+                recipe,
+                ("source", "KUBEPKG_OUT"),
+                &source.plugin,
+                &source.with,
+                &Files::new(),
+            )
+            .await
+            .map(Fetched::Tree)
+        };
+        fetched.map_err(|cause| Cause::Invalid(format!("source {name}: {cause}")))
+    }
+
+    fn compile(&self, recipe: &Recipe, path: &str, with: &Value) -> Result<Fetched, Cause> {
+        let compiler = self
+            .compiler
+            .as_ref()
+            .ok_or_else(|| Cause::invalid("this program cannot compile .bsl manifests"))?;
+        let text = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
+        let parameters = BTreeMap::from_iter(
+            with.as_object()
+                .into_iter()
+                .flatten()
+                .map(|(name, value)| (name.clone(), text(value))),
+        );
+        let (folder, programs) = match local(recipe, path)? {
+            Fetched::File(name, bytes) => (
+                recipe.dir.join(path).with_file_name(""),
+                Files::from([(name, bytes)]),
+            ),
+            Fetched::Tree(files) => (
+                recipe.dir.join(path),
+                files
+                    .into_iter()
+                    .filter(|(name, _)| name.to_lowercase().ends_with(".bsl"))
+                    .collect(),
+            ),
+        };
+        let mut manifests = Files::new();
+        for (name, bytes) in programs {
+            let file = folder.join(&name).display().to_string();
+            let program = userfiles::decode(&bytes)
+                .map_err(|error| Cause::Invalid(format!("{file}: {error}")))?;
+            let objects = compiler
+                .compile(&program, &file, &parameters)
+                .map_err(Cause::invalid)?;
+            let documents = Vec::from_iter(objects.iter().map(userfiles::yaml::value_to_string));
+            manifests.insert(format!("{name}.yaml"), documents.join("---\n").into_bytes());
+        }
+        Ok(Fetched::Tree(manifests))
+    }
+}
+
+fn local(recipe: &Recipe, path: &str) -> Result<Fetched, Cause> {
+    match inside(&recipe.dir, path)? {
+        file if file.is_file() => Ok(Fetched::File(base_name(path), fs_err::read(file)?)),
+        dir => read_tree(&dir, &recipe.dir).map(Fetched::Tree),
+    }
+}
