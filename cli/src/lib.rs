@@ -8,6 +8,7 @@ mod connect;
 mod english;
 mod failure;
 mod output;
+mod publishing;
 mod russian;
 
 use std::process::ExitCode;

@@ -1,5 +1,7 @@
 //! `kubepkg`: the package manager alone, in English.
 
+mod publishing;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -35,6 +37,8 @@ impl Global {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Publishing(Box<publishing::Command>),
     /// Print the version
     Version,
 }
@@ -46,6 +50,7 @@ pub fn main() -> ExitCode {
 
 async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
     match command {
+        Command::Publishing(command) => command.run().await,
         Command::Version => Ok(output::line(concat!(
             "kubepkg ",
             env!("CARGO_PKG_VERSION")

@@ -1,5 +1,7 @@
 //! `1sctl`: everything, in Russian. Each command and flag has an English alias.
 
+mod publish;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -52,6 +54,9 @@ impl Global {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Собрать рецепты, внести их в прайс-лист и подписать его
+    #[command(name = "опубликовать", visible_alias = "publish")]
+    Publish(Box<publish::Publish>),
     /// Показать версию программы
     #[command(name = "версия", visible_alias = "version")]
     Version,
@@ -64,6 +69,7 @@ pub fn main() -> ExitCode {
 
 async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
     match command {
+        Command::Publish(command) => command.run().await,
         Command::Version => Ok(output::line(concat!(
             "1Ж:Оркестратор 8 (Assnetes) ",
             env!("CARGO_PKG_VERSION")

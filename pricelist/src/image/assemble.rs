@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::layer::{self, BuiltLayer};
-use super::{Definition, Descriptor, Image, Layer, MANIFEST, Manifest, OwnLayer};
+use super::{
+    Content, Definition, Descriptor, Image, Layer, LayerFile, MANIFEST, Manifest, OwnLayer, layer,
+};
 use crate::BlobCache;
 
 const CONFIG: &str = "application/vnd.oci.image.config.v1+json";
@@ -46,16 +47,21 @@ impl Assembler {
         }
     }
 
-    /// Makes one image; `dir` is where its `dir` layers are looked for. This blocks.
+    /// Makes one image; `dir` is where its `dir` layers are looked for. Every image gets a
+    /// writable `/tmp`. This blocks.
     pub fn assemble(&self, definition: &Definition, dir: &Path) -> Result<Image, AssembleError> {
         if definition.layers.is_empty() {
             return Err(AssembleError::Invalid("it has no layers".into()));
         }
-        let layers = definition
-            .layers
-            .iter()
-            .map(|one| self.layer(one, dir))
-            .collect::<Result<Vec<_>, _>>()?;
+        let tmp = LayerFile {
+            path: "tmp".into(),
+            content: Content::Directory,
+            mode: layer::folder_mode("tmp"),
+        };
+        let mut layers = vec![layer::build(&self.cache, &[tmp])?];
+        for layer in &definition.layers {
+            layers.push(layer::build(&self.cache, &self.files(layer, dir)?)?);
+        }
         let own = self
             .own
             .as_ref()
@@ -90,40 +96,40 @@ impl Assembler {
         })
     }
 
-    fn layer(&self, layer: &Layer, dir: &Path) -> Result<BuiltLayer, AssembleError> {
+    fn files(&self, layer: &Layer, dir: &Path) -> Result<Vec<LayerFile>, AssembleError> {
         let invalid = |problem: &str| AssembleError::Invalid(problem.into());
-        let root = match (
-            layer.own,
-            layer.conda.as_str(),
-            &layer.debian[..],
-            layer.dir.as_str(),
-        ) {
-            (true, "", [], "")
-                if layer.include.len()
-                    + layer.exclude.len()
-                    + layer.executable.len()
-                    + layer.to.len()
-                    > 0 =>
-            {
-                return Err(invalid(
-                    "the `self` layer is the same in every image, and takes no other field",
-                ));
-            }
-            (true, "", [], "") => {
-                let own = self.own.as_ref().ok_or_else(|| {
-                    invalid("a `self` layer needs 1sctl for x86-64 Linux; use `1sctl publish`")
-                })?;
-                return layer::build(&self.cache, &own.files);
-            }
-            (false, package, [], "") if !package.is_empty() => self.components.conda(package)?,
-            (false, "", packages @ [_, ..], "") => self.components.debian(packages)?.root,
-            (false, "", [], folder) if !folder.is_empty() => crate::walk::inside(dir, folder)?,
-            _ => {
-                return Err(invalid(
-                    "each layer needs exactly one of `self`, `conda`, `debian` and `dir`",
-                ));
-            }
-        };
-        layer::build(&self.cache, &layer::select(&root, layer)?)
+        let trees = usize::from(!layer.conda.is_empty())
+            + usize::from(!layer.debian.is_empty())
+            + usize::from(!layer.dir.is_empty());
+        if trees + usize::from(layer.own) + usize::from(!layer.links.is_empty()) != 1 {
+            return Err(invalid(
+                "each layer needs exactly one of `self`, `conda`, `debian`, `dir` and `links`",
+            ));
+        }
+        if trees == 0
+            && layer.include.len() + layer.exclude.len() + layer.executable.len() + layer.to.len()
+                > 0
+        {
+            return Err(invalid("a `self` or `links` layer takes no other field"));
+        }
+        if layer.own {
+            let own = self.own.as_ref().map(|own| own.files.clone());
+            own.ok_or_else(|| {
+                invalid("a `self` layer needs 1sctl for x86-64 Linux; use `1sctl publish`")
+            })
+        } else if !layer.conda.is_empty() {
+            layer::select(&self.components.conda(&layer.conda)?, layer)
+        } else if !layer.debian.is_empty() {
+            layer::select(&self.components.debian(&layer.debian)?.root, layer)
+        } else if !layer.dir.is_empty() {
+            layer::select(&crate::walk::inside(dir, &layer.dir)?, layer)
+        } else {
+            let link = |(path, target): (&String, &String)| LayerFile {
+                path: path.clone(),
+                content: Content::Symlink(target.clone()),
+                mode: 0o777,
+            };
+            Ok(layer.links.iter().map(link).collect())
+        }
     }
 }

@@ -25,7 +25,7 @@ pub struct Definition {
     pub workdir: String,
 }
 
-/// One layer: exactly one of `self`, `conda`, `debian` and `dir`.
+/// One layer: exactly one of `self`, `conda`, `debian`, `dir` and `links`.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Layer {
@@ -38,6 +38,8 @@ pub struct Layer {
     pub debian: Vec<String>,
     /// A folder beside `images.yaml`.
     pub dir: String,
+    /// Symbolic links: where each leads, by its path in the image.
+    pub links: BTreeMap<String, String>,
     /// Globs of the paths to take; a folder covers all below it. Everything if empty.
     pub include: Vec<String>,
     /// Globs of the paths to leave out.

@@ -75,6 +75,14 @@ fn facts(_: &Metadata) -> (bool, [i64; 3]) {
     (false, [0; 3])
 }
 
+pub fn folder_mode(path: &str) -> u32 {
+    if ["tmp", "var/tmp"].contains(&path) {
+        0o1777
+    } else {
+        0o755
+    }
+}
+
 /// The files that a layer takes from a tree. Modes do not depend on anyone's umask.
 pub fn select(root: &Path, layer: &Layer) -> Result<Vec<LayerFile>, AssembleError> {
     let (include, exclude, executable) = (
@@ -114,14 +122,7 @@ pub fn select(root: &Path, layer: &Layer) -> Result<Vec<LayerFile>, AssembleErro
                 ),
                 0o777,
             ),
-            kind if kind.is_dir() => (
-                Content::Directory,
-                if ["tmp", "var/tmp"].contains(&&*found.relative) {
-                    0o1777
-                } else {
-                    0o755
-                },
-            ),
+            kind if kind.is_dir() => (Content::Directory, folder_mode(&found.relative)),
             kind if !kind.is_file() => continue,
             _ if facts(&found.metadata).0 || executable.cover(&found.relative) => {
                 (Content::File(found.path), 0o755)
@@ -157,7 +158,7 @@ fn with_parents(files: &[LayerFile]) -> Result<Entries<'_>, AssembleError> {
         for (at, _) in path.match_indices('/') {
             entries
                 .entry(path[..at].to_owned())
-                .or_insert((&Content::Directory, 0o755));
+                .or_insert((&Content::Directory, folder_mode(&path[..at])));
         }
         entries.insert(path, (&file.content, file.mode));
     }

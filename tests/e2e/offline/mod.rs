@@ -1,3 +1,4 @@
 //! Tests that need no cluster.
 
+mod publishing;
 mod version;

@@ -1,0 +1,239 @@
+use harness::{FileServer, tool};
+
+use super::*;
+
+const PUBLISH: &str = "publish recipes --to site --sign-key key.key";
+
+fn site(user: &User) -> String {
+    user.path("site").display().to_string()
+}
+
+#[test]
+fn the_same_inputs_give_the_same_bytes_and_publishing_again_changes_none() {
+    let (first, second) = (maintainer(), User::new());
+    second.write("key.key", std::fs::read(first.path("key.key")).unwrap());
+    for user in [&first, &second] {
+        recipe(user, "demo", "1.0.0", "");
+        with_image(user, "demo", b"data");
+        run(user, PUBLISH)
+            .env("SOURCE_DATE_EPOCH", "1700000000")
+            .ok();
+    }
+    let published = files_under(&first.path("site"));
+    assert_eq!(published, files_under(&second.path("site")));
+    assert_eq!(
+        index(&first, "site").generated.unwrap().as_second(),
+        1_700_000_000
+    );
+
+    let chart = first.path("site/charts/demo/demo-1.0.0-1.tgz");
+    std::fs::remove_file(chart).unwrap();
+    assert_says(&run(&first, PUBLISH).ok(), "unchanged");
+    assert_eq!(published, files_under(&first.path("site")));
+}
+
+#[test]
+fn one_changed_byte_anywhere_is_refused_with_its_cause() {
+    let user = maintainer();
+    recipe(&user, "demo", "1.0.0", "");
+    with_image(&user, "demo", b"data");
+    run(&user, PUBLISH).ok();
+    let server = FileServer::start(user.path("site"));
+    let mut tried = 0;
+    for (path, content) in files_under(&user.path("site")) {
+        let cause = match path.to_str().unwrap() {
+            "index.yaml" | "index.yaml.sig" => "signature",
+            name if name.ends_with(".tgz") => "demo: chart demo 1.0.0-1 was changed",
+            name if name.starts_with("blobs/") => "was changed or damaged",
+            _ => continue,
+        };
+        let (file, mut changed) = (user.path("site").join(&path), content.clone());
+        changed[content.len() / 2] ^= 1;
+        std::fs::write(&file, changed).unwrap();
+        for from in [&site(&user), server.url()] {
+            assert_says(
+                &subscribe(&user, from, Options::default()).unwrap_err(),
+                cause,
+            );
+        }
+        std::fs::write(&file, content).unwrap();
+        tried += 1;
+    }
+    assert_eq!(
+        tried, 7,
+        "the index, its signature, the chart, a manifest, a configuration and two layers"
+    );
+    assert_eq!(
+        subscribe(&user, server.url(), Options::default())
+            .unwrap()
+            .packages
+            .len(),
+        1
+    );
+}
+
+#[test]
+fn changed_content_is_refused_by_name_or_takes_the_next_build() {
+    let user = maintainer();
+    recipe(&user, "demo", "1.0.0", "");
+    run(&user, PUBLISH).ok();
+    let before = files_under(&user.path("site"));
+    recipe(&user, "another", "1.0.0", "{package: absent, version: ^2}");
+    edit(
+        &user,
+        "recipes/demo/manifests/greeting.yaml",
+        "hello",
+        "goodbye",
+    );
+    edit(
+        &user,
+        "recipes/demo/recipe.yaml",
+        "namespace: demo",
+        "namespace: moved",
+    );
+    let refusal = run(&user, PUBLISH).fails();
+    assert_says(
+        &refusal,
+        "chart demo: manifests/0000-greeting.yaml differs from line 4",
+    );
+    assert_says(
+        &refusal,
+        r#"install.namespace was "demo", and is now "moved""#,
+    );
+    assert_says(&refusal, "Set `build: 2`");
+    assert_eq!(before, files_under(&user.path("site")));
+
+    for _ in 0..2 {
+        let output = user
+            .ctl(&[
+                "опубликовать",
+                "recipes",
+                "--куда",
+                "site",
+                "--ключ-подписи",
+                "key.key",
+                "--новая-сборка",
+            ])
+            .run();
+        assert_says(
+            &output.stderr,
+            "another 1.0.0 requires absent ^2, which nothing in this price list satisfies",
+        );
+        assert_eq!(
+            Vec::from_iter(
+                index(&user, "site").packages["demo"]
+                    .versions
+                    .iter()
+                    .map(|entry| entry.build)
+            ),
+            [2, 1]
+        );
+    }
+}
+
+#[test]
+fn an_index_that_is_not_ours_is_never_signed_over() {
+    let user = maintainer();
+    recipe(&user, "demo", "1.0.0", "");
+    let output = run(&user, "publish recipes --to site").run();
+    assert_says(&output.stderr, ".config/assnetes/publisher.pub");
+    assert_says(&run(&user, PUBLISH).fails(), "--previous-key");
+    run(
+        &user,
+        &format!("{PUBLISH} --previous-key .config/assnetes/publisher.pub"),
+    )
+    .ok();
+    subscribe(&user, &site(&user), Options::default()).unwrap();
+
+    edit(
+        &user,
+        "site/index.yaml",
+        "  demo:\n",
+        "  demo:\n    description: planted\n",
+    );
+    assert_says(
+        &run(&user, PUBLISH).fails(),
+        "was changed, or was signed with another key",
+    );
+    assert_says(&run(&user, "repo keygen key").fails(), "never overwritten");
+}
+
+#[test]
+fn publishers_at_once_lose_no_version() {
+    let user = maintainer();
+    let names = ["a", "b", "c", "d", "e", "f"];
+    names
+        .iter()
+        .for_each(|name| recipe(&user, name, "1.0.0", ""));
+    let start = |name| {
+        run(
+            &user,
+            &format!("publish recipes/{name} --to site --sign-key key.key"),
+        )
+        .spawn()
+    };
+    for mut publisher in names.map(start) {
+        assert!(publisher.wait().success(), "{}", publisher.log());
+    }
+    assert_eq!(
+        subscribe(&user, &site(&user), Options::default())
+            .unwrap()
+            .packages
+            .len(),
+        names.len()
+    );
+}
+
+#[test]
+fn helm_skopeo_and_openssl_read_what_we_publish() {
+    let user = User::new();
+    let openssl = |line: &str| {
+        user.command("openssl", &Vec::from_iter(line.split(' ')))
+            .ok()
+    };
+    openssl("genpkey -algorithm ed25519 -out key.key");
+    openssl("pkey -in key.key -pubout -out key.pub");
+    let server = FileServer::start(user.path("site"));
+    recipe(&user, "demo", "v1.0.0", "");
+    with_image(&user, "demo", b"data");
+    run(&user, &format!("{PUBLISH} --base-url {}", server.url())).ok();
+    subscribe(&user, server.url(), Options::default()).unwrap();
+    openssl("base64 -d -A -in site/index.yaml.sig -out raw.sig");
+    openssl("pkeyutl -verify -pubin -inkey key.pub -rawin -in site/index.yaml -sigfile raw.sig");
+    run(&user, "repo keygen ours").ok();
+    assert_eq!(
+        openssl("pkey -in ours.key -pubout"),
+        std::fs::read_to_string(user.path("ours.pub")).unwrap()
+    );
+
+    let image = index(&user, "site")
+        .find_image("demo/app", "1.0.0")
+        .unwrap();
+    let repository = format!("{}/charts/demo", server.url());
+    let rendered = user
+        .helm(&[
+            "template",
+            "demo",
+            "--repo",
+            &repository,
+            "--version",
+            "1.0.0-1",
+        ])
+        .ok();
+    assert_says(&rendered, MANIFEST);
+    assert_says(&rendered, &format!("image: {image}\n"));
+
+    let copy = [
+        "--insecure-policy",
+        "copy",
+        "oci:site:pricelist.invalid/demo/app:1.0.0",
+        "dir:copy",
+    ];
+    user.command(tool("skopeo", "skopeo"), &copy).ok();
+    assert_eq!(
+        Some(pricelist::Digest::of(
+            &files_under(&user.path("copy"))[Path::new("manifest.json")]
+        )),
+        image.digest
+    );
+}

@@ -1,0 +1,113 @@
+//! A maintainer publishes; a subscriber verifies.
+
+mod directory;
+mod matching;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use harness::{Run, User};
+use pricelist::fetch::{Fetcher, Options};
+use pricelist::seed::{Seeded, Wanted};
+use pricelist::{BlobCache, Index};
+use signing::Trust;
+
+use crate::Programs;
+
+const MANIFEST: &str =
+    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: greeting}\ndata: {text: \"{{ hello }}\"}\n";
+
+/// A user with the key pair `key`.
+fn maintainer() -> User {
+    let user = User::new();
+    run(&user, "repo keygen key").ok();
+    user
+}
+
+/// `kubepkg` with arguments that have no spaces in them.
+fn run(user: &User, line: &str) -> Run {
+    user.kubepkg(&Vec::from_iter(line.split_whitespace()))
+}
+
+/// Writes `recipes/<name>`: one ConfigMap, and `requires` as the variant's requirements.
+fn recipe(user: &User, name: &str, version: &str, requires: &str) {
+    let text = format!(
+        "kind: Recipe\nmetadata: {{name: {name}}}\nspec:\n  version: {version}\n  build: 1\n  \
+         sources: {{files: {{dir: manifests}}}}\n  charts: {{{name}: {{from: [files]}}}}\n  \
+         package:\n    variants:\n    - name: default\n      requires: [{requires}]\n      \
+         components: [{{name: main, path: {name}, install: {{namespace: {name}}}}}]\n"
+    );
+    user.write(format!("recipes/{name}/recipe.yaml"), text);
+    user.write(format!("recipes/{name}/manifests/greeting.yaml"), MANIFEST);
+}
+
+/// Gives a recipe an image of one file, and a Pod that names it.
+fn with_image(user: &User, name: &str, content: &[u8]) {
+    user.write(
+        format!("recipes/{name}/images.yaml"),
+        "images:\n  app:\n    layers: [{dir: files, to: /srv}]\n",
+    );
+    user.write(format!("recipes/{name}/files/data"), content);
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: app}\nspec:\n  containers:\n  - name: app\n    image: $(image:app)\n";
+    user.write(format!("recipes/{name}/manifests/pod.yaml"), pod);
+}
+
+#[track_caller]
+fn edit(user: &User, path: &str, from: &str, to: &str) {
+    let text = std::fs::read_to_string(user.path(path)).unwrap();
+    assert!(text.contains(from), "{path} lacks {from}");
+    user.write(path, text.replace(from, to));
+}
+
+#[track_caller]
+fn assert_says(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+fn index(user: &User, site: &str) -> Index {
+    Index::parse(&std::fs::read(user.path(site).join("index.yaml")).unwrap())
+        .unwrap()
+        .0
+}
+
+fn files_under(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let (mut files, mut open) = (BTreeMap::new(), vec![root.to_owned()]);
+    while let Some(path) = open.pop() {
+        match std::fs::read_dir(&path) {
+            Ok(entries) => open.extend(entries.map(|entry| entry.unwrap().path())),
+            Err(_) => {
+                _ = files.insert(
+                    path.strip_prefix(root).unwrap().to_owned(),
+                    std::fs::read(path).unwrap(),
+                )
+            }
+        }
+    }
+    files
+}
+
+fn trust_in(user: &User, file: &str) -> Trust {
+    Trust::Keys(vec![
+        pricelist::publish::read_public_key(&user.path(file)).unwrap(),
+    ])
+}
+
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Runtime::new().unwrap().block_on(future)
+}
+
+/// Verifies a price list under `key.pub` with all its charts and images, as a bake does.
+fn subscribe(user: &User, from: &str, options: Options) -> Result<Seeded, String> {
+    let dir = tempfile::tempdir().unwrap();
+    let fetcher = Fetcher::new(BlobCache::new(dir.path().join("cache")), options).unwrap();
+    let (trust, now) = (trust_in(user, "key.pub"), jiff::Timestamp::now());
+    block_on(pricelist::seed::seed(
+        &fetcher,
+        from,
+        &trust,
+        now,
+        &Wanted::default(),
+        &dir.path().join("seed"),
+    ))
+    .map_err(|error| error.to_string())
+}
