@@ -1,1 +1,30 @@
 //! The 1C language: parser, interpreter and built-ins.
+//!
+//! [`Program::compile`] turns modules into code with every name resolved. A program is immutable
+//! and may be shared between threads; an [`Interpreter`] is cheap, stays on its thread, and runs
+//! within its [`Limits`]. The language itself has no I/O: the clock, the environment, messages and
+//! further globals come from a [`Host`], and further types implement [`Object`].
+
+mod collections;
+mod compile;
+mod error;
+mod host;
+mod library;
+mod machine;
+mod name;
+mod source;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod value;
+
+pub use collections::{Array, Map, Structure, key_and_value};
+pub use compile::{Annotation, Procedure, Program};
+pub use error::{Error, Result};
+pub use host::{Globals, Host, NoGlobals, Role};
+pub use library::built_in_names;
+pub use machine::{Interpreter, Limits};
+pub use name::{Method, Name, compose, fold, is_identifier};
+pub use source::{Place, Source};
+pub use syntax::check_syntax;
+pub use value::{Args, Charge, Contents, Date, Handle, Number, Object, Text, Value};

@@ -1,1 +1,94 @@
 //! The dictionary, transliteration, and 1C values to API objects and back.
+//!
+//! Nothing here does I/O. Translation follows a schema, so a field is translated only where it is
+//! a field, never where it is a user's key, and an unknown field is an error.
+
+mod definition;
+mod dictionary;
+mod export;
+mod from_api;
+mod names;
+mod node;
+mod rules;
+mod schema;
+mod script;
+#[cfg(test)]
+mod tests;
+mod to_api;
+mod tree;
+
+use std::collections::{BTreeMap, HashMap};
+
+pub use bsl::Error;
+use bsl::{Result, Source};
+pub use definition::definition;
+pub use dictionary::{Gender, Kind, fields};
+pub use export::export;
+pub use from_api::{display_name, to_russian};
+pub use names::{DELETION_MARK, api_name, api_name_of, readable_domain, selector};
+pub use schema::Schemas;
+use serde_json::Value;
+
+use crate::tree::Tree;
+
+/// Runs a manifest in the 1C language and gives the API objects that it posts, checked against the
+/// built-in schemas. It can read `parameters` and the clock, and nothing else.
+pub fn compile(source: &str, file: &str, parameters: &BTreeMap<String, String>) -> Result<Vec<Value>> {
+    Manifest::run(source, file, parameters, &mut |_| {})?.translate(&Schemas::built_in())
+}
+
+/// Objects as a person wrote them, before translation.
+#[derive(Debug)]
+pub struct Manifest {
+    source: Source,
+    documents: Vec<Tree>,
+}
+
+impl Manifest {
+    /// Runs a program and keeps what it passes to `Провести`. `messages` gets each `Сообщить`.
+    pub fn run(source: &str, file: &str, parameters: &BTreeMap<String, String>, messages: &mut dyn FnMut(&str)) -> Result<Self> {
+        let source = Source::new(file, source);
+        let documents = script::run(&source, parameters, messages)?;
+        Self { source, documents }.unless_empty("передайте объект в Провести(…)")
+    }
+
+    /// Reads YAML or JSON in either language: any number of documents, and lists of objects.
+    pub fn read_yaml(text: &str, file: &str) -> Result<Self> {
+        let source = Source::new(file, text);
+        let documents = tree::from_yaml(&source)?;
+        Self { source, documents }.unless_empty("в файле нет ни одного объекта")
+    }
+
+    fn unless_empty(self, hint: &str) -> Result<Self> {
+        if self.documents.is_empty() {
+            return Err(Error::new(format!("{}: нечего проводить", self.source.file())).hint(hint));
+        }
+        Ok(self)
+    }
+
+    /// The API versions of the objects, as the API spells them, for fetching their schemas.
+    pub fn api_versions(&self) -> Vec<String> {
+        self.documents.iter().filter_map(|tree| Some(to_api::identify(tree, &self.source).ok()?.0)).collect()
+    }
+
+    /// The API objects, in order. A CustomResourceDefinition among them describes those after it.
+    pub fn translate(&self, schemas: &Schemas) -> Result<Vec<Value>> {
+        let mut schemas = schemas.clone();
+        let mut written = HashMap::new();
+        let mut objects = Vec::new();
+        for tree in &self.documents {
+            let object = to_api::translate(tree, &self.source, &schemas)?;
+            if object["kind"] == "CustomResourceDefinition" {
+                schemas.add_definition(&object);
+            }
+            let (metadata, name) = (&object["metadata"], display_name(&object));
+            let identity = [&object["apiVersion"], &object["kind"], &metadata["namespace"], &metadata["name"]].map(Value::to_string);
+            if let Some(other) = written.insert(identity, name.clone()).filter(|other| *other != name) {
+                let latin = metadata["name"].as_str().unwrap_or_default();
+                return Err(tree.blame(&self.source, names::clash(&other, &name, latin)));
+            }
+            objects.push(object);
+        }
+        Ok(objects)
+    }
+}

@@ -1,6 +1,7 @@
 //! End-to-end tests of the built executables, in three tiers by what they need.
 
 mod cluster;
+mod generated;
 mod node;
 mod offline;
 

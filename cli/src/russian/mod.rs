@@ -1,19 +1,23 @@
 //! `1sctl`: everything, in Russian. Each command and flag has an English alias.
 
+mod objects;
 mod publish;
+mod refusal;
+mod scripts;
+mod usage;
+mod voice;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::connect::{self, ConnectError};
 use crate::{failure, output};
 
-/// 1Ж:Оркестратор 8: Kubernetes на языке 1С
 #[derive(Parser)]
-#[command(name = "1sctl", version)]
+#[command(name = "1sctl", version, about = "1Ж:Оркестратор 8: Kubernetes на языке 1С")]
 pub struct Cli {
     #[command(flatten)]
     global: Global,
@@ -21,22 +25,54 @@ pub struct Cli {
     command: Command,
 }
 
+// Flags that may stand anywhere on the command line. A command's own flag of the same name wins.
 #[derive(Args)]
 pub struct Global {
     /// Файл kubeconfig вместо KUBECONFIG и ~/.kube/config
-    #[arg(long, global = true, value_name = "ФАЙЛ")]
+    #[arg(long, value_name = "ФАЙЛ")]
     kubeconfig: Option<PathBuf>,
     /// Контекст из kubeconfig
-    #[arg(
-        long = "контекст",
-        visible_alias = "context",
-        global = true,
-        value_name = "ИМЯ"
-    )]
+    #[arg(long = "контекст", visible_alias = "context", value_name = "ИМЯ")]
     context: Option<String>,
+    /// Подразделение вместо записанного в контексте
+    #[arg(long = "подразделение", visible_alias = "namespace", short = 'n', value_name = "ИМЯ")]
+    namespace: Option<String>,
+    /// Объекты всех подразделений
+    #[arg(long = "все-подразделения", visible_alias = "all-namespaces", short = 'A')]
+    all_namespaces: bool,
+    /// Вид вывода; yaml и json — с русскими полями, api — как в Kubernetes
+    #[arg(long = "вывод", visible_alias = "output", short = 'o', value_name = "ВИД", default_value = "таблица")]
+    output: Format,
+    /// Без реплик бухгалтерии
+    #[arg(long = "тихо", visible_alias = "quiet")]
+    quiet: bool,
+    /// Не напоминать про обед
+    #[arg(long = "я-директор", visible_alias = "director")]
+    director: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[value(name = "таблица", alias = "table")]
+    Table,
+    #[value(aliases = ["1с", "1c"])]
+    Bsl,
+    Yaml,
+    Json,
+    Api,
 }
 
 impl Global {
+    /// Whether a listing is wanted as JSON.
+    pub fn json(&self) -> bool {
+        self.output == Format::Json
+    }
+
+    /// The format that was asked for, or `usual` for a command that has no table.
+    fn output_or(&self, usual: Format) -> Format {
+        if self.output == Format::Table { usual } else { self.output }
+    }
+
     pub async fn client(&self) -> anyhow::Result<kube::Client> {
         let client = connect::client(self.kubeconfig.as_deref(), self.context.as_deref()).await;
         client.map_err(|error| match error {
@@ -46,7 +82,7 @@ impl Global {
             ),
             ConnectError::Kubeconfig(cause) => anyhow!(cause).context("kubeconfig не годится"),
             ConnectError::Credentials(cause) => {
-                anyhow!(cause).context("учётные данные из kubeconfig не годятся")
+                anyhow!("учётные данные из kubeconfig не годятся: {cause}")
             }
         })
     }
@@ -54,25 +90,62 @@ impl Global {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Objects(objects::Command),
+    /// Выполнить программу на языке 1С, без кластера
+    #[command(name = "выполнить", visible_alias = "run")]
+    Run(scripts::Run),
+    /// Показать CRD видов, описанных в метаданных обработки
+    #[command(name = "конфигуратор", visible_alias = "designer")]
+    Designer(scripts::Designer),
     /// Собрать рецепты, внести их в прайс-лист и подписать его
     #[command(name = "опубликовать", visible_alias = "publish")]
     Publish(Box<publish::Publish>),
+    /// Напечатать сценарий автодополнения для оболочки
+    #[command(name = "автодополнение", visible_alias = "completion")]
+    Completion {
+        /// Например: source <(1sctl автодополнение bash)
+        #[arg(value_name = "ОБОЛОЧКА")]
+        shell: clap_complete::Shell,
+    },
     /// Показать версию программы
     #[command(name = "версия", visible_alias = "version")]
     Version,
 }
 
 pub fn main() -> ExitCode {
-    let Cli { global, command } = Cli::parse();
-    failure::report("Ошибка", crate::block_on(run(command, &global)))
+    let Cli { global, command } = match usage::parse(std::env::args_os()) {
+        Ok(cli) => cli,
+        Err(code) => return code,
+    };
+    let outcome = crate::block_on(run(command, &global));
+    failure::report("Ошибка", outcome.map_err(refusal::announce))
+}
+
+/// Each command's name and help.
+pub fn reference() -> Vec<(String, String)> {
+    usage::reference(Cli::command())
+}
+
+fn completion(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let (mut tree, mut script) = (usage::for_completion(Cli::command()), Vec::new());
+    let is_cyrillic = std::env::args_os().next().is_some_and(|program| program.to_string_lossy().ends_with("1сctl"));
+    let name = if is_cyrillic { "1сctl" } else { "1sctl" };
+    tree = tree.name(name);
+    clap_complete::generate(shell, &mut tree, name, &mut script);
+    Ok(output::line(String::from_utf8_lossy(&script).trim_end())?)
 }
 
 async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
     match command {
         Command::Publish(command) => command.run().await,
-        Command::Version => Ok(output::line(concat!(
-            "1Ж:Оркестратор 8 (Assnetes) ",
-            env!("CARGO_PKG_VERSION")
-        ))?),
+        Command::Objects(command) => command.run(global).await,
+        Command::Run(command) => command.run(),
+        Command::Designer(command) => command.run(global),
+        Command::Completion { shell } => completion(shell),
+        Command::Version => {
+            output::line(concat!("1Ж:Оркестратор 8 (Assnetes) ", env!("CARGO_PKG_VERSION")))?;
+            Ok(global.say("приветствие", &voice::Subject::default())?)
+        }
     }
 }

@@ -1,0 +1,254 @@
+//! The columns and rows of a value table.
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+use super::table::Table;
+use super::{OVERHEAD, index_of, names_in, position_of, shift, step};
+use crate::error::fail;
+use crate::library::TypeDescription;
+use crate::{Args, Charge, Contents, Error, Handle, Method, Name, Object, Result, Structure, Text, Value, is_identifier};
+
+pub(super) struct Column {
+    /// Where rows keep its cell. It never changes, so moving or deleting a column touches no row.
+    cell: usize,
+    name: RefCell<Name>,
+    types: Value,
+    /// The title and the width.
+    looks: RefCell<[Value; 2]>,
+    _charge: Charge,
+}
+
+#[derive(Default)]
+pub(super) struct Columns {
+    /// Each is a [`Column`].
+    list: RefCell<Vec<Value>>,
+    cells: Cell<usize>,
+}
+
+pub(super) struct Row {
+    pub table: Weak<Table>,
+    pub columns: Rc<Columns>,
+    pub cells: RefCell<Vec<Value>>,
+    pub charge: Charge,
+}
+
+/// A handle to a column.
+#[derive(Clone)]
+pub(super) struct Chosen(Value);
+
+impl Chosen {
+    fn column(&self) -> &Column {
+        self.0.downcast().expect("only columns are chosen")
+    }
+
+    pub fn name(&self) -> Name {
+        self.column().name.borrow().clone()
+    }
+
+    fn adjust(&self, value: Value) -> Value {
+        match self.column().types.downcast::<TypeDescription>() {
+            Some(types) => types.adjust(value),
+            None => value,
+        }
+    }
+}
+
+fn column_name(name: &Value) -> Result<Name> {
+    let name = Structure::key(name)?;
+    if !is_identifier(name.as_str()) {
+        fail!("Неверное имя колонки «{name}»");
+    }
+    Ok(name)
+}
+
+impl Columns {
+    pub fn all(&self) -> Vec<Chosen> {
+        self.list.borrow().iter().cloned().map(Chosen).collect()
+    }
+
+    fn find(&self, name: &Name) -> Option<Chosen> {
+        let is_named = |column: &&Value| column.downcast::<Column>().is_some_and(|column| *column.name.borrow() == *name);
+        self.list.borrow().iter().find(is_named).cloned().map(Chosen)
+    }
+
+    pub fn named(&self, name: &Name) -> Result<Chosen> {
+        self.find(name).ok_or_else(|| Error::new(format!("Колонка не обнаружена ({name})")).suggest(name.as_str(), self.all().iter().map(Chosen::name)))
+    }
+
+    /// The column with this name or index, or this very column.
+    pub fn choose(&self, column: &Value) -> Result<Chosen> {
+        if let Value::Text(name) = column {
+            return self.named(&name.to_name());
+        }
+        let list = self.list.borrow();
+        Ok(Chosen(list[position_of(&list, column)?].clone()))
+    }
+
+    pub fn listed(&self, names: &Value) -> Result<Vec<Chosen>> {
+        names_in(names).iter().map(|name| self.named(name)).collect()
+    }
+
+    pub fn listed_or_all(&self, names: &Value) -> Result<Vec<Chosen>> {
+        if names.is_filled() { self.listed(names) } else { Ok(self.all()) }
+    }
+
+    pub fn keep_only(&self, kept: &[Chosen]) {
+        self.list.replace(kept.iter().map(|column| column.0.clone()).collect());
+    }
+
+    pub fn add_like(&self, other: &Chosen) -> Result<Chosen> {
+        let ([title, width], count) = (other.column().looks.borrow().clone(), self.list.borrow().len());
+        self.insert(count, [Text::from(&other.name()).into(), other.column().types.clone(), title, width]).map(Chosen)
+    }
+
+    fn insert(&self, position: usize, [name, mut types, mut title, width]: [Value; 4]) -> Result<Value> {
+        let name = column_name(&name)?;
+        if self.find(&name).is_some() {
+            fail!("Колонка с таким именем уже есть ({name})");
+        }
+        match types {
+            Value::Undefined => types = Value::object(TypeDescription::default()),
+            Value::Text(_) => title = std::mem::replace(&mut types, Value::object(TypeDescription::default())),
+            _ if types.downcast::<TypeDescription>().is_none() => return Err(types.not_convertible("ОписаниеТипов")),
+            _ => {}
+        }
+        let (cell, _charge) = (self.cells.replace(self.cells.get() + 1), Charge::new(2 * (OVERHEAD + name.as_str().len())));
+        let looks = [title.to_text().into(), width.integer_or(0)?.into()].into();
+        let column = Value::object(Column { cell, name: name.into(), types, looks, _charge });
+        self.list.borrow_mut().insert(position, column.clone());
+        Ok(column)
+    }
+}
+
+impl Object for Columns {
+    fn type_name(&self) -> &str {
+        "КоллекцияКолонокТаблицыЗначений"
+    }
+
+    fn get(&self, name: &Name) -> Option<Value> {
+        self.find(name).map(|column| column.0)
+    }
+
+    fn index(&self, key: &Value) -> Result<Option<Value>> {
+        Ok(Some(self.choose(key)?.0))
+    }
+
+    fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
+        let count = self.list.borrow().len();
+        match method.method() {
+            Method::Count => return args.take(0).map(|[]| count.into()),
+            Method::Add => return self.insert(count, args.take(1)?),
+            Method::Insert => return args.take::<5>(2).and_then(|[index, parts @ ..]| self.insert(index.to_position(count + 1)?, parts)),
+            Method::Get => return Ok(self.choose(&args.take::<1>(1)?[0])?.0),
+            Method::Find => return args.take(1).map(|[name]| self.get(&name.to_text().to_name()).unwrap_or_default()),
+            Method::IndexOf => return args.take(1).map(|[column]| index_of(&self.list.borrow(), &column)),
+            Method::Clear => args.take(0).map(|[]| self.keep_only(&[]))?,
+            Method::Delete => {
+                let deleted = self.choose(&args.take::<1>(1)?[0])?.0;
+                self.list.borrow_mut().retain(|column| *column != deleted);
+            }
+            Method::Move => {
+                let [column, by] = args.take(2)?;
+                let moved = self.choose(&column)?.0;
+                shift(&mut self.list.borrow_mut(), &moved, &by)?;
+            }
+            _ => return Err(Error::no_method(self.type_name(), method)),
+        }
+        Ok(Value::Undefined)
+    }
+
+    fn next(&self, cursor: &mut usize) -> Result<Option<Value>> {
+        Ok(step(&self.list.borrow(), cursor))
+    }
+
+    fn is_filled(&self) -> bool {
+        !self.list.borrow().is_empty()
+    }
+}
+
+impl Object for Column {
+    fn type_name(&self) -> &str {
+        "КолонкаТаблицыЗначений"
+    }
+
+    fn get(&self, name: &Name) -> Option<Value> {
+        Some(match name.key() {
+            "имя" | "name" => Text::from(&*self.name.borrow()).into(),
+            "типзначения" | "valuetype" => self.types.clone(),
+            "заголовок" | "title" => self.looks.borrow()[0].clone(),
+            "ширина" | "width" => self.looks.borrow()[1].clone(),
+            _ => return None,
+        })
+    }
+
+    fn set(&self, name: &Name, value: Value) -> Result<bool> {
+        match name.key() {
+            "имя" | "name" => *self.name.borrow_mut() = column_name(&value)?,
+            "заголовок" | "title" => self.looks.borrow_mut()[0] = value.to_text().into(),
+            "ширина" | "width" => self.looks.borrow_mut()[1] = value.to_integer()?.into(),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+impl Row {
+    pub fn read(&self, column: &Chosen) -> Value {
+        let stored = self.cells.borrow().get(column.column().cell).and_then(Value::given).cloned();
+        stored.unwrap_or_else(|| column.adjust(Value::Undefined))
+    }
+
+    pub fn write(&self, column: &Chosen, value: Value) {
+        let (cell, value, mut cells) = (column.column().cell, column.adjust(value), self.cells.borrow_mut());
+        if cell >= cells.len() {
+            cells.resize(self.columns.cells.get(), Value::Undefined);
+            self.charge.set(OVERHEAD + cells.capacity() * size_of::<Value>());
+        }
+        cells[cell] = value;
+    }
+}
+
+impl Object for Row {
+    fn type_name(&self) -> &str {
+        "СтрокаТаблицыЗначений"
+    }
+
+    fn get(&self, name: &Name) -> Option<Value> {
+        Some(self.read(&self.columns.find(name)?))
+    }
+
+    fn set(&self, name: &Name, value: Value) -> Result<bool> {
+        Ok(self.columns.find(name).map(|column| self.write(&column, value)).is_some())
+    }
+
+    fn index(&self, key: &Value) -> Result<Option<Value>> {
+        Ok(Some(self.read(&self.columns.choose(key)?)))
+    }
+
+    fn set_index(&self, key: &Value, value: &Value) -> Result<bool> {
+        self.write(&self.columns.choose(key)?, value.clone());
+        Ok(true)
+    }
+
+    fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
+        match method.method() {
+            Method::Get => self.index(&args.take::<1>(1)?[0]).map(Option::unwrap_or_default),
+            Method::Set => args.take(2).and_then(|[key, value]| self.set_index(&key, &value)).map(|_| Value::Undefined),
+            Method::Owner => args.take(0).map(|[]| self.table.upgrade().map(|table| Value::Object(Handle::again(table))).unwrap_or_default()),
+            _ => Err(Error::no_method(self.type_name(), method)),
+        }
+    }
+
+    fn next(&self, cursor: &mut usize) -> Result<Option<Value>> {
+        Ok(step(&self.columns.list.borrow(), cursor).map(|column| self.read(&Chosen(column))))
+    }
+
+    fn contents(&self) -> Contents {
+        Contents::Pairs(self.columns.all().iter().map(|column| (Text::from(&column.name()).into(), self.read(column))).collect())
+    }
+
+    fn release(&self) {
+        self.cells.take();
+    }
+}

@@ -1,0 +1,128 @@
+//! The instructions of the register machine.
+
+use std::ops::Range;
+
+use crate::library::{Builtin, Enumeration};
+use crate::syntax::{Arithmetic, Comparison, Literal};
+use crate::{Globals, Name, Place, Role, Source};
+
+/// Where an operand is: two bits of [`Mode`] and an index.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Slot(u32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// A variable in the running call's frame.
+    Local,
+    /// An intermediate result in the frame, which its one reader may take.
+    Temporary,
+    /// A module's variable or a constant, at the bottom of the stack.
+    Static,
+    /// A parameter passed by reference, whose address the call supplied.
+    Reference,
+}
+
+impl Slot {
+    pub fn new(mode: Mode, index: usize) -> Self {
+        Self((index as u32) << 2 | mode as u32)
+    }
+
+    #[inline(always)]
+    pub fn mode(self) -> Mode {
+        match self.0 & 3 {
+            0 => Mode::Local,
+            1 => Mode::Temporary,
+            2 => Mode::Static,
+            _ => Mode::Reference,
+        }
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        (self.0 >> 2) as usize
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Argument {
+    pub slot: Slot,
+    /// Whether the callee may assign to it.
+    pub is_variable: bool,
+}
+
+pub(crate) type Arguments = Box<[Argument]>;
+
+/// A call of anything but a module's procedure.
+pub(crate) enum Callee {
+    Builtin(&'static Builtin),
+    Method(Slot, Name),
+    Host(Role, String),
+    Enumeration(&'static Enumeration),
+    /// `Новый(тип, параметры)`
+    NewByValue,
+    Unsupported(&'static str),
+}
+
+/// `to` is where the result goes; `target` is the index of an instruction.
+#[repr(u8)]
+pub(crate) enum Op {
+    Move { to: Slot, from: Slot },
+    Add { to: Slot, left: Slot, right: Slot },
+    Arithmetic { operator: Arithmetic, to: Slot, left: Slot, right: Slot },
+    Compare { operator: Comparison, to: Slot, left: Slot, right: Slot },
+    Jump { target: u32 },
+    JumpIf { when: bool, condition: Slot, target: u32 },
+    JumpIfCompare { when: bool, operator: Comparison, left: Slot, right: Slot, target: u32 },
+    /// Adds one to the counter and jumps if it is not past `last`.
+    Count { counter: Slot, last: Slot, target: u32 },
+    /// Takes the next element and jumps, if there is one.
+    Next { to: Slot, collection: Slot, cursor: Slot, target: u32 },
+    Get { to: Slot, object: Slot, name: Name },
+    Set { object: Slot, from: Slot, name: Name },
+    Index { to: Slot, object: Slot, key: Slot },
+    SetIndex { object: Slot, key: Slot, from: Slot },
+    Call { to: Slot, routine: u32, arguments: Arguments },
+    Native { to: Slot, call: Box<(Callee, Arguments)> },
+    Return { from: Slot },
+    Raise { from: Slot },
+}
+
+pub(crate) struct Instruction {
+    pub op: Op,
+    /// How many statements begin here.
+    pub steps: u32,
+}
+
+/// A procedure, a function or a module's body.
+#[derive(Default)]
+pub(crate) struct Routine {
+    pub name: Option<Name>,
+    pub entry: usize,
+    pub frame_size: usize,
+    pub by_value: Vec<bool>,
+    pub defaults: Vec<Literal>,
+    /// Inner ones first.
+    pub handlers: Vec<Handler>,
+}
+
+/// A `Попытка`.
+pub(crate) struct Handler {
+    pub guarded: Range<usize>,
+    pub handling: Range<usize>,
+    /// The index in the frame at which the exception is kept.
+    pub exception: usize,
+}
+
+pub(crate) struct Code {
+    pub sources: Vec<Source>,
+    pub globals: Box<dyn Globals>,
+    pub instructions: Vec<Instruction>,
+    /// One for each instruction.
+    pub places: Vec<Place>,
+    /// The first values of the static slots.
+    pub statics: Vec<Literal>,
+    pub routines: Vec<Routine>,
+    /// The modules' bodies, among `routines`.
+    pub bodies: Range<usize>,
+    pub procedures: Vec<crate::Procedure>,
+}

@@ -1,0 +1,82 @@
+//! What a program that embeds the language adds to it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::error::fail;
+use crate::{Args, Name, Result, Value};
+
+/// The three separate spaces of global names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// A read-only variable.
+    Variable,
+    /// A procedure or function.
+    Function,
+    /// What follows `Новый`.
+    Type,
+}
+
+/// A host's global names, as the compiler sees them. Built-in names come first.
+pub trait Globals: Send + Sync {
+    /// The main spelling of a name, which is what the [`Host`] is later asked for.
+    fn find(&self, role: Role, name: &Name) -> Option<String>;
+
+    /// The names to suggest for a slip.
+    fn names(&self, role: Role) -> Vec<String>;
+}
+
+/// The bare language.
+#[derive(Debug, Clone, Copy)]
+pub struct NoGlobals;
+
+impl Globals for NoGlobals {
+    fn find(&self, _: Role, _: &Name) -> Option<String> {
+        None
+    }
+
+    fn names(&self, _: Role) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// A running program's only way out. By default it can read the clock and nothing else.
+pub trait Host {
+    /// Takes the text of `Сообщить`.
+    fn message(&mut self, text: &str) -> Result<()>;
+
+    /// The current time.
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    /// The zone of `ТекущаяДата`.
+    fn time_zone(&self) -> TimeZone {
+        TimeZone::system()
+    }
+
+    /// Answers `ПолучитьПеременнуюСреды`.
+    fn environment(&self, _name: &str) -> Result<Option<String>> {
+        fail!("Переменные среды здесь недоступны: передайте значение параметром")
+    }
+
+    /// Carries out `Приостановить`.
+    fn sleep(&mut self, _duration: Duration) -> Result<()> {
+        fail!("Приостановить здесь недоступно")
+    }
+
+    /// Reads a variable, calls a function or constructs a type that [`Globals::find`] named.
+    fn global(&mut self, _role: Role, name: &str, _args: &mut Args<'_>) -> Result<Value> {
+        fail!("«{name}» здесь недоступно")
+    }
+}
+
+/// Collects messages.
+impl Host for Vec<String> {
+    fn message(&mut self, text: &str) -> Result<()> {
+        self.push(text.to_owned());
+        Ok(())
+    }
+}

@@ -1,0 +1,51 @@
+//! A module's text and positions in it.
+
+use std::sync::Arc;
+
+/// The text of a module, with the name that errors show. Cloning is cheap.
+#[derive(Debug, Clone)]
+pub struct Source {
+    file: Arc<str>,
+    text: Arc<str>,
+}
+
+/// A position in a program.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct Place {
+    /// The module, by its position among the program's sources.
+    pub module: u32,
+    /// Bytes from the start of [`Source::text`].
+    pub offset: u32,
+}
+
+impl Source {
+    /// Drops a byte order mark, unifies line ends and composes decomposed й and ё.
+    pub fn new(file: &str, text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        Self { file: file.into(), text: crate::compose(&text).into() }
+    }
+
+    /// The name that errors show.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// The normalised text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// What other modules of a program call this one: the file's name without folder and extension.
+    pub(crate) fn module_name(&self) -> &str {
+        let name = self.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        name.split('.').next().unwrap_or_default()
+    }
+
+    /// The line and the column of an offset, both from 1, and the text of that line.
+    pub(crate) fn locate(&self, offset: u32) -> (usize, usize, &str) {
+        let before = &self.text[..self.text.floor_char_boundary(offset as usize)];
+        let start = before.rfind('\n').map_or(0, |end| end + 1);
+        let line = self.text[start..].lines().next().unwrap_or_default();
+        (before.matches('\n').count() + 1, before[start..].chars().count() + 1, line)
+    }
+}

@@ -1,0 +1,160 @@
+//! Strings. Appending takes time in proportion to what is appended, whoever else holds the string.
+
+use std::cell::{Cell, OnceCell};
+use std::fmt;
+use std::rc::Rc;
+
+use crate::{Charge, Name, Result};
+
+/// Up to this many bytes, copying is cheaper than deferring.
+const SHORT: usize = 256;
+const OVERHEAD: usize = 128;
+
+/// An immutable string whose characters are Unicode code points. Cloning is cheap.
+#[derive(Clone)]
+pub struct Text(Rc<Node>);
+
+/// Exactly one of `flat` and `pending` is filled.
+struct Node {
+    flat: OnceCell<String>,
+    /// A flat string that was shared when it was appended to, and what was appended. By the time
+    /// it is read, the variable that shared it has usually been overwritten, and its buffer is taken.
+    pending: Cell<Option<Box<(Text, String)>>>,
+    bytes: usize,
+    chars: Cell<Option<usize>>,
+    /// The character last looked up and its offset, so that walking along the string is linear.
+    cursor: Cell<(usize, usize)>,
+    name: OnceCell<Name>,
+    charge: Charge,
+}
+
+impl Text {
+    #[inline]
+    fn with(flat: OnceCell<String>, bytes: usize) -> Self {
+        let charge = Charge::new(OVERHEAD + bytes);
+        let (pending, chars, cursor, name) = Default::default();
+        Self(Rc::new(Node { flat, pending, bytes, chars, cursor, name, charge }))
+    }
+
+    /// The characters.
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        self.0.flat.get_or_init(|| self.0.pending.take().map(join).unwrap_or_default())
+    }
+
+    /// The string as a property's name. That of a literal knows its place in the program.
+    pub fn to_name(&self) -> Name {
+        if self.0.bytes > SHORT && self.0.name.get().is_none() {
+            return Name::new(self);
+        }
+        self.0.name.get_or_init(|| Name::new(self)).clone()
+    }
+
+    pub(crate) fn char_count(&self) -> usize {
+        let count = self.0.chars.get().unwrap_or_else(|| self.chars().count());
+        self.0.chars.set(Some(count));
+        count
+    }
+
+    /// The offset of a character, or of the end if there are not so many.
+    pub(crate) fn offset(&self, index: usize) -> usize {
+        let (text, count) = (self.as_str(), self.char_count());
+        if index >= count || count == text.len() {
+            return if index >= count { text.len() } else { index };
+        }
+        let known = [self.0.cursor.get(), (0, 0), (count, text.len())];
+        let (from, start) = known.into_iter().min_by_key(|(at, _)| at.abs_diff(index)).unwrap_or_default();
+        let offset = if index >= from {
+            text[start..].char_indices().nth(index - from).map(|(offset, _)| start + offset)
+        } else {
+            text[..start].char_indices().nth_back(from - index - 1).map(|(offset, _)| offset)
+        };
+        let offset = offset.unwrap_or(text.len());
+        self.0.cursor.set((index, offset));
+        offset
+    }
+
+    pub(crate) fn slice(&self, start: usize, count: usize) -> &str {
+        &self[self.offset(start)..self.offset(start.saturating_add(count))]
+    }
+
+    pub(crate) fn push(&mut self, tail: &str) -> Result<()> {
+        let bytes = self.0.bytes + tail.len();
+        let chars = self.0.chars.get().map(|count| count + tail.chars().count());
+        if let Some(node) = Rc::get_mut(&mut self.0) {
+            Charge::check(tail.len())?;
+            let pending = node.pending.get_mut().as_mut().map(|pending| &mut pending.1);
+            if let Some(end) = node.flat.get_mut().or(pending) {
+                end.push_str(tail);
+            }
+            node.bytes = bytes;
+            node.name.take();
+            node.charge.set(OVERHEAD + bytes);
+        } else if self.0.bytes < SHORT {
+            Charge::check(bytes)?;
+            let mut joined = String::with_capacity(bytes + 16);
+            joined.push_str(self);
+            joined.push_str(tail);
+            *self = joined.into();
+        } else {
+            Charge::check(bytes)?;
+            self.as_str();
+            let head = std::mem::replace(self, Self::with(OnceCell::new(), bytes));
+            self.0.pending.set(Some(Box::new((head, tail.to_owned()))));
+        }
+        self.0.chars.set(chars);
+        Ok(())
+    }
+}
+
+#[expect(clippy::boxed_local, reason = "it is stored boxed")]
+fn join(pending: Box<(Text, String)>) -> String {
+    let (mut head, tail) = *pending;
+    match Rc::get_mut(&mut head.0).and_then(|node| node.flat.take()) {
+        Some(buffer) => buffer + &tail,
+        None => [head.as_str(), &tail].concat(),
+    }
+}
+
+impl std::ops::Deref for Text {
+    type Target = str;
+
+    #[inline]
+    fn deref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+impl From<String> for Text {
+    #[inline]
+    fn from(text: String) -> Self {
+        let bytes = text.len();
+        Self::with(text.into(), bytes)
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl From<&Name> for Text {
+    fn from(name: &Name) -> Self {
+        let text = Self::from(name.as_str());
+        text.0.name.get_or_init(|| name.clone());
+        text
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self)
+    }
+}

@@ -1,0 +1,130 @@
+//! Commands on a cluster's objects.
+
+mod api;
+mod apply;
+mod change;
+mod logs;
+mod show;
+mod table;
+
+use anyhow::bail;
+use manifest::{Kind, Schemas};
+use serde_json::Value;
+use userfiles::yaml::value_to_string;
+
+use super::{Format, Global, refusal};
+use crate::output;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Провести манифесты: создать или изменить объекты в кластере
+    ///
+    /// Файлы .bsl, .os и .1с выполняются как программы, остальные читаются как YAML или JSON с
+    /// русскими или английскими полями. Пока все файлы не прочитаны без ошибок, в кластер ничего не уходит.
+    #[command(name = "провести", visible_alias = "apply")]
+    Apply(apply::Apply),
+    /// Показать список объектов
+    #[command(name = "получить", visible_alias = "get")]
+    Get(show::Get),
+    /// Показать объект целиком, с русскими полями
+    #[command(name = "описать", visible_alias = "describe")]
+    Describe(Targets),
+    /// Выгрузить объект в манифест на языке 1С
+    #[command(name = "выгрузить", visible_alias = "export")]
+    Export(Targets),
+    /// Удалить объекты сразу, без пометки
+    #[command(name = "удалить", visible_alias = "delete")]
+    Delete(Targets),
+    /// Пометить объекты на удаление или снять пометку
+    #[command(name = "пометить", visible_aliases = ["распровести", "mark"])]
+    Mark(change::Mark),
+    /// Показать журнал регистрации пода
+    #[command(name = "журнал", visible_alias = "logs")]
+    Logs(logs::Logs),
+    /// Показать виды объектов, у которых есть русские имена
+    #[command(name = "виды", visible_alias = "api-resources")]
+    Kinds,
+}
+
+#[derive(clap::Args)]
+pub struct Targets {
+    /// Вид в любом падеже: под, услугу, deployment
+    #[arg(value_name = "ВИД")]
+    kind: String,
+    /// Имена, русские или как в API
+    #[arg(value_name = "ИМЯ", required = true)]
+    names: Vec<String>,
+}
+
+impl Command {
+    pub async fn run(self, global: &Global) -> anyhow::Result<()> {
+        match self {
+            Self::Apply(apply) => apply.run(global).await,
+            Self::Get(get) => get.run(global).await,
+            Self::Describe(targets) => show::whole(targets, global, Format::Yaml).await,
+            Self::Export(targets) => show::whole(targets, global, Format::Bsl).await,
+            Self::Delete(targets) => change::delete(targets, global).await,
+            Self::Mark(mark) => mark.run(global).await,
+            Self::Logs(logs) => logs.run(global).await,
+            Self::Kinds => kinds(global),
+        }
+    }
+}
+
+fn kinds(global: &Global) -> anyhow::Result<()> {
+    let row = |kind: &Kind| vec![kind.singular.to_owned(), kind.plural.to_owned(), kind.kind.to_owned(), manifest::readable_domain(kind.api_version)];
+    let rows = Vec::from_iter(Kind::all().iter().map(row));
+    let record = |row: &Vec<String>| Value::from_iter(["Вид", "Множественное", "ВидAPI", "ВерсияAPI"].into_iter().zip(row.clone()));
+    let records = Value::from_iter(rows.iter().map(record));
+    Ok(output::line(match global.output {
+        Format::Table => output::table(&["ВИД", "МНОЖЕСТВЕННОЕ", "В API", "ВЕРСИЯ API"], &rows, table::GAP),
+        Format::Json => format!("{records:#}"),
+        Format::Yaml | Format::Api => value_to_string(&records).trim_end().to_owned(),
+        Format::Bsl => bail!("список видов выводится таблицей, в yaml или в json"),
+    })?)
+}
+
+/// Prints whole objects. In JSON they form an array.
+pub(super) fn print(objects: &[Value], format: Format, schemas: &Schemas) -> anyhow::Result<()> {
+    let russian = |object| manifest::to_russian(object, schemas);
+    let text = match format {
+        Format::Json => format!("{:#}\n", Value::from_iter(objects.iter().map(russian))),
+        Format::Bsl => Vec::from_iter(objects.iter().map(|object| manifest::export(object, schemas))).join("\n"),
+        Format::Api => Vec::from_iter(objects.iter().map(value_to_string)).join("---\n"),
+        Format::Table | Format::Yaml => Vec::from_iter(objects.iter().map(|object| status_last(russian(object)))).join("---\n"),
+    };
+    Ok(text.strip_suffix('\n').map_or(Ok(()), output::line)?)
+}
+
+fn status_last(object: Value) -> String {
+    let mut fields = Vec::from_iter(object.as_object().cloned().unwrap_or_default());
+    fields.sort_by_key(|(field, _)| (field == "Состояние", !["ВерсияAPI", "Вид", "Метаданные"].contains(&field.as_str())));
+    fields.into_iter().map(|field| value_to_string(&Value::from_iter([field]))).collect()
+}
+
+/// Counts the objects that a command failed on, so that it can go on with the others.
+#[derive(Default)]
+struct Tally {
+    tried: usize,
+    failed: usize,
+}
+
+impl Tally {
+    fn record<T>(&mut self, outcome: anyhow::Result<T>) -> Option<T> {
+        self.tried += 1;
+        let report = |error: anyhow::Error| {
+            self.failed += 1;
+            match error.downcast_ref::<kube::Error>() {
+                Some(cause) if error.chain().count() > anyhow::Chain::new(cause).count() => output::note(format!("{}\n  {error}", refusal::describe(cause))),
+                Some(cause) => output::note(refusal::describe(cause)),
+                None => output::note(format!("✗ {}", crate::failure::describe(&error))),
+            }
+        };
+        outcome.map_err(report).ok()
+    }
+
+    fn finish(self, what: &str) -> anyhow::Result<()> {
+        anyhow::ensure!(self.failed == 0, "{what}: {} из {}", self.failed, self.tried);
+        Ok(())
+    }
+}

@@ -1,0 +1,188 @@
+//! An object of the API to a program that posts it.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use crate::dictionary::{Kind, api_field, loose};
+use crate::node::KEYED;
+use crate::{Schemas, to_russian};
+
+/// The metadata that the server fills in.
+const SERVER_FIELDS: [&str; 8] = ["uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences", "selfLink"];
+
+/// The variables for the elements of the commonest lists.
+const ELEMENTS: [(&str, &str); 9] = [
+    ("Контейнеры", "Контейнер"), ("НачальныеКонтейнеры", "Контейнер"), ("Порты", "Порт"), ("Окружение", "Переменная"), ("Тома", "Том"),
+    ("ПодключенияТомов", "Подключение"), ("Правила", "Правило"), ("Пути", "Путь"), ("Субъекты", "Субъект"),
+];
+
+/// A manifest in the 1C language whose posting gives this object, without its status and without
+/// what the server fills in to identify it.
+pub fn export(object: &Value, schemas: &Schemas) -> String {
+    let known = Kind::of(object["apiVersion"].as_str().unwrap_or_default(), object["kind"].as_str().unwrap_or_default());
+    let mut russian = match to_russian(&portable(object.clone()), schemas) {
+        Value::Object(fields) => fields,
+        _ => Map::new(),
+    };
+    let mut metadata = russian.remove("Метаданные").unwrap_or_default();
+    let mut take = |field| metadata.as_object_mut()?.remove(field).as_ref().map(literal);
+    let identity = Vec::from_iter([take("Имя"), take("Подразделение")].into_iter().flatten()).join(", ");
+    let kind = literal(&russian.remove("Вид").unwrap_or_default());
+    let variable = known.map_or("Объект", |kind| kind.singular);
+    let mut program = Program { lines: Vec::new(), in_use: vec![variable.to_owned()] };
+    program.lines.push(match known {
+        Some(_) => format!("{variable} = Новый {variable}({identity});"),
+        None => format!("{variable} = Новый ОбъектКластера({kind}, {identity});"),
+    });
+    if let Some(version) = russian.remove("ВерсияAPI").filter(|_| known.is_none_or(|kind| object["apiVersion"] != kind.api_version)) {
+        program.lines.push(format!("{variable}.ВерсияAPI = {};", literal(&version)));
+    }
+    if let Some(metadata) = metadata.as_object() {
+        program.fields(&format!("{variable}.Метаданные"), metadata);
+    }
+    program.fields(variable, &russian);
+    program.paragraph();
+    program.lines.push(format!("Провести({variable});"));
+    program.lines.join("\n") + "\n"
+}
+
+fn portable(mut object: Value) -> Value {
+    let mut remove = |pointer: &str, keys: &[&str]| {
+        if let Some(Value::Object(map)) = object.pointer_mut(pointer) {
+            map.retain(|key, _| !keys.contains(&key.as_str()));
+        }
+    };
+    remove("", &["status"]);
+    remove("/metadata", &SERVER_FIELDS);
+    remove("/metadata/annotations", &["deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"]);
+    if object["metadata"]["annotations"].as_object().is_some_and(Map::is_empty) {
+        object["metadata"].as_object_mut().map(|metadata| metadata.remove("annotations"));
+    }
+    object
+}
+
+struct Program {
+    lines: Vec<String>,
+    /// The variables of the objects that are being filled in.
+    in_use: Vec<String>,
+}
+
+impl Program {
+    fn paragraph(&mut self) {
+        if self.lines.last().is_some_and(|line| !line.is_empty()) {
+            self.lines.push(String::new());
+        }
+    }
+
+    /// Fills in a new variable, and gives its name.
+    fn with_variable(&mut self, name: &str, fill: impl FnOnce(&mut Self, &str)) -> String {
+        let mut names = (1..).map(|number| if number == 1 { name.to_owned() } else { format!("{name}{number}") });
+        let variable = names.find(|name| !self.in_use.contains(name)).unwrap_or_default();
+        self.in_use.push(variable.clone());
+        fill(self, &variable);
+        self.in_use.pop();
+        variable
+    }
+
+    fn fields(&mut self, path: &str, fields: &Map<String, Value>) {
+        let mut fields = Vec::from_iter(fields);
+        fields.sort_by_key(|(key, value)| (*key != "Имя", weight(value)));
+        for (key, value) in fields {
+            let is_word = bsl::is_identifier(key) && bsl::compose(key) == **key;
+            let path = if is_word { format!("{path}.{key}") } else { format!("{path}[{}]", text(key)) };
+            match value {
+                Value::Object(map) if !map.is_empty() && KEYED.contains(&api_field(key).unwrap_or(key)) => self.insertions(&path, map),
+                Value::Object(map) if grows(map) => self.fields(&path, map),
+                Value::Array(items) if !items.is_empty() => self.items(&path, key, items),
+                _ => {
+                    let value = self.expression(value);
+                    self.lines.push(format!("{path} = {value};"));
+                }
+            }
+        }
+    }
+
+    fn insertions(&mut self, path: &str, map: &Map<String, Value>) {
+        for (key, value) in map {
+            let value = self.expression(value);
+            self.lines.push(format!("{path}.Вставить({}, {value});", text(key)));
+        }
+    }
+
+    fn items(&mut self, path: &str, key: &str, items: &[Value]) {
+        let name = ELEMENTS.iter().find(|(list, _)| *list == key).map_or("Элемент", |(_, element)| element);
+        for item in items {
+            match item {
+                Value::Object(map) if grows(map) => drop(self.with_variable(name, |program, variable| {
+                    program.paragraph();
+                    program.lines.push(format!("{variable} = {path}.Добавить();"));
+                    program.fields(variable, map);
+                })),
+                _ => {
+                    let item = self.expression(item);
+                    self.lines.push(format!("{path}.Добавить({item});"));
+                }
+            }
+        }
+    }
+
+    /// An expression for a value, after the statements that it needs.
+    fn expression(&mut self, value: &Value) -> String {
+        match value {
+            Value::Object(map) if !map.is_empty() => self.with_variable("Ключи", |program, variable| {
+                program.lines.push(format!("{variable} = Новый Соответствие;"));
+                program.insertions(variable, map);
+            }),
+            Value::Array(items) if !items.is_empty() => self.with_variable("Список", |program, variable| {
+                program.lines.push(format!("{variable} = Новый Массив;"));
+                for item in items {
+                    let item = program.expression(item);
+                    program.lines.push(format!("{variable}.Добавить({item});"));
+                }
+            }),
+            _ => literal(value),
+        }
+    }
+}
+
+/// Whether the map can be written field by field, which ignores letter case.
+fn grows(map: &Map<String, Value>) -> bool {
+    !map.is_empty() && HashSet::<String>::from_iter(map.keys().map(|key| loose(key))).len() == map.len()
+}
+
+/// What has lists of objects in it comes last, since those take paragraphs of their own.
+fn weight(value: &Value) -> u8 {
+    match value {
+        Value::Array(items) if items.iter().any(Value::is_object) => 2,
+        Value::Object(map) => map.values().map(weight).max().unwrap_or(0).max(1),
+        _ => 0,
+    }
+}
+
+fn literal(value: &Value) -> String {
+    match value {
+        Value::Null => "Null".to_owned(),
+        Value::Bool(truth) => if *truth { "Истина" } else { "Ложь" }.to_owned(),
+        Value::Number(number) => number.as_f64().filter(|_| number.is_f64()).map_or_else(|| number.to_string(), |float| float.to_string()),
+        Value::String(string) => text(string),
+        Value::Array(_) => "Новый Массив".to_owned(),
+        Value::Object(_) => "Новый Структура".to_owned(),
+    }
+}
+
+/// A string expression. What an editor or the reader of source text would change is given by its code.
+fn text(string: &str) -> String {
+    let mut expression = String::from('"');
+    for letter in string.chars() {
+        match letter {
+            '"' => expression.push_str("\"\""),
+            '\n' => expression.push_str("\n\t|"),
+            '\t' => expression.push(letter),
+            '\r' => expression.push_str("\" + Символы.ВК + \""),
+            _ if letter.is_control() || matches!(letter, '\u{306}' | '\u{308}' | '\u{feff}') => expression.push_str(&format!("\" + Символ({}) + \"", letter as u32)),
+            _ => expression.push(letter),
+        }
+    }
+    expression + "\""
+}

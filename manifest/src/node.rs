@@ -1,0 +1,230 @@
+//! `ОбъектКластера`: an object whose fields appear when they are first mentioned.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use bsl::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value, key_and_value};
+use indexmap::IndexMap;
+
+use crate::dictionary::{api_field, loose};
+use crate::tree::key_text;
+
+pub(crate) const OBJECT: &str = "ОбъектКластера";
+pub(crate) const LIST: &str = "СписокОбъектаКластера";
+
+/// Fields that are lists before anything is added to them.
+const LISTS: [&str; 24] = [
+    "containers", "initContainers", "ports", "env", "envFrom", "volumes", "volumeMounts", "command", "args", "rules", "paths", "hosts", "tls", "ownerReferences",
+    "finalizers", "tolerations", "conditions", "containerStatuses", "accessModes", "matchExpressions", "subjects", "verbs", "apiGroups", "volumeClaimTemplates",
+];
+/// Fields that hold the user's own keys.
+pub(crate) const KEYED: [&str; 8] = ["labels", "annotations", "matchLabels", "nodeSelector", "data", "stringData", "binaryData", "parameters"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Root(&'static str),
+    Fields,
+    List,
+    /// Keys that differ only in letter case are different keys here, as they are in the API.
+    Keyed,
+}
+
+/// It has fields or items, never both.
+pub(crate) struct Node {
+    role: Role,
+    fields: RefCell<IndexMap<String, (Name, Value)>>,
+    items: RefCell<Vec<Value>>,
+    charge: Charge,
+}
+
+/// Whether a value is left out of an object: `Неопределено`, or nodes with nothing in them.
+pub(crate) fn is_void(value: &Value) -> bool {
+    if value.downcast::<Node>().is_none() {
+        return value.given().is_none();
+    }
+    let (mut pending, mut seen) = (vec![value.clone()], HashSet::new());
+    while let Some(value) = pending.pop() {
+        match value.downcast::<Node>() {
+            Some(node) if seen.insert(std::ptr::from_ref(node)) => pending.extend(node.children()),
+            None if value.given().is_some() => return false,
+            _ => {}
+        }
+    }
+    true
+}
+
+impl Node {
+    fn new(role: Role) -> Self {
+        Self { role, fields: RefCell::default(), items: RefCell::default(), charge: Charge::new(256) }
+    }
+
+    pub fn root(type_name: &'static str) -> Self {
+        Self::new(Role::Root(type_name))
+    }
+
+    fn children(&self) -> Vec<Value> {
+        self.fields.borrow().values().map(|(_, value)| value).chain(&*self.items.borrow()).cloned().collect()
+    }
+
+    fn position(&self, name: &Name) -> Option<usize> {
+        let fields = self.fields.borrow();
+        let canonical = |name: &Name| api_field(name.key()).map_or_else(|| loose(name.key()), str::to_lowercase);
+        let is_same = |known: &Name| known == name || (matches!(self.role, Role::Root(_)) && canonical(known) == canonical(name));
+        fields.get_index_of(name.as_str()).or_else(|| fields.values().position(|(known, _)| is_same(known)))
+    }
+
+    fn find(&self, name: &Name) -> Option<Value> {
+        self.position(name).map(|position| self.fields.borrow()[position].1.clone())
+    }
+
+    fn store(&self, name: &Name, value: Value, exactly: bool) -> Result<()> {
+        if !self.items.borrow().is_empty() {
+            return Err(Error::new(format!("Это список, и поля «{name}» у него нет")).hint("возьмите элемент: Список[0] или Список.Добавить()"));
+        }
+        match if exactly { self.fields.borrow().get_index_of(name.as_str()) } else { self.position(name) } {
+            Some(position) => self.fields.borrow_mut()[position].1 = value,
+            None => {
+                self.charge.add(128 + 3 * name.as_str().len());
+                self.fields.borrow_mut().insert(name.to_string(), (name.clone(), value));
+            }
+        }
+        Ok(())
+    }
+
+    /// The field, which is made if it is absent.
+    pub fn grow(&self, name: &Name) -> Result<Value> {
+        if let Some(value) = self.find(name).filter(|value| value.given().is_some()) {
+            return Ok(value);
+        }
+        let field = api_field(name.key()).unwrap_or(name.as_str());
+        let among = |fields: &[&str]| fields.iter().any(|known| known.eq_ignore_ascii_case(field));
+        let child = Value::object(Self::new(if among(&LISTS) { Role::List } else if among(&KEYED) { Role::Keyed } else { Role::Fields }));
+        self.store(name, child.clone(), false).map(|()| child)
+    }
+
+    fn add(&self, position: usize, item: Value) -> Result<Value> {
+        if !self.fields.borrow().values().all(|(_, value)| is_void(value)) {
+            return Err(Error::new("У этого объекта уже есть поля, а Добавить бывает только у списка").hint("ключ со значением добавляет Вставить"));
+        }
+        self.fields.take();
+        self.charge.add(size_of::<Value>());
+        self.items.borrow_mut().insert(position, item.clone());
+        Ok(item)
+    }
+
+    fn is_list(&self) -> bool {
+        !self.items.borrow().is_empty() || (self.role == Role::List && self.fields.borrow().is_empty())
+    }
+
+    fn is_index(&self, key: &Value) -> bool {
+        matches!(key, Value::Number(_)) && self.is_list()
+    }
+
+    fn remove(&self, key: &Value) -> Result<()> {
+        if self.is_index(key) {
+            let position = key.to_position(self.items.borrow().len())?;
+            self.items.borrow_mut().remove(position);
+        } else if let Some(position) = self.position(&key_text(key).to_name()) {
+            self.fields.borrow_mut().shift_remove_index(position);
+        }
+        Ok(())
+    }
+
+    fn lookup(&self, key: &Value) -> Result<Value> {
+        if self.is_index(key) {
+            let items = self.items.borrow();
+            return Ok(items[key.to_position(items.len())?].clone());
+        }
+        Ok(self.find(&key_text(key).to_name()).filter(|value| !is_void(value)).unwrap_or_default())
+    }
+}
+
+impl Object for Node {
+    fn type_name(&self) -> &str {
+        match self.role {
+            Role::Root(kind) => kind,
+            _ if self.is_list() => LIST,
+            _ => OBJECT,
+        }
+    }
+
+    fn get(&self, name: &Name) -> Option<Value> {
+        self.grow(name).ok()
+    }
+
+    fn set(&self, name: &Name, value: Value) -> Result<bool> {
+        self.store(name, value, false).map(|()| true)
+    }
+
+    fn index(&self, key: &Value) -> Result<Option<Value>> {
+        if self.is_index(key) { self.lookup(key) } else { self.grow(&key_text(key).to_name()) }.map(Some)
+    }
+
+    fn set_index(&self, key: &Value, value: &Value) -> Result<bool> {
+        if self.is_index(key) {
+            let position = key.to_position(self.items.borrow().len())?;
+            self.items.borrow_mut()[position] = value.clone();
+        } else {
+            self.store(&key_text(key).to_name(), value.clone(), self.role == Role::Keyed)?;
+        }
+        Ok(true)
+    }
+
+    fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
+        let length = self.items.borrow().len();
+        match method.method() {
+            Method::Count => return args.take(0).map(|[]| self.children().iter().filter(|child| !is_void(child)).count().into()),
+            Method::Get => return self.lookup(&args.take::<1>(1)?[0]),
+            Method::Add if args.all().is_empty() => return self.add(length, Value::object(Self::new(Role::Fields))),
+            Method::Add => return args.take(1).and_then(|[item]| self.add(length, item)),
+            Method::Property => {
+                let found = self.lookup(&args.take::<2>(1)?[0])?;
+                args.assign(1, found.clone());
+                return Ok(found.given().is_some().into());
+            }
+            Method::Insert => match args.take(2)? {
+                [index, item] if self.is_index(&index) => drop(self.add(index.to_position(length + 1)?, item)?),
+                [key, value] => drop(self.set_index(&key, &value)?),
+            },
+            Method::Delete => self.remove(&args.take::<1>(1)?[0])?,
+            Method::Clear => args.take(0).map(|[]| self.release())?,
+            _ => return Err(Error::no_method(self.type_name(), method)),
+        }
+        Ok(Value::Undefined)
+    }
+
+    fn next(&self, cursor: &mut usize) -> Result<Option<Value>> {
+        let (fields, items) = (self.fields.borrow(), self.items.borrow());
+        loop {
+            *cursor += 1;
+            match (items.get(*cursor - 1), fields.get_index(*cursor - 1)) {
+                (Some(item), _) if !is_void(item) => return Ok(Some(item.clone())),
+                (_, Some((_, (name, value)))) if !is_void(value) => return Ok(Some(key_and_value(bsl::Text::from(name).into(), value.clone()))),
+                (None, None) => return Ok(None),
+                _ => {}
+            }
+        }
+    }
+
+    fn contents(&self) -> Contents {
+        if self.is_list() {
+            return Contents::List(self.children().into_iter().filter(|item| !is_void(item)).collect());
+        }
+        let fields = self.fields.borrow();
+        let given = fields.values().filter(|(_, value)| !is_void(value));
+        Contents::Pairs(given.map(|(name, value)| (bsl::Text::from(name).into(), value.clone())).collect())
+    }
+
+    fn is_filled(&self) -> bool {
+        !self.children().iter().all(is_void)
+    }
+
+    fn present(&self) -> String {
+        if self.is_filled() { self.type_name().to_owned() } else { String::new() }
+    }
+
+    fn release(&self) {
+        self.fields.take();
+        self.items.take();
+    }
+}

@@ -1,0 +1,68 @@
+//! What happens to keys and texts in each place of an object. Both directions follow these rules.
+
+use serde_json::{Map, Value};
+
+use crate::names::Spelling;
+use crate::schema::{self, Shape};
+
+/// How much of an object is translated.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// Fields, and the names in their values.
+    FieldsAndNames,
+    /// Fields only: the names in a CustomResourceDefinition are a schema's, and may be Russian.
+    Fields,
+    /// A custom resource's own fields are its author's words.
+    Nothing,
+}
+
+impl Depth {
+    pub fn of(api_version: &str, kind: &str) -> Self {
+        match schema::is_standard(api_version) {
+            true if kind == "CustomResourceDefinition" => Self::Fields,
+            true => Self::FieldsAndNames,
+            false => Self::Nothing,
+        }
+    }
+}
+
+/// The resources that have Russian names.
+pub(crate) const RESOURCES: [&str; 3] = ["cpu", "memory", "storage"];
+
+/// What the keys of a map are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Keys {
+    Labels,
+    Annotations,
+    Resources,
+    Spelled(Spelling),
+    Untouched,
+}
+
+impl Keys {
+    pub fn of(field: &str, values: &Shape, depth: Depth) -> Self {
+        match field {
+            _ if depth != Depth::FieldsAndNames => Self::Untouched,
+            "labels" | "matchLabels" | "nodeSelector" | "selector" => Self::Labels,
+            "annotations" => Self::Annotations,
+            "data" | "stringData" | "binaryData" => Self::Spelled(Spelling::DataKey),
+            "parameters" => Self::Spelled(Spelling::FreeKey),
+            _ if *values == Shape::Quantity => Self::Resources,
+            _ => Self::Untouched,
+        }
+    }
+}
+
+/// How the text of a record's field is spelled in the API, if it is a name. `siblings` holds at
+/// least the record's fields that sort before this one.
+pub(crate) fn spelling(record: &str, field: &str, siblings: &Map<String, Value>, depth: Depth) -> Option<Spelling> {
+    match (record.rsplit('.').next().unwrap_or(record), field) {
+        _ if depth != Depth::FieldsAndNames => None,
+        ("Subject", "name") if siblings.get("kind").is_none_or(|kind| kind != "ServiceAccount") => None,
+        ("HTTPHeader" | "PodDNSConfigOption" | "UserSubject" | "GroupSubject", _) => None,
+        ("ConfigMapKeySelector" | "SecretKeySelector" | "KeyToPath", "key") => Some(Spelling::DataKey),
+        ("LabelSelectorRequirement" | "NodeSelectorRequirement", "key") => Some(Spelling::FreeKey),
+        ("LabelSelectorRequirement" | "NodeSelectorRequirement", "values") => Some(Spelling::Inner),
+        _ => (matches!(field, "name" | "namespace") || field.ends_with("Name")).then_some(Spelling::Inner),
+    }
+}
