@@ -37,7 +37,13 @@ impl Error {
     /// An exception that `Попытка` can catch. The interpreter adds the place.
     pub fn new(message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Details { message, hint: None, is_limit: false, trace: Vec::new(), omitted_calls: 0 }))
+        Self(Box::new(Details {
+            message,
+            hint: None,
+            is_limit: false,
+            trace: Vec::new(),
+            omitted_calls: 0,
+        }))
     }
 
     /// An exceeded limit, which no `Попытка` catches.
@@ -56,7 +62,11 @@ impl Error {
 
     /// Names the candidate that `typed` is most likely a slip for, if there is one.
     #[must_use]
-    pub fn suggest<S: AsRef<str>>(self, typed: &str, candidates: impl IntoIterator<Item = S>) -> Self {
+    pub fn suggest<S: AsRef<str>>(
+        self,
+        typed: &str,
+        candidates: impl IntoIterator<Item = S>,
+    ) -> Self {
         match userfiles::nearest(typed, candidates) {
             Some(name) => self.hint(format!("возможно, имелось в виду «{}»", name.as_ref())),
             None => self,
@@ -105,7 +115,11 @@ impl Error {
         if self.0.trace.len() == SHOWN_CALLS {
             self.0.omitted_calls += 1;
         } else {
-            self.0.trace.push(Call { source: source.clone(), offset, procedure: procedure.cloned() });
+            self.0.trace.push(Call {
+                source: source.clone(),
+                offset,
+                procedure: procedure.cloned(),
+            });
         }
     }
 }
@@ -115,10 +129,16 @@ impl Call {
         let (line, column, text) = self.source.locate(self.offset);
         let skipped = (column - 1).saturating_sub(SHOWN_AROUND);
         let mut letters = text.chars().skip(skipped);
-        let visible = |part: String| part.replace('\t', "    ").replace(char::is_control, "\u{fffd}");
+        let visible = |part: String| {
+            part.replace('\t', "    ")
+                .replace(char::is_control, "\u{fffd}")
+        };
         let before = visible(letters.by_ref().take(column - 1 - skipped).collect());
         let after = visible(letters.take(SHOWN_AROUND).collect());
-        let word = after.chars().take_while(|c| c.is_alphanumeric() || *c == '_').count();
+        let word = after
+            .chars()
+            .take_while(|c| c.is_alphanumeric() || *c == '_')
+            .count();
         let gutter = " ".repeat(line.to_string().len());
         let (indent, caret) = (" ".repeat(before.chars().count()), "^".repeat(word.max(1)));
         write!(f, "\n{gutter}--> {}:{line}:{column}", self.source.file())?;
@@ -128,7 +148,12 @@ impl Call {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { hint, trace, omitted_calls, .. } = &*self.0;
+        let Details {
+            hint,
+            trace,
+            omitted_calls,
+            ..
+        } = &*self.0;
         f.write_str(&self.summary())?;
         if let Some(call) = trace.first() {
             call.show_line(f)?;
@@ -140,7 +165,12 @@ impl fmt::Display for Error {
             f.write_str("\nСтек вызовов:")?;
             for call in trace {
                 let name = call.procedure.as_ref().map_or("тело модуля", Name::as_str);
-                write!(f, "\n  {}:{}  {name}", call.source.file(), call.source.locate(call.offset).0)?;
+                write!(
+                    f,
+                    "\n  {}:{}  {name}",
+                    call.source.file(),
+                    call.source.locate(call.offset).0
+                )?;
             }
         }
         if *omitted_calls > 0 {

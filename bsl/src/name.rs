@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock};
-use std::fmt;
 
 use crate::Place;
 
@@ -27,8 +27,18 @@ pub fn compose(text: &str) -> Cow<'_, str> {
     if !text.contains(['\u{306}', '\u{308}']) {
         return text.into();
     }
-    let pairs = [("и\u{306}", "й"), ("И\u{306}", "Й"), ("е\u{308}", "ё"), ("Е\u{308}", "Ё")];
-    pairs.iter().fold(text.to_owned(), |text, (split, whole)| text.replace(split, whole)).into()
+    let pairs = [
+        ("и\u{306}", "й"),
+        ("И\u{306}", "Й"),
+        ("е\u{308}", "ё"),
+        ("Е\u{308}", "Ё"),
+    ];
+    pairs
+        .iter()
+        .fold(text.to_owned(), |text, (split, whole)| {
+            text.replace(split, whole)
+        })
+        .into()
 }
 
 /// Whether the text can name a property: a letter or `_`, then letters, digits and `_`.
@@ -45,8 +55,12 @@ pub(crate) fn continues_word(letter: char) -> bool {
 }
 
 /// Indexes items by each of their space-separated spellings, folded.
-pub(crate) fn index<T: Clone>(items: impl IntoIterator<Item = (&'static str, T)>) -> HashMap<String, T> {
-    let spell = |(names, item): (&'static str, T)| names.split(' ').map(move |name| (fold(name), item.clone()));
+pub(crate) fn index<T: Clone>(
+    items: impl IntoIterator<Item = (&'static str, T)>,
+) -> HashMap<String, T> {
+    let spell = |(names, item): (&'static str, T)| {
+        names.split(' ').map(move |name| (fold(name), item.clone()))
+    };
     items.into_iter().flat_map(spell).collect()
 }
 
@@ -76,11 +90,18 @@ impl Name {
     }
 
     pub(crate) fn placed(text: &str, place: Option<Place>) -> Self {
-        static METHODS: LazyLock<HashMap<String, Method>> = LazyLock::new(|| index(Method::ALL.iter().copied()));
+        static METHODS: LazyLock<HashMap<String, Method>> =
+            LazyLock::new(|| index(Method::ALL.iter().copied()));
         let key = fold(text);
         let hash = foldhash::fast::FixedState::default().hash_one(&key);
         let method = METHODS.get(&key).copied().unwrap_or(Method::Other);
-        Self(Arc::new(Parts { text: text.into(), key: key.into(), hash, method, place }))
+        Self(Arc::new(Parts {
+            text: text.into(),
+            key: key.into(),
+            hash,
+            method,
+            place,
+        }))
     }
 
     /// As it was written.

@@ -21,8 +21,14 @@ pub struct Place {
 impl Source {
     /// Drops a byte order mark, unifies line ends and composes decomposed й and ё.
     pub fn new(file: &str, text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        Self { file: file.into(), text: crate::compose(&text).into() }
+        let text = text
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n")
+            .replace('\r', "\n");
+        Self {
+            file: file.into(),
+            text: crate::compose(&text).into(),
+        }
     }
 
     /// The name that errors show.
@@ -46,6 +52,10 @@ impl Source {
         let before = &self.text[..self.text.floor_char_boundary(offset as usize)];
         let start = before.rfind('\n').map_or(0, |end| end + 1);
         let line = self.text[start..].lines().next().unwrap_or_default();
-        (before.matches('\n').count() + 1, before[start..].chars().count() + 1, line)
+        (
+            before.matches('\n').count() + 1,
+            before[start..].chars().count() + 1,
+            line,
+        )
     }
 }

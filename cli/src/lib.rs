@@ -28,7 +28,10 @@ pub fn ctl_main() -> ExitCode {
 pub fn command_reference() -> String {
     fn visit(command: &mut clap::Command, name: &str, pages: &mut Vec<(String, String)>) {
         pages.push((name.to_owned(), command.render_long_help().to_string()));
-        for inner in command.get_subcommands_mut().filter(|inner| !inner.is_hide_set() && inner.get_name() != "help") {
+        for inner in command
+            .get_subcommands_mut()
+            .filter(|inner| !inner.is_hide_set() && inner.get_name() != "help")
+        {
             visit(inner, &format!("{name} {}", inner.get_name()), pages);
         }
     }

@@ -13,7 +13,9 @@ pub(crate) fn loose(word: &str) -> String {
 
 /// The lines of a data file as words, without comments.
 pub(crate) fn rows(text: &str) -> impl Iterator<Item = Vec<&str>> {
-    text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| line.split(' ').collect())
+    text.lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(|line| line.split(' ').collect())
 }
 
 /// What a participle agrees with.
@@ -67,13 +69,21 @@ pub struct Kind {
 impl Kind {
     /// The whole dictionary.
     pub fn all() -> &'static [Self] {
-        static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| rows(include_str!("../data/kinds.txt")).map(|row| Kind::from_row(&row)).collect());
+        static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+            rows(include_str!("../data/kinds.txt"))
+                .map(|row| Kind::from_row(&row))
+                .collect()
+        });
         &KINDS
     }
 
     fn from_row(row: &[&'static str]) -> Self {
         Self {
-            api_version: if row[0] == "G" { OWN_API_VERSION } else { row[0] },
+            api_version: if row[0] == "G" {
+                OWN_API_VERSION
+            } else {
+                row[0]
+            },
             kind: row[1],
             resource: row[2],
             namespaced: row[3] == "namespaced",
@@ -91,18 +101,26 @@ impl Kind {
 
     /// The entry for a kind of the API, in any version of its group.
     pub fn of(api_version: &str, kind: &str) -> Option<&'static Self> {
-        Self::all().iter().find(|entry| entry.kind == kind && group(entry.api_version) == group(api_version))
+        Self::all()
+            .iter()
+            .find(|entry| entry.kind == kind && group(entry.api_version) == group(api_version))
     }
 
     /// Its singular, plural and other Russian names.
     pub fn russian_names(&self) -> impl Iterator<Item = &'static str> {
-        [self.singular, self.plural].into_iter().chain(self.aliases.iter().copied())
+        [self.singular, self.plural]
+            .into_iter()
+            .chain(self.aliases.iter().copied())
     }
 
     /// The kind with this Russian or Latin name.
     pub(crate) fn named(word: &str) -> Option<&'static Self> {
         static BY_NAME: LazyLock<HashMap<String, &'static Kind>> = LazyLock::new(|| {
-            let names = |kind: &'static Kind| kind.russian_names().chain([kind.kind, kind.resource]).map(move |name| (loose(name), kind));
+            let names = |kind: &'static Kind| {
+                kind.russian_names()
+                    .chain([kind.kind, kind.resource])
+                    .map(move |name| (loose(name), kind))
+            };
             Kind::all().iter().flat_map(names).collect()
         });
         BY_NAME.get(&loose(word)).copied()
@@ -112,11 +130,18 @@ impl Kind {
     pub fn find(word: &str) -> Option<&'static Self> {
         let word = loose(word).replace(|c: char| c == '-' || c.is_whitespace(), "");
         let only = |reduce: fn(&str) -> String| {
-            let fits = |kind: &&Self| kind.russian_names().any(|name| reduce(&loose(name)) == reduce(&word));
-            Some(Vec::from_iter(Self::all().iter().filter(fits))).filter(|found| found.len() == 1).map(|found| found[0])
+            let fits = |kind: &&Self| {
+                kind.russian_names()
+                    .any(|name| reduce(&loose(name)) == reduce(&word))
+            };
+            Some(Vec::from_iter(Self::all().iter().filter(fits)))
+                .filter(|found| found.len() == 1)
+                .map(|found| found[0])
         };
         // A short skeleton would take almost any word for a kind.
-        Self::named(&word).or_else(|| only(stem)).or_else(|| only(skeleton).filter(|_| skeleton(&word).chars().count() > 4))
+        Self::named(&word)
+            .or_else(|| only(stem))
+            .or_else(|| only(skeleton).filter(|_| skeleton(&word).chars().count() > 4))
     }
 }
 
@@ -125,8 +150,12 @@ pub(crate) fn group(api_version: &str) -> &str {
 }
 
 fn stem(word: &str) -> String {
-    let word = ["ами", "ями", "ов", "ев", "ам", "ям", "ах", "ях"].iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word);
-    word.trim_end_matches(|letter| "аеиоуыэюяйь".contains(letter)).to_owned()
+    let word = ["ами", "ями", "ов", "ев", "ам", "ям", "ах", "ях"]
+        .iter()
+        .find_map(|ending| word.strip_suffix(ending))
+        .unwrap_or(word);
+    word.trim_end_matches(|letter| "аеиоуыэюяйь".contains(letter))
+        .to_owned()
 }
 
 fn skeleton(word: &str) -> String {
@@ -139,7 +168,11 @@ pub fn fields() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 pub(crate) fn api_field(russian: &str) -> Option<&'static str> {
-    static FIELDS: LazyLock<HashMap<String, &str>> = LazyLock::new(|| fields().map(|(api, russian)| (loose(russian), api)).collect());
+    static FIELDS: LazyLock<HashMap<String, &str>> = LazyLock::new(|| {
+        fields()
+            .map(|(api, russian)| (loose(russian), api))
+            .collect()
+    });
     FIELDS.get(&loose(russian)).copied()
 }
 

@@ -9,34 +9,68 @@ use crate::node::KEYED;
 use crate::{Schemas, to_russian};
 
 /// The metadata that the server fills in.
-const SERVER_FIELDS: [&str; 8] = ["uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences", "selfLink"];
+const SERVER_FIELDS: [&str; 8] = [
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "ownerReferences",
+    "selfLink",
+];
 
 /// The variables for the elements of the commonest lists.
 const ELEMENTS: [(&str, &str); 9] = [
-    ("Контейнеры", "Контейнер"), ("НачальныеКонтейнеры", "Контейнер"), ("Порты", "Порт"), ("Окружение", "Переменная"), ("Тома", "Том"),
-    ("ПодключенияТомов", "Подключение"), ("Правила", "Правило"), ("Пути", "Путь"), ("Субъекты", "Субъект"),
+    ("Контейнеры", "Контейнер"),
+    ("НачальныеКонтейнеры", "Контейнер"),
+    ("Порты", "Порт"),
+    ("Окружение", "Переменная"),
+    ("Тома", "Том"),
+    ("ПодключенияТомов", "Подключение"),
+    ("Правила", "Правило"),
+    ("Пути", "Путь"),
+    ("Субъекты", "Субъект"),
 ];
 
 /// A manifest in the 1C language whose posting gives this object, without its status and without
 /// what the server fills in to identify it.
 pub fn export(object: &Value, schemas: &Schemas) -> String {
-    let known = Kind::of(object["apiVersion"].as_str().unwrap_or_default(), object["kind"].as_str().unwrap_or_default());
+    let known = Kind::of(
+        object["apiVersion"].as_str().unwrap_or_default(),
+        object["kind"].as_str().unwrap_or_default(),
+    );
     let mut russian = match to_russian(&portable(object.clone()), schemas) {
         Value::Object(fields) => fields,
         _ => Map::new(),
     };
     let mut metadata = russian.remove("Метаданные").unwrap_or_default();
-    let mut take = |field| metadata.as_object_mut()?.remove(field).as_ref().map(literal);
-    let identity = Vec::from_iter([take("Имя"), take("Подразделение")].into_iter().flatten()).join(", ");
+    let mut take = |field| {
+        metadata
+            .as_object_mut()?
+            .remove(field)
+            .as_ref()
+            .map(literal)
+    };
+    let identity =
+        Vec::from_iter([take("Имя"), take("Подразделение")].into_iter().flatten()).join(", ");
     let kind = literal(&russian.remove("Вид").unwrap_or_default());
     let variable = known.map_or("Объект", |kind| kind.singular);
-    let mut program = Program { lines: Vec::new(), in_use: vec![variable.to_owned()] };
+    let mut program = Program {
+        lines: Vec::new(),
+        in_use: vec![variable.to_owned()],
+    };
     program.lines.push(match known {
         Some(_) => format!("{variable} = Новый {variable}({identity});"),
         None => format!("{variable} = Новый ОбъектКластера({kind}, {identity});"),
     });
-    if let Some(version) = russian.remove("ВерсияAPI").filter(|_| known.is_none_or(|kind| object["apiVersion"] != kind.api_version)) {
-        program.lines.push(format!("{variable}.ВерсияAPI = {};", literal(&version)));
+    if let Some(version) = russian
+        .remove("ВерсияAPI")
+        .filter(|_| known.is_none_or(|kind| object["apiVersion"] != kind.api_version))
+    {
+        program
+            .lines
+            .push(format!("{variable}.ВерсияAPI = {};", literal(&version)));
     }
     if let Some(metadata) = metadata.as_object() {
         program.fields(&format!("{variable}.Метаданные"), metadata);
@@ -55,9 +89,20 @@ fn portable(mut object: Value) -> Value {
     };
     remove("", &["status"]);
     remove("/metadata", &SERVER_FIELDS);
-    remove("/metadata/annotations", &["deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"]);
-    if object["metadata"]["annotations"].as_object().is_some_and(Map::is_empty) {
-        object["metadata"].as_object_mut().map(|metadata| metadata.remove("annotations"));
+    remove(
+        "/metadata/annotations",
+        &[
+            "deployment.kubernetes.io/revision",
+            "deprecated.daemonset.template.generation",
+        ],
+    );
+    if object["metadata"]["annotations"]
+        .as_object()
+        .is_some_and(Map::is_empty)
+    {
+        object["metadata"]
+            .as_object_mut()
+            .map(|metadata| metadata.remove("annotations"));
     }
     object
 }
@@ -77,8 +122,16 @@ impl Program {
 
     /// Fills in a new variable, and gives its name.
     fn with_variable(&mut self, name: &str, fill: impl FnOnce(&mut Self, &str)) -> String {
-        let mut names = (1..).map(|number| if number == 1 { name.to_owned() } else { format!("{name}{number}") });
-        let variable = names.find(|name| !self.in_use.contains(name)).unwrap_or_default();
+        let mut names = (1..).map(|number| {
+            if number == 1 {
+                name.to_owned()
+            } else {
+                format!("{name}{number}")
+            }
+        });
+        let variable = names
+            .find(|name| !self.in_use.contains(name))
+            .unwrap_or_default();
         self.in_use.push(variable.clone());
         fill(self, &variable);
         self.in_use.pop();
@@ -90,9 +143,17 @@ impl Program {
         fields.sort_by_key(|(key, value)| (*key != "Имя", weight(value)));
         for (key, value) in fields {
             let is_word = bsl::is_identifier(key) && bsl::compose(key) == **key;
-            let path = if is_word { format!("{path}.{key}") } else { format!("{path}[{}]", text(key)) };
+            let path = if is_word {
+                format!("{path}.{key}")
+            } else {
+                format!("{path}[{}]", text(key))
+            };
             match value {
-                Value::Object(map) if !map.is_empty() && KEYED.contains(&api_field(key).unwrap_or(key)) => self.insertions(&path, map),
+                Value::Object(map)
+                    if !map.is_empty() && KEYED.contains(&api_field(key).unwrap_or(key)) =>
+                {
+                    self.insertions(&path, map)
+                }
                 Value::Object(map) if grows(map) => self.fields(&path, map),
                 Value::Array(items) if !items.is_empty() => self.items(&path, key, items),
                 _ => {
@@ -106,19 +167,27 @@ impl Program {
     fn insertions(&mut self, path: &str, map: &Map<String, Value>) {
         for (key, value) in map {
             let value = self.expression(value);
-            self.lines.push(format!("{path}.Вставить({}, {value});", text(key)));
+            self.lines
+                .push(format!("{path}.Вставить({}, {value});", text(key)));
         }
     }
 
     fn items(&mut self, path: &str, key: &str, items: &[Value]) {
-        let name = ELEMENTS.iter().find(|(list, _)| *list == key).map_or("Элемент", |(_, element)| element);
+        let name = ELEMENTS
+            .iter()
+            .find(|(list, _)| *list == key)
+            .map_or("Элемент", |(_, element)| element);
         for item in items {
             match item {
-                Value::Object(map) if grows(map) => drop(self.with_variable(name, |program, variable| {
-                    program.paragraph();
-                    program.lines.push(format!("{variable} = {path}.Добавить();"));
-                    program.fields(variable, map);
-                })),
+                Value::Object(map) if grows(map) => {
+                    drop(self.with_variable(name, |program, variable| {
+                        program.paragraph();
+                        program
+                            .lines
+                            .push(format!("{variable} = {path}.Добавить();"));
+                        program.fields(variable, map);
+                    }))
+                }
                 _ => {
                     let item = self.expression(item);
                     self.lines.push(format!("{path}.Добавить({item});"));
@@ -130,17 +199,23 @@ impl Program {
     /// An expression for a value, after the statements that it needs.
     fn expression(&mut self, value: &Value) -> String {
         match value {
-            Value::Object(map) if !map.is_empty() => self.with_variable("Ключи", |program, variable| {
-                program.lines.push(format!("{variable} = Новый Соответствие;"));
-                program.insertions(variable, map);
-            }),
-            Value::Array(items) if !items.is_empty() => self.with_variable("Список", |program, variable| {
-                program.lines.push(format!("{variable} = Новый Массив;"));
-                for item in items {
-                    let item = program.expression(item);
-                    program.lines.push(format!("{variable}.Добавить({item});"));
-                }
-            }),
+            Value::Object(map) if !map.is_empty() => {
+                self.with_variable("Ключи", |program, variable| {
+                    program
+                        .lines
+                        .push(format!("{variable} = Новый Соответствие;"));
+                    program.insertions(variable, map);
+                })
+            }
+            Value::Array(items) if !items.is_empty() => {
+                self.with_variable("Список", |program, variable| {
+                    program.lines.push(format!("{variable} = Новый Массив;"));
+                    for item in items {
+                        let item = program.expression(item);
+                        program.lines.push(format!("{variable}.Добавить({item});"));
+                    }
+                })
+            }
             _ => literal(value),
         }
     }
@@ -148,7 +223,8 @@ impl Program {
 
 /// Whether the map can be written field by field, which ignores letter case.
 fn grows(map: &Map<String, Value>) -> bool {
-    !map.is_empty() && HashSet::<String>::from_iter(map.keys().map(|key| loose(key))).len() == map.len()
+    !map.is_empty()
+        && HashSet::<String>::from_iter(map.keys().map(|key| loose(key))).len() == map.len()
 }
 
 /// What has lists of objects in it comes last, since those take paragraphs of their own.
@@ -164,7 +240,10 @@ fn literal(value: &Value) -> String {
     match value {
         Value::Null => "Null".to_owned(),
         Value::Bool(truth) => if *truth { "Истина" } else { "Ложь" }.to_owned(),
-        Value::Number(number) => number.as_f64().filter(|_| number.is_f64()).map_or_else(|| number.to_string(), |float| float.to_string()),
+        Value::Number(number) => number
+            .as_f64()
+            .filter(|_| number.is_f64())
+            .map_or_else(|| number.to_string(), |float| float.to_string()),
         Value::String(string) => text(string),
         Value::Array(_) => "Новый Массив".to_owned(),
         Value::Object(_) => "Новый Структура".to_owned(),
@@ -180,7 +259,9 @@ fn text(string: &str) -> String {
             '\n' => expression.push_str("\n\t|"),
             '\t' => expression.push(letter),
             '\r' => expression.push_str("\" + Символы.ВК + \""),
-            _ if letter.is_control() || matches!(letter, '\u{306}' | '\u{308}' | '\u{feff}') => expression.push_str(&format!("\" + Символ({}) + \"", letter as u32)),
+            _ if letter.is_control() || matches!(letter, '\u{306}' | '\u{308}' | '\u{feff}') => {
+                expression.push_str(&format!("\" + Символ({}) + \"", letter as u32))
+            }
             _ => expression.push(letter),
         }
     }

@@ -33,7 +33,11 @@ use crate::tree::Tree;
 
 /// Runs a manifest in the 1C language and gives the API objects that it posts, checked against the
 /// built-in schemas. It can read `parameters` and the clock, and nothing else.
-pub fn compile(source: &str, file: &str, parameters: &BTreeMap<String, String>) -> Result<Vec<Value>> {
+pub fn compile(
+    source: &str,
+    file: &str,
+    parameters: &BTreeMap<String, String>,
+) -> Result<Vec<Value>> {
     Manifest::run(source, file, parameters, &mut |_| {})?.translate(&Schemas::built_in())
 }
 
@@ -46,7 +50,12 @@ pub struct Manifest {
 
 impl Manifest {
     /// Runs a program and keeps what it passes to `Провести`. `messages` gets each `Сообщить`.
-    pub fn run(source: &str, file: &str, parameters: &BTreeMap<String, String>, messages: &mut dyn FnMut(&str)) -> Result<Self> {
+    pub fn run(
+        source: &str,
+        file: &str,
+        parameters: &BTreeMap<String, String>,
+        messages: &mut dyn FnMut(&str),
+    ) -> Result<Self> {
         let source = Source::new(file, source);
         let documents = script::run(&source, parameters, messages)?;
         Self { source, documents }.unless_empty("передайте объект в Провести(…)")
@@ -68,7 +77,10 @@ impl Manifest {
 
     /// The API versions of the objects, as the API spells them, for fetching their schemas.
     pub fn api_versions(&self) -> Vec<String> {
-        self.documents.iter().filter_map(|tree| Some(to_api::identify(tree, &self.source).ok()?.0)).collect()
+        self.documents
+            .iter()
+            .filter_map(|tree| Some(to_api::identify(tree, &self.source).ok()?.0))
+            .collect()
     }
 
     /// The API objects, in order. A CustomResourceDefinition among them describes those after it.
@@ -82,8 +94,17 @@ impl Manifest {
                 schemas.add_definition(&object);
             }
             let (metadata, name) = (&object["metadata"], display_name(&object));
-            let identity = [&object["apiVersion"], &object["kind"], &metadata["namespace"], &metadata["name"]].map(Value::to_string);
-            if let Some(other) = written.insert(identity, name.clone()).filter(|other| *other != name) {
+            let identity = [
+                &object["apiVersion"],
+                &object["kind"],
+                &metadata["namespace"],
+                &metadata["name"],
+            ]
+            .map(Value::to_string);
+            if let Some(other) = written
+                .insert(identity, name.clone())
+                .filter(|other| *other != name)
+            {
                 let latin = metadata["name"].as_str().unwrap_or_default();
                 return Err(tree.blame(&self.source, names::clash(&other, &name, latin)));
             }

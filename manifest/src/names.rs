@@ -18,10 +18,20 @@ pub(crate) const LABELS: &str = annotation!("metki");
 pub(crate) const NAMES: &str = annotation!("imena");
 
 /// Annotations under `оркестратор.бух/` that read back in Russian with no record of the original.
-const WELL_KNOWN: [&str; 6] = ["пометка-удаления", "служебная-записка", "дата-запрета", "главбух", "курс", "стоимость"];
+const WELL_KNOWN: [&str; 6] = [
+    "пометка-удаления",
+    "служебная-записка",
+    "дата-запрета",
+    "главбух",
+    "курс",
+    "стоимость",
+];
 
 fn latin(letter: char) -> Option<&'static str> {
-    const RUSSIAN: [&str; 32] = ["a", "b", "v", "g", "d", "e", "zh", "z", "i", "j", "k", "l", "m", "n", "o", "p", "r", "s", "t", "u", "f", "h", "c", "ch", "sh", "shh", "", "y", "", "e", "yu", "ya"];
+    const RUSSIAN: [&str; 32] = [
+        "a", "b", "v", "g", "d", "e", "zh", "z", "i", "j", "k", "l", "m", "n", "o", "p", "r", "s",
+        "t", "u", "f", "h", "c", "ch", "sh", "shh", "", "y", "", "e", "yu", "ya",
+    ];
     Some(match letter {
         'а'..='я' => RUSSIAN[letter as usize - 'а' as usize],
         'ё' => "yo",
@@ -57,43 +67,67 @@ pub(crate) fn transliterate(text: &str) -> String {
 }
 
 fn kept_if(valid: bool, text: &str) -> String {
-    if valid { text.to_owned() } else { transliterate(text) }
+    if valid {
+        text.to_owned()
+    } else {
+        transliterate(text)
+    }
 }
 
 fn is_plain(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+    text.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
 
 /// The name of an object or a namespace in the API: `Цех №2` is `ceh-2`.
 pub fn api_name(name: &str) -> String {
-    let valid = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'));
+    let valid = name
+        .bytes()
+        .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'));
     kept_if(valid && (1..=253).contains(&name.len()), name)
 }
 
 /// [`api_name`] for an object of this API version. Roles may have names such as `system:node`.
 pub fn api_name_of(api_version: &str, name: &str) -> String {
-    let free_form = api_version.starts_with("rbac.authorization.k8s.io/") && name.bytes().all(|byte| byte.is_ascii_graphic());
-    if free_form && !name.is_empty() { name.to_owned() } else { api_name(name) }
+    let free_form = api_version.starts_with("rbac.authorization.k8s.io/")
+        && name.bytes().all(|byte| byte.is_ascii_graphic());
+    if free_form && !name.is_empty() {
+        name.to_owned()
+    } else {
+        api_name(name)
+    }
 }
 
 /// A group, or anything that begins with one and a slash, with the group in punycode.
 pub(crate) fn api_domain(text: &str) -> String {
     match text.split_once('/') {
-        Some((domain, rest)) if !domain.is_ascii() => format!("{}/{rest}", idna::domain_to_ascii(domain).unwrap_or_else(|_| transliterate(domain))),
+        Some((domain, rest)) if !domain.is_ascii() => format!(
+            "{}/{rest}",
+            idna::domain_to_ascii(domain).unwrap_or_else(|_| transliterate(domain))
+        ),
         _ => text.to_owned(),
     }
 }
 
 /// An API version or a key, with the punycode before its slash decoded.
 pub fn readable_domain(text: &str) -> String {
-    let decoded = text.split_once('/').filter(|(domain, _)| domain.contains("xn--"));
-    let decoded = decoded.map(|(domain, rest)| format!("{}/{rest}", idna::domain_to_unicode(domain).0));
-    decoded.filter(|decoded| api_domain(decoded) == text).unwrap_or_else(|| text.to_owned())
+    let decoded = text
+        .split_once('/')
+        .filter(|(domain, _)| domain.contains("xn--"));
+    let decoded =
+        decoded.map(|(domain, rest)| format!("{}/{rest}", idna::domain_to_unicode(domain).0));
+    decoded
+        .filter(|decoded| api_domain(decoded) == text)
+        .unwrap_or_else(|| text.to_owned())
 }
 
 /// How an annotation's key reads when no original was kept.
 pub(crate) fn readable_key(key: &str) -> String {
-    let known = |name: &str| WELL_KNOWN.into_iter().find(|known| transliterate(known) == name);
+    let known = |name: &str| {
+        WELL_KNOWN
+            .into_iter()
+            .find(|known| transliterate(known) == name)
+    };
     match key.strip_prefix(annotation!("")).and_then(known) {
         Some(name) => format!("оркестратор.бух/{name}"),
         None => readable_domain(key),
@@ -125,7 +159,9 @@ impl Spelling {
             },
             Self::DataKey if is_plain(text) && !text.is_empty() => text.to_owned(),
             Self::DataKey => match text.rsplit_once('.') {
-                Some((stem, extension)) if !extension.is_empty() && is_plain(extension) => format!("{}.{extension}", transliterate(stem)),
+                Some((stem, extension)) if !extension.is_empty() && is_plain(extension) => {
+                    format!("{}.{extension}", transliterate(stem))
+                }
                 _ => transliterate(text),
             },
         }
@@ -141,17 +177,26 @@ pub fn selector(text: &str) -> String {
         let sign = part.chars().last().filter(|last| ",=!()".contains(*last));
         let word = part[..part.len() - sign.map_or(0, char::len_utf8)].trim();
         translated += &match word.rsplit_once(char::is_whitespace) {
-            Some((key, operator)) if sign == Some('(') => format!("{} {operator} ", spelling.apply(key.trim())),
+            Some((key, operator)) if sign == Some('(') => {
+                format!("{} {operator} ", spelling.apply(key.trim()))
+            }
             _ if word.is_ascii() && !word.contains(' ') => word.to_owned(),
             _ => spelling.apply(word),
         };
         translated.extend(sign);
         in_set = sign == Some('(') || (in_set && sign != Some(')'));
-        spelling = if in_set || sign == Some('=') { Spelling::LabelValue } else { Spelling::LabelKey };
+        spelling = if in_set || sign == Some('=') {
+            Spelling::LabelValue
+        } else {
+            Spelling::LabelKey
+        };
     }
     translated
 }
 
 pub(crate) fn clash(first: &str, second: &str, latin: &str) -> Error {
-    Error::new(format!("«{first}» и «{second}» в API записываются одинаково: {latin}")).hint("переименуйте одно из двух")
+    Error::new(format!(
+        "«{first}» и «{second}» в API записываются одинаково: {latin}"
+    ))
+    .hint("переименуйте одно из двух")
 }

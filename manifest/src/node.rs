@@ -14,11 +14,42 @@ pub(crate) const LIST: &str = "СписокОбъектаКластера";
 
 /// Fields that are lists before anything is added to them.
 const LISTS: [&str; 24] = [
-    "containers", "initContainers", "ports", "env", "envFrom", "volumes", "volumeMounts", "command", "args", "rules", "paths", "hosts", "tls", "ownerReferences",
-    "finalizers", "tolerations", "conditions", "containerStatuses", "accessModes", "matchExpressions", "subjects", "verbs", "apiGroups", "volumeClaimTemplates",
+    "containers",
+    "initContainers",
+    "ports",
+    "env",
+    "envFrom",
+    "volumes",
+    "volumeMounts",
+    "command",
+    "args",
+    "rules",
+    "paths",
+    "hosts",
+    "tls",
+    "ownerReferences",
+    "finalizers",
+    "tolerations",
+    "conditions",
+    "containerStatuses",
+    "accessModes",
+    "matchExpressions",
+    "subjects",
+    "verbs",
+    "apiGroups",
+    "volumeClaimTemplates",
 ];
 /// Fields that hold the user's own keys.
-pub(crate) const KEYED: [&str; 8] = ["labels", "annotations", "matchLabels", "nodeSelector", "data", "stringData", "binaryData", "parameters"];
+pub(crate) const KEYED: [&str; 8] = [
+    "labels",
+    "annotations",
+    "matchLabels",
+    "nodeSelector",
+    "data",
+    "stringData",
+    "binaryData",
+    "parameters",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -55,7 +86,12 @@ pub(crate) fn is_void(value: &Value) -> bool {
 
 impl Node {
     fn new(role: Role) -> Self {
-        Self { role, fields: RefCell::default(), items: RefCell::default(), charge: Charge::new(256) }
+        Self {
+            role,
+            fields: RefCell::default(),
+            items: RefCell::default(),
+            charge: Charge::new(256),
+        }
     }
 
     pub fn root(type_name: &'static str) -> Self {
@@ -63,29 +99,52 @@ impl Node {
     }
 
     fn children(&self) -> Vec<Value> {
-        self.fields.borrow().values().map(|(_, value)| value).chain(&*self.items.borrow()).cloned().collect()
+        self.fields
+            .borrow()
+            .values()
+            .map(|(_, value)| value)
+            .chain(&*self.items.borrow())
+            .cloned()
+            .collect()
     }
 
     fn position(&self, name: &Name) -> Option<usize> {
         let fields = self.fields.borrow();
-        let canonical = |name: &Name| api_field(name.key()).map_or_else(|| loose(name.key()), str::to_lowercase);
-        let is_same = |known: &Name| known == name || (matches!(self.role, Role::Root(_)) && canonical(known) == canonical(name));
-        fields.get_index_of(name.as_str()).or_else(|| fields.values().position(|(known, _)| is_same(known)))
+        let canonical = |name: &Name| {
+            api_field(name.key()).map_or_else(|| loose(name.key()), str::to_lowercase)
+        };
+        let is_same = |known: &Name| {
+            known == name
+                || (matches!(self.role, Role::Root(_)) && canonical(known) == canonical(name))
+        };
+        fields
+            .get_index_of(name.as_str())
+            .or_else(|| fields.values().position(|(known, _)| is_same(known)))
     }
 
     fn find(&self, name: &Name) -> Option<Value> {
-        self.position(name).map(|position| self.fields.borrow()[position].1.clone())
+        self.position(name)
+            .map(|position| self.fields.borrow()[position].1.clone())
     }
 
     fn store(&self, name: &Name, value: Value, exactly: bool) -> Result<()> {
         if !self.items.borrow().is_empty() {
-            return Err(Error::new(format!("Это список, и поля «{name}» у него нет")).hint("возьмите элемент: Список[0] или Список.Добавить()"));
+            return Err(
+                Error::new(format!("Это список, и поля «{name}» у него нет"))
+                    .hint("возьмите элемент: Список[0] или Список.Добавить()"),
+            );
         }
-        match if exactly { self.fields.borrow().get_index_of(name.as_str()) } else { self.position(name) } {
+        match if exactly {
+            self.fields.borrow().get_index_of(name.as_str())
+        } else {
+            self.position(name)
+        } {
             Some(position) => self.fields.borrow_mut()[position].1 = value,
             None => {
                 self.charge.add(128 + 3 * name.as_str().len());
-                self.fields.borrow_mut().insert(name.to_string(), (name.clone(), value));
+                self.fields
+                    .borrow_mut()
+                    .insert(name.to_string(), (name.clone(), value));
             }
         }
         Ok(())
@@ -98,13 +157,27 @@ impl Node {
         }
         let field = api_field(name.key()).unwrap_or(name.as_str());
         let among = |fields: &[&str]| fields.iter().any(|known| known.eq_ignore_ascii_case(field));
-        let child = Value::object(Self::new(if among(&LISTS) { Role::List } else if among(&KEYED) { Role::Keyed } else { Role::Fields }));
+        let child = Value::object(Self::new(if among(&LISTS) {
+            Role::List
+        } else if among(&KEYED) {
+            Role::Keyed
+        } else {
+            Role::Fields
+        }));
         self.store(name, child.clone(), false).map(|()| child)
     }
 
     fn add(&self, position: usize, item: Value) -> Result<Value> {
-        if !self.fields.borrow().values().all(|(_, value)| is_void(value)) {
-            return Err(Error::new("У этого объекта уже есть поля, а Добавить бывает только у списка").hint("ключ со значением добавляет Вставить"));
+        if !self
+            .fields
+            .borrow()
+            .values()
+            .all(|(_, value)| is_void(value))
+        {
+            return Err(Error::new(
+                "У этого объекта уже есть поля, а Добавить бывает только у списка",
+            )
+            .hint("ключ со значением добавляет Вставить"));
         }
         self.fields.take();
         self.charge.add(size_of::<Value>());
@@ -113,7 +186,8 @@ impl Node {
     }
 
     fn is_list(&self) -> bool {
-        !self.items.borrow().is_empty() || (self.role == Role::List && self.fields.borrow().is_empty())
+        !self.items.borrow().is_empty()
+            || (self.role == Role::List && self.fields.borrow().is_empty())
     }
 
     fn is_index(&self, key: &Value) -> bool {
@@ -135,7 +209,10 @@ impl Node {
             let items = self.items.borrow();
             return Ok(items[key.to_position(items.len())?].clone());
         }
-        Ok(self.find(&key_text(key).to_name()).filter(|value| !is_void(value)).unwrap_or_default())
+        Ok(self
+            .find(&key_text(key).to_name())
+            .filter(|value| !is_void(value))
+            .unwrap_or_default())
     }
 }
 
@@ -157,7 +234,12 @@ impl Object for Node {
     }
 
     fn index(&self, key: &Value) -> Result<Option<Value>> {
-        if self.is_index(key) { self.lookup(key) } else { self.grow(&key_text(key).to_name()) }.map(Some)
+        if self.is_index(key) {
+            self.lookup(key)
+        } else {
+            self.grow(&key_text(key).to_name())
+        }
+        .map(Some)
     }
 
     fn set_index(&self, key: &Value, value: &Value) -> Result<bool> {
@@ -165,7 +247,11 @@ impl Object for Node {
             let position = key.to_position(self.items.borrow().len())?;
             self.items.borrow_mut()[position] = value.clone();
         } else {
-            self.store(&key_text(key).to_name(), value.clone(), self.role == Role::Keyed)?;
+            self.store(
+                &key_text(key).to_name(),
+                value.clone(),
+                self.role == Role::Keyed,
+            )?;
         }
         Ok(true)
     }
@@ -173,9 +259,19 @@ impl Object for Node {
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
         let length = self.items.borrow().len();
         match method.method() {
-            Method::Count => return args.take(0).map(|[]| self.children().iter().filter(|child| !is_void(child)).count().into()),
+            Method::Count => {
+                return args.take(0).map(|[]| {
+                    self.children()
+                        .iter()
+                        .filter(|child| !is_void(child))
+                        .count()
+                        .into()
+                });
+            }
             Method::Get => return self.lookup(&args.take::<1>(1)?[0]),
-            Method::Add if args.all().is_empty() => return self.add(length, Value::object(Self::new(Role::Fields))),
+            Method::Add if args.all().is_empty() => {
+                return self.add(length, Value::object(Self::new(Role::Fields)));
+            }
             Method::Add => return args.take(1).and_then(|[item]| self.add(length, item)),
             Method::Property => {
                 let found = self.lookup(&args.take::<2>(1)?[0])?;
@@ -183,7 +279,9 @@ impl Object for Node {
                 return Ok(found.given().is_some().into());
             }
             Method::Insert => match args.take(2)? {
-                [index, item] if self.is_index(&index) => drop(self.add(index.to_position(length + 1)?, item)?),
+                [index, item] if self.is_index(&index) => {
+                    drop(self.add(index.to_position(length + 1)?, item)?)
+                }
                 [key, value] => drop(self.set_index(&key, &value)?),
             },
             Method::Delete => self.remove(&args.take::<1>(1)?[0])?,
@@ -199,7 +297,12 @@ impl Object for Node {
             *cursor += 1;
             match (items.get(*cursor - 1), fields.get_index(*cursor - 1)) {
                 (Some(item), _) if !is_void(item) => return Ok(Some(item.clone())),
-                (_, Some((_, (name, value)))) if !is_void(value) => return Ok(Some(key_and_value(bsl::Text::from(name).into(), value.clone()))),
+                (_, Some((_, (name, value)))) if !is_void(value) => {
+                    return Ok(Some(key_and_value(
+                        bsl::Text::from(name).into(),
+                        value.clone(),
+                    )));
+                }
                 (None, None) => return Ok(None),
                 _ => {}
             }
@@ -208,11 +311,20 @@ impl Object for Node {
 
     fn contents(&self) -> Contents {
         if self.is_list() {
-            return Contents::List(self.children().into_iter().filter(|item| !is_void(item)).collect());
+            return Contents::List(
+                self.children()
+                    .into_iter()
+                    .filter(|item| !is_void(item))
+                    .collect(),
+            );
         }
         let fields = self.fields.borrow();
         let given = fields.values().filter(|(_, value)| !is_void(value));
-        Contents::Pairs(given.map(|(name, value)| (bsl::Text::from(name).into(), value.clone())).collect())
+        Contents::Pairs(
+            given
+                .map(|(name, value)| (bsl::Text::from(name).into(), value.clone()))
+                .collect(),
+        )
     }
 
     fn is_filled(&self) -> bool {
@@ -220,7 +332,11 @@ impl Object for Node {
     }
 
     fn present(&self) -> String {
-        if self.is_filled() { self.type_name().to_owned() } else { String::new() }
+        if self.is_filled() {
+            self.type_name().to_owned()
+        } else {
+            String::new()
+        }
     }
 
     fn release(&self) {

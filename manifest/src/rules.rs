@@ -55,14 +55,28 @@ impl Keys {
 
 /// How the text of a record's field is spelled in the API, if it is a name. `siblings` holds at
 /// least the record's fields that sort before this one.
-pub(crate) fn spelling(record: &str, field: &str, siblings: &Map<String, Value>, depth: Depth) -> Option<Spelling> {
+pub(crate) fn spelling(
+    record: &str,
+    field: &str,
+    siblings: &Map<String, Value>,
+    depth: Depth,
+) -> Option<Spelling> {
     match (record.rsplit('.').next().unwrap_or(record), field) {
         _ if depth != Depth::FieldsAndNames => None,
-        ("Subject", "name") if siblings.get("kind").is_none_or(|kind| kind != "ServiceAccount") => None,
+        ("Subject", "name")
+            if siblings
+                .get("kind")
+                .is_none_or(|kind| kind != "ServiceAccount") =>
+        {
+            None
+        }
         ("HTTPHeader" | "PodDNSConfigOption" | "UserSubject" | "GroupSubject", _) => None,
-        ("ConfigMapKeySelector" | "SecretKeySelector" | "KeyToPath", "key") => Some(Spelling::DataKey),
+        ("ConfigMapKeySelector" | "SecretKeySelector" | "KeyToPath", "key") => {
+            Some(Spelling::DataKey)
+        }
         ("LabelSelectorRequirement" | "NodeSelectorRequirement", "key") => Some(Spelling::FreeKey),
         ("LabelSelectorRequirement" | "NodeSelectorRequirement", "values") => Some(Spelling::Inner),
-        _ => (matches!(field, "name" | "namespace") || field.ends_with("Name")).then_some(Spelling::Inner),
+        _ => (matches!(field, "name" | "namespace") || field.ends_with("Name"))
+            .then_some(Spelling::Inner),
     }
 }

@@ -33,8 +33,13 @@ impl Tree {
 
     /// The part under a field that is named in either language.
     pub fn field(&self, field: &str) -> Option<&Self> {
-        let Data::Map(entries) = &self.data else { return None };
-        entries.iter().find(|(key, _)| means(key, field)).map(|(_, value)| value)
+        let Data::Map(entries) = &self.data else {
+            return None;
+        };
+        entries
+            .iter()
+            .find(|(key, _)| means(key, field))
+            .map(|(_, value)| value)
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -47,22 +52,38 @@ impl Tree {
     /// A snapshot of a value, which spends `budget`.
     pub fn of(value: &Value, at: u32, depth: usize, budget: &mut usize) -> Result<Self> {
         if depth > MAX_DEPTH {
-            return Err(Error::new(format!("Превышен предел вложенности объекта: {MAX_DEPTH}")).hint("проверьте, не ссылается ли он на самого себя"));
+            return Err(
+                Error::new(format!("Превышен предел вложенности объекта: {MAX_DEPTH}"))
+                    .hint("проверьте, не ссылается ли он на самого себя"),
+            );
         }
         spend(budget, value)?;
         let data = match value.contents() {
             Contents::List(items) => {
                 let given = items.iter().filter(|item| !crate::node::is_void(item));
-                Data::List(given.map(|item| Self::of(item, at, depth + 1, budget)).collect::<Result<_>>()?)
+                Data::List(
+                    given
+                        .map(|item| Self::of(item, at, depth + 1, budget))
+                        .collect::<Result<_>>()?,
+                )
             }
             Contents::Pairs(pairs) => {
                 let entry = |(key, value): &(Value, Value)| {
                     spend(budget, key)?;
                     let key = key_text(key);
-                    let at = key.to_name().place().map_or(at, |Place { offset, .. }| offset);
+                    let at = key
+                        .to_name()
+                        .place()
+                        .map_or(at, |Place { offset, .. }| offset);
                     Ok((key.to_string(), Self::of(value, at, depth + 1, budget)?))
                 };
-                Data::Map(pairs.iter().filter(|(_, value)| !crate::node::is_void(value)).map(entry).collect::<Result<_>>()?)
+                Data::Map(
+                    pairs
+                        .iter()
+                        .filter(|(_, value)| !crate::node::is_void(value))
+                        .map(entry)
+                        .collect::<Result<_>>()?,
+                )
             }
             Contents::Opaque => scalar(value)?,
         };
@@ -72,12 +93,26 @@ impl Tree {
 
 /// A key as text. A number has no spaces between its digits.
 pub(crate) fn key_text(key: &Value) -> bsl::Text {
-    if let Value::Number(number) = key { number.to_string().into() } else { key.to_text() }
+    if let Value::Number(number) = key {
+        number.to_string().into()
+    } else {
+        key.to_text()
+    }
 }
 
 fn spend(budget: &mut usize, value: &Value) -> Result<()> {
-    let cost = PART_BYTES + if let Value::Text(text) = value { text.len() } else { 0 };
-    *budget = budget.checked_sub(cost).ok_or_else(|| Error::limit(format!("Превышен предел объёма проводимых объектов: {} МиБ", MAX_BYTES >> 20)))?;
+    let cost = PART_BYTES
+        + if let Value::Text(text) = value {
+            text.len()
+        } else {
+            0
+        };
+    *budget = budget.checked_sub(cost).ok_or_else(|| {
+        Error::limit(format!(
+            "Превышен предел объёма проводимых объектов: {} МиБ",
+            MAX_BYTES >> 20
+        ))
+    })?;
     Ok(())
 }
 
@@ -89,12 +124,26 @@ fn scalar(value: &Value) -> Result<Data> {
         Value::Date(date) => Data::Scalar(format!("{date}Z").into(), value.to_string()),
         Value::Number(number) => {
             let digits = number.to_string();
-            let whole = number.to_i64().map(Json::from).or(digits.parse::<u64>().ok().map(Json::from));
-            let json = whole.or_else(|| serde_json::Number::from_f64(number.to_f64()).map(Json::Number));
-            Data::Scalar(json.ok_or_else(|| Error::new("Число слишком велико для API"))?, digits)
+            let whole = number
+                .to_i64()
+                .map(Json::from)
+                .or(digits.parse::<u64>().ok().map(Json::from));
+            let json =
+                whole.or_else(|| serde_json::Number::from_f64(number.to_f64()).map(Json::Number));
+            Data::Scalar(
+                json.ok_or_else(|| Error::new("Число слишком велико для API"))?,
+                digits,
+            )
         }
-        Value::Object(object) if object.identity().is_some() => Data::Scalar(value.to_string().into(), String::new()),
-        other => return Err(Error::new(format!("Значение типа {} нельзя провести", other.type_name()))),
+        Value::Object(object) if object.identity().is_some() => {
+            Data::Scalar(value.to_string().into(), String::new())
+        }
+        other => {
+            return Err(Error::new(format!(
+                "Значение типа {} нельзя провести",
+                other.type_name()
+            )));
+        }
     })
 }
 
@@ -107,12 +156,22 @@ pub(crate) fn from_yaml(source: &Source) -> Result<Vec<Tree>> {
     }));
     starts.push(offset as u32);
     let start = |line: usize| starts[line.saturating_sub(1).min(starts.len() - 1)];
-    let failed = |error: yaml::Error| Error::new(format!("Ошибка в YAML: {}", error.message)).at(source, start(error.line.unwrap_or(1)));
+    let failed = |error: yaml::Error| {
+        Error::new(format!("Ошибка в YAML: {}", error.message))
+            .at(source, start(error.line.unwrap_or(1)))
+    };
     let mut documents = Vec::new();
     for node in Stream::parse(source.text()).map_err(failed)?.documents() {
         let tree = from_node(node, start(node.line()), &start).map_err(failed)?;
-        let is_list = tree.field("kind").and_then(Tree::text).is_some_and(|kind| kind.ends_with("List"));
-        match tree.field("items").filter(|_| is_list).map_or(&tree.data, |items| &items.data) {
+        let is_list = tree
+            .field("kind")
+            .and_then(Tree::text)
+            .is_some_and(|kind| kind.ends_with("List"));
+        match tree
+            .field("items")
+            .filter(|_| is_list)
+            .map_or(&tree.data, |items| &items.data)
+        {
             Data::List(items) => documents.extend(items.iter().cloned()),
             _ => documents.push(tree),
         }
@@ -120,16 +179,38 @@ pub(crate) fn from_yaml(source: &Source) -> Result<Vec<Tree>> {
     Ok(documents)
 }
 
-fn from_node(node: yaml::Node<'_>, at: u32, start: &dyn Fn(usize) -> u32) -> Result<Tree, yaml::Error> {
+fn from_node(
+    node: yaml::Node<'_>,
+    at: u32,
+    start: &dyn Fn(usize) -> u32,
+) -> Result<Tree, yaml::Error> {
     let data = if let Some(text) = node.text() {
         let value: Json = node.read()?;
-        let typed = if value.is_string() { String::new() } else { text.to_owned() };
+        let typed = if value.is_string() {
+            String::new()
+        } else {
+            text.to_owned()
+        };
         Data::Scalar(value, typed)
     } else if let Ok(items) = node.items() {
-        Data::List(items.map(|item| from_node(item, start(item.line()), start)).collect::<Result<_, _>>()?)
+        Data::List(
+            items
+                .map(|item| from_node(item, start(item.line()), start))
+                .collect::<Result<_, _>>()?,
+        )
     } else {
-        let entry = |(key, value): (yaml::Node<'_>, _)| Ok((key.text().unwrap_or_default().to_owned(), from_node(value, start(key.line()), start)?));
-        Data::Map(node.entries()?.into_iter().map(entry).collect::<Result<_, yaml::Error>>()?)
+        let entry = |(key, value): (yaml::Node<'_>, _)| {
+            Ok((
+                key.text().unwrap_or_default().to_owned(),
+                from_node(value, start(key.line()), start)?,
+            ))
+        };
+        Data::Map(
+            node.entries()?
+                .into_iter()
+                .map(entry)
+                .collect::<Result<_, yaml::Error>>()?,
+        )
     };
     Ok(Tree { at, data })
 }

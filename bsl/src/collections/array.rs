@@ -20,22 +20,42 @@ fn cost(items: &Vec<Value>) -> usize {
 impl Array {
     /// An array that a program can change.
     pub fn new(items: Vec<Value>) -> Self {
-        Self { charge: Charge::new(cost(&items)), items: items.into(), fixed: false }
+        Self {
+            charge: Charge::new(cost(&items)),
+            items: items.into(),
+            fixed: false,
+        }
     }
 
     /// Makes it read-only.
     #[must_use]
     pub fn fixed(self) -> Self {
-        Self { fixed: true, ..self }
+        Self {
+            fixed: true,
+            ..self
+        }
     }
 
     /// `Новый Массив(размер, …)`: each further size is a further dimension.
     pub(crate) fn sized(sizes: &[Value]) -> Result<Value> {
-        let Some((size, inner)) = sizes.split_first() else { return Ok(Vec::new().into()) };
-        let Ok(size @ 1..) = usize::try_from(size.to_integer()?) else { fail!("Размер массива должен быть больше нуля") };
+        let Some((size, inner)) = sizes.split_first() else {
+            return Ok(Vec::new().into());
+        };
+        let Ok(size @ 1..) = usize::try_from(size.to_integer()?) else {
+            fail!("Размер массива должен быть больше нуля")
+        };
         Charge::check(size.saturating_mul(size_of::<Value>()))?;
-        let element = |_| if inner.is_empty() { Ok(Value::Undefined) } else { Self::sized(inner) };
-        (0..size).map(element).collect::<Result<Vec<_>>>().map(Value::from)
+        let element = |_| {
+            if inner.is_empty() {
+                Ok(Value::Undefined)
+            } else {
+                Self::sized(inner)
+            }
+        };
+        (0..size)
+            .map(element)
+            .collect::<Result<Vec<_>>>()
+            .map(Value::from)
     }
 
     fn change(&self, method: &Name, args: &mut Args<'_>) -> Result<()> {
@@ -49,7 +69,11 @@ impl Array {
             Method::Insert => {
                 let [index, value] = args.take(1)?;
                 let (position, length) = (index.to_position(usize::MAX)?, items.len());
-                Charge::check(position.saturating_sub(length).saturating_mul(2 * size_of::<Value>()))?;
+                Charge::check(
+                    position
+                        .saturating_sub(length)
+                        .saturating_mul(2 * size_of::<Value>()),
+                )?;
                 items.resize(length.max(position), Value::Undefined);
                 items.insert(position, value);
             }
@@ -72,7 +96,11 @@ impl Array {
 
 impl Object for Array {
     fn type_name(&self) -> &str {
-        if self.fixed { "ФиксированныйМассив" } else { "Массив" }
+        if self.fixed {
+            "ФиксированныйМассив"
+        } else {
+            "Массив"
+        }
     }
 
     fn index(&self, key: &Value) -> Result<Option<Value>> {
@@ -94,10 +122,18 @@ impl Object for Array {
         match method.method() {
             Method::Count => args.take(0).map(|[]| count.into()),
             Method::UBound => args.take(0).map(|[]| (count as i64 - 1).into()),
-            Method::Get => self.index(&args.take::<1>(1)?[0]).map(Option::unwrap_or_default),
+            Method::Get => self
+                .index(&args.take::<1>(1)?[0])
+                .map(Option::unwrap_or_default),
             Method::Find => {
                 let [wanted] = args.take(1)?;
-                Ok(self.items.borrow().iter().position(|item| *item == wanted).map(Value::from).unwrap_or_default())
+                Ok(self
+                    .items
+                    .borrow()
+                    .iter()
+                    .position(|item| *item == wanted)
+                    .map(Value::from)
+                    .unwrap_or_default())
             }
             _ => self.change(method, args).map(|()| Value::Undefined),
         }

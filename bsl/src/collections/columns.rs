@@ -7,7 +7,10 @@ use super::table::Table;
 use super::{OVERHEAD, index_of, names_in, position_of, shift, step};
 use crate::error::fail;
 use crate::library::TypeDescription;
-use crate::{Args, Charge, Contents, Error, Handle, Method, Name, Object, Result, Structure, Text, Value, is_identifier};
+use crate::{
+    Args, Charge, Contents, Error, Handle, Method, Name, Object, Result, Structure, Text, Value,
+    is_identifier,
+};
 
 pub(super) struct Column {
     /// Where rows keep its cell. It never changes, so moving or deleting a column touches no row.
@@ -68,12 +71,24 @@ impl Columns {
     }
 
     fn find(&self, name: &Name) -> Option<Chosen> {
-        let is_named = |column: &&Value| column.downcast::<Column>().is_some_and(|column| *column.name.borrow() == *name);
-        self.list.borrow().iter().find(is_named).cloned().map(Chosen)
+        let is_named = |column: &&Value| {
+            column
+                .downcast::<Column>()
+                .is_some_and(|column| *column.name.borrow() == *name)
+        };
+        self.list
+            .borrow()
+            .iter()
+            .find(is_named)
+            .cloned()
+            .map(Chosen)
     }
 
     pub fn named(&self, name: &Name) -> Result<Chosen> {
-        self.find(name).ok_or_else(|| Error::new(format!("Колонка не обнаружена ({name})")).suggest(name.as_str(), self.all().iter().map(Chosen::name)))
+        self.find(name).ok_or_else(|| {
+            Error::new(format!("Колонка не обнаружена ({name})"))
+                .suggest(name.as_str(), self.all().iter().map(Chosen::name))
+        })
     }
 
     /// The column with this name or index, or this very column.
@@ -86,36 +101,73 @@ impl Columns {
     }
 
     pub fn listed(&self, names: &Value) -> Result<Vec<Chosen>> {
-        names_in(names).iter().map(|name| self.named(name)).collect()
+        names_in(names)
+            .iter()
+            .map(|name| self.named(name))
+            .collect()
     }
 
     pub fn listed_or_all(&self, names: &Value) -> Result<Vec<Chosen>> {
-        if names.is_filled() { self.listed(names) } else { Ok(self.all()) }
+        if names.is_filled() {
+            self.listed(names)
+        } else {
+            Ok(self.all())
+        }
     }
 
     pub fn keep_only(&self, kept: &[Chosen]) {
-        self.list.replace(kept.iter().map(|column| column.0.clone()).collect());
+        self.list
+            .replace(kept.iter().map(|column| column.0.clone()).collect());
     }
 
     pub fn add_like(&self, other: &Chosen) -> Result<Chosen> {
-        let ([title, width], count) = (other.column().looks.borrow().clone(), self.list.borrow().len());
-        self.insert(count, [Text::from(&other.name()).into(), other.column().types.clone(), title, width]).map(Chosen)
+        let ([title, width], count) = (
+            other.column().looks.borrow().clone(),
+            self.list.borrow().len(),
+        );
+        self.insert(
+            count,
+            [
+                Text::from(&other.name()).into(),
+                other.column().types.clone(),
+                title,
+                width,
+            ],
+        )
+        .map(Chosen)
     }
 
-    fn insert(&self, position: usize, [name, mut types, mut title, width]: [Value; 4]) -> Result<Value> {
+    fn insert(
+        &self,
+        position: usize,
+        [name, mut types, mut title, width]: [Value; 4],
+    ) -> Result<Value> {
         let name = column_name(&name)?;
         if self.find(&name).is_some() {
             fail!("Колонка с таким именем уже есть ({name})");
         }
         match types {
             Value::Undefined => types = Value::object(TypeDescription::default()),
-            Value::Text(_) => title = std::mem::replace(&mut types, Value::object(TypeDescription::default())),
-            _ if types.downcast::<TypeDescription>().is_none() => return Err(types.not_convertible("ОписаниеТипов")),
+            Value::Text(_) => {
+                title = std::mem::replace(&mut types, Value::object(TypeDescription::default()))
+            }
+            _ if types.downcast::<TypeDescription>().is_none() => {
+                return Err(types.not_convertible("ОписаниеТипов"));
+            }
             _ => {}
         }
-        let (cell, _charge) = (self.cells.replace(self.cells.get() + 1), Charge::new(2 * (OVERHEAD + name.as_str().len())));
+        let (cell, _charge) = (
+            self.cells.replace(self.cells.get() + 1),
+            Charge::new(2 * (OVERHEAD + name.as_str().len())),
+        );
         let looks = [title.to_text().into(), width.integer_or(0)?.into()].into();
-        let column = Value::object(Column { cell, name: name.into(), types, looks, _charge });
+        let column = Value::object(Column {
+            cell,
+            name: name.into(),
+            types,
+            looks,
+            _charge,
+        });
         self.list.borrow_mut().insert(position, column.clone());
         Ok(column)
     }
@@ -139,10 +191,22 @@ impl Object for Columns {
         match method.method() {
             Method::Count => return args.take(0).map(|[]| count.into()),
             Method::Add => return self.insert(count, args.take(1)?),
-            Method::Insert => return args.take::<5>(2).and_then(|[index, parts @ ..]| self.insert(index.to_position(count + 1)?, parts)),
+            Method::Insert => {
+                return args.take::<5>(2).and_then(|[index, parts @ ..]| {
+                    self.insert(index.to_position(count + 1)?, parts)
+                });
+            }
             Method::Get => return Ok(self.choose(&args.take::<1>(1)?[0])?.0),
-            Method::Find => return args.take(1).map(|[name]| self.get(&name.to_text().to_name()).unwrap_or_default()),
-            Method::IndexOf => return args.take(1).map(|[column]| index_of(&self.list.borrow(), &column)),
+            Method::Find => {
+                return args
+                    .take(1)
+                    .map(|[name]| self.get(&name.to_text().to_name()).unwrap_or_default());
+            }
+            Method::IndexOf => {
+                return args
+                    .take(1)
+                    .map(|[column]| index_of(&self.list.borrow(), &column));
+            }
             Method::Clear => args.take(0).map(|[]| self.keep_only(&[]))?,
             Method::Delete => {
                 let deleted = self.choose(&args.take::<1>(1)?[0])?.0;
@@ -195,15 +259,25 @@ impl Object for Column {
 
 impl Row {
     pub fn read(&self, column: &Chosen) -> Value {
-        let stored = self.cells.borrow().get(column.column().cell).and_then(Value::given).cloned();
+        let stored = self
+            .cells
+            .borrow()
+            .get(column.column().cell)
+            .and_then(Value::given)
+            .cloned();
         stored.unwrap_or_else(|| column.adjust(Value::Undefined))
     }
 
     pub fn write(&self, column: &Chosen, value: Value) {
-        let (cell, value, mut cells) = (column.column().cell, column.adjust(value), self.cells.borrow_mut());
+        let (cell, value, mut cells) = (
+            column.column().cell,
+            column.adjust(value),
+            self.cells.borrow_mut(),
+        );
         if cell >= cells.len() {
             cells.resize(self.columns.cells.get(), Value::Undefined);
-            self.charge.set(OVERHEAD + cells.capacity() * size_of::<Value>());
+            self.charge
+                .set(OVERHEAD + cells.capacity() * size_of::<Value>());
         }
         cells[cell] = value;
     }
@@ -219,7 +293,11 @@ impl Object for Row {
     }
 
     fn set(&self, name: &Name, value: Value) -> Result<bool> {
-        Ok(self.columns.find(name).map(|column| self.write(&column, value)).is_some())
+        Ok(self
+            .columns
+            .find(name)
+            .map(|column| self.write(&column, value))
+            .is_some())
     }
 
     fn index(&self, key: &Value) -> Result<Option<Value>> {
@@ -233,9 +311,19 @@ impl Object for Row {
 
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
         match method.method() {
-            Method::Get => self.index(&args.take::<1>(1)?[0]).map(Option::unwrap_or_default),
-            Method::Set => args.take(2).and_then(|[key, value]| self.set_index(&key, &value)).map(|_| Value::Undefined),
-            Method::Owner => args.take(0).map(|[]| self.table.upgrade().map(|table| Value::Object(Handle::again(table))).unwrap_or_default()),
+            Method::Get => self
+                .index(&args.take::<1>(1)?[0])
+                .map(Option::unwrap_or_default),
+            Method::Set => args
+                .take(2)
+                .and_then(|[key, value]| self.set_index(&key, &value))
+                .map(|_| Value::Undefined),
+            Method::Owner => args.take(0).map(|[]| {
+                self.table
+                    .upgrade()
+                    .map(|table| Value::Object(Handle::again(table)))
+                    .unwrap_or_default()
+            }),
             _ => Err(Error::no_method(self.type_name(), method)),
         }
     }
@@ -245,7 +333,13 @@ impl Object for Row {
     }
 
     fn contents(&self) -> Contents {
-        Contents::Pairs(self.columns.all().iter().map(|column| (Text::from(&column.name()).into(), self.read(column))).collect())
+        Contents::Pairs(
+            self.columns
+                .all()
+                .iter()
+                .map(|column| (Text::from(&column.name()).into(), self.read(column)))
+                .collect(),
+        )
     }
 
     fn release(&self) {

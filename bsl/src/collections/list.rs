@@ -24,12 +24,23 @@ const PARTS: [[&str; 3]; 4] = [
 ];
 
 fn item([value, presentation, check, picture]: [Value; 4]) -> Result<Value> {
-    let parts = [value, presentation.to_text().into(), check.bool_or(false)?.into(), picture].into();
-    Ok(Value::object(Item { parts, _charge: Charge::new(2 * OVERHEAD) }))
+    let parts = [
+        value,
+        presentation.to_text().into(),
+        check.bool_or(false)?.into(),
+        picture,
+    ]
+    .into();
+    Ok(Value::object(Item {
+        parts,
+        _charge: Charge::new(2 * OVERHEAD),
+    }))
 }
 
 fn parts(item: &Value) -> [Value; 4] {
-    item.downcast::<Item>().map(|item| item.parts.borrow().clone()).unwrap_or_default()
+    item.downcast::<Item>()
+        .map(|item| item.parts.borrow().clone())
+        .unwrap_or_default()
 }
 
 fn value_of(item: &Value) -> Value {
@@ -42,7 +53,13 @@ impl ValueList {
         let [direction] = args.take(0)?;
         let descending = crate::library::choice(&direction, "НаправлениеСортировки")? == 1;
         let mut items = self.items.borrow().clone();
-        items.sort_by(|left, right| if descending { key(right).sort_order(&key(left)) } else { key(left).sort_order(&key(right)) });
+        items.sort_by(|left, right| {
+            if descending {
+                key(right).sort_order(&key(left))
+            } else {
+                key(left).sort_order(&key(right))
+            }
+        });
         self.items.replace(items);
         Ok(())
     }
@@ -50,18 +67,30 @@ impl ValueList {
     fn change(&self, method: &Name, args: &mut Args<'_>) -> Result<()> {
         match method.method() {
             Method::Clear => args.take(0).map(|[]| self.release())?,
-            Method::Move => args.take(2).and_then(|[element, by]| shift(&mut self.items.borrow_mut(), &element, &by))?,
+            Method::Move => args
+                .take(2)
+                .and_then(|[element, by]| shift(&mut self.items.borrow_mut(), &element, &by))?,
             Method::Delete => {
                 let position = position_of(&self.items.borrow(), &args.take::<1>(1)?[0])?;
                 self.items.borrow_mut().remove(position);
             }
             Method::LoadValues => {
                 let values = elements(&args.take::<1>(1)?[0])?.into_iter();
-                self.items.replace(values.map(|value| item([value, Value::Undefined, Value::Undefined, Value::Undefined])).collect::<Result<_>>()?);
+                self.items.replace(
+                    values
+                        .map(|value| {
+                            item([value, Value::Undefined, Value::Undefined, Value::Undefined])
+                        })
+                        .collect::<Result<_>>()?,
+                );
             }
             Method::FillChecks => {
                 let check = args.take::<1>(1)?[0].to_bool()?;
-                self.items.borrow().iter().filter_map(Value::downcast::<Item>).for_each(|item| item.parts.borrow_mut()[2] = check.into());
+                self.items
+                    .borrow()
+                    .iter()
+                    .filter_map(Value::downcast::<Item>)
+                    .for_each(|item| item.parts.borrow_mut()[2] = check.into());
             }
             Method::SortByValue => self.sort(value_of, args)?,
             Method::SortByPresentation => self.sort(|item| item.to_text().into(), args)?,
@@ -83,18 +112,42 @@ impl Object for ValueList {
 
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
         let count = self.items.borrow().len();
-        let insert = |position, parts| item(parts).inspect(|item| self.items.borrow_mut().insert(position, item.clone()));
+        let insert = |position, parts| {
+            item(parts).inspect(|item| self.items.borrow_mut().insert(position, item.clone()))
+        };
         match method.method() {
             Method::Count => args.take(0).map(|[]| count.into()),
-            Method::Get => self.index(&args.take::<1>(1)?[0]).map(Option::unwrap_or_default),
+            Method::Get => self
+                .index(&args.take::<1>(1)?[0])
+                .map(Option::unwrap_or_default),
             Method::Add => insert(count, args.take(0)?),
-            Method::Insert => args.take::<5>(1).and_then(|[index, parts @ ..]| insert(index.to_position(count + 1)?, parts)),
-            Method::IndexOf => args.take(1).map(|[element]| index_of(&self.items.borrow(), &element)),
-            Method::FindByValue => args.take(1).map(|[wanted]| self.items.borrow().iter().find(|item| value_of(item) == wanted).cloned().unwrap_or_default()),
-            Method::UnloadValues => args.take(0).map(|[]| Vec::from_iter(self.items.borrow().iter().map(value_of)).into()),
+            Method::Insert => args
+                .take::<5>(1)
+                .and_then(|[index, parts @ ..]| insert(index.to_position(count + 1)?, parts)),
+            Method::IndexOf => args
+                .take(1)
+                .map(|[element]| index_of(&self.items.borrow(), &element)),
+            Method::FindByValue => args.take(1).map(|[wanted]| {
+                self.items
+                    .borrow()
+                    .iter()
+                    .find(|item| value_of(item) == wanted)
+                    .cloned()
+                    .unwrap_or_default()
+            }),
+            Method::UnloadValues => args
+                .take(0)
+                .map(|[]| Vec::from_iter(self.items.borrow().iter().map(value_of)).into()),
             Method::Copy => {
                 args.take::<0>(0)?;
-                let items = self.items.borrow().iter().map(parts).map(item).collect::<Result<Vec<_>>>()?.into();
+                let items = self
+                    .items
+                    .borrow()
+                    .iter()
+                    .map(parts)
+                    .map(item)
+                    .collect::<Result<Vec<_>>>()?
+                    .into();
                 Ok(Value::object(Self { items }))
             }
             _ => self.change(method, args).map(|()| Value::Undefined),
@@ -134,7 +187,9 @@ impl Object for Item {
     }
 
     fn set(&self, name: &Name, value: Value) -> Result<bool> {
-        let Some(part) = part(name) else { return Ok(false) };
+        let Some(part) = part(name) else {
+            return Ok(false);
+        };
         let value = match part {
             1 => value.to_text().into(),
             2 => value.to_bool()?.into(),
@@ -145,13 +200,21 @@ impl Object for Item {
     }
 
     fn contents(&self) -> Contents {
-        Contents::Pairs(PARTS.iter().map(|names| names[0].into()).zip(self.parts.borrow().clone()).collect())
+        Contents::Pairs(
+            PARTS
+                .iter()
+                .map(|names| names[0].into())
+                .zip(self.parts.borrow().clone())
+                .collect(),
+        )
     }
 
     fn present(&self) -> String {
         match &*self.parts.borrow() {
             [_, presentation, ..] if presentation.is_filled() => presentation.to_string(),
-            [Value::Object(object), ..] if object.identity().is_none() => object.type_name().to_owned(),
+            [Value::Object(object), ..] if object.identity().is_none() => {
+                object.type_name().to_owned()
+            }
             [value, ..] => value.to_string(),
         }
     }

@@ -43,15 +43,25 @@ impl Equivalent<Key> for Value {
 impl Map {
     /// A map that a program can change.
     pub fn new(pairs: impl IntoIterator<Item = (Value, Value)>) -> Self {
-        let map = Self { entries: RefCell::default(), deleted: Cell::new(0), fixed: false, charge: Charge::new(OVERHEAD) };
-        pairs.into_iter().for_each(|(key, value)| map.insert(key, value));
+        let map = Self {
+            entries: RefCell::default(),
+            deleted: Cell::new(0),
+            fixed: false,
+            charge: Charge::new(OVERHEAD),
+        };
+        pairs
+            .into_iter()
+            .for_each(|(key, value)| map.insert(key, value));
         map
     }
 
     /// Makes it read-only.
     #[must_use]
     pub fn fixed(self) -> Self {
-        Self { fixed: true, ..self }
+        Self {
+            fixed: true,
+            ..self
+        }
     }
 
     fn count(&self) -> usize {
@@ -76,7 +86,9 @@ impl Map {
     fn delete(&self, key: &Value) {
         let mut entries = self.entries.borrow_mut();
         if let Some(position) = entries.get_index_of(key)
-            && entries.replace_index(position, Key::Deleted(self.deleted.get())).is_ok()
+            && entries
+                .replace_index(position, Key::Deleted(self.deleted.get()))
+                .is_ok()
         {
             entries[position] = Value::Undefined;
             self.deleted.set(self.deleted.get() + 1);
@@ -96,7 +108,11 @@ impl Map {
 
 impl Object for Map {
     fn type_name(&self) -> &str {
-        if self.fixed { "ФиксированноеСоответствие" } else { "Соответствие" }
+        if self.fixed {
+            "ФиксированноеСоответствие"
+        } else {
+            "Соответствие"
+        }
     }
 
     fn index(&self, key: &Value) -> Result<Option<Value>> {
@@ -114,7 +130,9 @@ impl Object for Map {
         match method.method() {
             Method::Count => return args.take(0).map(|[]| self.count().into()),
             Method::Get => return args.take(1).map(|[key]| self.find(&key)),
-            Method::Insert if !self.fixed => args.take(1).map(|[key, value]| self.insert(key, value))?,
+            Method::Insert if !self.fixed => {
+                args.take(1).map(|[key, value]| self.insert(key, value))?
+            }
             Method::Delete if !self.fixed => args.take(1).map(|[key]| self.delete(&key))?,
             Method::Clear if !self.fixed => args.take(0).map(|[]| self.release())?,
             _ => return Err(Error::no_method(self.type_name(), method)),
@@ -123,7 +141,9 @@ impl Object for Map {
     }
 
     fn next(&self, cursor: &mut usize) -> Result<Option<Value>> {
-        Ok(self.next_pair(cursor).map(|(key, value)| key_and_value(key, value)))
+        Ok(self
+            .next_pair(cursor)
+            .map(|(key, value)| key_and_value(key, value)))
     }
 
     fn contents(&self) -> Contents {

@@ -27,9 +27,16 @@ fn step<T: Clone>(items: &[T], cursor: &mut usize) -> Option<T> {
 
 /// The names in a list such as `"Имя, Сумма"`.
 pub(crate) fn names_in(list: &Value) -> Vec<crate::Name> {
-    let place = if let Value::Text(text) = list { text.to_name().place() } else { None };
+    let place = if let Value::Text(text) = list {
+        text.to_name().place()
+    } else {
+        None
+    };
     let list = list.to_str();
-    let names = list.split(',').map(str::trim).filter(|name| !name.is_empty());
+    let names = list
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
     names.map(|name| crate::Name::placed(name, place)).collect()
 }
 
@@ -46,7 +53,10 @@ fn position_of(items: &[Value], element: &Value) -> Result<usize> {
 
 /// The answer of `Индекс`.
 fn index_of(items: &[Value], element: &Value) -> Value {
-    items.iter().position(|item| item == element).map_or(Value::from(-1_i64), Value::from)
+    items
+        .iter()
+        .position(|item| item == element)
+        .map_or(Value::from(-1_i64), Value::from)
 }
 
 /// Carries out `Сдвинуть`.

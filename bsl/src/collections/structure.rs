@@ -6,7 +6,9 @@ use indexmap::IndexMap;
 
 use super::{OVERHEAD, names_in, pairs};
 use crate::error::fail;
-use crate::{Args, Charge, Contents, Error, Method, Name, Object, Result, Text, Value, is_identifier};
+use crate::{
+    Args, Charge, Contents, Error, Method, Name, Object, Result, Text, Value, is_identifier,
+};
 
 /// Named properties, in the order in which they were added.
 pub struct Structure {
@@ -25,7 +27,12 @@ impl Structure {
     pub fn new(fields: impl IntoIterator<Item = (Name, Value)>) -> Self {
         let fields = IndexMap::from_iter(fields);
         let charge = Charge::new(OVERHEAD + fields.keys().map(cost).sum::<usize>());
-        Self { fields: fields.into(), type_name: "Структура", fixed: false, charge }
+        Self {
+            fields: fields.into(),
+            type_name: "Структура",
+            fixed: false,
+            charge,
+        }
     }
 
     /// Makes it read-only.
@@ -36,15 +43,24 @@ impl Structure {
 
     /// Makes it a read-only value of another type.
     pub(crate) fn of_type(self, type_name: &'static str) -> Self {
-        Self { type_name, fixed: true, ..self }
+        Self {
+            type_name,
+            fixed: true,
+            ..self
+        }
     }
 
     /// `Новый Структура("А, Б", 1, 2)`, or a copy of another structure.
     pub(crate) fn construct(args: &Args<'_>) -> Result<Self> {
         let structure = Self::new([]);
         match &args[0] {
-            Value::Object(_) => pairs(&args[0])?.into_iter().try_for_each(|(key, value)| structure.insert(Self::key(&key)?, value))?,
-            Value::Text(_) | Value::Undefined => names_in(&args[0]).into_iter().zip(1..).try_for_each(|(name, at)| structure.insert(name, args[at].clone()))?,
+            Value::Object(_) => pairs(&args[0])?
+                .into_iter()
+                .try_for_each(|(key, value)| structure.insert(Self::key(&key)?, value))?,
+            Value::Text(_) | Value::Undefined => names_in(&args[0])
+                .into_iter()
+                .zip(1..)
+                .try_for_each(|(name, at)| structure.insert(name, args[at].clone()))?,
             other => return Err(other.not_convertible("Структура")),
         }
         Ok(structure)
@@ -53,13 +69,18 @@ impl Structure {
     pub(crate) fn key(key: &Value) -> Result<Name> {
         match key {
             Value::Text(text) => Ok(text.to_name()),
-            other => fail!("Ключ структуры должен быть строкой, а не значением типа {}", other.type_name()),
+            other => fail!(
+                "Ключ структуры должен быть строкой, а не значением типа {}",
+                other.type_name()
+            ),
         }
     }
 
     pub(crate) fn insert(&self, name: Name, value: Value) -> Result<()> {
         if !is_identifier(name.as_str()) {
-            let error = Error::new(format!("Задано неправильное имя атрибута структуры «{name}»"));
+            let error = Error::new(format!(
+                "Задано неправильное имя атрибута структуры «{name}»"
+            ));
             return Err(error.hint("для произвольных ключей есть Соответствие"));
         }
         let cost = cost(&name);
@@ -80,7 +101,13 @@ impl Object for Structure {
     }
 
     fn set(&self, name: &Name, value: Value) -> Result<bool> {
-        Ok(self.fields.borrow_mut().get_mut(name).filter(|_| !self.fixed).map(|field| *field = value).is_some())
+        Ok(self
+            .fields
+            .borrow_mut()
+            .get_mut(name)
+            .filter(|_| !self.fixed)
+            .map(|field| *field = value)
+            .is_some())
     }
 
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
@@ -92,12 +119,15 @@ impl Object for Structure {
                 args.assign(1, found.clone().unwrap_or_default());
                 return Ok(found.is_some().into());
             }
-            Method::Insert if !self.fixed => args.take(1).and_then(|[key, value]| self.insert(Self::key(&key)?, value))?,
+            Method::Insert if !self.fixed => args
+                .take(1)
+                .and_then(|[key, value]| self.insert(Self::key(&key)?, value))?,
             Method::Delete if !self.fixed => {
                 let name = Self::key(&args.take::<1>(1)?[0])?;
                 let mut fields = self.fields.borrow_mut();
                 fields.shift_remove(&name);
-                self.charge.set(OVERHEAD + fields.keys().map(cost).sum::<usize>());
+                self.charge
+                    .set(OVERHEAD + fields.keys().map(cost).sum::<usize>());
             }
             Method::Clear if !self.fixed => args.take(0).map(|[]| self.release())?,
             _ => return Err(Error::no_method(self.type_name, method)),
@@ -107,11 +137,21 @@ impl Object for Structure {
 
     fn next(&self, cursor: &mut usize) -> Result<Option<Value>> {
         *cursor += 1;
-        Ok(self.fields.borrow().get_index(*cursor - 1).map(|(name, value)| key_and_value(Text::from(name).into(), value.clone())))
+        Ok(self
+            .fields
+            .borrow()
+            .get_index(*cursor - 1)
+            .map(|(name, value)| key_and_value(Text::from(name).into(), value.clone())))
     }
 
     fn contents(&self) -> Contents {
-        Contents::Pairs(self.fields.borrow().iter().map(|(name, value)| (Text::from(name).into(), value.clone())).collect())
+        Contents::Pairs(
+            self.fields
+                .borrow()
+                .iter()
+                .map(|(name, value)| (Text::from(name).into(), value.clone()))
+                .collect(),
+        )
     }
 
     fn is_filled(&self) -> bool {
@@ -126,7 +166,10 @@ impl Object for Structure {
 
 /// What iterating over a keyed collection gives.
 pub fn key_and_value(key: Value, value: Value) -> Value {
-    Value::object(KeyAndValue { parts: [key, value].into(), _charge: Charge::new(OVERHEAD) })
+    Value::object(KeyAndValue {
+        parts: [key, value].into(),
+        _charge: Charge::new(OVERHEAD),
+    })
 }
 
 struct KeyAndValue {
@@ -148,7 +191,13 @@ impl Object for KeyAndValue {
     }
 
     fn contents(&self) -> Contents {
-        Contents::Pairs(["Ключ", "Значение"].map(Value::from).into_iter().zip(self.parts.borrow().clone()).collect())
+        Contents::Pairs(
+            ["Ключ", "Значение"]
+                .map(Value::from)
+                .into_iter()
+                .zip(self.parts.borrow().clone())
+                .collect(),
+        )
     }
 
     fn release(&self) {

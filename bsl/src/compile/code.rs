@@ -66,25 +66,90 @@ pub(crate) enum Callee {
 /// `to` is where the result goes; `target` is the index of an instruction.
 #[repr(u8)]
 pub(crate) enum Op {
-    Move { to: Slot, from: Slot },
-    Add { to: Slot, left: Slot, right: Slot },
-    Arithmetic { operator: Arithmetic, to: Slot, left: Slot, right: Slot },
-    Compare { operator: Comparison, to: Slot, left: Slot, right: Slot },
-    Jump { target: u32 },
-    JumpIf { when: bool, condition: Slot, target: u32 },
-    JumpIfCompare { when: bool, operator: Comparison, left: Slot, right: Slot, target: u32 },
+    Move {
+        to: Slot,
+        from: Slot,
+    },
+    Add {
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
+    Arithmetic {
+        operator: Arithmetic,
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
+    Compare {
+        operator: Comparison,
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
+    Jump {
+        target: u32,
+    },
+    JumpIf {
+        when: bool,
+        condition: Slot,
+        target: u32,
+    },
+    JumpIfCompare {
+        when: bool,
+        operator: Comparison,
+        left: Slot,
+        right: Slot,
+        target: u32,
+    },
     /// Adds one to the counter and jumps if it is not past `last`.
-    Count { counter: Slot, last: Slot, target: u32 },
+    Count {
+        counter: Slot,
+        last: Slot,
+        target: u32,
+    },
     /// Takes the next element and jumps, if there is one.
-    Next { to: Slot, collection: Slot, cursor: Slot, target: u32 },
-    Get { to: Slot, object: Slot, name: Name },
-    Set { object: Slot, from: Slot, name: Name },
-    Index { to: Slot, object: Slot, key: Slot },
-    SetIndex { object: Slot, key: Slot, from: Slot },
-    Call { to: Slot, routine: u32, arguments: Arguments },
-    Native { to: Slot, call: Box<(Callee, Arguments)> },
-    Return { from: Slot },
-    Raise { from: Slot },
+    Next {
+        to: Slot,
+        collection: Slot,
+        cursor: Slot,
+        target: u32,
+    },
+    Get {
+        to: Slot,
+        object: Slot,
+        name: Name,
+    },
+    Set {
+        object: Slot,
+        from: Slot,
+        name: Name,
+    },
+    Index {
+        to: Slot,
+        object: Slot,
+        key: Slot,
+    },
+    SetIndex {
+        object: Slot,
+        key: Slot,
+        from: Slot,
+    },
+    Call {
+        to: Slot,
+        routine: u32,
+        arguments: Arguments,
+    },
+    Native {
+        to: Slot,
+        call: Box<(Callee, Arguments)>,
+    },
+    Return {
+        from: Slot,
+    },
+    Raise {
+        from: Slot,
+    },
 }
 
 pub(crate) struct Instruction {

@@ -19,17 +19,25 @@ impl Compiler<'_> {
             ExprKind::Sign { negative, operand } => self.signed(at, *negative, operand, wanted),
             ExprKind::Choice(parts) => self.choice(&parts[0], [&parts[1], &parts[2]], wanted),
             ExprKind::Logical { .. } | ExprKind::Not(_) => {
-                let [yes, no] = [true, false].map(|truth| Expr { at, kind: ExprKind::Literal(Literal::Bool(truth)) });
+                let [yes, no] = [true, false].map(|truth| Expr {
+                    at,
+                    kind: ExprKind::Literal(Literal::Bool(truth)),
+                });
                 self.choice(expression, [&yes, &no], wanted)
             }
-            ExprKind::Unsupported(what) => Ok(self.native(at, Callee::Unsupported(what), Box::default(), wanted)),
+            ExprKind::Unsupported(what) => {
+                Ok(self.native(at, Callee::Unsupported(what), Box::default(), wanted))
+            }
         }
     }
 
     /// Evaluates an operand. If what is evaluated next could assign to a variable, a variable is copied.
     pub fn operand(&mut self, expression: &Expr, unstable: bool) -> Result<Slot> {
         let slot = self.value(expression, None)?;
-        if !unstable || slot.mode() == Mode::Temporary || matches!(expression.kind, ExprKind::Literal(_)) {
+        if !unstable
+            || slot.mode() == Mode::Temporary
+            || matches!(expression.kind, ExprKind::Literal(_))
+        {
             return Ok(slot);
         }
         let copy = self.result(None, &[]);
@@ -52,40 +60,92 @@ impl Compiler<'_> {
         if let Some(slot) = self.readable(name) {
             return Ok(self.moved(offset(name), slot, wanted));
         }
-        let of_host = || self.code.globals.find(Role::Variable, name).map(|name| Callee::Host(Role::Variable, name));
-        let callee = library::enumeration(name).map(Callee::Enumeration).or_else(of_host);
+        let of_host = || {
+            self.code
+                .globals
+                .find(Role::Variable, name)
+                .map(|name| Callee::Host(Role::Variable, name))
+        };
+        let callee = library::enumeration(name)
+            .map(Callee::Enumeration)
+            .or_else(of_host);
         let callee = callee.ok_or_else(|| self.unknown_variable(name))?;
         Ok(self.native(offset(name), callee, Box::default(), wanted))
     }
 
-    fn signed(&mut self, at: u32, negative: bool, operand: &Expr, wanted: Option<Slot>) -> Result<Slot> {
+    fn signed(
+        &mut self,
+        at: u32,
+        negative: bool,
+        operand: &Expr,
+        wanted: Option<Slot>,
+    ) -> Result<Slot> {
         let sign = if negative { "-" } else { "" };
         if let ExprKind::Literal(Literal::Number(digits)) = &operand.kind {
             return Ok(self.literal(at, Literal::Number(format!("{sign}{digits}")), wanted));
         }
-        let (left, right) = (self.value(operand, None)?, self.constant(Literal::Number(format!("{sign}1"))));
+        let (left, right) = (
+            self.value(operand, None)?,
+            self.constant(Literal::Number(format!("{sign}1"))),
+        );
         let to = self.result(wanted, &[left]);
-        self.emit(at, Op::Arithmetic { operator: Arithmetic::Multiply, to, left, right });
+        self.emit(
+            at,
+            Op::Arithmetic {
+                operator: Arithmetic::Multiply,
+                to,
+                left,
+                right,
+            },
+        );
         Ok(to)
     }
 
-    fn operations(&mut self, first: &Expr, rest: &[(Operator, u32, Expr)], wanted: Option<Slot>) -> Result<Slot> {
-        let Some((.., second)) = rest.first() else { return self.value(first, wanted) };
+    fn operations(
+        &mut self,
+        first: &Expr,
+        rest: &[(Operator, u32, Expr)],
+        wanted: Option<Slot>,
+    ) -> Result<Slot> {
+        let Some((.., second)) = rest.first() else {
+            return self.value(first, wanted);
+        };
         let mut left = self.operand(first, second.may_assign())?;
         for (position, (operator, at, operand)) in rest.iter().enumerate() {
             let right = self.value(operand, None)?;
-            let to = self.result(wanted.filter(|_| position + 1 == rest.len()), &[right, left]);
-            self.emit(*at, match *operator {
-                Operator::Arithmetic(Arithmetic::Add) => Op::Add { to, left, right },
-                Operator::Arithmetic(operator) => Op::Arithmetic { operator, to, left, right },
-                Operator::Comparison(operator) => Op::Compare { operator, to, left, right },
-            });
+            let to = self.result(
+                wanted.filter(|_| position + 1 == rest.len()),
+                &[right, left],
+            );
+            self.emit(
+                *at,
+                match *operator {
+                    Operator::Arithmetic(Arithmetic::Add) => Op::Add { to, left, right },
+                    Operator::Arithmetic(operator) => Op::Arithmetic {
+                        operator,
+                        to,
+                        left,
+                        right,
+                    },
+                    Operator::Comparison(operator) => Op::Compare {
+                        operator,
+                        to,
+                        left,
+                        right,
+                    },
+                },
+            );
             left = to;
         }
         Ok(left)
     }
 
-    fn choice(&mut self, condition: &Expr, [yes, no]: [&Expr; 2], wanted: Option<Slot>) -> Result<Slot> {
+    fn choice(
+        &mut self,
+        condition: &Expr,
+        [yes, no]: [&Expr; 2],
+        wanted: Option<Slot>,
+    ) -> Result<Slot> {
         let skips = self.jump_if(condition, false)?;
         let to = self.result(wanted, &[]);
         self.value(yes, Some(to))?;
@@ -100,14 +160,29 @@ impl Compiler<'_> {
     pub fn jump_if(&mut self, condition: &Expr, when: bool) -> Result<Vec<usize>> {
         match &condition.kind {
             ExprKind::Not(operand) => return self.jump_if(operand, !when),
-            ExprKind::Logical { stop_at, operands } => return self.jump_if_logical(*stop_at, operands, when),
+            ExprKind::Logical { stop_at, operands } => {
+                return self.jump_if_logical(*stop_at, operands, when);
+            }
             ExprKind::Operations(first, rest) => match rest.split_last() {
                 None => return self.jump_if(first, when),
                 Some(((Operator::Comparison(operator), at, last), before)) => {
-                    let left = if before.is_empty() { self.operand(first, last.may_assign()) } else { self.operations(first, before, None) }?;
+                    let left = if before.is_empty() {
+                        self.operand(first, last.may_assign())
+                    } else {
+                        self.operations(first, before, None)
+                    }?;
                     let right = self.value(last, None)?;
                     self.free(&[right, left]);
-                    return Ok(vec![self.emit(*at, Op::JumpIfCompare { when, operator: *operator, left, right, target: 0 })]);
+                    return Ok(vec![self.emit(
+                        *at,
+                        Op::JumpIfCompare {
+                            when,
+                            operator: *operator,
+                            left,
+                            right,
+                            target: 0,
+                        },
+                    )]);
                 }
                 Some(_) => {}
             },
@@ -115,10 +190,22 @@ impl Compiler<'_> {
         }
         let slot = self.value(condition, None)?;
         self.free(&[slot]);
-        Ok(vec![self.emit(condition.at, Op::JumpIf { when, condition: slot, target: 0 })])
+        Ok(vec![self.emit(
+            condition.at,
+            Op::JumpIf {
+                when,
+                condition: slot,
+                target: 0,
+            },
+        )])
     }
 
-    fn jump_if_logical(&mut self, stop_at: bool, operands: &[Expr], when: bool) -> Result<Vec<usize>> {
+    fn jump_if_logical(
+        &mut self,
+        stop_at: bool,
+        operands: &[Expr],
+        when: bool,
+    ) -> Result<Vec<usize>> {
         let (mut jumps, mut stops) = (Vec::new(), Vec::new());
         for (position, operand) in operands.iter().enumerate() {
             if stop_at == when || position + 1 == operands.len() {
@@ -132,25 +219,49 @@ impl Compiler<'_> {
     }
 
     /// The first step of an access, if it is known at compile time, and the steps that are left.
-    fn static_step<'s>(&mut self, base: &Expr, steps: &'s [Step], used: bool) -> Result<(Option<Slot>, &'s [Step])> {
+    fn static_step<'s>(
+        &mut self,
+        base: &Expr,
+        steps: &'s [Step],
+        used: bool,
+    ) -> Result<(Option<Slot>, &'s [Step])> {
         match (&base.kind, steps) {
-            (ExprKind::Variable(owner), [Step::Property(name), rest @ ..]) if self.readable(owner).is_none() => {
-                let Some(enumeration) = library::enumeration(owner) else { return self.exported_variable(base, steps) };
+            (ExprKind::Variable(owner), [Step::Property(name), rest @ ..])
+                if self.readable(owner).is_none() =>
+            {
+                let Some(enumeration) = library::enumeration(owner) else {
+                    return self.exported_variable(base, steps);
+                };
                 if enumeration.find(name).is_none() {
-                    return Err(self.unknown("Поле объекта не обнаружено", name, enumeration.member_names()));
+                    return Err(self.unknown(
+                        "Поле объекта не обнаружено",
+                        name,
+                        enumeration.member_names(),
+                    ));
                 }
-                let character = enumeration.character(name).map(|text| self.constant(Literal::Text(Name::new(text))));
+                let character = enumeration
+                    .character(name)
+                    .map(|text| self.constant(Literal::Text(Name::new(text))));
                 Ok((character, if character.is_some() { rest } else { steps }))
             }
             (_, [Step::Method(name, arguments), rest @ ..]) => match self.module_named(base) {
-                Some(module) => Ok((Some(self.call_exported(module, name, arguments, used || !rest.is_empty())?), rest)),
+                Some(module) => Ok((
+                    Some(self.call_exported(module, name, arguments, used || !rest.is_empty())?),
+                    rest,
+                )),
                 None => Ok((None, steps)),
             },
             _ => Ok((None, steps)),
         }
     }
 
-    pub fn access(&mut self, base: &Expr, steps: &[Step], wanted: Option<Slot>, used: bool) -> Result<Slot> {
+    pub fn access(
+        &mut self,
+        base: &Expr,
+        steps: &[Step],
+        wanted: Option<Slot>,
+        used: bool,
+    ) -> Result<Slot> {
         let (known, steps) = self.static_step(base, steps, used)?;
         let mut object = known.map_or_else(|| self.value(base, None), Ok)?;
         if steps.is_empty() {
@@ -161,7 +272,14 @@ impl Compiler<'_> {
             object = match step {
                 Step::Property(name) => {
                     let to = self.result(wanted, &[object]);
-                    self.emit(offset(name), Op::Get { to, object, name: name.clone() });
+                    self.emit(
+                        offset(name),
+                        Op::Get {
+                            to,
+                            object,
+                            name: name.clone(),
+                        },
+                    );
                     to
                 }
                 Step::Index(index) => {
@@ -170,7 +288,9 @@ impl Compiler<'_> {
                     self.emit(index.at, Op::Index { to, object, key });
                     to
                 }
-                Step::Method(name, arguments) => self.call_method(object, name, arguments, wanted)?,
+                Step::Method(name, arguments) => {
+                    self.call_method(object, name, arguments, wanted)?
+                }
             };
         }
         Ok(object)

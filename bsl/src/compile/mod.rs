@@ -43,7 +43,9 @@ pub struct Annotation {
 impl Annotation {
     /// The arguments in order, with the names of those that have one.
     pub fn arguments(&self) -> impl Iterator<Item = (Option<&Name>, Value)> {
-        self.arguments.iter().map(|(name, literal)| (name.as_ref(), literal.value()))
+        self.arguments
+            .iter()
+            .map(|(name, literal)| (name.as_ref(), literal.value()))
     }
 }
 
@@ -64,7 +66,10 @@ impl Program {
     /// Compiles modules. Each reaches what another exports as `Имя.Метод()` and `Имя.Переменная`,
     /// where `Имя` is that module's file name without folder and extension.
     pub fn compile(sources: &[Source], globals: impl Globals + 'static) -> Result<Self> {
-        let trees = sources.iter().zip(0..).map(|(source, module)| syntax::parse(source, module));
+        let trees = sources
+            .iter()
+            .zip(0..)
+            .map(|(source, module)| syntax::parse(source, module));
         let trees = trees.collect::<Result<Vec<_>>>()?;
         let count = trees.iter().map(|tree| tree.routines.len()).sum();
         let mut code = Code {
@@ -77,14 +82,18 @@ impl Program {
             bodies: count..count + trees.len(),
             procedures: Vec::new(),
         };
-        let outlines = trees.iter().zip(sources).map(|(tree, source)| Outline::new(tree, source, &mut code));
+        let outlines = trees
+            .iter()
+            .zip(sources)
+            .map(|(tree, source)| Outline::new(tree, source, &mut code));
         let outlines = outlines.collect::<Result<Vec<_>>>()?;
         for (module, tree) in trees.iter().enumerate() {
             let (body, variables) = Compiler::new(&mut code, &outlines, module).body(&tree.body)?;
             code.routines[count + module] = body;
             for routine in &tree.routines {
                 let index = outlines[module].routines[&routine.name].0;
-                code.routines[index] = Compiler::new(&mut code, &outlines, module).routine(routine, &variables)?;
+                code.routines[index] =
+                    Compiler::new(&mut code, &outlines, module).routine(routine, &variables)?;
             }
         }
         Ok(Self(Arc::new(code)))

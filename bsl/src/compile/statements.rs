@@ -7,22 +7,33 @@ use crate::{Name, Result};
 
 impl Compiler<'_> {
     pub fn block(&mut self, statements: &[Statement]) -> Result<()> {
-        statements.iter().try_for_each(|statement| self.statement(statement))
+        statements
+            .iter()
+            .try_for_each(|statement| self.statement(statement))
     }
 
     fn statement(&mut self, statement: &Statement) -> Result<()> {
         let at = statement.at;
-        if !matches!(statement.kind, StatementKind::Declare(_) | StatementKind::Label(_)) {
+        if !matches!(
+            statement.kind,
+            StatementKind::Declare(_) | StatementKind::Label(_)
+        ) {
             self.steps += 1;
         }
         match &statement.kind {
-            StatementKind::Declare(names) => names.iter().try_for_each(|name| self.declare(name).map(drop)),
+            StatementKind::Declare(names) => names
+                .iter()
+                .try_for_each(|name| self.declare(name).map(drop)),
             StatementKind::Assign(target, value) => self.assign(target, value),
             StatementKind::Call(call) => self.discard(call),
             StatementKind::If(branches, otherwise) => self.conditional(at, branches, otherwise),
             StatementKind::While(condition, body) => self.while_loop(at, condition, body),
-            StatementKind::For(counter, first, last, body) => self.for_loop(at, counter, [first, last], body),
-            StatementKind::ForEach(element, collection, body) => self.for_each(element, collection, body),
+            StatementKind::For(counter, first, last, body) => {
+                self.for_loop(at, counter, [first, last], body)
+            }
+            StatementKind::ForEach(element, collection, body) => {
+                self.for_each(element, collection, body)
+            }
             StatementKind::Try(guarded, handling) => self.attempt(at, guarded, handling),
             StatementKind::Return(value) => self.leave(at, value.as_ref()),
             StatementKind::Raise(value) => self.raise(at, value.as_ref()),
@@ -66,10 +77,22 @@ impl Compiler<'_> {
         let (start, from) = (self.here(), self.value(value, None)?);
         let variable = self.writable(name)?;
         self.free(&[from]);
-        let one_exit = !self.code.instructions[start..].iter().any(|step| matches!(step.op, Op::Jump { .. }));
-        match self.code.instructions[start..].last_mut().map(|last| &mut last.op) {
-            Some(Op::Add { to, .. } | Op::Arithmetic { to, .. } | Op::Compare { to, .. } | Op::Get { to, .. } | Op::Index { to, .. } | Op::Call { to, .. } | Op::Native { to, .. })
-                if one_exit && *to == from => *to = variable,
+        let one_exit = !self.code.instructions[start..]
+            .iter()
+            .any(|step| matches!(step.op, Op::Jump { .. }));
+        match self.code.instructions[start..]
+            .last_mut()
+            .map(|last| &mut last.op)
+        {
+            Some(
+                Op::Add { to, .. }
+                | Op::Arithmetic { to, .. }
+                | Op::Compare { to, .. }
+                | Op::Get { to, .. }
+                | Op::Index { to, .. }
+                | Op::Call { to, .. }
+                | Op::Native { to, .. },
+            ) if one_exit && *to == from => *to = variable,
             _ => drop(self.emit(value.at, Op::Move { to: variable, from })),
         }
         Ok(())
@@ -91,7 +114,14 @@ impl Compiler<'_> {
             Step::Property(name) | Step::Method(name, _) => {
                 let from = self.value(value, None)?;
                 self.free(&[object, from]);
-                self.emit(offset(name), Op::Set { object, from, name: name.clone() });
+                self.emit(
+                    offset(name),
+                    Op::Set {
+                        object,
+                        from,
+                        name: name.clone(),
+                    },
+                );
             }
         }
         Ok(())
@@ -107,7 +137,12 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn conditional(&mut self, at: u32, branches: &[(Expr, Vec<Statement>)], otherwise: &[Statement]) -> Result<()> {
+    fn conditional(
+        &mut self,
+        at: u32,
+        branches: &[(Expr, Vec<Statement>)],
+        otherwise: &[Statement],
+    ) -> Result<()> {
         let mut ends = Vec::new();
         for (position, (condition, body)) in branches.iter().enumerate() {
             let skips = self.jump_if(condition, false)?;
@@ -149,16 +184,35 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn for_loop(&mut self, at: u32, name: &Name, [first, end]: [&Expr; 2], body: &[Statement]) -> Result<()> {
+    fn for_loop(
+        &mut self,
+        at: u32,
+        name: &Name,
+        [first, end]: [&Expr; 2],
+        body: &[Statement],
+    ) -> Result<()> {
         self.assign_variable(name, first)?;
         let (counter, last) = (self.writable(name)?, self.frame_slot(Mode::Local));
         self.value(end, Some(last))?;
-        let skip = Op::JumpIfCompare { when: true, operator: Comparison::Greater, left: counter, right: last, target: 0 };
+        let skip = Op::JumpIfCompare {
+            when: true,
+            operator: Comparison::Greater,
+            left: counter,
+            right: last,
+            target: 0,
+        };
         let mut exits = vec![self.emit(end.at, skip)];
         let target = self.here() as u32;
         exits.extend(self.loop_body(body)?);
         self.steps += 1;
-        self.emit(at, Op::Count { counter, last, target });
+        self.emit(
+            at,
+            Op::Count {
+                counter,
+                last,
+                target,
+            },
+        );
         self.aim_here(&exits);
         Ok(())
     }
@@ -173,7 +227,15 @@ impl Compiler<'_> {
         let exits = self.loop_body(body)?;
         self.aim_here(&[enter]);
         self.steps += 1;
-        self.emit(source.at, Op::Next { to, collection, cursor, target });
+        self.emit(
+            source.at,
+            Op::Next {
+                to,
+                collection,
+                cursor,
+                target,
+            },
+        );
         self.aim_here(&exits);
         Ok(())
     }
@@ -187,14 +249,22 @@ impl Compiler<'_> {
         self.block(handling)?;
         self.exceptions.pop();
         self.aim_here(&[skip]);
-        self.handlers.push(Handler { guarded: start..skip, handling: skip + 1..self.here(), exception: exception.index() });
+        self.handlers.push(Handler {
+            guarded: start..skip,
+            handling: skip + 1..self.here(),
+            exception: exception.index(),
+        });
         Ok(())
     }
 
     fn leave(&mut self, at: u32, value: Option<&Expr>) -> Result<()> {
         let from = match value {
-            Some(value) if self.routine.is_some_and(|routine| routine.is_function) => self.value(value, None)?,
-            Some(value) => return Err(self.error(value.at, "Возвращать значение может только функция")),
+            Some(value) if self.routine.is_some_and(|routine| routine.is_function) => {
+                self.value(value, None)?
+            }
+            Some(value) => {
+                return Err(self.error(value.at, "Возвращать значение может только функция"));
+            }
             None => self.constant(Literal::Undefined),
         };
         self.free(&[from]);
@@ -206,7 +276,12 @@ impl Compiler<'_> {
         let from = match (value, self.exceptions.last()) {
             (Some(value), _) => self.value(value, None)?,
             (None, Some(exception)) => *exception,
-            (None, None) => return Err(self.error(at, "ВызватьИсключение без текста допустимо только в блоке Исключение")),
+            (None, None) => {
+                return Err(self.error(
+                    at,
+                    "ВызватьИсключение без текста допустимо только в блоке Исключение",
+                ));
+            }
         };
         self.free(&[from]);
         self.emit(at, Op::Raise { from });

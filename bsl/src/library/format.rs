@@ -10,7 +10,11 @@ pub(super) fn settings(mut rest: &str) -> Vec<(String, String)> {
     let mut settings = Vec::new();
     while let Some((key, after)) = rest.split_once('=') {
         let (after, mut value) = (after.trim_start(), String::new());
-        if let Some(quote) = after.chars().next().filter(|first| matches!(first, '\'' | '"')) {
+        if let Some(quote) = after
+            .chars()
+            .next()
+            .filter(|first| matches!(first, '\'' | '"'))
+        {
             rest = after;
             // A doubled quote stands for itself.
             while let Some(inside) = rest.strip_prefix(quote) {
@@ -32,16 +36,22 @@ struct Settings(Vec<(String, String)>);
 
 impl Settings {
     fn get(&self, russian: &str, english: &str) -> Option<&str> {
-        self.0.iter().rev().find(|(key, _)| key == russian || key == english).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .rev()
+            .find(|(key, _)| key == russian || key == english)
+            .map(|(_, value)| value.as_str())
     }
 
     /// A count of digits. What is not a sensible one is 0.
     fn count(&self, russian: &str, english: &str) -> Option<usize> {
-        self.get(russian, english).map(|value| value.parse::<u16>().map_or(0, usize::from).min(2000))
+        self.get(russian, english)
+            .map(|value| value.parse::<u16>().map_or(0, usize::from).min(2000))
     }
 
     fn is_english(&self) -> bool {
-        self.get("л", "l").is_some_and(|locale| fold(locale).starts_with("en"))
+        self.get("л", "l")
+            .is_some_and(|locale| fold(locale).starts_with("en"))
     }
 }
 
@@ -49,8 +59,18 @@ pub(super) fn format(value: &Value, format: &str) -> Result<String> {
     Charge::check(format.len().saturating_mul(8))?;
     let settings = Settings(settings(format));
     Ok(match value {
-        Value::Bool(true) => settings.get("би", "bt").unwrap_or(if settings.is_english() { "Yes" } else { "Да" }).to_owned(),
-        Value::Bool(false) => settings.get("бл", "bf").unwrap_or(if settings.is_english() { "No" } else { "Нет" }).to_owned(),
+        Value::Bool(true) => settings
+            .get("би", "bt")
+            .unwrap_or(if settings.is_english() { "Yes" } else { "Да" })
+            .to_owned(),
+        Value::Bool(false) => settings
+            .get("бл", "bf")
+            .unwrap_or(if settings.is_english() {
+                "No"
+            } else {
+                "Нет"
+            })
+            .to_owned(),
         Value::Number(number) => format_number(number, &settings)?,
         Value::Date(date) => format_date(*date, &settings),
         other => other.to_string(),
@@ -59,7 +79,10 @@ pub(super) fn format(value: &Value, format: &str) -> Result<String> {
 
 pub(crate) fn present_number(number: &Number) -> String {
     let plain = number.to_string();
-    if number.to_i64().is_some_and(|integer| integer.unsigned_abs() < 1000) {
+    if number
+        .to_i64()
+        .is_some_and(|integer| integer.unsigned_abs() < 1000)
+    {
         return plain;
     }
     let digits = plain.trim_start_matches('-');
@@ -83,12 +106,19 @@ fn group(text: &mut String, digits: &str, [first, others]: [usize; 2], separator
 }
 
 fn format_number(number: &Number, settings: &Settings) -> Result<String> {
-    let shift = settings.get("чс", "ns").and_then(|shift| shift.parse::<i8>().ok()).unwrap_or(0);
+    let shift = settings
+        .get("чс", "ns")
+        .and_then(|shift| shift.parse::<i8>().ok())
+        .unwrap_or(0);
     let number = number.over(&Number::from(10).power(shift.into())?)?;
     let width = settings.count("чц", "nd");
     let decimals = settings.count("чдц", "nfd").or(width.map(|_| 0));
     let width = width.filter(|width| *width > 0);
-    let (mut whole, mut fraction) = number.digits(decimals.unwrap_or(PRINTED_DECIMALS).min(width.unwrap_or(usize::MAX)));
+    let (mut whole, mut fraction) = number.digits(
+        decimals
+            .unwrap_or(PRINTED_DECIMALS)
+            .min(width.unwrap_or(usize::MAX)),
+    );
     if decimals.is_none() {
         fraction.truncate(fraction.trim_end_matches('0').len());
     }
@@ -105,12 +135,28 @@ fn format_number(number: &Number, settings: &Settings) -> Result<String> {
             whole = format!("{:0>room$}", whole.trim_start_matches('0'));
         }
     }
-    let first_letter = |russian, english| settings.get(russian, english).and_then(|value| value.chars().next());
-    let (point, separator) = if settings.is_english() { ('.', ',') } else { (',', NBSP) };
-    let sizes = settings.get("чг", "ng").unwrap_or("3,3").split(|c: char| !c.is_ascii_digit());
+    let first_letter = |russian, english| {
+        settings
+            .get(russian, english)
+            .and_then(|value| value.chars().next())
+    };
+    let (point, separator) = if settings.is_english() {
+        ('.', ',')
+    } else {
+        (',', NBSP)
+    };
+    let sizes = settings
+        .get("чг", "ng")
+        .unwrap_or("3,3")
+        .split(|c: char| !c.is_ascii_digit());
     let mut sizes = sizes.filter_map(|size| size.parse().ok());
     let mut text = String::new();
-    group(&mut text, &whole, [sizes.next().unwrap_or(0), sizes.next().unwrap_or(0)], first_letter("чрг", "ngs").unwrap_or(separator));
+    group(
+        &mut text,
+        &whole,
+        [sizes.next().unwrap_or(0), sizes.next().unwrap_or(0)],
+        first_letter("чрг", "ngs").unwrap_or(separator),
+    );
     if !fraction.is_empty() {
         text.push(first_letter("чрд", "nds").unwrap_or(point));
         text.push_str(&fraction);
@@ -123,7 +169,10 @@ fn format_number(number: &Number, settings: &Settings) -> Result<String> {
         Some("4") => format!("{text} -"),
         _ => format!("-{text}"),
     };
-    Ok(settings.get("чф", "nf").map(|pattern| pattern.replacen(['Ч', 'N'], &text, 1)).unwrap_or(text))
+    Ok(settings
+        .get("чф", "nf")
+        .map(|pattern| pattern.replacen(['Ч', 'N'], &text, 1))
+        .unwrap_or(text))
 }
 
 pub(crate) fn present_date(date: Date) -> String {
@@ -135,8 +184,17 @@ fn format_date(date: Date, settings: &Settings) -> String {
         return settings.get("дп", "de").unwrap_or_default().to_owned();
     }
     let english = settings.is_english();
-    let (short, long, time) = if english { ("M/d/yyyy", "dddd, MMMM d, yyyy", "h:mm:ss tt") } else { ("dd.MM.yyyy", "d MMMM yyyy 'г.'", "HH:mm:ss") };
-    let local = settings.get("длф", "dlf").unwrap_or_default().to_uppercase().replace('Д', "D").replace('В', "T");
+    let (short, long, time) = if english {
+        ("M/d/yyyy", "dddd, MMMM d, yyyy", "h:mm:ss tt")
+    } else {
+        ("dd.MM.yyyy", "d MMMM yyyy 'г.'", "HH:mm:ss")
+    };
+    let local = settings
+        .get("длф", "dlf")
+        .unwrap_or_default()
+        .to_uppercase()
+        .replace('Д', "D")
+        .replace('В', "T");
     let pattern = match (settings.get("дф", "df"), local.as_str()) {
         (Some(pattern), _) if !pattern.is_empty() => pattern.to_owned(),
         (_, "D") => short.to_owned(),
@@ -148,25 +206,71 @@ fn format_date(date: Date, settings: &Settings) -> String {
     fill_pattern(date, &pattern, english)
 }
 
-const MONTHS: [&str; 12] = ["января", "февраля", "марта", "апреля", "мая", "июня", "июля", "августа", "сентября", "октября", "ноября", "декабря"];
-const SHORT_MONTHS: [&str; 12] = ["янв.", "февр.", "мар.", "апр.", "мая", "июн.", "июл.", "авг.", "сент.", "окт.", "нояб.", "дек."];
-const WEEKDAYS: [&str; 7] = ["понедельник", "вторник", "среда", "четверг", "пятница", "суббота", "воскресенье"];
+const MONTHS: [&str; 12] = [
+    "января",
+    "февраля",
+    "марта",
+    "апреля",
+    "мая",
+    "июня",
+    "июля",
+    "августа",
+    "сентября",
+    "октября",
+    "ноября",
+    "декабря",
+];
+const SHORT_MONTHS: [&str; 12] = [
+    "янв.",
+    "февр.",
+    "мар.",
+    "апр.",
+    "мая",
+    "июн.",
+    "июл.",
+    "авг.",
+    "сент.",
+    "окт.",
+    "нояб.",
+    "дек.",
+];
+const WEEKDAYS: [&str; 7] = [
+    "понедельник",
+    "вторник",
+    "среда",
+    "четверг",
+    "пятница",
+    "суббота",
+    "воскресенье",
+];
 const SHORT_WEEKDAYS: [&str; 7] = ["Пн", "Вт", "Ср", "Чт", "Пт", "Сб", "Вс"];
 
 fn fill_pattern(date: Date, mut pattern: &str, english: bool) -> String {
     let (date, mut text) = (date.civil(), String::new());
-    let (month, weekday) = (date.month() as usize - 1, date.weekday().to_monday_zero_offset() as usize);
+    let (month, weekday) = (
+        date.month() as usize - 1,
+        date.weekday().to_monday_zero_offset() as usize,
+    );
     while let Some(letter) = pattern.chars().next() {
         if matches!(letter, '\'' | '"') {
-            let (quoted, rest) = pattern[1..].split_once(letter).unwrap_or((&pattern[1..], ""));
+            let (quoted, rest) = pattern[1..]
+                .split_once(letter)
+                .unwrap_or((&pattern[1..], ""));
             text.push_str(quoted);
             pattern = rest;
             continue;
         }
-        let (run, rest) = pattern.split_at(pattern.len() - pattern.trim_start_matches(letter).len());
+        let (run, rest) =
+            pattern.split_at(pattern.len() - pattern.trim_start_matches(letter).len());
         let count = run.chars().count();
         let number = |value: i8| format!("{value:00$}", count.min(2));
-        let word = |russian: &str, code| if english { date.strftime(code).to_string() } else { russian.to_owned() };
+        let word = |russian: &str, code| {
+            if english {
+                date.strftime(code).to_string()
+            } else {
+                russian.to_owned()
+            }
+        };
         text += &match (letter, count) {
             ('d' | 'д', 1 | 2) => number(date.day()),
             ('d' | 'д', 3) => word(SHORT_WEEKDAYS[weekday], "%a"),

@@ -13,50 +13,161 @@ use crate::value::number::Half;
 use crate::{Args, Charge, Date, Error, Name, Number, Object, Result, Structure, Value};
 
 pub(super) static FUNCTIONS: &[Builtin] = &[
-    define("Сообщить Message", 1, 2, |context, args| context.host.message(&args[0].to_str()).map(|()| Value::Undefined)),
-    define("ТипЗнч TypeOf", 1, 1, |_, args| Ok(Value::Type(args[0].type_name().into()))),
-    define("Тип Type", 1, 1, |context, args| types::named(context, &args[0].to_text().to_name())),
-    define("ЗначениеЗаполнено ValueIsFilled", 1, 1, |_, args| Ok(args[0].is_filled().into())),
-    define("Строка String", 1, 1, |_, args| Ok(args[0].to_text().into())),
-    define("Число Number", 1, 1, |_, args| args[0].to_number().map(Value::from)),
-    define("Булево Boolean", 1, 1, |_, args| args[0].to_bool().map(Value::from)),
-    define("Формат Format", 1, 2, |_, args| format::format(&args[0], &args[1].to_str()).map(Value::from)),
-    define("XMLСтрока XMLString", 1, 1, |_, args| xml_string(&args[0])),
-    define("XMLЗначение XMLValue", 2, 2, |_, args| xml_value(&args[0], &args[1])),
-    define("Base64Строка Base64String", 1, 1, |_, args| Ok(STANDARD.encode(&*args[0].to_str()).into())),
-    define("Base64Значение Base64Value", 1, 1, |_, args| from_base64(&args[0].to_str())),
-    define("ПрочитатьJSON ReadJSON", 1, 3, |_, args| json_reader::read_json(args)),
-    define("ЗаписатьJSON WriteJSON", 2, 2, |_, args| json_writer::write_json(&args[0], &args[1])),
-    define("ЗаполнитьЗначенияСвойств FillPropertyValues", 2, 4, |_, args| fill_properties(args)),
+    define("Сообщить Message", 1, 2, |context, args| {
+        context
+            .host
+            .message(&args[0].to_str())
+            .map(|()| Value::Undefined)
+    }),
+    define("ТипЗнч TypeOf", 1, 1, |_, args| {
+        Ok(Value::Type(args[0].type_name().into()))
+    }),
+    define("Тип Type", 1, 1, |context, args| {
+        types::named(context, &args[0].to_text().to_name())
+    }),
+    define(
+        "ЗначениеЗаполнено ValueIsFilled",
+        1,
+        1,
+        |_, args| Ok(args[0].is_filled().into()),
+    ),
+    define("Строка String", 1, 1, |_, args| {
+        Ok(args[0].to_text().into())
+    }),
+    define("Число Number", 1, 1, |_, args| {
+        args[0].to_number().map(Value::from)
+    }),
+    define("Булево Boolean", 1, 1, |_, args| {
+        args[0].to_bool().map(Value::from)
+    }),
+    define("Формат Format", 1, 2, |_, args| {
+        format::format(&args[0], &args[1].to_str()).map(Value::from)
+    }),
+    define("XMLСтрока XMLString", 1, 1, |_, args| {
+        xml_string(&args[0])
+    }),
+    define("XMLЗначение XMLValue", 2, 2, |_, args| {
+        xml_value(&args[0], &args[1])
+    }),
+    define("Base64Строка Base64String", 1, 1, |_, args| {
+        Ok(STANDARD.encode(&*args[0].to_str()).into())
+    }),
+    define("Base64Значение Base64Value", 1, 1, |_, args| {
+        from_base64(&args[0].to_str())
+    }),
+    define("ПрочитатьJSON ReadJSON", 1, 3, |_, args| {
+        json_reader::read_json(args)
+    }),
+    define("ЗаписатьJSON WriteJSON", 2, 2, |_, args| {
+        json_writer::write_json(&args[0], &args[1])
+    }),
+    define(
+        "ЗаполнитьЗначенияСвойств FillPropertyValues",
+        2,
+        4,
+        |_, args| fill_properties(args),
+    ),
     define("Приостановить Sleep", 1, 1, |context, args| {
-        context.host.sleep(Duration::from_millis(args[0].to_integer()?.max(0) as u64)).map(|()| Value::Undefined)
+        context
+            .host
+            .sleep(Duration::from_millis(args[0].to_integer()?.max(0) as u64))
+            .map(|()| Value::Undefined)
     }),
-    define("ПолучитьПеременнуюСреды GetEnvironmentVariable", 1, 1, |context, args| {
-        Ok(context.host.environment(&args[0].to_str())?.map(Value::from).unwrap_or_default())
+    define(
+        "ПолучитьПеременнуюСреды GetEnvironmentVariable",
+        1,
+        1,
+        |context, args| {
+            Ok(context
+                .host
+                .environment(&args[0].to_str())?
+                .map(Value::from)
+                .unwrap_or_default())
+        },
+    ),
+    define(
+        "ИнформацияОбОшибке ErrorInfo",
+        0,
+        0,
+        |context, _| Ok(context.exception()),
+    ),
+    define(
+        "ОписаниеОшибки ErrorDescription",
+        0,
+        0,
+        |context, _| Ok(Exception::of(&context.exception())?.summary().into()),
+    ),
+    define(
+        "КраткоеПредставлениеОшибки BriefErrorDescription",
+        1,
+        1,
+        |_, args| Ok(Exception::of(&args[0])?.message().into()),
+    ),
+    define(
+        "ПодробноеПредставлениеОшибки DetailErrorDescription",
+        1,
+        1,
+        |_, args| Ok(Exception::of(&args[0])?.to_string().into()),
+    ),
+    define("Вычислить Eval", 1, 1, |_, _| {
+        fail!("Вычислить не поддерживается")
     }),
-    define("ИнформацияОбОшибке ErrorInfo", 0, 0, |context, _| Ok(context.exception())),
-    define("ОписаниеОшибки ErrorDescription", 0, 0, |context, _| Ok(Exception::of(&context.exception())?.summary().into())),
-    define("КраткоеПредставлениеОшибки BriefErrorDescription", 1, 1, |_, args| Ok(Exception::of(&args[0])?.message().into())),
-    define("ПодробноеПредставлениеОшибки DetailErrorDescription", 1, 1, |_, args| Ok(Exception::of(&args[0])?.to_string().into())),
-    define("Вычислить Eval", 1, 1, |_, _| fail!("Вычислить не поддерживается")),
-    define("Выполнить Execute", 1, 1, |_, _| fail!("Выполнить не поддерживается")),
+    define("Выполнить Execute", 1, 1, |_, _| {
+        fail!("Выполнить не поддерживается")
+    }),
 ];
 
 pub(super) static MATHEMATICS: &[Builtin] = &[
-    define("Цел Int", 1, 1, |_, args| args[0].to_number()?.truncated().map(Value::from)),
-    define("Окр Round", 1, 3, |_, args| {
-        let down = if let Value::Number(mode) = &args[2] { mode.is_zero() } else { choice(&args[2], "РежимОкругления")? == 1 };
-        let half = if down { Half::TowardZero } else { Half::AwayFromZero };
-        args[0].to_number()?.rounded(args[1].integer_or(0)?, half).map(Value::from)
+    define("Цел Int", 1, 1, |_, args| {
+        args[0].to_number()?.truncated().map(Value::from)
     }),
-    define("Мин Min", 1, ANY, |_, args| extreme(args, Ordering::Less)),
-    define("Макс Max", 1, ANY, |_, args| extreme(args, Ordering::Greater)),
-    define("Abs", 1, 1, |_, args| args[0].to_number().and_then(|number| if number.is_negative() { number.negated() } else { Ok(number) }).map(Value::from)),
+    define("Окр Round", 1, 3, |_, args| {
+        let down = if let Value::Number(mode) = &args[2] {
+            mode.is_zero()
+        } else {
+            choice(&args[2], "РежимОкругления")? == 1
+        };
+        let half = if down {
+            Half::TowardZero
+        } else {
+            Half::AwayFromZero
+        };
+        args[0]
+            .to_number()?
+            .rounded(args[1].integer_or(0)?, half)
+            .map(Value::from)
+    }),
+    define("Мин Min", 1, ANY, |_, args| {
+        extreme(args, Ordering::Less)
+    }),
+    define("Макс Max", 1, ANY, |_, args| {
+        extreme(args, Ordering::Greater)
+    }),
+    define("Abs", 1, 1, |_, args| {
+        args[0]
+            .to_number()
+            .and_then(|number| {
+                if number.is_negative() {
+                    number.negated()
+                } else {
+                    Ok(number)
+                }
+            })
+            .map(Value::from)
+    }),
     define("Pow", 2, 2, |_, args| {
         let (base, exponent) = (args[0].to_number()?, args[1].to_number()?);
-        exponent.to_i64().map_or_else(|| Number::from_f64(base.to_f64().powf(exponent.to_f64())), |whole| base.power(whole)).map(Value::from)
+        exponent
+            .to_i64()
+            .map_or_else(
+                || Number::from_f64(base.to_f64().powf(exponent.to_f64())),
+                |whole| base.power(whole),
+            )
+            .map(Value::from)
     }),
-    define("Sqrt", 1, 1, |_, args| args[0].to_number()?.square_root().map(Value::from)),
+    define("Sqrt", 1, 1, |_, args| {
+        args[0].to_number()?.square_root().map(Value::from)
+    }),
     define("Exp", 1, 1, |_, args| approximate(args, f64::exp)),
     define("Log", 1, 1, |_, args| approximate(args, f64::ln)),
     define("Log10", 1, 1, |_, args| approximate(args, f64::log10)),
@@ -73,12 +184,25 @@ fn approximate(args: &Args<'_>, function: fn(f64) -> f64) -> Result<Value> {
 }
 
 fn extreme(args: &Args<'_>, better: Ordering) -> Result<Value> {
-    args.all().iter().try_fold(&args[0], |best, next| Ok(if next.compare(best)? == better { next } else { best })).cloned()
+    args.all()
+        .iter()
+        .try_fold(&args[0], |best, next| {
+            Ok(if next.compare(best)? == better {
+                next
+            } else {
+                best
+            })
+        })
+        .cloned()
 }
 
 fn from_base64(text: &str) -> Result<Value> {
-    let Ok(bytes) = STANDARD.decode(text.replace(char::is_whitespace, "")) else { fail!("Строка не в формате Base64") };
-    let Ok(text) = String::from_utf8(bytes) else { fail!("В Base64 закодирован не текст UTF-8") };
+    let Ok(bytes) = STANDARD.decode(text.replace(char::is_whitespace, "")) else {
+        fail!("Строка не в формате Base64")
+    };
+    let Ok(text) = String::from_utf8(bytes) else {
+        fail!("В Base64 закодирован не текст UTF-8")
+    };
     Ok(text.into())
 }
 
@@ -87,13 +211,18 @@ fn xml_string(value: &Value) -> Result<Value> {
         Value::Bool(truth) => truth.to_string().into(),
         Value::Number(number) => number.to_string().into(),
         Value::Date(date) => date.to_string().into(),
-        Value::Object(object) if object.identity().is_none() => fail!("XMLСтрока не принимает значения типа {}", object.type_name()),
+        Value::Object(object) if object.identity().is_none() => fail!(
+            "XMLСтрока не принимает значения типа {}",
+            object.type_name()
+        ),
         other => other.to_text().into(),
     })
 }
 
 fn xml_value(wanted: &Value, text: &Value) -> Result<Value> {
-    let Value::Type(wanted) = wanted else { return Err(wanted.not_convertible("Тип")) };
+    let Value::Type(wanted) = wanted else {
+        return Err(wanted.not_convertible("Тип"));
+    };
     let written = text.to_text();
     match (wanted.as_str(), written.trim()) {
         ("Строка", _) => Some(written.clone().into()),
@@ -111,7 +240,9 @@ fn xml_value(wanted: &Value, text: &Value) -> Result<Value> {
 
 /// Reads ISO 8601. A time with an offset is brought to UTC.
 pub(super) fn iso_date(text: &str) -> Option<Date> {
-    let universal = text.parse::<jiff::Timestamp>().map(|time| jiff::tz::Offset::UTC.to_datetime(time));
+    let universal = text
+        .parse::<jiff::Timestamp>()
+        .map(|time| jiff::tz::Offset::UTC.to_datetime(time));
     Date::from_civil(universal.or_else(|_| text.parse()).ok()?).ok()
 }
 
@@ -124,9 +255,14 @@ fn fill_properties(args: &Args<'_>) -> Result<Value> {
         target.write(name, source.read(name)?)?;
     }
     if listed.is_empty() {
-        excluded.iter().try_for_each(|name| target.read(name).map(drop))?;
+        excluded
+            .iter()
+            .try_for_each(|name| target.read(name).map(drop))?;
         for (key, value) in pairs(&args[1])? {
-            if let Some(name) = Structure::key(&key).ok().filter(|name| !excluded.contains(name)) {
+            if let Some(name) = Structure::key(&key)
+                .ok()
+                .filter(|name| !excluded.contains(name))
+            {
                 target.set(&name, value)?;
             }
         }
@@ -142,7 +278,10 @@ pub(crate) struct Exception {
 
 impl Exception {
     pub fn value(error: Error) -> Value {
-        Value::object(Self { _charge: Charge::new(512 + error.message().len()), error })
+        Value::object(Self {
+            _charge: Charge::new(512 + error.message().len()),
+            error,
+        })
     }
 
     /// What `ВызватьИсключение` makes of a value: an earlier exception keeps its place.
@@ -151,7 +290,10 @@ impl Exception {
     }
 
     fn of(value: &Value) -> Result<&Error> {
-        value.downcast::<Self>().map(|exception| &exception.error).ok_or_else(|| value.not_convertible("ИнформацияОбОшибке"))
+        value
+            .downcast::<Self>()
+            .map(|exception| &exception.error)
+            .ok_or_else(|| value.not_convertible("ИнформацияОбОшибке"))
     }
 }
 

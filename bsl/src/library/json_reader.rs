@@ -5,13 +5,16 @@ use std::cell::RefCell;
 use super::enumerations::member;
 use crate::collections::{elements, names_in};
 use crate::error::fail;
-use crate::{Args, Charge, Error, Map, Method, Name, Number, Object, Result, Structure, Text, Value};
+use crate::{
+    Args, Charge, Error, Map, Method, Name, Number, Object, Result, Structure, Text, Value,
+};
 
 /// How deeply JSON may nest, in reading and in writing.
 pub(super) const MAX_DEPTH: usize = 256;
 
 pub(super) fn too_deep() -> Error {
-    Error::new(format!("Превышен предел вложенности JSON: {MAX_DEPTH}")).hint("проверьте, не ссылается ли коллекция на саму себя")
+    Error::new(format!("Превышен предел вложенности JSON: {MAX_DEPTH}"))
+        .hint("проверьте, не ссылается ли коллекция на саму себя")
 }
 
 #[derive(Default)]
@@ -40,11 +43,16 @@ const BLANKS: [char; 5] = [' ', '\n', '\r', '\t', '\u{feff}'];
 
 impl Cursor {
     fn advance(&mut self) -> Result<Token> {
-        let Some(text) = self.text.clone() else { fail!("Источник JSON не задан: вызовите УстановитьСтроку") };
+        let Some(text) = self.text.clone() else {
+            fail!("Источник JSON не задан: вызовите УстановитьСтроку")
+        };
         let mut rest = text[self.offset..].trim_start_matches(BLANKS);
         let Some(token) = self.token(&mut rest) else {
             let read = &text[..text.len() - rest.len()];
-            let (line, column) = (read.split('\n').count(), read.rsplit('\n').next().unwrap_or_default().chars().count() + 1);
+            let (line, column) = (
+                read.split('\n').count(),
+                read.rsplit('\n').next().unwrap_or_default().chars().count() + 1,
+            );
             fail!("Ошибка в JSON: строка {line}, позиция {column}");
         };
         if self.open.len() > MAX_DEPTH {
@@ -55,13 +63,21 @@ impl Cursor {
     }
 
     fn token(&mut self, rest: &mut &str) -> Option<Token> {
-        let (after_key, after_open) = (matches!(self.current, Token::Key(_)), matches!(self.current, Token::Open(_)));
-        let mut punctuation = |sign| rest.strip_prefix(sign).map(|after| *rest = after.trim_start_matches(BLANKS));
+        let (after_key, after_open) = (
+            matches!(self.current, Token::Key(_)),
+            matches!(self.current, Token::Open(_)),
+        );
+        let mut punctuation = |sign| {
+            rest.strip_prefix(sign)
+                .map(|after| *rest = after.trim_start_matches(BLANKS))
+        };
         match self.open.last().copied() {
             None if self.offset > 0 => return rest.is_empty().then_some(Token::Nothing),
             None => {}
             Some(_) if after_key => punctuation(':')?,
-            Some(close) if punctuation(close).is_some() => return self.open.pop().map(Token::Close),
+            Some(close) if punctuation(close).is_some() => {
+                return self.open.pop().map(Token::Close);
+            }
             Some(_) if after_open => {}
             Some(_) => punctuation(',')?,
         }
@@ -76,7 +92,8 @@ impl Cursor {
             }
             '"' => string(rest).map(|text| Token::Scalar(text.into())),
             _ => {
-                let after = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "+-.".contains(c));
+                let after = rest
+                    .trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "+-.".contains(c));
                 let value = match &rest[..rest.len() - after.len()] {
                     "true" => true.into(),
                     "false" => false.into(),
@@ -107,15 +124,23 @@ impl Cursor {
                     let token = self.advance()?;
                     let mut value = self.value(token, as_map, dates)?;
                     if !dates.is_empty() && dates.contains(&key.to_name()) {
-                        value = super::general::iso_date(&value.to_str()).ok_or_else(|| value.not_convertible("Дата"))?.into();
+                        value = super::general::iso_date(&value.to_str())
+                            .ok_or_else(|| value.not_convertible("Дата"))?
+                            .into();
                     }
                     if as_map {
                         map.insert(key.into(), value);
                     } else {
-                        structure.insert(key.to_name(), value).map_err(|error| error.hint("читайте в соответствие: ПрочитатьJSON(Чтение, Истина)"))?;
+                        structure.insert(key.to_name(), value).map_err(|error| {
+                            error.hint("читайте в соответствие: ПрочитатьJSON(Чтение, Истина)")
+                        })?;
                     }
                 }
-                Ok(if as_map { Value::object(map) } else { Value::object(structure) })
+                Ok(if as_map {
+                    Value::object(map)
+                } else {
+                    Value::object(structure)
+                })
             }
             _ => fail!("Ошибка в JSON: ожидается значение"),
         }
@@ -143,8 +168,13 @@ fn string(rest: &mut &str) -> Option<Text> {
 }
 
 pub(super) fn read_json(args: &Args<'_>) -> Result<Value> {
-    let reader = args[0].downcast::<JsonReader>().ok_or_else(|| args[0].not_convertible("ЧтениеJSON"))?;
-    let dates = elements(&args[2]).map_or_else(|_| names_in(&args[2]), |names| names.iter().map(|name| name.to_text().to_name()).collect());
+    let reader = args[0]
+        .downcast::<JsonReader>()
+        .ok_or_else(|| args[0].not_convertible("ЧтениеJSON"))?;
+    let dates = elements(&args[2]).map_or_else(
+        |_| names_in(&args[2]),
+        |names| names.iter().map(|name| name.to_text().to_name()).collect(),
+    );
     let mut cursor = reader.0.borrow_mut();
     let first = cursor.advance()?;
     let value = cursor.value(first, args[1].bool_or(false)?, &dates)?;
@@ -162,8 +192,22 @@ impl Object for JsonReader {
     fn get(&self, name: &Name) -> Option<Value> {
         let (kind, value) = match self.0.borrow().current.clone() {
             Token::Nothing => ("Ничего", Value::Undefined),
-            Token::Open(open) => (if open == '{' { "НачалоОбъекта" } else { "НачалоМассива" }, Value::Undefined),
-            Token::Close(close) => (if close == '}' { "КонецОбъекта" } else { "КонецМассива" }, Value::Undefined),
+            Token::Open(open) => (
+                if open == '{' {
+                    "НачалоОбъекта"
+                } else {
+                    "НачалоМассива"
+                },
+                Value::Undefined,
+            ),
+            Token::Close(close) => (
+                if close == '}' {
+                    "КонецОбъекта"
+                } else {
+                    "КонецМассива"
+                },
+                Value::Undefined,
+            ),
             Token::Key(key) => ("ИмяСвойства", key.into()),
             Token::Scalar(value @ Value::Bool(_)) => ("Булево", value),
             Token::Scalar(value @ Value::Number(_)) => ("Число", value),
@@ -171,7 +215,9 @@ impl Object for JsonReader {
             Token::Scalar(value) => ("Null", value),
         };
         match name.key() {
-            "типтекущегозначения" | "currentvaluetype" => Some(member("ТипЗначенияJSON", kind)),
+            "типтекущегозначения" | "currentvaluetype" => {
+                Some(member("ТипЗначенияJSON", kind))
+            }
             "текущеезначение" | "currentvalue" => Some(value),
             _ => None,
         }
@@ -180,10 +226,20 @@ impl Object for JsonReader {
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
         let mut cursor = self.0.borrow_mut();
         match method.method() {
-            Method::SetString => *cursor = Cursor { text: Some(args.take::<1>(1)?[0].to_text()), ..Cursor::default() },
+            Method::SetString => {
+                *cursor = Cursor {
+                    text: Some(args.take::<1>(1)?[0].to_text()),
+                    ..Cursor::default()
+                }
+            }
             Method::Close => *cursor = args.take(0).map(|[]| Cursor::default())?,
             Method::Skip => args.take(0).and_then(|[]| cursor.skip())?,
-            Method::Read => return args.take(0).and_then(|[]| cursor.advance()).map(|token| (!matches!(token, Token::Nothing)).into()),
+            Method::Read => {
+                return args
+                    .take(0)
+                    .and_then(|[]| cursor.advance())
+                    .map(|token| (!matches!(token, Token::Nothing)).into());
+            }
             _ => return Err(Error::no_method(self.type_name(), method)),
         }
         Ok(Value::Undefined)

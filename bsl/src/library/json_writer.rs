@@ -9,8 +9,17 @@ use crate::error::fail;
 use crate::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value};
 
 pub(super) fn settings(args: &Args<'_>) -> Result<Value> {
-    let line_break = member("ПереносСтрокJSON", ["Авто", "Unix", "Windows", "Нет"][choice(&args[0], "ПереносСтрокJSON")?]);
-    Ok(record("ПараметрыЗаписиJSON", [("ПереносСтрок", line_break), ("СимволыОтступа", args[1].to_text().slice(0, 64).into())]))
+    let line_break = member(
+        "ПереносСтрокJSON",
+        ["Авто", "Unix", "Windows", "Нет"][choice(&args[0], "ПереносСтрокJSON")?],
+    );
+    Ok(record(
+        "ПараметрыЗаписиJSON",
+        [
+            ("ПереносСтрок", line_break),
+            ("СимволыОтступа", args[1].to_text().slice(0, 64).into()),
+        ],
+    ))
 }
 
 #[derive(Default)]
@@ -40,11 +49,23 @@ impl Output {
     }
 
     fn new_line(&mut self) -> Result<()> {
-        if self.line_break.is_empty() { Ok(()) } else { self.push(&format!("{}{}", self.line_break, self.indent.repeat(self.open.len()))) }
+        if self.line_break.is_empty() {
+            Ok(())
+        } else {
+            self.push(&format!(
+                "{}{}",
+                self.line_break,
+                self.indent.repeat(self.open.len())
+            ))
+        }
     }
 
     fn begin_element(&mut self, within: char) -> Result<()> {
-        let (_, started) = self.open.last_mut().filter(|(close, _)| *close == within).ok_or_else(out_of_order)?;
+        let (_, started) = self
+            .open
+            .last_mut()
+            .filter(|(close, _)| *close == within)
+            .ok_or_else(out_of_order)?;
         if std::mem::replace(started, true) {
             self.push(",")?;
         }
@@ -65,11 +86,18 @@ impl Output {
         let key = match key {
             Value::Number(number) => number.to_string(),
             Value::Text(text) => text.to_string(),
-            other => fail!("Ключом в JSON не может быть значение типа {}", other.type_name()),
+            other => fail!(
+                "Ключом в JSON не может быть значение типа {}",
+                other.type_name()
+            ),
         };
         self.begin_element('}')?;
         self.after_key = true;
-        self.push(&format!("{}:{}", serde_json::Value::from(key), if self.line_break.is_empty() { "" } else { " " }))
+        self.push(&format!(
+            "{}:{}",
+            serde_json::Value::from(key),
+            if self.line_break.is_empty() { "" } else { " " }
+        ))
     }
 
     fn start(&mut self, open: &str, close: char) -> Result<()> {
@@ -83,7 +111,10 @@ impl Output {
 
     fn end(&mut self, close: char) -> Result<()> {
         let after_key = self.after_key;
-        let (_, started) = self.open.pop_if(|(expected, _)| *expected == close && !after_key).ok_or_else(out_of_order)?;
+        let (_, started) = self
+            .open
+            .pop_if(|(expected, _)| *expected == close && !after_key)
+            .ok_or_else(out_of_order)?;
         if started {
             self.new_line()?;
         }
@@ -99,7 +130,9 @@ impl Output {
             }
             (_, Contents::Pairs(pairs)) => {
                 self.start("{", '}')?;
-                pairs.iter().try_for_each(|(key, value)| self.key(key).and_then(|()| self.value(value)))?;
+                pairs
+                    .iter()
+                    .try_for_each(|(key, value)| self.key(key).and_then(|()| self.value(value)))?;
                 self.end('}')
             }
             (Value::Undefined | Value::Null, _) => self.raw("null"),
@@ -122,7 +155,10 @@ impl JsonWriter {
 }
 
 pub(super) fn write_json(writer: &Value, value: &Value) -> Result<Value> {
-    writer.downcast::<JsonWriter>().ok_or_else(|| writer.not_convertible("ЗаписьJSON"))?.write(|output| output.value(value))
+    writer
+        .downcast::<JsonWriter>()
+        .ok_or_else(|| writer.not_convertible("ЗаписьJSON"))?
+        .write(|output| output.value(value))
 }
 
 impl Object for JsonWriter {
@@ -134,24 +170,46 @@ impl Object for JsonWriter {
         match method.method() {
             Method::SetString => {
                 let [settings] = args.take(0)?;
-                if settings.given().is_some_and(|given| given.type_name() != "ПараметрыЗаписиJSON") {
+                if settings
+                    .given()
+                    .is_some_and(|given| given.type_name() != "ПараметрыЗаписиJSON")
+                {
                     return Err(settings.not_convertible("ПараметрыЗаписиJSON"));
                 }
-                let line_break = ["\n", "\n", "\r\n", ""][choice(&field(&settings, "ПереносСтрок"), "ПереносСтрокJSON")?];
-                self.0.replace(Some(Output { line_break, indent: field(&settings, "СимволыОтступа").to_string(), ..Output::default() }));
+                let line_break = ["\n", "\n", "\r\n", ""]
+                    [choice(&field(&settings, "ПереносСтрок"), "ПереносСтрокJSON")?];
+                self.0.replace(Some(Output {
+                    line_break,
+                    indent: field(&settings, "СимволыОтступа").to_string(),
+                    ..Output::default()
+                }));
                 Ok(Value::Undefined)
             }
             Method::Close => match args.take(0).map(|[]| self.0.take().unwrap_or_default())? {
                 output if output.open.is_empty() => Ok(output.text.into()),
                 _ => fail!("Запись JSON не закончена: не закрыт объект или массив"),
             },
-            Method::WriteStartObject => args.take(0).and_then(|[]| self.write(|output| output.start("{", '}'))),
-            Method::WriteEndObject => args.take(0).and_then(|[]| self.write(|output| output.end('}'))),
-            Method::WriteStartArray => args.take(0).and_then(|[]| self.write(|output| output.start("[", ']'))),
-            Method::WriteEndArray => args.take(0).and_then(|[]| self.write(|output| output.end(']'))),
-            Method::WritePropertyName => args.take(1).and_then(|[key]| self.write(|output| output.key(&key))),
-            Method::WriteValue => args.take(1).and_then(|[value]| self.write(|output| output.value(&value))),
-            Method::WriteRaw => args.take(1).and_then(|[text]| self.write(|output| output.raw(&text.to_text()))),
+            Method::WriteStartObject => args
+                .take(0)
+                .and_then(|[]| self.write(|output| output.start("{", '}'))),
+            Method::WriteEndObject => args
+                .take(0)
+                .and_then(|[]| self.write(|output| output.end('}'))),
+            Method::WriteStartArray => args
+                .take(0)
+                .and_then(|[]| self.write(|output| output.start("[", ']'))),
+            Method::WriteEndArray => args
+                .take(0)
+                .and_then(|[]| self.write(|output| output.end(']'))),
+            Method::WritePropertyName => args
+                .take(1)
+                .and_then(|[key]| self.write(|output| output.key(&key))),
+            Method::WriteValue => args
+                .take(1)
+                .and_then(|[value]| self.write(|output| output.value(&value))),
+            Method::WriteRaw => args
+                .take(1)
+                .and_then(|[text]| self.write(|output| output.raw(&text.to_text()))),
             _ => Err(Error::no_method(self.type_name(), method)),
         }
     }

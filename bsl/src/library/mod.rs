@@ -36,31 +36,69 @@ pub(crate) struct Builtin {
 const ANY: usize = usize::MAX;
 
 const fn define(names: &'static str, least: usize, most: usize, run: Run) -> Builtin {
-    Builtin { names, least, most, run }
+    Builtin {
+        names,
+        least,
+        most,
+        run,
+    }
 }
 
 fn functions() -> impl Iterator<Item = &'static Builtin> {
-    [general::FUNCTIONS, general::MATHEMATICS, strings::FUNCTIONS, dates::FUNCTIONS].into_iter().flatten()
+    [
+        general::FUNCTIONS,
+        general::MATHEMATICS,
+        strings::FUNCTIONS,
+        dates::FUNCTIONS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub(crate) fn builtin(role: Role, name: &Name) -> Option<&'static Builtin> {
     type Index = LazyLock<HashMap<String, &'static Builtin>>;
-    static FUNCTIONS: Index = LazyLock::new(|| index(functions().map(|function| (function.names, function))));
-    static TYPES: Index = LazyLock::new(|| index(types::CONSTRUCTORS.iter().map(|constructor| (constructor.names, constructor))));
-    if role == Role::Type { &TYPES } else { &FUNCTIONS }.get(name.key()).copied()
+    static FUNCTIONS: Index =
+        LazyLock::new(|| index(functions().map(|function| (function.names, function))));
+    static TYPES: Index = LazyLock::new(|| {
+        index(
+            types::CONSTRUCTORS
+                .iter()
+                .map(|constructor| (constructor.names, constructor)),
+        )
+    });
+    if role == Role::Type {
+        &TYPES
+    } else {
+        &FUNCTIONS
+    }
+    .get(name.key())
+    .copied()
 }
 
 /// The built-in names of one role, each with all its spellings, Russian first.
 pub fn built_in_names(role: Role) -> Vec<Vec<&'static str>> {
     let names: Vec<&str> = match role {
         Role::Function => functions().map(|function| function.names).collect(),
-        Role::Type => types::CONSTRUCTORS.iter().map(|constructor| constructor.names).collect(),
-        Role::Variable => enumerations::ALL.iter().map(|enumeration| enumeration.names).collect(),
+        Role::Type => types::CONSTRUCTORS
+            .iter()
+            .map(|constructor| constructor.names)
+            .collect(),
+        Role::Variable => enumerations::ALL
+            .iter()
+            .map(|enumeration| enumeration.names)
+            .collect(),
     };
-    names.into_iter().map(|names| names.split(' ').collect()).collect()
+    names
+        .into_iter()
+        .map(|names| names.split(' ').collect())
+        .collect()
 }
 
 /// What a misspelt name may have meant.
 pub(crate) fn known_names(role: Role, globals: &dyn Globals) -> Vec<String> {
-    globals.names(role).into_iter().chain(built_in_names(role).into_iter().flatten().map(String::from)).collect()
+    globals
+        .names(role)
+        .into_iter()
+        .chain(built_in_names(role).into_iter().flatten().map(String::from))
+        .collect()
 }

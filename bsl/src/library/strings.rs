@@ -7,55 +7,139 @@ use crate::value::collate;
 use crate::{Args, Array, Charge, Result, Value};
 
 pub(super) static FUNCTIONS: &[Builtin] = &[
-    define("СтрДлина StrLen", 1, 1, |_, args| Ok(args[0].to_text().char_count().into())),
-    define("СокрЛ TrimL", 1, 1, |_, args| Ok(args[0].to_str().trim_start().into())),
-    define("СокрП TrimR", 1, 1, |_, args| Ok(args[0].to_str().trim_end().into())),
-    define("СокрЛП TrimAll", 1, 1, |_, args| Ok(args[0].to_str().trim().into())),
-    define("Лев Left", 2, 2, |_, args| Ok(args[0].to_text().slice(0, count(&args[1])?).into())),
+    define("СтрДлина StrLen", 1, 1, |_, args| {
+        Ok(args[0].to_text().char_count().into())
+    }),
+    define("СокрЛ TrimL", 1, 1, |_, args| {
+        Ok(args[0].to_str().trim_start().into())
+    }),
+    define("СокрП TrimR", 1, 1, |_, args| {
+        Ok(args[0].to_str().trim_end().into())
+    }),
+    define("СокрЛП TrimAll", 1, 1, |_, args| {
+        Ok(args[0].to_str().trim().into())
+    }),
+    define("Лев Left", 2, 2, |_, args| {
+        Ok(args[0].to_text().slice(0, count(&args[1])?).into())
+    }),
     define("Прав Right", 2, 2, |_, args| {
         let text = args[0].to_text();
-        Ok(text.slice(text.char_count().saturating_sub(count(&args[1])?), usize::MAX).into())
+        Ok(text
+            .slice(
+                text.char_count().saturating_sub(count(&args[1])?),
+                usize::MAX,
+            )
+            .into())
     }),
     define("Сред Mid", 2, 3, |_, args| {
         let length = usize::try_from(args[2].integer_or(-1)?).unwrap_or(usize::MAX);
-        Ok(args[0].to_text().slice(count(&args[1])?.saturating_sub(1), length).into())
+        Ok(args[0]
+            .to_text()
+            .slice(count(&args[1])?.saturating_sub(1), length)
+            .into())
     }),
     define("СтрНайти StrFind", 2, 5, |_, args| find(args)),
     define("Найти Find", 2, 2, |_, args| find(args)),
-    define("ВРег Upper", 1, 1, |_, args| Ok(args[0].to_str().to_uppercase().into())),
-    define("НРег Lower", 1, 1, |_, args| Ok(crate::fold(&args[0].to_str()).into())),
-    define("ТРег Title", 1, 1, |_, args| Ok(title(&args[0].to_str()).into())),
-    define("СтрЗаменить StrReplace", 3, 3, |_, args| replace(&args[0].to_str(), &args[1].to_str(), &args[2].to_str())),
-    define("СтрЧислоВхождений StrOccurrenceCount", 2, 2, |_, args| Ok(occurrences(&args[0].to_str(), &args[1].to_str()).into())),
-    define("СтрЧислоСтрок StrLineCount", 1, 1, |_, args| Ok(args[0].to_str().lines().count().max(1).into())),
-    define("СтрПолучитьСтроку StrGetLine", 2, 2, |_, args| {
-        let text = args[0].to_str();
-        Ok(count(&args[1])?.checked_sub(1).and_then(|line| text.lines().nth(line)).unwrap_or_default().into())
+    define("ВРег Upper", 1, 1, |_, args| {
+        Ok(args[0].to_str().to_uppercase().into())
     }),
+    define("НРег Lower", 1, 1, |_, args| {
+        Ok(crate::fold(&args[0].to_str()).into())
+    }),
+    define("ТРег Title", 1, 1, |_, args| {
+        Ok(title(&args[0].to_str()).into())
+    }),
+    define("СтрЗаменить StrReplace", 3, 3, |_, args| {
+        replace(&args[0].to_str(), &args[1].to_str(), &args[2].to_str())
+    }),
+    define(
+        "СтрЧислоВхождений StrOccurrenceCount",
+        2,
+        2,
+        |_, args| Ok(occurrences(&args[0].to_str(), &args[1].to_str()).into()),
+    ),
+    define(
+        "СтрЧислоСтрок StrLineCount",
+        1,
+        1,
+        |_, args| Ok(args[0].to_str().lines().count().max(1).into()),
+    ),
+    define(
+        "СтрПолучитьСтроку StrGetLine",
+        2,
+        2,
+        |_, args| {
+            let text = args[0].to_str();
+            Ok(count(&args[1])?
+                .checked_sub(1)
+                .and_then(|line| text.lines().nth(line))
+                .unwrap_or_default()
+                .into())
+        },
+    ),
     define("Символ Char", 1, 1, |_, args| {
-        let letter = u32::try_from(args[0].to_integer()?).ok().and_then(char::from_u32);
+        let letter = u32::try_from(args[0].to_integer()?)
+            .ok()
+            .and_then(char::from_u32);
         Ok(String::from_iter(letter).into())
     }),
     define("КодСимвола CharCode", 1, 2, |_, args| {
-        let (text, position) = (args[0].to_text(), usize::try_from(args[1].integer_or(1)?.saturating_sub(1)).unwrap_or(usize::MAX));
-        Ok(text[text.offset(position)..].chars().next().map_or(-1, |letter| letter as i64).into())
+        let (text, position) = (
+            args[0].to_text(),
+            usize::try_from(args[1].integer_or(1)?.saturating_sub(1)).unwrap_or(usize::MAX),
+        );
+        Ok(text[text.offset(position)..]
+            .chars()
+            .next()
+            .map_or(-1, |letter| letter as i64)
+            .into())
     }),
-    define("ПустаяСтрока IsBlankString", 1, 1, |_, args| Ok(args[0].to_str().trim_start().is_empty().into())),
-    define("СтрШаблон StrTemplate", 1, ANY, |_, args| template(&args[0].to_str(), &args.all()[1..])),
-    define("СтрРазделить StrSplit", 2, 3, |_, args| split(&args[0].to_str(), &args[1].to_str(), args[2].bool_or(true)?)),
-    define("СтрСоединить StrConcat", 1, 2, |_, args| join(&elements(&args[0])?, &args[1].to_str())),
-    define("СтрНачинаетсяС StrStartsWith", 2, 2, |_, args| Ok(args[0].to_str().starts_with(&*sought(&args[1])?).into())),
-    define("СтрЗаканчиваетсяНа StrEndsWith", 2, 2, |_, args| Ok(args[0].to_str().ends_with(&*sought(&args[1])?).into())),
-    define("СтрСравнить StrCompare", 2, 2, |_, args| Ok((collate(&args[0].to_str(), &args[1].to_str()) as i64).into())),
+    define("ПустаяСтрока IsBlankString", 1, 1, |_, args| {
+        Ok(args[0].to_str().trim_start().is_empty().into())
+    }),
+    define("СтрШаблон StrTemplate", 1, ANY, |_, args| {
+        template(&args[0].to_str(), &args.all()[1..])
+    }),
+    define("СтрРазделить StrSplit", 2, 3, |_, args| {
+        split(&args[0].to_str(), &args[1].to_str(), args[2].bool_or(true)?)
+    }),
+    define("СтрСоединить StrConcat", 1, 2, |_, args| {
+        join(&elements(&args[0])?, &args[1].to_str())
+    }),
+    define(
+        "СтрНачинаетсяС StrStartsWith",
+        2,
+        2,
+        |_, args| Ok(args[0].to_str().starts_with(&*sought(&args[1])?).into()),
+    ),
+    define(
+        "СтрЗаканчиваетсяНа StrEndsWith",
+        2,
+        2,
+        |_, args| Ok(args[0].to_str().ends_with(&*sought(&args[1])?).into()),
+    ),
+    define("СтрСравнить StrCompare", 2, 2, |_, args| {
+        Ok((collate(&args[0].to_str(), &args[1].to_str()) as i64).into())
+    }),
     define("СтрПовторить StrRepeat", 2, 2, |_, args| {
         let (times, text) = (count(&args[0])?, args[1].to_str());
         Charge::check(text.len().saturating_mul(times))?;
         Ok(text.repeat(times).into())
     }),
     define("НСтр NStr", 1, 2, |_, args| {
-        let (texts, language) = (format::settings(&args[0].to_str()), args[1].given().map_or("ru".into(), |code| crate::fold(&code.to_str())));
+        let (texts, language) = (
+            format::settings(&args[0].to_str()),
+            args[1]
+                .given()
+                .map_or("ru".into(), |code| crate::fold(&code.to_str())),
+        );
         let fallback = texts.first().filter(|_| args[1].given().is_none());
-        Ok(texts.iter().find(|(code, _)| *code == language).or(fallback).map_or("", |(_, text)| text).into())
+        Ok(texts
+            .iter()
+            .find(|(code, _)| *code == language)
+            .or(fallback)
+            .map_or("", |(_, text)| text)
+            .into())
     }),
 ];
 
@@ -72,7 +156,10 @@ fn sought(value: &Value) -> Result<std::borrow::Cow<'_, str>> {
 
 fn find(args: &Args<'_>) -> Result<Value> {
     let (text, sought) = (args[0].to_text(), args[1].to_str());
-    let (backwards, length) = (choice(&args[2], "НаправлениеПоиска")? == 1, text.char_count());
+    let (backwards, length) = (
+        choice(&args[2], "НаправлениеПоиска")? == 1,
+        text.char_count(),
+    );
     if length == 0 || sought.is_empty() {
         return Ok(usize::from(length > 0).into());
     }
@@ -80,16 +167,25 @@ fn find(args: &Args<'_>) -> Result<Value> {
     if !(1..=length as i64).contains(&start) {
         fail!("Начальная позиция {start} вне строки длиной {length}");
     }
-    let Some(skipped) = usize::try_from(args[4].integer_or(1)?).ok().and_then(|nth| nth.checked_sub(1)) else {
+    let Some(skipped) = usize::try_from(args[4].integer_or(1)?)
+        .ok()
+        .and_then(|nth| nth.checked_sub(1))
+    else {
         fail!("Номер вхождения должен быть больше нуля");
     };
     let start = start as usize;
     let position = if backwards {
         let before = &text[..text.offset(start)];
-        before.rmatch_indices(&*sought).nth(skipped).map(|(at, _)| start + 1 - before[at..].chars().count())
+        before
+            .rmatch_indices(&*sought)
+            .nth(skipped)
+            .map(|(at, _)| start + 1 - before[at..].chars().count())
     } else {
         let after = &text[text.offset(start - 1)..];
-        after.match_indices(&*sought).nth(skipped).map(|(at, _)| start + after[..at].chars().count())
+        after
+            .match_indices(&*sought)
+            .nth(skipped)
+            .map(|(at, _)| start + after[..at].chars().count())
     };
     Ok(position.unwrap_or(0).into())
 }
@@ -97,27 +193,41 @@ fn find(args: &Args<'_>) -> Result<Value> {
 fn title(text: &str) -> String {
     let (mut titled, mut in_word) = (String::with_capacity(text.len()), false);
     for letter in text.chars() {
-        if in_word { titled.extend(letter.to_lowercase()) } else { titled.extend(letter.to_uppercase()) }
+        if in_word {
+            titled.extend(letter.to_lowercase())
+        } else {
+            titled.extend(letter.to_uppercase())
+        }
         in_word = letter.is_alphabetic() || (in_word && letter.is_numeric());
     }
     titled
 }
 
 fn occurrences(text: &str, sought: &str) -> usize {
-    if sought.is_empty() { 0 } else { text.matches(sought).count() }
+    if sought.is_empty() {
+        0
+    } else {
+        text.matches(sought).count()
+    }
 }
 
 fn replace(text: &str, old: &str, new: &str) -> Result<Value> {
     if Charge::check(text.len().saturating_mul(new.len())).is_err() {
         Charge::check(occurrences(text, old).saturating_mul(new.len()))?;
     }
-    Ok(if old.is_empty() { text.into() } else { text.replace(old, new).into() })
+    Ok(if old.is_empty() {
+        text.into()
+    } else {
+        text.replace(old, new).into()
+    })
 }
 
 /// Each character of `separators` separates, as on the platform.
 fn split(text: &str, separators: &str, keep_empty: bool) -> Result<Value> {
     let separators = Vec::from_iter(separators.chars());
-    let parts = text.split(&separators[..]).filter(|part| keep_empty || !part.is_empty());
+    let parts = text
+        .split(&separators[..])
+        .filter(|part| keep_empty || !part.is_empty());
     let parts = parts.map(|part| Charge::check(0).map(|()| Value::from(part)));
     Ok(Value::object(Array::new(parts.collect::<Result<_>>()?)))
 }
@@ -155,7 +265,13 @@ fn template(mut rest: &str, values: &[Value]) -> Result<Value> {
         let Ok(number @ 1..) = digits.parse::<usize>() else {
             fail!("Ошибка в шаблоне: после % нужен номер параметра, а сам знак пишется как %%");
         };
-        append(&mut text, &values.get(number - 1).map(Value::to_str).unwrap_or_default())?;
+        append(
+            &mut text,
+            &values
+                .get(number - 1)
+                .map(Value::to_str)
+                .unwrap_or_default(),
+        )?;
         rest = after;
     }
     Ok((text + rest).into())

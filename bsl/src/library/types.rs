@@ -10,66 +10,178 @@ use crate::machine::Context;
 use crate::name::russian;
 use crate::value::number::Half;
 use crate::value::object::check_count;
-use crate::{Args, Array, Date, Error, Map, Method, Name, Number, Object, Result, Role, Structure, Text, Value};
+use crate::{
+    Args, Array, Date, Error, Map, Method, Name, Number, Object, Result, Role, Structure, Text,
+    Value,
+};
 
 pub(super) static CONSTRUCTORS: &[Builtin] = &[
     define("Массив Array", 0, 8, |_, args| match &args[0] {
         Value::Object(_) => elements(&args[0]).map(Value::from),
         _ => Array::sized(args.all()),
     }),
-    define("ФиксированныйМассив FixedArray", 1, 1, |_, args| Ok(Value::object(Array::new(elements(&args[0])?).fixed()))),
-    define("Структура Structure", 0, ANY, |_, args| Structure::construct(args).map(Value::object)),
-    define("ФиксированнаяСтруктура FixedStructure", 0, ANY, |_, args| Ok(Value::object(Structure::construct(args)?.fixed()))),
-    define("Соответствие Map", 0, 1, |_, args| Ok(Value::object(Map::new(args[0].given().map_or(Ok(Vec::new()), pairs)?)))),
-    define("ФиксированноеСоответствие FixedMap", 1, 1, |_, args| Ok(Value::object(Map::new(pairs(&args[0])?).fixed()))),
-    define("СписокЗначений ValueList", 0, 0, |_, _| Ok(Value::object(ValueList::default()))),
-    define("ТаблицаЗначений ValueTable", 0, 0, |_, _| Ok(Table::empty())),
-    define("УникальныйИдентификатор UUID", 0, 1, |_, args| identifier(&args[0])),
-    define("ЧтениеJSON JSONReader", 0, 0, |_, _| Ok(Value::object(JsonReader::default()))),
-    define("ЗаписьJSON JSONWriter", 0, 0, |_, _| Ok(Value::object(JsonWriter::default()))),
-    define("ПараметрыЗаписиJSON JSONWriterSettings", 0, 2, |_, args| json_writer::settings(args)),
-    define("ОписаниеТипов TypeDescription", 0, 6, TypeDescription::construct),
-    define("КвалификаторыЧисла NumberQualifiers", 0, 3, |_, args| {
-        let sign = member("ДопустимыйЗнак", ["Любой", "Неотрицательный"][choice(&args[2], "ДопустимыйЗнак")?]);
-        Ok(record("КвалификаторыЧисла", [("Разрядность", size(&args[0])?), ("РазрядностьДробнойЧасти", size(&args[1])?), ("ДопустимыйЗнак", sign)]))
+    define(
+        "ФиксированныйМассив FixedArray",
+        1,
+        1,
+        |_, args| Ok(Value::object(Array::new(elements(&args[0])?).fixed())),
+    ),
+    define("Структура Structure", 0, ANY, |_, args| {
+        Structure::construct(args).map(Value::object)
     }),
-    define("КвалификаторыСтроки StringQualifiers", 0, 2, |_, args| {
-        let kind = member("ДопустимаяДлина", ["Переменная", "Фиксированная"][choice(&args[1], "ДопустимаяДлина")?]);
-        Ok(record("КвалификаторыСтроки", [("Длина", size(&args[0])?), ("ДопустимаяДлина", kind)]))
+    define(
+        "ФиксированнаяСтруктура FixedStructure",
+        0,
+        ANY,
+        |_, args| Ok(Value::object(Structure::construct(args)?.fixed())),
+    ),
+    define("Соответствие Map", 0, 1, |_, args| {
+        Ok(Value::object(Map::new(
+            args[0].given().map_or(Ok(Vec::new()), pairs)?,
+        )))
     }),
-    define("КвалификаторыДаты DateQualifiers", 0, 1, |_, args| {
-        Ok(record("КвалификаторыДаты", [("ЧастиДаты", member("ЧастиДаты", ["ДатаВремя", "Дата", "Время"][choice(&args[0], "ЧастиДаты")?]))]))
+    define(
+        "ФиксированноеСоответствие FixedMap",
+        1,
+        1,
+        |_, args| Ok(Value::object(Map::new(pairs(&args[0])?).fixed())),
+    ),
+    define("СписокЗначений ValueList", 0, 0, |_, _| {
+        Ok(Value::object(ValueList::default()))
     }),
+    define("ТаблицаЗначений ValueTable", 0, 0, |_, _| {
+        Ok(Table::empty())
+    }),
+    define(
+        "УникальныйИдентификатор UUID",
+        0,
+        1,
+        |_, args| identifier(&args[0]),
+    ),
+    define("ЧтениеJSON JSONReader", 0, 0, |_, _| {
+        Ok(Value::object(JsonReader::default()))
+    }),
+    define("ЗаписьJSON JSONWriter", 0, 0, |_, _| {
+        Ok(Value::object(JsonWriter::default()))
+    }),
+    define(
+        "ПараметрыЗаписиJSON JSONWriterSettings",
+        0,
+        2,
+        |_, args| json_writer::settings(args),
+    ),
+    define(
+        "ОписаниеТипов TypeDescription",
+        0,
+        6,
+        TypeDescription::construct,
+    ),
+    define(
+        "КвалификаторыЧисла NumberQualifiers",
+        0,
+        3,
+        |_, args| {
+            let sign = member(
+                "ДопустимыйЗнак",
+                ["Любой", "Неотрицательный"][choice(&args[2], "ДопустимыйЗнак")?],
+            );
+            Ok(record(
+                "КвалификаторыЧисла",
+                [
+                    ("Разрядность", size(&args[0])?),
+                    ("РазрядностьДробнойЧасти", size(&args[1])?),
+                    ("ДопустимыйЗнак", sign),
+                ],
+            ))
+        },
+    ),
+    define(
+        "КвалификаторыСтроки StringQualifiers",
+        0,
+        2,
+        |_, args| {
+            let kind = member(
+                "ДопустимаяДлина",
+                ["Переменная", "Фиксированная"][choice(&args[1], "ДопустимаяДлина")?],
+            );
+            Ok(record(
+                "КвалификаторыСтроки",
+                [("Длина", size(&args[0])?), ("ДопустимаяДлина", kind)],
+            ))
+        },
+    ),
+    define(
+        "КвалификаторыДаты DateQualifiers",
+        0,
+        1,
+        |_, args| {
+            Ok(record(
+                "КвалификаторыДаты",
+                [(
+                    "ЧастиДаты",
+                    member(
+                        "ЧастиДаты",
+                        ["ДатаВремя", "Дата", "Время"][choice(&args[0], "ЧастиДаты")?],
+                    ),
+                )],
+            ))
+        },
+    ),
 ];
 
 /// The types that `Новый` cannot make.
 const OTHER_TYPES: [&str; 13] = [
-    "Число Number", "Строка String", "Булево Boolean", "Дата Date", "Неопределено Undefined", "Null", "Тип Type", "КлючИЗначение KeyAndValue",
-    "СтрокаТаблицыЗначений ValueTableRow", "КолонкаТаблицыЗначений ValueTableColumn", "КоллекцияКолонокТаблицыЗначений ValueTableColumnCollection",
-    "ЭлементСпискаЗначений ValueListItem", "ИнформацияОбОшибке ErrorInfo",
+    "Число Number",
+    "Строка String",
+    "Булево Boolean",
+    "Дата Date",
+    "Неопределено Undefined",
+    "Null",
+    "Тип Type",
+    "КлючИЗначение KeyAndValue",
+    "СтрокаТаблицыЗначений ValueTableRow",
+    "КолонкаТаблицыЗначений ValueTableColumn",
+    "КоллекцияКолонокТаблицыЗначений ValueTableColumnCollection",
+    "ЭлементСпискаЗначений ValueListItem",
+    "ИнформацияОбОшибке ErrorInfo",
 ];
 
 pub(super) fn record<const N: usize>(type_name: &'static str, fields: [(&str, Value); N]) -> Value {
-    Value::object(Structure::new(fields.map(|(name, value)| (Name::new(name), value))).of_type(type_name))
+    Value::object(
+        Structure::new(fields.map(|(name, value)| (Name::new(name), value))).of_type(type_name),
+    )
 }
 
 /// A field of a [`record`], or `Неопределено` if there is no record.
 pub(super) fn field(record: &Value, name: &str) -> Value {
-    record.downcast::<Structure>().and_then(|record| record.get(&Name::new(name))).unwrap_or_default()
+    record
+        .downcast::<Structure>()
+        .and_then(|record| record.get(&Name::new(name)))
+        .unwrap_or_default()
 }
 
 fn size(value: &Value) -> Result<Value> {
-    value.given().map_or(Ok(0), |size| size.to_position(1025)).map(Value::from)
+    value
+        .given()
+        .map_or(Ok(0), |size| size.to_position(1025))
+        .map(Value::from)
 }
 
 /// The answer of `Тип`.
 pub(super) fn named(context: &Context<'_>, name: &Name) -> Result<Value> {
     let built_in = OTHER_TYPES.into_iter().find(|names| spells(names, name));
-    let built_in = built_in.or_else(|| builtin(Role::Type, name).map(|found| found.names)).or_else(|| enumeration(name).map(|found| found.names));
-    match built_in.map(|names| russian(names).to_owned()).or_else(|| context.code.globals.find(Role::Type, name)) {
+    let built_in = built_in
+        .or_else(|| builtin(Role::Type, name).map(|found| found.names))
+        .or_else(|| enumeration(name).map(|found| found.names));
+    match built_in
+        .map(|names| russian(names).to_owned())
+        .or_else(|| context.code.globals.find(Role::Type, name))
+    {
         Some(name) => Ok(Value::Type(name.into())),
         None => {
-            let known = known_names(Role::Type, &*context.code.globals).into_iter().chain(OTHER_TYPES.map(|names| russian(names).to_owned()));
+            let known = known_names(Role::Type, &*context.code.globals)
+                .into_iter()
+                .chain(OTHER_TYPES.map(|names| russian(names).to_owned()));
             Err(Error::new(format!("Тип не определен ({name})")).suggest(name.as_str(), known))
         }
     }
@@ -78,12 +190,17 @@ pub(super) fn named(context: &Context<'_>, name: &Name) -> Result<Value> {
 /// `Новый(тип, массив параметров)`
 pub(crate) fn construct(context: &mut Context<'_>, args: &mut Args<'_>) -> Result<Value> {
     let [wanted, parameters] = args.take(1)?;
-    let name = named(context, &wanted.to_text().to_name())?.to_text().to_name();
+    let name = named(context, &wanted.to_text().to_name())?
+        .to_text()
+        .to_name();
     let mut parameters = parameters.given().map_or(Ok(Vec::new()), elements)?;
     let mut args = Args::new(&mut parameters, args.place());
     match builtin(Role::Type, &name) {
-        Some(constructor) => check_count(args.all().len(), constructor.least, constructor.most).and_then(|()| (constructor.run)(context, &args)),
-        None if context.code.globals.find(Role::Type, &name).is_some() => context.host.global(Role::Type, name.as_str(), &mut args),
+        Some(constructor) => check_count(args.all().len(), constructor.least, constructor.most)
+            .and_then(|()| (constructor.run)(context, &args)),
+        None if context.code.globals.find(Role::Type, &name).is_some() => {
+            context.host.global(Role::Type, name.as_str(), &mut args)
+        }
         None => fail!("Конструктор не найден ({name})"),
     }
 }
@@ -91,8 +208,15 @@ pub(crate) fn construct(context: &mut Context<'_>, args: &mut Args<'_>) -> Resul
 struct Identifier(Text);
 
 pub(super) fn identifier(text: &Value) -> Result<Value> {
-    let parsed = text.given().map_or_else(|| Ok(uuid::Uuid::new_v4()), |text| text.to_str().parse());
-    Ok(Value::object(Identifier(parsed.map_err(|_| text.not_convertible("УникальныйИдентификатор"))?.to_string().into())))
+    let parsed = text
+        .given()
+        .map_or_else(|| Ok(uuid::Uuid::new_v4()), |text| text.to_str().parse());
+    Ok(Value::object(Identifier(
+        parsed
+            .map_err(|_| text.not_convertible("УникальныйИдентификатор"))?
+            .to_string()
+            .into(),
+    )))
 }
 
 impl Object for Identifier {
@@ -113,7 +237,11 @@ impl Object for Identifier {
     }
 }
 
-const QUALIFIERS: [&str; 3] = ["КвалификаторыЧисла", "КвалификаторыСтроки", "КвалификаторыДаты"];
+const QUALIFIERS: [&str; 3] = [
+    "КвалификаторыЧисла",
+    "КвалификаторыСтроки",
+    "КвалификаторыДаты",
+];
 
 /// With no types, it allows any.
 #[derive(Default)]
@@ -125,30 +253,59 @@ pub(crate) struct TypeDescription {
 impl TypeDescription {
     fn construct(context: &mut Context<'_>, args: &Args<'_>) -> Result<Value> {
         let types = |list: &Value| match list {
-            Value::Object(_) => elements(list)?.into_iter().map(|item| if let Value::Type(_) = item { Ok(item) } else { Err(item.not_convertible("Тип")) }).collect(),
-            Value::Text(_) | Value::Undefined => names_in(list).iter().map(|name| named(context, name)).collect(),
+            Value::Object(_) => elements(list)?
+                .into_iter()
+                .map(|item| {
+                    if let Value::Type(_) = item {
+                        Ok(item)
+                    } else {
+                        Err(item.not_convertible("Тип"))
+                    }
+                })
+                .collect(),
+            Value::Text(_) | Value::Undefined => names_in(list)
+                .iter()
+                .map(|name| named(context, name))
+                .collect(),
             other => Err(other.not_convertible("ОписаниеТипов")),
         };
         let base = args[0].downcast::<Self>();
         let (listed, removed, first_qualifier): (Vec<Value>, Vec<Value>, _) = match base {
-            Some(base) => ([base.types.clone(), types(&args[1])?].concat(), types(&args[2])?, 3),
+            Some(base) => (
+                [base.types.clone(), types(&args[1])?].concat(),
+                types(&args[2])?,
+                3,
+            ),
             None => (types(&args[0])?, Vec::new(), 1),
         };
-        let mut made = Self { types: Vec::new(), qualifiers: base.map(|base| base.qualifiers.clone()).unwrap_or_default() };
+        let mut made = Self {
+            types: Vec::new(),
+            qualifiers: base.map(|base| base.qualifiers.clone()).unwrap_or_default(),
+        };
         for item in listed {
             if !made.types.contains(&item) && !removed.contains(&item) {
                 made.types.push(item);
             }
         }
-        for given in args.all().iter().skip(first_qualifier).filter_map(Value::given) {
-            let kind = QUALIFIERS.iter().position(|name| *name == given.type_name()).ok_or_else(|| given.not_convertible("Квалификаторы"))?;
+        for given in args
+            .all()
+            .iter()
+            .skip(first_qualifier)
+            .filter_map(Value::given)
+        {
+            let kind = QUALIFIERS
+                .iter()
+                .position(|name| *name == given.type_name())
+                .ok_or_else(|| given.not_convertible("Квалификаторы"))?;
             made.qualifiers[kind] = given.clone();
         }
         Ok(Value::object(made))
     }
 
     fn allows(&self, type_name: &str) -> bool {
-        self.types.iter().any(|allowed| allowed.to_str() == type_name)
+        self.types
+            .iter()
+            .any(|allowed| allowed.to_str() == type_name)
     }
 
     /// The answer of `ПривестиЗначение`.
@@ -161,9 +318,17 @@ impl TypeDescription {
             _ => return Value::Undefined,
         };
         match &*wanted {
-            "Число" => value.to_number().and_then(|number| self.fit_number(number)).unwrap_or(0.into()).into(),
+            "Число" => value
+                .to_number()
+                .and_then(|number| self.fit_number(number))
+                .unwrap_or(0.into())
+                .into(),
             "Строка" => self.fit_text(value.to_text()).into(),
-            "Дата" => value.to_date().and_then(|date| self.fit_date(date)).unwrap_or_default().into(),
+            "Дата" => value
+                .to_date()
+                .and_then(|date| self.fit_date(date))
+                .unwrap_or_default()
+                .into(),
             "Булево" => value.to_bool().unwrap_or(false).into(),
             same if same == value.type_name() => value.clone(),
             _ => Value::Undefined,
@@ -171,7 +336,8 @@ impl TypeDescription {
     }
 
     fn fit_number(&self, number: Number) -> Result<Number> {
-        let [digits, decimals, sign] = ["Разрядность", "РазрядностьДробнойЧасти", "ДопустимыйЗнак"].map(|name| field(&self.qualifiers[0], name));
+        let [digits, decimals, sign] = ["Разрядность", "РазрядностьДробнойЧасти", "ДопустимыйЗнак"]
+            .map(|name| field(&self.qualifiers[0], name));
         let (digits, decimals) = (digits.integer_or(0)?, decimals.integer_or(0)?);
         if number.is_negative() && choice(&sign, "ДопустимыйЗнак")? == 1 {
             return Ok(0.into());
@@ -180,14 +346,21 @@ impl TypeDescription {
             return Ok(number);
         }
         let ten = Number::from(10);
-        let largest = ten.power(digits)?.minus(&1.into())?.over(&ten.power(decimals)?)?;
-        Ok(number.rounded(decimals, Half::AwayFromZero)?.clamp(largest.negated()?, largest))
+        let largest = ten
+            .power(digits)?
+            .minus(&1.into())?
+            .over(&ten.power(decimals)?)?;
+        Ok(number
+            .rounded(decimals, Half::AwayFromZero)?
+            .clamp(largest.negated()?, largest))
     }
 
     fn fit_text(&self, text: Text) -> Text {
         match field(&self.qualifiers[1], "Длина").as_int().unwrap_or(0) as usize {
             0 => text,
-            length if field(&self.qualifiers[1], "ДопустимаяДлина").to_str() == "Фиксированная" => format!("{:length$}", text.slice(0, length)).into(),
+            length if field(&self.qualifiers[1], "ДопустимаяДлина").to_str() == "Фиксированная" => {
+                format!("{:length$}", text.slice(0, length)).into()
+            }
             length => text.slice(0, length).into(),
         }
     }
@@ -215,7 +388,9 @@ impl Object for TypeDescription {
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
         match method.method() {
             Method::Types => args.take(0).map(|[]| self.types.clone().into()),
-            Method::ContainsType => args.take(1).map(|[wanted]| self.types.contains(&wanted).into()),
+            Method::ContainsType => args
+                .take(1)
+                .map(|[wanted]| self.types.contains(&wanted).into()),
             Method::AdjustValue => args.take(0).map(|[value]| self.adjust(value)),
             _ => Err(Error::no_method(self.type_name(), method)),
         }

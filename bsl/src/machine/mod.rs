@@ -30,7 +30,12 @@ pub struct Limits {
 impl Default for Limits {
     /// A manifest's limits.
     fn default() -> Self {
-        Self { steps: 1_000_000, depth: 2000, memory: 256 << 20, time: Some(Duration::from_secs(60)) }
+        Self {
+            steps: 1_000_000,
+            depth: 2000,
+            memory: 256 << 20,
+            time: Some(Duration::from_secs(60)),
+        }
     }
 }
 
@@ -67,22 +72,55 @@ pub struct Interpreter {
 impl Interpreter {
     /// An interpreter in which nothing has run yet.
     pub fn new(program: &Program, limits: Limits) -> Self {
-        let stack = program.0.statics.iter().map(|literal| literal.value()).collect();
+        let stack = program
+            .0
+            .statics
+            .iter()
+            .map(|literal| literal.value())
+            .collect();
         let (references, frames, arguments, heap) = Default::default();
-        Self { program: program.clone(), limits, stack, references, frames, arguments, steps_left: 0, deadline: None, heap }
+        Self {
+            program: program.clone(),
+            limits,
+            stack,
+            references,
+            frames,
+            arguments,
+            steps_left: 0,
+            deadline: None,
+            heap,
+        }
     }
 
     /// Runs the modules' bodies in order.
     pub fn run(&mut self, host: &mut dyn Host) -> Result<()> {
         self.start_counting();
-        self.program.0.bodies.clone().try_for_each(|body| self.enter(host, body, &mut []).map(drop))
+        self.program
+            .0
+            .bodies
+            .clone()
+            .try_for_each(|body| self.enter(host, body, &mut []).map(drop))
     }
 
     /// Calls a procedure of this interpreter's program. What it assigns to parameters without
     /// `Знач` is left in `arguments`, after an exception too.
-    pub fn call(&mut self, host: &mut dyn Host, procedure: &Procedure, arguments: &mut [Value]) -> Result<Value> {
-        let known = self.program.procedures().get(procedure.routine).filter(|known| known.name == procedure.name);
-        let known = known.ok_or_else(|| Error::new(format!("Процедура из другой программы ({})", procedure.name)))?;
+    pub fn call(
+        &mut self,
+        host: &mut dyn Host,
+        procedure: &Procedure,
+        arguments: &mut [Value],
+    ) -> Result<Value> {
+        let known = self
+            .program
+            .procedures()
+            .get(procedure.routine)
+            .filter(|known| known.name == procedure.name);
+        let known = known.ok_or_else(|| {
+            Error::new(format!(
+                "Процедура из другой программы ({})",
+                procedure.name
+            ))
+        })?;
         check_count(arguments.len(), 0, known.parameters)?;
         self.start_counting();
         self.enter(host, procedure.routine, arguments)
@@ -90,10 +128,18 @@ impl Interpreter {
 
     fn start_counting(&mut self) {
         self.steps_left = self.limits.steps;
-        self.deadline = self.limits.time.and_then(|time| Instant::now().checked_add(time));
+        self.deadline = self
+            .limits
+            .time
+            .and_then(|time| Instant::now().checked_add(time));
     }
 
-    fn enter(&mut self, host: &mut dyn Host, index: usize, arguments: &mut [Value]) -> Result<Value> {
+    fn enter(
+        &mut self,
+        host: &mut dyn Host,
+        index: usize,
+        arguments: &mut [Value],
+    ) -> Result<Value> {
         let program = self.program.clone();
         let routine = &program.0.routines[index];
         let outer = self.heap.enter(self.limits.memory);
@@ -101,14 +147,29 @@ impl Interpreter {
         let result = self.stack.len();
         self.stack.push(Value::Undefined);
         self.stack.extend_from_slice(arguments);
-        self.stack.extend(routine.defaults[arguments.len()..].iter().map(|default| default.value()));
+        self.stack.extend(
+            routine.defaults[arguments.len()..]
+                .iter()
+                .map(|default| default.value()),
+        );
         let base = self.stack.len();
         self.references.extend(result + 1..base);
         for (address, by_value) in (result + 1..).zip(&routine.by_value) {
-            self.stack.push(if *by_value { self.stack[address].clone() } else { Value::Undefined });
+            self.stack.push(if *by_value {
+                self.stack[address].clone()
+            } else {
+                Value::Undefined
+            });
         }
-        self.stack.resize(base + routine.frame_size, Value::Undefined);
-        self.frames.push(Frame { routine: index, next: routine.entry, base, references: 0, result });
+        self.stack
+            .resize(base + routine.frame_size, Value::Undefined);
+        self.frames.push(Frame {
+            routine: index,
+            next: routine.entry,
+            base,
+            references: 0,
+            result,
+        });
         let mut outcome = self.execute(&program.0, host);
         while let Err(error) = outcome {
             outcome = self.catch(&program.0, error);
@@ -132,14 +193,22 @@ impl Interpreter {
         if !error.is_placed() {
             for frame in self.frames.iter().rev() {
                 let place = code.places[frame.next - 1];
-                error.push_call(&code.sources[place.module as usize], place.offset, code.routines[frame.routine].name.as_ref());
+                error.push_call(
+                    &code.sources[place.module as usize],
+                    place.offset,
+                    code.routines[frame.routine].name.as_ref(),
+                );
             }
         }
-        let found = handlers(code, &self.frames).find(|(_, frame, handler)| handler.guarded.contains(&(frame.next - 1)));
-        let Some((depth, frame, handler)) = found.filter(|_| !error.is_limit()) else { return Err(error) };
+        let found = handlers(code, &self.frames)
+            .find(|(_, frame, handler)| handler.guarded.contains(&(frame.next - 1)));
+        let Some((depth, frame, handler)) = found.filter(|_| !error.is_limit()) else {
+            return Err(error);
+        };
         let routine = &code.routines[frame.routine];
         self.stack.truncate(frame.base + routine.frame_size);
-        self.references.truncate(frame.references + routine.by_value.len());
+        self.references
+            .truncate(frame.references + routine.by_value.len());
         self.stack[frame.base + handler.exception] = Exception::value(error);
         self.frames.truncate(depth + 1);
         self.frames[depth].next = handler.handling.start;
@@ -151,10 +220,19 @@ impl Interpreter {
     fn refuel(&mut self, owed: u64) -> Result<i64> {
         if self.steps_left < owed {
             let limit = Value::from(Number::from(self.limits.steps.min(i64::MAX as u64) as i64));
-            return Err(Error::limit(format!("Превышен предел числа шагов: {limit}")).hint("проверьте, нет ли бесконечного цикла"));
+            return Err(
+                Error::limit(format!("Превышен предел числа шагов: {limit}"))
+                    .hint("проверьте, нет ли бесконечного цикла"),
+            );
         }
-        if let Some(time) = self.limits.time.filter(|_| self.deadline.is_some_and(|deadline| Instant::now() > deadline)) {
-            return Err(Error::limit(format!("Превышен предел времени: {} с", time.as_secs_f64())));
+        if let Some(time) = self.limits.time.filter(|_| {
+            self.deadline
+                .is_some_and(|deadline| Instant::now() > deadline)
+        }) {
+            return Err(Error::limit(format!(
+                "Превышен предел времени: {} с",
+                time.as_secs_f64()
+            )));
         }
         Charge::check(self.stack.len() * size_of::<Value>())?;
         let allowed = (self.steps_left - owed).min(STEPS_BETWEEN_CHECKS);
@@ -164,8 +242,16 @@ impl Interpreter {
 }
 
 /// Every `Попытка` of the calls in progress, innermost first, with its frame and that frame's depth.
-fn handlers<'a>(code: &'a Code, frames: &[Frame]) -> impl Iterator<Item = (usize, Frame, &'a Handler)> {
-    let of_frame = |(depth, frame): (usize, Frame)| code.routines[frame.routine].handlers.iter().map(move |handler| (depth, frame, handler));
+fn handlers<'a>(
+    code: &'a Code,
+    frames: &[Frame],
+) -> impl Iterator<Item = (usize, Frame, &'a Handler)> {
+    let of_frame = |(depth, frame): (usize, Frame)| {
+        code.routines[frame.routine]
+            .handlers
+            .iter()
+            .map(move |handler| (depth, frame, handler))
+    };
     frames.iter().copied().enumerate().rev().flat_map(of_frame)
 }
 
@@ -180,8 +266,11 @@ pub(crate) struct Context<'a> {
 impl Context<'_> {
     /// The exception of the innermost `Исключение` block that is running.
     pub fn exception(&self) -> Value {
-        let found = handlers(self.code, self.frames).find(|(_, frame, handler)| handler.handling.contains(&(frame.next - 1)));
-        match found.and_then(|(_, frame, handler)| self.stack[frame.base + handler.exception].given()) {
+        let found = handlers(self.code, self.frames)
+            .find(|(_, frame, handler)| handler.handling.contains(&(frame.next - 1)));
+        match found
+            .and_then(|(_, frame, handler)| self.stack[frame.base + handler.exception].given())
+        {
             Some(exception) => exception.clone(),
             None => Exception::value(Error::new("")),
         }

@@ -17,9 +17,15 @@ pub(super) fn integers(operator: Arithmetic, left: i64, right: i64) -> Option<i6
 
 pub(super) fn arithmetic(operator: Arithmetic, left: &Value, right: &Value) -> Result<Value> {
     match (left, operator, right) {
-        (Value::Date(left), Arithmetic::Subtract, Value::Date(right)) => return Ok((left.seconds() - right.seconds()).into()),
-        (Value::Date(date), Arithmetic::Add, _) => return Ok(date.plus(right.to_integer()?)?.into()),
-        (Value::Date(date), Arithmetic::Subtract, _) => return Ok(date.plus(right.to_integer()?.saturating_neg())?.into()),
+        (Value::Date(left), Arithmetic::Subtract, Value::Date(right)) => {
+            return Ok((left.seconds() - right.seconds()).into());
+        }
+        (Value::Date(date), Arithmetic::Add, _) => {
+            return Ok(date.plus(right.to_integer()?)?.into());
+        }
+        (Value::Date(date), Arithmetic::Subtract, _) => {
+            return Ok(date.plus(right.to_integer()?.saturating_neg())?.into());
+        }
         _ => {}
     }
     let (left, right) = (left.to_number()?, right.to_number()?);
@@ -54,7 +60,10 @@ pub(super) fn object<'a>(value: &'a Value, member: &dyn std::fmt::Display) -> Re
 
 #[cold]
 fn not_an_object(value: &Value, member: &dyn std::fmt::Display) -> Error {
-    Error::new(format!("Значение не является значением объектного типа ({member}): это {}", value.type_name()))
+    Error::new(format!(
+        "Значение не является значением объектного типа ({member}): это {}",
+        value.type_name()
+    ))
 }
 
 #[inline]
@@ -63,7 +72,10 @@ pub(super) fn index(collection: &Value, key: &Value) -> Result<Value> {
     match (object.index(key)?, key) {
         (Some(value), _) => Ok(value),
         (None, Value::Text(name)) => object.read(&name.to_name()),
-        (None, _) => fail!("Получение элемента по индексу для значения не определено ({})", object.type_name()),
+        (None, _) => fail!(
+            "Получение элемента по индексу для значения не определено ({})",
+            object.type_name()
+        ),
     }
 }
 
@@ -72,7 +84,12 @@ pub(super) fn set_index(collection: &Value, key: &Value, value: Value) -> Result
     let object = object(collection, &"[]")?;
     match (object.set_index(key, &value)?, key) {
         (true, _) => Ok(()),
-        (false, Value::Text(name)) if !object.type_name().starts_with("Фиксированн") => object.write(&name.to_name(), value),
-        (false, _) => fail!("Индексированное значение недоступно для записи ({})", object.type_name()),
+        (false, Value::Text(name)) if !object.type_name().starts_with("Фиксированн") => {
+            object.write(&name.to_name(), value)
+        }
+        (false, _) => fail!(
+            "Индексированное значение недоступно для записи ({})",
+            object.type_name()
+        ),
     }
 }

@@ -14,7 +14,9 @@ use crate::{Args, Charge, Error, Host, Number, Result, Value};
 impl Interpreter {
     /// Runs the top frame until the bottom one returns or something fails.
     pub(super) fn execute(&mut self, code: &Code, host: &mut dyn Host) -> Result<()> {
-        let Some(mut frame) = self.frames.last().copied() else { return Ok(()) };
+        let Some(mut frame) = self.frames.last().copied() else {
+            return Ok(());
+        };
         let mut fuel = 0;
         let outcome = self.dispatch(code, host, &mut frame, &mut fuel);
         self.steps_left += fuel.max(0) as u64;
@@ -70,9 +72,16 @@ impl Interpreter {
     }
 
     #[inline(always)]
-    fn calculate(&mut self, frame: &Frame, operator: Arithmetic, [to, left, right]: [Slot; 3]) -> Result<()> {
-        if let (Some(left), Some(right)) = (self.read(frame, left).as_int(), self.read(frame, right).as_int())
-            && let Some(result) = integers(operator, left, right)
+    fn calculate(
+        &mut self,
+        frame: &Frame,
+        operator: Arithmetic,
+        [to, left, right]: [Slot; 3],
+    ) -> Result<()> {
+        if let (Some(left), Some(right)) = (
+            self.read(frame, left).as_int(),
+            self.read(frame, right).as_int(),
+        ) && let Some(result) = integers(operator, left, right)
         {
             self.write_int(frame, to, result);
             return Ok(());
@@ -81,10 +90,18 @@ impl Interpreter {
     }
 
     #[inline(never)]
-    fn calculate_any(&mut self, frame: Frame, operator: Arithmetic, [to, left, right]: [Slot; 3]) -> Result<()> {
+    fn calculate_any(
+        &mut self,
+        frame: Frame,
+        operator: Arithmetic,
+        [to, left, right]: [Slot; 3],
+    ) -> Result<()> {
         let right = self.fetch(&frame, right);
         let (address, is_sum) = (self.address(&frame, left), operator == Arithmetic::Add);
-        if is_sum && to == left && let Value::Text(text) = &mut self.stack[address] {
+        if is_sum
+            && to == left
+            && let Value::Text(text) = &mut self.stack[address]
+        {
             return text.push(&right.to_str());
         }
         let result = match self.fetch(&frame, left) {
@@ -96,7 +113,13 @@ impl Interpreter {
     }
 
     #[inline(always)]
-    fn dispatch(&mut self, code: &Code, host: &mut dyn Host, frame: &mut Frame, fuel: &mut i64) -> Result<()> {
+    fn dispatch(
+        &mut self,
+        code: &Code,
+        host: &mut dyn Host,
+        frame: &mut Frame,
+        fuel: &mut i64,
+    ) -> Result<()> {
         let instructions = &code.instructions[..];
         loop {
             let instruction = &instructions[frame.next];
@@ -110,45 +133,99 @@ impl Interpreter {
                     let value = self.fetch(frame, from);
                     self.write(frame, to, value);
                 }
-                Op::Add { to, left, right } => self.calculate(frame, Arithmetic::Add, [to, left, right])?,
-                Op::Arithmetic { operator, to, left, right } => self.calculate(frame, operator, [to, left, right])?,
-                Op::Compare { operator, to, left, right } => {
+                Op::Add { to, left, right } => {
+                    self.calculate(frame, Arithmetic::Add, [to, left, right])?
+                }
+                Op::Arithmetic {
+                    operator,
+                    to,
+                    left,
+                    right,
+                } => self.calculate(frame, operator, [to, left, right])?,
+                Op::Compare {
+                    operator,
+                    to,
+                    left,
+                    right,
+                } => {
                     let holds = compare(operator, self.read(frame, left), self.read(frame, right))?;
                     self.write(frame, to, holds.into());
                 }
                 Op::Jump { target } => frame.next = target as usize,
-                Op::JumpIf { when, condition, target } => match self.read(frame, condition) {
+                Op::JumpIf {
+                    when,
+                    condition,
+                    target,
+                } => match self.read(frame, condition) {
                     Value::Bool(truth) if *truth == when => frame.next = target as usize,
                     Value::Bool(_) => {}
                     other => return Err(other.not_convertible("Булево")),
                 },
-                Op::JumpIfCompare { when, operator, left, right, target } => {
+                Op::JumpIfCompare {
+                    when,
+                    operator,
+                    left,
+                    right,
+                    target,
+                } => {
                     if compare(operator, self.read(frame, left), self.read(frame, right))? == when {
                         frame.next = target as usize;
                     }
                 }
-                Op::Count { counter, last, target } => {
-                    match self.read(frame, counter).as_int().and_then(|count| count.checked_add(1)) {
+                Op::Count {
+                    counter,
+                    last,
+                    target,
+                } => {
+                    match self
+                        .read(frame, counter)
+                        .as_int()
+                        .and_then(|count| count.checked_add(1))
+                    {
                         Some(count) => self.write_int(frame, counter, count),
-                        None => self.write(frame, counter, arithmetic(Arithmetic::Add, self.read(frame, counter), &1_i64.into())?),
+                        None => self.write(
+                            frame,
+                            counter,
+                            arithmetic(Arithmetic::Add, self.read(frame, counter), &1_i64.into())?,
+                        ),
                     }
-                    if compare(Comparison::AtMost, self.read(frame, counter), self.read(frame, last))? {
+                    if compare(
+                        Comparison::AtMost,
+                        self.read(frame, counter),
+                        self.read(frame, last),
+                    )? {
                         frame.next = target as usize;
                     }
                 }
-                Op::Next { to, collection, cursor, target } => {
+                Op::Next {
+                    to,
+                    collection,
+                    cursor,
+                    target,
+                } => {
                     let mut position = self.read(frame, cursor).as_int().unwrap_or(0) as usize;
-                    if let Some(element) = operations::object(self.read(frame, collection), &"Для Каждого")?.next(&mut position)? {
+                    if let Some(element) =
+                        operations::object(self.read(frame, collection), &"Для Каждого")?
+                            .next(&mut position)?
+                    {
                         self.write_int(frame, cursor, position as i64);
                         self.write(frame, to, element);
                         frame.next = target as usize;
                     }
                 }
-                Op::Get { to, object, ref name } => {
+                Op::Get {
+                    to,
+                    object,
+                    ref name,
+                } => {
                     let value = operations::object(self.read(frame, object), name)?.read(name)?;
                     self.write(frame, to, value);
                 }
-                Op::Set { object, from, ref name } => {
+                Op::Set {
+                    object,
+                    from,
+                    ref name,
+                } => {
                     let value = self.fetch(frame, from);
                     operations::object(self.read(frame, object), name)?.write(name, value)?;
                 }
@@ -160,7 +237,11 @@ impl Interpreter {
                     let value = self.fetch(frame, from);
                     operations::set_index(self.read(frame, object), self.read(frame, key), value)?;
                 }
-                Op::Call { to, routine, ref arguments } => *frame = self.push_frame(code, frame, routine as usize, arguments, to)?,
+                Op::Call {
+                    to,
+                    routine,
+                    ref arguments,
+                } => *frame = self.push_frame(code, frame, routine as usize, arguments, to)?,
                 Op::Native { to, ref call } => {
                     self.save(frame);
                     self.native(code, host, *frame, to, call)?;
@@ -170,7 +251,9 @@ impl Interpreter {
                     self.stack.truncate(frame.base);
                     self.references.truncate(frame.references);
                     self.frames.pop();
-                    let Some(caller) = self.frames.last() else { return Ok(()) };
+                    let Some(caller) = self.frames.last() else {
+                        return Ok(());
+                    };
                     *frame = *caller;
                 }
                 Op::Raise { from } => return Err(Exception::raise(self.read(frame, from))),
@@ -179,7 +262,14 @@ impl Interpreter {
     }
 
     #[inline(always)]
-    fn push_frame(&mut self, code: &Code, caller: &Frame, index: usize, arguments: &[Argument], to: Slot) -> Result<Frame> {
+    fn push_frame(
+        &mut self,
+        code: &Code,
+        caller: &Frame,
+        index: usize,
+        arguments: &[Argument],
+        to: Slot,
+    ) -> Result<Frame> {
         if self.frames.len() > self.limits.depth {
             return Err(too_deep(self.limits.depth));
         }
@@ -193,25 +283,50 @@ impl Interpreter {
             self.references.push(address);
             self.stack.push(value);
         }
-        self.stack.resize_with(base + routine.frame_size, Value::default);
-        let frame = Frame { routine: index, next: routine.entry, base, references, result: self.address(caller, to) };
+        self.stack
+            .resize_with(base + routine.frame_size, Value::default);
+        let frame = Frame {
+            routine: index,
+            next: routine.entry,
+            base,
+            references,
+            result: self.address(caller, to),
+        };
         self.save(caller);
         self.frames.push(frame);
         Ok(frame)
     }
 
     #[inline(never)]
-    fn native(&mut self, code: &Code, host: &mut dyn Host, frame: Frame, to: Slot, (callee, arguments): &(Callee, Box<[Argument]>)) -> Result<()> {
+    fn native(
+        &mut self,
+        code: &Code,
+        host: &mut dyn Host,
+        frame: Frame,
+        to: Slot,
+        (callee, arguments): &(Callee, Box<[Argument]>),
+    ) -> Result<()> {
         for argument in arguments {
             let value = self.fetch(&frame, argument.slot);
             self.arguments.push(value);
         }
-        let receiver = if let Callee::Method(object, _) = callee { self.address(&frame, *object) } else { 0 };
+        let receiver = if let Callee::Method(object, _) = callee {
+            self.address(&frame, *object)
+        } else {
+            0
+        };
         let mut args = Args::new(&mut self.arguments, code.places[frame.next - 1]);
-        let mut context = Context { host, code, frames: &self.frames, stack: &self.stack };
+        let mut context = Context {
+            host,
+            code,
+            frames: &self.frames,
+            stack: &self.stack,
+        };
         let result = match callee {
             Callee::Builtin(builtin) => (builtin.run)(&mut context, &args),
-            Callee::Method(_, name) => operations::object(&self.stack[receiver], name)?.call(name, &mut args),
+            Callee::Method(_, name) => {
+                operations::object(&self.stack[receiver], name)?.call(name, &mut args)
+            }
             Callee::Host(role, name) => context.host.global(*role, name, &mut args),
             Callee::Enumeration(enumeration) => Ok(Value::object(*enumeration)),
             Callee::NewByValue => library::construct(&mut context, &mut args),
@@ -234,5 +349,6 @@ impl Interpreter {
 
 #[cold]
 fn too_deep(limit: usize) -> Error {
-    Error::limit(format!("Превышен предел глубины вызовов: {limit}")).hint("проверьте, нет ли бесконечной рекурсии")
+    Error::limit(format!("Превышен предел глубины вызовов: {limit}"))
+        .hint("проверьте, нет ли бесконечной рекурсии")
 }

@@ -19,7 +19,9 @@ impl Parser<'_> {
     }
 
     fn operator(&self) -> Option<(u8, Operator)> {
-        let Kind::Sign(sign) = self.peek() else { return None };
+        let Kind::Sign(sign) = self.peek() else {
+            return None;
+        };
         Some(match *sign {
             "=" => (COMPARISON, Operator::Comparison(Comparison::Equal)),
             "<>" => (COMPARISON, Operator::Comparison(Comparison::Unequal)),
@@ -47,7 +49,10 @@ impl Parser<'_> {
             rest.push((operator, at, self.binding(level + 1)?));
         }
         if !rest.is_empty() {
-            left = Expr { at, kind: ExprKind::Operations(Box::new(left), rest) };
+            left = Expr {
+                at,
+                kind: ExprKind::Operations(Box::new(left), rest),
+            };
         }
         for (level, keyword) in [(AND, Keyword::And), (OR, Keyword::Or)] {
             if level >= least && *self.peek() == Kind::Keyword(keyword) {
@@ -55,7 +60,13 @@ impl Parser<'_> {
                 while self.keyword(keyword) {
                     operands.push(self.binding(level + 1)?);
                 }
-                left = Expr { at, kind: ExprKind::Logical { stop_at: level == OR, operands } };
+                left = Expr {
+                    at,
+                    kind: ExprKind::Logical {
+                        stop_at: level == OR,
+                        operands,
+                    },
+                };
             }
         }
         Ok(left)
@@ -67,8 +78,12 @@ impl Parser<'_> {
             ExprKind::Not(Box::new(self.nested(|parser| parser.binding(COMPARISON))?))
         } else if let Kind::Sign(sign @ ("-" | "+")) = *self.peek() {
             self.advance();
-            ExprKind::Sign { negative: sign == "-", operand: Box::new(self.nested(|parser| parser.binding(SIGN))?) }
-        } else if self.sees_word(&["ждать", "await"]) && matches!(self.ahead(1), Kind::Word(_)) {
+            ExprKind::Sign {
+                negative: sign == "-",
+                operand: Box::new(self.nested(|parser| parser.binding(SIGN))?),
+            }
+        } else if self.sees_word(&["ждать", "await"]) && matches!(self.ahead(1), Kind::Word(_))
+        {
             self.advance();
             self.access()?;
             ExprKind::Unsupported("Ждать")
@@ -84,14 +99,21 @@ impl Parser<'_> {
         loop {
             if self.sign(".") {
                 let name = self.name()?;
-                steps.push(if self.sign("(") { Step::Method(name, self.arguments()?) } else { Step::Property(name) });
+                steps.push(if self.sign("(") {
+                    Step::Method(name, self.arguments()?)
+                } else {
+                    Step::Property(name)
+                });
             } else if self.sign("[") {
                 steps.push(Step::Index(self.expression()?));
                 self.expect_sign("]")?;
             } else if steps.is_empty() {
                 return Ok(base);
             } else {
-                return Ok(Expr { at: base.at, kind: ExprKind::Access(Box::new(base), steps) });
+                return Ok(Expr {
+                    at: base.at,
+                    kind: ExprKind::Access(Box::new(base), steps),
+                });
             }
         }
     }
@@ -105,26 +127,44 @@ impl Parser<'_> {
 
     fn primary(&mut self) -> Result<Expr> {
         let at = self.at();
-        let kind = if let Some(literal) = self.literal() {
-            ExprKind::Literal(literal)
-        } else if self.sign("(") {
-            let inner = self.expression()?;
-            self.expect_sign(")")?;
-            // As an argument, a variable in brackets is a value and cannot be assigned to.
-            ExprKind::Operations(Box::new(inner), Vec::new())
-        } else if self.sign("?") {
-            self.expect_sign("(")?;
-            let parts = self.list(Self::expression)?.try_into();
-            ExprKind::Choice(parts.map_err(|_| self.error_at(at, "У ?(условие, если да, если нет) три параметра"))?)
-        } else if self.keyword(Keyword::New) {
-            let name = if *self.peek() == Kind::Sign("(") { None } else { Some(self.name()?) };
-            ExprKind::New(name, if self.sign("(") { self.arguments()? } else { Vec::new() })
-        } else if matches!(self.peek(), Kind::Word(_)) {
-            let name = self.name()?;
-            if self.sign("(") { ExprKind::Call(name, self.arguments()?) } else { ExprKind::Variable(name) }
-        } else {
-            return Err(self.expected("выражение"));
-        };
+        let kind =
+            if let Some(literal) = self.literal() {
+                ExprKind::Literal(literal)
+            } else if self.sign("(") {
+                let inner = self.expression()?;
+                self.expect_sign(")")?;
+                // As an argument, a variable in brackets is a value and cannot be assigned to.
+                ExprKind::Operations(Box::new(inner), Vec::new())
+            } else if self.sign("?") {
+                self.expect_sign("(")?;
+                let parts = self.list(Self::expression)?.try_into();
+                ExprKind::Choice(parts.map_err(|_| {
+                    self.error_at(at, "У ?(условие, если да, если нет) три параметра")
+                })?)
+            } else if self.keyword(Keyword::New) {
+                let name = if *self.peek() == Kind::Sign("(") {
+                    None
+                } else {
+                    Some(self.name()?)
+                };
+                ExprKind::New(
+                    name,
+                    if self.sign("(") {
+                        self.arguments()?
+                    } else {
+                        Vec::new()
+                    },
+                )
+            } else if matches!(self.peek(), Kind::Word(_)) {
+                let name = self.name()?;
+                if self.sign("(") {
+                    ExprKind::Call(name, self.arguments()?)
+                } else {
+                    ExprKind::Variable(name)
+                }
+            } else {
+                return Err(self.expected("выражение"));
+            };
         Ok(Expr { at, kind })
     }
 }

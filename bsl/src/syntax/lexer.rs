@@ -52,7 +52,10 @@ pub(super) struct Token<'a> {
     pub kind: Kind<'a>,
 }
 
-const SIGNS: [&str; 22] = [".", "(", ")", ";", ",", "=", "<>", "<=", ">=", "<", ">", "+", "-", "*", "/", "%", "[", "]", "?", ":", "~", "&"];
+const SIGNS: [&str; 22] = [
+    ".", "(", ")", ";", ",", "=", "<>", "<=", ">=", "<", ">", "+", "-", "*", "/", "%", "[", "]",
+    "?", ":", "~", "&",
+];
 
 /// The tokens of preprocessed text, ending with [`Kind::End`].
 pub(super) fn tokens<'a>(source: &Source, text: &'a str) -> Result<Vec<Token<'a>>> {
@@ -60,19 +63,31 @@ pub(super) fn tokens<'a>(source: &Source, text: &'a str) -> Result<Vec<Token<'a>
     let mut rest = skip_blanks(text);
     while !rest.is_empty() {
         let at = (text.len() - rest.len()) as u32;
-        let after_dot = tokens.last().is_some_and(|last| matches!(last.kind, Kind::Sign("." | "&" | "~")));
+        let after_dot = tokens
+            .last()
+            .is_some_and(|last| matches!(last.kind, Kind::Sign("." | "&" | "~")));
         let (kind, after) = token(rest, after_dot).map_err(|error| error.at(source, at))?;
-        tokens.push(Token { at, end: (text.len() - after.len()) as u32, kind });
+        tokens.push(Token {
+            at,
+            end: (text.len() - after.len()) as u32,
+            kind,
+        });
         rest = skip_blanks(after);
     }
     let end = tokens.last().map_or(0, |last| last.end);
-    tokens.push(Token { at: end, end, kind: Kind::End });
+    tokens.push(Token {
+        at: end,
+        end,
+        kind: Kind::End,
+    });
     Ok(tokens)
 }
 
 fn skip_blanks(mut text: &str) -> &str {
     loop {
-        text = text.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
+        text = text.trim_start_matches(|c: char| {
+            c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}')
+        });
         if !text.starts_with("//") {
             return text;
         }
@@ -85,12 +100,20 @@ fn split_while(text: &str, fits: impl Fn(char) -> bool) -> (&str, &str) {
 }
 
 fn token(text: &str, after_dot: bool) -> Result<(Kind<'_>, &str)> {
-    static BY_NAME: LazyLock<HashMap<String, Keyword>> = LazyLock::new(|| index(KEYWORDS.iter().copied().chain([("ElseIf", Keyword::ElsIf)])));
+    static BY_NAME: LazyLock<HashMap<String, Keyword>> =
+        LazyLock::new(|| index(KEYWORDS.iter().copied().chain([("ElseIf", Keyword::ElsIf)])));
     let first = text.chars().next().unwrap_or_default();
     if starts_word(first) {
         let (word, rest) = split_while(text, continues_word);
-        let keyword = if after_dot { None } else { BY_NAME.get(&fold(word)) };
-        return Ok((keyword.map_or(Kind::Word(word), |keyword| Kind::Keyword(*keyword)), rest));
+        let keyword = if after_dot {
+            None
+        } else {
+            BY_NAME.get(&fold(word))
+        };
+        return Ok((
+            keyword.map_or(Kind::Word(word), |keyword| Kind::Keyword(*keyword)),
+            rest,
+        ));
     }
     match first {
         '0'..='9' => {
@@ -102,8 +125,10 @@ fn token(text: &str, after_dot: bool) -> Result<(Kind<'_>, &str)> {
         '\'' => {
             let (digits, rest) = split_while(&text[1..], |c| c != '\'' && c != '\n');
             let date = Date::from_digits(digits).zip(rest.strip_prefix('\''));
-            let hint = "дата пишется как '20261025' или '20261025093000', а строка — в двойных кавычках";
-            let (date, rest) = date.ok_or_else(|| Error::new("Неправильно записана дата").hint(hint))?;
+            let hint =
+                "дата пишется как '20261025' или '20261025093000', а строка — в двойных кавычках";
+            let (date, rest) =
+                date.ok_or_else(|| Error::new("Неправильно записана дата").hint(hint))?;
             Ok((Kind::Date(date), rest))
         }
         _ => match SIGNS.iter().find(|sign| text.starts_with(**sign)) {
@@ -114,9 +139,15 @@ fn token(text: &str, after_dot: bool) -> Result<(Kind<'_>, &str)> {
 }
 
 fn stray(letter: char) -> Error {
-    let error = Error::new(format!("Недопустимый символ «{}» (U+{:04X})", letter.escape_debug(), letter as u32));
+    let error = Error::new(format!(
+        "Недопустимый символ «{}» (U+{:04X})",
+        letter.escape_debug(),
+        letter as u32
+    ));
     match letter {
-        '«' | '»' | '“' | '”' | '„' => error.hint("строки заключаются в прямые кавычки: \"текст\""),
+        '«' | '»' | '“' | '”' | '„' => {
+            error.hint("строки заключаются в прямые кавычки: \"текст\"")
+        }
         '–' | '—' | '−' => error.hint("вместо тире нужен минус: -"),
         '!' => error.hint("неравенство пишется как <>, а отрицание — как НЕ"),
         _ => error,
@@ -126,7 +157,9 @@ fn stray(letter: char) -> Error {
 /// Reads on from an opening quote. A line that begins with `|` continues the string, and so does
 /// another string that follows it.
 fn string(mut rest: &str) -> Result<(Kind<'_>, &str)> {
-    let unclosed = || Error::new("Строка не закрыта").hint("закройте кавычку или начните следующую строку с |");
+    let unclosed = || {
+        Error::new("Строка не закрыта").hint("закройте кавычку или начните следующую строку с |")
+    };
     let mut value = String::new();
     loop {
         let (part, after) = split_while(rest, |c| c != '"' && c != '\n');

@@ -96,9 +96,15 @@ pub(crate) enum ExprKind {
     /// Applied from left to right.
     Operations(Box<Expr>, Vec<(Operator, u32, Expr)>),
     /// `ИЛИ` stops at the first `true`, `И` at the first `false`.
-    Logical { stop_at: bool, operands: Vec<Expr> },
+    Logical {
+        stop_at: bool,
+        operands: Vec<Expr>,
+    },
     Not(Box<Expr>),
-    Sign { negative: bool, operand: Box<Expr> },
+    Sign {
+        negative: bool,
+        operand: Box<Expr>,
+    },
     Choice(Box<[Expr; 3]>),
     Unsupported(&'static str),
 }
@@ -150,8 +156,12 @@ impl Expr {
             ExprKind::Literal(_) | ExprKind::Variable(_) | ExprKind::Unsupported(_) => false,
             ExprKind::Call(..) => true,
             ExprKind::New(_, arguments) => any(arguments),
-            ExprKind::Access(base, steps) => base.may_assign() || steps.iter().any(Step::may_assign),
-            ExprKind::Operations(first, rest) => first.may_assign() || rest.iter().any(|(.., operand)| operand.may_assign()),
+            ExprKind::Access(base, steps) => {
+                base.may_assign() || steps.iter().any(Step::may_assign)
+            }
+            ExprKind::Operations(first, rest) => {
+                first.may_assign() || rest.iter().any(|(.., operand)| operand.may_assign())
+            }
             ExprKind::Logical { operands, .. } => operands.iter().any(Self::may_assign),
             ExprKind::Not(operand) | ExprKind::Sign { operand, .. } => operand.may_assign(),
             ExprKind::Choice(parts) => parts.iter().any(Self::may_assign),

@@ -17,11 +17,19 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(source: &'a Source, module: u32, tokens: Vec<Token<'a>>) -> Self {
-        Self { source, module, tokens, position: 0, depth: 0 }
+        Self {
+            source,
+            module,
+            tokens,
+            position: 0,
+            depth: 0,
+        }
     }
 
     pub fn ahead(&self, count: usize) -> &Kind<'a> {
-        self.tokens.get(self.position + count).map_or(&Kind::End, |token| &token.kind)
+        self.tokens
+            .get(self.position + count)
+            .map_or(&Kind::End, |token| &token.kind)
     }
 
     pub fn peek(&self) -> &Kind<'a> {
@@ -63,27 +71,48 @@ impl<'a> Parser<'a> {
 
     /// The error for a missing token. If the next one is on another line, it points past the last one.
     pub fn expected(&self, what: &str) -> Error {
-        let previous = self.tokens[..self.position].last().map_or(self.at(), |token| token.end);
+        let previous = self.tokens[..self.position]
+            .last()
+            .map_or(self.at(), |token| token.end);
         let new_line = self.source.text()[previous as usize..self.at() as usize].contains('\n');
-        self.error_at(if new_line { previous } else { self.at() }, format!("Ожидается {what}"))
+        self.error_at(
+            if new_line { previous } else { self.at() },
+            format!("Ожидается {what}"),
+        )
     }
 
     pub fn expect_sign(&mut self, sign: &'static str) -> Result<()> {
-        if self.sign(sign) { Ok(()) } else { Err(self.expected(&format!("«{sign}»"))) }
+        if self.sign(sign) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("«{sign}»")))
+        }
     }
 
     pub fn expect_keyword(&mut self, keyword: Keyword) -> Result<()> {
-        if self.keyword(keyword) { Ok(()) } else { Err(self.expected(&format!("ключевое слово {}", keyword.name()))) }
+        if self.keyword(keyword) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("ключевое слово {}", keyword.name())))
+        }
     }
 
     fn placed(&self, text: &str) -> Name {
-        Name::placed(text, Some(Place { module: self.module, offset: self.at() }))
+        Name::placed(
+            text,
+            Some(Place {
+                module: self.module,
+                offset: self.at(),
+            }),
+        )
     }
 
     pub fn name(&mut self) -> Result<Name> {
         let name = match self.peek() {
             Kind::Word(word) => self.placed(word),
-            Kind::Keyword(keyword) => return Err(self.expected(&format!("имя, а {} — ключевое слово", keyword.name()))),
+            Kind::Keyword(keyword) => {
+                return Err(self.expected(&format!("имя, а {} — ключевое слово", keyword.name())));
+            }
             _ => return Err(self.expected("имя")),
         };
         self.advance();
@@ -92,7 +121,10 @@ impl<'a> Parser<'a> {
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_NESTING {
-            return Err(Error::limit(format!("Превышен предел вложенности: {MAX_NESTING}")).at(self.source, self.at()));
+            return Err(
+                Error::limit(format!("Превышен предел вложенности: {MAX_NESTING}"))
+                    .at(self.source, self.at()),
+            );
         }
         self.depth += 1;
         let parsed = parse(self);
@@ -132,7 +164,9 @@ impl<'a> Parser<'a> {
         match self.literal() {
             Some(Literal::Number(digits)) if negative => Ok(Literal::Number(format!("-{digits}"))),
             Some(literal) if !negative => Ok(literal),
-            _ => Err(self.expected("константа: число, строка, дата, Истина, Ложь или Неопределено")),
+            _ => {
+                Err(self.expected("константа: число, строка, дата, Истина, Ложь или Неопределено"))
+            }
         }
     }
 
@@ -140,13 +174,18 @@ impl<'a> Parser<'a> {
         let mut module = Module::default();
         loop {
             let annotations = self.annotations()?;
-            if self.sees_word(&["асинх", "async"]) && matches!(self.ahead(1), Kind::Keyword(_)) {
+            if self.sees_word(&["асинх", "async"]) && matches!(self.ahead(1), Kind::Keyword(_))
+            {
                 self.advance();
             }
             match self.peek() {
-                Kind::Keyword(Keyword::Procedure | Keyword::Function) => module.routines.push(self.routine(annotations)?),
+                Kind::Keyword(Keyword::Procedure | Keyword::Function) => {
+                    module.routines.push(self.routine(annotations)?)
+                }
                 Kind::Keyword(Keyword::Var) => module.variables.extend(self.variables()?),
-                _ if !annotations.is_empty() => return Err(self.expected("процедура, функция или Перем после аннотации")),
+                _ if !annotations.is_empty() => {
+                    return Err(self.expected("процедура, функция или Перем после аннотации"));
+                }
                 Kind::End => return Ok(module),
                 Kind::Sign(";") => self.advance(),
                 _ => module.body.push(self.statement()?),
@@ -168,7 +207,11 @@ impl<'a> Parser<'a> {
         let mut annotations = Vec::new();
         while self.sign("&") {
             let name = self.name()?;
-            let arguments = if self.sign("(") { self.list(Self::annotation_argument)? } else { Vec::new() };
+            let arguments = if self.sign("(") {
+                self.list(Self::annotation_argument)?
+            } else {
+                Vec::new()
+            };
             annotations.push(Annotation { name, arguments });
         }
         Ok(annotations)
@@ -179,7 +222,14 @@ impl<'a> Parser<'a> {
             return Ok((None, self.constant()?));
         }
         let name = self.name()?;
-        Ok((Some(name), if self.sign("=") { self.constant()? } else { Literal::Undefined }))
+        Ok((
+            Some(name),
+            if self.sign("=") {
+                self.constant()?
+            } else {
+                Literal::Undefined
+            },
+        ))
     }
 
     fn routine(&mut self, annotations: Vec<Annotation>) -> Result<Routine> {
@@ -189,11 +239,30 @@ impl<'a> Parser<'a> {
         let parameters = self.list(|parser| {
             parser.annotations()?;
             let (by_value, name) = (parser.keyword(Keyword::Val), parser.name()?);
-            let default = if parser.sign("=") { parser.constant()? } else { Literal::Undefined };
-            Ok(Parameter { name, by_value, default })
+            let default = if parser.sign("=") {
+                parser.constant()?
+            } else {
+                Literal::Undefined
+            };
+            Ok(Parameter {
+                name,
+                by_value,
+                default,
+            })
         })?;
         let exported = self.keyword(Keyword::Export);
-        let body = self.block_until(if is_function { Keyword::EndFunction } else { Keyword::EndProcedure })?;
-        Ok(Routine { name, is_function, exported, annotations, parameters, body })
+        let body = self.block_until(if is_function {
+            Keyword::EndFunction
+        } else {
+            Keyword::EndProcedure
+        })?;
+        Ok(Routine {
+            name,
+            is_function,
+            exported,
+            annotations,
+            parameters,
+            body,
+        })
     }
 }

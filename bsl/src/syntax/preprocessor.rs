@@ -4,7 +4,15 @@ use std::iter::Peekable;
 
 use crate::{Error, Result, Source, fold};
 
-const DEFINED: [&str; 7] = ["сервер", "server", "насервере", "atserver", "внешнеесоединение", "externalconnection", "linux"];
+const DEFINED: [&str; 7] = [
+    "сервер",
+    "server",
+    "насервере",
+    "atserver",
+    "внешнеесоединение",
+    "externalconnection",
+    "linux",
+];
 
 /// An open `#Если` or `#Удаление`.
 struct Block {
@@ -27,17 +35,23 @@ pub(super) fn active_text(source: &Source) -> Result<String> {
         let directive = line.trim_start().strip_prefix('#');
         if let Some(directive) = directive {
             let at = (text.len() + line.len() - directive.len() - 1) as u32;
-            follow(directive, at, &mut open).map_err(|message| Error::new(message).at(source, at))?;
+            follow(directive, at, &mut open)
+                .map_err(|message| Error::new(message).at(source, at))?;
             active = open.iter().all(|block| block.active);
         }
         if active && directive.is_none() {
             text.push_str(line);
         } else {
-            text.extend(line.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+            text.extend(
+                line.bytes()
+                    .map(|byte| if byte == b'\n' { '\n' } else { ' ' }),
+            );
         }
     }
     match open.last() {
-        Some(block) if block.is_deletion => Err(Error::new("Ожидается #КонецУдаления").at(source, block.at)),
+        Some(block) if block.is_deletion => {
+            Err(Error::new("Ожидается #КонецУдаления").at(source, block.at))
+        }
         Some(block) => Err(Error::new("Ожидается #КонецЕсли").at(source, block.at)),
         None => Ok(text),
     }
@@ -45,26 +59,50 @@ pub(super) fn active_text(source: &Source) -> Result<String> {
 
 fn follow(directive: &str, at: u32, open: &mut Vec<Block>) -> Result<(), &'static str> {
     let code = directive.split("//").next().unwrap_or_default();
-    let spaced = fold(code).replace('(', " ( ").replace(')', " ) ").replace(';', " ");
+    let spaced = fold(code)
+        .replace('(', " ( ")
+        .replace(')', " ) ")
+        .replace(';', " ");
     let mut words = spaced.split_whitespace().peekable();
     let word = words.next().unwrap_or_default();
     let mut condition = || {
-        let truth = any_of(&mut words, 0).filter(|_| matches!(words.next(), Some("тогда" | "then")));
+        let truth =
+            any_of(&mut words, 0).filter(|_| matches!(words.next(), Some("тогда" | "then")));
         truth.ok_or("Ожидается условие препроцессора и слово Тогда")
     };
     match word {
-        "если" | "if" | "удаление" | "delete" if open.len() == super::parser::MAX_NESTING => {
+        "если" | "if" | "удаление" | "delete" if open.len() == super::parser::MAX_NESTING =>
+        {
             return Err("Превышен предел вложенности инструкций препроцессора");
         }
-        "если" | "if" => open.push(Block { at, is_deletion: false, active: condition()?, taken: false }),
-        "удаление" | "delete" => open.push(Block { at, is_deletion: true, active: false, taken: false }),
+        "если" | "if" => open.push(Block {
+            at,
+            is_deletion: false,
+            active: condition()?,
+            taken: false,
+        }),
+        "удаление" | "delete" => open.push(Block {
+            at,
+            is_deletion: true,
+            active: false,
+            taken: false,
+        }),
         "иначеесли" | "elsif" | "иначе" | "else" => {
-            let block = open.last_mut().filter(|block| !block.is_deletion).ok_or("Нет парного #Если")?;
+            let block = open
+                .last_mut()
+                .filter(|block| !block.is_deletion)
+                .ok_or("Нет парного #Если")?;
             block.taken |= block.active;
             block.active = (matches!(word, "иначе" | "else") || condition()?) && !block.taken;
         }
-        "конецесли" | "endif" => drop(open.pop_if(|block| !block.is_deletion).ok_or("Нет парного #Если")?),
-        "конецудаления" | "enddelete" => drop(open.pop_if(|block| block.is_deletion).ok_or("Нет парного #Удаление")?),
+        "конецесли" | "endif" => drop(
+            open.pop_if(|block| !block.is_deletion)
+                .ok_or("Нет парного #Если")?,
+        ),
+        "конецудаления" | "enddelete" => drop(
+            open.pop_if(|block| block.is_deletion)
+                .ok_or("Нет парного #Удаление")?,
+        ),
         _ => {}
     }
     Ok(())
@@ -84,7 +122,10 @@ fn any_of(words: &mut Words<'_>, depth: usize) -> Option<bool> {
 }
 
 fn operand(words: &mut Words<'_>, depth: usize) -> Option<bool> {
-    match words.next().filter(|_| depth < super::parser::MAX_NESTING)? {
+    match words
+        .next()
+        .filter(|_| depth < super::parser::MAX_NESTING)?
+    {
         "не" | "not" => operand(words, depth + 1).map(|truth| !truth),
         "(" => any_of(words, depth + 1).filter(|_| words.next() == Some(")")),
         ")" | "тогда" | "then" => None,

@@ -7,8 +7,27 @@ use crate::Result;
 
 impl Parser<'_> {
     fn at_block_end(&self) -> bool {
-        use Keyword::{ElsIf, Else, EndDo, EndFunction, EndIf, EndProcedure, EndTry, Except, Function, Procedure};
-        matches!(self.peek(), Kind::End | Kind::Sign("&") | Kind::Keyword(ElsIf | Else | EndIf | EndDo | Except | EndTry | EndProcedure | EndFunction | Procedure | Function))
+        use Keyword::{
+            ElsIf, Else, EndDo, EndFunction, EndIf, EndProcedure, EndTry, Except, Function,
+            Procedure,
+        };
+        matches!(
+            self.peek(),
+            Kind::End
+                | Kind::Sign("&")
+                | Kind::Keyword(
+                    ElsIf
+                        | Else
+                        | EndIf
+                        | EndDo
+                        | Except
+                        | EndTry
+                        | EndProcedure
+                        | EndFunction
+                        | Procedure
+                        | Function
+                )
+        )
     }
 
     fn at_statement_end(&self) -> bool {
@@ -38,10 +57,15 @@ impl Parser<'_> {
         if self.sign("~") {
             let label = self.name()?;
             self.expect_sign(":")?;
-            return Ok(Statement { at, kind: StatementKind::Label(label) });
+            return Ok(Statement {
+                at,
+                kind: StatementKind::Label(label),
+            });
         }
         let kind = match *self.peek() {
-            Kind::Keyword(Keyword::Var) => self.variables().map(|names| StatementKind::Declare(names.into_iter().map(|(name, _)| name).collect())),
+            Kind::Keyword(Keyword::Var) => self.variables().map(|names| {
+                StatementKind::Declare(names.into_iter().map(|(name, _)| name).collect())
+            }),
             Kind::Keyword(Keyword::If) => self.conditional(),
             Kind::Keyword(Keyword::For) => self.for_loop(),
             Kind::Keyword(Keyword::While) => self.while_loop(),
@@ -63,7 +87,11 @@ impl Parser<'_> {
             self.expect_keyword(Keyword::Then)?;
             branches.push((condition, self.block()?));
         }
-        let otherwise = if self.keyword(Keyword::Else) { self.block()? } else { Vec::new() };
+        let otherwise = if self.keyword(Keyword::Else) {
+            self.block()?
+        } else {
+            Vec::new()
+        };
         self.expect_keyword(Keyword::EndIf)?;
         Ok(StatementKind::If(branches, otherwise))
     }
@@ -83,21 +111,37 @@ impl Parser<'_> {
         let (each, variable) = (self.keyword(Keyword::Each), self.name()?);
         if each {
             self.expect_keyword(Keyword::In)?;
-            return Ok(StatementKind::ForEach(variable, self.expression()?, self.loop_body()?));
+            return Ok(StatementKind::ForEach(
+                variable,
+                self.expression()?,
+                self.loop_body()?,
+            ));
         }
         self.expect_sign("=")?;
         let first = self.expression()?;
         self.expect_keyword(Keyword::To)?;
-        Ok(StatementKind::For(variable, first, self.expression()?, self.loop_body()?))
+        Ok(StatementKind::For(
+            variable,
+            first,
+            self.expression()?,
+            self.loop_body()?,
+        ))
     }
 
     fn attempt(&mut self) -> Result<StatementKind> {
         self.advance();
-        Ok(StatementKind::Try(self.block_until(Keyword::Except)?, self.block_until(Keyword::EndTry)?))
+        Ok(StatementKind::Try(
+            self.block_until(Keyword::Except)?,
+            self.block_until(Keyword::EndTry)?,
+        ))
     }
 
     fn optional_expression(&mut self) -> Result<Option<Expr>> {
-        if self.at_statement_end() { Ok(None) } else { self.expression().map(Some) }
+        if self.at_statement_end() {
+            Ok(None)
+        } else {
+            self.expression().map(Some)
+        }
     }
 
     fn jump(&mut self, keyword: Keyword) -> Result<StatementKind> {
@@ -117,7 +161,12 @@ impl Parser<'_> {
                 StatementKind::Raise(self.arguments()?.into_iter().next().flatten())
             }
             Keyword::Raise => StatementKind::Raise(self.optional_expression()?),
-            _ => return Err(self.error_at(at, format!("Ключевое слово {} здесь неуместно", keyword.name()))),
+            _ => {
+                return Err(self.error_at(
+                    at,
+                    format!("Ключевое слово {} здесь неуместно", keyword.name()),
+                ));
+            }
         })
     }
 
@@ -171,8 +220,16 @@ impl Parser<'_> {
         if callable {
             return Ok(StatementKind::Call(target));
         }
-        let error = self.error_at(target.at, "Неопознанный оператор: ожидается присваивание или вызов");
-        let ExprKind::Variable(word) = &target.kind else { return Err(error) };
-        Err(error.suggest(word.as_str(), keyword_names().flat_map(|names| names.split(' '))))
+        let error = self.error_at(
+            target.at,
+            "Неопознанный оператор: ожидается присваивание или вызов",
+        );
+        let ExprKind::Variable(word) = &target.kind else {
+            return Err(error);
+        };
+        Err(error.suggest(
+            word.as_str(),
+            keyword_names().flat_map(|names| names.split(' ')),
+        ))
     }
 }

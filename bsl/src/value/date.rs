@@ -31,8 +31,21 @@ impl Date {
 
     /// From the year, month, day, hour, minute and second.
     pub(crate) fn from_parts(parts: [i64; 6]) -> Option<Self> {
-        let [month, day, hour, minute, second] = [1, 2, 3, 4, 5].map(|at| i8::try_from(parts[at]).unwrap_or(-1));
-        Self::from_civil(DateTime::new(parts[0].try_into().ok()?, month, day, hour, minute, second, 0).ok()?).ok()
+        let [month, day, hour, minute, second] =
+            [1, 2, 3, 4, 5].map(|at| i8::try_from(parts[at]).unwrap_or(-1));
+        Self::from_civil(
+            DateTime::new(
+                parts[0].try_into().ok()?,
+                month,
+                day,
+                hour,
+                minute,
+                second,
+                0,
+            )
+            .ok()?,
+        )
+        .ok()
     }
 
     /// Reads the digits of `yyyyMMdd[HHmm[ss]]`, whatever stands between them.
@@ -44,7 +57,12 @@ impl Date {
         if digits.bytes().all(|digit| digit == b'0') {
             return Some(Self::default());
         }
-        let part = |range| digits.get(range).and_then(|part: &str| part.parse().ok()).unwrap_or(0);
+        let part = |range| {
+            digits
+                .get(range)
+                .and_then(|part: &str| part.parse().ok())
+                .unwrap_or(0)
+        };
         Self::from_parts([0..4, 4..6, 6..8, 8..10, 10..12, 12..14].map(part))
     }
 
@@ -69,11 +87,16 @@ impl Date {
     }
 
     pub(crate) fn plus(self, seconds: i64) -> Result<Self> {
-        Some(self.0.saturating_add(seconds)).filter(|sum| (0..=LAST).contains(sum)).map(Self).ok_or_else(out_of_range)
+        Some(self.0.saturating_add(seconds))
+            .filter(|sum| (0..=LAST).contains(sum))
+            .map(Self)
+            .ok_or_else(out_of_range)
     }
 
     pub(crate) fn plus_months(self, months: i64) -> Result<Self> {
-        let moved = jiff::Span::new().try_months(months).and_then(|span| self.civil().checked_add(span));
+        let moved = jiff::Span::new()
+            .try_months(months)
+            .and_then(|span| self.civil().checked_add(span));
         Self::from_civil(moved.map_err(|_| out_of_range())?)
     }
 }

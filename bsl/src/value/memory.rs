@@ -41,13 +41,20 @@ impl Charge {
     #[inline]
     pub fn check(bytes: usize) -> Result<()> {
         let (ceiling, limit) = CEILING.get();
-        if LIVE.get().saturating_add(bytes) > ceiling { Err(exceeded(limit)) } else { Ok(()) }
+        if LIVE.get().saturating_add(bytes) > ceiling {
+            Err(exceeded(limit))
+        } else {
+            Ok(())
+        }
     }
 }
 
 #[cold]
 fn exceeded(limit: usize) -> Error {
-    Error::limit(format!("Превышен предел памяти: {} МиБ", limit.div_ceil(1 << 20)))
+    Error::limit(format!(
+        "Превышен предел памяти: {} МиБ",
+        limit.div_ceil(1 << 20)
+    ))
 }
 
 impl Drop for Charge {
@@ -86,7 +93,11 @@ impl Heap {
     pub fn enter(&mut self, limit: usize) -> Outer {
         let baseline = LIVE.get().saturating_sub(self.held);
         let ceiling = CEILING.replace(CEILING.get().min((baseline.saturating_add(limit), limit)));
-        Outer { baseline, ceiling, made: MADE.replace(Some(std::mem::take(&mut self.made))) }
+        Outer {
+            baseline,
+            ceiling,
+            made: MADE.replace(Some(std::mem::take(&mut self.made))),
+        }
     }
 
     pub fn leave(&mut self, outer: Outer) {
@@ -98,7 +109,10 @@ impl Heap {
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        self.made.iter().filter_map(Weak::upgrade).for_each(|object| object.release());
+        self.made
+            .iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|object| object.release());
     }
 }
 

@@ -53,7 +53,11 @@ impl Value {
     /// The object, if this is a `T`.
     #[inline]
     pub fn downcast<T: Object>(&self) -> Option<&T> {
-        if let Self::Object(object) = self { object.downcast() } else { None }
+        if let Self::Object(object) = self {
+            object.downcast()
+        } else {
+            None
+        }
     }
 
     /// The Russian name of its type.
@@ -72,7 +76,11 @@ impl Value {
 
     /// What it holds, if it is a collection.
     pub fn contents(&self) -> Contents {
-        if let Self::Object(object) = self { object.contents() } else { Contents::Opaque }
+        if let Self::Object(object) = self {
+            object.contents()
+        } else {
+            Contents::Opaque
+        }
     }
 
     /// The answer of `ЗначениеЗаполнено`.
@@ -119,7 +127,9 @@ impl Value {
             Self::Number(number) => Some(number.clone()),
             Self::Bool(truth) => Some(i64::from(*truth).into()),
             Self::Text(text) if text.contains(['e', 'E']) => None,
-            Self::Text(text) => Number::parse(&text.replace(char::is_whitespace, "").replace(',', ".")),
+            Self::Text(text) => {
+                Number::parse(&text.replace(char::is_whitespace, "").replace(',', "."))
+            }
             _ => None,
         };
         number.ok_or_else(|| self.not_convertible("Число"))
@@ -132,7 +142,11 @@ impl Value {
             return Ok(integer);
         }
         let number = self.to_number()?.truncated()?;
-        Ok(number.to_i64().unwrap_or(if number.is_negative() { i64::MIN } else { i64::MAX }))
+        Ok(number.to_i64().unwrap_or(if number.is_negative() {
+            i64::MIN
+        } else {
+            i64::MAX
+        }))
     }
 
     /// As `Булево` converts.
@@ -161,7 +175,11 @@ impl Value {
 
     #[inline(always)]
     pub(crate) fn as_int(&self) -> Option<i64> {
-        if let Self::Number(number) = self { number.to_i64() } else { None }
+        if let Self::Number(number) = self {
+            number.to_i64()
+        } else {
+            None
+        }
     }
 
     pub(crate) fn integer_or(&self, default: i64) -> Result<i64> {
@@ -187,14 +205,18 @@ impl Value {
             Self::Text(text) => format!("«{}»", text.slice(0, 40)),
             other => format!("значение типа {}", other.type_name()),
         };
-        Error::new(format!("Преобразование значения к типу {wanted} не может быть выполнено: {given}"))
+        Error::new(format!(
+            "Преобразование значения к типу {wanted} не может быть выполнено: {given}"
+        ))
     }
 
     /// The order of `<`, which only primitive values of one type have.
     pub(crate) fn compare(&self, other: &Self) -> Result<Ordering> {
         Ok(match (self, other) {
             (Self::Number(left), Self::Number(right)) => left.cmp(right),
-            (Self::Text(left), Self::Text(right)) => collate(left, right).then_with(|| right.cmp(left)),
+            (Self::Text(left), Self::Text(right)) => {
+                collate(left, right).then_with(|| right.cmp(left))
+            }
             (Self::Date(left), Self::Date(right)) => left.cmp(right),
             (Self::Bool(left), Self::Bool(right)) => left.cmp(right),
             _ => fail!(
@@ -216,7 +238,10 @@ impl Value {
             Self::Text(_) => 5,
             Self::Type(_) | Self::Object(_) => 6,
         };
-        let within = || self.compare(other).unwrap_or_else(|_| collate(&self.to_str(), &other.to_str()));
+        let within = || {
+            self.compare(other)
+                .unwrap_or_else(|_| collate(&self.to_str(), &other.to_str()))
+        };
         rank(self).cmp(&rank(other)).then_with(within)
     }
 }
@@ -239,10 +264,14 @@ impl PartialEq for Value {
             (Self::Undefined, Self::Undefined) | (Self::Null, Self::Null) => true,
             (Self::Bool(left), Self::Bool(right)) => left == right,
             (Self::Number(left), Self::Number(right)) => left == right,
-            (Self::Text(left), Self::Text(right)) | (Self::Type(left), Self::Type(right)) => left.as_str() == right.as_str(),
+            (Self::Text(left), Self::Text(right)) | (Self::Type(left), Self::Type(right)) => {
+                left.as_str() == right.as_str()
+            }
             (Self::Date(left), Self::Date(right)) => left == right,
             (Self::Object(left), Self::Object(right)) => match left.identity() {
-                Some(identity) => Some(identity) == right.identity() && left.type_name() == right.type_name(),
+                Some(identity) => {
+                    Some(identity) == right.identity() && left.type_name() == right.type_name()
+                }
                 None => left.address() == right.address(),
             },
             _ => false,

@@ -77,13 +77,21 @@ impl Number {
             return Some(integer.into());
         }
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-        let exponent = i32::from(exponent.parse::<i16>().ok().filter(|power| power.unsigned_abs() < 2000)?);
+        let exponent = i32::from(
+            exponent
+                .parse::<i16>()
+                .ok()
+                .filter(|power| power.unsigned_abs() < 2000)?,
+        );
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let digits = [whole.strip_prefix(['-', '+']).unwrap_or(whole), fraction].concat();
         if digits.len() > 2 * MAX_DIGITS || !digits.bytes().all(|digit| digit.is_ascii_digit()) {
             return None;
         }
-        let (sign, scale) = (if whole.starts_with('-') { -1 } else { 1 }, exponent - fraction.len() as i32);
+        let (sign, scale) = (
+            if whole.starts_with('-') { -1 } else { 1 },
+            exponent - fraction.len() as i32,
+        );
         if let (Ok(small), -18..=0) = (digits.parse::<i64>(), scale) {
             return Self::ratio((sign * small).into(), 10_i128.pow(scale.unsigned_abs())).ok();
         }
@@ -93,7 +101,11 @@ impl Number {
     /// The number, if it is whole and fits.
     #[inline]
     pub fn to_i64(&self) -> Option<i64> {
-        if let Repr::Int(integer) = self.0 { Some(integer) } else { None }
+        if let Repr::Int(integer) = self.0 {
+            Some(integer)
+        } else {
+            None
+        }
     }
 
     /// The nearest floating-point number.
@@ -103,11 +115,14 @@ impl Number {
 
     /// Keeps the 15 digits that a floating-point result can be trusted for.
     pub(crate) fn from_f64(value: f64) -> Result<Self> {
-        Self::parse(&format!("{value:.14e}")).ok_or_else(|| Error::new("Недопустимое значение аргумента"))
+        Self::parse(&format!("{value:.14e}"))
+            .ok_or_else(|| Error::new("Недопустимое значение аргумента"))
     }
 
     fn ratio(numerator: i128, denominator: i128) -> Result<Self> {
-        if let (Ok(numerator), Ok(denominator @ 1..)) = (i64::try_from(numerator), i64::try_from(denominator)) {
+        if let (Ok(numerator), Ok(denominator @ 1..)) =
+            (i64::try_from(numerator), i64::try_from(denominator))
+        {
             let common = (numerator % denominator).gcd(&denominator);
             match u32::try_from(denominator / common) {
                 Ok(1) => return Ok((numerator / common).into()),
@@ -125,14 +140,18 @@ impl Number {
         if ratio.denom().bits() > MAX_DENOMINATOR_BITS {
             ratio = (ratio * ten_to(KEPT_DECIMALS)).round() / ten_to(KEPT_DECIMALS);
         }
-        Ok(Self(match (ratio.numer().to_i64(), ratio.denom().to_u32()) {
-            (Some(integer), Some(1)) => Repr::Int(integer),
-            (Some(numerator), Some(denominator)) => Repr::Small(numerator, denominator),
-            _ => {
-                let _charge = Charge::new(128 + (ratio.numer().bits() + ratio.denom().bits()) as usize / 8);
-                Repr::Big(Rc::new(Big { ratio, _charge }))
-            }
-        }))
+        Ok(Self(
+            match (ratio.numer().to_i64(), ratio.denom().to_u32()) {
+                (Some(integer), Some(1)) => Repr::Int(integer),
+                (Some(numerator), Some(denominator)) => Repr::Small(numerator, denominator),
+                _ => {
+                    let _charge = Charge::new(
+                        128 + (ratio.numer().bits() + ratio.denom().bits()) as usize / 8,
+                    );
+                    Repr::Big(Rc::new(Big { ratio, _charge }))
+                }
+            },
+        ))
     }
 
     fn small(&self) -> Option<(i128, i128)> {
@@ -146,7 +165,9 @@ impl Number {
     fn big(&self) -> Cow<'_, BigRational> {
         match &self.0 {
             Repr::Int(integer) => Cow::Owned(BigRational::from_integer((*integer).into())),
-            Repr::Small(above, below) => Cow::Owned(BigRational::new_raw((*above).into(), (*below).into())),
+            Repr::Small(above, below) => {
+                Cow::Owned(BigRational::new_raw((*above).into(), (*below).into()))
+            }
             Repr::Big(big) => Cow::Borrowed(&big.ratio),
         }
     }
@@ -219,7 +240,11 @@ impl Number {
 
     pub(crate) fn power(&self, exponent: i64) -> Result<Self> {
         let mut result = Self::from(1);
-        let base = if exponent < 0 { result.over(self)? } else { self.clone() };
+        let base = if exponent < 0 {
+            result.over(self)?
+        } else {
+            self.clone()
+        };
         let exponent = exponent.unsigned_abs();
         for bit in (0..u64::BITS - exponent.leading_zeros()).rev() {
             result = result.times(&result)?;
@@ -236,7 +261,8 @@ impl Number {
         }
         let scale = ten_to(PRINTED_DECIMALS as i32 + 1);
         let root = (&*self.big() * &scale * &scale).to_integer().sqrt();
-        Self::from_big(BigRational::from_integer(root) / scale)?.rounded(PRINTED_DECIMALS as i64, Half::AwayFromZero)
+        Self::from_big(BigRational::from_integer(root) / scale)?
+            .rounded(PRINTED_DECIMALS as i64, Half::AwayFromZero)
     }
 
     /// The digits before the point and exactly `decimals` after it, rounded, without the sign.
@@ -284,7 +310,15 @@ impl fmt::Display for Number {
         }
         let (whole, fraction) = self.digits(PRINTED_DECIMALS);
         let fraction = fraction.trim_end_matches('0');
-        let sign = if self.is_negative() && (whole != "0" || !fraction.is_empty()) { "-" } else { "" };
-        write!(f, "{sign}{whole}{}{fraction}", if fraction.is_empty() { "" } else { "." })
+        let sign = if self.is_negative() && (whole != "0" || !fraction.is_empty()) {
+            "-"
+        } else {
+            ""
+        };
+        write!(
+            f,
+            "{sign}{whole}{}{fraction}",
+            if fraction.is_empty() { "" } else { "." }
+        )
     }
 }

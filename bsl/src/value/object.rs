@@ -81,13 +81,24 @@ pub trait Object: Any {
 impl Error {
     /// The error for a method that a type lacks.
     pub fn no_method(type_name: &str, method: &Name) -> Self {
-        let error = Self::new(format!("Метод объекта не обнаружен ({method}) у значения типа {type_name}"));
+        let error = Self::new(format!(
+            "Метод объекта не обнаружен ({method}) у значения типа {type_name}"
+        ));
         if method.method() != Method::Other {
             return error;
         }
         let latin = method.as_str().is_ascii();
-        let spell = |names: &'static str| if latin { names.rsplit(' ').next().unwrap_or(names) } else { russian(names) };
-        error.suggest(method.as_str(), Method::ALL.iter().map(|(names, _)| spell(names)))
+        let spell = |names: &'static str| {
+            if latin {
+                names.rsplit(' ').next().unwrap_or(names)
+            } else {
+                russian(names)
+            }
+        };
+        error.suggest(
+            method.as_str(),
+            Method::ALL.iter().map(|(names, _)| spell(names)),
+        )
     }
 }
 
@@ -123,7 +134,9 @@ impl Handle {
     pub(crate) fn write(&self, name: &Name, value: Value) -> Result<()> {
         match self.set(name, value)? {
             true => Ok(()),
-            false if self.get(name).is_some() => fail!("Поле объекта недоступно для записи ({name})"),
+            false if self.get(name).is_some() => {
+                fail!("Поле объекта недоступно для записи ({name})")
+            }
             false => Err(self.no_property(name)),
         }
     }
@@ -131,7 +144,9 @@ impl Handle {
     #[cold]
     fn no_property(&self, name: &Name) -> Error {
         let error = Error::new(format!("Поле объекта не обнаружено ({name})"));
-        let Contents::Pairs(pairs) = self.contents() else { return error };
+        let Contents::Pairs(pairs) = self.contents() else {
+            return error;
+        };
         error.suggest(name.as_str(), pairs.iter().map(|(key, _)| key.to_string()))
     }
 }
@@ -172,7 +187,9 @@ fn release_last(object: &Rc<dyn Object>) {
     }
     DEPTH.set(depth + 1);
     object.release();
-    while depth == 0 && let Some(next) = WAITING.with_borrow_mut(Vec::pop) {
+    while depth == 0
+        && let Some(next) = WAITING.with_borrow_mut(Vec::pop)
+    {
         next.release();
     }
     DEPTH.set(depth);
@@ -188,7 +205,11 @@ pub struct Args<'a> {
 
 impl<'a> Args<'a> {
     pub(crate) fn new(values: &'a mut [Value], place: Place) -> Self {
-        Self { values, place, assigned: 0 }
+        Self {
+            values,
+            place,
+            assigned: 0,
+        }
     }
 
     /// All of them.
@@ -205,7 +226,12 @@ impl<'a> Args<'a> {
     #[inline]
     pub fn take<const N: usize>(&mut self, required: usize) -> Result<[Value; N]> {
         check_count(self.values.len(), required, N)?;
-        Ok(std::array::from_fn(|at| self.values.get_mut(at).map(std::mem::take).unwrap_or_default()))
+        Ok(std::array::from_fn(|at| {
+            self.values
+                .get_mut(at)
+                .map(std::mem::take)
+                .unwrap_or_default()
+        }))
     }
 
     /// Assigns to the variable that was passed as this argument of a method, if one was.

@@ -33,13 +33,23 @@ impl Text {
     fn with(flat: OnceCell<String>, bytes: usize) -> Self {
         let charge = Charge::new(OVERHEAD + bytes);
         let (pending, chars, cursor, name) = Default::default();
-        Self(Rc::new(Node { flat, pending, bytes, chars, cursor, name, charge }))
+        Self(Rc::new(Node {
+            flat,
+            pending,
+            bytes,
+            chars,
+            cursor,
+            name,
+            charge,
+        }))
     }
 
     /// The characters.
     #[inline]
     pub fn as_str(&self) -> &str {
-        self.0.flat.get_or_init(|| self.0.pending.take().map(join).unwrap_or_default())
+        self.0
+            .flat
+            .get_or_init(|| self.0.pending.take().map(join).unwrap_or_default())
     }
 
     /// The string as a property's name. That of a literal knows its place in the program.
@@ -63,11 +73,20 @@ impl Text {
             return if index >= count { text.len() } else { index };
         }
         let known = [self.0.cursor.get(), (0, 0), (count, text.len())];
-        let (from, start) = known.into_iter().min_by_key(|(at, _)| at.abs_diff(index)).unwrap_or_default();
+        let (from, start) = known
+            .into_iter()
+            .min_by_key(|(at, _)| at.abs_diff(index))
+            .unwrap_or_default();
         let offset = if index >= from {
-            text[start..].char_indices().nth(index - from).map(|(offset, _)| start + offset)
+            text[start..]
+                .char_indices()
+                .nth(index - from)
+                .map(|(offset, _)| start + offset)
         } else {
-            text[..start].char_indices().nth_back(from - index - 1).map(|(offset, _)| offset)
+            text[..start]
+                .char_indices()
+                .nth_back(from - index - 1)
+                .map(|(offset, _)| offset)
         };
         let offset = offset.unwrap_or(text.len());
         self.0.cursor.set((index, offset));
@@ -83,7 +102,11 @@ impl Text {
         let chars = self.0.chars.get().map(|count| count + tail.chars().count());
         if let Some(node) = Rc::get_mut(&mut self.0) {
             Charge::check(tail.len())?;
-            let pending = node.pending.get_mut().as_mut().map(|pending| &mut pending.1);
+            let pending = node
+                .pending
+                .get_mut()
+                .as_mut()
+                .map(|pending| &mut pending.1);
             if let Some(end) = node.flat.get_mut().or(pending) {
                 end.push_str(tail);
             }

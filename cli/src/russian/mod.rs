@@ -17,7 +17,11 @@ use crate::connect::{self, ConnectError};
 use crate::{failure, output};
 
 #[derive(Parser)]
-#[command(name = "1sctl", version, about = "1Ж:Оркестратор 8: Kubernetes на языке 1С")]
+#[command(
+    name = "1sctl",
+    version,
+    about = "1Ж:Оркестратор 8: Kubernetes на языке 1С"
+)]
 pub struct Cli {
     #[command(flatten)]
     global: Global,
@@ -35,13 +39,28 @@ pub struct Global {
     #[arg(long = "контекст", visible_alias = "context", value_name = "ИМЯ")]
     context: Option<String>,
     /// Подразделение вместо записанного в контексте
-    #[arg(long = "подразделение", visible_alias = "namespace", short = 'n', value_name = "ИМЯ")]
+    #[arg(
+        long = "подразделение",
+        visible_alias = "namespace",
+        short = 'n',
+        value_name = "ИМЯ"
+    )]
     namespace: Option<String>,
     /// Объекты всех подразделений
-    #[arg(long = "все-подразделения", visible_alias = "all-namespaces", short = 'A')]
+    #[arg(
+        long = "все-подразделения",
+        visible_alias = "all-namespaces",
+        short = 'A'
+    )]
     all_namespaces: bool,
     /// Вид вывода; yaml и json — с русскими полями, api — как в Kubernetes
-    #[arg(long = "вывод", visible_alias = "output", short = 'o', value_name = "ВИД", default_value = "таблица")]
+    #[arg(
+        long = "вывод",
+        visible_alias = "output",
+        short = 'o',
+        value_name = "ВИД",
+        default_value = "таблица"
+    )]
     output: Format,
     /// Без реплик бухгалтерии
     #[arg(long = "тихо", visible_alias = "quiet")]
@@ -70,7 +89,11 @@ impl Global {
 
     /// The format that was asked for, or `usual` for a command that has no table.
     fn output_or(&self, usual: Format) -> Format {
-        if self.output == Format::Table { usual } else { self.output }
+        if self.output == Format::Table {
+            usual
+        } else {
+            self.output
+        }
     }
 
     pub async fn client(&self) -> anyhow::Result<kube::Client> {
@@ -129,7 +152,9 @@ pub fn reference() -> Vec<(String, String)> {
 
 fn completion(shell: clap_complete::Shell) -> anyhow::Result<()> {
     let (mut tree, mut script) = (usage::for_completion(Cli::command()), Vec::new());
-    let is_cyrillic = std::env::args_os().next().is_some_and(|program| program.to_string_lossy().ends_with("1сctl"));
+    let is_cyrillic = std::env::args_os()
+        .next()
+        .is_some_and(|program| program.to_string_lossy().ends_with("1сctl"));
     let name = if is_cyrillic { "1сctl" } else { "1sctl" };
     tree = tree.name(name);
     clap_complete::generate(shell, &mut tree, name, &mut script);
@@ -144,7 +169,10 @@ async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
         Command::Designer(command) => command.run(global),
         Command::Completion { shell } => completion(shell),
         Command::Version => {
-            output::line(concat!("1Ж:Оркестратор 8 (Assnetes) ", env!("CARGO_PKG_VERSION")))?;
+            output::line(concat!(
+                "1Ж:Оркестратор 8 (Assnetes) ",
+                env!("CARGO_PKG_VERSION")
+            ))?;
             Ok(global.say("приветствие", &voice::Subject::default())?)
         }
     }

@@ -6,9 +6,21 @@ const NO_SERVER: &str = "Ошибка соединения с сервером 1
 
 /// If the API is behind a command's failure, prints that, and leaves only the outermost message.
 pub fn announce(error: anyhow::Error) -> anyhow::Error {
-    let Some(depth) = error.chain().position(|cause| cause.is::<kube::Error>()) else { return error };
-    crate::output::note(error.chain().find_map(|cause| cause.downcast_ref()).map(describe).unwrap_or_default());
-    if depth == 0 { anyhow::anyhow!("команда не выполнена") } else { anyhow::anyhow!("{error}") }
+    let Some(depth) = error.chain().position(|cause| cause.is::<kube::Error>()) else {
+        return error;
+    };
+    crate::output::note(
+        error
+            .chain()
+            .find_map(|cause| cause.downcast_ref())
+            .map(describe)
+            .unwrap_or_default(),
+    );
+    if depth == 0 {
+        anyhow::anyhow!("команда не выполнена")
+    } else {
+        anyhow::anyhow!("{error}")
+    }
 }
 
 /// `✗`, what the platform would say, and below that what the API said.
@@ -16,26 +28,48 @@ pub fn describe(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => of_status(status),
         other => {
-            let words = if matches!(other, kube::Error::Auth(_)) { "Идентификация пользователя не выполнена" } else { NO_SERVER };
-            let cause = anyhow::Chain::new(other).next_back().map(ToString::to_string).unwrap_or_default();
+            let words = if matches!(other, kube::Error::Auth(_)) {
+                "Идентификация пользователя не выполнена"
+            } else {
+                NO_SERVER
+            };
+            let cause = anyhow::Chain::new(other)
+                .next_back()
+                .map(ToString::to_string)
+                .unwrap_or_default();
             format!("✗ {words}\n  {cause}")
         }
     }
 }
 
-fn of_status(Status { code, reason, message, .. }: &Status) -> String {
-    let denial = message.split_once(" denied the request: ").or_else(|| message.split_once(" denied request: "));
+fn of_status(
+    Status {
+        code,
+        reason,
+        message,
+        ..
+    }: &Status,
+) -> String {
+    let denial = message
+        .split_once(" denied the request: ")
+        .or_else(|| message.split_once(" denied request: "));
     let words = match (code, reason.as_str(), denial) {
         (.., Some((_, why))) => return format!("✗ Отказ в проведении. {why}"),
         (_, "AlreadyExists", _) => "Попытка вставки неуникального значения в уникальный индекс",
         (409, ..) => "Данные были изменены или удалены другим пользователем (сеансом)!",
-        (403, ..) if message.contains("exceeded quota") => "Нет свободной лицензии. Лимит по статье исчерпан — приходите в следующем квартале",
+        (403, ..) if message.contains("exceeded quota") => {
+            "Нет свободной лицензии. Лимит по статье исчерпан — приходите в следующем квартале"
+        }
         (403, ..) => "Нарушение прав доступа!",
         (401, ..) => "Идентификация пользователя не выполнена",
         (404, ..) => "Объект не найден",
         (422, ..) => "Проверка заполнения не пройдена",
-        _ if message.contains("failed to create typed patch object") => "Проверка заполнения не пройдена",
-        (408 | 504, ..) | (_, "Timeout" | "ServerTimeout", _) => "Конфликт блокировок при выполнении транзакции: превышено время ожидания",
+        _ if message.contains("failed to create typed patch object") => {
+            "Проверка заполнения не пройдена"
+        }
+        (408 | 504, ..) | (_, "Timeout" | "ServerTimeout", _) => {
+            "Конфликт блокировок при выполнении транзакции: превышено время ожидания"
+        }
         (500 | 502 | 503, ..) => NO_SERVER,
         _ => "Ошибка при выполнении операции с информационной базой",
     };
@@ -49,17 +83,37 @@ mod tests {
     #[test]
     fn each_answer_of_the_api_has_the_platforms_words() {
         for (code, reason, message, expected) in [
-            (403, "", "admission webhook \"x\" denied the request: Выходной.", "✗ Отказ в проведении. Выходной."),
-            (409, "Conflict", "modified", "✗ Данные были изменены или удалены другим пользователем (сеансом)!\n  modified"),
+            (
+                403,
+                "",
+                "admission webhook \"x\" denied the request: Выходной.",
+                "✗ Отказ в проведении. Выходной.",
+            ),
+            (
+                409,
+                "Conflict",
+                "modified",
+                "✗ Данные были изменены или удалены другим пользователем (сеансом)!\n  modified",
+            ),
             (409, "AlreadyExists", "", "✗ Попытка вставки неуникального"),
-            (403, "Forbidden", "exceeded quota: q", "✗ Нет свободной лицензии."),
+            (
+                403,
+                "Forbidden",
+                "exceeded quota: q",
+                "✗ Нет свободной лицензии.",
+            ),
             (403, "Forbidden", "", "✗ Нарушение прав доступа!"),
             (401, "Unauthorized", "", "✗ Идентификация пользователя"),
             (500, "ServerTimeout", "", "✗ Конфликт блокировок"),
             (503, "", "", "✗ Ошибка соединения с сервером"),
             (418, "", "", "✗ Ошибка при выполнении операции"),
         ] {
-            let words = of_status(&Status { code, reason: reason.into(), message: message.into(), ..Status::default() });
+            let words = of_status(&Status {
+                code,
+                reason: reason.into(),
+                message: message.into(),
+                ..Status::default()
+            });
             assert!(words.starts_with(expected), "{words}");
         }
     }

@@ -25,11 +25,27 @@ pub struct Subject<'a> {
 
 fn remark(occasion: &str, subject: &Subject<'_>) -> Option<String> {
     let characters = phrases().remove(occasion)?;
-    let all = characters.iter().flat_map(|(who, phrases)| phrases.iter().map(move |phrase| (who, phrase)));
-    let slots = [("{Вид}", subject.kind), ("{Подразделение}", subject.namespace), ("{Имя}", subject.name)];
-    let can_be_filled = |(_, phrase): &(_, &String)| slots.iter().all(|(slot, value)| !value.is_empty() || !phrase.contains(slot));
+    let all = characters
+        .iter()
+        .flat_map(|(who, phrases)| phrases.iter().map(move |phrase| (who, phrase)));
+    let slots = [
+        ("{Вид}", subject.kind),
+        ("{Подразделение}", subject.namespace),
+        ("{Имя}", subject.name),
+    ];
+    let can_be_filled = |(_, phrase): &(_, &String)| {
+        slots
+            .iter()
+            .all(|(slot, value)| !value.is_empty() || !phrase.contains(slot))
+    };
     let (who, phrase) = fastrand::choice(Vec::from_iter(all.filter(can_be_filled)))?;
-    Some(format!("  — {} ({who})", slots.iter().fold(phrase.clone(), |phrase, (slot, value)| phrase.replace(slot, value))))
+    Some(format!(
+        "  — {} ({who})",
+        slots
+            .iter()
+            .fold(phrase.clone(), |phrase, (slot, value)| phrase
+                .replace(slot, value))
+    ))
 }
 
 /// The occasions that the accountant's calendar and the clock give.
@@ -41,21 +57,30 @@ fn occasions(now: DateTime, is_director: bool) -> impl Iterator<Item = &'static 
         (_, 1..=7) => Some("закрытие-месяца"),
         _ => None,
     };
-    let is_lunch = now.hour() == 12 && !matches!(now.weekday(), Weekday::Saturday | Weekday::Sunday);
-    day.into_iter().chain((is_lunch && !is_director).then_some("обед"))
+    let is_lunch =
+        now.hour() == 12 && !matches!(now.weekday(), Weekday::Saturday | Weekday::Sunday);
+    day.into_iter()
+        .chain((is_lunch && !is_director).then_some("обед"))
 }
 
 impl Global {
     /// Prints a phrase for an occasion of `voice.yaml`, if a person is there to read it.
     pub fn say(&self, occasion: &str, subject: &Subject<'_>) -> std::io::Result<()> {
         let in_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
-        let is_heard = !self.quiet && !in_ci && self.output == Format::Table && std::io::stdout().is_terminal();
-        is_heard.then(|| remark(occasion, subject)).flatten().map_or(Ok(()), output::line)
+        let is_heard = !self.quiet
+            && !in_ci
+            && self.output == Format::Table
+            && std::io::stdout().is_terminal();
+        is_heard
+            .then(|| remark(occasion, subject))
+            .flatten()
+            .map_or(Ok(()), output::line)
     }
 
     /// Prints what there is to say about today and this hour.
     pub(super) fn mind_the_calendar(&self) -> std::io::Result<()> {
-        occasions(jiff::Zoned::now().datetime(), self.director).try_for_each(|occasion| self.say(occasion, &Subject::default()))
+        occasions(jiff::Zoned::now().datetime(), self.director)
+            .try_for_each(|occasion| self.say(occasion, &Subject::default()))
     }
 }
 
@@ -69,10 +94,15 @@ mod tests {
         assert_eq!(phrases.len(), 13);
         for (occasion, characters) in phrases {
             for phrase in characters.values().flatten() {
-                let bare = ["{Вид}", "{Имя}", "{Подразделение}"].iter().fold(phrase.clone(), |phrase, slot| phrase.replace(slot, ""));
+                let bare = ["{Вид}", "{Имя}", "{Подразделение}"]
+                    .iter()
+                    .fold(phrase.clone(), |phrase, slot| phrase.replace(slot, ""));
                 assert!(!bare.contains('{'), "{phrase}");
             }
-            assert!(remark(&occasion, &Subject::default()).is_some(), "{occasion}");
+            assert!(
+                remark(&occasion, &Subject::default()).is_some(),
+                "{occasion}"
+            );
         }
     }
 
@@ -88,7 +118,11 @@ mod tests {
         ] {
             let found = Vec::from_iter(occasions(now.parse().unwrap(), is_director));
             assert_eq!(found.join(" "), expected, "{now}");
-            assert!(found.iter().all(|occasion| phrases().contains_key(*occasion)));
+            assert!(
+                found
+                    .iter()
+                    .all(|occasion| phrases().contains_key(*occasion))
+            );
         }
     }
 }

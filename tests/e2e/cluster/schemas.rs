@@ -6,7 +6,9 @@ fn generated_schemas_are_those_of_the_api_server() {
     let cluster = Cluster::start();
     let user = cluster.user();
     let get = |path: &str| -> Value {
-        let text = eventually(path, || user.kubectl(&["get", "--raw", path]).run().result());
+        let text = eventually(path, || {
+            user.kubectl(&["get", "--raw", path]).run().result()
+        });
         serde_json::from_str(&text).unwrap()
     };
     let mut schemas = manifest::Schemas::default();

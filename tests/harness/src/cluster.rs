@@ -50,7 +50,7 @@ impl Cluster {
              --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
              --tls-cert-file=server.crt --tls-private-key-file=server.key \
              --token-auth-file=tokens.csv --authorization-mode=RBAC --allow-privileged \
-             --service-account-key-file=server.key --service-account-signing-key-file=server.key \
+             --service-account-key-file=server.crt --service-account-signing-key-file=server.key \
              --service-account-issuer=https://kubernetes.default.svc \
              --service-cluster-ip-range=10.201.0.0/16"
         );

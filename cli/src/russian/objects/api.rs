@@ -21,17 +21,28 @@ pub struct Resource {
 
 impl From<&Kind> for Resource {
     fn from(kind: &Kind) -> Self {
-        Self { api_version: kind.api_version.into(), kind: kind.kind.into(), plural: kind.resource.into(), namespaced: kind.namespaced }
+        Self {
+            api_version: kind.api_version.into(),
+            kind: kind.kind.into(),
+            plural: kind.resource.into(),
+            namespaced: kind.namespaced,
+        }
     }
 }
 
 fn base(api_version: &str) -> String {
     let segments = Vec::from_iter(api_version.split('/').map(segment));
-    format!("/{}/{}", if segments.len() > 1 { "apis" } else { "api" }, segments.join("/"))
+    format!(
+        "/{}/{}",
+        if segments.len() > 1 { "apis" } else { "api" },
+        segments.join("/")
+    )
 }
 
 fn segment(text: &str) -> String {
-    byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+    byte_serialize(text.as_bytes())
+        .collect::<String>()
+        .replace('+', "%20")
 }
 
 impl Resource {
@@ -54,8 +65,15 @@ impl Resource {
 
     /// The path of all objects in a namespace, or in the whole cluster.
     fn collection(&self, namespace: Option<&str>) -> String {
-        let scope = namespace.filter(|_| self.namespaced).map(|namespace| format!("/namespaces/{}", segment(namespace)));
-        format!("{}{}/{}", base(&self.api_version), scope.unwrap_or_default(), self.plural)
+        let scope = namespace
+            .filter(|_| self.namespaced)
+            .map(|namespace| format!("/namespaces/{}", segment(namespace)));
+        format!(
+            "{}{}/{}",
+            base(&self.api_version),
+            scope.unwrap_or_default(),
+            self.plural
+        )
     }
 
     pub fn path(&self, namespace: &str, name: &str) -> String {
@@ -68,7 +86,10 @@ pub fn is_not_found(error: &kube::Error) -> bool {
 }
 
 pub fn with_query(path: &str, query: &[(&str, &str)]) -> String {
-    format!("{path}?{}", Serializer::new(String::new()).extend_pairs(query).finish())
+    format!(
+        "{path}?{}",
+        Serializer::new(String::new()).extend_pairs(query).finish()
+    )
 }
 
 pub struct Cluster {
@@ -80,14 +101,31 @@ pub struct Cluster {
 impl Cluster {
     pub async fn connect(global: &Global) -> anyhow::Result<Self> {
         let client = global.client().await?;
-        let namespace = global.namespace.as_deref().map_or_else(|| client.default_namespace().to_owned(), api_name);
+        let namespace = global
+            .namespace
+            .as_deref()
+            .map_or_else(|| client.default_namespace().to_owned(), api_name);
         Ok(Self { client, namespace })
     }
 
-    pub async fn send(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> kube::Result<Value> {
-        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
-        let request = request.body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default());
-        self.client.request(request.map_err(kube::Error::HttpError)?).await
+    pub async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Option<&Value>,
+    ) -> kube::Result<Value> {
+        let request = Request::builder()
+            .method(method)
+            .uri(path)
+            .header(header::CONTENT_TYPE, content_type);
+        let request = request.body(
+            body.map(|body| body.to_string().into_bytes())
+                .unwrap_or_default(),
+        );
+        self.client
+            .request(request.map_err(kube::Error::HttpError)?)
+            .await
     }
 
     pub async fn get(&self, path: &str) -> kube::Result<Value> {
@@ -106,24 +144,51 @@ impl Cluster {
         let latin = api_name_of(&resource.api_version, name);
         let path = resource.path(&self.namespace, &latin);
         let object = self.get(&path).await?;
-        let (found, letters) = (display_name(&object), |name: &str| bsl::fold(&bsl::compose(name)).replace('\u{a0}', " "));
+        let (found, letters) = (display_name(&object), |name: &str| {
+            bsl::fold(&bsl::compose(name)).replace('\u{a0}', " ")
+        });
         if found != latin && name != latin && letters(&found) != letters(name) {
-            bail!("Объект не найден: «{name}» нет, а под именем {latin} записан другой — {}", resource.mention(&object));
+            bail!(
+                "Объект не найден: «{name}» нет, а под именем {latin} записан другой — {}",
+                resource.mention(&object)
+            );
         }
         Ok((object, path))
     }
 
     /// Passes each object to `each`, fetching them a page at a time.
-    pub async fn list(&self, resource: &Resource, namespace: Option<&str>, selector: &str, mut each: impl FnMut(Value)) -> kube::Result<()> {
+    pub async fn list(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        selector: &str,
+        mut each: impl FnMut(Value),
+    ) -> kube::Result<()> {
         let mut token = String::new();
         loop {
-            let query = [("limit", PAGE_SIZE), ("labelSelector", selector), ("continue", &token)];
-            let mut page = self.get(&with_query(&resource.collection(namespace), &query)).await?;
-            for mut object in page["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
-                (object["apiVersion"], object["kind"]) = (resource.api_version.as_str().into(), resource.kind.as_str().into());
+            let query = [
+                ("limit", PAGE_SIZE),
+                ("labelSelector", selector),
+                ("continue", &token),
+            ];
+            let mut page = self
+                .get(&with_query(&resource.collection(namespace), &query))
+                .await?;
+            for mut object in page["items"]
+                .as_array_mut()
+                .map(std::mem::take)
+                .unwrap_or_default()
+            {
+                (object["apiVersion"], object["kind"]) = (
+                    resource.api_version.as_str().into(),
+                    resource.kind.as_str().into(),
+                );
                 each(object);
             }
-            token = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned();
+            token = page["metadata"]["continue"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned();
             if token.is_empty() {
                 return Ok(());
             }
@@ -133,38 +198,97 @@ impl Cluster {
     /// What an API version serves, each with the words that name it.
     pub async fn served(&self, api_version: &str) -> kube::Result<Vec<(Resource, Vec<String>)>> {
         let list = self.find(&base(api_version)).await?.unwrap_or_default();
-        let group = |version: &str| version.rsplit_once('/').map(|(group, _)| group.to_owned()).unwrap_or_default();
-        let describe = |entry: &Value| {
-            let (plural, kind) = (entry["name"].as_str().filter(|name| !name.contains('/'))?, entry["kind"].as_str()?);
-            let short = entry["shortNames"].as_array().into_iter().flatten().filter_map(Value::as_str);
-            let spell = |word: &str| [word.to_owned(), format!("{word}.{}", group(api_version)), format!("{word}.{}", group(&readable_domain(api_version)))];
-            let words = [plural, &kind.to_lowercase()].into_iter().chain(short).flat_map(spell).collect();
-            Some((Resource { api_version: api_version.into(), kind: kind.into(), plural: plural.into(), namespaced: entry["namespaced"] == true }, words))
+        let group = |version: &str| {
+            version
+                .rsplit_once('/')
+                .map(|(group, _)| group.to_owned())
+                .unwrap_or_default()
         };
-        Ok(list["resources"].as_array().into_iter().flatten().filter_map(describe).collect())
+        let describe = |entry: &Value| {
+            let (plural, kind) = (
+                entry["name"].as_str().filter(|name| !name.contains('/'))?,
+                entry["kind"].as_str()?,
+            );
+            let short = entry["shortNames"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
+            let spell = |word: &str| {
+                [
+                    word.to_owned(),
+                    format!("{word}.{}", group(api_version)),
+                    format!("{word}.{}", group(&readable_domain(api_version))),
+                ]
+            };
+            let words = [plural, &kind.to_lowercase()]
+                .into_iter()
+                .chain(short)
+                .flat_map(spell)
+                .collect();
+            Some((
+                Resource {
+                    api_version: api_version.into(),
+                    kind: kind.into(),
+                    plural: plural.into(),
+                    namespaced: entry["namespaced"] == true,
+                },
+                words,
+            ))
+        };
+        Ok(list["resources"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(describe)
+            .collect())
     }
 
     /// The kind that a word means: by the dictionary, or else by what the cluster serves.
     pub async fn resource(&self, word: &str) -> anyhow::Result<Resource> {
         if let Some(kind) = Kind::find(word) {
-            let is_served = Schemas::is_standard(kind.api_version) || self.served(kind.api_version).await?.iter().any(|(served, _)| served.kind == kind.kind);
+            let is_served = Schemas::is_standard(kind.api_version)
+                || self
+                    .served(kind.api_version)
+                    .await?
+                    .iter()
+                    .any(|(served, _)| served.kind == kind.kind);
             if is_served {
                 return Ok(kind.into());
             } else if !word.is_ascii() {
                 return Err(not_served(kind.singular, kind.api_version));
             }
         }
-        let groups = self.get("/apis").await.context("не удалось получить список видов")?;
-        let versions = groups["groups"].as_array().into_iter().flatten().filter_map(|group| group["preferredVersion"]["groupVersion"].as_str());
+        let groups = self
+            .get("/apis")
+            .await
+            .context("не удалось получить список видов")?;
+        let versions = groups["groups"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|group| group["preferredVersion"]["groupVersion"].as_str());
         // A group whose server is down must not hide the others.
-        let lists = futures::future::join_all(["v1"].into_iter().chain(versions).map(|version| self.served(version))).await;
-        let (served, wanted) = (Vec::from_iter(lists.into_iter().flatten().flatten()), bsl::fold(word));
+        let lists = futures::future::join_all(
+            ["v1"]
+                .into_iter()
+                .chain(versions)
+                .map(|version| self.served(version)),
+        )
+        .await;
+        let (served, wanted) = (
+            Vec::from_iter(lists.into_iter().flatten().flatten()),
+            bsl::fold(word),
+        );
         if let Some((resource, _)) = served.iter().find(|(_, words)| words.contains(&wanted)) {
             return Ok(resource.clone());
         }
         let mut names = Vec::from_iter(Kind::all().iter().flat_map(Kind::russian_names));
         names.extend(served.iter().map(|(resource, _)| resource.plural.as_str()));
-        let hint = userfiles::nearest(word, names).map_or("русские имена показывает «1sctl виды»".to_owned(), |name| format!("возможно, имелось в виду «{name}»"));
+        let hint = userfiles::nearest(word, names).map_or(
+            "русские имена показывает «1sctl виды»".to_owned(),
+            |name| format!("возможно, имелось в виду «{name}»"),
+        );
         bail!("нет вида «{word}»\nПодсказка: {hint}")
     }
 
@@ -177,5 +301,8 @@ impl Cluster {
 }
 
 pub fn not_served(kind: &str, api_version: &str) -> anyhow::Error {
-    anyhow!("В кластере нет вида «{kind}» ({}): закупите пакет, который его приносит, или проверьте ВерсияAPI", readable_domain(api_version))
+    anyhow!(
+        "В кластере нет вида «{kind}» ({}): закупите пакет, который его приносит, или проверьте ВерсияAPI",
+        readable_domain(api_version)
+    )
 }

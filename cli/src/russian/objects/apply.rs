@@ -36,32 +36,61 @@ pub struct Apply {
 }
 
 fn parameter(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("параметр пишется как Имя=Значение")?;
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("параметр пишется как Имя=Значение")?;
     let name = bsl::compose(name.trim());
-    if bsl::is_identifier(&name) { Ok((name.into(), value.into())) } else { Err("имя параметра состоит из букв, цифр и знака _") }
+    if bsl::is_identifier(&name) {
+        Ok((name.into(), value.into()))
+    } else {
+        Err("имя параметра состоит из букв, цифр и знака _")
+    }
 }
 
 fn has_extension(file: &Path, extensions: &[&str]) -> bool {
-    file.extension().is_some_and(|extension| extensions.contains(&bsl::fold(&extension.to_string_lossy()).as_str()))
+    file.extension().is_some_and(|extension| {
+        extensions.contains(&bsl::fold(&extension.to_string_lossy()).as_str())
+    })
 }
 
 fn load(file: &Path, parameters: &BTreeMap<String, String>) -> anyhow::Result<Manifest> {
     let (text, name) = (scripts::read(file)?, file.display().to_string());
     if !has_extension(file, &PROGRAMS) {
-        let hint = |error: manifest::Error| if text.contains("Провести(") { error.hint("программе на языке 1С нужно расширение .bsl") } else { error };
+        let hint = |error: manifest::Error| {
+            if text.contains("Провести(") {
+                error.hint("программе на языке 1С нужно расширение .bsl")
+            } else {
+                error
+            }
+        };
         return Ok(Manifest::read_yaml(&text, &name).map_err(hint)?);
     }
-    Manifest::run(&text, &name, parameters, &mut |message| output::note(message)).map_err(|error| {
-        let missing = error.message().strip_prefix("Поле объекта не обнаружено (").and_then(|rest| rest.strip_suffix(')'));
-        match missing.filter(|name| text.contains(&format!("Параметры.{name}"))).map(String::from) {
-            Some(name) => error.hint(format!("передайте параметр: --параметр {name}=ЗНАЧЕНИЕ")).into(),
+    Manifest::run(&text, &name, parameters, &mut |message| {
+        output::note(message)
+    })
+    .map_err(|error| {
+        let missing = error
+            .message()
+            .strip_prefix("Поле объекта не обнаружено (")
+            .and_then(|rest| rest.strip_suffix(')'));
+        match missing
+            .filter(|name| text.contains(&format!("Параметры.{name}")))
+            .map(String::from)
+        {
+            Some(name) => error
+                .hint(format!("передайте параметр: --параметр {name}=ЗНАЧЕНИЕ"))
+                .into(),
             None => error.into(),
         }
     })
 }
 
 fn translate(manifests: &[Manifest], schemas: &Schemas) -> Result<Vec<Value>, manifest::Error> {
-    Ok(manifests.iter().map(|manifest| manifest.translate(schemas)).collect::<Result<Vec<_>, _>>()?.concat())
+    Ok(manifests
+        .iter()
+        .map(|manifest| manifest.translate(schemas))
+        .collect::<Result<Vec<_>, _>>()?
+        .concat())
 }
 
 impl Apply {
@@ -73,29 +102,48 @@ impl Apply {
                 continue;
             }
             let mut inside = scripts::files_in(&path)?;
-            inside.retain(|file| has_extension(file, &PROGRAMS) || has_extension(file, &["yaml", "yml", "json"]));
-            ensure!(!inside.is_empty(), "в каталоге «{}» нет манифестов", path.display());
+            inside.retain(|file| {
+                has_extension(file, &PROGRAMS) || has_extension(file, &["yaml", "yml", "json"])
+            });
+            ensure!(
+                !inside.is_empty(),
+                "в каталоге «{}» нет манифестов",
+                path.display()
+            );
             files.extend(inside);
         }
         files.iter().map(|file| load(file, &parameters)).collect()
     }
 
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
-        let (dry_run, manifests, mut schemas) = (self.dry_run, self.manifests()?, Schemas::built_in());
+        let (dry_run, manifests, mut schemas) =
+            (self.dry_run, self.manifests()?, Schemas::built_in());
         if dry_run {
             let mut objects = translate(&manifests, &schemas)?;
-            let is_namespaced = |object: &&mut Value| Kind::of(text(&object["apiVersion"]), text(&object["kind"])).is_some_and(|kind| kind.namespaced);
+            let is_namespaced = |object: &&mut Value| {
+                Kind::of(text(&object["apiVersion"]), text(&object["kind"]))
+                    .is_some_and(|kind| kind.namespaced)
+            };
             if let Some(namespace) = global.namespace.as_deref().map(api_name) {
-                objects.iter_mut().filter(is_namespaced).try_for_each(|object| place(object, &namespace, true))?;
+                objects
+                    .iter_mut()
+                    .filter(is_namespaced)
+                    .try_for_each(|object| place(object, &namespace, true))?;
             }
             return print(&objects, global.output, &schemas);
         }
         let cluster = match Cluster::connect(global).await {
             Ok(cluster) => cluster,
-            Err(error) => return translate(&manifests, &schemas).map_err(Into::into).and(Err(error)),
+            Err(error) => {
+                return translate(&manifests, &schemas)
+                    .map_err(Into::into)
+                    .and(Err(error));
+            }
         };
         let versions = BTreeSet::from_iter(manifests.iter().flat_map(Manifest::api_versions));
-        let (standard, custom): (Vec<_>, Vec<_>) = versions.iter().partition(|version| Schemas::is_standard(version));
+        let (standard, custom): (Vec<_>, Vec<_>) = versions
+            .iter()
+            .partition(|version| Schemas::is_standard(version));
         for version in custom {
             cluster.learn(&mut schemas, version).await;
         }
@@ -107,7 +155,14 @@ impl Apply {
             }
             objects = translate(&manifests, &schemas);
         }
-        Posting { cluster, global, resources: Vec::new(), defined: Vec::new() }.post_all(objects?, &schemas).await
+        Posting {
+            cluster,
+            global,
+            resources: Vec::new(),
+            defined: Vec::new(),
+        }
+        .post_all(objects?, &schemas)
+        .await
     }
 }
 
@@ -118,7 +173,10 @@ fn text(value: &Value) -> &str {
 fn place(object: &mut Value, namespace: &str, from_flag: bool) -> anyhow::Result<()> {
     match text(&object["metadata"]["namespace"]) {
         "" => object["metadata"]["namespace"] = namespace.into(),
-        own if from_flag && own != namespace => bail!("У «{}» в манифесте подразделение {own}, а флаг требует {namespace}: уберите одно из двух", display_name(object)),
+        own if from_flag && own != namespace => bail!(
+            "У «{}» в манифесте подразделение {own}, а флаг требует {namespace}: уберите одно из двух",
+            display_name(object)
+        ),
         _ => {}
     }
     Ok(())
@@ -143,11 +201,19 @@ impl Posting<'_> {
     async fn post_all(mut self, objects: Vec<Value>, schemas: &Schemas) -> anyhow::Result<()> {
         let (mut tally, mut posted, mut last) = (Tally::default(), Vec::new(), None);
         for object in objects {
-            let Some((resource, live, outcome)) = tally.record(self.post(object).await) else { continue };
+            let Some((resource, live, outcome)) = tally.record(self.post(object).await) else {
+                continue;
+            };
             let (mention, gender) = (resource.mention(&live), resource.gender());
             let (line, occasion) = match outcome {
-                Outcome::Created => (format!("✓ {mention} {}", gender.agree("проведён")), "создание"),
-                Outcome::Changed => (format!("✓ {mention} {}", gender.agree("перепроведён")), "изменение"),
+                Outcome::Created => (
+                    format!("✓ {mention} {}", gender.agree("проведён")),
+                    "создание",
+                ),
+                Outcome::Changed => (
+                    format!("✓ {mention} {}", gender.agree("перепроведён")),
+                    "изменение",
+                ),
                 Outcome::Unchanged => (format!("= {mention} без изменений"), "без-изменений"),
             };
             if self.global.output == Format::Table {
@@ -161,38 +227,86 @@ impl Posting<'_> {
         }
         tally.finish("не проведено документов")?;
         if let Some(((occasion, resource), object)) = last.zip(posted.last()) {
-            self.global.say(occasion, &Subject { kind: resource.title(), name: &display_name(object), namespace: text(&object["metadata"]["namespace"]) })?;
+            self.global.say(
+                occasion,
+                &Subject {
+                    kind: resource.title(),
+                    name: &display_name(object),
+                    namespace: text(&object["metadata"]["namespace"]),
+                },
+            )?;
         }
         Ok(self.global.mind_the_calendar()?)
     }
 
     async fn resource(&mut self, object: &Value) -> anyhow::Result<Resource> {
-        let (api_version, kind, started) = (text(&object["apiVersion"]), text(&object["kind"]), Instant::now());
+        let (api_version, kind, started) = (
+            text(&object["apiVersion"]),
+            text(&object["kind"]),
+            Instant::now(),
+        );
         for attempt in 0.. {
-            if let Some(resource) = self.resources.iter().find(|known| known.api_version == api_version && known.kind == kind) {
+            if let Some(resource) = self
+                .resources
+                .iter()
+                .find(|known| known.api_version == api_version && known.kind == kind)
+            {
                 return Ok(resource.clone());
             }
             if attempt > 0 {
-                if !self.defined.contains(&object["kind"]) || started.elapsed() > DEFINITION_PATIENCE {
+                if !self.defined.contains(&object["kind"])
+                    || started.elapsed() > DEFINITION_PATIENCE
+                {
                     break;
                 }
                 tokio::time::sleep(Duration::from_millis(200)).await;
             }
-            self.resources.extend(self.cluster.served(api_version).await?.into_iter().map(|(resource, _)| resource));
+            self.resources.extend(
+                self.cluster
+                    .served(api_version)
+                    .await?
+                    .into_iter()
+                    .map(|(resource, _)| resource),
+            );
         }
-        Err(not_served(Kind::of(api_version, kind).map_or(kind, |known| known.singular), api_version))
+        Err(not_served(
+            Kind::of(api_version, kind).map_or(kind, |known| known.singular),
+            api_version,
+        ))
     }
 
     async fn post(&mut self, mut object: Value) -> anyhow::Result<(Resource, Value, Outcome)> {
         let resource = self.resource(&object).await?;
         if resource.namespaced {
-            place(&mut object, &self.cluster.namespace, self.global.namespace.is_some())?;
+            place(
+                &mut object,
+                &self.cluster.namespace,
+                self.global.namespace.is_some(),
+            )?;
         }
-        let (namespace, name) = (text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"]));
+        let (namespace, name) = (
+            text(&object["metadata"]["namespace"]),
+            text(&object["metadata"]["name"]),
+        );
         let path = resource.path(namespace, name);
         let apply = async |extra: &[(&str, &str)]| {
-            let query = [&[("fieldManager", "1sctl"), ("force", "true"), ("fieldValidation", "Strict")], extra].concat();
-            self.cluster.send(Method::PATCH, &with_query(&path, &query), "application/apply-patch+yaml", Some(&object)).await
+            let query = [
+                &[
+                    ("fieldManager", "1sctl"),
+                    ("force", "true"),
+                    ("fieldValidation", "Strict"),
+                ],
+                extra,
+            ]
+            .concat();
+            self.cluster
+                .send(
+                    Method::PATCH,
+                    &with_query(&path, &query),
+                    "application/apply-patch+yaml",
+                    Some(&object),
+                )
+                .await
         };
         let existing = self.cluster.find(&path).await?;
         if let Some(existing) = &existing {
@@ -209,17 +323,32 @@ impl Posting<'_> {
         if resource.kind == "CustomResourceDefinition" {
             self.defined.push(live["spec"]["names"]["kind"].clone());
         }
-        Ok((resource, live, if existing.is_some() { Outcome::Changed } else { Outcome::Created }))
+        Ok((
+            resource,
+            live,
+            if existing.is_some() {
+                Outcome::Changed
+            } else {
+                Outcome::Created
+            },
+        ))
     }
 }
 
 /// Two names that differ in more than letter case are two objects, even if the API spells them alike.
 fn refuse_namesake(resource: &Resource, existing: &Value, new: &Value) -> anyhow::Result<()> {
-    let (old_name, new_name, latin) = (display_name(existing), display_name(new), text(&new["metadata"]["name"]));
+    let (old_name, new_name, latin) = (
+        display_name(existing),
+        display_name(new),
+        text(&new["metadata"]["name"]),
+    );
     // Objects show their namespace in Latin, so both of its spellings are in everyday use.
     let is_alias = resource.kind == "Namespace" && (old_name == latin || new_name == latin);
     if !is_alias && bsl::fold(&old_name) != bsl::fold(&new_name) {
-        bail!("Значение поля «Имя» не уникально: «{new_name}» записывается в API как {latin}, а под этим именем уже есть {}. Выберите другое имя", resource.mention(existing));
+        bail!(
+            "Значение поля «Имя» не уникально: «{new_name}» записывается в API как {latin}, а под этим именем уже есть {}. Выберите другое имя",
+            resource.mention(existing)
+        );
     }
     Ok(())
 }

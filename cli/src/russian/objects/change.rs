@@ -27,7 +27,13 @@ enum Change {
 
 impl Mark {
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
-        if self.unmark { Change::Unmark } else { Change::Mark }.make(self.targets, global).await
+        if self.unmark {
+            Change::Unmark
+        } else {
+            Change::Mark
+        }
+        .make(self.targets, global)
+        .await
     }
 }
 
@@ -39,11 +45,21 @@ impl Change {
     /// The request, which holds only for the very object that was looked up.
     fn request(self, uid: &Value) -> (Method, &'static str, Value) {
         let mark = match self {
-            Self::Delete => return (Method::DELETE, "application/json", json!({"propagationPolicy": "Background", "preconditions": {"uid": uid}})),
+            Self::Delete => {
+                return (
+                    Method::DELETE,
+                    "application/json",
+                    json!({"propagationPolicy": "Background", "preconditions": {"uid": uid}}),
+                );
+            }
             Self::Mark => Some(format!("{:.0}", jiff::Timestamp::now())),
             Self::Unmark => None,
         };
-        (Method::PATCH, "application/merge-patch+json", json!({"metadata": {"uid": uid, "annotations": {DELETION_MARK: mark}}}))
+        (
+            Method::PATCH,
+            "application/merge-patch+json",
+            json!({"metadata": {"uid": uid, "annotations": {DELETION_MARK: mark}}}),
+        )
     }
 
     fn report(self, mention: &str, gender: Gender) -> String {
@@ -61,7 +77,9 @@ impl Change {
             let changed = async {
                 let (object, path) = cluster.named(&resource, name).await?;
                 let (method, content_type, body) = self.request(&object["metadata"]["uid"]);
-                cluster.send(method, &path, content_type, Some(&body)).await?;
+                cluster
+                    .send(method, &path, content_type, Some(&body))
+                    .await?;
                 anyhow::Ok(object)
             };
             if let Some(object) = tally.record(changed.await) {
@@ -74,7 +92,18 @@ impl Change {
             Self::Unmark => ("не снято пометок", "изменение"),
         };
         tally.finish(failure)?;
-        let namespace = if resource.namespaced { cluster.namespace.as_str() } else { "" };
-        Ok(global.say(occasion, &Subject { kind: resource.title(), name: &targets.names[0], namespace })?)
+        let namespace = if resource.namespaced {
+            cluster.namespace.as_str()
+        } else {
+            ""
+        };
+        Ok(global.say(
+            occasion,
+            &Subject {
+                kind: resource.title(),
+                name: &targets.names[0],
+                namespace,
+            },
+        )?)
     }
 }

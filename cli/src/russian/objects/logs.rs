@@ -16,7 +16,12 @@ pub struct Logs {
     #[arg(value_name = "ПОД")]
     pod: String,
     /// Контейнер, если в поде их несколько
-    #[arg(long = "контейнер", visible_alias = "container", short = 'c', value_name = "ИМЯ")]
+    #[arg(
+        long = "контейнер",
+        visible_alias = "container",
+        short = 'c',
+        value_name = "ИМЯ"
+    )]
     container: Option<String>,
     /// Показывать новые записи, пока контейнер работает
     #[arg(long = "следить", visible_alias = "follow", short = 'f')]
@@ -31,31 +36,69 @@ pub struct Logs {
 
 impl Logs {
     fn container(&self, pod: &Value) -> anyhow::Result<String> {
-        let lists = ["containers", "initContainers", "ephemeralContainers"].map(|list| pod["spec"][list].as_array());
-        let names = Vec::from_iter(lists.into_iter().flatten().flatten().filter_map(|container| container["name"].as_str()));
-        let usual = pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"].as_str().or(names.first().copied()).unwrap_or_default();
-        let chosen = self.container.as_deref().map_or(usual.to_owned(), manifest::api_name);
+        let lists = ["containers", "initContainers", "ephemeralContainers"]
+            .map(|list| pod["spec"][list].as_array());
+        let names = Vec::from_iter(
+            lists
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter_map(|container| container["name"].as_str()),
+        );
+        let usual = pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"]
+            .as_str()
+            .or(names.first().copied())
+            .unwrap_or_default();
+        let chosen = self
+            .container
+            .as_deref()
+            .map_or(usual.to_owned(), manifest::api_name);
         if !names.contains(&chosen.as_str()) {
             bail!("в поде нет контейнера {chosen}; есть: {}", names.join(", "));
         }
         if self.container.is_none() && names.len() > 1 {
-            output::note(format!("Показан контейнер {chosen} из: {}", names.join(", ")));
+            output::note(format!(
+                "Показан контейнер {chosen} из: {}",
+                names.join(", ")
+            ));
         }
         Ok(chosen)
     }
 
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
         let cluster = Cluster::connect(global).await?;
-        let (pod, path) = cluster.named(&cluster.resource("Pod").await?, &self.pod).await.context("журнал не получен")?;
+        let (pod, path) = cluster
+            .named(&cluster.resource("Pod").await?, &self.pod)
+            .await
+            .context("журнал не получен")?;
         let container = self.container(&pod)?;
         if pod["spec"]["nodeName"].is_null() {
-            bail!("под «{}» ещё не назначен на узел, и журнала у него нет; причину покажет «1sctl описать под {}»", self.pod, manifest::api_name(&self.pod));
+            bail!(
+                "под «{}» ещё не назначен на узел, и журнала у него нет; причину покажет «1sctl описать под {}»",
+                self.pod,
+                manifest::api_name(&self.pod)
+            );
         }
-        let (follow, previous, tail) = (self.follow.to_string(), self.previous.to_string(), self.tail.map(|count| count.to_string()));
-        let mut query = vec![("container", container.as_str()), ("follow", &follow), ("previous", &previous)];
+        let (follow, previous, tail) = (
+            self.follow.to_string(),
+            self.previous.to_string(),
+            self.tail.map(|count| count.to_string()),
+        );
+        let mut query = vec![
+            ("container", container.as_str()),
+            ("follow", &follow),
+            ("previous", &previous),
+        ];
         query.extend(tail.as_deref().map(|count| ("tailLines", count)));
-        let request = http::Request::get(with_query(&format!("{path}/log"), &query)).body(Vec::new())?;
-        let mut log = std::pin::pin!(cluster.client.request_stream(request).await.context("журнал не получен")?);
+        let request =
+            http::Request::get(with_query(&format!("{path}/log"), &query)).body(Vec::new())?;
+        let mut log = std::pin::pin!(
+            cluster
+                .client
+                .request_stream(request)
+                .await
+                .context("журнал не получен")?
+        );
         let mut screen = std::io::stdout();
         loop {
             let chunk = log.fill_buf().await.context("журнал оборвался")?;

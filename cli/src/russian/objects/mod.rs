@@ -72,12 +72,29 @@ impl Command {
 }
 
 fn kinds(global: &Global) -> anyhow::Result<()> {
-    let row = |kind: &Kind| vec![kind.singular.to_owned(), kind.plural.to_owned(), kind.kind.to_owned(), manifest::readable_domain(kind.api_version)];
+    let row = |kind: &Kind| {
+        vec![
+            kind.singular.to_owned(),
+            kind.plural.to_owned(),
+            kind.kind.to_owned(),
+            manifest::readable_domain(kind.api_version),
+        ]
+    };
     let rows = Vec::from_iter(Kind::all().iter().map(row));
-    let record = |row: &Vec<String>| Value::from_iter(["Вид", "Множественное", "ВидAPI", "ВерсияAPI"].into_iter().zip(row.clone()));
+    let record = |row: &Vec<String>| {
+        Value::from_iter(
+            ["Вид", "Множественное", "ВидAPI", "ВерсияAPI"]
+                .into_iter()
+                .zip(row.clone()),
+        )
+    };
     let records = Value::from_iter(rows.iter().map(record));
     Ok(output::line(match global.output {
-        Format::Table => output::table(&["ВИД", "МНОЖЕСТВЕННОЕ", "В API", "ВЕРСИЯ API"], &rows, table::GAP),
+        Format::Table => output::table(
+            &["ВИД", "МНОЖЕСТВЕННОЕ", "В API", "ВЕРСИЯ API"],
+            &rows,
+            table::GAP,
+        ),
         Format::Json => format!("{records:#}"),
         Format::Yaml | Format::Api => value_to_string(&records).trim_end().to_owned(),
         Format::Bsl => bail!("список видов выводится таблицей, в yaml или в json"),
@@ -89,17 +106,32 @@ pub(super) fn print(objects: &[Value], format: Format, schemas: &Schemas) -> any
     let russian = |object| manifest::to_russian(object, schemas);
     let text = match format {
         Format::Json => format!("{:#}\n", Value::from_iter(objects.iter().map(russian))),
-        Format::Bsl => Vec::from_iter(objects.iter().map(|object| manifest::export(object, schemas))).join("\n"),
+        Format::Bsl => Vec::from_iter(
+            objects
+                .iter()
+                .map(|object| manifest::export(object, schemas)),
+        )
+        .join("\n"),
         Format::Api => Vec::from_iter(objects.iter().map(value_to_string)).join("---\n"),
-        Format::Table | Format::Yaml => Vec::from_iter(objects.iter().map(|object| status_last(russian(object)))).join("---\n"),
+        Format::Table | Format::Yaml => {
+            Vec::from_iter(objects.iter().map(|object| status_last(russian(object)))).join("---\n")
+        }
     };
     Ok(text.strip_suffix('\n').map_or(Ok(()), output::line)?)
 }
 
 fn status_last(object: Value) -> String {
     let mut fields = Vec::from_iter(object.as_object().cloned().unwrap_or_default());
-    fields.sort_by_key(|(field, _)| (field == "Состояние", !["ВерсияAPI", "Вид", "Метаданные"].contains(&field.as_str())));
-    fields.into_iter().map(|field| value_to_string(&Value::from_iter([field]))).collect()
+    fields.sort_by_key(|(field, _)| {
+        (
+            field == "Состояние",
+            !["ВерсияAPI", "Вид", "Метаданные"].contains(&field.as_str()),
+        )
+    });
+    fields
+        .into_iter()
+        .map(|field| value_to_string(&Value::from_iter([field])))
+        .collect()
 }
 
 /// Counts the objects that a command failed on, so that it can go on with the others.
@@ -115,7 +147,9 @@ impl Tally {
         let report = |error: anyhow::Error| {
             self.failed += 1;
             match error.downcast_ref::<kube::Error>() {
-                Some(cause) if error.chain().count() > anyhow::Chain::new(cause).count() => output::note(format!("{}\n  {error}", refusal::describe(cause))),
+                Some(cause) if error.chain().count() > anyhow::Chain::new(cause).count() => {
+                    output::note(format!("{}\n  {error}", refusal::describe(cause)))
+                }
                 Some(cause) => output::note(refusal::describe(cause)),
                 None => output::note(format!("✗ {}", crate::failure::describe(&error))),
             }
@@ -124,7 +158,12 @@ impl Tally {
     }
 
     fn finish(self, what: &str) -> anyhow::Result<()> {
-        anyhow::ensure!(self.failed == 0, "{what}: {} из {}", self.failed, self.tried);
+        anyhow::ensure!(
+            self.failed == 0,
+            "{what}: {} из {}",
+            self.failed,
+            self.tried
+        );
         Ok(())
     }
 }

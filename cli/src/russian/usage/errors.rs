@@ -12,37 +12,82 @@ use super::{commands, flags, full_name, help};
 pub fn explain(error: &Error, root: &Command, path: &[&Command]) -> String {
     let command = path.last().copied().unwrap_or(root);
     let part = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
-    let (argument, value) = (part(ContextKind::InvalidArg).replace(['<', '>'], "").replace("...", "…"), part(ContextKind::InvalidValue));
+    let (argument, value) = (
+        part(ContextKind::InvalidArg)
+            .replace(['<', '>'], "")
+            .replace("...", "…"),
+        part(ContextKind::InvalidValue),
+    );
     let mut meant = None;
     let cause = match error.kind() {
         ErrorKind::InvalidSubcommand => {
             let typed = part(ContextKind::InvalidSubcommand);
-            let names = commands(command).flat_map(|inner| [inner.get_name()].into_iter().chain(inner.get_visible_aliases()));
+            let names = commands(command).flat_map(|inner| {
+                [inner.get_name()]
+                    .into_iter()
+                    .chain(inner.get_visible_aliases())
+            });
             meant = nearest(&typed, names).map(String::from);
             format!("нет команды «{typed}»")
         }
         ErrorKind::UnknownArgument if argument.starts_with('-') => {
-            let names = flags(command).chain(flags(root)).flat_map(|flag| flag.get_long_and_visible_aliases().unwrap_or_default());
-            meant = nearest(argument.trim_start_matches('-'), names).map(|name| format!("--{name}"));
+            let names = flags(command)
+                .chain(flags(root))
+                .flat_map(|flag| flag.get_long_and_visible_aliases().unwrap_or_default());
+            meant =
+                nearest(argument.trim_start_matches('-'), names).map(|name| format!("--{name}"));
             format!("нет флага «{argument}»")
         }
         ErrorKind::UnknownArgument => format!("лишний аргумент «{argument}»"),
-        ErrorKind::InvalidValue if value.is_empty() => format!("не указано значение для «{argument}»"),
-        ErrorKind::InvalidValue => format!("значение «{value}» не подходит для «{argument}»; допустимы: {}", part(ContextKind::ValidValue)),
+        ErrorKind::InvalidValue if value.is_empty() => {
+            format!("не указано значение для «{argument}»")
+        }
+        ErrorKind::InvalidValue => format!(
+            "значение «{value}» не подходит для «{argument}»; допустимы: {}",
+            part(ContextKind::ValidValue)
+        ),
         ErrorKind::ValueValidation => {
-            let is_number = |cause: &(dyn std::error::Error + 'static)| cause.is::<ParseIntError>() || cause.is::<ParseFloatError>() || cause.to_string().contains(" is not in ");
-            let reason = error.source().map(|cause| if is_number(cause) { "нужно число в допустимых пределах".to_owned() } else { cause.to_string() });
-            format!("значение «{value}» не подходит для «{argument}»: {}", reason.unwrap_or_default())
+            let is_number = |cause: &(dyn std::error::Error + 'static)| {
+                cause.is::<ParseIntError>()
+                    || cause.is::<ParseFloatError>()
+                    || cause.to_string().contains(" is not in ")
+            };
+            let reason = error.source().map(|cause| {
+                if is_number(cause) {
+                    "нужно число в допустимых пределах".to_owned()
+                } else {
+                    cause.to_string()
+                }
+            });
+            format!(
+                "значение «{value}» не подходит для «{argument}»: {}",
+                reason.unwrap_or_default()
+            )
         }
         ErrorKind::MissingRequiredArgument => format!("не хватает аргументов: {argument}"),
-        ErrorKind::ArgumentConflict if part(ContextKind::PriorArg) == part(ContextKind::InvalidArg) => format!("«{argument}» можно указать только один раз"),
-        ErrorKind::ArgumentConflict => format!("«{argument}» нельзя указывать вместе с «{}»", part(ContextKind::PriorArg).replace(['<', '>'], "")),
+        ErrorKind::ArgumentConflict
+            if part(ContextKind::PriorArg) == part(ContextKind::InvalidArg) =>
+        {
+            format!("«{argument}» можно указать только один раз")
+        }
+        ErrorKind::ArgumentConflict => format!(
+            "«{argument}» нельзя указывать вместе с «{}»",
+            part(ContextKind::PriorArg).replace(['<', '>'], "")
+        ),
         ErrorKind::TooManyValues => format!("лишнее значение «{value}» для «{argument}»"),
-        ErrorKind::TooFewValues | ErrorKind::WrongNumberOfValues => format!("не то число значений для «{argument}»"),
+        ErrorKind::TooFewValues | ErrorKind::WrongNumberOfValues => {
+            format!("не то число значений для «{argument}»")
+        }
         ErrorKind::NoEquals => format!("значение для «{argument}» пишется через знак ="),
         ErrorKind::InvalidUtf8 => "аргументы должны быть в кодировке UTF-8".to_owned(),
         _ => "не удалось разобрать командную строку".to_owned(),
     };
-    let hint = meant.map(|name| format!("\nПодсказка: возможно, имелось в виду «{name}»")).unwrap_or_default();
-    format!("Ошибка: {cause}{hint}\n{}\nПодробнее: {} --справка", help::usage(root, path), full_name(path))
+    let hint = meant
+        .map(|name| format!("\nПодсказка: возможно, имелось в виду «{name}»"))
+        .unwrap_or_default();
+    format!(
+        "Ошибка: {cause}{hint}\n{}\nПодробнее: {} --справка",
+        help::usage(root, path),
+        full_name(path)
+    )
 }

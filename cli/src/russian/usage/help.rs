@@ -11,33 +11,78 @@ const WIDTH: usize = 100;
 const NAME_WIDTH: usize = 34;
 
 fn value_name(argument: &Arg) -> String {
-    argument.get_value_names().and_then(<[_]>::first).map_or("ЗНАЧЕНИЕ".to_owned(), ToString::to_string)
+    argument
+        .get_value_names()
+        .and_then(<[_]>::first)
+        .map_or("ЗНАЧЕНИЕ".to_owned(), ToString::to_string)
 }
 
 fn positional(argument: &Arg) -> String {
-    let dots = if matches!(argument.get_action(), ArgAction::Append) { "…" } else { "" };
+    let dots = if matches!(argument.get_action(), ArgAction::Append) {
+        "…"
+    } else {
+        ""
+    };
     let name = format!("{}{dots}", value_name(argument));
-    if argument.is_required_set() { name } else { format!("[{name}]") }
+    if argument.is_required_set() {
+        name
+    } else {
+        format!("[{name}]")
+    }
 }
 
 fn with_value(flag: &Arg, names: String) -> String {
-    if flag.get_action().takes_values() { format!("{names} {}", value_name(flag)) } else { names }
+    if flag.get_action().takes_values() {
+        format!("{names} {}", value_name(flag))
+    } else {
+        names
+    }
 }
 
 fn flag_names(flag: &Arg) -> String {
-    let longs = flag.get_long().into_iter().chain(flag.get_visible_aliases().into_iter().flatten()).map(|long| format!("--{long}"));
-    with_value(flag, Vec::from_iter(longs.chain(flag.get_short().map(|short| format!("-{short}")))).join(", "))
+    let longs = flag
+        .get_long()
+        .into_iter()
+        .chain(flag.get_visible_aliases().into_iter().flatten())
+        .map(|long| format!("--{long}"));
+    with_value(
+        flag,
+        Vec::from_iter(longs.chain(flag.get_short().map(|short| format!("-{short}")))).join(", "),
+    )
 }
 
 fn description(argument: &Arg) -> String {
-    let mut parts = Vec::from_iter(argument.get_long_help().or(argument.get_help()).map(|help| help.to_string().trim_end_matches('.').to_owned()));
+    let mut parts = Vec::from_iter(
+        argument
+            .get_long_help()
+            .or(argument.get_help())
+            .map(|help| help.to_string().trim_end_matches('.').to_owned()),
+    );
     if argument.get_action().takes_values() {
-        let values = Vec::from_iter(argument.get_possible_values().iter().filter(|value| !value.is_hide_set()).map(|value| value.get_name().to_owned()));
-        let defaults = Vec::from_iter(argument.get_default_values().iter().map(|value| value.to_string_lossy()));
+        let values = Vec::from_iter(
+            argument
+                .get_possible_values()
+                .iter()
+                .filter(|value| !value.is_hide_set())
+                .map(|value| value.get_name().to_owned()),
+        );
+        let defaults = Vec::from_iter(
+            argument
+                .get_default_values()
+                .iter()
+                .map(|value| value.to_string_lossy()),
+        );
         parts.extend((!values.is_empty()).then(|| format!("Значения: {}", values.join(", "))));
-        parts.extend((!defaults.concat().is_empty()).then(|| format!("По умолчанию: {}", defaults.join(", "))));
+        parts.extend(
+            (!defaults.concat().is_empty())
+                .then(|| format!("По умолчанию: {}", defaults.join(", "))),
+        );
     }
-    parts.extend(argument.get_env().map(|name| format!("Переменная среды: {}", name.to_string_lossy())));
+    parts.extend(
+        argument
+            .get_env()
+            .map(|name| format!("Переменная среды: {}", name.to_string_lossy())),
+    );
     parts.join(". ")
 }
 
@@ -57,10 +102,18 @@ fn wrap(text: &mut String, words: &str, column: usize) {
 
 fn section(title: &str, rows: impl Iterator<Item = (String, String)>) -> Option<String> {
     let rows = Vec::from_iter(rows);
-    let width = rows.iter().map(|(name, _)| name.width()).max()?.min(NAME_WIDTH);
+    let width = rows
+        .iter()
+        .map(|(name, _)| name.width())
+        .max()?
+        .min(NAME_WIDTH);
     let mut text = format!("{title}:");
     for (name, about) in rows {
-        text += &if name.width() > width { format!("\n  {name}\n  {:width$}  ", "") } else { format!("\n  {name:width$}  ") };
+        text += &if name.width() > width {
+            format!("\n  {name}\n  {:width$}  ", "")
+        } else {
+            format!("\n  {name:width$}  ")
+        };
         wrap(&mut text, &about, width + 4);
         text.truncate(text.trim_end().len());
     }
@@ -71,7 +124,9 @@ pub fn usage(root: &Command, path: &[&Command]) -> String {
     let command = path.last().copied().unwrap_or(root);
     let required = flags(command).filter(|flag| flag.is_required_set());
     let mut words = vec![full_name(path), "[ФЛАГИ]".to_owned()];
-    words.extend(required.map(|flag| with_value(flag, format!("--{}", flag.get_long().unwrap_or_default()))));
+    words.extend(
+        required.map(|flag| with_value(flag, format!("--{}", flag.get_long().unwrap_or_default()))),
+    );
     words.extend(command.get_positionals().map(positional));
     words.extend(command.has_subcommands().then(|| "КОМАНДА".to_owned()));
     format!("Использование: {}", words.join(" "))
@@ -79,30 +134,61 @@ pub fn usage(root: &Command, path: &[&Command]) -> String {
 
 fn own_sections(root: &Command, path: &[&Command]) -> Vec<String> {
     let command = path.last().copied().unwrap_or(root);
-    let about = command.get_long_about().or(command.get_about()).map(ToString::to_string).unwrap_or_default();
+    let about = command
+        .get_long_about()
+        .or(command.get_about())
+        .map(ToString::to_string)
+        .unwrap_or_default();
     let paragraph = |words: &str| {
         let mut text = String::new();
         wrap(&mut text, words, 0);
         text
     };
     let listed = commands(command).map(|inner| {
-        let names = Vec::from_iter([inner.get_name()].into_iter().chain(inner.get_visible_aliases()));
-        (names.join(", "), inner.get_about().map(ToString::to_string).unwrap_or_default())
+        let names = Vec::from_iter(
+            [inner.get_name()]
+                .into_iter()
+                .chain(inner.get_visible_aliases()),
+        );
+        (
+            names.join(", "),
+            inner
+                .get_about()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+        )
     });
     let sections = [
         Some(usage(root, path)),
         section("Команды", listed),
-        section("Аргументы", command.get_positionals().map(|argument| (positional(argument), description(argument)))),
-        section("Флаги", flags(command).filter(|_| !path.is_empty()).map(|flag| (flag_names(flag), description(flag)))),
+        section(
+            "Аргументы",
+            command
+                .get_positionals()
+                .map(|argument| (positional(argument), description(argument))),
+        ),
+        section(
+            "Флаги",
+            flags(command)
+                .filter(|_| !path.is_empty())
+                .map(|flag| (flag_names(flag), description(flag))),
+        ),
         command.get_after_help().map(ToString::to_string),
     ];
-    about.split("\n\n").map(paragraph).chain(sections.into_iter().flatten()).collect()
+    about
+        .split("\n\n")
+        .map(paragraph)
+        .chain(sections.into_iter().flatten())
+        .collect()
 }
 
 pub fn page(root: &Command, path: &[&Command]) -> String {
     let shared = flags(root).map(|flag| (flag_names(flag), description(flag)));
     let mut sections = own_sections(root, path);
-    sections.extend(section("Общие флаги", shared.chain([("--справка, --help, -h".to_owned(), ABOUT_HELP.to_owned())])));
+    sections.extend(section(
+        "Общие флаги",
+        shared.chain([("--справка, --help, -h".to_owned(), ABOUT_HELP.to_owned())]),
+    ));
     sections.join("\n\n")
 }
 

@@ -20,13 +20,20 @@ pub fn parse<T: Parser>(arguments: impl IntoIterator<Item = OsString>) -> Result
     let mut root = T::command();
     root.build();
     let line = words::read(&root, arguments);
-    let print_help = || output::line(help::page(&root, &line.path)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    let print_help = || {
+        output::line(help::page(&root, &line.path))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    };
     if line.wants_help {
         return Err(print_help());
     }
     T::try_parse_from(&line.arguments).map_err(|error| match error.kind() {
-        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand | ErrorKind::MissingSubcommand => print_help(),
-        ErrorKind::DisplayVersion => error.print().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+        ErrorKind::DisplayHelp
+        | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+        | ErrorKind::MissingSubcommand => print_help(),
+        ErrorKind::DisplayVersion => error
+            .print()
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
         _ => {
             output::note(errors::explain(&error, &root, &line.path));
             ExitCode::FAILURE
@@ -37,26 +44,50 @@ pub fn parse<T: Parser>(arguments: impl IntoIterator<Item = OsString>) -> Result
 /// The command tree for shell completion, in which the root's flags also follow each command.
 pub fn for_completion(root: Command) -> Command {
     fn extend(command: Command, shared: &[Arg]) -> Command {
-        let is_free = |flag: &&Arg| !command.get_arguments().any(|own| own.get_id() == flag.get_id() || own.get_long() == flag.get_long() || (own.get_short().is_some() && own.get_short() == flag.get_short()));
+        let is_free = |flag: &&Arg| {
+            !command.get_arguments().any(|own| {
+                own.get_id() == flag.get_id()
+                    || own.get_long() == flag.get_long()
+                    || (own.get_short().is_some() && own.get_short() == flag.get_short())
+            })
+        };
         let added = Vec::from_iter(shared.iter().filter(is_free).cloned());
-        command.args(added).disable_help_flag(true).disable_help_subcommand(true).mut_subcommands(|inner| extend(inner, shared))
+        command
+            .args(added)
+            .disable_help_flag(true)
+            .disable_help_subcommand(true)
+            .mut_subcommands(|inner| extend(inner, shared))
     }
-    let help = Arg::new("help").long("справка").visible_alias("help").short('h').action(ArgAction::Help).help(help::ABOUT_HELP);
+    let help = Arg::new("help")
+        .long("справка")
+        .visible_alias("help")
+        .short('h')
+        .action(ArgAction::Help)
+        .help(help::ABOUT_HELP);
     let shared = Vec::from_iter(root.get_arguments().cloned().chain([help]));
     extend(root.disable_version_flag(true), &shared)
 }
 
 /// The commands that a person can see, without clap's own `help`.
 fn commands(parent: &Command) -> impl Iterator<Item = &Command> {
-    parent.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help")
+    parent
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set() && command.get_name() != "help")
 }
 
 /// The flags that a person can see, without clap's own.
 fn flags(command: &Command) -> impl Iterator<Item = &Arg> {
     let is_builtin = |flag: &Arg| matches!(flag.get_action(), ArgAction::Help | ArgAction::Version);
-    command.get_arguments().filter(move |flag| !flag.is_positional() && !flag.is_hide_set() && !is_builtin(flag))
+    command
+        .get_arguments()
+        .filter(move |flag| !flag.is_positional() && !flag.is_hide_set() && !is_builtin(flag))
 }
 
 fn full_name(path: &[&Command]) -> String {
-    Vec::from_iter(["1sctl"].into_iter().chain(path.iter().map(|command| command.get_name()))).join(" ")
+    Vec::from_iter(
+        ["1sctl"]
+            .into_iter()
+            .chain(path.iter().map(|command| command.get_name())),
+    )
+    .join(" ")
 }
