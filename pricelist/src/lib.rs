@@ -27,6 +27,7 @@ macro_rules! stored_as_text {
 
 pub mod archive;
 mod blobs;
+pub mod bundle;
 mod constraint;
 mod digest;
 pub mod fetch;
@@ -35,6 +36,7 @@ mod index;
 pub mod publish;
 pub mod recipe;
 pub mod resolve;
+pub mod sbom;
 pub mod seed;
 pub mod spec;
 mod version;

@@ -4,6 +4,7 @@
 
 mod go_json;
 mod keys;
+mod revision;
 mod root;
 mod signatures;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod trust;
 
 pub use go_json::go_json;
 pub use keys::{KeyError, PrivateKey, PublicKey};
+pub use revision::{RoleChange, RootChange};
 pub use root::{Delegation, MAX_ROOT_VERSION, Role, Roles, Root, RootChain, RootPin, SignedRoot};
 pub use signatures::{Signature, Signatures};
 pub use trust::{Refusal, Trust, TrustError};

@@ -61,7 +61,21 @@ impl Signatures {
     pub fn to_file(&self) -> String {
         match &self.0[..] {
             [only] => format!("{}\n", only.sig),
-            _ => yaml::value_to_string(&serde_json::json!({ "signatures": self })),
+            _ => self.to_list_file(),
+        }
+    }
+
+    /// The `.sig` file as a list, which names the keys.
+    pub fn to_list_file(&self) -> String {
+        yaml::value_to_string(&serde_json::json!({ "signatures": self }))
+    }
+
+    /// Adds those of `other` that are not here yet.
+    pub fn merge(&mut self, other: &Self) {
+        for signature in &other.0 {
+            if !self.0.contains(signature) {
+                self.0.push(signature.clone());
+            }
         }
     }
 

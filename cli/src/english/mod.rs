@@ -50,7 +50,7 @@ pub fn main() -> ExitCode {
 
 async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
     match command {
-        Command::Publishing(command) => command.run().await,
+        Command::Publishing(command) => command.run(global).await,
         Command::Version => Ok(output::line(concat!(
             "kubepkg ",
             env!("CARGO_PKG_VERSION")

@@ -39,7 +39,8 @@ impl ChartRef {
             .map_err(|error| FetchError::invalid(format!("chart {}", self.name), error))
     }
 
-    pub(crate) fn file_name(&self) -> String {
+    /// The name that Helm gives its archive.
+    pub fn file_name(&self) -> String {
         format!("{}-{}.tgz", self.name, self.version)
     }
 

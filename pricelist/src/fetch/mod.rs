@@ -73,6 +73,20 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    pub(crate) fn scheme_for(&self, registry: &str) -> &'static str {
+        let listed = self
+            .plain_http
+            .iter()
+            .any(|plain| plain.eq_ignore_ascii_case(registry));
+        if listed || self.plain_http_everywhere {
+            "http"
+        } else {
+            "https"
+        }
+    }
+}
+
 struct Shared {
     cache: BlobCache,
     options: Options,
@@ -174,12 +188,7 @@ impl Fetcher {
     }
 
     pub(crate) fn is_plain(&self, host: &str) -> bool {
-        self.options().plain_http_everywhere
-            || self
-                .options()
-                .plain_http
-                .iter()
-                .any(|plain| plain.eq_ignore_ascii_case(host))
+        self.options().scheme_for(host) == "http"
     }
 
     /// The login for `host[:port]`, if the credentials have one.

@@ -35,11 +35,7 @@ fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
 
 impl Fetcher {
     pub(super) fn endpoint(&self, place: &ImageRef, path: &str) -> Result<Url, FetchError> {
-        let scheme = if self.is_plain(&place.registry) {
-            "http"
-        } else {
-            "https"
-        };
+        let scheme = self.options().scheme_for(&place.registry);
         let host = if place.registry == "docker.io" {
             "registry-1.docker.io"
         } else {

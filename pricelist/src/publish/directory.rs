@@ -33,6 +33,9 @@ fn write_if_changed(file: PathBuf, content: &[u8]) -> io::Result<()> {
 pub fn replace_index(file: &Path, new: &IndexFiles) -> io::Result<()> {
     let signature_file = file.with_added_extension("sig");
     let Some(signature) = &new.signature else {
+        if signature_file.exists() {
+            fs_err::remove_file(signature_file)?;
+        }
         return write_if_changed(file.into(), &new.index);
     };
     if !std::fs::read(file).is_ok_and(|old| old == new.index) {
@@ -148,6 +151,14 @@ impl Directory {
         self.path.join("charts").join(package)
     }
 
+    pub fn write_roots(&self, files: &IndexFiles) -> io::Result<()> {
+        let mut roots = files
+            .named()
+            .into_iter()
+            .filter(|(name, _)| name != INDEX_FILE && name != SIGNATURE_FILE);
+        roots.try_for_each(|(name, content)| write_if_changed(self.path.join(name), content))
+    }
+
     pub fn commit(&self, index: &Index, files: &IndexFiles) -> io::Result<()> {
         for (package, listing) in &index.packages {
             let mut entries = std::collections::BTreeMap::<_, Vec<_>>::new();
@@ -170,13 +181,7 @@ impl Directory {
                 write_if_changed(folder.join(INDEX_FILE), helm_index.as_bytes())?;
             }
         }
-        for (name, content) in files
-            .named()
-            .into_iter()
-            .filter(|(name, _)| name != INDEX_FILE && name != SIGNATURE_FILE)
-        {
-            write_if_changed(self.path.join(name), content)?;
-        }
+        self.write_roots(files)?;
         replace_index(&self.path.join(INDEX_FILE), files)
     }
 }

@@ -10,14 +10,19 @@ mod key;
 mod registry;
 mod run;
 mod sign;
+mod sources;
 mod store;
 
 use std::sync::Arc;
 
+pub(crate) use artifacts::Artifact;
 pub use artifacts::{push_package, push_tree};
+pub(crate) use directory::{OCI_LAYOUT, with_images};
 pub use key::{KeyFileError, key_files, keygen, local_key, read_private_key, read_public_key};
 pub use run::{publish, renew, yank};
-pub use sign::{Signed, Signer, source_date};
+use sign::Signed;
+pub use sign::{Signer, source_date};
+pub use sources::{Indexing, sign_file, write_source};
 pub use store::Destination;
 
 use crate::fetch::FetchError;

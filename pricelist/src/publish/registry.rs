@@ -172,15 +172,7 @@ fn merge(index: &mut Index, other: &Index, live: &Index) {
                 Some(own) if own.digest == entry.digest => {
                     let mut own = own.clone();
                     own.yanked = own.yanked.or(entry.yanked.clone());
-                    let more = Vec::from_iter(
-                        entry
-                            .signatures
-                            .0
-                            .iter()
-                            .filter(|one| !own.signatures.0.contains(one))
-                            .cloned(),
-                    );
-                    own.signatures.0.extend(more);
+                    own.signatures.merge(&entry.signatures);
                     ours.insert(own);
                 }
                 Some(own) if published.is_some() || own.digest < entry.digest => {}

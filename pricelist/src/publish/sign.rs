@@ -1,4 +1,4 @@
-//! From one signed index to the next. Nothing here reads a clock or a file.
+//! From one signed index to the next.
 
 use jiff::{SignedDuration, Timestamp};
 use signing::{PrivateKey, PublicKey, RootChain, Signatures, SignedRoot};
@@ -53,7 +53,7 @@ pub fn source_date() -> Result<Timestamp, PublishError> {
 
 impl Signer {
     /// Reads the index that is to be extended. It must be ours: whatever it lists gets signed.
-    pub fn believe(&self, files: IndexFiles) -> Result<Signed, PublishError> {
+    pub(super) fn believe(&self, files: IndexFiles) -> Result<Signed, PublishError> {
         let ours = Vec::from_iter(
             self.keys
                 .iter()
@@ -118,7 +118,7 @@ impl Signer {
 
     /// Dates and signs `index` as the successor of `old`, and says what subscribers would object
     /// to. If nothing has changed and the expiry is not half spent, the bytes stay as they were.
-    pub fn sign(
+    pub(super) fn sign(
         &self,
         old: &Signed,
         mut index: Index,
@@ -183,7 +183,9 @@ impl Signer {
             }
         }
         if let Some(root) = &root {
-            if !signatures.any_valid(&bytes, &root.keys_of(&root.roles.index.keyids)) {
+            if !self.keys.is_empty()
+                && !signatures.any_valid(&bytes, &root.keys_of(&root.roles.index.keyids))
+            {
                 return Err(PublishError::Invalid(format!(
                     "none of the signing keys is an index key of root version {}",
                     root.version

@@ -257,7 +257,7 @@ impl Draft {
     }
 
     fn pack(&self, name: &str, version: &str, mut files: Files) -> Result<BuiltChart, Cause> {
-        let description = chart::renamed(&files, name, version)?;
+        let description = chart::described(&files, name, version)?;
         files.insert(
             chart::CHART_FILE.into(),
             userfiles::yaml::value_to_string(&description).into_bytes(),

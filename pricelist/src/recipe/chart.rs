@@ -153,7 +153,7 @@ pub async fn make(
 }
 
 /// `Chart.yaml` under the published name and version.
-pub fn renamed(files: &Files, name: &str, version: &str) -> Result<Value, Cause> {
+pub fn described(files: &Files, name: &str, version: &str) -> Result<Value, Cause> {
     let mut chart = read_map(files, CHART_FILE)?;
     // `appVersion: 1.10` is text to Helm, and would come back as 1.1.
     let text =

@@ -7,6 +7,8 @@ mod build;
 mod chart;
 mod documents;
 mod format;
+mod inspect;
+mod scaffold;
 mod sources;
 mod tools;
 mod verify;
@@ -18,6 +20,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use build::{Builder, Built, BuiltChart, Compiler, Draft, NO_ADDRESS, Naming};
+pub(crate) use chart::described;
+pub use inspect::{Inspection, container_images};
+pub use scaffold::Scaffold;
 pub(crate) use sources::read_tree;
 
 use crate::Version;
@@ -129,16 +134,21 @@ impl Recipe {
                 Cause::invalid("there is no recipe.yaml; start one with `kubepkg init`"),
             ));
         }
+        let text = userfiles::read_text(&file)
+            .map_err(|error| BuildError::new(path.display(), Cause::invalid(error)))?;
+        Self::parse(&text, dir, &file)
+    }
+
+    fn parse(text: &str, dir: PathBuf, shown: &Path) -> Result<Self, BuildError> {
         let invalid = |problem: &dyn std::fmt::Display| {
-            BuildError::new(file.display(), Cause::invalid(problem))
+            BuildError::new(shown.display(), Cause::invalid(problem))
         };
-        let text = userfiles::read_text(&file).map_err(|error| invalid(&error))?;
         let format::RecipeFile {
             kind,
             metadata,
             spec,
             ..
-        } = userfiles::yaml::from_str_strict(&text).map_err(|error| invalid(&error))?;
+        } = userfiles::yaml::from_str_strict(text).map_err(|error| invalid(&error))?;
         let mut problems = spec.problems();
         problems.extend((kind != "Recipe").then(|| format!("its kind is {kind:?}, not Recipe")));
         if !is_package_name(&metadata.name) {

@@ -79,7 +79,7 @@ fn base_name(path: &str) -> String {
 }
 
 /// A download as a source: an archive is unpacked, and `path` picks from it.
-pub fn downloaded(url: &str, path: &str, bytes: Vec<u8>) -> Result<Fetched, Cause> {
+fn downloaded(url: &str, path: &str, bytes: Vec<u8>) -> Result<Fetched, Cause> {
     let name = base_name(url.split(['?', '#']).next().unwrap_or(url));
     if !name.ends_with(".tgz") && !name.ends_with(".tar.gz") {
         return match path {

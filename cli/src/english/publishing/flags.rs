@@ -100,3 +100,13 @@ pub fn warn(warnings: &[String]) {
         .iter()
         .for_each(|warning| crate::output::note(format!("warning: {warning}")));
 }
+
+/// Reads `NAME=VALUE`.
+pub fn pair<T: std::str::FromStr>(text: &str) -> Result<(String, T), &'static str> {
+    let parts = text
+        .split_once('=')
+        .filter(|(name, value)| !name.is_empty() && !value.is_empty());
+    parts
+        .and_then(|(name, value)| Some((name.to_owned(), value.parse().ok()?)))
+        .ok_or("write two values with `=` between them")
+}

@@ -1,0 +1,381 @@
+//! The steps of publishing one by one: PackageSource files, their signatures, and an index of them.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use signing::{PrivateKey, Signatures, SignedRoot};
+use userfiles::yaml;
+
+use super::{PublishError, Signed, Signer, difference, directory, run};
+use crate::fetch::{Fetcher, IndexFiles, Location, optional};
+use crate::recipe::{Built, Metadata};
+use crate::spec::PackageSourceSpec;
+use crate::{Digest, Entry, Index};
+
+const KIND: &str = "PackageSource";
+const SIGNATURES: &str = "kubepkg.dev/signatures";
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Source {
+    api_version: String,
+    kind: String,
+    metadata: Metadata,
+    spec: PackageSourceSpec,
+}
+
+fn invalid(file: &Path, problem: impl std::fmt::Display) -> PublishError {
+    PublishError::Invalid(format!("{}: {problem}", file.display()))
+}
+
+fn read_text(file: &Path) -> Result<String, PublishError> {
+    userfiles::read_text(file).map_err(|error| PublishError::Invalid(error.to_string()))
+}
+
+impl Source {
+    /// The PackageSources of a file, and whether it holds nothing else.
+    fn read(file: &Path) -> Result<(Vec<Self>, bool), PublishError> {
+        let text = read_text(file)?;
+        if !text.contains(KIND) {
+            return Ok((Vec::new(), false));
+        }
+        let stream = yaml::Stream::parse(&text).map_err(|error| invalid(file, error))?;
+        let ours = stream
+            .documents()
+            .filter(|node| node.get("kind").and_then(yaml::Node::text) == Some(KIND));
+        let sources = ours
+            .map(yaml::Node::read_strict)
+            .collect::<Result<Vec<Self>, _>>()
+            .map_err(|error| invalid(file, error))?;
+        let alone = sources.len() == stream.documents().count();
+        Ok((sources, alone))
+    }
+
+    fn entry(&self, file: &Path) -> Result<Entry, PublishError> {
+        let name = &self.metadata.name;
+        let mut problems = self.spec.problems();
+        problems.extend(
+            (!crate::spec::is_package_name(name)).then(|| "a package cannot have that name".into()),
+        );
+        let loose_tree = self
+            .spec
+            .source_ref
+            .iter()
+            .any(|tree| tree.kind == "OCIArtifact" && !tree.url.contains("@sha256:"));
+        problems.extend(loose_tree.then(|| {
+            "sourceRef.url must be pinned with @sha256:…, as `kubepkg push` prints it".into()
+        }));
+        if !problems.is_empty() {
+            return Err(invalid(file, format!("{name}: {}", problems.join("; "))));
+        }
+        let signatures = self
+            .metadata
+            .annotations
+            .get(SIGNATURES)
+            .map(|json| serde_json::from_str(json))
+            .transpose();
+        let signatures = signatures
+            .map_err(|error| invalid(file, format!("{SIGNATURES}: {error}")))?
+            .unwrap_or_default();
+        Ok(Entry {
+            signatures,
+            ..Entry::new(self.spec.clone()).map_err(|error| invalid(file, error))?
+        })
+    }
+
+    fn to_yaml(&self) -> String {
+        yaml::value_to_string(&serde_json::json!(self))
+    }
+}
+
+/// Writes a built package as `<name>-<version>-<build>.yaml` in `dir`, and returns that file.
+pub fn write_source(dir: &Path, built: &Built) -> std::io::Result<PathBuf> {
+    let Built { metadata, spec, .. } = built.clone();
+    let file = dir.join(format!(
+        "{}-{}-{}.yaml",
+        metadata.name, spec.version, spec.build
+    ));
+    let source = Source {
+        api_version: "kubepkg.dev/v1".into(),
+        kind: KIND.into(),
+        metadata,
+        spec,
+    };
+    userfiles::write_atomic(&file, source.to_yaml()).map(|()| file)
+}
+
+/// Adds signatures to a root, an index or a file of PackageSources, and says what it now has.
+pub fn sign_file(file: &Path, keys: &[PrivateKey]) -> Result<Vec<String>, PublishError> {
+    let text = read_text(file)?;
+    let stream = yaml::Stream::parse(&text).map_err(|error| invalid(file, error))?;
+    let first = stream.documents().next();
+    let sign = |what: String, message: &[u8], signatures: &mut Signatures| {
+        keys.iter().for_each(|key| signatures.sign(message, key));
+        format!(
+            "{what} has {} signature{}",
+            signatures.0.len(),
+            if signatures.0.len() == 1 { "" } else { "s" }
+        )
+    };
+    if first.is_some_and(|node| node.get("signed").is_some()) {
+        let mut root = SignedRoot::parse(text.as_bytes())?;
+        let said = sign(
+            format!("root version {}", root.signed.version),
+            &root.signed.message(),
+            &mut root.signatures,
+        );
+        userfiles::write_atomic(file, root.to_file())?;
+        return Ok(vec![said]);
+    }
+    if first.is_some_and(|node| node.get("packages").is_some()) {
+        let (bytes, beside) = (fs_err::read(file)?, file.with_added_extension("sig"));
+        Index::parse(&bytes).map_err(|error| invalid(file, error))?;
+        let mut signatures = if beside.exists() {
+            Signatures::parse(&fs_err::read(&beside)?)?
+        } else {
+            Signatures::default()
+        };
+        let said = sign("the index".into(), &bytes, &mut signatures);
+        userfiles::write_atomic(beside, signatures.to_list_file())?;
+        return Ok(vec![said]);
+    }
+    let (mut sources, true) = Source::read(file)? else {
+        return Err(invalid(
+            file,
+            "it is not a root, an index, or a file of PackageSources alone",
+        ));
+    };
+    let mut said = Vec::new();
+    for source in &mut sources {
+        if let Some(chart) = source.spec.charts().find(|chart| chart.digest.is_empty()) {
+            return Err(invalid(
+                file,
+                format!(
+                    "the chart {} has no digest, so a signature would not cover it",
+                    chart.name
+                ),
+            ));
+        }
+        let (mut entry, name) = (source.entry(file)?, &source.metadata.name);
+        said.push(sign(
+            format!("{name} {} build {}", entry.version, entry.build),
+            &entry.message(name),
+            &mut entry.signatures,
+        ));
+        source.metadata.annotations.insert(
+            SIGNATURES.into(),
+            serde_json::json!(entry.signatures).to_string(),
+        );
+    }
+    userfiles::write_atomic(
+        file,
+        Vec::from_iter(sources.iter().map(Source::to_yaml)).join("---\n"),
+    )?;
+    Ok(said)
+}
+
+/// How to index a folder of PackageSource files.
+#[derive(Debug, Clone, Default)]
+pub struct Indexing {
+    /// The index to write.
+    pub output: PathBuf,
+    /// A published index, as a path or URL, whose versions are kept.
+    pub merge: Option<String>,
+    /// Download pinned charts too, to see that they are what their digests say.
+    pub verify: bool,
+    /// Prefixes of charts' repositories to replace, each with its successor.
+    pub relocate: Vec<(String, String)>,
+    /// With no keys, the index is left unsigned.
+    pub signer: Signer,
+}
+
+impl Indexing {
+    fn relocated(&self, entry: &mut Entry) {
+        let charts = entry
+            .spec
+            .variants
+            .iter_mut()
+            .flat_map(|variant| &mut variant.components)
+            .filter_map(|one| one.chart.as_mut());
+        for chart in charts {
+            let moved = self.relocate.iter().find_map(|(old, new)| {
+                Some(format!("{new}{}", chart.repository.strip_prefix(old)?))
+            });
+            chart.repository = moved.unwrap_or(chart.repository.clone());
+        }
+        if entry.spec.digest() != entry.digest {
+            (entry.digest, entry.signatures) = (entry.spec.digest(), Signatures::default());
+        }
+    }
+
+    async fn gather(&self, fetcher: &Fetcher, dir: &Path) -> Result<Index, PublishError> {
+        let mut index = Index::default();
+        let found = crate::walk::walk(dir, |found| !found.is_hidden())?;
+        for file in found.into_iter().map(|found| found.path).filter(|path| {
+            path.is_file()
+                && path
+                    .extension()
+                    .is_some_and(|end| end == "yaml" || end == "yml")
+        }) {
+            for source in Source::read(&file)?.0 {
+                let mut entry = source.entry(&file)?;
+                self.relocated(&mut entry);
+                let charts = Vec::from_iter(
+                    entry
+                        .spec
+                        .variants
+                        .iter_mut()
+                        .flat_map(|variant| &mut variant.components)
+                        .filter_map(|one| one.chart.as_mut()),
+                );
+                for chart in charts {
+                    if self.verify || chart.digest.is_empty() {
+                        let loose = crate::spec::ChartRef {
+                            digest: String::new(),
+                            ..chart.clone()
+                        };
+                        let digest = Digest::of(
+                            fetcher
+                                .chart(&loose)
+                                .await
+                                .map_err(|error| invalid(&file, error))?,
+                        )
+                        .to_string();
+                        if !["", &digest].contains(&chart.digest.as_str()) {
+                            return Err(invalid(
+                                &file,
+                                format!(
+                                    "the chart {} has the digest {digest}, not the pinned {}",
+                                    chart.name, chart.digest
+                                ),
+                            ));
+                        }
+                        chart.digest = digest;
+                    }
+                }
+                entry.digest = entry.spec.digest();
+                if index
+                    .packages
+                    .get(&source.metadata.name)
+                    .is_some_and(|listing| listing.get(&entry.version, entry.build).is_some())
+                {
+                    return Err(invalid(
+                        &file,
+                        format!(
+                            "{} {} build {} is in another file too",
+                            source.metadata.name, entry.version, entry.build
+                        ),
+                    ));
+                }
+                run::list(&mut index, &source.metadata, entry);
+            }
+        }
+        Ok(index)
+    }
+
+    fn keep_published(&self, index: &mut Index, published: &Index) -> Result<(), PublishError> {
+        for (name, old) in &published.packages {
+            let listing = index
+                .packages
+                .entry(name.clone())
+                .or_insert_with(|| crate::Listing {
+                    versions: Vec::new(),
+                    ..old.clone()
+                });
+            for mut entry in old.versions.iter().cloned() {
+                self.relocated(&mut entry);
+                if let Some(new) = listing.get(&entry.version, entry.build) {
+                    let mut differences = Vec::new();
+                    difference::of_values(
+                        "spec",
+                        &serde_json::json!(entry.spec),
+                        &serde_json::json!(new.spec),
+                        &mut differences,
+                    );
+                    if !differences.is_empty() {
+                        let next = old
+                            .versions
+                            .iter()
+                            .filter(|one| one.version == entry.version)
+                            .map(|one| one.build + 1)
+                            .max()
+                            .unwrap_or(1);
+                        return Err(PublishError::Changed {
+                            package: name.clone(),
+                            version: entry.version.to_string(),
+                            build: entry.build,
+                            next,
+                            differences,
+                        });
+                    }
+                    entry.signatures.merge(&new.signatures);
+                }
+                listing.insert(entry);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the index of the PackageSources under `dir`. Returns it, with warnings.
+    pub async fn run(
+        &self,
+        fetcher: &Fetcher,
+        dir: &Path,
+    ) -> Result<(Index, Vec<String>), PublishError> {
+        let mut index = self.gather(fetcher, dir).await?;
+        let folder = std::path::absolute(&self.output)?.with_file_name("");
+        let directory = directory::Directory::lock(&folder).await?;
+        let place: Location = self
+            .merge
+            .as_deref()
+            .unwrap_or(&self.output.to_string_lossy())
+            .parse()?;
+        let (files, mut warnings) = (
+            optional(fetcher.index_files(&place, true, None).await)?,
+            Vec::new(),
+        );
+        let old = match files {
+            Some(files) if self.merge.is_some() => self.signer.believe(files)?,
+            // An index that is replaced lends only its date, its bytes and its roots.
+            Some(files) => Signed {
+                index: Index::parse(&files.index).unwrap_or_default().0,
+                files,
+            },
+            None => {
+                warnings.extend(self.merge.as_ref().map(|_| {
+                    format!("there is no index at {place} to merge with, so this one starts anew")
+                }));
+                Signed {
+                    index: Index::default(),
+                    files: IndexFiles::default(),
+                }
+            }
+        };
+        if self.merge.is_some() {
+            self.keep_published(&mut index, &old.index)?;
+        }
+        if index.packages.is_empty() {
+            return Err(invalid(
+                dir,
+                "there is no PackageSource under it; `kubepkg build` writes them",
+            ));
+        }
+        let lost = old.index.entries().filter(|(name, entry)| {
+            index
+                .packages
+                .get(*name)
+                .and_then(|one| one.get(&entry.version, entry.build))
+                .is_none()
+        });
+        warnings.extend(lost.map(|(name, entry)| {
+            format!(
+                "{name} {} is no longer listed; --merge keeps published versions",
+                entry.version
+            )
+        }));
+        let (new, more) = self.signer.sign(&old, index)?;
+        directory.write_roots(&new.files)?;
+        directory::replace_index(&self.output, &new.files)?;
+        Ok((new.index, [warnings, more].concat()))
+    }
+}

@@ -1,0 +1,192 @@
+//! What a recipe installs with its default values, compared with what it declares.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::documents::CRD;
+use super::{BuildError, Builder, Cause, NO_ADDRESS, Naming, Recipe, tools};
+use crate::archive::{self, Files};
+use crate::image::ImageRef;
+use crate::spec::Install;
+
+/// The findings on one recipe.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// How many objects it installs.
+    pub objects: usize,
+    /// The CRDs among them.
+    pub crds: BTreeSet<String>,
+    /// The namespaces that its components go to.
+    pub namespaces: BTreeSet<String>,
+    /// The namespaces that its objects name.
+    pub named_namespaces: BTreeSet<String>,
+    /// Other people's images that its pods run or that it pins, without a digest unless they are
+    /// named by nothing else.
+    pub images: BTreeSet<ImageRef>,
+    /// What must be mended.
+    pub problems: Vec<String>,
+    /// What looks like a slip.
+    pub warnings: Vec<String>,
+}
+
+/// The images of the containers anywhere in an object, so also in custom kinds of workload.
+pub fn container_images(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(container_images).collect(),
+        Value::Object(fields) => {
+            let lists = ["containers", "initContainers", "ephemeralContainers"]
+                .map(|key| fields.get(key).and_then(Value::as_array));
+            let own = lists
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter_map(|container| container["image"].as_str());
+            own.chain(fields.values().flat_map(container_images))
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn covers(pin: &ImageRef, used: &ImageRef) -> bool {
+    let tag = |image: &ImageRef| image.tag.clone().unwrap_or("latest".into());
+    pin.name() == used.name()
+        && if used.digest.is_some() {
+            pin.digest == used.digest
+        } else {
+            tag(pin) == tag(used)
+        }
+}
+
+impl Builder {
+    /// Builds the recipe and renders its charts, with Helm if they are templated.
+    pub async fn inspect(&self, recipe: &Recipe) -> Result<Inspection, BuildError> {
+        let draft = self
+            .draft(recipe, &Naming::Directory(NO_ADDRESS.into()))
+            .await?;
+        let built = draft.seal(recipe.build())?;
+        let mut objects = Vec::new();
+        let mut found = Inspection {
+            warnings: draft.warnings,
+            ..Inspection::default()
+        };
+        for component in built.spec.components() {
+            let (Some(chart), Some(install)) = (&component.chart, &component.install) else {
+                continue;
+            };
+            let failed = |cause| BuildError::new(recipe.name(), cause);
+            let tgz = match built.charts.iter().find(|made| made.reference == *chart) {
+                Some(made) => made.tgz.clone(),
+                None => self
+                    .fetcher
+                    .chart(chart)
+                    .await
+                    .map_err(|error| failed(Cause::Source(chart.name.clone(), error)))?,
+            };
+            let rendered = self.render(&component.name, install, &tgz).await;
+            objects.extend(rendered.map_err(|cause| {
+                failed(Cause::Invalid(format!(
+                    "component {}: {cause}",
+                    component.name
+                )))
+            })?);
+            found.namespaces.insert(install.namespace.clone());
+        }
+        found.objects = objects.len();
+        let text =
+            |object: &Value, field: &str| object["metadata"][field].as_str().map(str::to_owned);
+        found.named_namespaces = objects
+            .iter()
+            .filter_map(|object| text(object, "namespace"))
+            .collect();
+        let (crds, others): (Vec<_>, Vec<_>) =
+            objects.iter().partition(|object| object["kind"] == CRD);
+        found.crds = crds.iter().filter_map(|crd| text(crd, "name")).collect();
+        let unlisted = found
+            .crds
+            .iter()
+            .filter(|crd| !built.spec.crds.contains(crd));
+        found.problems.extend(
+            unlisted.map(|crd| format!("it ships the CRD {crd}, which `crds` does not list")),
+        );
+
+        let pins = Vec::from_iter(
+            recipe
+                .spec
+                .package
+                .images
+                .iter()
+                .filter_map(|text| text.parse::<ImageRef>().ok()),
+        );
+        found.images.extend(pins.iter().map(|pin| ImageRef {
+            digest: pin.digest.filter(|_| pin.tag.is_none()),
+            ..pin.clone()
+        }));
+        for text in BTreeSet::from_iter(others.into_iter().flat_map(container_images)) {
+            match text.parse::<ImageRef>() {
+                Err(error) => found.problems.push(error.to_string()),
+                Ok(used)
+                    if pins
+                        .iter()
+                        .chain(built.images.iter().map(|(own, _)| own))
+                        .any(|pin| covers(pin, &used)) => {}
+                Ok(used) => {
+                    let remark = format!(
+                        "the image {text} is not pinned in `images`; `kubepkg images` prints the pins"
+                    );
+                    if pins.is_empty() {
+                        found.warnings.push(format!("{}: {remark}", recipe.name()))
+                    } else {
+                        found.problems.push(remark)
+                    }
+                    found.images.insert(used);
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    async fn render(
+        &self,
+        component: &str,
+        install: &Install,
+        tgz: &[u8],
+    ) -> Result<Vec<Value>, Cause> {
+        let files: Files = archive::unpack_chart(tgz).map_err(Cause::invalid)?;
+        let read = |bytes: &[u8]| {
+            userfiles::yaml::documents(&String::from_utf8_lossy(bytes)).map_err(Cause::invalid)
+        };
+        if let Some(manifests) = archive::wrapped_manifests(&files) {
+            let crds = files
+                .iter()
+                .filter(|(path, _)| path.starts_with("crds/"))
+                .map(|(_, content)| &content[..]);
+            let each = crds
+                .chain(manifests.into_iter().map(|(_, content)| content))
+                .map(read);
+            return Ok(each.collect::<Result<Vec<_>, _>>()?.concat());
+        }
+        let folder = tempfile::tempdir()?;
+        let file = folder.path().join("chart.tgz");
+        fs_err::write(&file, tgz)?;
+        let release = if install.release_name.is_empty() {
+            component
+        } else {
+            &install.release_name
+        };
+        let mut helm = self.tool("kubernetes-helm", "helm").await?;
+        helm.args([
+            "template",
+            "--include-crds",
+            "--skip-tests",
+            "--namespace",
+            &install.namespace,
+            "--",
+            release,
+        ])
+        .arg(file);
+        read(&tools::run("helm template", helm, b"").await?)
+    }
+}
