@@ -1,12 +1,15 @@
 //! What the publishing commands of both programs share.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use jiff::SignedDuration;
 use pricelist::BlobCache;
 use pricelist::fetch::{self, Credentials, Fetcher};
 use pricelist::publish::{self, Destination, Published, Signer};
+use pricelist::recipe::Compiler;
 use signing::PrivateKey;
 
 /// How servers are reached, in either program's flags.
@@ -191,9 +194,22 @@ pub fn rows(published: &Published, [added, unchanged]: [&str; 2]) -> Vec<Vec<Str
     rows
 }
 
+struct Bsl;
+
+impl Compiler for Bsl {
+    fn compile(
+        &self,
+        program: &str,
+        file: &str,
+        parameters: &BTreeMap<String, String>,
+    ) -> Result<Vec<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>> {
+        Ok(manifest::compile(program, file, parameters)?)
+    }
+}
+
 /// The compiler for `bsl` sources.
-pub fn compiler() -> Option<std::sync::Arc<dyn pricelist::recipe::Compiler>> {
-    None
+pub fn compiler() -> Option<Arc<dyn Compiler>> {
+    Some(Arc::new(Bsl))
 }
 
 /// The cache of Debian's and conda-forge's packages, which says what it downloads.

@@ -178,6 +178,16 @@ pub async fn seed(
             let reference: ImageRef = text
                 .parse()
                 .map_err(|error| failed(FetchError::Name(error)))?;
+            if reference.digest.is_none() {
+                missing_images.push((
+                    name.clone(),
+                    FetchError::invalid(
+                        text,
+                        "the index gives no digest for it, so it cannot be verified",
+                    ),
+                ));
+                continue;
+            }
             match direct.image(&reference).await {
                 Err(error)
                     if error.is_unavailable()

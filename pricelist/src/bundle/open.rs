@@ -165,7 +165,7 @@ impl Bundle {
                 .load(&inside, &package)
                 .await
                 .map_err(|cause| match cause {
-                    FetchError::Offline(what) => {
+                    FetchError::Offline(what) | FetchError::NoAddress(what) => {
                         invalid(format!("it is incomplete: {} needs {what}", package.name))
                     }
                     other => of_package(&package, other),

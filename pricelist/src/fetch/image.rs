@@ -154,8 +154,8 @@ impl Fetcher {
             )?;
             Ok(blocking(move || written.keep()).await.map(drop)?)
         });
-        downloaded
-            .await
-            .map_err(|error| super::telling(cached.err(), error))
+        downloaded.await.map_err(|error| {
+            super::telling(&format!("a layer of {}", image.name()), cached.err(), error)
+        })
     }
 }

@@ -124,11 +124,15 @@ pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send 
     }
 }
 
-/// A damaged local copy says more than the failure to replace it.
-fn telling(local: Option<BlobError>, remote: FetchError) -> FetchError {
-    local
-        .filter(|_| remote.is_unavailable())
-        .map_or(remote, FetchError::Cache)
+/// Says what was wanted rather than which request failed. A damaged local copy says more than the
+/// failure to replace it.
+fn telling(what: &str, local: Option<BlobError>, remote: FetchError) -> FetchError {
+    match (local, remote) {
+        (Some(damage), remote) if remote.is_unavailable() => damage.into(),
+        (_, FetchError::Offline(_)) => FetchError::Offline(what.into()),
+        (_, FetchError::NoAddress(_)) => FetchError::NoAddress(what.into()),
+        (_, other) => other,
+    }
 }
 
 impl Fetcher {
@@ -231,11 +235,7 @@ impl Fetcher {
         };
         let bytes = Box::pin(download)
             .await
-            .map_err(|error| match telling(damage, error) {
-                FetchError::Offline(_) => FetchError::Offline(what.clone()),
-                FetchError::NoAddress(_) => FetchError::NoAddress(what.clone()),
-                other => other,
-            })?;
+            .map_err(|error| telling(&what, damage, error))?;
         self.with_cache(move |cache| {
             pin.map_or(Ok(()), |expected| {
                 error::expect_digest(what, expected, Digest::of(&bytes))

@@ -225,7 +225,8 @@ async fn carry(
             .spec
             .images
             .iter()
-            .filter_map(|text| text.parse::<ImageRef>().ok());
+            .filter_map(|text| text.parse::<ImageRef>().ok())
+            .filter(|image| image.digest.is_some());
         for reference in Vec::from_iter(
             listed.filter(|listed| !built.images.iter().any(|(own, _)| own == listed)),
         ) {

@@ -169,7 +169,6 @@ impl Builder {
         for (name, source) in &recipe.spec.sources {
             sources.insert(name, self.source(recipe, name, source).await?);
         }
-        self.verify_images(recipe).await?;
         let mut draft = Draft {
             metadata: recipe.metadata.clone(),
             charts: BTreeMap::new(),
@@ -181,6 +180,24 @@ impl Builder {
             },
             repository: naming.chart_repository(recipe.name()),
         };
+        for text in &mut draft.spec.images {
+            let Some(loose) = text
+                .parse::<ImageRef>()
+                .ok()
+                .filter(|image| image.digest.is_none())
+            else {
+                continue;
+            };
+            match self.fetcher.pin(&loose).await {
+                Ok(pinned) => *text = pinned.to_string(),
+                Err(error) if error.is_unavailable() => draft.warnings.push(format!(
+                    "{}: {loose} stays without a digest: {error}",
+                    recipe.name()
+                )),
+                Err(error) => return Err(Cause::Source(text.clone(), error)),
+            }
+        }
+        self.verify_images(recipe, &draft.spec.images).await?;
         let mut names = BTreeMap::new();
         for (name, definition) in &recipe.images {
             let (assembler, definition, dir) = (

@@ -155,7 +155,7 @@ pub async fn make(
 /// `Chart.yaml` under the published name and version.
 pub fn described(files: &Files, name: &str, version: &str) -> Result<Value, Cause> {
     let mut chart = read_map(files, CHART_FILE)?;
-    // `appVersion: 1.10` is text to Helm, and would come back as 1.1.
+    // Helm takes a number here in Chart.yaml, but not in a registry's JSON copy of it.
     let text =
         userfiles::decode(files.get(CHART_FILE).map_or(&[], Vec::as_slice)).unwrap_or_default();
     let stream = yaml::Stream::parse(&text).map_err(Cause::invalid)?;

@@ -110,6 +110,14 @@ impl<'a> Editor<'a> {
                     .filter(|one| selects(&one.kind, &one.name))
                 {
                     json_patch::merge(&mut object, &Value::Object(patch.merge.clone()));
+                    let failed = |error: &dyn std::fmt::Display| {
+                        located(
+                            node.error(format!("the patch of {} {name}: {error}", field("kind"))),
+                        )
+                    };
+                    let ops: json_patch::Patch = serde_json::from_value(patch.ops.clone().into())
+                        .map_err(|error| failed(&error))?;
+                    json_patch::patch(&mut object, &ops).map_err(|error| failed(&error))?;
                 }
                 (document, changed) = (
                     yaml::value_to_string(&object)

@@ -71,6 +71,8 @@ pub struct Patch {
     pub kind: String,
     pub name: String,
     pub merge: serde_json::Map<String, Value>,
+    /// RFC 6902 operations, which unlike `merge` can change one item of a list.
+    pub ops: Vec<Value>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -214,11 +216,10 @@ impl Spec {
             problems.extend(own.map(|problem| format!("component {}: {problem}", component.name)));
         }
         for image in &self.package.images {
-            if !image
-                .parse::<crate::image::ImageRef>()
-                .is_ok_and(|read| read.digest.is_some() && read.to_string() == *image)
-            {
-                problems.push(format!("the image {image} must be pinned in full, as registry/repository:tag@sha256:…; `kubepkg images` prints pins"));
+            if !image.parse::<crate::image::ImageRef>().is_ok_and(|read| {
+                read.to_string() == *image && (read.tag.is_some() || read.digest.is_some())
+            }) {
+                problems.push(format!("the image {image} must be written in full, as registry/repository:tag@sha256:…; `kubepkg images` prints pins"));
             }
         }
         for source in self.verify.charts.iter().flat_map(|rule| &rule.sources) {

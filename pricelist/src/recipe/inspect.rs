@@ -120,6 +120,12 @@ impl Builder {
                 .iter()
                 .filter_map(|text| text.parse::<ImageRef>().ok()),
         );
+        let loose = pins.iter().filter(|pin| pin.digest.is_none());
+        found.problems.extend(
+            loose.map(|pin| {
+                format!("the image {pin} has no digest; `kubepkg images` prints the pins")
+            }),
+        );
         found.images.extend(pins.iter().map(|pin| ImageRef {
             digest: pin.digest.filter(|_| pin.tag.is_none()),
             ..pin.clone()

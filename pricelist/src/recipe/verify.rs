@@ -36,12 +36,13 @@ impl Builder {
         Ok(())
     }
 
-    pub(super) async fn verify_images(&self, recipe: &Recipe) -> Result<(), Cause> {
+    pub(super) async fn verify_images(
+        &self,
+        recipe: &Recipe,
+        images: &[String],
+    ) -> Result<(), Cause> {
         let images = Vec::from_iter(
-            recipe
-                .spec
-                .package
-                .images
+            images
                 .iter()
                 .filter_map(|text| text.parse::<ImageRef>().ok()),
         );
@@ -63,7 +64,7 @@ impl Builder {
                 )));
             }
             for image in covered {
-                if self.fetcher.options().offline {
+                if self.fetcher.options().offline || image.digest.is_none() {
                     return Err(Cause::Source(
                         "verify.images".into(),
                         crate::fetch::FetchError::Offline(format!("the signature of {image}")),

@@ -6,6 +6,7 @@ mod cluster;
 mod command;
 mod http;
 mod process;
+mod registry;
 mod wait;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ pub use cluster::Cluster;
 pub use command::{Output, Run, User};
 pub use http::{FileServer, Reply};
 pub use process::{Process, free_port};
+pub use registry::Registry;
 pub use wait::{PATIENCE, eventually, eventually_async, eventually_within};
 
 /// The root of the checkout.

@@ -2,12 +2,6 @@ use harness::{FileServer, tool};
 
 use super::*;
 
-const PUBLISH: &str = "publish recipes --to site --sign-key key.key";
-
-fn site(user: &User) -> String {
-    user.path("site").display().to_string()
-}
-
 #[test]
 fn the_same_inputs_give_the_same_bytes_and_publishing_again_changes_none() {
     let (first, second) = (maintainer(), User::new());

@@ -1,7 +1,13 @@
 //! A maintainer publishes; a subscriber verifies.
 
+mod attacks;
+mod bundle;
 mod directory;
 mod matching;
+mod recipes;
+mod registry;
+mod transport;
+mod upstream;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,6 +20,7 @@ use signing::Trust;
 
 use crate::Programs;
 
+const PUBLISH: &str = "publish recipes --to site --sign-key key.key";
 const MANIFEST: &str =
     "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: greeting}\ndata: {text: \"{{ hello }}\"}\n";
 
@@ -110,4 +117,34 @@ fn subscribe(user: &User, from: &str, options: Options) -> Result<Seeded, String
         &dir.path().join("seed"),
     ))
     .map_err(|error| error.to_string())
+}
+
+fn site(user: &User) -> String {
+    user.path("site").display().to_string()
+}
+
+fn plain_http() -> Options {
+    Options {
+        plain_http_everywhere: true,
+        ..Options::default()
+    }
+}
+
+/// A subscriber's fetcher, with a cache in the user's home.
+fn fetcher(user: &User, options: Options) -> Fetcher {
+    Fetcher::new(BlobCache::new(user.path("subscriber")), options).unwrap()
+}
+
+/// Gives the user a shell script in `~/bin`, and returns a `PATH` that has it.
+fn with_program(user: &User, name: &str, script: &str) -> String {
+    // A child writes it: a file that this process had open could not be run by another test's fork.
+    let write = r#"mkdir -p bin && cat > "bin/$0" && chmod +x "bin/$0""#;
+    user.command("sh", &["-c", write, name])
+        .stdin(format!("#!/bin/sh\n{script}\n"))
+        .ok();
+    format!(
+        "{}:{}",
+        user.path("bin").display(),
+        std::env::var("PATH").unwrap()
+    )
 }

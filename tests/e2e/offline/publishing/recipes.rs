@@ -1,0 +1,505 @@
+use harness::{FileServer, Registry, tool};
+use pricelist::archive::{Files, pack, unpack_chart};
+use pricelist::{Digest, image::ImageRef};
+
+use super::*;
+
+const RECIPE: &str = "recipes/demo/recipe.yaml";
+const CRD: &str = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: things.example.org}\n";
+
+fn chart_files(user: &User, file: &str) -> BTreeMap<String, String> {
+    let files = unpack_chart(&std::fs::read(user.path("site/charts").join(file)).unwrap()).unwrap();
+    files
+        .into_iter()
+        .map(|(path, content)| (path, String::from_utf8(content).unwrap()))
+        .collect()
+}
+
+#[test]
+fn every_edit_of_a_chart_applies_in_order() {
+    let user = maintainer();
+    let server = FileServer::start(user.path("web"));
+    let release = format!(
+        "# licence\n---\n{CRD}--- # next\napiVersion: v1\nkind: Namespace\nmetadata: {{name: demo}}\n---\n{MANIFEST}"
+    );
+    let tgz = pack(
+        &Files::from([
+            ("deploy/all.yml".into(), release.into()),
+            ("README.md".into(), vec![]),
+        ]),
+        "v1/",
+    )
+    .unwrap();
+    user.write("web/v1.tar.gz", &tgz);
+    recipe(&user, "demo", "1.0.0", "");
+    let utf16 = "\u{feff}apiVersion: v1\r\nkind: Secret\r\nmetadata: {name: s} # пароль\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes);
+    user.write(
+        "recipes/demo/manifests/greeting.yaml",
+        Vec::from_iter(utf16),
+    );
+    user.write("recipes/demo/manifests/.greeting.yaml.swp.yaml", "junk");
+    user.write("recipes/demo/over/values.schema.json", "{}");
+    let sources = format!(
+        "{{web: {{url: '{}/v1.tar.gz', sha256: {}, path: v1/deploy}}, made: {{plugin: echo, with: {{a: 'yes'}}}}, files:",
+        server.url(),
+        Digest::of(tgz).hex()
+    );
+    edit(&user, RECIPE, "{files:", &sources);
+    let chart = "[web, files, made], exclude: [{kind: Namespace}], patches: [{name: greeting, merge: {data: {text: null, }}, ops: [{op: add, path: /data/mode, value: '0755'}]}], \
+                 crdsDir: true, values: {size: 2}, overlay: over, steps: [{plugin: stamp}]";
+    edit(&user, RECIPE, "[files]", chart);
+    assert_says(
+        &run(&user, PUBLISH).fails(),
+        "kubepkg-source-echo is not installed",
+    );
+    with_program(
+        &user,
+        "kubepkg-source-echo",
+        r#"printf '{apiVersion: v1, kind: ConfigMap, data: %s}' "$(cat)" > "$KUBEPKG_OUT/out.yaml""#,
+    );
+    let path = with_program(
+        &user,
+        "kubepkg-step-stamp",
+        r#"cd "$KUBEPKG_CHART" && mv values.schema.json "$KUBEPKG_PACKAGE-$KUBEPKG_VERSION""#,
+    );
+    run(&user, PUBLISH).env("PATH", &path).ok();
+    let mut files = chart_files(&user, "demo/demo-1.0.0-1.tgz");
+    files.remove("templates/manifests.yaml").unwrap();
+    let expected = [
+        (
+            "Chart.yaml",
+            "apiVersion: v2\nname: demo\ntype: application\nversion: 1.0.0-1\n",
+        ),
+        ("crds/0000-all.yml", CRD),
+        ("demo-1.0.0", "{}"),
+        (
+            "manifests/0000-all.yml",
+            "apiVersion: v1\ndata:\n  mode: \"0755\"\nkind: ConfigMap\nmetadata:\n  name: greeting\n",
+        ),
+        (
+            "manifests/0001-greeting.yaml",
+            "apiVersion: v1\r\nkind: Secret\r\nmetadata: {name: s} # пароль\r\n",
+        ),
+        (
+            "manifests/0002-out.yaml",
+            r#"{apiVersion: v1, kind: ConfigMap, data: {"a":"yes"}}"#,
+        ),
+        ("values.yaml", "size: 2\n"),
+    ];
+    assert_eq!(
+        Vec::from_iter(
+            files
+                .iter()
+                .map(|(path, text)| (path.as_str(), text.as_str()))
+        ),
+        expected
+    );
+    assert_says(
+        &run(&user, "validate recipes").env("PATH", path).fails(),
+        "ships the CRD things.example.org, which `crds` does not list",
+    );
+}
+
+#[test]
+fn a_faulty_recipe_is_told_where_and_publishes_nothing() {
+    let user = maintainer();
+    let server = FileServer::answering(|_| harness::Reply::new(MANIFEST.into()));
+    let download = format!(
+        "{{url: '{}/a.yaml', sha256: '{}'}}",
+        server.url(),
+        "0".repeat(64)
+    );
+    user.write("recipes/outside/a.yaml", MANIFEST);
+    let manifest = "recipes/demo/manifests/greeting.yaml";
+    for (file, from, to, message) in [
+        (
+            RECIPE,
+            "build:",
+            "biuld:",
+            "recipe.yaml: line 5: unknown field `biuld`; did you mean `build`?",
+        ),
+        (RECIPE, "1.0.0", "1.0", "line 4: \"1.0\" is not a version"),
+        (
+            RECIPE,
+            "{name: demo}",
+            "{name: Демо}",
+            "cannot name a package",
+        ),
+        (
+            RECIPE,
+            "[files]",
+            "[fles]",
+            "there is no source named \"fles\"; did you mean files?",
+        ),
+        (
+            RECIPE,
+            "[files]",
+            "[files], patches: [{kind: Job}]",
+            "the patch for Job matches nothing",
+        ),
+        (
+            RECIPE,
+            "[files]",
+            "[files], patches: [{name: greeting, ops: [{op: remove, path: /spec}]}]",
+            "the patch of ConfigMap greeting: ",
+        ),
+        (
+            RECIPE,
+            "dir: manifests",
+            "dir: ../outside",
+            "../outside leads outside",
+        ),
+        (
+            RECIPE,
+            "{dir: manifests}",
+            &download,
+            "was changed or damaged",
+        ),
+        (
+            RECIPE,
+            "requires: []",
+            "requires: [{package: b, version: '>=1.0.0+2'}]",
+            "which matching ignores",
+        ),
+        (
+            RECIPE,
+            "  package:\n",
+            "  package:\n    images: [nginx:1]\n",
+            "must be written in full",
+        ),
+        (
+            manifest,
+            "\"}\n",
+            "\"}\n---\na: b: c\n",
+            "greeting.yaml: line 6:",
+        ),
+        (manifest, "kind: ConfigMap\n", "", "not a Kubernetes object"),
+        (
+            manifest,
+            "hello",
+            "$(image:app)",
+            "images.yaml has no image named \"app\"",
+        ),
+    ] {
+        recipe(&user, "demo", "1.0.0", "");
+        edit(&user, file, from, to);
+        assert_says(&run(&user, PUBLISH).fails(), message);
+    }
+    recipe(&user, "demo", "1.0.0", "");
+    std::os::unix::fs::symlink(
+        user.path("recipes/outside/a.yaml"),
+        user.path("recipes/demo/manifests/link.yaml"),
+    )
+    .unwrap();
+    assert_says(&run(&user, PUBLISH).fails(), "leads outside");
+    assert!(!user.path("site/index.yaml").exists());
+}
+
+#[test]
+fn an_image_holds_the_chosen_files_with_plain_modes() {
+    let user = maintainer();
+    recipe(&user, "demo", "1.0.0", "");
+    ["bin/run", "bin/run.md", "doc/a"]
+        .iter()
+        .for_each(|name| _ = user.write(format!("recipes/demo/files/{name}"), name));
+    let layers = "[{dir: files, include: [bin], exclude: ['**/*.md'], executable: ['bin/*'], to: /usr}, {links: {/run: usr/bin/run}}]";
+    user.write(
+        "recipes/demo/images.yaml",
+        format!(
+            "images: {{app: {{layers: {layers}, entrypoint: [/run], env: {{N: 1}}, user: 65534}}}}"
+        ),
+    );
+    run(&user, PUBLISH).ok();
+    let blob = |digest: Digest| user.path("site/blobs/sha256").join(digest.hex());
+    let image = index(&user, "site")
+        .find_image("demo/app", "1.0.0")
+        .unwrap();
+    let manifest =
+        pricelist::image::Manifest::parse(&std::fs::read(blob(image.digest.unwrap())).unwrap())
+            .unwrap();
+    let listing = String::from_iter(manifest.layers.iter().map(|layer| {
+        user.command("tar", &["--utc", "-tvzf"])
+            .arg(blob(layer.digest))
+            .ok()
+    }));
+    let entries = Vec::from_iter(listing.lines().map(|line| {
+        format!(
+            "{} {}",
+            &line[..14],
+            line.split_once("1970-01-01 00:00 ").unwrap().1
+        )
+    }));
+    assert_eq!(
+        entries,
+        [
+            "drwxrwxrwt 0/0 tmp/",
+            "drwxr-xr-x 0/0 usr/",
+            "drwxr-xr-x 0/0 usr/bin/",
+            "-rwxr-xr-x 0/0 usr/bin/run",
+            "lrwxrwxrwx 0/0 run -> usr/bin/run"
+        ]
+    );
+    let config = std::fs::read_to_string(blob(manifest.config.unwrap().digest)).unwrap();
+    [r#""Entrypoint":["/run"]"#, r#""N=1""#, r#""User":"65534""#]
+        .iter()
+        .for_each(|part| assert_says(&config, part));
+    edit(
+        &user,
+        "recipes/demo/images.yaml",
+        "include: [bin]",
+        "include: [sbin]",
+    );
+    assert_says(
+        &run(&user, PUBLISH).fails(),
+        "demo: image app: the include sbin matches no file",
+    );
+}
+
+/// Puts an image into the registry, and returns its pinned name.
+fn vendor_image(user: &User, registry: &Registry) -> ImageRef {
+    recipe(user, "vendor", "1.0.0", "");
+    with_image(user, "vendor", b"theirs");
+    let file = run(
+        user,
+        &format!(
+            "build recipes/vendor --registry {} --plain-http",
+            registry.host()
+        ),
+    )
+    .ok();
+    std::fs::remove_dir_all(user.path("recipes/vendor")).unwrap();
+    std::fs::remove_dir_all(user.path(".cache/assnetes/blobs")).unwrap();
+    let source: serde_json::Value =
+        userfiles::yaml::from_str(&std::fs::read_to_string(user.path(file.trim())).unwrap())
+            .unwrap();
+    source["spec"]["images"][0]
+        .as_str()
+        .unwrap()
+        .parse()
+        .unwrap()
+}
+
+#[test]
+fn a_helm_chart_becomes_a_package_with_its_images_pinned_and_carried() {
+    let (user, registry) = (maintainer(), Registry::plain());
+    let image = vendor_image(&user, &registry);
+    user.write(
+        "theirs/Chart.yaml",
+        "apiVersion: v2\nname: theirs\nversion: 2.1.0\nappVersion: 1.1\ndescription: 'A: b'\n",
+    );
+    user.write(
+        "theirs/values.yaml",
+        format!("image: {}:1.0.0\n", image.name()),
+    );
+    user.write("theirs/crds/crd.yaml", CRD);
+    user.write("theirs/templates/pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{image: '{{ .Values.image }}'}]}}");
+    user.helm(&["package", "theirs", "-d", "web"]).ok();
+    user.helm(&["repo", "index", "web"]).ok();
+    let server = FileServer::start(user.path("web"));
+    let init = |version| {
+        run(
+            &user,
+            &format!(
+                "init recipes/demo --chart {}/theirs@{version} --plain-http",
+                server.url()
+            ),
+        )
+    };
+    assert_says(&init("2.0.0").fails(), "which lists 2.1.0");
+    assert!(!user.path("recipes/demo").exists());
+    init("2.1.0").ok();
+    assert_says(&init("2.1.0").fails(), "has a recipe.yaml already");
+    assert_eq!(
+        run(&user, "validate recipes").ok(),
+        "demo 2.1.0 is valid (objects: 2, CRDs: 1)\n"
+    );
+    assert_eq!(
+        userfiles::yaml::from_str::<serde_json::Value>(
+            &run(&user, "images recipes/demo --plain-http").ok()
+        )
+        .unwrap()["images"][0],
+        image.to_string()
+    );
+
+    assert_says(
+        &run(&user, &format!("{PUBLISH} --offline")).run().stderr,
+        "demo: an image is not carried along",
+    );
+    let offline = || {
+        subscribe(
+            &user,
+            &site(&user),
+            Options {
+                offline: true,
+                ..Options::default()
+            },
+        )
+        .unwrap()
+    };
+    assert_eq!(offline().missing_images.len(), 1);
+    run(&user, &format!("{PUBLISH} --plain-http")).ok();
+    assert_eq!(
+        (
+            offline().missing_images.len(),
+            offline().index.index.packages["demo"].description.as_str()
+        ),
+        (0, "A: b")
+    );
+    assert_says(
+        &chart_files(&user, "demo/demo-2.1.0-1.tgz")["Chart.yaml"],
+        "appVersion: \"1.1\"",
+    );
+
+    edit(
+        &user,
+        RECIPE,
+        "      from:",
+        &format!("      values: {{image: '{}:2'}}\n      from:", image.name()),
+    );
+    assert_says(&run(&user, "validate recipes").fails(), ":2 is not pinned");
+}
+
+#[test]
+fn an_image_with_only_a_tag_is_pinned_when_its_registry_answers() {
+    let (user, registry) = (maintainer(), Registry::plain());
+    let image = vendor_image(&user, &registry);
+    let loose = format!("{}:1.0.0", image.name());
+    recipe(&user, "demo", "1.0.0", "");
+    edit(
+        &user,
+        RECIPE,
+        "  package:\n",
+        &format!("  package:\n    images: ['{loose}']\n"),
+    );
+    assert_says(
+        &run(&user, &format!("{PUBLISH} --offline")).run().stderr,
+        "stays without a digest",
+    );
+    assert_eq!(
+        subscribe(&user, &site(&user), plain_http())
+            .unwrap()
+            .missing_images
+            .len(),
+        1
+    );
+    assert_says(
+        &run(
+            &user,
+            "bundle create --repo site --public-key key.pub --plain-http",
+        )
+        .fails(),
+        "--allow-unpinned-images",
+    );
+    assert_says(
+        &run(&user, "validate recipes --plain-http").fails(),
+        "has no digest",
+    );
+    run(&user, &format!("{PUBLISH} --plain-http --next-build")).ok();
+    assert_eq!(
+        index(&user, "site").packages["demo"].versions[0]
+            .spec
+            .images,
+        [image.to_string()]
+    );
+}
+
+#[test]
+fn a_bsl_manifest_is_a_source() {
+    let user = maintainer();
+    recipe(&user, "demo", "1.0.0", "");
+    edit(
+        &user,
+        RECIPE,
+        "{dir: manifests}",
+        "{bsl: app.bsl, with: {Имя: склад}}",
+    );
+    user.write(
+        "recipes/demo/app.bsl",
+        "П = Новый Подразделение(Параметры.Имя);\nПровести(П);\n",
+    );
+    run(&user, PUBLISH).ok();
+    assert_says(
+        &chart_files(&user, "demo/demo-1.0.0-1.tgz")["manifests/0000-app.bsl.yaml"],
+        "name: sklad",
+    );
+    edit(&user, "recipes/demo/app.bsl", "Провести(П)", "Провести(Х)");
+    assert_says(&run(&user, PUBLISH).fails(), "recipes/demo/app.bsl:2:10");
+}
+
+#[test]
+fn helm_checks_the_signature_of_a_chart_source() {
+    let user = maintainer();
+    for (name, content) in
+        files_under(&harness::repository().join("tests/e2e/offline/publishing/signed-chart"))
+    {
+        user.write(Path::new("web").join(name), content);
+    }
+    user.helm(&["repo", "index", "web"]).ok();
+    let server = FileServer::start(user.path("web"));
+    run(
+        &user,
+        &format!("init recipes/demo --chart {}/signed@1.0.0", server.url()),
+    )
+    .ok();
+    user.write(
+        "recipes/demo/keys.gpg",
+        std::fs::read(user.path("web/keyring.gpg")).unwrap(),
+    );
+    edit(
+        &user,
+        RECIPE,
+        "  package:\n",
+        "  verify: {charts: [{sources: [chart], keyring: keys.gpg}]}\n  package:\n",
+    );
+    run(&user, PUBLISH).ok();
+    edit(
+        &user,
+        "web/signed-1.0.0.tgz.prov",
+        "name: signed",
+        "name: forged",
+    );
+    assert_says(
+        &run(&user, PUBLISH).fails(),
+        "verifying source chart failed",
+    );
+}
+
+#[test]
+fn cosign_checks_the_signature_of_a_pinned_image() {
+    let (user, registry) = (maintainer(), Registry::plain());
+    let image = vendor_image(&user, &registry);
+    // Whatever cosign would ask of Sigstore's servers ends here.
+    let wall = FileServer::start(user.path("nothing"));
+    let walled = |command: Run| {
+        command
+            .env("HTTPS_PROXY", wall.url())
+            .env("HTTP_PROXY", wall.url())
+            .env("COSIGN_PASSWORD", "")
+    };
+    let cosign = |line: &str| {
+        walled(user.command(tool("cosign", "cosign"), &Vec::from_iter(line.split(' ')))).ok()
+    };
+    cosign("generate-key-pair");
+    recipe(&user, "demo", "1.0.0", "");
+    user.write(
+        "recipes/demo/cosign.pub",
+        std::fs::read(user.path("cosign.pub")).unwrap(),
+    );
+    let verify = "verify: {images: [{repositories: ['*/vendor/*'], key: cosign.pub, ignoreTransparencyLog: true}]}";
+    edit(
+        &user,
+        RECIPE,
+        "  package:\n",
+        &format!("  {verify}\n  package:\n    images: ['{image}']\n"),
+    );
+    let publish = || walled(run(&user, &format!("{PUBLISH} --plain-http")));
+    assert_says(&publish().fails(), "no signatures found");
+    cosign(&format!(
+        "sign --key=cosign.key --yes --use-signing-config=false --new-bundle-format=false --tlog-upload=false --allow-http-registry {image}"
+    ));
+    publish().ok();
+    edit(&user, RECIPE, "*/vendor/*", "*/vendr/*");
+    assert_says(&publish().fails(), "nothing would be verified");
+}
