@@ -1,0 +1,249 @@
+//! Package: what the cluster's owner asks for.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Conditions, GoDuration, Kind, Phase, is_default};
+
+/// The reasons of a Package's Ready condition.
+pub mod reason {
+    /// Ready: the desired version is applied and healthy.
+    pub const SUCCEEDED: &str = "ReconciliationSucceeded";
+    /// Ready: an earlier revision was restored on request.
+    pub const ROLLED_BACK: &str = "RolledBack";
+    /// No repository offers a version that fits.
+    pub const VERSION_NOT_AVAILABLE: &str = "VersionNotAvailable";
+    /// There is no PackageSource, and no repository to take one from.
+    pub const SOURCE_NOT_FOUND: &str = "PackageSourceNotFound";
+    /// The version has no such variant.
+    pub const VARIANT_NOT_FOUND: &str = "VariantNotFound";
+    /// The PackageSource does not meet the constraint.
+    pub const VERSION_MISMATCH: &str = "VersionMismatch";
+    /// The packages that require this one disagree, or would be broken by the change.
+    pub const CONFLICTING_REQUIREMENTS: &str = "ConflictingRequirements";
+    /// A requirement is absent or not ready.
+    pub const REQUIREMENTS_NOT_MET: &str = "RequirementsNotMet";
+    /// A conflicting package is there, or an object or a field belongs to someone else.
+    pub const CONFLICT: &str = "Conflict";
+    /// A CRD belongs to another package.
+    pub const CRD_OWNERSHIP_CONFLICT: &str = "CRDOwnershipConflict";
+    /// The version cannot be fetched or rendered, or the API server would refuse it.
+    pub const INVALID_CONFIGURATION: &str = "InvalidConfiguration";
+    /// Work is under way.
+    pub const PROGRESSING: &str = "Progressing";
+    /// The revision failed and stays in place.
+    pub const UPGRADE_FAILED: &str = "UpgradeFailed";
+    /// The revision failed and the last good one was restored.
+    pub const UPGRADE_ROLLED_BACK: &str = "UpgradeRolledBack";
+    /// A rollback was refused or failed.
+    pub const ROLLBACK_FAILED: &str = "RollbackFailed";
+    /// The revision is applied, but one of its objects is no longer healthy.
+    pub const UNHEALTHY: &str = "Unhealthy";
+    /// The Package was deleted and its objects are being removed.
+    pub const REMOVING: &str = "Removing";
+    /// The removal cannot finish; it is tried again.
+    pub const REMOVAL_FAILED: &str = "RemovalFailed";
+}
+
+/// A Package's spec. The order of the fields is part of the desired digest.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PackageSpec {
+    /// Empty means `default`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub variant: String,
+    /// A constraint; empty accepts any version.
+    #[serde(skip_serializing_if = "is_default")]
+    pub version: String,
+    /// The only Repository to select from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub repository: String,
+    /// Required packages or capabilities to do without.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignore_dependencies: Vec<String>,
+    /// Settings by component name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub components: BTreeMap<String, ComponentOverride>,
+    /// How revisions are applied.
+    #[serde(skip_serializing_if = "is_default")]
+    pub upgrade: Option<UpgradePolicy>,
+    /// How many revisions are kept; 10 if absent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revision_history_limit: Option<u32>,
+    /// What becomes of CRDs that the package no longer has.
+    #[serde(skip_serializing_if = "is_default")]
+    pub crd_policy: Option<Retention>,
+    /// The same for volumes and their claims.
+    #[serde(skip_serializing_if = "is_default")]
+    pub claim_policy: Option<Retention>,
+    /// The same for the Namespace objects in its charts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub namespace_policy: Option<Retention>,
+    /// What is done when someone else edits or deletes one of its objects.
+    #[serde(skip_serializing_if = "is_default")]
+    pub drift_policy: Option<DriftPolicy>,
+    /// Keeps the selected version, whatever is published later.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hold: bool,
+}
+
+impl Kind for PackageSpec {
+    const KIND: &str = "Package";
+    const PLURAL: &str = "packages";
+    type Status = PackageStatus;
+}
+
+impl PackageSpec {
+    pub(crate) fn variant(&self) -> &str {
+        if self.variant.is_empty() {
+            "default"
+        } else {
+            &self.variant
+        }
+    }
+
+    pub(crate) fn ignores(&self, name: &str) -> bool {
+        self.ignore_dependencies
+            .iter()
+            .any(|ignored| ignored == name)
+    }
+
+    pub(crate) fn atomic(&self) -> bool {
+        self.upgrade
+            .as_ref()
+            .and_then(|upgrade| upgrade.atomic)
+            .unwrap_or(true)
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        let timeout = self.upgrade.as_ref().and_then(|upgrade| upgrade.timeout);
+        let timeout = timeout
+            .map(|timeout| timeout.0)
+            .filter(|timeout| !timeout.is_zero());
+        timeout.unwrap_or(Duration::from_secs(600))
+    }
+
+    pub(crate) fn repairs_drift(&self) -> bool {
+        self.drift_policy != Some(DriftPolicy::Report)
+    }
+
+    /// Without the fields that upstream lacks. A change to those makes no revision.
+    pub(crate) fn upstream_fields(&self) -> Self {
+        Self {
+            claim_policy: None,
+            namespace_policy: None,
+            drift_policy: None,
+            hold: false,
+            ..self.clone()
+        }
+    }
+}
+
+/// A Package's settings for one component.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ComponentOverride {
+    /// `false` leaves the component out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub enabled: Option<bool>,
+    /// Values for its chart, above all others.
+    #[serde(skip_serializing_if = "is_default")]
+    pub values: Option<Map<String, Value>>,
+    /// Another name for its release.
+    #[serde(skip_serializing_if = "is_default")]
+    pub release_name: String,
+    /// Another namespace for its release.
+    #[serde(skip_serializing_if = "is_default")]
+    pub namespace: String,
+}
+
+/// How revisions are applied.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UpgradePolicy {
+    /// Whether a failed upgrade is rolled back when its version says that is safe; `true` if absent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub atomic: Option<bool>,
+    /// How long a revision may take; 10 minutes if absent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeout: Option<GoDuration>,
+}
+
+/// The fate of objects that hold data, once their package no longer has them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Retention {
+    /// They stay. This is the default.
+    Retain,
+    /// They are deleted.
+    Delete,
+}
+
+/// The answer to someone else's change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DriftPolicy {
+    /// Report it and put the applied fields back. This is the default.
+    Repair,
+    /// Only report it.
+    Report,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct PackageStatus {
+    pub conditions: Conditions,
+    #[serde(skip_serializing_if = "is_default")]
+    pub dependencies: BTreeMap<String, Dependency>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub version: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub current_revision: i64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub history: Vec<HistoryEntry>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub retry: Option<Retry>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub variant: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub available_version: String,
+    /// The digest of the PackageSource spec that this status is about.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observed_source: String,
+    /// The value of the retry annotation that this status is about.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observed_retry: String,
+    /// The digest of the values passed by other packages that this status is about.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observed_passed_values: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_repair: Option<Repair>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Dependency {
+    pub ready: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct HistoryEntry {
+    pub revision: i64,
+    #[serde(default)]
+    pub version: String,
+    #[serde(default)]
+    pub phase: Phase,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Retry {
+    pub attempts: u32,
+    pub next_attempt: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Repair {
+    pub time: String,
+    pub message: String,
+}

@@ -1,0 +1,535 @@
+//! One Package's task: observe, decide, act, report, and sleep until something changes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::json;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::context::Context;
+use super::decide::{Next, Situation};
+use super::gates::{self, Desired};
+use super::selection::select;
+use super::status::{Report, Step};
+use crate::api::{Package, Phase, Retry, Revision, keys, reason, some_of};
+use crate::cluster::ApiError;
+use crate::engine::{Engine, Examiner, Fault, Inspection, Matches, Work};
+use crate::record::Record;
+use crate::world::passed_digest;
+
+pub struct Actor {
+    pub context: Arc<Context>,
+    pub name: String,
+    pub bell: Arc<Notify>,
+    /// Absent after an error, when it is read from the cluster again.
+    state: Option<Box<State>>,
+    /// The revision or removal in hand and when this process took it up, for its deadline.
+    pub begun: Option<(i64, Instant)>,
+    pub refusal: Option<Refusal>,
+    failures: u32,
+}
+
+/// What the task knows of its package. It is the only writer of the revisions.
+#[derive(Default)]
+pub struct State {
+    uid: Option<String>,
+    /// Oldest first.
+    pub revisions: Vec<Revision>,
+    /// The newest revision's record, without bodies.
+    pub outline: Option<Record>,
+    /// Absent until the watches have been compared with the newest revision.
+    pub matches: Option<Matches>,
+    /// Whether an earlier run may have left a record that no revision names.
+    pub recovered: bool,
+    /// Whether older revisions and Helm's records have been brought in line with the newest.
+    pub tidy: bool,
+    /// Why the last good revision cannot be restored.
+    pub unrestorable: Option<String>,
+    inspection: Inspection,
+    examiner: Examiner,
+    /// How often drift was repaired in a row, and when it may be again.
+    repairs: Option<(u32, Instant)>,
+}
+
+/// A desired state that could not be made into a revision.
+pub struct Refusal {
+    pub of: String,
+    pub epoch: u64,
+    pub count: u32,
+    pub until: Instant,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+pub fn backoff(count: u32, first: Duration, longest: Duration) -> Duration {
+    first
+        .saturating_mul(2u32.saturating_pow(count))
+        .min(longest)
+}
+
+impl State {
+    pub async fn load(
+        context: &Context,
+        package: &Package,
+        mut revisions: Vec<Revision>,
+    ) -> Result<Self, ApiError> {
+        let uid = package.metadata.uid.clone();
+        let orphaned = |revision: &mut Revision| {
+            revision
+                .metadata
+                .owner_references
+                .iter()
+                .flatten()
+                .any(|owner| Some(&owner.uid) != uid.as_ref())
+        };
+        for orphan in Vec::from_iter(revisions.extract_if(.., orphaned)) {
+            context.store.delete(&orphan).await?;
+        }
+        revisions.sort_by_key(|revision| revision.spec.revision);
+        let outline = match revisions.last() {
+            Some(newest) => Record::of(&context.store.cluster, newest)
+                .await?
+                .map(Record::outline),
+            None => None,
+        };
+        context
+            .engine
+            .ledger
+            .enter(package.name(), outline.as_ref());
+        Ok(Self {
+            uid,
+            revisions,
+            outline,
+            recovered: true,
+            ..Self::default()
+        })
+    }
+
+    pub fn good(&self) -> Option<&Revision> {
+        self.revisions.iter().rfind(|revision| revision.good())
+    }
+
+    /// What is known to match, which after a restart takes one look at the watches.
+    pub async fn matches(&mut self, engine: &Engine) -> &mut Matches {
+        let applied = self
+            .revisions
+            .last()
+            .filter(|newest| newest.status.phase == Phase::Applied);
+        if let (None, Some(newest), Some(outline)) = (&self.matches, applied, &self.outline)
+            && engine.observe(outline).await.is_ok()
+        {
+            self.matches = Some(engine.recall(outline, &newest.status.fields_digest));
+        }
+        self.matches.get_or_insert_default()
+    }
+}
+
+impl Actor {
+    pub fn new(context: Arc<Context>, name: String, state: Option<State>) -> Self {
+        let bell = context.engine.ledger.bell(&name);
+        Self {
+            context,
+            name,
+            bell,
+            state: state.map(Box::new),
+            begun: None,
+            refusal: None,
+            failures: 0,
+        }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            let again = match Box::pin(self.step()).await {
+                Ok(Step::Again) | Err(Fault::Interrupted) => continue,
+                Ok(Step::Rest(again)) => {
+                    self.failures = 0;
+                    again
+                }
+                Err(error) => Some(Box::pin(self.stumble(&error)).await),
+            };
+            match again {
+                Some(when) => drop(tokio::time::timeout_at(when, self.bell.notified()).await),
+                None => self.bell.notified().await,
+            }
+        }
+    }
+
+    /// Gives the time of the next try. An error that persists is put into the status.
+    async fn stumble(&mut self, error: &Fault) -> Instant {
+        self.failures += 1;
+        if self.failures > 2 {
+            tracing::warn!("package {}: {error}", self.name);
+        }
+        if let Some(package) = self.package().filter(|_| self.failures > 5) {
+            let reason = if package.deleting() {
+                reason::REMOVAL_FAILED
+            } else {
+                reason::PROGRESSING
+            };
+            let _ = Report::new(&package)
+                .send(
+                    &self.context,
+                    reason,
+                    &format!("trying again after an error: {error}"),
+                )
+                .await;
+        }
+        let pause = backoff(
+            self.failures,
+            Duration::from_millis(50),
+            Duration::from_secs(15),
+        );
+        // A change does not cut the shortest pauses, so that a failing write cannot spin.
+        tokio::time::sleep(pause.min(Duration::from_millis(500))).await;
+        Instant::now() + pause.saturating_sub(Duration::from_millis(500))
+    }
+
+    pub fn package(&self) -> Option<Arc<Package>> {
+        self.context.world().package(&self.name).cloned()
+    }
+
+    async fn step(&mut self) -> Result<Step, Fault> {
+        let Some(package) = self.package() else {
+            return Ok(Step::Rest(None));
+        };
+        let untouched =
+            self.failures == 0 && !package.has_finalizer() && package.reason().is_empty();
+        let mut state = match self
+            .state
+            .take()
+            .filter(|state| state.uid == package.metadata.uid)
+        {
+            Some(state) => state,
+            None if untouched => Box::new(State {
+                uid: package.metadata.uid.clone(),
+                ..State::default()
+            }),
+            None => Box::new(
+                State::load(
+                    &self.context,
+                    &package,
+                    self.context.store.revisions(&self.name).await?,
+                )
+                .await?,
+            ),
+        };
+        let step = match package.deleting() {
+            true => Box::pin(self.remove(&mut state, &package)).await?,
+            false => self.reconcile(&mut state, &package).await?,
+        };
+        self.state = Some(state);
+        Ok(step)
+    }
+
+    /// Before anything is written for the package, so that its deletion waits for the cleanup.
+    async fn add_finalizer(&self, package: &Package) -> Result<bool, ApiError> {
+        if package.has_finalizer() {
+            return Ok(false);
+        }
+        let finalizers = Vec::from_iter(
+            package
+                .metadata
+                .finalizers
+                .iter()
+                .flatten()
+                .map(String::as_str)
+                .chain([keys::CLEANUP]),
+        );
+        let patch = json!({"metadata": {"finalizers": finalizers, "resourceVersion": package.metadata.resource_version}});
+        self.context
+            .heard_of_package(self.context.store.patch(&self.name, &patch).await?, false);
+        Ok(true)
+    }
+
+    async fn reconcile(
+        &mut self,
+        state: &mut State,
+        package: &Arc<Package>,
+    ) -> Result<Step, Fault> {
+        let context = self.context.clone();
+        let selection = select(
+            &context.world(),
+            &context.supplies(),
+            package,
+            &context.store.group,
+        );
+        let write_source = async {
+            let Some(source) = &selection.source else {
+                return Ok(false);
+            };
+            context.heard_of_source(context.store.save(source).await?);
+            Ok(true)
+        };
+        if tokio::try_join!(self.add_finalizer(package), write_source)? != (false, false)
+            || self.follow_requirers(package).await?
+        {
+            return Ok(Step::Again);
+        }
+        let mut report = Report::new(package);
+        report.offer(selection.available, selection.yanked);
+        let discovery = context.store.cluster.discovery().await?;
+        let (member, desired, mut admitted) = {
+            let world = context.world();
+            let member = world.get(&self.name).cloned().unwrap_or_default();
+            let running = state.good().map(|good| good.spec.version.as_str());
+            let desired = gates::desire(&world, &member, package, selection.lack, running);
+            let admitted = gates::admit(
+                &world,
+                &member,
+                &self.name,
+                discovery.api_versions(),
+                report.dependencies(),
+            );
+            (member, desired, admitted)
+        };
+        report.observe(
+            &member.digest,
+            desired
+                .as_ref()
+                .map(|desired| passed_digest(&desired.passed))
+                .unwrap_or_default(),
+        );
+        report.revisions(state);
+        let order_digest = gates::order_digest(&member, package);
+        if let Some(target) = package.annotation(keys::ROLLBACK_TO) {
+            return Box::pin(self.roll_back(state, package, &mut report, target, &order_digest))
+                .await;
+        }
+        if let (Ok(_), Err(Fault::Refused(reason::REQUIREMENTS_NOT_MET, _))) = (&desired, &admitted)
+        {
+            if member
+                .needs
+                .iter()
+                .any(|need| need.capability.starts_with("api:"))
+            {
+                if context.store.cluster.rediscover().await?.api_versions()
+                    != discovery.api_versions()
+                {
+                    return Ok(Step::Again);
+                }
+                report.again_in(Duration::from_secs(15));
+            }
+            admitted = Box::pin(self.buy_requirements(package, &member, discovery.api_versions()))
+                .await
+                .and(admitted);
+        }
+        let situation = Situation {
+            revisions: &state.revisions,
+            recorded: state.outline.is_some(),
+            desired_digest: desired.as_ref().ok().map(|desired| desired.digest.as_str()),
+            order_digest: &order_digest,
+            atomic: package.spec.atomic() && state.unrestorable.is_none(),
+            backoff: (
+                context.options.retry_backoff,
+                context.options.retry_backoff_max,
+            ),
+            now: Timestamp::now(),
+        };
+        let (next, rolled_back) = (situation.next(), situation.rolled_back());
+        let cleared: Result<Desired, Fault> =
+            desired.and_then(|desired| admitted.map(|()| desired));
+        let obstacle = match (&next, cleared) {
+            (Next::Resume, _) => return Box::pin(self.resume(state, package, &mut report)).await,
+            (Next::Restore(good), _) => {
+                return Box::pin(self.undo(state, package, &mut report, *good)).await;
+            }
+            (Next::Begin(attempt), Ok(desired)) => {
+                match Box::pin(self.begin(state, package, &mut report, &desired, *attempt)).await {
+                    Err(Fault::Refused(reason, message)) => Some((reason, message)),
+                    outcome => return outcome,
+                }
+            }
+            (_, Err(Fault::Refused(reason, message))) => {
+                Some((reason, message)).filter(|_| !rolled_back)
+            }
+            (_, Err(other)) => return Err(other),
+            (_, Ok(_)) => None,
+        };
+        let trouble = self.maintain(state, package, &mut report).await?;
+        if let (Next::Wait(due), Some(newest)) = (&next, state.revisions.last()) {
+            report.retry(Retry {
+                attempts: newest.attempt(),
+                next_attempt: format!("{due:.0}"),
+            });
+            report.again_in(
+                Timestamp::now()
+                    .duration_until(*due)
+                    .try_into()
+                    .unwrap_or_default(),
+            );
+        }
+        let (reason, message) = obstacle
+            .or_else(|| report.recent_refusal())
+            .unwrap_or_else(|| standing(state, trouble));
+        report.send(&context, reason, &message).await?;
+        Box::pin(self.tidy(state, package)).await?;
+        Ok(Step::Rest(report.again))
+    }
+
+    /// Looks after an applied revision: drift first, then health. Gives what is wrong with it.
+    async fn maintain(
+        &self,
+        state: &mut State,
+        package: &Package,
+        report: &mut Report,
+    ) -> Result<Option<String>, Fault> {
+        let (context, engine) = (&*self.context, &self.context.engine);
+        let applied = state
+            .revisions
+            .last()
+            .is_some_and(|newest| newest.status.phase == Phase::Applied);
+        report.drift(&[]);
+        let Some(outline) = state.outline.as_ref().filter(|_| applied) else {
+            return Ok(None);
+        };
+        // Right after a rollout the answers to our own writes stand in for the listings.
+        if state.matches.is_none()
+            && let Err(error) = engine.observe(outline).await
+            && !error.is(404)
+        {
+            report.again_in(Duration::from_secs(5));
+            return Ok(Some(format!("its objects cannot be watched: {error}")));
+        }
+        state.matches(engine).await;
+        let State {
+            revisions,
+            outline: Some(outline),
+            matches: Some(matches),
+            inspection,
+            examiner,
+            repairs,
+            ..
+        } = state
+        else {
+            return Ok(None);
+        };
+        let Some(newest) = revisions.last_mut() else {
+            return Ok(None);
+        };
+        let work = Work {
+            engine,
+            package: &self.name,
+            spec: &package.spec,
+            previous: None,
+        };
+        let mut findings = inspection.findings();
+        let suspects = work.suspects(outline, matches, inspection);
+        let now = Instant::now();
+        match *repairs {
+            _ if suspects.is_empty() => findings = inspection.findings(),
+            // Another controller may keep putting its own value back.
+            Some((_, allowed)) if allowed > now => {
+                report.again_in(allowed - now);
+                findings.extend(
+                    findings
+                        .is_empty()
+                        .then(|| format!("{} keeps being changed", suspects[0])),
+                );
+            }
+            _ => {
+                let Some(record) = Record::of(&engine.cluster, newest).await? else {
+                    state.outline = None;
+                    return Err(Fault::Interrupted);
+                };
+                let repaired =
+                    Box::pin(work.inspect(&record, &suspects, matches, inspection)).await?;
+                let _ = engine.observe(outline).await;
+                findings = inspection.findings();
+                if package.spec.repairs_drift() && !(repaired.is_empty() && findings.is_empty()) {
+                    let recent =
+                        repairs.filter(|(_, allowed)| now < *allowed + Duration::from_secs(60));
+                    let count = recent.map_or(0, |(count, _)| count + 1);
+                    let pause = backoff(count, Duration::from_millis(25), Duration::from_secs(300));
+                    *repairs = Some((count, Instant::now() + pause));
+                    report.again_in(pause);
+                }
+                if !repaired.is_empty() {
+                    let message = some_of(&repaired, "; ");
+                    context.event(package, false, "DriftRepaired", &message);
+                    report.repaired(message);
+                }
+            }
+        }
+        report.drift(&findings);
+        if let Some(digest) = Engine::fields_digest(outline, matches)
+            .filter(|digest| *digest != newest.status.fields_digest)
+        {
+            let mut status = newest.status.clone();
+            status.fields_digest = digest;
+            *newest = context.store.set_status(newest, &status).await?;
+        }
+        let trouble = examiner.trouble(engine, outline).await?;
+        if let Some(when) = examiner.next_inquiry() {
+            report.again_in(
+                when.saturating_duration_since(Instant::now())
+                    .max(Duration::from_secs(1)),
+            );
+        }
+        Ok(trouble)
+    }
+}
+
+/// The Ready condition that the newest revision comes to.
+fn standing(state: &State, trouble: Option<String>) -> (&'static str, String) {
+    let Some(newest) = state.revisions.last() else {
+        return (reason::PROGRESSING, "nothing is applied yet".to_owned());
+    };
+    let (version, requested) = (&newest.spec.version, newest.flag(keys::ROLLBACK_REQUESTED));
+    let (failure, cause) = (
+        &newest.status.message,
+        newest.annotation(keys::CAUSE).unwrap_or_default(),
+    );
+    match (newest.status.phase, newest.spec.restored_from, trouble) {
+        (Phase::Failed, Some(_), _) if requested => (reason::ROLLBACK_FAILED, failure.clone()),
+        (Phase::Failed, Some(_), _) => (
+            reason::ROLLBACK_FAILED,
+            format!("{cause}; going back to {version} failed too: {failure}"),
+        ),
+        (Phase::Failed, None, _) => match &state.unrestorable {
+            Some(why) => (
+                reason::UPGRADE_FAILED,
+                format!("{failure}; it cannot be rolled back: {why}"),
+            ),
+            None => (reason::UPGRADE_FAILED, failure.clone()),
+        },
+        (_, Some(_), _) if !requested => (
+            reason::UPGRADE_ROLLED_BACK,
+            format!("{cause}; {version} was restored"),
+        ),
+        (_, _, Some(trouble)) => (reason::UNHEALTHY, trouble),
+        (_, restored, None) => {
+            let mut parts = state.outline.iter().flat_map(|outline| &outline.parts);
+            let unrecorded = parts.find(|part| part.helm_payload.is_none());
+            let note = unrecorded.map(|part| {
+                format!(
+                    "; {} is too large for Helm's record, so Helm does not list it",
+                    part.release
+                )
+            });
+            let note = note.unwrap_or_default();
+            match restored {
+                Some(from) => (
+                    reason::ROLLED_BACK,
+                    format!(
+                        "rolled back to {version} (revision {from}); it stays there until the Package changes{note}"
+                    ),
+                ),
+                None if version.is_empty() => (reason::SUCCEEDED, format!("applied{note}")),
+                None => (reason::SUCCEEDED, format!("{version} is applied{note}")),
+            }
+        }
+    }
+}
+
+impl Package {
+    pub(crate) fn has_finalizer(&self) -> bool {
+        self.metadata
+            .finalizers
+            .iter()
+            .flatten()
+            .any(|finalizer| finalizer == keys::CLEANUP)
+    }
+}

@@ -1,0 +1,245 @@
+//! What the controller's tasks share.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use pricelist::resolve::{Catalog, Supplier};
+use pricelist::{BlobCache, Index};
+use tokio::sync::{Semaphore, watch};
+
+use super::Options;
+use super::telemetry::Outcomes;
+use crate::api::{Package, Repository, Source, resource_version};
+use crate::cluster::Store;
+use crate::engine::{Engine, Ledger, Sight};
+use crate::render::Helm;
+use crate::world::{Member, World};
+
+pub struct Context {
+    pub store: Store,
+    pub engine: Engine,
+    pub helm: Helm,
+    pub cache: BlobCache,
+    pub workers: Semaphore,
+    pub outcomes: Outcomes,
+    pub options: Options,
+    world: Mutex<World>,
+    supplies: Mutex<Supplies>,
+    epoch: AtomicU64,
+}
+
+/// The repositories by name.
+#[derive(Default)]
+pub struct Supplies(pub BTreeMap<String, Supply>);
+
+pub struct Supply {
+    /// Dropping it ends the repository's task.
+    pub repository: watch::Sender<Arc<Repository>>,
+    /// The last verified one.
+    pub index: Option<Arc<Index>>,
+    pub standing: Standing,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Standing {
+    Untried,
+    Loaded,
+    Failed(String),
+}
+
+impl Supplies {
+    pub fn catalog(&self) -> Catalog {
+        Catalog::new(self.0.iter().filter_map(|(name, supply)| {
+            let priority = supply.repository.borrow().spec.priority;
+            Some(Supplier {
+                name: name.clone(),
+                priority,
+                index: supply.index.clone()?,
+            })
+        }))
+    }
+}
+
+impl Context {
+    pub fn new(store: Store, options: Options) -> Self {
+        let ledger = Arc::new(Ledger::default());
+        Self {
+            engine: Engine {
+                cluster: store.cluster.clone(),
+                group: store.group.clone(),
+                namespace_labels: options.namespace_labels.clone(),
+                sight: Sight::new(store.cluster.clone(), ledger.clone()),
+                ledger,
+            },
+            store,
+            helm: Helm::new(options.helm.clone()),
+            cache: BlobCache::new(&options.cache_dir).with_seeds(&options.seed_dirs),
+            workers: Semaphore::new(options.package_workers.clamp(1, 1024)),
+            outcomes: Outcomes::default(),
+            options,
+            world: Mutex::default(),
+            supplies: Mutex::default(),
+            epoch: AtomicU64::new(0),
+        }
+    }
+
+    /// Whoever needs both locks takes this one first.
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.world
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    pub fn supplies(&self) -> MutexGuard<'_, Supplies> {
+        self.supplies
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// Grows when something happens that may clear the way for a refused package.
+    pub fn epoch(&self) -> u64 {
+        self.epoch.load(Ordering::Relaxed)
+    }
+
+    fn wake_all(&self, only_unready: bool) {
+        self.epoch.fetch_add(1, Ordering::Relaxed);
+        for (name, member) in self.world().members() {
+            if member
+                .package
+                .as_ref()
+                .is_some_and(|package| !(only_unready && package.status.conditions.ready()))
+            {
+                self.engine.ledger.wake(name);
+            }
+        }
+    }
+
+    /// Changes a member, and wakes it and whoever it mattered or matters to.
+    pub fn change(&self, name: &str, change: impl FnOnce(&mut Member)) {
+        let mut world = self.world();
+        let before = world.related(name);
+        world.update(name, change);
+        for name in before
+            .iter()
+            .chain(&world.related(name))
+            .map(String::as_str)
+            .chain([name])
+        {
+            self.engine.ledger.wake(name);
+        }
+    }
+
+    /// Takes in a Package from the watch, or from the answer to a write. The answer may come after
+    /// the news of its deletion, and so cannot add one.
+    pub fn heard_of_package(&self, package: Package, watched: bool) {
+        let name = package.name().to_owned();
+        let news = |member: &Member| match &member.package {
+            Some(old) => {
+                later(&package.metadata, &old.metadata)
+                    && (watched || old.metadata.uid == package.metadata.uid)
+            }
+            None => watched,
+        };
+        let mut applied = false;
+        {
+            let world = self.world();
+            let member = world.get(&name).cloned().unwrap_or_default();
+            if !news(&member) {
+                return;
+            }
+            if let Some(old) = member.package {
+                applied = old.status.current_revision != package.status.current_revision
+                    || !old.status.conditions.ready();
+            }
+        }
+        applied &= package.status.conditions.ready();
+        self.change(&name, |member| {
+            if member
+                .package
+                .as_ref()
+                .map_or(watched, |old| later(&package.metadata, &old.metadata))
+            {
+                member.package = Some(Arc::new(package));
+            }
+        });
+        if applied {
+            self.wake_all(true);
+        }
+    }
+
+    pub fn forget_package(&self, name: &str) {
+        self.change(name, |member| member.package = None);
+        self.engine.ledger.enter(name, None);
+        self.engine.ledger.drop_bell(name);
+        self.outcomes.forget(name);
+        self.wake_all(true);
+    }
+
+    pub fn heard_of_source(&self, mut source: Source) {
+        source.status = serde_json::Value::Null;
+        let news = |member: &Member| {
+            member
+                .source
+                .as_ref()
+                .is_none_or(|old| later(&source.metadata, &old.metadata))
+        };
+        if self.world().get(source.name()).is_none_or(news) {
+            self.change(&source.name().to_owned(), |member| {
+                if member
+                    .source
+                    .as_ref()
+                    .is_none_or(|old| later(&source.metadata, &old.metadata))
+                {
+                    member.source = Some(Arc::new(source));
+                }
+            });
+        }
+    }
+
+    /// Takes in a Repository, and gives a subscription to it if it is new.
+    pub fn subscribe(&self, repository: Repository) -> Option<watch::Receiver<Arc<Repository>>> {
+        let (name, repository) = (repository.name().to_owned(), Arc::new(repository));
+        let mut supplies = self.supplies();
+        if let Some(supply) = supplies
+            .0
+            .get(&name)
+            .filter(|supply| supply.repository.borrow().metadata.uid == repository.metadata.uid)
+        {
+            supply.repository.send_replace(repository);
+            return None;
+        }
+        let (repository, subscription) = watch::channel(repository);
+        supplies.0.insert(
+            name,
+            Supply {
+                repository,
+                index: None,
+                standing: Standing::Untried,
+            },
+        );
+        Some(subscription)
+    }
+
+    pub fn unsubscribe(&self, name: &str) {
+        self.supplies().0.remove(name);
+        self.wake_all(false);
+    }
+
+    /// Tells the packages what a repository offers now.
+    pub fn offer(&self, repository: &Repository, index: Option<Arc<Index>>, standing: Standing) {
+        let current = |supply: &&mut Supply| {
+            supply.repository.borrow().metadata.uid == repository.metadata.uid
+        };
+        if let Some(supply) = self.supplies().0.get_mut(repository.name()).filter(current) {
+            (supply.index, supply.standing) = (index, standing);
+        }
+        self.wake_all(false);
+    }
+}
+
+type Meta = k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+fn later(new: &Meta, old: &Meta) -> bool {
+    resource_version(new) == 0 || resource_version(new) > resource_version(old)
+}

@@ -1,0 +1,390 @@
+//! What must hold before a package may be applied. Nothing here does I/O.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use pricelist::Digest;
+use pricelist::spec::{PackageSourceSpec, Requirement};
+use serde::Serialize;
+
+use crate::api::{Dependency, Package, PackageSpec, Source, reason};
+use crate::engine::Fault;
+use crate::render::Passed;
+use crate::world::{Member, World, meets, passed_digest};
+
+/// All that the next revision is made from.
+pub struct Desired {
+    pub source: Arc<Source>,
+    pub passed: Passed,
+    pub digest: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Digested<'a> {
+    package: PackageSpec,
+    retry: &'a str,
+    source: Option<&'a PackageSourceSpec>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passed: Option<&'a Passed>,
+}
+
+fn digest(
+    member: &Member,
+    package: &Package,
+    source: Option<&PackageSourceSpec>,
+    passed: Option<&Passed>,
+) -> String {
+    let mut spec = package.spec.upstream_fields();
+    // A constraint that the controller writes is no new order.
+    if member.managed() {
+        spec.version.clear();
+    }
+    Digest::of_json(&Digested {
+        package: spec,
+        retry: package.retry(),
+        source,
+        passed,
+    })
+    .to_string()
+}
+
+/// Stands for what the Package's owner has asked for, whatever has been published since.
+pub fn order_digest(member: &Member, package: &Package) -> String {
+    digest(member, package, None, None)
+}
+
+/// The desired state, if there is one. `lack` is why the selection found no version.
+pub fn desire(
+    world: &World,
+    member: &Member,
+    package: &Package,
+    lack: Option<Fault>,
+    running: Option<&str>,
+) -> Result<Desired, Fault> {
+    let (name, spec) = (package.name(), &package.spec);
+    let Some(source) = member.source.clone() else {
+        return Err(lack.unwrap_or(Fault::Refused(
+            reason::SOURCE_NOT_FOUND,
+            format!("there is no PackageSource {name}"),
+        )));
+    };
+    let version = &source.spec.version;
+    if source.spec.variant(spec.variant()).is_none() {
+        let known = Vec::from_iter(
+            source
+                .spec
+                .variants
+                .iter()
+                .map(|variant| variant.name.as_str()),
+        );
+        let hint = userfiles::nearest(spec.variant(), &known)
+            .map_or(format!("it has: {}", known.join(", ")), |near| {
+                format!("did you mean {near}?")
+            });
+        return Err(Fault::Refused(
+            reason::VARIANT_NOT_FOUND,
+            format!("{name} {version} has no variant {}; {hint}", spec.variant()),
+        ));
+    }
+    if !meets(version, &spec.version) {
+        let mismatch = format!(
+            "its source is {name} {version}, which does not match {}",
+            spec.version
+        );
+        return Err(match lack {
+            Some(waiting @ Fault::Refused(reason::PROGRESSING, _)) => waiting,
+            Some(lack) => Fault::Refused(reason::VERSION_MISMATCH, format!("{mismatch}: {lack}")),
+            None => Fault::Refused(reason::VERSION_MISMATCH, mismatch),
+        });
+    }
+    if let Some(breakage) = running.and_then(|running| world.broken_by_move(name, running, version))
+    {
+        return Err(Fault::Refused(reason::CONFLICTING_REQUIREMENTS, breakage));
+    }
+    let passed = world.passed(name)?;
+    let digest = digest(
+        member,
+        package,
+        Some(&source.spec),
+        Some(&passed).filter(|passed| !passed.is_empty()),
+    );
+    Ok(Desired {
+        source,
+        passed,
+        digest,
+    })
+}
+
+/// Checks requirements and conflicts, and fills in the state of each required package.
+pub fn admit(
+    world: &World,
+    member: &Member,
+    name: &str,
+    apis: &BTreeSet<String>,
+    dependencies: &mut BTreeMap<String, Dependency>,
+) -> Result<(), Fault> {
+    let mut lacking = Vec::new();
+    for need in &member.needs {
+        let lack = if need.package.is_empty() {
+            lacks_capability(world, need, apis)
+        } else {
+            lacks_package(world, need)
+        };
+        if !need.package.is_empty() && (!need.optional || world.package(&need.package).is_some()) {
+            dependencies
+                .entry(need.package.clone())
+                .or_insert(Dependency { ready: true })
+                .ready &= lack.is_none();
+        }
+        lacking.extend(lack);
+    }
+    if !lacking.is_empty() {
+        return Err(Fault::Refused(
+            reason::REQUIREMENTS_NOT_MET,
+            format!("waiting for {}", crate::api::some_of(&lacking, "; ")),
+        ));
+    }
+    for (other, them) in world
+        .members()
+        .filter(|(other, them)| *other != name && them.package.is_some())
+    {
+        let ours = member
+            .conflicts()
+            .iter()
+            .find(|target| them.provides(target))
+            .map(|target| (name, target, other));
+        let theirs = || {
+            them.conflicts()
+                .iter()
+                .find(|target| member.provides(target))
+                .map(|target| (other, target, name))
+        };
+        if let Some((declarer, target, provider)) = ours.or_else(theirs) {
+            let through = if target == provider {
+                String::new()
+            } else {
+                format!(", which {provider} provides")
+            };
+            return Err(Fault::Refused(
+                reason::CONFLICT,
+                format!("{declarer} conflicts with {target}{through}; remove one of the two"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn lacks_package(world: &World, need: &Requirement) -> Option<String> {
+    let wanted = format!("{} {}", need.package, need.version);
+    let wanted = wanted.trim_end();
+    let Some(package) = world.get(&need.package).and_then(Member::wanted) else {
+        return (!need.optional).then(|| format!("{wanted}, which is not installed"));
+    };
+    let status = &package.status;
+    let has_values = || {
+        world
+            .passed(&need.package)
+            .is_ok_and(|passed| passed_digest(&passed) == status.observed_passed_values)
+    };
+    if !status.conditions.ready() || !need.components.is_empty() && !has_values() {
+        Some(format!("{wanted}, which is not ready"))
+    } else if !meets(&status.version, &need.version) {
+        Some(format!("{wanted}, which is at {}", status.version))
+    } else if !need.variant.is_empty() && need.variant != status.variant {
+        Some(format!(
+            "{wanted} in its variant {}, not {}",
+            need.variant, status.variant
+        ))
+    } else {
+        None
+    }
+}
+
+fn lacks_capability(world: &World, need: &Requirement, apis: &BTreeSet<String>) -> Option<String> {
+    let capability = &need.capability;
+    if capability
+        .strip_prefix("api:")
+        .is_some_and(|api| apis.contains(api.trim_start_matches('/')))
+    {
+        return None;
+    }
+    let providers = Vec::from_iter(
+        world
+            .wanted()
+            .filter(|(_, them)| them.provides(capability))
+            .filter_map(|(_, them)| them.wanted()),
+    );
+    match providers.first() {
+        _ if providers
+            .iter()
+            .any(|provider| provider.status.conditions.ready()) =>
+        {
+            None
+        }
+        Some(provider) => Some(format!(
+            "{capability} from {}, which is not ready",
+            provider.name()
+        )),
+        None => (!need.optional).then(|| format!("{capability}, which nothing provides")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// Each member is its name, its source's spec and, if it is ready, its applied version.
+    fn world(members: &[(&str, Value, Option<&str>)]) -> World {
+        let package = |(name, _, applied): &(&str, Value, Option<&str>)| {
+            let mut package = Package::new(name, PackageSpec::default());
+            package.status.conditions.set(
+                "Ready",
+                applied.is_some(),
+                "",
+                "",
+                &package.metadata.clone(),
+            );
+            package.status.version = applied.unwrap_or_default().to_owned();
+            package
+        };
+        let source = |(name, spec, _): &(&str, Value, _)| {
+            Source::new(name, serde_json::from_value(spec.clone()).unwrap())
+        };
+        World::new(
+            members.iter().map(package).collect(),
+            members.iter().map(source).collect(),
+        )
+    }
+
+    fn requiring(need: Value) -> Value {
+        json!({"version": "1.0.0", "variants": [{"name": "default", "requires": [need]}]})
+    }
+
+    fn verdict(world: &World, name: &str, running: Option<&str>) -> String {
+        let member = world.get(name).unwrap();
+        let apis = BTreeSet::from(["apps/v1".to_owned()]);
+        let desired = desire(
+            world,
+            member,
+            member.package.as_ref().unwrap(),
+            None,
+            running,
+        );
+        match desired.and_then(|_| admit(world, member, name, &apis, &mut BTreeMap::new())) {
+            Ok(()) => "fine".to_owned(),
+            Err(Fault::Refused(reason, message)) => format!("{reason}: {message}"),
+            Err(other) => panic!("{other}"),
+        }
+    }
+
+    #[test]
+    fn requirements_are_met_by_ready_packages_and_served_apis() {
+        let plain =
+            json!({"version": "1.2.0", "provides": ["dns"], "variants": [{"name": "default"}]});
+        for (need, applied, expected) in [
+            (
+                json!({"package": "b", "version": "^1"}),
+                Some("1.2.0"),
+                "fine",
+            ),
+            (
+                json!({"package": "b", "version": "^2"}),
+                Some("1.2.0"),
+                "RequirementsNotMet: waiting for b ^2, which is at 1.2.0",
+            ),
+            (
+                json!({"package": "b", "optional": true}),
+                None,
+                "RequirementsNotMet: waiting for b, which is not ready",
+            ),
+            (json!({"package": "c", "optional": true}), None, "fine"),
+            (
+                json!({"package": "c"}),
+                None,
+                "RequirementsNotMet: waiting for c, which is not installed",
+            ),
+            (json!({"capability": "dns"}), Some("1.2.0"), "fine"),
+            (
+                json!({"capability": "dns"}),
+                None,
+                "RequirementsNotMet: waiting for dns from b, which is not ready",
+            ),
+            (json!({"capability": "api:apps/v1"}), None, "fine"),
+            (
+                json!({"capability": "api:x/v1"}),
+                None,
+                "RequirementsNotMet: waiting for api:x/v1, which nothing provides",
+            ),
+        ] {
+            let world = world(&[("a", requiring(need), None), ("b", plain.clone(), applied)]);
+            assert_eq!(verdict(&world, "a", None), expected);
+        }
+    }
+
+    #[test]
+    fn conflicts_hold_in_both_directions() {
+        let variants = json!([{"name": "default"}]);
+        let world = world(&[
+            (
+                "a",
+                json!({"conflicts": ["dns"], "variants": variants}),
+                None,
+            ),
+            (
+                "b",
+                json!({"provides": ["dns"], "variants": variants}),
+                None,
+            ),
+        ]);
+        for name in ["a", "b"] {
+            assert_eq!(
+                verdict(&world, name, None),
+                "Conflict: a conflicts with dns, which b provides; remove one of the two"
+            );
+        }
+    }
+
+    #[test]
+    fn requirers_must_agree_and_are_not_broken() {
+        let passing = |size| {
+            requiring(
+                json!({"package": "c", "version": "^1", "components": {"main": {"values": {"x": {"size": size}}}}}),
+            )
+        };
+        let c = |version| {
+            (
+                "c",
+                json!({"version": version, "variants": [{"name": "default"}]}),
+                None,
+            )
+        };
+        let quarrel = world(&[("a", passing(1), None), ("b", passing(2), None), c("1.0.0")]);
+        assert_eq!(
+            verdict(&quarrel, "c", None),
+            "ConflictingRequirements: a and b disagree on the value x.size of its component main"
+        );
+        let ahead = world(&[("a", passing(1), None), c("2.0.0")]);
+        assert_eq!(
+            verdict(&ahead, "c", Some("1.0.0")),
+            "ConflictingRequirements: a requires c ^1, so c cannot move to 2.0.0"
+        );
+    }
+
+    #[test]
+    fn the_desired_digest_is_upstreams() {
+        let world = world(&[(
+            "a",
+            json!({"version": "1.0.0", "variants": [{"name": "default"}]}),
+            None,
+        )]);
+        let spec =
+            json!({"version": ">=1", "upgrade": {"timeout": "10m", "atomic": false}, "hold": true});
+        let package = Package::new("a", serde_json::from_value(spec).unwrap());
+        let json = r#"{"Package":{"version":"\u003e=1","upgrade":{"atomic":false,"timeout":"10m0s"}},"Retry":"","Source":{"version":"1.0.0","variants":[{"name":"default"}]}}"#;
+        let desired = desire(&world, world.get("a").unwrap(), &package, None, None).unwrap();
+        assert_eq!(desired.digest, Digest::of(json).to_string());
+    }
+}

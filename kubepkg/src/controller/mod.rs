@@ -1,0 +1,228 @@
+//! The controller: one task for each Repository and one for each Package, woken by watches.
+
+mod actor;
+mod context;
+mod decide;
+mod gates;
+mod leader;
+mod options;
+mod removal;
+mod repository;
+mod requirements;
+mod revisions;
+mod selection;
+mod status;
+mod telemetry;
+
+use std::collections::{BTreeSet, HashMap};
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use tokio::task::JoinSet;
+
+use self::actor::{Actor, State};
+use self::context::Context;
+pub use self::options::{Baked, BeforeApply, Delivery, Options};
+use crate::api::{Kind, Object, PackageSpec, RepositorySpec, Revision, RevisionSpec};
+use crate::cluster::{ApiError, Change, Store, View};
+use crate::engine::together;
+use crate::{Error, Manager};
+
+/// Runs the controller until the future is dropped, which is safe at any moment. It waits for the
+/// cluster and for the CRDs, and fails only if an address is taken or the lease is lost.
+pub async fn run(client: kube::Client, options: Options) -> Result<(), Error> {
+    run_until(client, options, std::future::pending()).await
+}
+
+/// Like [`run`], but when `stop` ends it gives up the lease and returns.
+pub async fn run_until(
+    client: kube::Client,
+    options: Options,
+    stop: impl Future<Output = ()>,
+) -> Result<(), Error> {
+    let (mut servers, mut stop) = (JoinSet::new(), std::pin::pin!(stop));
+    let telemetry = telemetry::Telemetry::serve(&options, &mut servers).await?;
+    let find = persistently("the package manager's CRDs", || {
+        Manager::find(client.clone(), options.api_group.as_deref())
+    });
+    let store = tokio::select! {
+        manager = find => manager.store,
+        () = &mut stop => return Ok(()),
+    };
+    let lease = options.leader_election.then(|| leader::Lease::new(&store));
+    let context = Arc::new(Context::new(store, options));
+    telemetry.attach(&context);
+    let lead = async {
+        let Some(lease) = &lease else {
+            match work(&context).await {}
+        };
+        lease.acquire().await;
+        tokio::select! {
+            lost = lease.keep() => lost,
+            never = work(&context) => match never {},
+        }
+    };
+    tokio::select! {
+        lost = lead => return Err(lost),
+        () = stop => {}
+    }
+    if let Some(lease) = &lease {
+        lease.release().await;
+    }
+    Ok(())
+}
+
+async fn persistently<T, E: std::fmt::Display, F: Future<Output = Result<T, E>>>(
+    what: &str,
+    attempt: impl Fn() -> F,
+) -> T {
+    let mut pause = Duration::from_millis(100);
+    loop {
+        match attempt().await {
+            Ok(value) => return value,
+            Err(error) => tracing::warn!("waiting for {what}: {error}"),
+        }
+        tokio::time::sleep(pause).await;
+        pause = (pause * 2).min(Duration::from_secs(5));
+    }
+}
+
+/// What a watch of one of our kinds comes to.
+enum News<K: Kind> {
+    Present(Box<Object<K>>),
+    Gone(String),
+    Listed,
+}
+
+/// A watch that also reports what vanished while it was broken.
+fn follow<K: Kind>(store: &Store) -> BoxStream<'static, News<K>> {
+    let (mut known, mut unconfirmed) = (BTreeSet::<String>::new(), BTreeSet::new());
+    let changes = store.cluster.watch(&store.resource::<K>(), "", View::Whole);
+    let news = changes.flat_map(move |change| {
+        let mut news = Vec::new();
+        match change {
+            Change::Listing => unconfirmed.append(&mut known),
+            Change::Listed => news.extend(
+                std::mem::take(&mut unconfirmed)
+                    .into_iter()
+                    .map(News::Gone)
+                    .chain([News::Listed]),
+            ),
+            Change::Present(live) => match Object::<K>::parse(live) {
+                Ok(object) => {
+                    unconfirmed.remove(object.name());
+                    known.insert(object.name().to_owned());
+                    news.push(News::Present(Box::new(object)));
+                }
+                Err(cause) => tracing::warn!("{cause}"),
+            },
+            Change::Gone(live) => news.extend(
+                live.metadata
+                    .name
+                    .and_then(|name| known.take(&name))
+                    .map(News::Gone),
+            ),
+            Change::Broken(error) => tracing::warn!("the watch of {} broke: {error}", K::PLURAL),
+        }
+        futures::stream::iter(news)
+    });
+    news.boxed()
+}
+
+async fn work(context: &Arc<Context>) -> Infallible {
+    let store = &context.store;
+    let mut repositories = follow::<RepositorySpec>(store);
+    let mut sources = follow::<pricelist::spec::PackageSourceSpec>(store);
+    let mut packages = follow::<PackageSpec>(store);
+    let mut tasks = JoinSet::new();
+    let mut actors = HashMap::<String, tokio::task::AbortHandle>::new();
+    // No package acts before all three kinds are listed and every record is in the ledger.
+    let (mut listed, mut states) = ([false; 3], None);
+    loop {
+        let mut newcomers = Vec::new();
+        tokio::select! {
+            Some(news) = repositories.next() => match news {
+                News::Present(repository) => {
+                    if let Some(subscription) = context.subscribe(*repository) {
+                        tasks.spawn(repository::follow(context.clone(), subscription));
+                    }
+                }
+                News::Gone(name) => context.unsubscribe(&name),
+                News::Listed => listed[0] = true,
+            },
+            Some(news) = sources.next() => match news {
+                News::Present(source) => context.heard_of_source(*source),
+                News::Gone(name) => context.change(&name, |member| member.source = None),
+                News::Listed => listed[1] = true,
+            },
+            Some(news) = packages.next() => match news {
+                News::Present(package) => {
+                    newcomers.push(package.name().to_owned());
+                    context.heard_of_package(*package, true);
+                }
+                News::Gone(name) => {
+                    actors.remove(&name).inspect(|actor| actor.abort());
+                    context.forget_package(&name);
+                }
+                News::Listed => listed[2] = true,
+            },
+            Some(ended) = tasks.join_next_with_id() => {
+                // A fault in one package's task is that package's alone.
+                if let Some(error) = ended.err().filter(tokio::task::JoinError::is_panic) {
+                    tracing::error!("{error}");
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                    newcomers.extend(actors.extract_if(|_, actor| actor.id() == error.id()).map(|(name, _)| name));
+                }
+            }
+        }
+        if states.is_none() && listed == [true; 3] {
+            states = Some(persistently("the revisions", || recover(context)).await);
+            newcomers = context
+                .world()
+                .members()
+                .filter(|(_, member)| member.package.is_some())
+                .map(|(name, _)| name.to_owned())
+                .collect();
+            tracing::info!("serving {} with {} packages", store.group, newcomers.len());
+        }
+        let Some(states) = &mut states else { continue };
+        for name in newcomers {
+            actors.entry(name).or_insert_with_key(|name| {
+                tasks.spawn(Actor::new(context.clone(), name.clone(), states.remove(name)).run())
+            });
+        }
+    }
+}
+
+/// The state of every package, from one listing of the revisions and one record each.
+async fn recover(context: &Context) -> Result<HashMap<String, State>, ApiError> {
+    let mut revisions = HashMap::<String, Vec<Revision>>::new();
+    for revision in context.store.list::<RevisionSpec>("").await? {
+        revisions
+            .entry(revision.spec.package.clone())
+            .or_default()
+            .push(revision);
+    }
+    let packages = Vec::from_iter(
+        context
+            .world()
+            .members()
+            .filter_map(|(_, member)| member.package.clone()),
+    );
+    let loads = packages.iter().map(|package| {
+        State::load(
+            context,
+            package,
+            revisions.remove(package.name()).unwrap_or_default(),
+        )
+    });
+    let states = together(loads).all().await;
+    Ok(packages
+        .iter()
+        .zip(states)
+        .filter_map(|(package, state)| Some((package.name().to_owned(), state.ok()?)))
+        .collect())
+}

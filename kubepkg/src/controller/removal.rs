@@ -1,0 +1,227 @@
+//! The finalizer.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::actor::{Actor, State};
+use super::status::{Report, Step};
+use crate::api::{Package, PackageSpec, keys, reason, some_of};
+use crate::cluster::{Shelf, absent_is_none};
+use crate::engine::{Fault, Journal, Matches, Pace, Work, stays};
+use crate::record::{Record, distinct};
+
+/// Stands for the removal where a revision's number would.
+const REMOVAL: i64 = -1;
+
+impl Actor {
+    pub async fn remove(
+        &mut self,
+        state: &mut State,
+        package: &Arc<Package>,
+    ) -> Result<Step, Fault> {
+        if !package.has_finalizer() {
+            return Ok(Step::Rest(None));
+        }
+        let context = self.context.clone();
+        let (store, mut report) = (&context.store, Report::new(package));
+        let again = self.begun.is_some_and(|(begun, _)| begun == REMOVAL)
+            && package.reason() == reason::REMOVAL_FAILED;
+        self.begun = Some((REMOVAL, Instant::now()));
+        let (reason, words) = if again {
+            (reason::REMOVAL_FAILED, "")
+        } else {
+            (reason::REMOVING, "removing its objects")
+        };
+        let progress = watch::Sender::new(words.to_owned());
+        match report
+            .during(
+                &context,
+                reason,
+                &progress,
+                self.clear(state, package, &progress),
+            )
+            .await
+        {
+            Err(Fault::Refused(_, cause)) => {
+                let hint = if cause.contains("hook failed") {
+                    "; to remove it without hooks, run `kubepkg remove --no-hooks`"
+                } else {
+                    ""
+                };
+                report
+                    .send(&context, reason::REMOVAL_FAILED, &format!("{cause}{hint}"))
+                    .await?;
+                let same = |now: &Arc<Package>| {
+                    now.metadata.generation == package.metadata.generation
+                        && now.flag(keys::SKIP_HOOKS) == package.flag(keys::SKIP_HOOKS)
+                };
+                let due =
+                    Instant::now() + context.options.retry_backoff.min(Duration::from_secs(30));
+                while self.package().as_ref().is_some_and(same)
+                    && tokio::time::timeout_at(due, self.bell.notified())
+                        .await
+                        .is_ok()
+                {}
+                return Ok(Step::Again);
+            }
+            outcome => outcome?,
+        }
+        Shelf::records(&store.cluster, &self.name)
+            .keep_only(&[])
+            .await?;
+        for revision in std::mem::take(&mut state.revisions) {
+            store.delete(&revision).await?;
+        }
+        let source = context
+            .world()
+            .get(&self.name)
+            .and_then(|member| member.source.clone());
+        if let Some(source) = source.filter(|source| {
+            source
+                .label(keys::REPOSITORY)
+                .or(source.annotation(keys::CHARTS))
+                .is_some()
+        }) {
+            if source.annotation(keys::CHARTS).is_some() {
+                Shelf::charts(&store.cluster, &self.name)
+                    .keep_only(&[])
+                    .await?;
+            }
+            store.delete(&source).await?;
+        }
+        let at = package
+            .metadata
+            .finalizers
+            .iter()
+            .flatten()
+            .position(|finalizer| finalizer == keys::CLEANUP);
+        let path = format!("/metadata/finalizers/{}", at.unwrap_or(0));
+        let patch = json!([{"op": "test", "path": path, "value": keys::CLEANUP}, {"op": "remove", "path": path}]);
+        absent_is_none(store.patch::<PackageSpec>(&self.name, &patch).await)?;
+        let mut released = Package::clone(package);
+        released.metadata.finalizers = None;
+        context.change(&self.name, |member| {
+            if member
+                .package
+                .as_ref()
+                .is_some_and(|now| now.metadata.uid == released.metadata.uid)
+            {
+                member.package = Some(Arc::new(released));
+            }
+        });
+        Ok(Step::Rest(None))
+    }
+
+    /// The inventory comes from all stored records, since a foreground deletion takes the
+    /// revisions away before the finalizer runs.
+    async fn clear(
+        &self,
+        state: &State,
+        package: &Package,
+        progress: &watch::Sender<String>,
+    ) -> Result<(), Fault> {
+        let (context, cluster) = (&*self.context, &self.context.store.cluster);
+        let wanted = || {
+            self.package().is_some_and(|now| {
+                now.metadata.generation == package.metadata.generation
+                    && now.flag(keys::SKIP_HOOKS) == package.flag(keys::SKIP_HOOKS)
+            })
+        };
+        let pace = Pace::new(
+            Instant::now(),
+            package.spec.timeout(),
+            &self.bell,
+            progress,
+            &wanted,
+        );
+        while let Some(dependent) = self.leaving_dependent() {
+            pace.wait_for(&format!("the removal of {dependent}, which requires it"))
+                .await?;
+        }
+        let (mut inventory, mut releases, mut last) = (Vec::new(), BTreeSet::new(), None);
+        let good = state.good().and_then(|good| good.annotation(keys::RECORD));
+        for address in Shelf::records(cluster, &self.name).addresses().await? {
+            if let Some(record) = Record::load(cluster, &self.name, &address).await? {
+                inventory = distinct(inventory.into_iter().chain(record.inventory()));
+                releases.extend(record.releases());
+                if good.is_none_or(|good| good == address) {
+                    last = Some(record);
+                }
+            }
+        }
+        // A release that has passed to another package since is that package's, with all its objects.
+        releases.retain(|release| {
+            context
+                .engine
+                .ledger
+                .release_owner(release)
+                .is_none_or(|owner| *owner == *self.name)
+        });
+        let kept = Vec::from_iter(
+            inventory
+                .iter()
+                .filter(|entry| stays(&entry.key, &package.spec))
+                .map(|entry| entry.key.to_string()),
+        );
+        let hooks =
+            !package.flag(keys::SKIP_HOOKS) && !package.status.version.is_empty() | good.is_some();
+        let id = package.metadata.uid.clone().unwrap_or_default();
+        let journal = Journal::new(
+            cluster,
+            context.store.path::<PackageSpec>(&self.name),
+            id,
+            package.annotation(keys::STEPS_DONE),
+        );
+        let work = Work {
+            engine: &context.engine,
+            package: &self.name,
+            spec: &package.spec,
+            previous: last.as_ref(),
+        };
+        work.uninstall(
+            inventory,
+            &releases,
+            &pace,
+            journal,
+            &mut Matches::new(),
+            hooks,
+        )
+        .await?;
+        let note = if kept.is_empty() {
+            String::new()
+        } else {
+            format!("; these stay: {}", some_of(&kept, ", "))
+        };
+        context.event(
+            package,
+            true,
+            "Removed",
+            &format!("its objects are removed{note}"),
+        );
+        Ok(())
+    }
+
+    /// A package that is being removed too and needs this one until it is gone.
+    fn leaving_dependent(&self) -> Option<String> {
+        let world = self.context.world();
+        let member = world.get(&self.name)?;
+        let needs = |one: &crate::world::Member, other: &crate::world::Member| {
+            one.needs.iter().any(|need| other.provides(need.target()))
+        };
+        // One that was never applied has nothing to lose, and only such packages can form a circle.
+        let leaving = |package: &Arc<Package>| {
+            package.deleting() && package.has_finalizer() && package.status.current_revision > 0
+        };
+        let mut others = world.members().filter(|(other, them)| {
+            *other != self.name && them.package.as_ref().is_some_and(leaving)
+        });
+        others
+            .find(|(_, them)| needs(them, member) && !needs(member, them))
+            .map(|(other, _)| other.to_owned())
+    }
+}

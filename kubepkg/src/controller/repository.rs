@@ -1,0 +1,274 @@
+//! One Repository's task: fetch, verify, keep a copy, report.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use pricelist::fetch::{FetchError, IndexFiles, VerifiedIndex};
+use signing::{Refusal, Trust};
+use tokio::sync::watch;
+
+use super::context::{Context, Standing};
+use crate::api::{Repository, keys, now};
+use crate::cluster::{ApiError, Shelf};
+use crate::compute;
+
+/// The reason of the Ready condition, and its message.
+type Trouble = (&'static str, String);
+
+struct Subscriber {
+    context: Arc<Context>,
+    /// With the status that this task last wrote.
+    repository: Repository,
+    held: Option<VerifiedIndex>,
+    /// The files of which the cluster has a copy.
+    copied: Option<IndexFiles>,
+    /// Whether `held` was looked for under the present spec.
+    restored: bool,
+}
+
+pub async fn follow(context: Arc<Context>, mut subscription: watch::Receiver<Arc<Repository>>) {
+    let repository = Repository::clone(&subscription.borrow_and_update());
+    let mut this = Subscriber {
+        context,
+        repository,
+        held: None,
+        copied: None,
+        restored: false,
+    };
+    let mut backoff = Duration::ZERO;
+    loop {
+        let asked = this.repository.clone();
+        let round = async {
+            let interval = asked
+                .spec
+                .interval
+                .map_or(Duration::from_secs(600), |interval| {
+                    interval.0.max(Duration::from_secs(1))
+                });
+            let outcome = this
+                .refresh()
+                .await
+                .inspect_err(|error| tracing::warn!("repository {}: {error}", asked.name()));
+            backoff = match outcome {
+                Ok(true) => Duration::ZERO,
+                _ => (backoff * 2).clamp(
+                    Duration::from_secs(1),
+                    interval.min(Duration::from_secs(60)),
+                ),
+            };
+            tokio::time::sleep(if backoff.is_zero() { interval } else { backoff }).await;
+        };
+        let changed = async {
+            let differs = |now: &Arc<Repository>| {
+                now.spec != asked.spec || now.metadata.annotations != asked.metadata.annotations
+            };
+            subscription.wait_for(differs).await.map(|now| now.clone())
+        };
+        tokio::select! {
+            () = round => {}
+            now = changed => match now {
+                Ok(now) => {
+                    this.restored &= now.spec == asked.spec;
+                    (this.repository.metadata, this.repository.spec) = (now.metadata.clone(), now.spec.clone());
+                }
+                Err(_deleted) => break,
+            },
+        }
+    }
+    let (context, name) = (&this.context, this.repository.name());
+    if !context.supplies().0.contains_key(name) {
+        let _ = Shelf::indexes(&context.store.cluster, name)
+            .keep_only(&[])
+            .await;
+    }
+}
+
+fn trouble(error: &FetchError) -> Trouble {
+    (error.reason(), error.to_string())
+}
+
+impl Subscriber {
+    /// Tells whether the repository is ready.
+    async fn refresh(&mut self) -> Result<bool, ApiError> {
+        let outcome = match self.repository.spec.trusted() {
+            Err(cause) => {
+                (self.held, self.restored) = (None, false);
+                Err(("IndexRefused", cause))
+            }
+            Ok(trust) => {
+                let baked = self.restore(&trust).await?;
+                match (self.repository.spec.offline_only(), &self.held) {
+                    (false, _) => self.fetch(&trust).await,
+                    (true, Some(_)) => baked,
+                    (true, None) => baked.and(Err((
+                        "FetchFailed",
+                        "its address is offline-only, and there is no local copy of it".to_owned(),
+                    ))),
+                }
+            }
+        };
+        let standing = outcome
+            .clone()
+            .map_or_else(|(_, cause)| Standing::Failed(cause), |()| Standing::Loaded);
+        self.offer(standing);
+        self.report(&outcome).await?;
+        Ok(outcome.is_ok())
+    }
+
+    fn offer(&self, standing: Standing) {
+        self.context.offer(
+            &self.repository,
+            self.held.as_ref().map(|held| held.index.clone()),
+            standing,
+        );
+    }
+
+    /// Takes the newer of the cluster's copy and the baked one, and tells whether the baked one is sound.
+    async fn restore(&mut self, trust: &Trust) -> Result<Result<(), Trouble>, ApiError> {
+        if self.restored {
+            return Ok(Ok(()));
+        }
+        self.held = self.repository.copy(&self.context.store.cluster).await?;
+        self.copied = self.held.as_ref().map(|held| held.files.clone());
+        let mut soundness = Ok(());
+        if let Some(baked) = self
+            .context
+            .options
+            .baked
+            .iter()
+            .find(|baked| baked.url == self.repository.spec.url)
+        {
+            let files = IndexFiles {
+                index: baked.index.clone(),
+                signature: Some(baked.signature.clone()),
+                ..IndexFiles::default()
+            };
+            let (trust, seen, at) = (trust.clone(), self.repository.seen(), baked.judged_at);
+            match compute(move || files.verify(&trust, &seen, Some(at))).await {
+                Ok(baked)
+                    if self
+                        .held
+                        .as_ref()
+                        .is_none_or(|held| held.index.generated < baked.index.generated) =>
+                {
+                    self.held = Some(baked)
+                }
+                Ok(_) | Err(FetchError::Refused(Refusal::Replay { .. })) => {}
+                Err(error) => {
+                    soundness = Err((
+                        error.reason(),
+                        format!("its baked copy is refused: {error}"),
+                    ))
+                }
+            }
+        }
+        self.restored = soundness.is_ok() || !self.repository.spec.offline_only();
+        self.offer(Standing::Untried);
+        Ok(soundness)
+    }
+
+    async fn fetch(&mut self, trust: &Trust) -> Result<(), Trouble> {
+        let (context, spec) = (&self.context, &self.repository.spec);
+        let fetcher = context
+            .options
+            .access
+            .fetcher(&context.store.cluster, context.cache.clone(), Some(spec))
+            .await;
+        let fetcher = fetcher.map_err(|cause| ("FetchFailed", cause))?;
+        let mut seen = self.repository.seen();
+        seen.generated = seen
+            .generated
+            .max(self.held.as_ref().and_then(|held| held.index.generated));
+        let previous = self.held.as_ref().map(|held| &held.files);
+        let fetched = fetcher
+            .index(&spec.url, trust, &seen, Timestamp::now(), previous)
+            .await;
+        self.held = Some(fetched.map_err(|error| trouble(&error))?);
+        self.repository.status.last_fetched = now();
+        Ok(())
+    }
+
+    /// The copy is written before the status names it, and the old one is deleted after.
+    async fn report(&mut self, outcome: &Result<(), Trouble>) -> Result<(), ApiError> {
+        let (context, repository) = (&self.context, &self.repository);
+        let (metadata, mut status) = (&repository.metadata, repository.status.clone());
+        let shelf = Shelf::indexes(&context.store.cluster, repository.name());
+        let (mut notes, mut copy) = (Vec::new(), None);
+        status.packages = self
+            .held
+            .as_ref()
+            .map_or(0, |held| held.index.packages.len());
+        status.observed_refresh = repository
+            .annotation(keys::REFRESH)
+            .unwrap_or_default()
+            .to_owned();
+        let expiring = self
+            .held
+            .as_ref()
+            .and_then(|held| held.expiry_warning(Timestamp::now()));
+        match expiring.filter(|_| !repository.spec.offline_only()) {
+            Some(warning) => {
+                status
+                    .conditions
+                    .set("Expiring", true, "IndexExpiring", &warning, metadata);
+                notes.push(warning);
+            }
+            None => status.conditions.remove("Expiring"),
+        }
+        if let Some(held) = &self.held {
+            let same = |old: &IndexFiles| {
+                (&old.index, &old.signature, &old.roots)
+                    == (&held.files.index, &held.files.signature, &held.files.roots)
+            };
+            if !self.copied.as_ref().is_some_and(same) {
+                let files = held.files.clone();
+                copy = Some(shelf.put(compute(move || files.to_bytes()).await).await?);
+            }
+            status.index_digest = held.digest.to_string();
+            status.index_generated = held.index.generated;
+            if let Some(root) = &held.root {
+                (status.root_version, status.root_digest) = (root.version, root.digest.clone());
+            }
+            notes.extend(held.warnings.iter().cloned());
+        }
+        let (reason, message) = match outcome {
+            Ok(()) => {
+                let offline =
+                    "offline only: it has no address, so its local copy is never refreshed";
+                notes.extend(repository.spec.offline_only().then(|| offline.to_owned()));
+                notes.insert(0, format!("{} packages", status.packages));
+                ("IndexLoaded", crate::api::some_of(&notes, "; "))
+            }
+            Err((reason, cause)) if self.held.is_some() => (
+                *reason,
+                format!("{cause}; the last verified index stays in use"),
+            ),
+            Err(trouble) => trouble.clone(),
+        };
+        let changed = status
+            .conditions
+            .get("Ready")
+            .is_none_or(|ready| ready.reason != reason);
+        status
+            .conditions
+            .set("Ready", outcome.is_ok(), reason, &message, metadata);
+        let stored = context
+            .supplies()
+            .0
+            .get(repository.name())
+            .map(|supply| supply.repository.borrow().status.clone());
+        if stored.as_ref() != Some(&status) {
+            context.store.set_status(repository, &status).await?;
+        }
+        if changed {
+            context.event(repository, outcome.is_ok(), reason, &message);
+        }
+        if let Some(address) = copy {
+            shelf.keep_only(&[&address]).await?;
+            self.copied = self.held.as_ref().map(|held| held.files.clone());
+        }
+        self.repository.status = status;
+        Ok(())
+    }
+}

@@ -1,0 +1,690 @@
+//! Making revisions and carrying them out.
+//!
+//! The order of writes is what makes a crash harmless: the record, then the PackageRevision that
+//! names it, then the objects, and last the revision's phase.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::Delivery;
+use super::actor::{Actor, Refusal, State, backoff};
+use super::gates::{self, Desired};
+use super::selection::owner;
+use super::status::{Report, Step};
+use crate::api::{
+    ComponentStatus, Package, PackageSpec, Phase, Revision, RevisionSpec, RevisionStatus, keys,
+    now, reason, shorten,
+};
+use crate::cluster::Shelf;
+use crate::engine::{Engine, Fault, Journal, Pace, Work};
+use crate::record::{Occasion, Record};
+use crate::render::Rendering;
+use crate::{helm_record, supply};
+
+/// A revision that has passed its checks and is not written yet.
+struct Draft {
+    revision: Revision,
+    record: Record,
+    /// The record of the last good revision.
+    previous: Option<Record>,
+}
+
+impl State {
+    /// The phase that a revision has or is about to be given; `age` is 0 for the newest.
+    pub fn phase_of(&self, revision: &Revision, age: usize) -> Phase {
+        let finished = self
+            .revisions
+            .iter()
+            .rev()
+            .take(age)
+            .any(|later| later.status.phase != Phase::Applying);
+        match revision.status.phase {
+            Phase::Applied if finished => Phase::Superseded,
+            Phase::Applying if age > 0 => Phase::Failed,
+            phase => phase,
+        }
+    }
+
+    fn newest_record(&self) -> Option<(&Record, bool)> {
+        Some((self.outline.as_ref()?, self.revisions.last()?.good()))
+    }
+}
+
+impl Actor {
+    async fn good_record(&self, state: &State) -> Result<Option<Record>, Fault> {
+        Ok(match state.good() {
+            Some(good) => Record::of(&self.context.store.cluster, good).await?,
+            None => None,
+        })
+    }
+
+    /// Makes and applies a revision for the desired state, or says why not. A refusal stands for
+    /// a while, unless something that may matter changes.
+    pub async fn begin(
+        &mut self,
+        state: &mut State,
+        package: &Arc<Package>,
+        report: &mut Report,
+        desired: &Desired,
+        attempt: u32,
+    ) -> Result<Step, Fault> {
+        let context = self.context.clone();
+        let of = format!(
+            "{} {} {:?}",
+            desired.digest,
+            package.flag(keys::ADOPT),
+            package.spec.drift_policy
+        );
+        let epoch = context.epoch();
+        let earlier = self.refusal.take().filter(|refusal| refusal.of == of);
+        let refusal = match earlier {
+            Some(refusal) if refusal.epoch == epoch && refusal.until > Instant::now() => refusal,
+            earlier => {
+                let words = format!("preparing {}", desired.source.spec.version);
+                let progress = watch::Sender::new(if earlier.is_some() {
+                    String::new()
+                } else {
+                    words
+                });
+                match report
+                    .during(
+                        &context,
+                        reason::PROGRESSING,
+                        &progress,
+                        self.draft(state, package, desired),
+                    )
+                    .await
+                {
+                    Ok(mut draft) => {
+                        draft
+                            .revision
+                            .annotate(keys::DESIRED_DIGEST, &desired.digest);
+                        draft.revision.annotate(keys::ATTEMPT, attempt.to_string());
+                        self.commit(state, package, &mut draft).await?;
+                        return self
+                            .execute(state, package, report, draft.record, draft.previous)
+                            .await;
+                    }
+                    Err(Fault::Refused(reason, message)) => {
+                        let count = earlier.map_or(0, |earlier| earlier.count + 1);
+                        let until = Instant::now()
+                            + backoff(
+                                count,
+                                Duration::from_secs(2),
+                                context.options.retry_backoff_max,
+                            );
+                        Refusal {
+                            of,
+                            epoch,
+                            count,
+                            until,
+                            reason,
+                            message,
+                        }
+                    }
+                    Err(other) => return Err(other),
+                }
+            }
+        };
+        report.again_in(refusal.until.saturating_duration_since(Instant::now()));
+        let refusal = self.refusal.insert(refusal);
+        Err(Fault::Refused(refusal.reason, refusal.message.clone()))
+    }
+
+    async fn draft(
+        &self,
+        state: &mut State,
+        package: &Package,
+        desired: &Desired,
+    ) -> Result<Draft, Fault> {
+        let (context, source) = (&*self.context, &desired.source);
+        let (cluster, options) = (&context.store.cluster, &context.options);
+        let (repository, access) = {
+            let (supplies, mut access) = (context.supplies(), options.access.clone());
+            for supply in supplies.0.values() {
+                access.plain_http_registries.extend(
+                    supply
+                        .repository
+                        .borrow()
+                        .spec
+                        .plain_http_registries
+                        .iter()
+                        .cloned(),
+                );
+            }
+            let supply = source
+                .label(keys::REPOSITORY)
+                .and_then(|name| supplies.0.get(name));
+            (
+                supply.map(|supply| supply.repository.borrow().spec.clone()),
+                access,
+            )
+        };
+        let fetcher = access
+            .fetcher(cluster, context.cache.clone(), repository.as_ref())
+            .await
+            .map_err(Fault::invalid)?;
+        supply::unshelve_charts(cluster, source, &context.cache)
+            .await
+            .map_err(Fault::invalid)?;
+        let platform = supply::platform_values(cluster, options.values_secret.as_ref(), source)
+            .await
+            .map_err(Fault::invalid)?;
+        let rendering = Rendering {
+            cluster,
+            helm: &context.helm,
+            fetcher: &fetcher,
+            package: &self.name,
+            spec: &package.spec,
+            source: &source.spec,
+            variant: source
+                .spec
+                .variant(package.spec.variant())
+                .ok_or(Fault::Interrupted)?,
+            passed: &desired.passed,
+            platform: &platform,
+            adopt: package.flag(keys::ADOPT),
+            newest: state.newest_record(),
+            running: state.good().map(|good| good.spec.version.as_str()),
+        };
+        let ((record, components), previous) =
+            tokio::try_join!(rendering.record(), self.good_record(state))?;
+        if let Some(hook) = options
+            .before_apply
+            .as_ref()
+            .filter(|_| !source.spec.images.is_empty())
+        {
+            let delivery = Delivery {
+                package: self.name.clone(),
+                version: source.spec.version.clone(),
+                images: source.spec.images.clone(),
+                repository_url: repository.map(|spec| spec.url),
+            };
+            hook(delivery).await.map_err(Fault::invalid)?;
+        }
+        let moved = |part: &crate::record::Part| {
+            record
+                .parts
+                .iter()
+                .any(|new| new.name == part.name && new.release != part.release)
+        };
+        let spec = RevisionSpec {
+            version: source.spec.version.clone(),
+            variant: package.spec.variant().to_owned(),
+            rollback_safe: source.spec.rollback_safe()
+                && !previous.iter().flat_map(|old| &old.parts).any(moved),
+            components,
+            ..RevisionSpec::default()
+        };
+        self.check(state, package, spec, record, previous).await
+    }
+
+    /// A draft that applies again what an earlier revision stored.
+    async fn restoration(
+        &self,
+        state: &mut State,
+        package: &Package,
+        number: i64,
+    ) -> Result<Draft, Fault> {
+        let cluster = &self.context.store.cluster;
+        let target = state
+            .revisions
+            .iter()
+            .find(|revision| revision.spec.revision == number && revision.good());
+        let target = target.ok_or_else(|| {
+            Fault::invalid(format!(
+                "revision {number} is not in the history, or was never applied whole"
+            ))
+        })?;
+        let mut record = Record::of(cluster, target)
+            .await?
+            .ok_or_else(|| Fault::invalid(format!("the record of revision {number} is gone")))?;
+        record = Record {
+            parts: record.parts,
+            listed_crds: record.listed_crds,
+            format: record.format,
+            ..Record::default()
+        };
+        for part in &mut record.parts {
+            let stored = helm_record::history(cluster, &part.release)
+                .await?
+                .last()
+                .map(|stored| stored.number);
+            let newest = state
+                .outline
+                .as_ref()
+                .and_then(|newest| Some(newest.part_of(&part.release)?.helm_revision));
+            part.helm_revision = stored.max(newest).unwrap_or(0).saturating_add(1);
+            part.occasion = Occasion::Rollback;
+        }
+        if let Some((newest, applied)) = state.newest_record() {
+            record.succeed(newest, applied);
+        }
+        let spec = RevisionSpec {
+            restored_from: Some(number),
+            ..target.spec.clone()
+        };
+        let previous = self.good_record(state).await?;
+        let mut draft = self.check(state, package, spec, record, previous).await?;
+        for key in [keys::DESIRED_DIGEST, keys::ATTEMPT] {
+            draft.revision.annotate(
+                key,
+                state
+                    .revisions
+                    .last()
+                    .and_then(|newest| newest.annotation(key))
+                    .unwrap_or_default(),
+            );
+        }
+        Ok(draft)
+    }
+
+    async fn check(
+        &self,
+        state: &mut State,
+        package: &Package,
+        mut spec: RevisionSpec,
+        mut record: Record,
+        previous: Option<Record>,
+    ) -> Result<Draft, Fault> {
+        let (context, engine) = (&*self.context, &self.context.engine);
+        let still_wants = |owner: &str, crd: &str| {
+            let world = context.world();
+            let member = world.get(owner).filter(|member| member.package.is_some());
+            let lists = member.map(|member| {
+                member
+                    .source
+                    .as_ref()
+                    .is_none_or(|source| source.spec.crds.iter().any(|name| name == crd))
+            });
+            lists.is_some_and(|lists| lists || !engine.ledger.listed(owner, crd))
+        };
+        let work = Work {
+            engine,
+            package: &self.name,
+            spec: &package.spec,
+            previous: previous.as_ref(),
+        };
+        if let Err(fault) = work
+            .preflight(&mut record, state.matches(engine).await, &still_wants)
+            .await
+        {
+            engine.ledger.enter(&self.name, state.outline.as_ref());
+            return Err(fault);
+        }
+        spec.package.clone_from(&self.name);
+        spec.revision = state
+            .revisions
+            .last()
+            .map_or(0, |newest| newest.spec.revision)
+            + 1;
+        let revision = Revision::new(&format!("{}-{}", self.name, spec.revision), spec);
+        Ok(Draft {
+            revision,
+            record,
+            previous,
+        })
+    }
+
+    async fn commit(
+        &mut self,
+        state: &mut State,
+        package: &Package,
+        draft: &mut Draft,
+    ) -> Result<(), Fault> {
+        let (store, revision) = (&self.context.store, &mut draft.revision);
+        revision.annotate(
+            keys::RECORD,
+            draft.record.store(&store.cluster, &self.name).await?,
+        );
+        revision.set_label(keys::PACKAGE, &self.name);
+        revision.metadata.owner_references = Some(vec![owner(package, &store.group)]);
+        state.revisions.push(store.save(revision).await?);
+        (state.unrestorable, self.begun) = (None, Some((revision.spec.revision, Instant::now())));
+        Ok(())
+    }
+
+    /// Takes up the newest revision, which a crash or an error has left unfinished.
+    pub async fn resume(
+        &mut self,
+        state: &mut State,
+        package: &Arc<Package>,
+        report: &mut Report,
+    ) -> Result<Step, Fault> {
+        let newest = state.revisions.last().ok_or(Fault::Interrupted)?;
+        let record = Record::of(&self.context.store.cluster, newest)
+            .await?
+            .ok_or(Fault::Interrupted)?;
+        let previous = self.good_record(state).await?;
+        self.execute(state, package, report, record, previous).await
+    }
+
+    /// Restores the last good revision after a failed upgrade.
+    pub async fn undo(
+        &mut self,
+        state: &mut State,
+        package: &Arc<Package>,
+        report: &mut Report,
+        good: i64,
+    ) -> Result<Step, Fault> {
+        self.tidy(state, package).await?;
+        let mut draft = match self.restoration(state, package, good).await {
+            Err(Fault::Refused(_, why)) => {
+                state.unrestorable = Some(why);
+                return Ok(Step::Again);
+            }
+            draft => draft?,
+        };
+        let failed = state.revisions.last().ok_or(Fault::Interrupted)?;
+        draft.revision.annotate(
+            keys::FAILED_AT,
+            failed
+                .annotation(keys::FAILED_AT)
+                .map_or_else(now, str::to_owned),
+        );
+        draft.revision.annotate(
+            keys::CAUSE,
+            format!("{} failed: {}", failed.spec.version, failed.status.message),
+        );
+        self.commit(state, package, &mut draft).await?;
+        self.execute(state, package, report, draft.record, draft.previous)
+            .await
+    }
+
+    /// Answers the rollback annotation. It is removed once the status shows the answer.
+    pub async fn roll_back(
+        &mut self,
+        state: &mut State,
+        package: &Arc<Package>,
+        report: &mut Report,
+        target: &str,
+        order_digest: &str,
+    ) -> Result<Step, Fault> {
+        let context = self.context.clone();
+        let number = target.parse::<i64>().ok();
+        let begun = state.revisions.last().is_some_and(|newest| {
+            newest.flag(keys::ROLLBACK_REQUESTED)
+                && newest.status.phase == Phase::Applying
+                && newest.spec.restored_from == number
+        });
+        let version =
+            |revision: Option<&Revision>| revision.map(|revision| revision.spec.version.clone());
+        let versions = version(state.good()).zip(version(
+            state
+                .revisions
+                .iter()
+                .find(|revision| Some(revision.spec.revision) == number),
+        ));
+        let breakage =
+            versions.and_then(|(from, to)| context.world().broken_by_move(&self.name, &from, &to));
+        let refusal = match (number, breakage) {
+            _ if begun => None,
+            (None, _) => Some(format!("{target:?} is not a revision's number")),
+            (_, Some(breakage)) => Some(breakage),
+            (Some(number), None) => match self.restoration(state, package, number).await {
+                Ok(mut draft) => {
+                    draft.revision.annotate(keys::ROLLBACK_REQUESTED, "true");
+                    draft.revision.annotate(keys::ORDER_DIGEST, order_digest);
+                    self.commit(state, package, &mut draft).await?;
+                    state.outline = Some(draft.record.outline());
+                    None
+                }
+                Err(Fault::Refused(_, cause)) => Some(cause),
+                Err(other) => return Err(other),
+            },
+        };
+        let refusal = refusal
+            .map(|cause| format!("the rollback was refused and nothing was changed: {cause}"));
+        report.rollback_refused(refusal.as_deref());
+        report.revisions(state);
+        match &refusal {
+            Some(refusal) => {
+                report
+                    .send(&context, reason::ROLLBACK_FAILED, refusal)
+                    .await?
+            }
+            None => {
+                report
+                    .send(
+                        &context,
+                        reason::PROGRESSING,
+                        &format!("rolling back to revision {target}"),
+                    )
+                    .await?
+            }
+        }
+        context.heard_of_package(
+            context
+                .store
+                .annotate(&self.name, json!({keys::ROLLBACK_TO: null}))
+                .await?,
+            false,
+        );
+        Ok(Step::Again)
+    }
+
+    /// Applies the newest revision, and gives it its phase.
+    async fn execute(
+        &mut self,
+        state: &mut State,
+        package: &Arc<Package>,
+        report: &mut Report,
+        mut record: Record,
+        previous: Option<Record>,
+    ) -> Result<Step, Fault> {
+        let context = self.context.clone();
+        let (store, engine) = (&context.store, &context.engine);
+        if std::mem::take(&mut state.recovered) {
+            self.sweep(&state.revisions).await?;
+        }
+        report.revisions(state);
+        let revision = state.revisions.last().ok_or(Fault::Interrupted)?.clone();
+        let (number, mut note) = (revision.spec.revision, String::new());
+        if self.begun.is_none_or(|(begun, _)| begun != number) {
+            note = "resumed after the controller was interrupted".to_owned();
+            context.event(
+                package,
+                false,
+                "Interrupted",
+                &format!("revision {number} is {note}"),
+            );
+            self.begun = Some((number, Instant::now()));
+        }
+        let wanted = || self.still_wanted(package, &revision);
+        let progress = watch::Sender::new(format!("applying revision {number}"));
+        let started = self.begun.map_or_else(Instant::now, |(_, started)| started);
+        let pace = Pace::new(
+            started,
+            package.spec.timeout(),
+            &self.bell,
+            &progress,
+            &wanted,
+        );
+        let path = store.path::<RevisionSpec>(revision.name());
+        let journal = Journal::new(
+            &store.cluster,
+            path,
+            revision.metadata.uid.clone().unwrap_or_default(),
+            revision.annotation(keys::STEPS_DONE),
+        );
+        let work = Work {
+            engine,
+            package: &self.name,
+            spec: &package.spec,
+            previous: previous.as_ref(),
+        };
+        let matches = state.matches.get_or_insert_default();
+        let rollout = async {
+            let rollout = work.roll_out(&mut record, &pace, journal, matches);
+            let slow = async {
+                // Without a status a revision counts as Applying; a slow one is worth saying so.
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                let patch = json!({"metadata": {"resourceVersion": revision.metadata.resource_version}, "status": {"phase": Phase::Applying}});
+                let _ = store
+                    .cluster
+                    .patch(
+                        &format!("{}/status", store.path::<RevisionSpec>(revision.name())),
+                        &patch,
+                        crate::cluster::View::Metadata,
+                    )
+                    .await;
+                std::future::pending().await
+            };
+            tokio::select! {
+                outcome = rollout => outcome,
+                never = slow => never,
+            }
+        };
+        let outcome = report
+            .during(&context, reason::PROGRESSING, &progress, rollout)
+            .await;
+        let components = record.parts.iter().map(|part| ComponentStatus {
+            name: part.name.clone(),
+            backend_revision: part.helm_revision,
+        });
+        let mut status = RevisionStatus {
+            components: components.collect(),
+            ..RevisionStatus::default()
+        };
+        match outcome {
+            Ok(()) => {
+                if package.flag(keys::ADOPT) && record.adopt {
+                    context.heard_of_package(
+                        store
+                            .annotate::<PackageSpec>(&self.name, json!({keys::ADOPT: null}))
+                            .await?,
+                        false,
+                    );
+                }
+                status.fields_digest = state
+                    .matches
+                    .as_ref()
+                    .and_then(|matches| Engine::fields_digest(&record, matches))
+                    .unwrap_or_default();
+                (status.phase, status.message) = (Phase::Applied, note);
+            }
+            Err(Fault::Refused(_, cause)) => {
+                store
+                    .annotate::<RevisionSpec>(revision.name(), json!({keys::FAILED_AT: now()}))
+                    .await?;
+                (status.phase, status.message) = (Phase::Failed, shorten(&cause, 3000));
+            }
+            Err(passing) => return Err(passing),
+        }
+        let finished = store.set_status(&revision, &status).await?;
+        context.outcomes.count(&finished);
+        tracing::info!(
+            "package {}: revision {number} ({}) is {:?} {}",
+            self.name,
+            finished.spec.version,
+            status.phase,
+            status.message
+        );
+        state.revisions.pop();
+        state.revisions.push(finished);
+        (state.outline, state.tidy) = (Some(record.outline()), false);
+        Ok(Step::Again)
+    }
+
+    /// Whether a revision that is being applied is still what the Package asks for.
+    fn still_wanted(&self, began_with: &Package, revision: &Revision) -> bool {
+        let world = self.context.world();
+        let Some((member, package)) = world
+            .get(&self.name)
+            .and_then(|member| Some((member, member.wanted()?)))
+        else {
+            return false;
+        };
+        // A new index may offer a version that does not fail.
+        let reselect = super::selection::select(
+            &world,
+            &self.context.supplies(),
+            package,
+            &self.context.store.group,
+        )
+        .source
+        .is_some();
+        let current = match revision.annotation(keys::ORDER_DIGEST) {
+            Some(order) => gates::order_digest(member, package) == order,
+            None => gates::desire(&world, member, package, None, None).map_or(true, |desired| {
+                revision.annotation(keys::DESIRED_DIGEST) == Some(&desired.digest)
+            }),
+        };
+        let same_object = package.metadata.uid == began_with.metadata.uid
+            && package.metadata.generation == began_with.metadata.generation;
+        let same_request = package.retry() == began_with.retry()
+            && package.annotation(keys::ROLLBACK_TO).is_none();
+        // One that was taken up although it is outdated is carried through, lest it be taken up for ever.
+        (current
+            || gates::desire(&world, member, package, None, Some(&package.status.version)).is_err())
+            && same_object
+            && same_request
+            && !reselect
+    }
+
+    async fn sweep(&self, revisions: &[Revision]) -> Result<(), Fault> {
+        let kept = Vec::from_iter(
+            revisions
+                .iter()
+                .filter_map(|revision| revision.annotation(keys::RECORD)),
+        );
+        Ok(Shelf::records(&self.context.store.cluster, &self.name)
+            .keep_only(&kept)
+            .await?)
+    }
+
+    /// Gives older revisions their phases, drops the oldest, and tells Helm of a failure.
+    pub async fn tidy(&self, state: &mut State, package: &Package) -> Result<(), Fault> {
+        let store = &self.context.store;
+        let failed = state
+            .revisions
+            .last()
+            .filter(|newest| newest.status.phase == Phase::Failed && !state.tidy);
+        if let Some((failed, outline)) = failed.zip(state.outline.as_ref()) {
+            for part in &outline.parts {
+                helm_record::set_status(
+                    &store.cluster,
+                    &part.release,
+                    part.helm_revision,
+                    "failed",
+                    Some(&failed.status.message),
+                )
+                .await?;
+            }
+        }
+        state.tidy = true;
+        let count = state.revisions.len();
+        for at in 0..count {
+            let revision = &state.revisions[at];
+            let mut status = RevisionStatus {
+                phase: state.phase_of(revision, count - 1 - at),
+                ..revision.status.clone()
+            };
+            if status != revision.status {
+                if status.phase == Phase::Failed {
+                    status.message = "it was abandoned for a later revision".to_owned();
+                }
+                state.revisions[at] = store.set_status(revision, &status).await?;
+            }
+        }
+        let excess =
+            count.saturating_sub(package.spec.revision_history_limit.unwrap_or(10).max(1) as usize);
+        let good = state.good().map(|good| good.spec.revision);
+        let dropped = Vec::from_iter(
+            state
+                .revisions
+                .extract_if(..excess, |revision| Some(revision.spec.revision) != good),
+        );
+        if !dropped.is_empty() {
+            self.sweep(&state.revisions).await?;
+        }
+        for revision in &dropped {
+            store.delete(revision).await?;
+        }
+        Ok(())
+    }
+}

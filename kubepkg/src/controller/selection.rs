@@ -1,0 +1,188 @@
+//! Which version a Package gets.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use pricelist::{Constraint, Version};
+
+use super::context::{Standing, Supplies};
+use crate::api::{Kind, Package, PackageSpec, Source, keys, reason};
+use crate::engine::Fault;
+use crate::world::World;
+
+#[derive(Default)]
+pub struct Selection {
+    /// The PackageSource to write, if it has to change.
+    pub source: Option<Source>,
+    /// Why there is no version that fits.
+    pub lack: Option<Fault>,
+    /// The newest published version, if it is newer than the applied one.
+    pub available: String,
+    /// Why the publisher withdrew the applied version.
+    pub yanked: Option<String>,
+}
+
+pub fn owner(package: &Package, group: &str) -> OwnerReference {
+    OwnerReference {
+        api_version: format!("{group}/v1"),
+        kind: PackageSpec::KIND.to_owned(),
+        name: package.name().to_owned(),
+        uid: package.metadata.uid.clone().unwrap_or_default(),
+        controller: Some(true),
+        block_owner_deletion: None,
+    }
+}
+
+pub fn select(world: &World, supplies: &Supplies, package: &Package, group: &str) -> Selection {
+    let (name, mut selection) = (package.name(), Selection::default());
+    let member = world.get(name).cloned().unwrap_or_default();
+    if member.hand_written().is_some() {
+        return selection;
+    }
+    let catalog = supplies.catalog();
+    let only = Some(package.spec.repository.as_str()).filter(|only| !only.is_empty());
+    let listed = catalog.listing(name, only);
+    let selected = member
+        .source
+        .as_ref()
+        .and_then(|source| Some((source.spec.parsed_version().ok()?, source.spec.build)));
+    let current = selected.as_ref().map(|(version, build)| (version, *build));
+    if let (Some((_, listing)), Ok(applied)) = (listed, Version::lenient(&package.status.version)) {
+        let mut offered = listing
+            .versions
+            .iter()
+            .filter(|entry| entry.yanked.is_none())
+            .map(|entry| &entry.version);
+        let newer = offered.find(|version| {
+            **version > applied && (applied.is_prerelease() || !version.is_prerelease())
+        });
+        selection.available = newer.map(Version::to_string).unwrap_or_default();
+        let running = |entry: &&pricelist::Entry| {
+            entry.version == applied
+                && current.is_none_or(|now| *now.0 != applied || now.1 == entry.build)
+        };
+        selection.yanked = listing
+            .versions
+            .iter()
+            .find(running)
+            .and_then(|entry| entry.yanked.clone());
+    }
+    let refuse = |mut selection: Selection, reason, message: String| {
+        selection.lack = Some(Fault::Refused(reason, message));
+        selection
+    };
+
+    // A repository without an index counts only if it would win the name, or gave the present version.
+    let giver = member
+        .source
+        .as_ref()
+        .and_then(|source| source.label(keys::REPOSITORY));
+    let mut troubles = String::new();
+    for (other, supply) in supplies
+        .0
+        .iter()
+        .filter(|(other, supply)| supply.index.is_none() && only.is_none_or(|only| only == *other))
+    {
+        let rank = (Reverse(supply.repository.borrow().spec.priority), other);
+        let outranks =
+            listed.is_none_or(|(winner, _)| rank < (Reverse(winner.priority), &winner.name));
+        match &supply.standing {
+            Standing::Failed(cause) if outranks && giver == Some(other) => {
+                return refuse(
+                    selection,
+                    reason::VERSION_NOT_AVAILABLE,
+                    format!("repository {other}: {cause}"),
+                );
+            }
+            Standing::Failed(cause) => troubles += &format!("; repository {other}: {cause}"),
+            _ if outranks => {
+                return refuse(
+                    selection,
+                    reason::PROGRESSING,
+                    format!("waiting for the index of the repository {other}"),
+                );
+            }
+            _ => {}
+        }
+    }
+    if supplies.0.is_empty() {
+        let message = format!(
+            "there is no PackageSource {name} and no repository; add one with `kubepkg repo add`"
+        );
+        return refuse(selection, reason::SOURCE_NOT_FOUND, message);
+    }
+    let own = match Constraint::optional(&package.spec.version) {
+        Ok(constraint) => constraint,
+        Err(cause) => return refuse(selection, reason::VERSION_NOT_AVAILABLE, cause.to_string()),
+    };
+    let reference = owner(package, group);
+    let ours = |source: &&Arc<Source>| {
+        source
+            .metadata
+            .owner_references
+            .iter()
+            .flatten()
+            .all(|owner| owner.uid == reference.uid)
+    };
+    let present = member.source.as_ref().filter(ours);
+    if present.is_some() && package.spec.hold {
+        return refuse(
+            selection,
+            reason::VERSION_MISMATCH,
+            format!("it is held; release it with `kubepkg unhold {name}`"),
+        );
+    }
+    let pick = |constraint: &Constraint| {
+        catalog.select(
+            name,
+            constraint,
+            only,
+            current.filter(|_| present.is_some()),
+        )
+    };
+    let suits_all = |version: &Version| {
+        world
+            .demands(name)
+            .all(|(_, need)| crate::world::meets(version.as_str(), &need.version))
+    };
+    let (supplier, entry) = match pick(&own) {
+        Err(lack) => {
+            let stale = supplies
+                .0
+                .iter()
+                .filter(|(_, supply)| supply.index.is_some());
+            let stale = stale.filter_map(|(other, supply)| match &supply.standing {
+                Standing::Failed(cause) => {
+                    Some(format!("; repository {other} was not refreshed: {cause}"))
+                }
+                _ => None,
+            });
+            return refuse(
+                selection,
+                reason::VERSION_NOT_AVAILABLE,
+                format!("{lack}{troubles}{}", stale.collect::<String>()),
+            );
+        }
+        Ok(best) if suits_all(&best.1.version) => best,
+        Ok(best) => match pick(&own.and(&world.demanded(name))) {
+            Ok(fitting) if own.matches(&fitting.1.version) => fitting,
+            _ if present.is_some() && current.is_some_and(|(version, _)| own.matches(version)) => {
+                return selection;
+            }
+            _ => best,
+        },
+    };
+    let digest = entry.digest.to_string();
+    if present.is_none() || member.digest != digest || giver != Some(&supplier.name) {
+        let mut source = Source::new(name, entry.spec.clone());
+        source.metadata.resource_version = member
+            .source
+            .and_then(|old| old.metadata.resource_version.clone());
+        source.metadata.owner_references = Some(vec![reference]);
+        source.set_label(keys::REPOSITORY, &supplier.name);
+        source.annotate(keys::SPEC_DIGEST, digest);
+        selection.source = Some(source);
+    }
+    selection
+}

@@ -1,0 +1,242 @@
+//! A Package's status. It is written only when it has changed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::actor::State;
+use super::context::Context;
+use crate::api::{
+    Dependency, HistoryEntry, Package, PackageStatus, Repair, Retry, now, reason, some_of,
+};
+use crate::cluster::ApiError;
+
+/// The condition that tells of a rollback that was asked for and not begun.
+pub const ROLLBACK_REFUSED: &str = "RollbackRefused";
+/// How long such a refusal also shows in the Ready condition.
+const REFUSAL_SHOWN: Duration = Duration::from_secs(60);
+/// Work that ends sooner than this is not worth a write to say that it is under way.
+const QUIET_START: Duration = Duration::from_millis(400);
+/// After this a package no longer counts as one of the workers, so that a slow one holds up no other.
+const LONGEST_TURN: Duration = Duration::from_secs(3);
+
+/// How a step ends.
+pub enum Step {
+    Again,
+    /// Until something changes, or until then.
+    Rest(Option<Instant>),
+}
+
+/// The status that a step is putting together.
+pub struct Report {
+    package: Arc<Package>,
+    status: PackageStatus,
+    pub again: Option<Instant>,
+}
+
+impl Report {
+    pub fn new(package: &Arc<Package>) -> Self {
+        let mut status = package.status.clone();
+        status.retry = None;
+        Self {
+            package: package.clone(),
+            status,
+            again: None,
+        }
+    }
+
+    pub fn again_in(&mut self, pause: Duration) {
+        let when = Instant::now() + pause;
+        self.again = Some(self.again.map_or(when, |earlier| earlier.min(when)));
+    }
+
+    pub fn observe(&mut self, source: &str, passed_values: String) {
+        let status = &mut self.status;
+        let refused = status
+            .conditions
+            .get(ROLLBACK_REFUSED)
+            .map(|refused| refused.observed_generation);
+        if refused != self.package.metadata.generation
+            || status.observed_retry != self.package.retry()
+        {
+            status.conditions.remove(ROLLBACK_REFUSED);
+        }
+        (status.observed_source, status.observed_passed_values) =
+            (source.to_owned(), passed_values);
+        self.package.retry().clone_into(&mut status.observed_retry);
+    }
+
+    pub fn dependencies(&mut self) -> &mut BTreeMap<String, Dependency> {
+        self.status.dependencies.clear();
+        &mut self.status.dependencies
+    }
+
+    pub fn revisions(&mut self, state: &State) {
+        let good = state
+            .good()
+            .map(|good| (good.spec.version.clone(), good.spec.variant.clone()));
+        (self.status.version, self.status.variant) = good.unwrap_or_default();
+        self.status.current_revision = state
+            .revisions
+            .last()
+            .map_or(0, |newest| newest.spec.revision);
+        let limit = self
+            .package
+            .spec
+            .revision_history_limit
+            .unwrap_or(10)
+            .clamp(1, 10) as usize;
+        let newest = state.revisions.iter().rev().take(limit).enumerate();
+        self.status.history = Vec::from_iter(newest.map(|(age, revision)| HistoryEntry {
+            revision: revision.spec.revision,
+            version: revision.spec.version.clone(),
+            phase: state.phase_of(revision, age),
+        }));
+        // What was on offer may have just been applied.
+        if self.status.available_version == self.status.version {
+            self.status.available_version.clear();
+        }
+    }
+
+    fn flag(&mut self, kind: &str, reason: &str, message: Option<&str>) {
+        match message {
+            Some(message) => {
+                self.status
+                    .conditions
+                    .set(kind, true, reason, message, &self.package.metadata)
+            }
+            None => self.status.conditions.remove(kind),
+        }
+    }
+
+    pub fn offer(&mut self, available: String, yanked: Option<String>) {
+        self.status.available_version = available;
+        let message = yanked.map(|why| {
+            format!(
+                "{} was withdrawn by its publisher: {why}",
+                self.status.version
+            )
+        });
+        self.flag("Yanked", "VersionYanked", message.as_deref());
+    }
+
+    pub fn drift(&mut self, findings: &[String]) {
+        self.flag(
+            "Drifted",
+            "DriftDetected",
+            Some(&*some_of(findings, "; ")).filter(|message| !message.is_empty()),
+        );
+    }
+
+    pub fn repaired(&mut self, message: String) {
+        self.status.last_repair = Some(Repair {
+            time: now(),
+            message,
+        });
+    }
+
+    pub fn retry(&mut self, retry: Retry) {
+        self.status.retry = Some(retry);
+    }
+
+    pub fn rollback_refused(&mut self, cause: Option<&str>) {
+        self.status.conditions.remove(ROLLBACK_REFUSED);
+        self.flag(ROLLBACK_REFUSED, reason::ROLLBACK_FAILED, cause);
+    }
+
+    /// A refused rollback changed nothing, so it keeps the package from being Ready only for a while.
+    pub fn recent_refusal(&mut self) -> Option<(&'static str, String)> {
+        let refused = self.status.conditions.get(ROLLBACK_REFUSED)?.clone();
+        let age = jiff::Timestamp::now().duration_since(refused.last_transition_time.parse().ok()?);
+        self.again_in(REFUSAL_SHOWN.checked_sub(age.unsigned_abs())?);
+        Some((reason::ROLLBACK_FAILED, refused.message))
+    }
+
+    pub async fn send(
+        &mut self,
+        context: &Context,
+        reason: &str,
+        message: &str,
+    ) -> Result<(), ApiError> {
+        let ready = [reason::SUCCEEDED, reason::ROLLED_BACK].contains(&reason);
+        self.status
+            .conditions
+            .set("Ready", ready, reason, message, &self.package.metadata);
+        let Some(stored) = context.world().package(self.package.name()).cloned() else {
+            return Ok(());
+        };
+        if stored.status != self.status {
+            context.heard_of_package(
+                context
+                    .store
+                    .set_status(&self.package, &self.status)
+                    .await?,
+                false,
+            );
+            let passing = [
+                reason::PROGRESSING,
+                reason::REQUIREMENTS_NOT_MET,
+                reason::REMOVING,
+            ]
+            .contains(&reason);
+            if !passing
+                && (stored.reason() != reason
+                    || stored.status.current_revision != self.status.current_revision)
+            {
+                context.event(&self.package, ready, reason, message);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `work` as one of the workers, and meanwhile shows what `progress` says, unless that is empty.
+    pub async fn during<T>(
+        &mut self,
+        context: &Context,
+        reason: &str,
+        progress: &watch::Sender<String>,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let mut turn = context.workers.acquire().await.ok();
+        let (finished, mut ended) = watch::channel(false);
+        let work = async {
+            let outcome = work.await;
+            finished.send_replace(true);
+            outcome
+        };
+        let (mut news, mut waits) = (progress.subscribe(), progress.subscribe());
+        // A write in flight is finished, so that it cannot overtake the final status.
+        let narrate = async {
+            let mut pause = QUIET_START;
+            news.mark_changed();
+            loop {
+                let due = async {
+                    tokio::time::sleep(pause).await;
+                    let _ = news.changed().await;
+                };
+                tokio::select! {
+                    biased;
+                    _ = ended.changed() => return,
+                    () = due => {}
+                }
+                let message = news.borrow_and_update().clone();
+                if !message.is_empty() {
+                    let _ = self.send(context, reason, &message).await;
+                }
+                pause = Duration::from_secs(1);
+            }
+        };
+        let give_way = async {
+            let _ = tokio::time::timeout(LONGEST_TURN, waits.changed()).await;
+            turn.take();
+            std::future::pending().await
+        };
+        tokio::select! {
+            (outcome, ()) = async { tokio::join!(work, narrate) } => outcome,
+            never = give_way => never,
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Probes, metrics and events.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use super::Options;
+use super::context::Context;
+use crate::Error;
+use crate::api::{Kind, Object, Phase, Revision, now, shorten};
+use crate::cluster::{MANAGER, Resource, View};
+use crate::http_server::{self, Reply, reply};
+
+/// How many revisions of each package have ended in each way since the start.
+#[derive(Default)]
+pub struct Outcomes(Mutex<BTreeMap<(String, &'static str), u64>>);
+
+impl Outcomes {
+    pub fn count(&self, revision: &Revision) {
+        let outcome = match (revision.status.phase, revision.spec.restored_from) {
+            (Phase::Failed, _) => "failed",
+            (_, Some(_)) => "rolled_back",
+            (_, None) => "applied",
+        };
+        *self
+            .0
+            .lock()
+            .unwrap()
+            .entry((revision.spec.package.clone(), outcome))
+            .or_default() += 1;
+    }
+
+    pub fn forget(&self, package: &str) {
+        self.0
+            .lock()
+            .unwrap()
+            .retain(|(name, _), _| name != package);
+    }
+}
+
+/// The controller is ready once it has found its CRDs, whether or not it leads.
+#[derive(Clone, Default)]
+pub struct Telemetry(Arc<OnceLock<Weak<Context>>>);
+
+impl Telemetry {
+    pub async fn serve(
+        options: &Options,
+        servers: &mut JoinSet<Infallible>,
+    ) -> Result<Self, Error> {
+        let telemetry = Self::default();
+        for address in std::collections::BTreeSet::from_iter(
+            options
+                .metrics_address
+                .into_iter()
+                .chain(options.probe_address),
+        ) {
+            let listener = TcpListener::bind(address).await;
+            let listener = listener.map_err(|cause| {
+                Error::Invalid(format!(
+                    "cannot listen on {address}: {cause}; choose another address, or 0 for none"
+                ))
+            })?;
+            let telemetry = telemetry.clone();
+            servers.spawn(http_server::serve(listener, move |request| {
+                std::future::ready(telemetry.answer(request.uri().path()))
+            }));
+        }
+        Ok(telemetry)
+    }
+
+    pub fn attach(&self, context: &Arc<Context>) {
+        let _ = self.0.set(Arc::downgrade(context));
+    }
+
+    fn answer(&self, path: &str) -> Reply {
+        match (path, self.0.get().and_then(Weak::upgrade)) {
+            ("/healthz", _) | ("/readyz", Some(_)) => reply(200, "text/plain", "ok"),
+            ("/metrics", Some(context)) => reply(
+                200,
+                "application/openmetrics-text; version=1.0.0; charset=utf-8",
+                metrics(&context),
+            ),
+            ("/readyz" | "/metrics", None) => {
+                reply(503, "text/plain", "waiting for the cluster and the CRDs")
+            }
+            _ => reply(404, "text/plain", "not found"),
+        }
+    }
+}
+
+fn metrics(context: &Context) -> String {
+    type Labels = Vec<(&'static str, String)>;
+    let mut registry = Registry::with_prefix("kubepkg");
+    let mut gauge = |name: &str, help: &str| {
+        let family = Family::<Labels, Gauge>::default();
+        registry.register(name, help, family.clone());
+        move |labels: Labels, value: i64| {
+            family.get_or_create(&labels).set(value);
+        }
+    };
+    let ready = gauge("package_ready", "Whether the package is ready");
+    let info = gauge(
+        "package_info",
+        "The applied version and the newest revision",
+    );
+    let loaded = gauge("repository_ready", "Whether the last refresh succeeded");
+    let generated = gauge(
+        "repository_index_generated_timestamp_seconds",
+        "When the index in use was generated",
+    );
+    for package in context
+        .world()
+        .members()
+        .filter_map(|(_, member)| member.package.as_ref())
+    {
+        let (name, status) = (("package", package.name().to_owned()), &package.status);
+        ready(vec![name.clone()], status.conditions.ready().into());
+        let version = status.version.escape_default().to_string();
+        info(
+            vec![
+                name,
+                ("version", version),
+                ("revision", status.current_revision.to_string()),
+            ],
+            1,
+        );
+    }
+    for (name, supply) in &context.supplies().0 {
+        let labels = vec![("repository", name.clone())];
+        loaded(
+            labels.clone(),
+            (supply.standing == super::context::Standing::Loaded).into(),
+        );
+        if let Some(time) = supply.index.as_ref().and_then(|index| index.generated) {
+            generated(labels, time.as_second());
+        }
+    }
+    let revisions = Family::<Labels, Counter>::default();
+    for ((package, outcome), count) in context.outcomes.0.lock().unwrap().iter() {
+        revisions
+            .get_or_create(&vec![
+                ("package", package.clone()),
+                ("outcome", (*outcome).to_owned()),
+            ])
+            .inc_by(*count);
+    }
+    registry.register("revisions", "Finished revisions", revisions);
+    let mut text = String::new();
+    let _ = prometheus_client::encoding::text::encode(&mut text, &registry);
+    text
+}
+
+impl Context {
+    /// Logs it and sends an Event, which nothing waits for.
+    pub fn event<K: Kind>(&self, about: &Object<K>, normal: bool, reason: &str, message: &str) {
+        tracing::info!(
+            "{} {}: {reason}: {message}",
+            K::KIND.to_lowercase(),
+            about.name()
+        );
+        let event = json!({
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"generateName": format!("{}-", about.name())},
+            "involvedObject": {"apiVersion": format!("{}/v1", self.store.group), "kind": K::KIND, "name": about.name(), "uid": about.metadata.uid},
+            "type": if normal { "Normal" } else { "Warning" },
+            "reason": reason,
+            "message": shorten(message, 1024),
+            "source": {"component": MANAGER},
+            "firstTimestamp": now(),
+            "lastTimestamp": now(),
+            "count": 1,
+        });
+        let cluster = self.store.cluster.clone();
+        tokio::spawn(async move {
+            cluster
+                .create(
+                    &Resource::events().collection("default"),
+                    &event,
+                    View::Metadata,
+                )
+                .await
+                .map(drop)
+        });
+    }
+}

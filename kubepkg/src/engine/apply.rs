@@ -1,0 +1,142 @@
+//! Applying one object, and who yields when a field has another manager.
+
+use serde_json::Value;
+
+use super::health;
+use super::ownership::{autoscaled, inherit_from_helm};
+use super::{Match, Matches, Work};
+use crate::cluster::{ApiError, Apply, Live, MANAGER, Resource, View};
+use crate::record::Manifest;
+
+const REPLICAS: &str = ".spec.replicas";
+
+/// An applied object, and whether it is new.
+pub type Applied = Result<(Live, bool), ApiError>;
+
+impl Work<'_> {
+    /// Whether the object is known to be what the manifest asks for.
+    pub(super) fn settled(&self, manifest: &Manifest, matches: &Matches) -> bool {
+        let seen = self.engine.sight.get(&manifest.key);
+        let seen = seen.filter(|seen| !matches!(seen.health, health::Health::Failed(_)));
+        let now = seen.map(|seen| Match {
+            digest: manifest.digest,
+            fields: seen.fields,
+        });
+        now.is_some() && matches.get(&manifest.key) == now.as_ref()
+    }
+
+    /// Applies a manifest. A field is taken from another manager only when adopting, or when it was
+    /// ours in the last good revision and drift is repaired.
+    pub(super) async fn apply(
+        &self,
+        resource: &Resource,
+        manifest: &Manifest,
+        adopt: bool,
+        dry_run: bool,
+    ) -> Applied {
+        let (cluster, path) = (&self.engine.cluster, resource.path_of(&manifest.key));
+        let view = if dry_run {
+            View::Metadata
+        } else {
+            health::view(resource)
+        };
+        let gently = Apply {
+            force: false,
+            dry_run,
+            view,
+        };
+        if adopt && !dry_run {
+            let live = cluster.get(&path, View::Metadata).await?;
+            if let Some(patch) = live.and_then(|live| inherit_from_helm(&live.metadata)) {
+                cluster.patch(&path, &patch, View::Metadata).await?;
+            }
+        }
+        let refusal = match cluster.apply(&path, manifest.body.get(), gently).await {
+            Err(refusal) if !refusal.conflicts().is_empty() => refusal,
+            outcome => return outcome,
+        };
+        let myself = format!("conflict with \"{MANAGER}\"");
+        let mut contested = refusal.conflicts();
+        contested.retain(|(_, rival)| !rival.starts_with(&myself));
+        let mut body = manifest.body.get().to_owned();
+        if contested.iter().any(|(field, _)| *field == REPLICAS)
+            && let Some(live) = cluster.get(&path, View::Metadata).await?
+            && autoscaled(&live.metadata)
+        {
+            contested.retain(|(field, _)| *field != REPLICAS);
+            body = without_replicas(manifest);
+        }
+        let before = self
+            .previous
+            .and_then(|record| record.objects().find(|old| old.key == manifest.key));
+        let ours = match before {
+            _ if adopt || contested.is_empty() => true,
+            // CRDs are often created by hand ahead of their operator.
+            None => manifest.key.is_crd(),
+            Some(before) if self.spec.repairs_drift() => {
+                let probe = Apply {
+                    force: false,
+                    dry_run: true,
+                    view: View::Metadata,
+                };
+                let drift = cluster.apply(&path, before.body.get(), probe).await.err();
+                let drifted = drift.as_ref().map(ApiError::conflicts).unwrap_or_default();
+                contested.iter().all(|conflict| drifted.contains(conflict))
+            }
+            Some(_) => false,
+        };
+        if !ours {
+            return Err(refusal);
+        }
+        cluster
+            .apply(
+                &path,
+                &body,
+                Apply {
+                    force: true,
+                    ..gently
+                },
+            )
+            .await
+    }
+}
+
+pub fn without_replicas(manifest: &Manifest) -> String {
+    let mut body = manifest.value();
+    if let Some(Value::Object(spec)) = body.get_mut("spec") {
+        spec.remove("replicas");
+    }
+    body.to_string()
+}
+
+/// A refusal in a sentence that names the object and the way out.
+pub fn explain(manifest: &Manifest, error: &ApiError, package: &str) -> String {
+    let key = &manifest.key;
+    let conflicts = Vec::from_iter(error.conflicts().into_iter().map(|(field, rival)| {
+        format!(
+            "{field} is managed by {}",
+            rival.trim_start_matches("conflict with ")
+        )
+    }));
+    if !conflicts.is_empty() {
+        return format!(
+            "{key}: {}; {}",
+            crate::api::some_of(&conflicts, ", "),
+            adoption_hint(package)
+        );
+    }
+    format!("{key}: {}", cause_of_refusal(manifest, error))
+}
+
+/// The server quotes a wrong value, which for a Secret must not reach a status.
+pub fn cause_of_refusal(manifest: &Manifest, error: &ApiError) -> String {
+    let message = error.to_string();
+    let cause = message
+        .split_once(", got ")
+        .filter(|_| manifest.key.is_secret());
+    crate::api::shorten(cause.map_or(&message, |(cause, _)| cause), 700)
+}
+
+pub fn adoption_hint(package: &str) -> String {
+    format!("to take it over, run `kubepkg adopt {package}`")
+}

@@ -1,0 +1,144 @@
+//! Helm's hooks.
+//!
+//! Each hook's object is marked with the run that it belongs to. After a restart the same run
+//! waits for its own Job instead of starting it again, and a finished event is not repeated.
+
+use serde_json::json;
+
+use super::apply::explain;
+use super::health::{self, Health};
+use super::rollout::Rollout;
+use super::{Fault, diagnose};
+use crate::api::{annotation, keys};
+use crate::cluster::{Apply, Resource, View};
+use crate::record::{Hook, Part};
+
+impl Hook {
+    fn deleted(&self, policy: &str) -> bool {
+        let key = &self.manifest.key;
+        let named = self.delete_policies.iter().any(|named| named == policy);
+        let by_default = self.delete_policies.is_empty() && policy == "before-hook-creation";
+        (named || by_default) && !(key.is_crd() || key.is_namespace() || key.is_volume() && !named)
+    }
+
+    /// Whether it is something that runs, which has to be made anew to run again.
+    fn runs(&self) -> bool {
+        matches!(self.manifest.key.sort(), ("batch", "Job") | ("", "Pod"))
+    }
+}
+
+impl Rollout<'_> {
+    pub(super) async fn hooks(&mut self, part: &Part, event: &str) -> Result<(), Fault> {
+        let hooks = Vec::from_iter(
+            part.hooks
+                .iter()
+                .filter(|hook| hook.events.iter().any(|named| named == event)),
+        );
+        let step = format!("{}/{event}", part.name);
+        let cleaned = format!("{step}/cleaned");
+        if hooks.is_empty() || self.journal.has(&cleaned) {
+            return Ok(());
+        }
+        let run = format!("{}/{}/{event}", self.work.package, self.journal.id);
+        if !self.journal.has(&step) {
+            for (at, hook) in hooks.iter().enumerate() {
+                match self.run(hook, &run).await {
+                    Err(Fault::Refused(_, cause)) => {
+                        self.clean(&[hook], "hook-failed").await?;
+                        self.clean(&hooks[..at], "hook-succeeded").await?;
+                        return Err(Fault::failed(format!("the {event} hook failed: {cause}")));
+                    }
+                    outcome => outcome?,
+                }
+            }
+            self.journal.note(&step).await?;
+        }
+        // A later event may have made the same objects anew, so the cleaning is noted too.
+        if hooks.iter().any(|hook| hook.deleted("hook-succeeded")) {
+            self.clean(&hooks, "hook-succeeded").await?;
+            self.journal.note(&cleaned).await?;
+        }
+        Ok(())
+    }
+
+    async fn clean(&self, hooks: &[&Hook], policy: &str) -> Result<(), Fault> {
+        let cluster = &self.work.engine.cluster;
+        let discovery = cluster.discovery().await?;
+        for hook in hooks.iter().rev() {
+            let key = &hook.manifest.key;
+            if let Some(resource) = discovery
+                .nearest(key, &hook.manifest.version)
+                .filter(|_| hook.deleted(policy))
+            {
+                cluster.delete(&resource.path_of(key), None).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn run(&self, hook: &Hook, run: &str) -> Result<(), Fault> {
+        let (manifest, cluster) = (&hook.manifest, &self.work.engine.cluster);
+        let discovery = self.served(&[manifest]).await?;
+        let resource = discovery
+            .exact(&manifest.key, &manifest.version)
+            .ok_or(Fault::Interrupted)?;
+        let path = resource.path_of(&manifest.key);
+        while (hook.runs() || hook.deleted("before-hook-creation"))
+            && let Some(old) = cluster.get(&path, View::Metadata).await?
+            && annotation(&old.metadata, keys::HOOK_RUN) != Some(run)
+            && (old.metadata.deletion_timestamp.is_some()
+                || cluster.delete(&path, old.metadata.uid.as_deref()).await?)
+        {
+            self.pace
+                .wait_for(&format!("the earlier {} to be deleted", manifest.key))
+                .await?;
+        }
+        let mut body = manifest.value();
+        body["metadata"]["annotations"][keys::HOOK_RUN] = json!(run);
+        let how = Apply {
+            force: true,
+            dry_run: false,
+            view: View::Metadata,
+        };
+        while let Err(error) = cluster.apply(&path, &body.to_string(), how).await {
+            let cause = explain(manifest, &error, self.work.package);
+            if !self.may_pass(manifest, &error) {
+                return Err(Fault::failed(cause));
+            }
+            self.pace.wait_for(&cause).await?;
+        }
+        if hook.runs() {
+            self.until_finished(hook, resource).await
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn until_finished(&self, hook: &Hook, resource: &Resource) -> Result<(), Fault> {
+        let (key, cluster) = (&hook.manifest.key, &self.work.engine.cluster);
+        let started = tokio::time::Instant::now();
+        // A Job with a time to live may be gone before it is seen finished.
+        while let Some(live) = cluster.get(&resource.path_of(key), View::Whole).await? {
+            let (state, failed) = match health::assess(resource, &live) {
+                Health::Ready
+                    if key.kind == "Job" || live.data["status"]["phase"] == "Succeeded" =>
+                {
+                    break;
+                }
+                Health::Ready => ("it has not finished".to_owned(), false),
+                Health::Waiting(state) => (state, false),
+                Health::Failed(state) => (state, true),
+            };
+            let mut message = format!("{key}: {state}");
+            if failed || started.elapsed().as_secs() >= 3 {
+                let cause = diagnose::cause(cluster, resource, key).await;
+                message.extend(cause.map(|cause| format!(": {cause}")));
+            }
+            if failed {
+                return Err(Fault::failed(message));
+            }
+            self.pace.wait_for(&message).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,177 @@
+//! Which package has which objects and releases. It is rebuilt from the records at each start.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::Notify;
+
+use crate::object::Key;
+use crate::record::{Record, Release};
+
+#[derive(Default)]
+pub struct Ledger(Mutex<Books>);
+
+#[derive(Default)]
+struct Books {
+    owners: HashMap<Key, Arc<str>>,
+    accounts: HashMap<Arc<str>, Account>,
+    bells: HashMap<String, Arc<Notify>>,
+}
+
+#[derive(Default)]
+struct Account {
+    keys: Vec<Key>,
+    releases: Vec<Release>,
+    privileged_namespaces: Vec<String>,
+    listed_crds: Vec<String>,
+}
+
+/// What another package already has.
+pub enum Taken {
+    Object(Key, Arc<str>),
+    Release(Release, Arc<str>),
+}
+
+impl Ledger {
+    /// What wakes the package's task.
+    pub fn bell(&self, package: &str) -> Arc<Notify> {
+        self.0
+            .lock()
+            .unwrap()
+            .bells
+            .entry(package.to_owned())
+            .or_default()
+            .clone()
+    }
+
+    pub fn wake(&self, package: &str) {
+        if let Some(bell) = self.0.lock().unwrap().bells.get(package) {
+            bell.notify_one();
+        }
+    }
+
+    pub fn drop_bell(&self, package: &str) {
+        self.0.lock().unwrap().bells.remove(package);
+    }
+
+    pub fn owner(&self, key: &Key) -> Option<Arc<str>> {
+        self.0.lock().unwrap().owners.get(key).cloned()
+    }
+
+    pub fn release_owner(&self, release: &Release) -> Option<Arc<str>> {
+        let books = self.0.lock().unwrap();
+        books
+            .accounts
+            .iter()
+            .find(|(_, account)| account.releases.contains(release))
+            .map(|(name, _)| name.clone())
+    }
+
+    /// Whether the package's own PackageSource listed this CRD when it was applied.
+    pub fn listed(&self, package: &str, crd: &str) -> bool {
+        let books = self.0.lock().unwrap();
+        books
+            .accounts
+            .get(package)
+            .is_some_and(|account| account.listed_crds.iter().any(|name| name == crd))
+    }
+
+    pub fn needs_privileges(&self, namespace: &str) -> bool {
+        let books = self.0.lock().unwrap();
+        books
+            .accounts
+            .values()
+            .flat_map(|account| &account.privileged_namespaces)
+            .any(|name| name == namespace)
+    }
+
+    /// A package other than `package` that has something in the namespace.
+    pub fn tenant(&self, namespace: &str, package: &str) -> Option<Arc<str>> {
+        let books = self.0.lock().unwrap();
+        let mut others = books
+            .owners
+            .iter()
+            .filter(|(_, owner)| ***owner != *package);
+        others
+            .find(|(key, _)| key.namespace == namespace)
+            .map(|(_, owner)| owner.clone())
+    }
+
+    /// Makes the record's objects the package's, in place of what it had. Those of another
+    /// package stay that package's.
+    pub fn enter(&self, package: &str, record: Option<&Record>) {
+        let mut books = self.0.lock().unwrap();
+        let old = books.accounts.remove(package).unwrap_or_default();
+        for key in &old.keys {
+            if books
+                .owners
+                .get(key)
+                .is_some_and(|owner| **owner == *package)
+            {
+                books.owners.remove(key);
+            }
+        }
+        if let Some(record) = record {
+            books.add(package, record, &[]);
+        }
+    }
+
+    /// Adds the record's objects to the package's, unless another has one. The CRDs in `ceded`
+    /// are taken from whoever has them.
+    pub fn reserve(&self, package: &str, record: &Record, ceded: &[Key]) -> Result<(), Vec<Taken>> {
+        let mut books = self.0.lock().unwrap();
+        let mut taken = Vec::new();
+        for part in record.parts.iter().chain(&record.preludes) {
+            let mut others = books
+                .accounts
+                .iter()
+                .filter(|(name, _)| ***name != *package);
+            let holder = others.find(|(_, account)| account.releases.contains(&part.release));
+            taken
+                .extend(holder.map(|(name, _)| Taken::Release(part.release.clone(), name.clone())));
+        }
+        for key in claims(record).filter(|key| !key.is_namespace() && !ceded.contains(key)) {
+            let other = books.owners.get(&key).filter(|owner| ***owner != *package);
+            taken.extend(other.map(|owner| Taken::Object(key, owner.clone())));
+        }
+        if !taken.is_empty() {
+            return Err(taken);
+        }
+        books.add(package, record, ceded);
+        Ok(())
+    }
+}
+
+fn claims(record: &Record) -> impl Iterator<Item = Key> {
+    let preludes = record.preludes.iter().flat_map(|part| part.entries(0));
+    record
+        .holdings()
+        .into_iter()
+        .chain(preludes)
+        .map(|entry| entry.key)
+}
+
+impl Books {
+    fn add(&mut self, package: &str, record: &Record, ceded: &[Key]) {
+        let package: Arc<str> = package.into();
+        let account = self.accounts.entry(package.clone()).or_default();
+        for key in claims(record) {
+            if ceded.contains(&key) {
+                self.owners.remove(&key);
+            }
+            self.owners
+                .entry(key.clone())
+                .or_insert_with(|| package.clone());
+            account.keys.push(key);
+        }
+        for part in record.parts.iter().chain(&record.preludes) {
+            account.releases.push(part.release.clone());
+            account
+                .privileged_namespaces
+                .extend(part.privileged.then(|| part.release.namespace.clone()));
+        }
+        account
+            .listed_crds
+            .extend(record.listed_crds.iter().cloned());
+    }
+}

@@ -1,0 +1,108 @@
+//! Whose an object and its fields are, by the marks on it. The marks are Helm's, so that Helm can
+//! take a release over as it stands.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
+use serde_json::{Value, json};
+
+use crate::api::{annotation, keys};
+use crate::cluster::MANAGER;
+use crate::object::{Key, fingerprint};
+use crate::record::Release;
+use crate::render::marks::{HOOK, RELEASE_NAME, RELEASE_NAMESPACE};
+pub use crate::render::marks::{MANAGED_BY, RESOURCE_POLICY};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Owner<'a> {
+    Us,
+    /// A CRD that is marked as another package's.
+    Package(&'a str),
+    /// A release that is not the package's.
+    Release(Release),
+    Nobody,
+}
+
+pub fn owner<'a>(
+    key: &Key,
+    metadata: &'a ObjectMeta,
+    package: &str,
+    releases: &BTreeSet<Release>,
+) -> Owner<'a> {
+    let release = annotation(metadata, RELEASE_NAME).map(|name| Release {
+        name: name.to_owned(),
+        namespace: annotation(metadata, RELEASE_NAMESPACE)
+            .unwrap_or_default()
+            .to_owned(),
+    });
+    let applied_by_us = entries(metadata).any(is_ours);
+    match (
+        annotation(metadata, keys::OWNED_BY).filter(|_| key.is_crd()),
+        release,
+    ) {
+        (Some(owner), _) if owner == package => Owner::Us,
+        (Some(other), _) => Owner::Package(other),
+        // A package has let this CRD go.
+        (None, _) if key.is_crd() && applied_by_us => Owner::Nobody,
+        (None, Some(release)) if releases.contains(&release) => Owner::Us,
+        (None, Some(release)) => Owner::Release(release),
+        (None, None) => {
+            match annotation(metadata, keys::HOOK_RUN).and_then(|run| run.split_once('/')) {
+                Some((owner, _)) if owner == package => Owner::Us,
+                _ => Owner::Nobody,
+            }
+        }
+    }
+}
+
+pub fn is_hook(metadata: &ObjectMeta) -> bool {
+    annotation(metadata, HOOK).is_some()
+}
+
+fn entries(metadata: &ObjectMeta) -> impl Iterator<Item = &ManagedFieldsEntry> {
+    metadata.managed_fields.iter().flatten()
+}
+
+fn is_ours(entry: &ManagedFieldsEntry) -> bool {
+    entry.manager.as_deref() == Some(MANAGER) && entry.operation.as_deref() == Some("Apply")
+}
+
+/// A fingerprint of the set of fields that we manage.
+pub fn our_fields(metadata: &ObjectMeta) -> u64 {
+    let fields = entries(metadata)
+        .find(|entry| is_ours(entry))
+        .and_then(|entry| entry.fields_v1.as_ref());
+    fields.map_or(0, |fields| fingerprint(fields.0.to_string().as_bytes()))
+}
+
+/// Whether a controller, and not a person, has set the replicas through the scale subresource.
+pub fn autoscaled(metadata: &ObjectMeta) -> bool {
+    entries(metadata).any(|entry| {
+        let by_hand = entry
+            .manager
+            .as_deref()
+            .is_some_and(|manager| manager.starts_with("kubectl"));
+        entry.subresource.as_deref() == Some("scale") && !by_hand
+    })
+}
+
+/// A patch that makes Helm's fields ours, so that a field which a later version drops is removed
+/// rather than left to Helm for good.
+pub fn inherit_from_helm(metadata: &ObjectMeta) -> Option<Value> {
+    let (helms, mut others): (Vec<_>, Vec<_>) = entries(metadata).cloned().partition(|entry| {
+        entry.subresource.is_none() && (entry.manager.as_deref() == Some("helm") || is_ours(entry))
+    });
+    let mut ours = helms.iter().find(|entry| !is_ours(entry))?.clone();
+    let mut fields = json!({});
+    for set in helms.iter().filter_map(|entry| entry.fields_v1.as_ref()) {
+        crate::render::values::merge(&mut fields, &set.0);
+    }
+    ours.manager = Some(MANAGER.to_owned());
+    ours.operation = Some("Apply".to_owned());
+    ours.fields_v1.get_or_insert_default().0 = fields;
+    others.push(ours);
+    Some(json!([
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata.resource_version},
+        {"op": "replace", "path": "/metadata/managedFields", "value": others},
+    ]))
+}

@@ -1,0 +1,224 @@
+//! Whether a component's objects are ready, and if not, which one is not and why.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use pricelist::spec::{HealthCheckExpr, ReadyWhen};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::health::{self, Health};
+use super::{Engine, diagnose};
+use crate::cluster::{ApiError, View};
+use crate::object::{Key, condition, split_api_version, text};
+use crate::record::{Manifest, Part, Record};
+
+/// Judges objects from the watches, and asks the cluster for more only now and then.
+#[derive(Default)]
+pub struct Examiner {
+    /// The results of CEL checks, each with the resource version that it is about.
+    judged: HashMap<Key, (u64, Health)>,
+    inquiry: Option<Inquiry>,
+}
+
+struct Inquiry {
+    key: Key,
+    since: Instant,
+    next: Instant,
+    cause: Option<String>,
+}
+
+impl Examiner {
+    /// The health of the least healthy of `objects`. With `urgent` the cause is looked up at once.
+    pub(super) async fn worst(
+        &mut self,
+        engine: &Engine,
+        objects: &[&Manifest],
+        checks: &[HealthCheckExpr],
+        urgent: bool,
+    ) -> Result<Health, ApiError> {
+        let (mut worst, mut unready) = (None, 0);
+        for manifest in objects {
+            let health = self.judge(engine, manifest, checks).await?;
+            // A workload says more about the cause than the claim or the resource that waits for it.
+            let rank = match health {
+                Health::Ready => continue,
+                Health::Failed(_) => 2,
+                Health::Waiting(_) => {
+                    u8::from(manifest.key.stage() == crate::object::Stage::Workloads)
+                }
+            };
+            unready += 1;
+            if worst.as_ref().is_none_or(|(highest, _, _)| rank > *highest) {
+                worst = Some((rank, *manifest, health));
+            }
+        }
+        let Some((_, manifest, Health::Waiting(state) | Health::Failed(state))) = &worst else {
+            return Ok(Health::Ready);
+        };
+        let failed = matches!(worst, Some((_, _, Health::Failed(_))));
+        let mut message = format!("{}: {state}", manifest.key);
+        if let Some(cause) = self
+            .cause(engine, manifest, urgent || failed)
+            .await
+            .filter(|cause| !state.contains(cause))
+        {
+            message += &format!(": {cause}");
+        }
+        if unready > 1 {
+            message += &format!(" ({} more not ready)", unready - 1);
+        }
+        Ok(if failed {
+            Health::Failed(message)
+        } else {
+            Health::Waiting(message)
+        })
+    }
+
+    /// What is wrong with an applied record's objects, if anything is.
+    pub async fn trouble(
+        &mut self,
+        engine: &Engine,
+        record: &Record,
+    ) -> Result<Option<String>, ApiError> {
+        for part in &record.parts {
+            let lasting =
+                Vec::from_iter(part.objects.iter().filter(|manifest| !manifest.runs_once()));
+            if let Health::Waiting(cause) | Health::Failed(cause) = self
+                .worst(engine, &lasting, &part.health_checks, false)
+                .await?
+            {
+                return Ok(Some(cause));
+            }
+        }
+        self.inquiry = None;
+        Ok(None)
+    }
+
+    /// When it would look for the cause of the present trouble again.
+    pub fn next_inquiry(&self) -> Option<Instant> {
+        self.inquiry.as_ref().map(|inquiry| inquiry.next)
+    }
+
+    async fn judge(
+        &mut self,
+        engine: &Engine,
+        manifest: &Manifest,
+        checks: &[HealthCheckExpr],
+    ) -> Result<Health, ApiError> {
+        let key = &manifest.key;
+        let Some(seen) = engine.sight.get(key) else {
+            return Ok(if manifest.runs_once() {
+                Health::Ready
+            } else {
+                Health::Waiting("it is missing".to_owned())
+            });
+        };
+        let applies = |check: &&HealthCheckExpr| {
+            (split_api_version(&check.api_version).0, &*check.kind) == key.sort()
+        };
+        let Some(check) = checks.iter().find(applies) else {
+            return Ok(seen.health);
+        };
+        if let Some((_, health)) = self
+            .judged
+            .get(key)
+            .filter(|(version, _)| *version == seen.version)
+        {
+            return Ok(health.clone());
+        }
+        let discovery = engine.cluster.discovery().await?;
+        let live = match discovery.nearest(key, split_api_version(&check.api_version).1) {
+            Some(resource) => {
+                engine
+                    .cluster
+                    .get(&resource.path_of(key), View::Whole)
+                    .await?
+            }
+            None => None,
+        };
+        let health = health::by_expression(check, &json!(live));
+        self.judged
+            .insert(key.clone(), (seen.version, health.clone()));
+        Ok(health)
+    }
+
+    async fn cause(
+        &mut self,
+        engine: &Engine,
+        manifest: &Manifest,
+        urgent: bool,
+    ) -> Option<String> {
+        let (key, now) = (&manifest.key, Instant::now());
+        let shortest = Duration::from_secs(2);
+        self.inquiry.take_if(|inquiry| inquiry.key != *key);
+        let inquiry = self.inquiry.get_or_insert_with(|| Inquiry {
+            key: key.clone(),
+            since: now,
+            next: now + shortest / 2,
+            cause: None,
+        });
+        if urgent || now >= inquiry.next {
+            inquiry.next =
+                now + ((now - inquiry.since) / 4).clamp(shortest, Duration::from_secs(60));
+            let discovery = engine.cluster.discovery().await.ok()?;
+            inquiry.cause = diagnose::cause(
+                &engine.cluster,
+                discovery.nearest(key, &manifest.version)?,
+                key,
+            )
+            .await;
+        }
+        inquiry.cause.clone()
+    }
+}
+
+/// The first of a component's `readyWhen` conditions that does not hold.
+pub async fn unmet_condition(engine: &Engine, part: &Part) -> Result<Option<String>, ApiError> {
+    for ReadyWhen {
+        api_version,
+        kind,
+        name,
+        namespace,
+        condition: wanted,
+        status,
+    } in &part.ready_when
+    {
+        let (group, version) = split_api_version(api_version);
+        let namespace = if namespace.is_empty() {
+            &part.release.namespace
+        } else {
+            namespace
+        };
+        let status = if status.is_empty() { "True" } else { status };
+        let mut key = Key::new(group, kind, namespace, name);
+        let discovery = engine.cluster.discovery().await?;
+        let Some(resource) = discovery.nearest(&key, version) else {
+            engine.cluster.rediscover().await?;
+            return Ok(Some(format!("{key}: its kind is not served yet")));
+        };
+        if !resource.namespaced {
+            key.namespace.clear();
+        }
+        let Some(live) = engine
+            .cluster
+            .get(&resource.path_of(&key), View::Whole)
+            .await?
+        else {
+            return Ok(Some(format!("{key}: it does not exist yet")));
+        };
+        let found = condition(&live.data, wanted);
+        if found.is_none_or(|found| found["status"] != status) {
+            let detail = found
+                .map(|found| text(&found["message"]))
+                .filter(|message| !message.is_empty());
+            let detail = detail
+                .map(|message| format!(": {message}"))
+                .unwrap_or_default();
+            return Ok(Some(format!(
+                "{key}: its condition {wanted} is not {status}{detail}"
+            )));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,327 @@
+//! Applying a record: components one by one, each in stages, each until it is ready.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::apply::explain;
+use super::health::Health;
+use super::preflight::defined_kind;
+use super::readiness::unmet_condition;
+use super::{Examiner, Fault, Journal, Match, Matches, Pace, Work, together};
+use crate::api::keys;
+use crate::cluster::{ApiError, Discovery, Resource, View, absent_is_none};
+use crate::helm_record;
+use crate::object::{Key, Stage};
+use crate::record::{Manifest, Occasion, Origin, Part, Record};
+
+/// How long the API servers may go on using a CRD's old schema.
+const SCHEMA_DELAY: std::time::Duration = std::time::Duration::from_secs(30);
+
+/// One run through a record.
+pub struct Rollout<'a> {
+    pub work: Work<'a>,
+    pub pace: &'a Pace<'a>,
+    pub journal: Journal<'a>,
+    pub matches: &'a mut Matches,
+    pub adopt: bool,
+    /// The kinds whose CRD has just been applied, and when the last one was.
+    redefined: (HashSet<(String, String)>, Instant),
+}
+
+impl<'a> Work<'a> {
+    pub(super) fn start(
+        self,
+        pace: &'a Pace<'a>,
+        journal: Journal<'a>,
+        matches: &'a mut Matches,
+        adopt: bool,
+    ) -> Rollout<'a> {
+        let redefined = (HashSet::new(), Instant::now());
+        Rollout {
+            work: self,
+            pace,
+            journal,
+            matches,
+            adopt,
+            redefined,
+        }
+    }
+
+    /// Makes the cluster match the record, and removes the record's leftovers.
+    pub async fn roll_out(
+        self,
+        record: &mut Record,
+        pace: &'a Pace<'a>,
+        journal: Journal<'a>,
+        matches: &'a mut Matches,
+    ) -> Result<(), Fault> {
+        self.label_namespaces(self.labelled_namespaces(record))
+            .await?;
+        let mut rollout = self.start(pace, journal, matches, record.adopt);
+        if !record.preludes.is_empty() && !rollout.journal.has(Journal::PRELUDES) {
+            rollout.preludes(record).await?;
+        }
+        for part in &mut record.parts {
+            rollout.component(part, true).await?;
+        }
+        self.engine.ledger.enter(self.package, Some(record));
+        self.discard(record.leftovers.clone(), &record.releases(), pace)
+            .await?;
+        for release in &record.leftover_releases {
+            helm_record::forget(&self.engine.cluster, release).await?;
+        }
+        // The package's operator may be what creates them.
+        for name in record.listed_crds.iter().filter(|name| {
+            !record
+                .objects()
+                .any(|manifest| manifest.key == Key::crd(name))
+        }) {
+            let patch = json!({"metadata": {"annotations": {keys::OWNED_BY: self.package}}});
+            absent_is_none(
+                self.engine
+                    .cluster
+                    .patch(&Resource::crds().path("", name), &patch, View::Metadata)
+                    .await,
+            )?;
+        }
+        let current = HashSet::<&Key>::from_iter(record.objects().map(|manifest| &manifest.key));
+        rollout.matches.retain(|key, _| current.contains(key));
+        self.label_namespaces(self.labelled_namespaces(record))
+            .await
+    }
+}
+
+impl Rollout<'_> {
+    /// Their success is noted before they are removed, so that a restart does not run them again.
+    async fn preludes(&mut self, record: &mut Record) -> Result<(), Fault> {
+        const RAN: &str = "preludes-ran";
+        let mut outcome = Ok(());
+        if !self.journal.has(RAN) {
+            for part in &mut record.preludes {
+                outcome = self.component(part, false).await;
+                if outcome.is_err() {
+                    break;
+                }
+            }
+            match outcome {
+                Ok(()) => self.journal.note(RAN).await?,
+                Err(Fault::Refused(..)) => {}
+                Err(passing) => return Err(passing),
+            }
+        }
+        let lasting =
+            HashSet::<Key>::from_iter(record.holdings().into_iter().map(|entry| entry.key));
+        let entries = record.preludes.iter().flat_map(|part| part.entries(0));
+        let entries = entries
+            .filter(|entry| !lasting.contains(&entry.key))
+            .collect();
+        let removed = self
+            .work
+            .discard(entries, &record.releases(), self.pace)
+            .await;
+        outcome.and(removed)?;
+        Ok(self.journal.note(Journal::PRELUDES).await?)
+    }
+
+    async fn component(&mut self, part: &mut Part, recorded: bool) -> Result<(), Fault> {
+        let engine = self.work.engine;
+        let occasion = match part.occasion {
+            Occasion::Install => "install",
+            Occasion::Upgrade => "upgrade",
+            Occasion::Rollback => "rollback",
+        };
+        let definitions = Vec::from_iter(
+            part.objects
+                .iter()
+                .filter(|manifest| manifest.origin != Origin::Template),
+        );
+        self.stage(definitions).await?;
+        self.hooks(part, &format!("pre-{occasion}")).await?;
+        let templates = part
+            .objects
+            .iter()
+            .enumerate()
+            .filter(|(_, manifest)| manifest.origin == Origin::Template);
+        let mut stages = BTreeMap::<Stage, Vec<usize>>::new();
+        templates
+            .for_each(|(at, manifest)| stages.entry(manifest.key.stage()).or_default().push(at));
+        for (stage, members) in stages {
+            if stage == Stage::Custom {
+                let discovery = self
+                    .served(&Vec::from_iter(members.iter().map(|at| &part.objects[*at])))
+                    .await?;
+                part.correct_scopes(&discovery);
+            }
+            self.stage(members.iter().map(|at| &part.objects[*at]).collect())
+                .await?;
+        }
+        if recorded {
+            helm_record::deploy(&engine.cluster, self.work.package, &engine.group, part).await?;
+        }
+        self.until_ready(part).await?;
+        self.hooks(part, &format!("post-{occasion}")).await
+    }
+
+    /// Waits until the kinds of these objects are served.
+    pub(super) async fn served(
+        &self,
+        objects: &[&Manifest],
+    ) -> Result<std::sync::Arc<Discovery>, Fault> {
+        let cluster = &self.work.engine.cluster;
+        let (mut discovery, mut fresh) = (cluster.discovery().await?, false);
+        while let Some(manifest) = objects
+            .iter()
+            .find(|manifest| discovery.exact(&manifest.key, &manifest.version).is_none())
+        {
+            if fresh {
+                self.pace
+                    .wait_for(&format!("the kind of {} to be served", manifest.key))
+                    .await?;
+            }
+            (discovery, fresh) = (cluster.rediscover().await?, true);
+        }
+        Ok(discovery)
+    }
+
+    /// Applies what is not known to match, and goes on trying whatever fails for a passing reason.
+    pub(super) async fn stage(&mut self, mut pending: Vec<&Manifest>) -> Result<(), Fault> {
+        let work = self.work;
+        pending.retain(|manifest| !work.settled(manifest, self.matches));
+        let crds = Vec::from_iter(
+            pending
+                .iter()
+                .copied()
+                .filter(|manifest| manifest.key.is_crd()),
+        );
+        while !pending.is_empty() {
+            let discovery = self.served(&pending).await?;
+            let targets = Vec::from_iter(pending.drain(..).filter_map(|manifest| {
+                Some((manifest, discovery.exact(&manifest.key, &manifest.version)?))
+            }));
+            let outcomes = together(
+                targets
+                    .iter()
+                    .map(|(manifest, resource)| self.put(resource, manifest)),
+            )
+            .all()
+            .await;
+            let (mut obstacle, mut refusals) = (None, Vec::new());
+            for ((manifest, resource), outcome) in targets.into_iter().zip(outcomes) {
+                match outcome {
+                    Ok(fields) => {
+                        self.matches.insert(
+                            manifest.key.clone(),
+                            Match {
+                                digest: manifest.digest,
+                                fields,
+                            },
+                        );
+                        drop(work.engine.sight.watch(resource));
+                    }
+                    Err(error) if self.may_pass(manifest, &error) => {
+                        obstacle.get_or_insert_with(|| explain(manifest, &error, work.package));
+                        pending.push(manifest);
+                    }
+                    Err(error) => refusals.push(explain(manifest, &error, work.package)),
+                }
+            }
+            if !refusals.is_empty() {
+                return Err(Fault::failed(crate::api::some_of(&refusals, "; ")));
+            }
+            if let Some(obstacle) = obstacle {
+                self.pace.wait_for(&obstacle).await?;
+            }
+        }
+        if !crds.is_empty() {
+            self.redefined
+                .0
+                .extend(crds.iter().map(|crd| defined_kind(&crd.value())));
+            self.redefined.1 = Instant::now();
+        }
+        Ok(())
+    }
+
+    /// Gives the fingerprint of our fields.
+    async fn put(&self, resource: &Resource, manifest: &Manifest) -> Result<u64, ApiError> {
+        let (engine, path) = (self.work.engine, resource.path_of(&manifest.key));
+        let seen = engine.sight.get(&manifest.key);
+        if manifest.runs_once() && seen.is_some_and(|seen| matches!(seen.health, Health::Failed(_)))
+        {
+            engine.cluster.delete(&path, None).await?;
+        }
+        if manifest.origin == Origin::FrozenDefinition
+            && let Some(live) = engine.cluster.get(&path, View::Metadata).await?
+        {
+            return Ok(engine.sight.note(resource, &live).fields);
+        }
+        let (live, _) = self
+            .work
+            .apply(resource, manifest, self.adopt, false)
+            .await?;
+        Ok(engine.sight.note(resource, &live).fields)
+    }
+
+    pub(super) fn may_pass(&self, manifest: &Manifest, error: &ApiError) -> bool {
+        let (kinds, when) = &self.redefined;
+        let key = &manifest.key;
+        let old_schema =
+            when.elapsed() < SCHEMA_DELAY && kinds.contains(&(key.group.clone(), key.kind.clone()));
+        error.transient()
+            || error.is(404) && !error.says("namespaces \"")
+            || error.says("serviceaccount \"default\" not found")
+            || old_schema && (error.malformed_object() || error.is(422))
+    }
+
+    async fn until_ready(&mut self, part: &Part) -> Result<(), Fault> {
+        let engine = self.work.engine;
+        let objects = Vec::from_iter(&part.objects);
+        let mut examiner = Examiner::default();
+        loop {
+            let obstacle = match examiner
+                .worst(engine, &objects, &part.health_checks, self.pace.overdue())
+                .await?
+            {
+                Health::Failed(cause) => return Err(Fault::failed(cause)),
+                Health::Waiting(cause) => Some(cause),
+                Health::Ready => match self.unestablished(part).await? {
+                    None => unmet_condition(engine, part).await?,
+                    obstacle => obstacle,
+                },
+            };
+            let Some(obstacle) = obstacle else {
+                return Ok(());
+            };
+            self.pace.wait_for(&obstacle).await?;
+            let deleted = |manifest: &&Manifest| {
+                !manifest.runs_once() && engine.sight.get(&manifest.key).is_none()
+            };
+            self.stage(part.objects.iter().filter(deleted).collect())
+                .await?;
+        }
+    }
+
+    /// A CRD that was just applied and whose kind is not served yet.
+    async fn unestablished(&self, part: &Part) -> Result<Option<String>, ApiError> {
+        let crds = Vec::from_iter(part.objects.iter().filter(|manifest| manifest.key.is_crd()));
+        if crds.is_empty() || self.redefined.0.is_empty() {
+            return Ok(None);
+        }
+        let discovery = self.work.engine.cluster.rediscover().await?;
+        let served = HashSet::<String>::from_iter(
+            discovery
+                .resources()
+                .map(|resource| format!("{}.{}", resource.plural, resource.group)),
+        );
+        let serves_any = |crd: &Manifest| {
+            crate::object::list(&crd.value()["spec"]["versions"])
+                .iter()
+                .any(|version| version["served"] == true)
+        };
+        let waiting = crds
+            .into_iter()
+            .find(|crd| !served.contains(&crd.key.name) && serves_any(crd));
+        Ok(waiting.map(|crd| format!("{}: it is not established yet", crd.key)))
+    }
+}

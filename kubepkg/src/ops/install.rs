@@ -1,0 +1,400 @@
+//! Planning a purchase, and making it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use pricelist::resolve::{self, Action, Catalog, Notice, Problem, Request, Step, Supplier};
+use pricelist::spec::PackageSourceSpec;
+use pricelist::{Entry, Index, Listing};
+use serde_json::{Value, json};
+
+use super::{Goal, Manager, Offers, Row, Settings, nonce};
+use crate::api::{ComponentOverride, Package, PackageSpec, Source, keys, reason};
+use crate::cluster::Shelf;
+use crate::engine::together;
+use crate::render::{Passed, layout, values};
+use crate::world::World;
+use crate::{Error, helm_record};
+
+/// The supplier of hand-written sources. No Repository can have this name.
+const LOCAL: &str = "(local)";
+
+/// What is asked for.
+#[derive(Debug, Clone, Default)]
+pub struct Order {
+    /// The packages.
+    pub requests: Vec<Request>,
+    /// Requirements to do without.
+    pub ignore: Vec<String>,
+    /// Values, if one package is asked for.
+    pub settings: Settings,
+    /// If present, the packages take over what is in their way. It maps a component to the
+    /// namespace and name of its Helm release, where those are not the package's own.
+    pub adopt: Option<BTreeMap<String, (String, String)>>,
+    /// Packages to install from recipes instead of from a repository.
+    pub unpublished: Vec<Unpublished>,
+}
+
+/// A package that was built and not published. Its charts travel through the cluster.
+#[derive(Debug, Clone)]
+pub struct Unpublished {
+    /// Its name.
+    pub name: String,
+    /// Its spec, with every chart pinned by digest.
+    pub spec: PackageSourceSpec,
+    /// Those charts' archives.
+    pub charts: Vec<Vec<u8>>,
+}
+
+/// A plan, with the Packages that carry it out.
+pub struct Purchase {
+    /// Requirements come before the packages that need them.
+    pub steps: Vec<Step>,
+    /// What to tell the buyer.
+    pub notices: Vec<Notice>,
+    pub(super) offers: Offers,
+    pub(super) before: World,
+    pub(super) after: World,
+    pub(super) unpublished: Vec<Unpublished>,
+}
+
+pub(crate) fn required_by(step: &Step) -> String {
+    let requirers = step
+        .required_by
+        .iter()
+        .map(|(name, version)| format!("{name} {version}"));
+    format!("required by {}", Vec::from_iter(requirers).join(", "))
+}
+
+impl Purchase {
+    /// Whether the step does anything: one that keeps its version may still change values or try again.
+    pub fn changes(&self, step: &Step) -> bool {
+        let state = |world: &World| {
+            world.get(&step.name).and_then(|member| {
+                let package = member.package.as_ref()?;
+                Some((
+                    package.spec.clone(),
+                    package.metadata.annotations.clone(),
+                    member.digest.clone(),
+                ))
+            })
+        };
+        state(&self.before) != state(&self.after)
+    }
+}
+
+impl Manager {
+    /// Resolves an order against what is installed. Nothing is written.
+    pub async fn plan(&self, order: Order, offers: Offers) -> Result<Purchase, Error> {
+        if order.requests.len() != 1 && !order.settings.is_empty() {
+            return Err(Error::Invalid(
+                "values are for one package; install the packages one at a time".to_owned(),
+            ));
+        }
+        let before = self.world().await?;
+        let mut world = before.clone();
+        for Unpublished { name, spec, .. } in &order.unpublished {
+            world.update(name, |member| {
+                member.source = Some(Arc::new(Source::new(name, spec.clone())))
+            });
+        }
+        let local = hand_written(&world);
+        let known = |request: &Request| {
+            local.index.packages.contains_key(&request.name)
+                || world.package(&request.name).is_some()
+        };
+        if !order.requests.iter().all(known) {
+            offers.any()?;
+        }
+        let problem = Problem {
+            requests: order.requests.clone(),
+            installed: world.installed(),
+            ignore: order.ignore.clone(),
+            served_apis: self.store.cluster.discovery().await?.api_versions().clone(),
+        };
+        let catalog = Catalog::new(offers.catalog.suppliers().iter().cloned().chain([local]));
+        let mut plan = resolve::resolve(&catalog, &problem)?;
+        for step in &mut plan.steps {
+            step.repository.take_if(|name| name == LOCAL);
+            let old = before
+                .get(&step.name)
+                .and_then(|member| member.source.as_ref()?.spec.parsed_version().ok());
+            if let Some(from) = old.filter(|_| {
+                step.action == Action::Keep
+                    && order.unpublished.iter().any(|one| one.name == step.name)
+            }) {
+                step.action = match step.to.cmp(&from) {
+                    std::cmp::Ordering::Less => Action::Downgrade,
+                    std::cmp::Ordering::Equal => Action::Keep,
+                    std::cmp::Ordering::Greater => Action::Upgrade,
+                };
+                step.from = Some(from);
+            }
+            let package = self.package_for(step, &order, &world).await?;
+            let mut source = Source::new(&step.name, step.spec.clone());
+            source.metadata.labels = step
+                .repository
+                .clone()
+                .map(|name| [(keys::REPOSITORY.to_owned(), name)].into());
+            world.update(&step.name, |member| {
+                member.package = Some(Arc::new(package));
+                if step.action != Action::Keep && member.hand_written().is_none() {
+                    member.source = Some(Arc::new(source));
+                }
+            });
+        }
+        Ok(Purchase {
+            steps: plan.steps,
+            notices: plan.notices,
+            offers,
+            before,
+            after: world,
+            unpublished: order.unpublished,
+        })
+    }
+
+    async fn package_for(
+        &self,
+        step: &Step,
+        order: &Order,
+        world: &World,
+    ) -> Result<Package, Error> {
+        let old = world.package(&step.name);
+        if old.is_some_and(|old| old.deleting()) {
+            return Err(Error::Invalid(format!(
+                "{} is still being removed; see `kubepkg list`, and try again when it is gone",
+                step.name
+            )));
+        }
+        let mut package = old.map_or_else(
+            || Package::new(&step.name, PackageSpec::default()),
+            |old| Package::clone(old),
+        );
+        let request = order
+            .requests
+            .iter()
+            .find(|request| request.name == step.name);
+        let constrained = request.is_some_and(|request| !request.constraint.is_any());
+        if world
+            .get(&step.name)
+            .is_some_and(|member| member.hand_written().is_some())
+            && !constrained
+        {
+            package.spec.version.clear();
+        } else if step.action != Action::Keep
+            || constrained
+            || !crate::world::meets(step.to.as_str(), &package.spec.version)
+        {
+            package.spec.version = step.constraint.to_string();
+        }
+        if step.variant != package.spec.variant() {
+            package.spec.variant.clone_from(&step.variant);
+        }
+        let variant = step
+            .spec
+            .variant(&step.variant)
+            .cloned()
+            .unwrap_or_default();
+        let needs = variant.requirements();
+        let ignored = order.ignore.iter().filter(|name| {
+            needs.iter().any(|need| need.target() == *name) && !package.spec.ignores(name)
+        });
+        let ignored = Vec::from_iter(ignored.cloned());
+        package.spec.ignore_dependencies.extend(ignored);
+        match request {
+            None if old.is_none() => package.annotate(keys::DEPENDENCY, required_by(step)),
+            None => {}
+            Some(request) => {
+                package
+                    .metadata
+                    .annotations
+                    .iter_mut()
+                    .for_each(|annotations| drop(annotations.remove(keys::DEPENDENCY)));
+                package.spec.repository = request
+                    .repository
+                    .clone()
+                    .unwrap_or(package.spec.repository);
+                if let Some(releases) = &order.adopt {
+                    self.adopt(&mut package, &variant, releases).await?;
+                }
+                if !order.settings.is_empty() {
+                    order.settings.apply(&variant, &mut package.spec)?;
+                }
+                layout(&variant, &package.spec, &Passed::new()).map_err(Error::Invalid)?;
+            }
+        }
+        // To ask again for what has failed, or was rolled back, is to ask for another try.
+        let stuck = old.is_some_and(|old| {
+            Row::of(old).failed() || step.requested && old.reason() == reason::ROLLED_BACK
+        });
+        if stuck || old.is_some() && request.is_some() && order.adopt.is_some() {
+            package.annotate(keys::RETRY, nonce());
+        }
+        Ok(package)
+    }
+
+    /// Points the components at their Helm releases, and carries those releases' values over.
+    async fn adopt(
+        &self,
+        package: &mut Package,
+        variant: &pricelist::spec::Variant,
+        releases: &BTreeMap<String, (String, String)>,
+    ) -> Result<(), Error> {
+        let cluster = &self.store.cluster;
+        package.annotate(keys::ADOPT, "true");
+        for (component, release) in releases {
+            let ComponentOverride {
+                namespace,
+                release_name,
+                ..
+            } = package
+                .spec
+                .components
+                .entry(component.clone())
+                .or_default();
+            (*namespace, *release_name) = release.clone();
+        }
+        for placed in layout(variant, &package.spec, &Passed::new()).map_err(Error::Invalid)? {
+            let (component, release) = (&placed.component.name, &placed.release);
+            let Some(last) = helm_record::history(cluster, release).await?.pop() else {
+                if releases.contains_key(component) {
+                    return Err(Error::Invalid(format!(
+                        "Helm has no release {release}; see `helm list --all-namespaces`"
+                    )));
+                }
+                continue;
+            };
+            let stored = helm_record::read(cluster, release, last.number)
+                .await?
+                .filter(|_| last.package.is_none())
+                .unwrap_or_default();
+            let mut all = stored
+                .get("config")
+                .filter(|config| config.is_object())
+                .cloned()
+                .unwrap_or(json!({}));
+            values::merge(&mut all, &placed.values);
+            if let Value::Object(all) = all
+                && !all.is_empty()
+            {
+                package
+                    .spec
+                    .components
+                    .entry(component.clone())
+                    .or_default()
+                    .values = Some(all);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the Packages of a plan. The controller does the rest.
+    pub async fn install(&self, purchase: &Purchase) -> Result<Vec<Goal>, Error> {
+        let used = |name: &&String| {
+            purchase
+                .steps
+                .iter()
+                .any(|step| step.action != Action::Keep && step.repository.as_ref() == Some(name))
+        };
+        for repository in purchase.offers.stale.iter().filter(used) {
+            self.refresh(repository).await?;
+        }
+        for unpublished in &purchase.unpublished {
+            self.shelve(unpublished).await?;
+        }
+        together(purchase.steps.iter().map(|step| self.write(purchase, step)))
+            .all()
+            .await
+            .into_iter()
+            .collect()
+    }
+
+    async fn write(&self, purchase: &Purchase, step: &Step) -> Result<Goal, Error> {
+        let (old, new) = (
+            purchase.before.get(&step.name),
+            purchase.after.get(&step.name),
+        );
+        let planned = new
+            .and_then(|member| member.package.as_ref())
+            .expect("every step has its Package");
+        let outdated = old
+            .map(|old| old.digest.clone())
+            .filter(|digest| new.is_some_and(|new| new.digest != *digest));
+        let Some(old) = old.and_then(|old| old.package.as_ref()) else {
+            return Ok(Goal::ready(&self.store.save(planned).await?, None));
+        };
+        let mut package = Package::clone(planned);
+        // The controller writes the status meanwhile, which is no reason to fail.
+        while (&package.spec, &package.metadata.annotations)
+            != (&old.spec, &old.metadata.annotations)
+        {
+            match self.store.save(&package).await {
+                Ok(saved) => return Ok(Goal::ready(&saved, outdated)),
+                Err(error) => match self.store.get::<PackageSpec>(&step.name).await? {
+                    Some(now)
+                        if error.is(409)
+                            && now.spec == old.spec
+                            && now.metadata.uid == old.metadata.uid =>
+                    {
+                        (
+                            package.metadata.resource_version,
+                            package.metadata.finalizers,
+                        ) = (now.metadata.resource_version, now.metadata.finalizers);
+                    }
+                    _ => return Err(error.into()),
+                },
+            }
+        }
+        Ok(Goal::ready(old, outdated))
+    }
+
+    async fn shelve(&self, unpublished: &Unpublished) -> Result<(), Error> {
+        let shelf = Shelf::charts(&self.store.cluster, &unpublished.name);
+        let mut addresses = Vec::new();
+        for chart in &unpublished.charts {
+            addresses.push(shelf.put(chart.clone()).await?);
+        }
+        let mut source = Source::new(&unpublished.name, unpublished.spec.clone());
+        source.annotate(keys::CHARTS, addresses.join(" "));
+        let old: Option<Source> = self.store.get(&unpublished.name).await?;
+        source.metadata.resource_version = old.and_then(|old| old.metadata.resource_version);
+        self.store.save(&source).await?;
+        Ok(shelf
+            .keep_only(&Vec::from_iter(addresses.iter().map(String::as_str)))
+            .await?)
+    }
+}
+
+/// Hand-written sources as a supplier that outranks every repository.
+fn hand_written(world: &World) -> Supplier {
+    let listing = |source: &Arc<Source>| {
+        let spec = source.spec.clone();
+        let entry = Entry {
+            version: spec.parsed_version().ok()?,
+            build: spec.build,
+            digest: spec.digest(),
+            spec,
+            signatures: Default::default(),
+            yanked: None,
+        };
+        Some((
+            source.name().to_owned(),
+            Listing {
+                versions: vec![entry],
+                ..Listing::default()
+            },
+        ))
+    };
+    let packages = world
+        .members()
+        .filter_map(|(_, member)| listing(member.hand_written()?))
+        .collect();
+    Supplier {
+        name: LOCAL.to_owned(),
+        priority: i32::MAX,
+        index: Arc::new(Index {
+            packages,
+            ..Index::default()
+        }),
+    }
+}

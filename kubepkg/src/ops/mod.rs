@@ -1,0 +1,247 @@
+//! What the commands do.
+
+mod diff;
+mod install;
+mod listing;
+mod offers;
+mod remove;
+mod repositories;
+mod settings;
+mod wait;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+pub use diff::{Effect, ObjectChange};
+pub(crate) use install::required_by;
+pub use install::{Order, Purchase, Unpublished};
+pub use listing::{HistoryRow, Row};
+pub use offers::{Offer, Offers};
+pub use remove::{Removal, RemovalOptions};
+pub use repositories::RepositoryRow;
+pub use settings::Settings;
+pub use wait::Goal;
+
+use crate::Error;
+use crate::api::{DEFAULT_GROUP, Package, PackageSpec, SYSTEM_NAMESPACE, annotation, crds, keys};
+use crate::cluster::{Apply, Cluster, Discovery, Resource, Store, View};
+use crate::engine::together;
+use crate::object::text;
+use crate::render::documents::identify;
+use crate::world::World;
+
+const KINDS: [&str; 4] = ["Repository", "Package", "PackageSource", "PackageRevision"];
+const FORCE: Apply = Apply {
+    force: true,
+    dry_run: false,
+    view: View::Metadata,
+};
+/// How long a kind may take to be served after its CRD is written.
+const ESTABLISHMENT: Duration = Duration::from_secs(300);
+
+/// The package manager of one cluster.
+#[derive(Clone)]
+pub struct Manager {
+    pub(crate) store: Store,
+}
+
+fn serves(discovery: &Discovery, group: &str) -> bool {
+    KINDS.iter().all(|kind| {
+        discovery
+            .versions(group, kind)
+            .iter()
+            .any(|resource| resource.version == "v1")
+    })
+}
+
+/// Upstream's group wins if a cluster has several.
+fn served_group(discovery: &Discovery) -> Option<String> {
+    let groups = discovery
+        .resources()
+        .filter(|resource| resource.kind == "PackageRevision")
+        .map(|resource| &resource.group);
+    groups
+        .filter(|group| serves(discovery, group))
+        .min_by_key(|group| (*group != DEFAULT_GROUP, *group))
+        .cloned()
+}
+
+impl Manager {
+    /// Finds it under `group`, or else under whichever group serves it.
+    pub async fn find(client: kube::Client, group: Option<&str>) -> Result<Self, Error> {
+        let cluster = Cluster::new(client);
+        let discovery = cluster.discovery().await?;
+        let group = match group {
+            Some(group) => serves(&discovery, group).then(|| group.to_owned()),
+            None => served_group(&discovery),
+        };
+        Ok(Self {
+            store: Store {
+                cluster,
+                group: group.ok_or(Error::NoPackageManager)?,
+            },
+        })
+    }
+
+    /// Installs or updates the CRDs and the system namespace, and waits until the kinds are served.
+    /// A cluster that has a package manager under another group keeps that group, and gets no second.
+    pub async fn bootstrap(client: kube::Client, group: &str) -> Result<Self, Error> {
+        const DIGEST: &str = "kubepkg.dev/schema-digest";
+        let cluster = Cluster::new(client);
+        let discovery = cluster.discovery().await?;
+        let group = served_group(&discovery)
+            .filter(|_| !serves(&discovery, group))
+            .unwrap_or_else(|| group.to_owned());
+        let install = async |mut crd: Value| {
+            let digest = pricelist::Digest::of_json(&crd).to_string();
+            let path = Resource::crds().path("", text(&crd["metadata"]["name"]));
+            if cluster
+                .get(&path, View::Metadata)
+                .await?
+                .is_none_or(|live| annotation(&live.metadata, DIGEST) != Some(&digest))
+            {
+                crd["metadata"]["annotations"] = json!({DIGEST: digest});
+                cluster.apply(&path, &crd.to_string(), FORCE).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        together(crds(&group).into_iter().map(install))
+            .all()
+            .await
+            .into_iter()
+            .collect::<Result<(), _>>()?;
+        cluster.ensure_namespace(SYSTEM_NAMESPACE).await?;
+        until_served(&cluster, "the package manager's kinds", |discovery| {
+            serves(discovery, &group)
+        })
+        .await?;
+        Ok(Self {
+            store: Store { cluster, group },
+        })
+    }
+
+    /// Its API group.
+    pub fn group(&self) -> &str {
+        &self.store.group
+    }
+
+    /// Does what [`apply`] does.
+    pub async fn apply(&self, objects: &[Value]) -> Result<(), Error> {
+        apply_all(&self.store.cluster, objects).await
+    }
+
+    /// Orders a package with all its requirements but `ignore`, unless it was ever ordered this way
+    /// before: one that its owner has since removed stays removed. Tells whether it was ordered now.
+    pub async fn order_once(&self, name: &str, ignore: &[String]) -> Result<bool, Error> {
+        let cluster = &self.store.cluster;
+        let marker = Resource::new("v1", "ConfigMap", "configmaps", true)
+            .path(SYSTEM_NAMESPACE, &format!("ordered.{name}"));
+        if cluster.get(&marker, View::Metadata).await?.is_some() {
+            return Ok(false);
+        }
+        let mut package = Package::new(
+            name,
+            PackageSpec {
+                ignore_dependencies: ignore.to_vec(),
+                ..PackageSpec::default()
+            },
+        );
+        package.annotate(keys::INSTALL_REQUIREMENTS, "true");
+        let ordered = match self.store.save(&package).await {
+            Err(error) if error.is(409) => false,
+            outcome => outcome.map(|_| true)?,
+        };
+        cluster
+            .apply(&marker, r#"{"apiVersion":"v1","kind":"ConfigMap"}"#, FORCE)
+            .await?;
+        Ok(ordered)
+    }
+
+    async fn world(&self) -> Result<World, Error> {
+        let (packages, sources) = tokio::try_join!(self.store.list(""), self.store.list(""))?;
+        Ok(World::new(packages, sources))
+    }
+
+    async fn package(&self, name: &str) -> Result<Package, Error> {
+        match self.store.get(name).await? {
+            Some(package) => Ok(package),
+            None => Err(not_installed(&self.world().await?, name)),
+        }
+    }
+}
+
+/// Applies objects in order, by forced server-side apply, to a cluster that need not have the
+/// package manager. One without a namespace goes to `default`.
+pub async fn apply(client: kube::Client, objects: &[Value]) -> Result<(), Error> {
+    apply_all(&Cluster::new(client), objects).await
+}
+
+async fn apply_all(cluster: &Cluster, objects: &[Value]) -> Result<(), Error> {
+    for (at, object) in objects.iter().enumerate() {
+        let (key, version) =
+            identify(object, "default", &*cluster.discovery().await?).map_err(Error::Invalid)?;
+        if objects[..at]
+            .iter()
+            .any(|earlier| earlier["spec"]["names"]["kind"] == key.kind)
+        {
+            until_served(cluster, &key.kind, |discovery| {
+                discovery.exact(&key, &version).is_some()
+            })
+            .await?;
+        }
+        let discovery = cluster.discovery().await?;
+        let resource = discovery.exact(&key, &version);
+        let resource = resource.ok_or_else(|| {
+            Error::Invalid(format!(
+                "{key}: the cluster does not serve {}",
+                text(&object["apiVersion"])
+            ))
+        })?;
+        match cluster
+            .apply(&resource.path_of(&key), &object.to_string(), FORCE)
+            .await
+        {
+            Err(error) if !error.transient() => {
+                return Err(Error::Invalid(format!("{key}: {error}")));
+            }
+            outcome => drop(outcome?),
+        }
+    }
+    Ok(())
+}
+
+fn not_installed(world: &World, name: &str) -> Error {
+    let nearest = userfiles::nearest(name, world.wanted().map(|(name, _)| name)).map(str::to_owned);
+    Error::NotInstalled {
+        name: name.to_owned(),
+        nearest,
+    }
+}
+
+async fn until_served(
+    cluster: &Cluster,
+    what: &str,
+    served: impl Fn(&Discovery) -> bool,
+) -> Result<(), Error> {
+    let started = tokio::time::Instant::now();
+    let mut discovery = cluster.discovery().await?;
+    while !served(&discovery) {
+        if started.elapsed() > ESTABLISHMENT {
+            return Err(Error::Invalid(format!(
+                "the cluster does not serve {what}; see `kubectl describe crd`"
+            )));
+        }
+        tokio::time::sleep(
+            (started.elapsed() / 4).clamp(Duration::from_millis(20), Duration::from_secs(2)),
+        )
+        .await;
+        discovery = cluster.rediscover().await?;
+    }
+    Ok(())
+}
+
+/// A value for an annotation that asks for something anew.
+fn nonce() -> String {
+    jiff::Timestamp::now().to_string()
+}

@@ -1,0 +1,251 @@
+//! Rendered text to manifests that are ready to be sent.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Map, Value, json};
+
+use super::marks::{
+    HOOK, HOOK_DELETE_POLICY, HOOK_WEIGHT, MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE,
+};
+use crate::api::keys;
+use crate::cluster::Discovery;
+use crate::object::{Key, fingerprint, split_api_version, text};
+use crate::record::{Hook, Manifest, Origin, Release};
+
+/// One YAML document of a rendered chart.
+#[derive(Debug)]
+pub struct Document {
+    /// The chart's file that it comes from, the chart's name first.
+    pub source: String,
+    pub text: String,
+    /// More than one if it is a `List`.
+    pub objects: Vec<Value>,
+}
+
+impl Document {
+    /// Whether it comes from the `crds/` of the chart or of a subchart.
+    pub fn is_definition(&self) -> bool {
+        let mut folders = self.source.split('/').skip(1).step_by(2);
+        folders.find(|folder| *folder != "charts") == Some("crds")
+    }
+
+    pub fn is_hook(&self) -> bool {
+        !self.is_definition()
+            && self
+                .objects
+                .iter()
+                .any(|object| object["metadata"]["annotations"][HOOK].is_string())
+    }
+}
+
+/// Splits text at its `---` lines. Helm's `# Source:` comments override `source`.
+pub fn split(source: &str, text: &str) -> Result<Vec<Document>, String> {
+    let mut pieces = vec![(source, 0, String::new())];
+    for (number, line) in text.split_inclusive('\n').enumerate() {
+        let (source, first_line, piece) = pieces.last_mut().expect("there is always one");
+        if line
+            .strip_prefix("---")
+            .is_some_and(|rest| rest.trim().is_empty())
+        {
+            let source = *source;
+            pieces.push((source, number + 1, String::new()));
+        } else if let Some(named) = line.strip_prefix("# Source: ").filter(|_| piece.is_empty()) {
+            (*source, *first_line) = (named.trim(), 0);
+        } else {
+            piece.push_str(line);
+        }
+    }
+    let mut documents = Vec::new();
+    for (source, first_line, text) in pieces {
+        let parsed = userfiles::yaml::documents(&text).map_err(|mut error| {
+            error.line = error.line.map(|line| line + first_line);
+            format!("{source}: {error}")
+        })?;
+        let mut objects = Vec::new();
+        parsed
+            .into_iter()
+            .for_each(|object| flatten(object, &mut objects));
+        if !objects.is_empty() {
+            documents.push(Document {
+                source: source.to_owned(),
+                text,
+                objects,
+            });
+        }
+    }
+    Ok(documents)
+}
+
+fn flatten(mut object: Value, objects: &mut Vec<Value>) {
+    let is_list = text(&object["kind"]).ends_with("List") && object["metadata"]["name"].is_null();
+    match object.get_mut("items").filter(|_| is_list).map(Value::take) {
+        Some(Value::Array(items)) => items.into_iter().for_each(|item| flatten(item, objects)),
+        Some(_) => {}
+        None => objects.push(object),
+    }
+}
+
+/// The identity of an object and its version. One of an unknown kind is taken to be namespaced.
+pub fn identify(
+    object: &Value,
+    namespace: &str,
+    discovery: &Discovery,
+) -> Result<(Key, String), String> {
+    for (field, value) in [
+        ("apiVersion", &object["apiVersion"]),
+        ("kind", &object["kind"]),
+        ("metadata.name", &object["metadata"]["name"]),
+    ] {
+        if text(value).is_empty() {
+            return Err(format!("an object has no {field}, or it is not a string"));
+        }
+    }
+    let (group, version) = split_api_version(text(&object["apiVersion"]));
+    let mut key = Key::new(
+        group,
+        text(&object["kind"]),
+        "",
+        text(&object["metadata"]["name"]),
+    );
+    if discovery
+        .nearest(&key, version)
+        .is_none_or(|resource| resource.namespaced)
+    {
+        let own = object["metadata"]["namespace"]
+            .as_str()
+            .filter(|own| !own.is_empty());
+        own.unwrap_or(namespace).clone_into(&mut key.namespace);
+    }
+    Ok((key, version.to_owned()))
+}
+
+/// Turns objects into the manifests of one release.
+pub struct Stamp<'a> {
+    pub package: &'a str,
+    pub release: &'a Release,
+    pub discovery: &'a Discovery,
+}
+
+impl Stamp<'_> {
+    pub fn manifest(&self, mut object: Value, origin: Origin) -> Result<Manifest, String> {
+        let (key, version) = identify(&object, &self.release.namespace, self.discovery)?;
+        let is_hook = object["metadata"]["annotations"][HOOK].is_string();
+        let metadata = &mut object["metadata"];
+        match key.namespace.as_str() {
+            "" => drop(map(metadata, &key)?.remove("namespace")),
+            namespace => metadata["namespace"] = json!(namespace),
+        }
+        if origin == Origin::Template && !is_hook {
+            map(&mut metadata["labels"], &key)?.insert(MANAGED_BY.to_owned(), json!("Helm"));
+            let annotations = map(&mut metadata["annotations"], &key)?;
+            annotations.insert(RELEASE_NAME.to_owned(), json!(self.release.name));
+            annotations.insert(RELEASE_NAMESPACE.to_owned(), json!(self.release.namespace));
+        }
+        if key.is_crd() {
+            map(&mut metadata["annotations"], &key)?
+                .insert(keys::OWNED_BY.to_owned(), json!(self.package));
+        }
+        // The server stores these as `data`, and an edit there would go unnoticed.
+        if key.is_secret()
+            && object["stringData"]
+                .as_object()
+                .is_some_and(|data| data.values().all(Value::is_string))
+        {
+            let plain = map(&mut object, &key)?
+                .remove("stringData")
+                .unwrap_or_default();
+            for (name, value) in plain.as_object().into_iter().flatten() {
+                map(&mut object["data"], &key)?
+                    .insert(name.clone(), json!(BASE64_STANDARD.encode(text(value))));
+            }
+        }
+        // Kubernetes fills these in, and would be fought for them.
+        if key.kind == "ClusterRole" && object["aggregationRule"].is_object() {
+            map(&mut object, &key)?.remove("rules");
+        }
+        let body = serde_json::value::to_raw_value(&object).map_err(|cause| cause.to_string())?;
+        let digest = fingerprint(body.get().as_bytes());
+        Ok(Manifest {
+            key,
+            version,
+            digest,
+            origin,
+            body,
+        })
+    }
+
+    pub fn hook(&self, object: Value) -> Result<Hook, String> {
+        let annotations = &object["metadata"]["annotations"];
+        let words = |name: &str| {
+            let words = text(&annotations[name])
+                .split(',')
+                .map(|word| word.trim().to_lowercase());
+            Vec::from_iter(words.filter(|word| !word.is_empty()))
+        };
+        Ok(Hook {
+            events: words(HOOK),
+            delete_policies: words(HOOK_DELETE_POLICY),
+            weight: text(&annotations[HOOK_WEIGHT]).parse().unwrap_or(0),
+            manifest: self.manifest(object, Origin::Template)?,
+        })
+    }
+}
+
+fn map<'a>(value: &'a mut Value, key: &Key) -> Result<&'a mut Map<String, Value>, String> {
+    if value.is_null() {
+        *value = json!({});
+    }
+    value
+        .as_object_mut()
+        .ok_or_else(|| format!("{key}: its labels, annotations and data must be maps"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn documents_keep_their_source_and_lists_are_opened() {
+        let rendered = "---\n# Source: c/charts/sub/crds/a.yaml\nkind: A\n---\nkind: B\n--- \n# Source: c/templates/crds/b.yaml\n\
+                        kind: List\nitems: [{kind: C}, {kind: D}]\n---\n# only a comment\n";
+        let documents = split("", rendered).unwrap();
+        let found = Vec::from_iter(
+            documents
+                .iter()
+                .map(|document| (document.is_definition(), document.objects.len())),
+        );
+        assert_eq!(found, [(true, 1), (true, 1), (false, 2)]);
+        let error = split("c/x.yaml", "a: 1\n---\nb: 1\n c: 2\n").unwrap_err();
+        assert!(error.starts_with("c/x.yaml: line 4"), "{error}");
+    }
+
+    #[test]
+    fn objects_get_their_namespace_and_helms_marks() {
+        let release = Release {
+            namespace: "shop".to_owned(),
+            name: "till".to_owned(),
+        };
+        let stamp = Stamp {
+            package: "p",
+            release: &release,
+            discovery: &Discovery::small(),
+        };
+        let read = |object| stamp.manifest(object, Origin::Template);
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "labels": null}, "stringData": {"k": "v"}});
+        let secret = read(secret).unwrap();
+        assert_eq!(secret.key.to_string(), "Secret shop/s");
+        assert_eq!(secret.value()["data"], json!({"k": "dg=="}));
+        assert_eq!(
+            secret.value()["metadata"]["annotations"][RELEASE_NAME],
+            "till"
+        );
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "n", "namespace": "x"}});
+        assert_eq!(read(namespace).unwrap().key.to_string(), "Namespace n");
+        for wrong in [
+            json!("text"),
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "labels": []}}),
+        ] {
+            assert!(read(wrong).is_err());
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Helm as a renderer of templates, and nothing more.
+
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::process::Command;
+use tokio::sync::OnceCell;
+
+use super::chart::Chart;
+use super::gateway::Gateway;
+use super::values::exact_integers;
+use crate::cluster::{Cluster, Discovery};
+use crate::record::{Occasion, Part};
+
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// Helm renders the deepest template first, so this one can set what `helm template` has no flag for.
+const FIRST_TEMPLATE: &str = "templates/z/z/z/z/z/z/z/z/z/z/z/z/z/z/z/z/release.yaml";
+
+/// Helm 4: the one that was named, else the one on the path, else conda-forge's. It is looked for
+/// only when a chart needs it.
+pub struct Helm {
+    named: Option<PathBuf>,
+    found: OnceCell<PathBuf>,
+}
+
+impl Helm {
+    pub fn new(named: Option<PathBuf>) -> Self {
+        Self {
+            named,
+            found: OnceCell::new(),
+        }
+    }
+
+    async fn find(&self) -> Result<PathBuf, String> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let on_path = || {
+            std::env::split_paths(&path)
+                .map(|folder| folder.join("helm"))
+                .find(|file| file.is_file())
+        };
+        if let Some(program) = self.named.clone().or_else(on_path) {
+            let version = Command::new(&program)
+                .args(["version", "--short"])
+                .output()
+                .await;
+            if version.is_ok_and(|version| version.stdout.starts_with(b"v4.")) {
+                return std::path::absolute(program).map_err(|cause| cause.to_string());
+            }
+            if self.named.is_some() {
+                return Err(format!(
+                    "{} is not Helm 4, which this chart needs",
+                    program.display()
+                ));
+            }
+        }
+        let tree = crate::compute(|| components::Cache::default().conda("kubernetes-helm")).await;
+        tree.map(|tree| tree.join("bin/helm")).map_err(|cause| {
+            format!("this chart needs Helm 4; put it on the path or pass --helm ({cause})")
+        })
+    }
+
+    /// The chart's CRDs, objects and hooks as one text.
+    pub async fn render(
+        &self,
+        chart: &Chart,
+        part: &Part,
+        values: &Value,
+        cluster: &Cluster,
+        discovery: Arc<Discovery>,
+    ) -> Result<String, String> {
+        let program = self.found.get_or_try_init(|| self.find()).await?;
+        let integers = exact_integers(values)?;
+        let run = async {
+            let folder = tempfile::Builder::new()
+                .prefix("kubepkg-render-")
+                .tempdir()?;
+            #[cfg(unix)]
+            std::fs::set_permissions(
+                folder.path(),
+                std::os::unix::fs::PermissionsExt::from_mode(0o700),
+            )?;
+            let gateway = Gateway::open().await?;
+            lay_out(folder.path(), chart, part, values, &gateway.kubeconfig()?)?;
+            let mut command = template(program, folder.path(), part, &integers);
+            tokio::select! {
+                output = leniently(&mut command) => output,
+                never = gateway.serve(cluster.clone(), discovery) => match never {},
+            }
+        };
+        match tokio::time::timeout(TIME_LIMIT, run).await {
+            Ok(Ok(Ok(rendered))) => Ok(rendered),
+            Ok(Ok(Err(complaint))) => Err(complaint),
+            Ok(Err(cause)) => Err(format!("Helm cannot be run: {cause}")),
+            Err(_) => Err("Helm did not finish rendering in ten minutes".to_owned()),
+        }
+    }
+}
+
+fn lay_out(
+    folder: &Path,
+    chart: &Chart,
+    part: &Part,
+    values: &Value,
+    kubeconfig: &str,
+) -> std::io::Result<()> {
+    let write = |name: &str, content: &[u8]| {
+        let path = folder.join(name);
+        fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs_err::write(path, content)
+    };
+    // The files are what is left after `.helmignore`; it must not be applied a second time.
+    for (name, content) in chart
+        .files
+        .iter()
+        .filter(|(name, _)| *name != ".helmignore")
+    {
+        write(&format!("chart/{name}"), content)?;
+    }
+    let install = part.occasion == Occasion::Install;
+    let facts = [
+        ("Revision", part.helm_revision.to_string()),
+        ("IsInstall", install.to_string()),
+        ("IsUpgrade", (!install).to_string()),
+    ];
+    let facts =
+        facts.map(|(name, value)| format!("{{{{- $_ := set .Release {name:?} {value} -}}}}"));
+    write(
+        &format!("chart/{FIRST_TEMPLATE}"),
+        facts.concat().as_bytes(),
+    )?;
+    write(
+        "values.yaml",
+        userfiles::yaml::value_to_string(values).as_bytes(),
+    )?;
+    write("kubeconfig", kubeconfig.as_bytes())
+}
+
+fn template(program: &Path, folder: &Path, part: &Part, integers: &[String]) -> Command {
+    let mut command = Command::new(program);
+    command
+        .current_dir(folder)
+        .kill_on_drop(true)
+        .stdin(std::process::Stdio::null());
+    command
+        .env_clear()
+        .env("HOME", folder)
+        .env("KUBECONFIG", folder.join("kubeconfig"));
+    // The process is short, and would spend much of its time collecting garbage.
+    command.env("HELM_DRIVER", "memory").env("GOGC", "400");
+    // `--is-upgrade` only spares Helm its own check of who owns each object.
+    command.args([
+        "template",
+        "--dry-run=server",
+        "--is-upgrade",
+        "--include-crds",
+        "--disable-openapi-validation",
+    ]);
+    command.args(["--qps=1000", "--burst-limit=1000", "--values=values.yaml"]);
+    command.arg(format!("--namespace={}", part.release.namespace));
+    command.args(
+        integers
+            .iter()
+            .map(|assignment| format!("--set={assignment}")),
+    );
+    command.args(["--", &part.release.name, "./chart"]);
+    command
+}
+
+/// Helm fails on a kind that is not served, although it has rendered everything by then, and
+/// prints it all when debugging. Whether that kind will come is for the engine to judge.
+async fn leniently(command: &mut Command) -> std::io::Result<Result<String, String>> {
+    const UNKNOWN_KIND: &str = "unable to build kubernetes objects from release manifest";
+    let Output {
+        status,
+        mut stdout,
+        stderr,
+    } = command.output().await?;
+    let complaint = String::from_utf8_lossy(&stderr);
+    if complaint.contains(UNKNOWN_KIND) {
+        stdout = command.env("HELM_DEBUG", "true").output().await?.stdout;
+    }
+    if !status.success() && (stdout.is_empty() || !complaint.contains(UNKNOWN_KIND)) {
+        let complaint = complaint
+            .split_once("Error: ")
+            .map_or(&*complaint, |(_, error)| error);
+        let lines = complaint
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
+        return Ok(Err(format!(
+            "Helm cannot render it: {}",
+            Vec::from_iter(lines).join(" ")
+        )));
+    }
+    Ok(String::from_utf8(stdout)
+        .map_err(|_| "Helm rendered something that is not UTF-8".to_owned()))
+}

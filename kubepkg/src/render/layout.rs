@@ -1,0 +1,206 @@
+//! Which components a Package has, where they go and in what order.
+
+use pricelist::spec::{Component, Install, Variant};
+use serde_json::{Value, json};
+
+use super::Passed;
+use super::values::merge;
+use crate::api::PackageSpec;
+use crate::record::Release;
+
+/// An enabled component.
+#[derive(Debug)]
+pub struct Placed<'a> {
+    pub component: &'a Component,
+    pub install: &'a Install,
+    pub release: Release,
+    /// Those passed by other packages, under the Package's own.
+    pub values: Value,
+}
+
+impl Placed<'_> {
+    pub fn is_prelude(&self) -> bool {
+        self.install.phase == "PreUpgrade"
+    }
+}
+
+/// The enabled components, depth first by `dependsOn` and else as listed.
+pub fn layout<'a>(
+    variant: &'a Variant,
+    spec: &PackageSpec,
+    passed: &Passed,
+) -> Result<Vec<Placed<'a>>, String> {
+    let names = || variant.components.iter().map(|component| &component.name);
+    if let Some(unknown) = spec
+        .components
+        .keys()
+        .find(|name| !names().any(|known| known == *name))
+    {
+        let known = Vec::from_iter(names().map(String::as_str)).join(", ");
+        let hint = userfiles::nearest(unknown, names())
+            .map_or(format!("it has: {known}"), |name| {
+                format!("did you mean {name}?")
+            });
+        return Err(format!("the package has no component {unknown}; {hint}"));
+    }
+    let mut enabled = Vec::new();
+    for component in &variant.components {
+        let settings = spec
+            .components
+            .get(&component.name)
+            .cloned()
+            .unwrap_or_default();
+        let Some(install) = component
+            .install
+            .as_ref()
+            .filter(|_| settings.enabled != Some(false))
+        else {
+            continue;
+        };
+        let first = |texts: &[&String]| {
+            texts
+                .iter()
+                .find(|text| !text.is_empty())
+                .map(|text| (*text).clone())
+        };
+        let release = Release {
+            name: first(&[
+                &settings.release_name,
+                &install.release_name,
+                &component.name,
+            ])
+            .unwrap_or_default(),
+            namespace: first(&[&settings.namespace, &install.namespace]).ok_or_else(|| {
+                format!("the component {} has no install.namespace", component.name)
+            })?,
+        };
+        if release.name.len() > 53 || !pricelist::spec::is_package_name(&release.name) {
+            return Err(format!(
+                "{:?} cannot name a release; use at most 53 lower-case letters, digits, dots and dashes",
+                release.name
+            ));
+        }
+        if let Some(twin) = enabled
+            .iter()
+            .flatten()
+            .find(|other: &&Placed| other.release == release)
+        {
+            return Err(format!(
+                "the components {} and {} are both the release {release}",
+                twin.component.name, component.name
+            ));
+        }
+        let mut values = passed.get(&component.name).cloned().unwrap_or(json!({}));
+        merge(
+            &mut values,
+            &Value::Object(settings.values.unwrap_or_default()),
+        );
+        enabled.push(Some(Placed {
+            component,
+            install,
+            release,
+            values,
+        }));
+    }
+    let mut ordered = Vec::new();
+    for at in 0..enabled.len() {
+        visit(at, &mut enabled, &mut Vec::new(), &mut ordered)?;
+    }
+    Ok(ordered)
+}
+
+fn visit<'a>(
+    at: usize,
+    left: &mut [Option<Placed<'a>>],
+    path: &mut Vec<&'a str>,
+    ordered: &mut Vec<Placed<'a>>,
+) -> Result<(), String> {
+    let Some(placed) = left[at].take() else {
+        return Ok(());
+    };
+    let name = &placed.component.name;
+    path.push(name);
+    for needed in &placed.install.depends_on {
+        if path.contains(&needed.as_str()) {
+            return Err(format!(
+                "the components depend on each other in a circle: {} → {needed}",
+                path.join(" → ")
+            ));
+        }
+        if let Some(next) = left.iter().position(|other| {
+            other
+                .as_ref()
+                .is_some_and(|other| other.component.name == *needed)
+        }) {
+            visit(next, left, path, ordered)?;
+        }
+        match ordered.iter().find(|other| other.component.name == *needed) {
+            None => {
+                return Err(format!(
+                    "the component {name} depends on {needed}, which is missing or disabled"
+                ));
+            }
+            Some(other) if other.is_prelude() && !placed.is_prelude() => {
+                return Err(format!(
+                    "the component {name} depends on {needed}, which only runs before upgrades"
+                ));
+            }
+            Some(_) => {}
+        }
+    }
+    path.pop();
+    ordered.push(placed);
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn order(components: &[(&str, &[&str])], spec: Value) -> Result<String, String> {
+        let component = |(name, needs): &(&str, &[&str])| json!({"name": name, "path": "p", "install": {"namespace": "n", "dependsOn": needs}});
+        let variant = json!({"name": "default", "components": Vec::from_iter(components.iter().map(component))});
+        let variant = serde_json::from_value(variant).unwrap();
+        let placed = layout(
+            &variant,
+            &serde_json::from_value(spec).unwrap(),
+            &Passed::new(),
+        )?;
+        Ok(placed.iter().map(|placed| &*placed.release.name).collect())
+    }
+
+    #[test]
+    fn components_follow_their_dependencies_and_else_the_list() {
+        let chain: &[(&str, &[&str])] = &[("a", &["c"]), ("b", &[]), ("c", &[])];
+        assert_eq!(order(chain, json!({})).unwrap(), "cab");
+        assert_eq!(
+            order(
+                chain,
+                json!({"components": {"b": {"enabled": false}, "a": {"releaseName": "x"}}})
+            )
+            .unwrap(),
+            "cx"
+        );
+        for (components, spec, cause) in [
+            (
+                chain,
+                json!({"components": {"c": {"enabled": false}}}),
+                "missing or disabled",
+            ),
+            (
+                chain,
+                json!({"components": {"d": {}}}),
+                "no component d; it has: a, b, c",
+            ),
+            (
+                chain,
+                json!({"components": {"a": {"releaseName": "b"}}}),
+                "both the release n/b",
+            ),
+            (&[("a", &["b"]), ("b", &["a"])], json!({}), "a → b → a"),
+        ] {
+            let error = order(components, spec).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,404 @@
+//! From a PackageSource and a Package to the record of a revision. Nothing is written.
+
+mod chart;
+pub mod documents;
+mod gateway;
+mod helm;
+mod layout;
+pub mod marks;
+pub mod values;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use pricelist::fetch::Fetcher;
+use pricelist::spec::{PackageSourceSpec, Variant};
+use pricelist::{Digest, archive};
+use serde_json::{Value, json};
+
+use self::chart::Chart;
+use self::documents::{Document, Stamp};
+pub use self::helm::Helm;
+pub use self::layout::{Placed, layout};
+use crate::api::{ComponentSnapshot, PackageSpec, reason};
+use crate::cluster::{Cluster, Discovery};
+use crate::engine::Fault;
+use crate::record::{self, Entry, Occasion, Origin, Part, Record};
+use crate::{compute, helm_record};
+
+/// Values that other packages pass to this one, by component.
+pub type Passed = BTreeMap<String, Value>;
+
+/// All that a revision is made from.
+pub struct Rendering<'a> {
+    pub cluster: &'a Cluster,
+    pub helm: &'a Helm,
+    pub fetcher: &'a Fetcher,
+    pub package: &'a str,
+    pub spec: &'a PackageSpec,
+    pub source: &'a PackageSourceSpec,
+    pub variant: &'a Variant,
+    pub passed: &'a Passed,
+    /// The lowest layer of values.
+    pub platform: &'a Value,
+    pub adopt: bool,
+    /// The newest revision's record, and whether that revision is applied.
+    pub newest: Option<(&'a Record, bool)>,
+    /// The version of the last good revision.
+    pub running: Option<&'a str>,
+}
+
+impl Rendering<'_> {
+    pub async fn record(&self) -> Result<(Record, Vec<ComponentSnapshot>), Fault> {
+        let mut record = Record {
+            format: record::FORMAT,
+            listed_crds: self.source.crds.clone(),
+            adopt: self.adopt,
+            ..Record::default()
+        };
+        let (mut snapshots, mut adopted) = (Vec::new(), Vec::new());
+        let mut crds = Vec::new();
+        let mut placed = layout(self.variant, self.spec, self.passed).map_err(Fault::invalid)?;
+        placed.sort_by_key(|placed| !placed.is_prelude());
+        for placed in &placed {
+            let mut values = placed.values.clone();
+            if placed.is_prelude() {
+                let Some(from) = self.running.filter(|from| *from != self.source.version) else {
+                    continue;
+                };
+                values::merge(
+                    &mut values,
+                    &json!({"kubepkg": {"fromVersion": from, "toVersion": self.source.version}}),
+                );
+            }
+            let in_component = |cause: String| {
+                Fault::invalid(format!("component {}: {cause}", placed.component.name))
+            };
+            let (part, chart) = tokio::join!(
+                self.part(placed, &mut record.adopt, &mut adopted),
+                self.chart(placed)
+            );
+            let (part, (chart, chart_digest)) = (part?, chart.map_err(in_component)?);
+            let part = self
+                .fill(part, chart, placed, &values, &mut crds)
+                .await
+                .map_err(in_component)?;
+            if placed.is_prelude() {
+                record.preludes.push(part);
+                continue;
+            }
+            record.parts.push(part);
+            snapshots.push(ComponentSnapshot {
+                name: placed.component.name.clone(),
+                release_name: placed.release.name.clone(),
+                namespace: placed.release.namespace.clone(),
+                depends_on: placed.install.depends_on.clone(),
+                chart_digest: chart_digest.to_string(),
+                values_digest: Digest::of_json(&placed.values).to_string(),
+            });
+        }
+        let discovery = with_crds(self.cluster.discovery().await?, &crds);
+        record
+            .parts
+            .iter_mut()
+            .for_each(|part| part.correct_scopes(&discovery));
+        without_repeats(&mut record).map_err(Fault::invalid)?;
+        record.inherit(adopted, []);
+        if let Some((newest, applied)) = self.newest {
+            record.succeed(newest, applied);
+        }
+        Ok((record, snapshots))
+    }
+
+    /// A component without its objects: what this revision is to its release. If Helm has that
+    /// release, its objects are added to `adopted`.
+    async fn part(
+        &self,
+        placed: &Placed<'_>,
+        adopt: &mut bool,
+        adopted: &mut Vec<Entry>,
+    ) -> Result<Part, Fault> {
+        let (release, install) = (&placed.release, placed.install);
+        install
+            .health_check_exprs
+            .iter()
+            .try_for_each(crate::engine::compile_health_check)
+            .map_err(Fault::invalid)?;
+        let history = helm_record::history(self.cluster, release).await?;
+        let before = self
+            .newest
+            .and_then(|(record, applied)| Some((record.part_of(release)?, applied)));
+        let known = self
+            .newest
+            .is_some_and(|(record, _)| record.releases().contains(release));
+        let live = history
+            .last()
+            .filter(|last| !known && last.status != "uninstalled");
+        if let Some(live) = live {
+            // A release of this very package was made by upstream kubepkg, or has lost its record.
+            if live.package.as_deref() != Some(self.package) && !self.adopt {
+                let message = match &live.package {
+                    Some(other) => format!(
+                        "the release {release} belongs to the package {other}; choose another releaseName"
+                    ),
+                    None => format!(
+                        "Helm has a release {release}; to take it over, run `kubepkg adopt {}`",
+                        self.package
+                    ),
+                };
+                return Err(Fault::Refused(reason::CONFLICT, message));
+            }
+            *adopt = true;
+            let stored = helm_record::read(self.cluster, release, live.number)
+                .await?
+                .unwrap_or_default();
+            let discovery = self.cluster.discovery().await?;
+            let documents =
+                documents::split("", crate::object::text(&stored["manifest"])).unwrap_or_default();
+            let objects = documents.iter().flat_map(|document| &document.objects);
+            let identities = objects.filter_map(|object| {
+                documents::identify(object, &release.namespace, &discovery).ok()
+            });
+            adopted.extend(identities.map(|(key, version)| Entry {
+                key,
+                version,
+                rank: 0,
+            }));
+        }
+        let upgrade = live.is_some()
+            || before.is_some_and(|(part, applied)| applied || part.occasion != Occasion::Install);
+        let last = history
+            .last()
+            .map(|stored| stored.number)
+            .max(before.map(|(part, _)| part.helm_revision));
+        Ok(Part {
+            name: placed.component.name.clone(),
+            release: release.clone(),
+            occasion: if upgrade {
+                Occasion::Upgrade
+            } else {
+                Occasion::Install
+            },
+            privileged: install.privileged,
+            ready_when: install.ready_when.clone(),
+            health_checks: install.health_check_exprs.clone(),
+            helm_revision: last.unwrap_or(0).saturating_add(1),
+            ..Part::default()
+        })
+    }
+
+    async fn chart(&self, placed: &Placed<'_>) -> Result<(Chart, Digest), String> {
+        if let Some(reference) = &placed.component.chart {
+            let packed = self
+                .fetcher
+                .chart(reference)
+                .await
+                .map_err(|cause| cause.to_string())?;
+            return compute(move || {
+                let files = archive::unpack_chart(&packed).map_err(|cause| cause.to_string())?;
+                Ok((Chart::new(files)?, Digest::of(&packed)))
+            })
+            .await;
+        }
+        let tree = self
+            .source
+            .source_ref
+            .as_ref()
+            .filter(|tree| tree.kind == "OCIArtifact");
+        let tree = tree.ok_or("a component with a path needs a sourceRef of kind OCIArtifact")?;
+        let files = self
+            .fetcher
+            .tree(&tree.url)
+            .await
+            .map_err(|cause| cause.to_string())?;
+        let chart = Chart::from_tree(&files, &tree.path, self.variant, placed.component)?;
+        let digests = BTreeMap::from_iter(
+            chart
+                .files
+                .iter()
+                .map(|(name, content)| (name, Digest::of(content))),
+        );
+        let digest = Digest::of_json(&digests);
+        Ok((chart, digest))
+    }
+
+    /// Renders the chart into the part, and adds the names of its CRDs to `crds`.
+    async fn fill(
+        &self,
+        part: Part,
+        mut chart: Chart,
+        placed: &Placed<'_>,
+        own: &Value,
+        crds: &mut Vec<Value>,
+    ) -> Result<Part, String> {
+        let mut values = values::admitted(self.platform, chart.schema());
+        values::merge(&mut values, own);
+        if chart.metadata["kubeVersion"].is_string() {
+            let version = self
+                .cluster
+                .read("/version", "application/json")
+                .await
+                .map_err(|cause| cause.to_string())?;
+            let version: Value = serde_json::from_slice(&version).unwrap_or_default();
+            chart.check_kube_version(crate::object::text(&version["gitVersion"]))?;
+        }
+        let (plain, chart) = compute(move || (chart.plain(), chart)).await;
+        let documents = match plain {
+            Some(documents) => documents?,
+            None => {
+                let served = self
+                    .cluster
+                    .rediscover()
+                    .await
+                    .map_err(|cause| cause.to_string())?;
+                let coming = with_crds(
+                    served,
+                    &[crds.clone(), crd_names(&chart.definitions()?)].concat(),
+                );
+                let rendered = self
+                    .helm
+                    .render(&chart, &part, &values, self.cluster, coming)
+                    .await?;
+                compute(move || documents::split("", &rendered)).await?
+            }
+        };
+        crds.extend(crd_names(&documents));
+        let discovery = with_crds(
+            self.cluster
+                .discovery()
+                .await
+                .map_err(|cause| cause.to_string())?,
+            crds,
+        );
+        let definition = if placed.install.upgrade_crds == "Skip" {
+            Origin::FrozenDefinition
+        } else {
+            Origin::Definition
+        };
+        let package = self.package.to_owned();
+        compute(move || {
+            assemble(
+                part, &package, &discovery, &chart, values, documents, definition,
+            )
+        })
+        .await
+    }
+}
+
+fn with_crds(discovery: Arc<Discovery>, crds: &[Value]) -> Arc<Discovery> {
+    if crds.is_empty() {
+        discovery
+    } else {
+        Arc::new(discovery.with_crds(crds.to_vec()))
+    }
+}
+
+/// The CRDs among the documents, without their schemas.
+fn crd_names(documents: &[Document]) -> Vec<Value> {
+    let objects = documents.iter().flat_map(|document| &document.objects);
+    let crds = objects.filter(|object| object["kind"] == "CustomResourceDefinition").map(|crd| {
+        let spec = &crd["spec"];
+        let versions = crate::object::list(&spec["versions"]).iter();
+        let versions = Vec::from_iter(versions.map(|version| json!({"name": version["name"], "served": version["served"]})));
+        json!({"spec": {"group": spec["group"], "names": spec["names"], "scope": spec["scope"], "versions": versions}})
+    });
+    crds.collect()
+}
+
+fn assemble(
+    mut part: Part,
+    package: &str,
+    discovery: &Discovery,
+    chart: &Chart,
+    values: Value,
+    documents: Vec<Document>,
+    definition: Origin,
+) -> Result<Part, String> {
+    let stamp = Stamp {
+        package,
+        release: &part.release,
+        discovery,
+    };
+    let (mut manifest, mut helm_hooks) = (String::new(), Vec::new());
+    for document in documents {
+        let (is_definition, is_hook) = (document.is_definition(), document.is_hook());
+        let Document {
+            source,
+            text,
+            objects,
+        } = document;
+        let in_source = |cause: String| format!("{source}: {cause}");
+        if !is_definition && !is_hook {
+            manifest += &format!(
+                "---\n# Source: {source}\n{text}{}",
+                if text.ends_with('\n') { "" } else { "\n" }
+            );
+        }
+        for object in objects {
+            if !is_hook {
+                let origin = if is_definition && object["kind"] == "CustomResourceDefinition" {
+                    definition
+                } else {
+                    Origin::Template
+                };
+                part.objects
+                    .push(stamp.manifest(object, origin).map_err(in_source)?);
+                continue;
+            }
+            let hook = stamp.hook(object).map_err(in_source)?;
+            helm_hooks.push(json!({
+                "name": hook.manifest.key.name,
+                "kind": hook.manifest.key.kind,
+                "path": source,
+                "manifest": text,
+                "events": hook.events,
+                "weight": hook.weight,
+                "delete_policies": hook.delete_policies,
+            }));
+            // Tests are for `helm test` to run.
+            if hook.events.iter().any(|event| !event.starts_with("test")) {
+                part.hooks.push(hook);
+            }
+        }
+    }
+    part.objects
+        .sort_by_key(|manifest| manifest.origin == Origin::Template);
+    part.hooks.sort_by_cached_key(|hook| {
+        (
+            hook.weight,
+            hook.manifest.key.name.clone(),
+            hook.manifest.key.stage(),
+        )
+    });
+    // A larger chart is not worth compressing to find that it does not fit.
+    if chart.files.values().map(Vec::len).sum::<usize>() < 16 << 20 {
+        let mut release = json!({"name": part.release.name, "namespace": part.release.namespace, "apply_method": "ssa"});
+        (release["chart"], release["config"]) = (chart.for_helm_record(), values);
+        (release["manifest"], release["hooks"]) = (manifest.into(), helm_hooks.into());
+        part.helm_payload = helm_record::payload(&release);
+    }
+    Ok(part)
+}
+
+/// An object may be rendered twice if it is the same both times. Of a namespace the first counts.
+fn without_repeats(record: &mut Record) -> Result<(), String> {
+    let mut seen = HashMap::new();
+    let mut differing = None;
+    for part in &mut record.parts {
+        part.objects.retain(
+            |manifest| match seen.insert(manifest.key.clone(), manifest.digest) {
+                None => true,
+                Some(digest) => {
+                    if digest != manifest.digest && !manifest.key.is_namespace() {
+                        differing = Some(format!(
+                            "{} is rendered twice, and differently",
+                            manifest.key
+                        ));
+                    }
+                    false
+                }
+            },
+        );
+    }
+    differing.map_or(Ok(()), Err)
+}

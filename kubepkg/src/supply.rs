@@ -1,0 +1,205 @@
+//! Reaching repositories: credentials, trust, and the copy of each index that the cluster keeps.
+
+use std::path::PathBuf;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD as BASE64;
+use pricelist::fetch::{self, Credentials, Fetcher, IndexFiles, Location, Seen, VerifiedIndex};
+use pricelist::{BlobCache, Digest};
+use serde_json::{Value, json};
+use signing::{RootPin, Trust};
+
+use crate::api::{Repository, RepositorySpec, SecretRef, Source, keys};
+use crate::cluster::{ApiError, Cluster, Resource, Shelf, View};
+use crate::compute;
+
+/// How indexes and charts are fetched, beside what each Repository says.
+#[derive(Debug, Clone, Default)]
+pub struct Access {
+    /// Registries, as `host[:port]`, that are reached without TLS.
+    pub plain_http_registries: Vec<String>,
+    /// Reach every registry without TLS.
+    pub plain_http: bool,
+    /// A Docker config file, tried before the user's own.
+    pub registry_config: Option<PathBuf>,
+    /// Secrets of type dockerconfigjson, tried before any file and read at each pull.
+    pub registry_secrets: Vec<SecretRef>,
+    /// A registry path that charts are pulled from instead of their own addresses.
+    pub mirror: Option<String>,
+}
+
+/// One key of a Secret after another.
+pub(crate) async fn read_secret(
+    cluster: &Cluster,
+    name: &SecretRef,
+) -> Result<impl Fn(&str) -> Option<Vec<u8>> + use<>, String> {
+    let shown = format!("the Secret {}/{}", name.namespace, name.name);
+    let secret = cluster
+        .get(
+            &Resource::secrets().path(&name.namespace, &name.name),
+            View::Whole,
+        )
+        .await;
+    let secret = secret.map_err(|cause| format!("{shown} cannot be read: {cause}"))?;
+    let secret = secret.ok_or(format!("{shown} does not exist"))?;
+    Ok(move |key: &str| BASE64.decode(secret.data["data"][key].as_str()?).ok())
+}
+
+impl Access {
+    /// A fetcher with the credentials and authorities of `repository` and of no other.
+    pub(crate) async fn fetcher(
+        &self,
+        cluster: &Cluster,
+        cache: BlobCache,
+        repository: Option<&RepositorySpec>,
+    ) -> Result<Fetcher, String> {
+        let mut credentials = Credentials::docker_config();
+        if let Some(file) = &self.registry_config {
+            credentials = credentials.with_config_file(file);
+        }
+        let own = repository.and_then(|spec| spec.secret_ref.as_ref());
+        for name in self.registry_secrets.iter().rev().chain(own) {
+            let key = read_secret(cluster, name).await?;
+            let basic = || {
+                let url = url::Url::parse(&repository.filter(|_| Some(name) == own)?.url).ok()?;
+                let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
+                let auth =
+                    BASE64.encode([key("username")?, b":".to_vec(), key("password")?].concat());
+                Some(
+                    json!({"auths": {host: {"auth": auth}}})
+                        .to_string()
+                        .into_bytes(),
+                )
+            };
+            credentials =
+                credentials
+                    .with_config_json(key(".dockerconfigjson").or_else(basic).ok_or_else(|| {
+                    format!(
+                        "the Secret {}/{} has neither .dockerconfigjson nor username and password",
+                        name.namespace, name.name
+                    )
+                })?);
+        }
+        let plain = repository
+            .iter()
+            .flat_map(|spec| &spec.plain_http_registries);
+        let options = fetch::Options {
+            plain_http: self
+                .plain_http_registries
+                .iter()
+                .chain(plain)
+                .cloned()
+                .collect(),
+            plain_http_everywhere: self.plain_http,
+            credentials,
+            ca_pems: repository
+                .map(|spec| spec.ca_bundle.clone())
+                .filter(|pem| !pem.is_empty())
+                .into_iter()
+                .collect(),
+            mirror: self.mirror.clone(),
+            ..fetch::Options::default()
+        };
+        let fetcher = Fetcher::new(cache, options).map_err(|cause| cause.to_string())?;
+        Ok(repository.map_or(fetcher.clone(), |spec| fetcher.beside(&spec.url)))
+    }
+}
+
+impl RepositorySpec {
+    pub(crate) fn trusted(&self) -> Result<Trust, String> {
+        let root = self
+            .trust
+            .as_ref()
+            .map(|root| (&*root.root_keys, root.root_threshold.unwrap_or(1) as usize));
+        Trust::from_pems(&self.public_keys, root, self.allow_unsigned)
+            .map_err(|cause| cause.to_string())
+    }
+
+    pub(crate) fn offline_only(&self) -> bool {
+        self.url
+            .parse::<Location>()
+            .is_ok_and(|location| location.is_offline_only())
+    }
+}
+
+impl Repository {
+    pub(crate) fn seen(&self) -> Seen {
+        let status = &self.status;
+        let root = RootPin {
+            version: status.root_version,
+            digest: status.root_digest.clone(),
+        };
+        Seen {
+            generated: status.index_generated,
+            root: Some(root).filter(|root| root.version > 0),
+        }
+    }
+
+    /// The index that the status names, from the cluster's copy, verified again but for its expiry.
+    pub(crate) async fn copy(&self, cluster: &Cluster) -> Result<Option<VerifiedIndex>, ApiError> {
+        let (Ok(trust), false) = (self.spec.trusted(), self.status.index_digest.is_empty()) else {
+            return Ok(None);
+        };
+        let shelf = Shelf::indexes(cluster, self.name());
+        for address in shelf.addresses().await?.iter().rev() {
+            let files = shelf
+                .get(address)
+                .await?
+                .and_then(|bytes| IndexFiles::from_bytes(&bytes).ok());
+            if let Some(files) = files
+                .filter(|files| Digest::of(&files.index).to_string() == self.status.index_digest)
+            {
+                let (trust, seen) = (trust.clone(), self.seen());
+                if let Ok(verified) = compute(move || files.verify(&trust, &seen, None)).await {
+                    return Ok(Some(verified));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The values that all packages get.
+pub(crate) async fn platform_values(
+    cluster: &Cluster,
+    secret: Option<&SecretRef>,
+    source: &Source,
+) -> Result<Value, String> {
+    let Some(secret) = secret.filter(|_| !source.flag(keys::SKIP_PLATFORM_VALUES)) else {
+        return Ok(json!({}));
+    };
+    let file = read_secret(cluster, secret).await?("values.yaml").unwrap_or_default();
+    let values = userfiles::yaml::from_str(&String::from_utf8_lossy(&file));
+    values.map_err(|cause| {
+        let line = cause
+            .line
+            .map(|line| format!(" at line {line}"))
+            .unwrap_or_default();
+        format!(
+            "values.yaml in the Secret {}/{} is not YAML{line}",
+            secret.namespace, secret.name
+        )
+    })
+}
+
+/// Puts the charts that came with an unpublished package into the cache.
+pub(crate) async fn unshelve_charts(
+    cluster: &Cluster,
+    source: &Source,
+    cache: &BlobCache,
+) -> Result<(), String> {
+    for address in source
+        .annotation(keys::CHARTS)
+        .unwrap_or_default()
+        .split_whitespace()
+    {
+        let chart = Shelf::charts(cluster, source.name())
+            .get(address)
+            .await
+            .map_err(|cause| cause.to_string())?;
+        cache
+            .put(&chart.ok_or("its charts are no longer in the cluster; install it again")?)
+            .map_err(|cause| cause.to_string())?;
+    }
+    Ok(())
+}
