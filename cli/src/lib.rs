@@ -10,6 +10,7 @@ mod failure;
 mod output;
 mod publishing;
 mod russian;
+mod shop;
 
 use std::process::ExitCode;
 

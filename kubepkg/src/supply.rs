@@ -24,6 +24,8 @@ pub struct Access {
     pub registry_config: Option<PathBuf>,
     /// Secrets of type dockerconfigjson, tried before any file and read at each pull.
     pub registry_secrets: Vec<SecretRef>,
+    /// PEM files of private authorities, trusted beside the system's.
+    pub ca_files: Vec<PathBuf>,
     /// A registry path that charts are pulled from instead of their own addresses.
     pub mirror: Option<String>,
 }
@@ -83,6 +85,17 @@ impl Access {
         let plain = repository
             .iter()
             .flat_map(|spec| &spec.plain_http_registries);
+        let ca_pems = self
+            .ca_files
+            .iter()
+            .map(userfiles::read_text)
+            .collect::<Result<Vec<_>, _>>();
+        let mut ca_pems = ca_pems.map_err(|cause| cause.to_string())?;
+        ca_pems.extend(
+            repository
+                .map(|spec| spec.ca_bundle.clone())
+                .filter(|pem| !pem.is_empty()),
+        );
         let options = fetch::Options {
             plain_http: self
                 .plain_http_registries
@@ -92,11 +105,7 @@ impl Access {
                 .collect(),
             plain_http_everywhere: self.plain_http,
             credentials,
-            ca_pems: repository
-                .map(|spec| spec.ca_bundle.clone())
-                .filter(|pem| !pem.is_empty())
-                .into_iter()
-                .collect(),
+            ca_pems,
             mirror: self.mirror.clone(),
             ..fetch::Options::default()
         };

@@ -1,5 +1,7 @@
 //! `kubepkg`: the package manager alone, in English.
 
+mod bootstrap;
+mod packages;
 mod publishing;
 
 use std::path::PathBuf;
@@ -27,6 +29,9 @@ pub struct Global {
     /// The kubeconfig's context to use
     #[arg(long, global = true, value_name = "NAME")]
     context: Option<String>,
+    /// The package manager's API group; by default the one that the cluster serves
+    #[arg(long, global = true, value_name = "GROUP")]
+    api_group: Option<String>,
 }
 
 impl Global {
@@ -37,6 +42,10 @@ impl Global {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Install the package manager in a cluster
+    Bootstrap(bootstrap::Bootstrap),
+    #[command(flatten)]
+    Packages(Box<packages::Command>),
     #[command(flatten)]
     Publishing(Box<publishing::Command>),
     /// Print the version
@@ -50,6 +59,8 @@ pub fn main() -> ExitCode {
 
 async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
     match command {
+        Command::Bootstrap(command) => command.run(global).await,
+        Command::Packages(command) => command.run(global).await,
         Command::Publishing(command) => command.run(global).await,
         Command::Version => Ok(output::line(concat!(
             "kubepkg ",

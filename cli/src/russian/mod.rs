@@ -1,6 +1,7 @@
 //! `1sctl`: everything, in Russian. Each command and flag has an English alias.
 
 mod objects;
+mod packages;
 mod publish;
 mod refusal;
 mod scripts;
@@ -121,6 +122,8 @@ enum Command {
     /// Показать CRD видов, описанных в метаданных обработки
     #[command(name = "конфигуратор", visible_alias = "designer")]
     Designer(scripts::Designer),
+    #[command(flatten)]
+    Packages(Box<packages::Command>),
     /// Собрать рецепты, внести их в прайс-лист и подписать его
     #[command(name = "опубликовать", visible_alias = "publish")]
     Publish(Box<publish::Publish>),
@@ -163,6 +166,7 @@ fn completion(shell: clap_complete::Shell) -> anyhow::Result<()> {
 
 async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
     match command {
+        Command::Packages(command) => command.run(global).await,
         Command::Publish(command) => command.run().await,
         Command::Objects(command) => command.run(global).await,
         Command::Run(command) => command.run(),

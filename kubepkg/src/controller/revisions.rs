@@ -111,12 +111,15 @@ impl Actor {
                     }
                     Err(Fault::Refused(reason, message)) => {
                         let count = earlier.map_or(0, |earlier| earlier.count + 1);
-                        let until = Instant::now()
-                            + backoff(
-                                count,
-                                Duration::from_secs(2),
-                                context.options.retry_backoff_max,
-                            );
+                        // A webhook may change its mind at any time, and nothing tells of that.
+                        let longest = context.options.retry_backoff_max;
+                        let longest = if message.contains("denied the request") {
+                            longest.min(Duration::from_secs(20))
+                        } else {
+                            longest
+                        };
+                        let until =
+                            Instant::now() + backoff(count, Duration::from_secs(2), longest);
                         Refusal {
                             of,
                             epoch,

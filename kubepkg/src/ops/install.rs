@@ -31,6 +31,8 @@ pub struct Order {
     /// If present, the packages take over what is in their way. It maps a component to the
     /// namespace and name of its Helm release, where those are not the package's own.
     pub adopt: Option<BTreeMap<String, (String, String)>>,
+    /// Annotations for the Packages that are asked for. One that is not ready tries again at once.
+    pub annotations: BTreeMap<String, String>,
     /// Packages to install from recipes instead of from a repository.
     pub unpublished: Vec<Unpublished>,
 }
@@ -67,6 +69,20 @@ pub(crate) fn required_by(step: &Step) -> String {
 }
 
 impl Purchase {
+    /// The requested packages that do not move because they are held.
+    pub fn held(&self) -> impl Iterator<Item = &str> {
+        let requested = self
+            .steps
+            .iter()
+            .filter(|step| step.requested)
+            .map(|step| step.name.as_str());
+        requested.filter(|name| {
+            self.before
+                .package(name)
+                .is_some_and(|package| package.spec.hold)
+        })
+    }
+
     /// Whether the step does anything: one that keeps its version may still change values or try again.
     pub fn changes(&self, step: &Step) -> bool {
         let state = |world: &World| {
@@ -210,6 +226,10 @@ impl Manager {
                     .annotations
                     .iter_mut()
                     .for_each(|annotations| drop(annotations.remove(keys::DEPENDENCY)));
+                order
+                    .annotations
+                    .iter()
+                    .for_each(|(key, value)| package.annotate(key, value));
                 package.spec.repository = request
                     .repository
                     .clone()

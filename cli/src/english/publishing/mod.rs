@@ -38,9 +38,6 @@ pub enum Command {
     Sbom(bundle::Selection),
     /// Print the versions that fit a constraint; exit 1 if none does, 2 if the input is invalid
     Match(matching::Match),
-    /// Keys and indexes
-    #[command(subcommand)]
-    Repo(RepoCommand),
 }
 
 impl Command {
@@ -57,7 +54,6 @@ impl Command {
             Self::Publish(command) => command.run().await,
             Self::Yank(command) => command.run().await,
             Self::Match(command) => command.run(),
-            Self::Repo(command) => command.run().await,
         }
     }
 }

@@ -1,0 +1,166 @@
+//! The package commands, as both programs run them. Each program has only its own flags.
+
+pub mod buying;
+mod diff;
+pub mod listings;
+pub mod operator;
+pub mod removing;
+pub mod words;
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::time::Duration;
+
+use anyhow::bail;
+use kubepkg::{Goal, Manager, Row};
+
+pub use self::words::Language;
+use crate::output;
+
+/// Longer than a revision's own limit, so that the wait ends with its verdict.
+pub const DEFAULT_WAIT: Duration = Duration::from_secs(15 * 60);
+
+/// A cluster's package manager, and how to speak of it.
+pub struct Shop {
+    pub manager: Manager,
+    pub language: Language,
+    pub json: bool,
+}
+
+/// Whether to ask first, and how long to wait afterwards.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub yes: bool,
+    pub wait: Option<Duration>,
+}
+
+impl Shop {
+    /// Prints `value` as JSON if that is wanted, and else as `text` makes it.
+    fn show<T: serde::Serialize>(
+        &self,
+        value: &T,
+        text: impl FnOnce(&T) -> String,
+    ) -> anyhow::Result<()> {
+        Ok(output::line(if self.json {
+            serde_json::to_string_pretty(value)?
+        } else {
+            text(value)
+        })?)
+    }
+
+    /// Says what was done: on standard output, unless that is kept for JSON.
+    fn say(&self, english: String, russian: String) -> io::Result<()> {
+        let text = self.language.pick(english, russian);
+        if self.json {
+            output::note(text);
+            return Ok(());
+        }
+        output::line(text)
+    }
+
+    fn warn(&self, text: impl std::fmt::Display) {
+        output::note(format!(
+            "{}: {text}",
+            self.language.pick("warning", "Внимание")
+        ));
+    }
+
+    fn confirm(&self, manner: Manner) -> anyhow::Result<()> {
+        if manner.yes {
+            return Ok(());
+        }
+        let _ = write!(
+            io::stderr(),
+            "{} ",
+            self.language.pick("Proceed? [y/N]", "Продолжить? [д/Н]")
+        );
+        let mut answer = Vec::new();
+        io::stdin().lock().read_until(b'\n', &mut answer)?;
+        if !io::stdin().is_terminal() {
+            output::note("");
+        }
+        if !["y", "yes", "д", "да"]
+            .contains(&&*String::from_utf8_lossy(&answer).trim().to_lowercase())
+        {
+            bail!(self.language.pick(
+                "nothing was changed; pass --yes to go ahead without this question",
+                "ничего не изменено; чтобы не спрашивать, укажите --да",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Waits, and tells of each change on standard error.
+    async fn wait(&self, goals: &[Goal], timeout: Duration) -> anyhow::Result<Vec<Row>> {
+        let tell = |row: &Row| match self.language {
+            // The failure is told once, as the command's error.
+            _ if row.failed() || row.revision == 0 && row.message.ends_with("the controller") => {}
+            Language::English => output::note(format!("{}: {}", row.name, row.message)),
+            Language::Russian if row.ready => {
+                output::note(format!("{}: {}", row.name, words::state(row)))
+            }
+            Language::Russian => output::note(format!(
+                "{}: {}: {}",
+                row.name,
+                words::state(row),
+                row.message
+            )),
+        };
+        let waiting = self.manager.wait(goals, timeout, tell);
+        let unattended = async {
+            tokio::time::sleep(Duration::from_secs(10)).await;
+            let rows = self.manager.list().await.unwrap_or_default();
+            if rows
+                .iter()
+                .any(|row| row.message.ends_with("the controller"))
+            {
+                self.warn(self.language.pick(
+                    "the controller has not answered yet; if none runs, start one with `kubepkg operator`",
+                    "контроллер пока не отвечает; если он не запущен, выполните «1sctl пакеты оператор»",
+                ));
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            rows = waiting => Ok(rows?),
+            never = unattended => never,
+        }
+    }
+
+    pub async fn rollback(
+        &self,
+        name: &str,
+        to: Option<i64>,
+        wait: Option<Duration>,
+    ) -> anyhow::Result<()> {
+        let (target, goal) = self.manager.rollback(name, to).await?;
+        let (revision, version) = (target.revision, target.version);
+        let Some(timeout) = wait else {
+            return Ok(self.say(
+                format!("{name} is being rolled back to {version} (revision {revision})"),
+                format!("○ «{name}» сторнируется к версии {version} (редакция {revision})"),
+            )?);
+        };
+        self.wait(&[goal], timeout).await?;
+        Ok(self.say(
+            format!("{name} is rolled back to {version} (revision {revision}); `kubepkg install {name}` moves it on again"),
+            format!("↩ «{name}» сторнирован к версии {version} (редакция {revision}); обновить снова: 1sctl закупить {name}"),
+        )?)
+    }
+
+    pub async fn hold(&self, names: &[String], hold: bool) -> anyhow::Result<()> {
+        for name in names {
+            self.manager.hold(name, hold).await?;
+            match hold {
+                true => self.say(
+                    format!("{name} is held at its version"),
+                    format!("✓ «{name}» закреплён на своей версии"),
+                )?,
+                false => self.say(
+                    format!("{name} follows its constraint again"),
+                    format!("✓ «{name}» снова обновляется"),
+                )?,
+            }
+        }
+        Ok(())
+    }
+}
