@@ -11,6 +11,8 @@ pub enum ConnectError {
         "there is no kubeconfig; set KUBECONFIG, pass --kubeconfig, or start a cluster with `1sctl demo`"
     )]
     NoKubeconfig,
+    #[error("the kubeconfig has no context {name:?}; it has: {known}")]
+    NoContext { name: String, known: String },
     #[error("the kubeconfig cannot be used")]
     Kubeconfig(#[from] KubeconfigError),
     #[error("the kubeconfig's credentials cannot be used")]
@@ -40,6 +42,13 @@ pub async fn client(
     let mut merged = Kubeconfig::default();
     for file in files {
         merged = merged.merge(Kubeconfig::read_from(file)?)?;
+    }
+    let known = Vec::from_iter(merged.contexts.iter().map(|context| context.name.as_str()));
+    if let Some(name) = context.filter(|name| !known.contains(name)) {
+        return Err(ConnectError::NoContext {
+            name: name.to_owned(),
+            known: known.join(", "),
+        });
     }
     let options = KubeConfigOptions {
         context: context.map(str::to_owned),

@@ -124,10 +124,11 @@ fn scalar(value: &Value) -> Result<Data> {
         Value::Date(date) => Data::Scalar(format!("{date}Z").into(), value.to_string()),
         Value::Number(number) => {
             let digits = number.to_string();
-            let whole = number
-                .to_i64()
-                .map(Json::from)
-                .or(digits.parse::<u64>().ok().map(Json::from));
+            let whole = number.to_i64().map(Json::from).or(digits
+                .parse::<u64>()
+                .ok()
+                .filter(|whole| *whole > i64::MAX as u64)
+                .map(Json::from));
             let json =
                 whole.or_else(|| serde_json::Number::from_f64(number.to_f64()).map(Json::Number));
             Data::Scalar(

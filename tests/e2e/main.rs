@@ -4,6 +4,7 @@ mod cluster;
 mod generated;
 mod node;
 mod offline;
+mod transcript;
 
 use harness::{Run, User};
 

@@ -37,7 +37,7 @@ pub(super) struct Row {
 }
 
 /// A handle to a column.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Chosen(Value);
 
 impl Chosen {

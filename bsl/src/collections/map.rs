@@ -116,6 +116,9 @@ impl Object for Map {
     }
 
     fn index(&self, key: &Value) -> Result<Option<Value>> {
+        if self.fixed && !self.entries.borrow().contains_key(key) {
+            return Err(Error::new("Значение, соответствующее ключу, не задано"));
+        }
         Ok(Some(self.find(key)))
     }
 

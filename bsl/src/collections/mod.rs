@@ -2,6 +2,7 @@
 
 mod array;
 mod columns;
+mod indexes;
 mod list;
 mod map;
 mod structure;

@@ -54,6 +54,9 @@ impl Structure {
     pub(crate) fn construct(args: &Args<'_>) -> Result<Self> {
         let structure = Self::new([]);
         match &args[0] {
+            Value::Object(_) if args.all().len() > 1 => fail!(
+                "Слишком много фактических параметров: копия структуры создаётся без значений"
+            ),
             Value::Object(_) => pairs(&args[0])?
                 .into_iter()
                 .try_for_each(|(key, value)| structure.insert(Self::key(&key)?, value))?,

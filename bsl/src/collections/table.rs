@@ -7,6 +7,7 @@ use std::rc::{Rc, Weak};
 use indexmap::IndexMap;
 
 use super::columns::{Chosen, Columns, Row};
+use super::indexes::Indexes;
 use super::{OVERHEAD, elements, index_of, pairs, position_of, shift, step};
 use crate::error::fail;
 use crate::{
@@ -19,8 +20,7 @@ pub(crate) struct Table {
     columns: Rc<Columns>,
     /// Each is a [`Row`].
     rows: RefCell<Vec<Value>>,
-    /// What `Индексы.Добавить` was given. Searches give the same answers without it.
-    indexes: Value,
+    indexes: Rc<Indexes>,
 }
 
 fn row(value: &Value) -> &Row {
@@ -38,11 +38,13 @@ fn total<'a>(rows: impl IntoIterator<Item = &'a Value>, column: &Chosen) -> Resu
 
 impl Table {
     fn new() -> Rc<Self> {
+        let columns = Rc::<Columns>::default();
+        let indexes = Rc::new(Indexes::of(&columns));
         Rc::new_cyclic(|this| Self {
             this: this.clone(),
-            columns: Rc::default(),
+            columns,
             rows: RefCell::default(),
-            indexes: Vec::new().into(),
+            indexes,
         })
     }
 
@@ -205,7 +207,9 @@ impl Object for Table {
             "колонки" | "columns" => {
                 Some(Value::Object(Handle::again(self.columns.clone())))
             }
-            "индексы" | "indexes" => Some(self.indexes.clone()),
+            "индексы" | "indexes" => {
+                Some(Value::Object(Handle::again(self.indexes.clone())))
+            }
             _ => None,
         }
     }

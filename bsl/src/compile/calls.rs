@@ -1,10 +1,18 @@
 //! Calls and constructors to instructions.
 
-use super::code::{Argument, Arguments, Callee, Op, Slot};
+use super::code::{Argument, Arguments, Callee, Mode, Op, Slot};
 use super::scope::{Compiler, offset};
-use crate::syntax::{self, Expr, ExprKind, Literal, Step};
+use crate::syntax::{self, Comparison, Expr, ExprKind, Literal, Step};
 use crate::value::object::check_count;
 use crate::{Method, Name, Result, Role, library};
+
+/// A property or an element passed by reference. If the call changes it, it is written back.
+struct Lent {
+    at: u32,
+    variable: Slot,
+    before: Slot,
+    write: Op,
+}
 
 impl Compiler<'_> {
     /// Evaluates arguments. Where `assignable` says that the callee can assign to one, a variable
@@ -13,7 +21,8 @@ impl Compiler<'_> {
         &mut self,
         given: &[Option<Expr>],
         assignable: impl Fn(usize) -> bool,
-    ) -> Result<Arguments> {
+    ) -> Result<(Arguments, Vec<Lent>)> {
+        let mut lent = Vec::new();
         let last_to_assign = given
             .iter()
             .rposition(|argument| argument.as_ref().is_some_and(Expr::may_assign));
@@ -29,11 +38,99 @@ impl Compiler<'_> {
                 {
                     (self.writable(name)?, true)
                 }
+                Some(Expr {
+                    kind: ExprKind::Access(base, steps),
+                    ..
+                }) if assignable(position) && self.is_member(base, steps) => {
+                    (self.lend(base, steps, &mut lent)?, true)
+                }
                 Some(value) => (self.operand(value, Some(position) < last_to_assign)?, false),
             };
             arguments.push(Argument { slot, is_variable });
         }
-        Ok(arguments.into())
+        Ok((arguments.into(), lent))
+    }
+
+    /// Whether an access ends in a property or an element of some variable's object.
+    fn is_member(&mut self, base: &Expr, steps: &[Step]) -> bool {
+        matches!(&base.kind, ExprKind::Variable(name) if self.readable(name).is_some())
+            && !matches!(steps.last(), Some(Step::Method(..)))
+    }
+
+    /// Reads a property or an element into a variable that a callee can assign to.
+    fn lend(&mut self, base: &Expr, steps: &[Step], lent: &mut Vec<Lent>) -> Result<Slot> {
+        let [object, key, variable, before] = [(); 4].map(|()| self.frame_slot(Mode::Local));
+        let (path, last) = steps.split_at(steps.len() - 1);
+        self.access(base, path, Some(object), true)?;
+        let (at, read, write) = match &last[0] {
+            Step::Index(index) => {
+                self.value(index, Some(key))?;
+                (
+                    index.at,
+                    Op::Index {
+                        to: variable,
+                        object,
+                        key,
+                    },
+                    Op::SetIndex {
+                        object,
+                        key,
+                        from: variable,
+                    },
+                )
+            }
+            Step::Property(name) | Step::Method(name, _) => (
+                offset(name),
+                Op::Get {
+                    to: variable,
+                    object,
+                    name: name.clone(),
+                },
+                Op::Set {
+                    object,
+                    from: variable,
+                    name: name.clone(),
+                },
+            ),
+        };
+        self.emit(at, read);
+        self.emit(
+            at,
+            Op::Move {
+                to: before,
+                from: variable,
+            },
+        );
+        lent.push(Lent {
+            at,
+            variable,
+            before,
+            write,
+        });
+        Ok(variable)
+    }
+
+    fn take_back(&mut self, lent: Vec<Lent>) {
+        for Lent {
+            at,
+            variable,
+            before,
+            write,
+        } in lent
+        {
+            let skip = self.emit(
+                at,
+                Op::JumpIfCompare {
+                    when: true,
+                    operator: Comparison::Equal,
+                    left: variable,
+                    right: before,
+                    target: 0,
+                },
+            );
+            self.emit(at, write);
+            self.aim_here(&[skip]);
+        }
     }
 
     fn call_result(&mut self, wanted: Option<Slot>, arguments: &[Argument]) -> Slot {
@@ -98,7 +195,7 @@ impl Compiler<'_> {
                     known,
                 )
             })?;
-        let arguments = self.arguments(given, |_| false)?;
+        let (arguments, _) = self.arguments(given, |_| false)?;
         Ok(self.native(offset(name), callee, arguments, wanted))
     }
 
@@ -126,9 +223,9 @@ impl Compiler<'_> {
             return Err(self.not_a_function(name));
         }
         self.check_count(name, given.len(), 0, routine.parameters.len())?;
-        let mut arguments = self
-            .arguments(given, |position| !routine.parameters[position].by_value)?
-            .into_vec();
+        let (arguments, lent) =
+            self.arguments(given, |position| !routine.parameters[position].by_value)?;
+        let mut arguments = arguments.into_vec();
         for (position, parameter) in routine.parameters.iter().enumerate() {
             if given.get(position).is_none_or(Option::is_none) {
                 let default = Argument {
@@ -147,6 +244,7 @@ impl Compiler<'_> {
                 arguments: arguments.into(),
             },
         );
+        self.take_back(lent);
         Ok(to)
     }
 
@@ -157,16 +255,18 @@ impl Compiler<'_> {
         given: &[Option<Expr>],
         wanted: Option<Slot>,
     ) -> Result<Slot> {
-        let arguments = self.arguments(given, |position| {
+        let (arguments, lent) = self.arguments(given, |position| {
             (name.method(), position) == (Method::Property, 1)
         })?;
         self.free(&[object]);
-        Ok(self.native(
+        let to = self.native(
             offset(name),
             Callee::Method(object, name.clone()),
             arguments,
             wanted,
-        ))
+        );
+        self.take_back(lent);
+        Ok(to)
     }
 
     pub fn construct(
@@ -188,7 +288,7 @@ impl Compiler<'_> {
                     )
                 })?,
         };
-        let arguments = self.arguments(given, |_| false)?;
+        let (arguments, _) = self.arguments(given, |_| false)?;
         Ok(self.native(name.map_or(at, offset), callee, arguments, wanted))
     }
 

@@ -255,9 +255,6 @@ fn fill_properties(args: &Args<'_>) -> Result<Value> {
         target.write(name, source.read(name)?)?;
     }
     if listed.is_empty() {
-        excluded
-            .iter()
-            .try_for_each(|name| target.read(name).map(drop))?;
         for (key, value) in pairs(&args[1])? {
             if let Some(name) = Structure::key(&key)
                 .ok()

@@ -149,7 +149,7 @@ fn count(value: &Value) -> Result<usize> {
 
 fn sought(value: &Value) -> Result<std::borrow::Cow<'_, str>> {
     match value.to_str() {
-        text if text.is_empty() => fail!("Строка поиска не может быть пустой"),
+        text if text.is_empty() => fail!("Недопустимое значение параметра: строка поиска пуста"),
         text => Ok(text),
     }
 }
@@ -249,6 +249,7 @@ fn join(parts: &[Value], separator: &str) -> Result<Value> {
 
 fn template(mut rest: &str, values: &[Value]) -> Result<Value> {
     let mut text = String::with_capacity(rest.len() + 16 * values.len());
+    let mut highest = 0;
     while let Some((before, after)) = rest.split_once('%') {
         text.push_str(before);
         let (digits, after) = match after.as_bytes() {
@@ -258,12 +259,12 @@ fn template(mut rest: &str, values: &[Value]) -> Result<Value> {
                 continue;
             }
             [b'(', ..] => after[1..].split_once(')').unwrap_or_default(),
-            [b'1', b'0', ..] => after.split_at(2),
-            [b'1'..=b'9', ..] => after.split_at(1),
-            _ => ("", after),
+            _ => after.split_at(after.bytes().take_while(u8::is_ascii_digit).count()),
         };
-        let Ok(number @ 1..) = digits.parse::<usize>() else {
-            fail!("Ошибка в шаблоне: после % нужен номер параметра, а сам знак пишется как %%");
+        let Ok(number @ 1..=10) = digits.parse::<usize>() else {
+            fail!(
+                "Ошибка в шаблоне: после % нужен номер параметра от 1 до 10, а сам знак пишется как %%"
+            );
         };
         append(
             &mut text,
@@ -272,7 +273,14 @@ fn template(mut rest: &str, values: &[Value]) -> Result<Value> {
                 .map(Value::to_str)
                 .unwrap_or_default(),
         )?;
-        rest = after;
+        (rest, highest) = (after, highest.max(number));
+    }
+    if values
+        .iter()
+        .skip(highest)
+        .any(|value| value.given().is_some())
+    {
+        fail!("Слишком много фактических параметров: в шаблоне их {highest}");
     }
     Ok((text + rest).into())
 }

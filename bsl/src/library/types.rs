@@ -73,7 +73,7 @@ pub(super) static CONSTRUCTORS: &[Builtin] = &[
     define(
         "ОписаниеТипов TypeDescription",
         0,
-        6,
+        7,
         TypeDescription::construct,
     ),
     define(
@@ -147,15 +147,38 @@ const OTHER_TYPES: [&str; 13] = [
 ];
 
 pub(super) fn record<const N: usize>(type_name: &'static str, fields: [(&str, Value); N]) -> Value {
-    Value::object(
-        Structure::new(fields.map(|(name, value)| (Name::new(name), value))).of_type(type_name),
-    )
+    let identity = Vec::from_iter(fields.iter().map(|(_, value)| value.to_str())).join(",");
+    Value::object(Record {
+        fields: Structure::new(fields.map(|(name, value)| (Name::new(name), value)))
+            .of_type(type_name),
+        identity,
+    })
+}
+
+/// Read-only settings, which are equal when their fields are.
+struct Record {
+    fields: Structure,
+    identity: String,
+}
+
+impl Object for Record {
+    fn type_name(&self) -> &str {
+        self.fields.type_name()
+    }
+
+    fn get(&self, name: &Name) -> Option<Value> {
+        self.fields.get(name)
+    }
+
+    fn identity(&self) -> Option<&str> {
+        Some(&self.identity)
+    }
 }
 
 /// A field of a [`record`], or `Неопределено` if there is no record.
 pub(super) fn field(record: &Value, name: &str) -> Value {
     record
-        .downcast::<Structure>()
+        .downcast::<Record>()
         .and_then(|record| record.get(&Name::new(name)))
         .unwrap_or_default()
 }
@@ -287,6 +310,13 @@ impl TypeDescription {
                 made.types.push(item);
             }
         }
+        for (qualifier, kind) in made.qualifiers.iter_mut().zip(QUALIFIERS) {
+            if let Some(constructor) =
+                builtin(Role::Type, &Name::new(kind)).filter(|_| qualifier.given().is_none())
+            {
+                *qualifier = (constructor.run)(context, &Args::new(&mut [], args.place()))?;
+            }
+        }
         for given in args
             .all()
             .iter()
@@ -388,9 +418,11 @@ impl Object for TypeDescription {
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
         match method.method() {
             Method::Types => args.take(0).map(|[]| self.types.clone().into()),
-            Method::ContainsType => args
-                .take(1)
-                .map(|[wanted]| self.types.contains(&wanted).into()),
+            Method::ContainsType => args.take(1).map(|[wanted]| {
+                (self.types.contains(&wanted)
+                    || (self.types.len() > 1 && wanted.to_str() == "Неопределено"))
+                    .into()
+            }),
             Method::AdjustValue => args.take(0).map(|[value]| self.adjust(value)),
             _ => Err(Error::no_method(self.type_name(), method)),
         }

@@ -265,7 +265,7 @@ impl PartialEq for Value {
             (Self::Bool(left), Self::Bool(right)) => left == right,
             (Self::Number(left), Self::Number(right)) => left == right,
             (Self::Text(left), Self::Text(right)) | (Self::Type(left), Self::Type(right)) => {
-                left.as_str() == right.as_str()
+                left == right
             }
             (Self::Date(left), Self::Date(right)) => left == right,
             (Self::Object(left), Self::Object(right)) => match left.identity() {

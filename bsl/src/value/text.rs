@@ -181,3 +181,11 @@ impl fmt::Display for Text {
         f.write_str(self)
     }
 }
+
+impl PartialEq for Text {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+            || (self.0.bytes == other.0.bytes && self.as_str() == other.as_str())
+    }
+}

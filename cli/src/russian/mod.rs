@@ -104,6 +104,9 @@ impl Global {
                 "нет файла kubeconfig: задайте KUBECONFIG, укажите --kubeconfig \
                  или поднимите кластер командой «1sctl демо»"
             ),
+            ConnectError::NoContext { name, known } => {
+                anyhow!("в kubeconfig нет контекста «{name}»; есть: {known}")
+            }
             ConnectError::Kubeconfig(cause) => anyhow!(cause).context("kubeconfig не годится"),
             ConnectError::Credentials(cause) => {
                 anyhow!("учётные данные из kubeconfig не годятся: {cause}")

@@ -1,0 +1,156 @@
+use std::time::Duration;
+
+use proptest::prelude::*;
+
+use super::{run, run_within};
+use crate::value::memory::live_bytes;
+use crate::{Limits, Role, built_in_names};
+
+const SMALL: Limits = Limits {
+    steps: 200_000,
+    depth: 500,
+    memory: 4 << 20,
+    time: None,
+};
+
+#[test]
+fn every_runaway_ends_in_an_error_that_names_its_limit_and_cannot_be_caught() {
+    for (code, limit) in [
+        ("Пока Истина Цикл КонецЦикла", "шагов: 200"),
+        ("~А: Перейти ~А", "шагов"),
+        ("Ф()", "глубины вызовов: 500"),
+        (
+            "С = \"я\"; Пока Истина Цикл С = С + С КонецЦикла",
+            "памяти: 4 МиБ",
+        ),
+        (
+            "М = Новый Массив; Пока Истина Цикл М.Добавить(Новый Структура) КонецЦикла",
+            "памяти",
+        ),
+        ("М = Новый Массив(100000, 100000)", "памяти"),
+        ("М = Новый Массив; М.Вставить(99999999999999, 1)", "памяти"),
+        ("С = СтрПовторить(99999999999, \"я\")", "памяти"),
+        (
+            "С = СтрПовторить(9999, \"я\"); С = СтрЗаменить(С, \"я\", С)",
+            "памяти",
+        ),
+    ] {
+        let text =
+            format!("Функция Ф() Возврат Ф() КонецФункции Попытка {code} Исключение КонецПопытки");
+        let error = run_within(SMALL, &text).unwrap_err();
+        assert!(
+            error.is_limit() && error.message().contains(limit),
+            "{code}: {error}"
+        );
+    }
+    let timed = Limits {
+        steps: u64::MAX,
+        time: Some(Duration::from_millis(1)),
+        ..SMALL
+    };
+    assert!(
+        run_within(timed, "Пока Истина Цикл КонецЦикла")
+            .unwrap_err()
+            .message()
+            .contains("времени")
+    );
+}
+
+#[test]
+fn steps_are_statements() {
+    let within = |steps| run_within(Limits { steps, ..SMALL }, &"А = 1 + 2 * 3;".repeat(2000));
+    assert!(within(2000).is_ok() && within(1999).is_err());
+}
+
+#[test]
+fn deep_text_is_refused_and_long_text_is_not() {
+    for opening in ["(", "НЕ ", "-", "Цел(", "?(Истина, 1, ", "А["] {
+        let error = run(&format!("А = 1; А = {}1", opening.repeat(50_000))).unwrap_err();
+        assert!(error.message().contains("предел вложенности"), "{opening}");
+    }
+    assert!(
+        run(&"Если Истина Тогда ".repeat(50_000))
+            .unwrap_err()
+            .is_limit()
+    );
+    assert_eq!(
+        run(&format!(
+            "Сообщить({}1{})",
+            "Цел(1 * ".repeat(97),
+            ")".repeat(97)
+        ))
+        .unwrap(),
+        "1"
+    );
+    assert_eq!(
+        run(&format!("Сообщить(0{})", " + 1".repeat(20_000))).unwrap(),
+        "20_000"
+    );
+}
+
+#[test]
+fn long_chains_and_cycles_are_freed() {
+    let before = live_bytes();
+    let chain = "С = 0; Для Н = 1 По 50000 Цикл М = Новый Массив(1); М[0] = С; С = М КонецЦикла; С = 0; М = 0;";
+    let cycle = "Ц = Новый Структура; Ц.Вставить(\"Я\", Ц); З = Новый ЗаписьJSON; З.УстановитьСтроку(); ЗаписатьJSON(З, Ц)";
+    assert!(
+        run(&format!("{chain}{cycle}"))
+            .unwrap_err()
+            .message()
+            .contains("вложенности JSON")
+    );
+    assert_eq!(live_bytes(), before);
+}
+
+#[test]
+fn no_built_in_panics_on_odd_arguments() {
+    let odd = [
+        "Неопределено",
+        "-1",
+        "0.5",
+        "Pow(10, 30)",
+        "\"\"",
+        "\"%я=\"",
+        "'99991231235959'",
+        "Новый Массив(1)",
+    ];
+    let constructors = built_in_names(Role::Type)
+        .into_iter()
+        .map(|names| format!("Новый {}", names[0]));
+    for callee in built_in_names(Role::Function)
+        .into_iter()
+        .map(|names| names[0].to_owned())
+        .chain(constructors)
+    {
+        let mut ran = 0;
+        for arguments in ["", "А", "А, Б", "А, Б, В", "А, Б, В, Б, Б, А"] {
+            let values = String::from_iter(odd.map(|value| format!("М.Добавить({value});")));
+            let calls = format!(
+                "Для Каждого А Из М Цикл Для Каждого Б Из М Цикл Для Каждого В Из М Цикл Попытка Р = {callee}({arguments}) Исключение КонецПопытки КонецЦикла КонецЦикла КонецЦикла"
+            );
+            ran += usize::from(
+                run_within(SMALL, &format!("М = Новый Массив; {values} {calls}"))
+                    .map_or_else(|error| error.is_limit(), |_| true),
+            );
+        }
+        assert!(ran > 0, "{callee}");
+    }
+}
+
+proptest! {
+    #[test]
+    fn a_damaged_program_runs_or_fails_with_a_place(case in 0..20_usize, cut in 0..400_usize, length in 0..9_usize, patch in "[ я(\"'\n#&~.;,]{0,2}") {
+        let text = include_str!("programs.txt").split("\n\n").nth(case).unwrap().split('⇒').next().unwrap();
+        let cut = cut % text.chars().count();
+        let damaged: String = text.chars().take(cut).chain(patch.chars()).chain(text.chars().skip(cut + length)).collect();
+        if let Err(error) = run_within(SMALL, &damaged) {
+            prop_assert!(error.to_string().contains("--> м.bsl:"), "{error}");
+        }
+    }
+
+    #[test]
+    fn arithmetic_is_exact(a: i64, b in 1..i64::MAX, c in 1..99_999_i64) {
+        let text = format!("А = {a} / {c}; Б = {b} / 1000; Сообщить((А + Б) - Б = А И А * Б / Б = А И Цел(А / Б) * Б + А % Б = А)");
+        prop_assert_eq!(run(&text).unwrap(), "Да");
+    }
+}

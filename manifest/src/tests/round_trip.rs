@@ -1,0 +1,161 @@
+//! Reading an object back and posting that changes nothing.
+
+use proptest::prelude::*;
+use proptest::test_runner::TestRng;
+use serde_json::{Map, Value, json};
+
+use crate::schema::{Fields, METADATA, OTHER_FIELDS, Shape};
+use crate::{Kind, Manifest, Schemas, compile, export, to_russian};
+
+const WORDS: [&str; 16] = [
+    "Имя",
+    "name",
+    "NAME",
+    "Реплики",
+    "spec",
+    "Метки",
+    "Процессор",
+    "Касса №1",
+    "счёт.xml",
+    "a=б",
+    "оркестратор.бух/курс",
+    "пакеты.бух/ключ",
+    "yes",
+    "0755",
+    "",
+    "<<",
+];
+
+/// Makes objects as people write them, with any of their kinds' fields.
+struct Author {
+    random: TestRng,
+    texts: Vec<String>,
+    schemas: Schemas,
+}
+
+impl Author {
+    fn below(&mut self, count: usize) -> usize {
+        self.random.next_u32() as usize % count
+    }
+
+    fn text(&mut self) -> String {
+        let position = self.below(WORDS.len() + self.texts.len());
+        WORDS.get(position).map_or_else(
+            || self.texts[position - WORDS.len()].clone(),
+            |word| bsl::compose(word).into(),
+        )
+    }
+
+    fn key(&mut self) -> String {
+        WORDS[self.below(WORDS.len() - 1)].to_owned()
+    }
+
+    fn record(&mut self, fields: &Fields, depth: usize) -> Map<String, Value> {
+        let mut record = Map::new();
+        for (field, shape) in fields.iter().filter(|(field, _)| *field != OTHER_FIELDS) {
+            if depth == 0 || (depth < 7 && self.below(fields.len() + 2) < 4) {
+                record.insert(field.clone(), self.value(shape, depth + 1));
+            }
+        }
+        record
+    }
+
+    fn value(&mut self, shape: &Shape, depth: usize) -> Value {
+        let count = if depth < 7 { self.below(3) } else { 0 };
+        match shape {
+            Shape::Text => self.text().into(),
+            Shape::Integer => (self.random.next_u64() as i64).into(),
+            Shape::Number => [0.1, -2.5e-40, 1.5e300][count].into(),
+            Shape::Boolean => (count == 0).into(),
+            Shape::Quantity => "1Gi".into(),
+            Shape::List(element) => (0..count).map(|_| self.value(element, depth + 1)).collect(),
+            Shape::Map(values) if **values == Shape::Quantity => {
+                json!({"Память": "1Gi", "nvidia.com/gpu": "1"})
+            }
+            Shape::Map(values) => (0..count)
+                .map(|_| (self.key(), self.value(values, depth + 1)))
+                .collect(),
+            Shape::Record(name) if name == METADATA => {
+                let texts = Shape::Map(Box::new(Shape::Text));
+                json!({"name": self.text(), "labels": self.value(&texts, 0), "annotations": {self.key(): self.text()}})
+            }
+            Shape::Record(name) => self
+                .record(&self.schemas.record(name).unwrap().clone(), depth)
+                .into(),
+            Shape::Any => match self.below(7) {
+                0 => Value::Null,
+                1 => self.value(&Shape::Number, depth),
+                2 => self.value(&Shape::List(Box::new(Shape::Any)), depth),
+                3 | 4 => self.value(&Shape::Map(Box::new(Shape::Any)), depth),
+                _ => self.text().into(),
+            },
+        }
+    }
+}
+
+fn from_yaml(object: &Value) -> bsl::Result<Value> {
+    let text = userfiles::yaml::value_to_string(object);
+    Ok(Manifest::read_yaml(&text, "м.yaml")?
+        .translate(&Schemas::built_in())?
+        .remove(0))
+}
+
+fn check(object: &Value) -> Result<(), TestCaseError> {
+    let schemas = Schemas::built_in();
+    let program = export(object, &schemas);
+    let posted = compile(&program, "м.bsl", &[].into())
+        .map_err(|error| TestCaseError::fail(error.to_string()))?;
+    prop_assert_eq!(posted[0].to_string(), object.to_string(), "{}", program);
+    // A file's decomposed letters are read as whole ones, and only a program can spell them out.
+    let is_whole = |form: &&Value| bsl::compose(&form.to_string()) == form.to_string();
+    for form in [&to_russian(object, &schemas), object]
+        .into_iter()
+        .filter(is_whole)
+    {
+        prop_assert_eq!(
+            from_yaml(form).unwrap().to_string(),
+            object.to_string(),
+            "{}",
+            form
+        );
+    }
+    Ok(())
+}
+
+fn any_text() -> impl Strategy<Value = String> {
+    prop_oneof![
+        any::<String>(),
+        "(?s).{0,12}",
+        "[\"|\r\n\t /#&'ие\u{306}\u{308}\u{a0}\u{feff}\0]{0,12}"
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, max_shrink_iters: 0, ..ProptestConfig::default() })]
+
+    #[test]
+    fn for_every_kind(random in Just(()).prop_perturb(|(), random| random), texts in prop::collection::vec("(?s)[^\u{306}\u{308}]{0,12}", 16)) {
+        let mut author = Author { random, texts, schemas: Schemas::built_in() };
+        for kind in Kind::all() {
+            // Names that clash are refused, and another object is tried.
+            let object = loop {
+                let mut written = author.record(&author.schemas.of_kind(kind.api_version, kind.kind), 0);
+                written.remove("status");
+                written.extend([("apiVersion".into(), kind.api_version.into()), ("kind".into(), kind.kind.into())]);
+                match from_yaml(&written.into()) {
+                    Ok(object) => break object,
+                    Err(error) => prop_assert!(error.message().contains("одинаково"), "{error}"),
+                }
+            };
+            check(&object)?;
+        }
+    }
+}
+
+proptest! {
+    #[test]
+    fn for_any_text_in_a_value(text in any_text()) {
+        check(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", "annotations": {"a": text}}, "data": {"a": text, "A": ""}}))?;
+        check(&json!({"apiVersion": "a.example/v1", "kind": "A", "metadata": {"name": "a"}, "spec": {"name": text, format!("к{text}"): [[text]]}}))?;
+    }
+}
