@@ -143,10 +143,14 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { global, command } = match usage::parse(std::env::args_os()) {
+    let Cli {
+        mut global,
+        command,
+    } = match usage::parse(std::env::args_os()) {
         Ok(cli) => cli,
         Err(code) => return code,
     };
+    global.namespace.take_if(|name| name.trim().is_empty());
     let outcome = crate::block_on(run(command, &global));
     failure::report("Ошибка", outcome.map_err(refusal::announce))
 }

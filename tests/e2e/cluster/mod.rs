@@ -1,3 +1,4 @@
 //! Tests against a real API server.
 
+mod manifests;
 mod schemas;

@@ -1,4 +1,6 @@
 //! Tests that need no cluster.
 
+mod docs;
+mod language;
 mod publishing;
 mod version;

@@ -144,6 +144,10 @@ pub fn read(root: &Command, arguments: impl IntoIterator<Item = OsString>) -> Li
                 .or_else(|| words.pop_front_if(is_value))
             {
                 OsString::extend(&mut spelled, ["=".into(), listed_value(flag, value)]);
+            } else if needs_value && own.is_none() {
+                // Moved before the command, it would take that for its value.
+                list.push(spelled);
+                return line;
             }
             list.push(spelled);
         } else {
