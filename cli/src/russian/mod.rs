@@ -174,7 +174,7 @@ fn completion(shell: clap_complete::Shell) -> anyhow::Result<()> {
 async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
     match command {
         Command::Packages(command) => command.run(global).await,
-        Command::Publish(command) => command.run().await,
+        Command::Publish(command) => command.run(global).await,
         Command::Objects(command) => command.run(global).await,
         Command::Run(command) => command.run(),
         Command::Designer(command) => command.run(global),

@@ -108,7 +108,7 @@ fn in_russian(error: PublishError) -> anyhow::Error {
 }
 
 impl Publish {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, global: &super::Global) -> anyhow::Result<()> {
         let to = publishing::destination(&self.to, self.base_url.as_deref())?;
         let Self {
             key_files,
@@ -170,6 +170,12 @@ impl Publish {
             .warnings
             .iter()
             .for_each(|warning| output::note(format!("Предупреждение: {warning}")));
+        if global.json() {
+            return Ok(output::line(format!(
+                "{:#}",
+                publishing::as_json(&published)
+            ))?);
+        }
         let rows = publishing::rows(&published, ["опубликован", "без изменений"]);
         if !rows.is_empty() {
             output::line(output::table(

@@ -47,14 +47,19 @@ pub async fn create(
                 .await
                 .map_err(|cause| of_package(package, cause))?;
         }
-        files.extend(index.files.named().into_iter().map(|(name, content)| {
+        let (location, mut signed) = (origin.url.parse::<Location>()?, index.files.clone());
+        // The receiver may trust a root, though the sender trusts a plain key.
+        if let (Location::Url(url), []) = (&location, &signed.roots[..]) {
+            signed.roots = fetcher.roots(url).await.unwrap_or_default();
+        }
+        files.extend(signed.named().into_iter().map(|(name, content)| {
             (
                 format!("repositories/{}/{name}", origin.name),
                 content.to_vec(),
             )
         }));
         contents.repositories.push(Origin {
-            url: origin.url.parse::<Location>()?.to_string(),
+            url: location.to_string(),
             ..origin.clone()
         });
         contents.created = contents.created.max(index.index.generated);

@@ -3,7 +3,7 @@
 use url::Url;
 use userfiles::yaml;
 
-use super::error::{expect_digest, optional};
+use super::error::expect_digest;
 use super::http::{has_no_address, shown};
 use super::location::sibling;
 use super::{FetchError, Fetcher, MAX_CHART, MAX_DOWNLOAD, blocking};
@@ -120,10 +120,16 @@ impl Fetcher {
                 None => self.layer(&place, &[CHART_LAYER]).await,
             };
         }
-        if let Some(url) = self.chart_at_home(chart)?
-            && let Some(bytes) = optional(self.read(&url, MAX_CHART).await)?
-        {
-            return Ok(bytes);
+        if let Some(url) = self.chart_at_home(chart) {
+            let repository = chart.helm_index()?;
+            let belongs_here = url.scheme() == "file"
+                || has_no_address(&repository)
+                || url.origin() == repository.origin();
+            match self.read(&url, MAX_CHART).await {
+                Ok(bytes) if belongs_here || pin == Some(Digest::of(&bytes)) => return Ok(bytes),
+                Err(error) if has_no_address(&repository) => return Err(error),
+                _ => {}
+            }
         }
         let (url, listed) = self.find_in_helm_index(chart).await?;
         let bytes = self.read(&url, MAX_CHART).await?;
@@ -135,26 +141,14 @@ impl Fetcher {
 
     /// Where a directory price list keeps this chart. That also finds it when the directory is
     /// read from another address than it was published for.
-    fn chart_at_home(&self, chart: &ChartRef) -> Result<Option<Url>, FetchError> {
-        let repository = chart.helm_index()?;
-        let near = |home: &&Url| {
-            home.scheme() == "file"
-                || has_no_address(&repository)
-                || home.origin() == repository.origin()
-        };
-        let package = chart
+    fn chart_at_home(&self, chart: &ChartRef) -> Option<Url> {
+        let (_, package) = chart
             .repository
             .rsplit_once("/charts/")
-            .filter(|_| !chart.digest.is_empty());
-        let path = package.and_then(|(_, package)| {
-            clean_path(&format!("charts/{package}/{}", chart.file_name()))
-        });
-        Ok(self
-            .home
-            .as_ref()
-            .filter(near)
-            .zip(path.filter(|path| !path.contains('%')))
-            .map(|(home, path)| sibling(home, &path)))
+            .filter(|_| !chart.digest.is_empty())?;
+        let path = clean_path(&format!("charts/{package}/{}", chart.file_name()))
+            .filter(|path| !path.contains('%'))?;
+        Some(sibling(self.home.as_ref()?, &path))
     }
 
     async fn find_in_helm_index(

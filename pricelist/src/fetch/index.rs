@@ -64,25 +64,35 @@ impl Fetcher {
         let mut files = retried(|| self.index_alone(url, previous)).await?;
         let mut signature = url.clone();
         signature.set_path(&format!("{}.sig", url.path()));
-        files.signature = match self.read(&signature, MAX_SIGNATURE).await {
-            // Object stores deny what they do not have.
-            Err(FetchError::Denied(_)) => None,
-            outcome => optional(outcome)?,
-        };
-        if with_roots
-            && let Some(newest) =
-                optional(self.read(&sibling(url, "root.yaml"), MAX_SIGNATURE).await)?
-        {
-            let mut left = MAX_INDEX;
-            for version in 1..=SignedRoot::parse(&newest)?.signed.version as usize {
-                let root = self
-                    .read(&sibling(url, &root_file(version)), MAX_SIGNATURE.min(left))
-                    .await?;
-                left -= root.len() as u64;
-                files.roots.push(root);
-            }
+        files.signature = self.if_there(&signature).await?;
+        if with_roots {
+            files.roots = self.roots(url).await?;
         }
         Ok(files)
+    }
+
+    async fn if_there(&self, url: &Url) -> Result<Option<Vec<u8>>, FetchError> {
+        match self.read(url, MAX_SIGNATURE).await {
+            // Object stores deny what they do not have.
+            Err(FetchError::Denied(_)) => Ok(None),
+            outcome => optional(outcome),
+        }
+    }
+
+    /// Every root beside the index at `url`, unverified.
+    pub(crate) async fn roots(&self, url: &Url) -> Result<Vec<Vec<u8>>, FetchError> {
+        let (mut roots, mut left) = (Vec::new(), MAX_INDEX);
+        let Some(newest) = self.if_there(&sibling(url, "root.yaml")).await? else {
+            return Ok(roots);
+        };
+        for version in 1..=SignedRoot::parse(&newest)?.signed.version as usize {
+            let root = self
+                .read(&sibling(url, &root_file(version)), MAX_SIGNATURE.min(left))
+                .await?;
+            left -= root.len() as u64;
+            roots.push(root);
+        }
+        Ok(roots)
     }
 
     async fn index_alone(

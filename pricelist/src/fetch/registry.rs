@@ -14,6 +14,7 @@ use crate::image::{Descriptor, INDEX, Image, ImageRef, MANIFEST, Manifest};
 
 const DOCKER_TYPES: &str = "application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
 const MAX_TAG_PAGES: usize = 1000;
+const MAX_TAGS: usize = 200_000;
 
 /// What was learnt from registries so far.
 #[derive(Default)]
@@ -209,7 +210,7 @@ impl Fetcher {
                 retried(|| self.call(place, Request::new(Method::GET, url.clone()))).await,
             )?
             else {
-                break;
+                return Ok(tags);
             };
             let next = header_text(&response, header::LINK)
                 .and_then(|link| url.join(link.split(['<', '>']).nth(1)?).ok());
@@ -220,10 +221,13 @@ impl Fetcher {
                     .tags
                     .unwrap_or_default(),
             );
-            let Some(next) = next else { break };
+            let Some(next) = next else { return Ok(tags) };
+            if tags.len() > MAX_TAGS {
+                break;
+            }
             url = next;
         }
-        Ok(tags)
+        Err(FetchError::invalid(place, "its list of tags does not end"))
     }
 
     /// Uploads a blob, unless the repository has it.

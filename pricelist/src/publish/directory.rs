@@ -10,6 +10,7 @@ use super::PublishError;
 use crate::fetch::{Fetcher, INDEX_FILE, IndexFiles, SIGNATURE_FILE, blocking};
 use crate::image::{Descriptor, INDEX, Image, ImageRef, Manifest};
 use crate::recipe::Built;
+use crate::walk::{Found, walk};
 use crate::{BlobCache, Index};
 
 const REF_NAME: &str = "org.opencontainers.image.ref.name";
@@ -94,6 +95,17 @@ impl Directory {
             path: path.to_owned(),
             _lock: blocking(move || lock.lock().map(|()| lock)).await?,
         })
+    }
+
+    /// Deletes the unfinished files of a publisher that was killed.
+    pub fn sweep(&self) -> io::Result<()> {
+        let ours = |found: &Found| {
+            found.relative.starts_with("charts") || found.name().starts_with(".partial-")
+        };
+        let found = walk(&self.path, ours)?.into_iter();
+        found
+            .filter(|found| found.name().starts_with(".partial-"))
+            .try_for_each(|found| fs_err::remove_file(found.path))
     }
 
     pub fn read(&self) -> io::Result<Option<IndexFiles>> {

@@ -8,7 +8,9 @@ use super::{
 };
 use crate::fetch::Fetcher;
 use crate::image::{Image, ImageRef};
-use crate::recipe::{Builder, Built, DESCRIPTION, Draft, HOME, Metadata, Recipe};
+use crate::recipe::{
+    Builder, Built, DESCRIPTION, Draft, HOME, Metadata, NO_ADDRESS, Naming, Recipe,
+};
 use crate::{Constraint, Entry, Index, Version};
 
 /// Builds every recipe under `recipes`, adds what is new to the index at `to`, and signs it.
@@ -62,6 +64,11 @@ pub async fn publish(
         let entry = Entry::new(built.spec.clone())
             .map_err(|error| PublishError::Invalid(error.to_string()))?;
         if is_new {
+            if !built.images.is_empty()
+                && matches!(&store.naming, Naming::Directory(base) if base != NO_ADDRESS)
+            {
+                report.warnings.push(format!("{}: only an appliance or a bundle takes images from a folder; for other clusters, publish to oci://", recipe.name()));
+            }
             claimed.push((release.clone(), entry.clone()));
             report.added.push(release);
         } else {

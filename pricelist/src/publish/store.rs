@@ -101,6 +101,7 @@ impl Store {
             Destination::Directory { path, base_url } => {
                 let base_url = base_url.as_deref().map(check_base_url).transpose()?;
                 let directory = Directory::lock(path).await?;
+                directory.sweep()?;
                 let base = directory
                     .read()?
                     .map(|files| signer.believe(files))

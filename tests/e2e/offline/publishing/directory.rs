@@ -179,6 +179,42 @@ fn publishers_at_once_lose_no_version() {
 }
 
 #[test]
+fn a_publisher_killed_between_the_signature_and_the_index_leaves_a_valid_price_list() {
+    let user = maintainer();
+    ["a", "b", "c"]
+        .iter()
+        .for_each(|name| recipe(&user, name, "1.0.0", ""));
+    run(&user, PUBLISH).ok();
+    recipe(&user, "d", "1.0.0", "");
+    // Only the index is larger than this limit on files, at which the kernel ends the process.
+    let limited = format!("ulimit -c 0; ulimit -f 2; exec \"$0\" {PUBLISH}");
+    assert_eq!(
+        user.command("sh", &["-c", &limited, env!("CARGO_BIN_EXE_kubepkg")])
+            .run()
+            .code,
+        -1
+    );
+    assert_says(
+        &std::fs::read_to_string(user.path("site/index.yaml.sig")).unwrap(),
+        "signatures:",
+    );
+    let listed = || {
+        subscribe(&user, &site(&user), Options::default())
+            .unwrap()
+            .packages
+            .len()
+    };
+    assert_eq!(listed(), 3);
+    run(&user, PUBLISH).ok();
+    assert_eq!(listed(), 4);
+    assert!(
+        files_under(&user.path("site"))
+            .keys()
+            .all(|path| !path.to_string_lossy().contains("partial"))
+    );
+}
+
+#[test]
 fn helm_skopeo_and_openssl_read_what_we_publish() {
     let user = User::new();
     let openssl = |line: &str| {

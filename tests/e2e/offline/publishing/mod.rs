@@ -3,6 +3,7 @@
 mod attacks;
 mod bundle;
 mod directory;
+mod manual;
 mod matching;
 mod recipes;
 mod registry;

@@ -174,6 +174,19 @@ fn retries_and_redirects_are_bounded() {
 }
 
 #[test]
+fn a_copy_of_a_folder_serves_its_own_charts() {
+    let user = maintainer();
+    let (original, copy) = (
+        FileServer::start(user.path("nothing")),
+        FileServer::start(user.path("site")),
+    );
+    recipe(&user, "demo", "1.0.0", "");
+    run(&user, &format!("{PUBLISH} --base-url {}", original.url())).ok();
+    subscribe(&user, copy.url(), Options::default()).unwrap();
+    assert_eq!(original.requests(), [""; 0]);
+}
+
+#[test]
 fn a_proxy_is_used_but_never_asked_for_an_invalid_host() {
     let user = published();
     let proxy = FileServer::start(user.path("site"));
