@@ -25,6 +25,17 @@ pub trait Compiler: Send + Sync {
         file: &str,
         parameters: &BTreeMap<String, String>,
     ) -> Result<Vec<Value>, Box<dyn std::error::Error + Send + Sync>>;
+
+    /// The objects that install the operators written in `files`. `folder` is the name for
+    /// messages, and `with` is the source's.
+    fn operators(
+        &self,
+        _files: &Files,
+        folder: &str,
+        _with: &Value,
+    ) -> Result<Vec<Value>, Box<dyn std::error::Error + Send + Sync>> {
+        Err(format!("this program cannot compile the operators in {folder}").into())
+    }
 }
 
 /// Where a package's charts and images will be, which decides their names.

@@ -42,6 +42,7 @@ pub struct Source {
     pub chart: Option<ChartRef>,
     pub dir: String,
     pub bsl: String,
+    pub operators: String,
     pub plugin: String,
     pub with: Value,
 }
@@ -119,13 +120,20 @@ fn unknown<T>(what: &str, name: &str, known: &BTreeMap<String, T>) -> Option<Str
 
 impl Source {
     fn problem(&self) -> Option<String> {
-        let kinds = [&self.url, &self.dir, &self.bsl, &self.plugin]
-            .iter()
-            .filter(|text| !text.is_empty())
-            .count();
+        let kinds = [
+            &self.url,
+            &self.dir,
+            &self.bsl,
+            &self.operators,
+            &self.plugin,
+        ]
+        .iter()
+        .filter(|text| !text.is_empty())
+        .count();
         Some(match &self.chart {
             chart if kinds + usize::from(chart.is_some()) != 1 => {
-                "it needs exactly one of `url`, `chart`, `dir`, `bsl` and `plugin`".into()
+                "it needs exactly one of `url`, `chart`, `dir`, `bsl`, `operators` and `plugin`"
+                    .into()
             }
             Some(chart) if !matches!(chart.pin(), Ok(Some(_))) => {
                 "its chart needs `digest: sha256:…`; `kubepkg init --chart` writes one".into()

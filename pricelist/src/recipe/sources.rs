@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde_json::Value;
 
 use super::format::Source;
-use super::{Builder, Cause, IMAGES_FILE, RECIPE_FILE, Recipe, tools};
+use super::{Builder, Cause, Compiler, IMAGES_FILE, RECIPE_FILE, Recipe, tools};
 use crate::archive::{self, Files};
 use crate::walk::{Found, inside, walk};
 
@@ -134,6 +134,8 @@ impl Builder {
             )
         } else if !source.dir.is_empty() {
             local(recipe, &source.dir)
+        } else if !source.operators.is_empty() {
+            self.operators(recipe, &source.operators, &source.with)
         } else if !source.bsl.is_empty() {
             self.compile(recipe, &source.bsl, &source.with)
         } else {
@@ -150,11 +152,27 @@ impl Builder {
         fetched.map_err(|cause| Cause::Invalid(format!("source {name}: {cause}")))
     }
 
+    fn compiler(&self) -> Result<&dyn Compiler, Cause> {
+        self.compiler
+            .as_deref()
+            .ok_or_else(|| Cause::invalid("this program cannot compile .bsl files"))
+    }
+
+    fn operators(&self, recipe: &Recipe, path: &str, with: &Value) -> Result<Fetched, Cause> {
+        let folder = inside(&recipe.dir, path)?;
+        let objects = self.compiler()?.operators(
+            &read_tree(&folder, &recipe.dir)?,
+            &folder.display().to_string(),
+            with,
+        );
+        Ok(Fetched::File(
+            "operators.yaml".into(),
+            as_manifest(&objects.map_err(Cause::invalid)?),
+        ))
+    }
+
     fn compile(&self, recipe: &Recipe, path: &str, with: &Value) -> Result<Fetched, Cause> {
-        let compiler = self
-            .compiler
-            .as_ref()
-            .ok_or_else(|| Cause::invalid("this program cannot compile .bsl manifests"))?;
+        let compiler = self.compiler()?;
         let text = |value: &Value| {
             value
                 .as_str()
@@ -187,11 +205,16 @@ impl Builder {
             let objects = compiler
                 .compile(&program, &file, &parameters)
                 .map_err(Cause::invalid)?;
-            let documents = Vec::from_iter(objects.iter().map(userfiles::yaml::value_to_string));
-            manifests.insert(format!("{name}.yaml"), documents.join("---\n").into_bytes());
+            manifests.insert(format!("{name}.yaml"), as_manifest(&objects));
         }
         Ok(Fetched::Tree(manifests))
     }
+}
+
+fn as_manifest(objects: &[Value]) -> Vec<u8> {
+    Vec::from_iter(objects.iter().map(userfiles::yaml::value_to_string))
+        .join("---\n")
+        .into_bytes()
 }
 
 fn local(recipe: &Recipe, path: &str) -> Result<Fetched, Cause> {

@@ -4,3 +4,4 @@ mod docs;
 mod language;
 mod publishing;
 mod version;
+mod yaml;

@@ -43,6 +43,27 @@ impl de::Error for Error {
         }
     }
 
+    fn invalid_type(found: de::Unexpected, wanted: &dyn de::Expected) -> Self {
+        let wanted = match wanted.to_string().as_str() {
+            "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, 0 or more".to_owned(),
+            "i8" | "i16" | "i32" | "i64" => "a whole number".to_owned(),
+            "a boolean" => "true or false".to_owned(),
+            other => other.to_owned(),
+        };
+        Self::custom(match found {
+            de::Unexpected::Str(text) => format!(
+                "expected {wanted}, found the text {:?}",
+                String::from_iter(text.chars().take(60))
+            ),
+            de::Unexpected::Unit => format!("expected {wanted}, found nothing"),
+            other => format!("expected {wanted}, found {other}"),
+        })
+    }
+
+    fn invalid_value(found: de::Unexpected, wanted: &dyn de::Expected) -> Self {
+        Self::invalid_type(found, wanted)
+    }
+
     fn unknown_field(field: &str, known: &'static [&'static str]) -> Self {
         Self::custom(match crate::nearest(field, known.iter().copied()) {
             Some(near) => format!("unknown field `{field}`; did you mean `{near}`?"),

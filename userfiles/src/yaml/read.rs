@@ -95,7 +95,7 @@ impl Stream {
                 if matches!(e.kind(), ErrorKind::PlainScalarStartsWithDashFlowIndicator) {
                     *dash = Some(e.marker().index());
                 }
-                Error::at(e.marker().line(), e.info())
+                syntax_error(text, e.marker().line(), &e.info().to_string())
             })?;
             let (line, slot) = (span.start.line(), stream.slots.len());
             if slot > MAX_NODES {
@@ -218,6 +218,21 @@ impl Stream {
                 slot
             },
         }
+    }
+}
+
+/// A no-break space, as copied from a web page, cannot be seen, and often shows a line later.
+fn syntax_error(text: &str, line: usize, problem: &str) -> Error {
+    let mut nearby = (1..)
+        .zip(text.lines())
+        .take(line)
+        .skip(line.saturating_sub(2));
+    match nearby.find(|(_, text)| text.contains('\u{a0}')) {
+        Some((at, _)) => Error::at(
+            line,
+            format!("{problem}; line {at} has a no-break space, where YAML may need a plain one"),
+        ),
+        None => Error::at(line, problem),
     }
 }
 

@@ -83,7 +83,7 @@ fn errors_name_the_line() {
         ),
         (
             "\nbuild: many",
-            "line 2: invalid type: string \"many\", expected u32",
+            "line 2: expected a whole number, 0 or more, found the text \"many\"",
         ),
         (
             "names:\n- a\n- {b: c}",
@@ -104,6 +104,8 @@ fn errors_name_the_line() {
             expected
         );
     }
+    let pasted = from_str::<Value>("a:\u{a0}1\nb: 2\n").unwrap_err();
+    assert!(pasted.message.contains("line 1 has a no-break space"));
     assert_eq!(
         from_str::<Value>("a: 1\nb: c: d\n").unwrap_err().line,
         Some(2)
