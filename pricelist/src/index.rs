@@ -253,6 +253,7 @@ fn read_listing(
     }
     versions.sort_by(|a, b| b.key().cmp(&a.key()));
     versions.dedup();
+    versions.shrink_to_fit();
     if let Some(pair) = versions
         .windows(2)
         .find(|pair| pair[0].key() == pair[1].key())

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod generated;
+mod maintainer;
 mod node;
 mod offline;
 mod transcript;

@@ -37,7 +37,7 @@ impl Fetcher {
                 .index_files(location, matches!(trust, Trust::Root { .. }), previous)
                 .await?;
             let (trust, seen) = (trust.clone(), seen.clone());
-            blocking(move || files.verify(&trust, &seen, Some(now))).await
+            blocking(move || files.into_verified(&trust, &seen, Some(now))).await
         };
         match attempt(previous).await {
             // A publish may have come between the index and its signature.

@@ -97,6 +97,15 @@ impl IndexFiles {
         seen: &Seen,
         at: Option<Timestamp>,
     ) -> Result<VerifiedIndex, FetchError> {
+        self.clone().into_verified(trust, seen, at)
+    }
+
+    pub(super) fn into_verified(
+        self,
+        trust: &Trust,
+        seen: &Seen,
+        at: Option<Timestamp>,
+    ) -> Result<VerifiedIndex, FetchError> {
         let signatures =
             || Signatures::parse(self.signature.as_ref().ok_or(Refusal::MissingSignature)?);
         let (mut root, mut floor) = (None, seen.generated);
@@ -139,8 +148,8 @@ impl IndexFiles {
                 .chain(root.as_ref().map(|root| root.expires))
                 .min(),
             index: Arc::new(index),
-            files: self.clone(),
             digest: Digest::of(&self.index),
+            files: self,
             root: root.map(|root| RootPin {
                 version: root.version,
                 digest: root.digest(),

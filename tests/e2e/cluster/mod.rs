@@ -2,3 +2,4 @@
 
 mod manifests;
 mod schemas;
+mod suppliers;

@@ -148,7 +148,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_seq(List {
-            items: self.node.items()?,
+            items: Vec::from_iter(self.node.items()?).into_iter(),
             strict: self.strict,
         })
     }
@@ -201,13 +201,18 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 }
 
-struct List<I> {
-    items: I,
+struct List<'a> {
+    items: std::vec::IntoIter<Node<'a>>,
     strict: bool,
 }
 
-impl<'de, 'a, I: Iterator<Item = Node<'a>>> de::SeqAccess<'de> for List<I> {
+impl<'de> de::SeqAccess<'de> for List<'_> {
     type Error = Error;
+
+    /// Without this, each of an index's many lists of one item would have room for four.
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.items.len())
+    }
 
     fn next_element_seed<S: DeserializeSeed<'de>>(
         &mut self,
