@@ -4,9 +4,11 @@
 //! and a module beside it; what both programs share is a module here. Standard output is data,
 //! and goes through `output`; progress goes to standard error.
 
+mod built_in;
 mod connect;
 mod english;
 mod failure;
+mod internal;
 mod output;
 mod publishing;
 mod russian;
@@ -16,12 +18,12 @@ use std::process::ExitCode;
 
 /// Runs `kubepkg`.
 pub fn kubepkg_main() -> ExitCode {
-    english::main()
+    internal::run().unwrap_or_else(english::main)
 }
 
 /// Runs `1sctl`.
 pub fn ctl_main() -> ExitCode {
-    russian::main()
+    internal::run().unwrap_or_else(russian::main)
 }
 
 /// The text of `docs/commands.md`: the help of every command of both programs.

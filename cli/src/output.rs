@@ -19,6 +19,18 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
+/// A path as one word of a command that the user will paste into a shell.
+pub fn shell_word(path: &std::path::Path) -> String {
+    let text = path.to_string_lossy();
+    match text
+        .chars()
+        .all(|c| c.is_alphanumeric() || "/._-".contains(c))
+    {
+        true => text.into_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}
+
 /// Lays rows out under `header` in columns `gap` spaces apart, with no final line end.
 pub fn table(header: &[&str], rows: &[Vec<String>], gap: usize) -> String {
     let body = rows

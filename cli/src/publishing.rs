@@ -207,6 +207,11 @@ impl Compiler for Bsl {
     }
 }
 
+/// This program as a layer, where it can be one. A recipe that needs it says so otherwise.
+pub fn own_layer() -> Option<pricelist::image::OwnLayer> {
+    builder::OwnFiles::find().ok().map(|own| own.layer())
+}
+
 /// The compiler for `bsl` sources.
 pub fn compiler() -> Option<Arc<dyn Compiler>> {
     Some(Arc::new(Bsl))

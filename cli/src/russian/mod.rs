@@ -1,5 +1,6 @@
 //! `1sctl`: everything, in Russian. Each command and flag has an English alias.
 
+mod appliance;
 mod objects;
 mod packages;
 mod publish;
@@ -137,6 +138,8 @@ enum Command {
         #[arg(value_name = "ОБОЛОЧКА")]
         shell: clap_complete::Shell,
     },
+    #[command(flatten)]
+    Appliance(appliance::Command),
     /// Показать версию программы
     #[command(name = "версия", visible_alias = "version")]
     Version,
@@ -186,5 +189,6 @@ async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
             ))?;
             Ok(global.say("приветствие", &voice::Subject::default())?)
         }
+        Command::Appliance(command) => command.run().await,
     }
 }

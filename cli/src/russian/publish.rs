@@ -7,7 +7,6 @@ use anyhow::anyhow;
 use clap::Args;
 use jiff::SignedDuration;
 use pricelist::publish::{self, PublishError};
-use pricelist::recipe::Recipe;
 
 use crate::output;
 use crate::publishing::{self, Network, Signing};
@@ -143,11 +142,12 @@ impl Publish {
             cache_dir: None,
         }
         .fetcher()?;
-        let mut options = publish::Options {
+        let options = publish::Options {
             signer: publish::Signer {
                 renew: self.renew,
                 ..signer
             },
+            own: publishing::own_layer(),
             compiler: publishing::compiler(),
             components: publishing::components("Загружается"),
             skip: self.skip,
@@ -157,12 +157,7 @@ impl Publish {
             ..publish::Options::default()
         };
         let published = match &self.recipes {
-            Some(recipes) => {
-                if Recipe::find(recipes).is_ok_and(|all| all.iter().any(Recipe::needs_own_layer)) {
-                    options.own = None;
-                }
-                publish::publish(&fetcher, recipes, &to, &options).await
-            }
+            Some(recipes) => publish::publish(&fetcher, recipes, &to, &options).await,
             None => publish::renew(&fetcher, &to, &options.signer).await,
         };
         let published = published.map_err(in_russian)?;

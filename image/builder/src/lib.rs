@@ -1,1 +1,32 @@
-//! Bakes appliance images and runs them in QEMU or a sandbox.
+//! Bakes appliance images, and runs them in QEMU or in a sandbox of Linux namespaces.
+//!
+//! Only `1sctl` calls this crate, so its errors are in Russian. Nothing here needs root, a loop
+//! device or a container engine.
+
+mod bake;
+mod disk;
+mod distro;
+mod kernel;
+mod own_files;
+mod price_list;
+mod root;
+mod run;
+mod tree;
+
+pub use bake::{Bake, BakedImage};
+pub use distro::Distro;
+pub use own_files::OwnFiles;
+pub use price_list::{LeftOut, PriceList};
+pub use run::{Helper, Launch, Running, Runtime};
+
+use node::pki::Authority;
+
+/// The file with the administrator's certificate authority. Whoever has it administers every
+/// node whose image was baked with it.
+pub fn administrator_key() -> std::path::PathBuf {
+    userfiles::folders::config().join("administrator-ca.pem")
+}
+
+fn administrator() -> anyhow::Result<Authority> {
+    Authority::open(&administrator_key(), "Assnetes administrator CA")
+}

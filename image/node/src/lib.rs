@@ -1,1 +1,80 @@
 //! PID 1 of the appliance and the node's services.
+//!
+//! The same root runs in a VM and in a sandbox. Disks, the clock, kernel modules and power are
+//! reached only through the module `vm`, whose entry refuses to run anywhere but in a VM that was
+//! booted from our image.
+
+pub mod baked;
+mod children;
+mod configs;
+pub mod console;
+mod init;
+pub mod layout;
+mod logs;
+mod mounts;
+mod network;
+pub mod pki;
+mod prepare;
+mod purchase;
+mod registry;
+mod sandbox;
+mod services;
+mod state;
+mod supervisor;
+mod unpack;
+mod vm;
+
+pub use sandbox::RESOLVER_VARIABLE;
+pub use vm::modules::ModuleIndex;
+
+/// What the executable is to the node. Each is started by the kernel, the launcher or another
+/// role, with [`layout::own_command`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// PID 1 in the initramfs: finds the root and switches to it.
+    Initramfs,
+    /// PID 1 in a VM.
+    VmInit,
+    /// PID 1 in a sandbox.
+    SandboxInit,
+    /// Readies the cluster for this boot, then exits.
+    Prepare,
+    /// Applies the addons, runs the package manager and reports the purchase.
+    Purchase,
+}
+
+impl Role {
+    /// The word that starts this role.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Initramfs => "node-initramfs",
+            Self::VmInit => "node-vm",
+            Self::SandboxInit => "node-sandbox",
+            Self::Prepare => "node-prepare",
+            Self::Purchase => "node-purchase",
+        }
+    }
+
+    /// The role that `name` starts.
+    pub fn named(name: &str) -> Option<Self> {
+        use Role::*;
+        let all = [Initramfs, VmInit, SandboxInit, Prepare, Purchase];
+        all.into_iter().find(|role| role.name() == name)
+    }
+
+    /// Plays the role to its end. Call it before any thread is started.
+    pub fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Initramfs => vm::Machine::claim()?.switch_root(),
+            Self::VmInit => vm::Machine::claim()?.run(),
+            Self::SandboxInit => sandbox::run(),
+            Self::Prepare => single_thread()?.block_on(prepare::run()),
+            Self::Purchase => tokio::runtime::Runtime::new()?.block_on(purchase::run()),
+        }
+    }
+}
+
+fn single_thread() -> std::io::Result<tokio::runtime::Runtime> {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    builder.enable_all().build()
+}

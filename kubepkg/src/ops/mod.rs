@@ -135,8 +135,9 @@ impl Manager {
     /// before: one that its owner has since removed stays removed. Tells whether it was ordered now.
     pub async fn order_once(&self, name: &str, ignore: &[String]) -> Result<bool, Error> {
         let cluster = &self.store.cluster;
-        let marker = Resource::new("v1", "ConfigMap", "configmaps", true)
-            .path(SYSTEM_NAMESPACE, &format!("ordered.{name}"));
+        let mark = format!("ordered.{name}");
+        let marker =
+            Resource::new("v1", "ConfigMap", "configmaps", true).path(SYSTEM_NAMESPACE, &mark);
         if cluster.get(&marker, View::Metadata).await?.is_some() {
             return Ok(false);
         }
@@ -152,9 +153,8 @@ impl Manager {
             Err(error) if error.is(409) => false,
             outcome => outcome.map(|_| true)?,
         };
-        cluster
-            .apply(&marker, r#"{"apiVersion":"v1","kind":"ConfigMap"}"#, FORCE)
-            .await?;
+        let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": mark}});
+        cluster.apply(&marker, &body.to_string(), FORCE).await?;
         Ok(ordered)
     }
 

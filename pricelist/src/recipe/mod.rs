@@ -239,12 +239,4 @@ impl Recipe {
     pub fn build(&self) -> u32 {
         self.spec.build
     }
-
-    /// Whether one of its images has a `self` layer.
-    pub fn needs_own_layer(&self) -> bool {
-        self.images
-            .values()
-            .flat_map(|image| &image.layers)
-            .any(|layer| layer.own)
-    }
 }

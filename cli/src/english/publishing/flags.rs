@@ -50,7 +50,7 @@ impl NetworkFlags {
         let builder = Builder::new(
             &fetcher,
             publishing::components("downloading"),
-            None,
+            publishing::own_layer(),
             publishing::compiler(),
         );
         Ok((fetcher, builder))

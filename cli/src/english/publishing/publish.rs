@@ -52,6 +52,7 @@ impl Publish {
                 renew: self.renew,
                 ..signer
             },
+            own: publishing::own_layer(),
             compiler: publishing::compiler(),
             components: publishing::components("downloading"),
             skip: self.skip,

@@ -1,0 +1,142 @@
+//! `образ собрать`.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use builder::{Bake, Distro, PriceList};
+use clap::Args;
+use pricelist::fetch::Fetcher;
+use pricelist::publish::{self, Destination};
+
+use crate::publishing::{self, Network};
+use crate::{built_in, output};
+
+#[derive(Args)]
+pub struct BakeFlags {
+    /// Папка с profile.yaml и addons/ вместо встроенного дистрибутива
+    #[arg(long = "дистрибутив", visible_alias = "distro", value_name = "ПАПКА")]
+    distro: Option<PathBuf>,
+    /// Опубликованный прайс-лист вместо встроенного
+    #[arg(
+        long = "прайс-лист",
+        visible_alias = "price-list",
+        value_name = "ПАПКА|URL"
+    )]
+    price_list: Option<String>,
+    /// Открытый ключ его издателя; по умолчанию ваш собственный
+    #[arg(
+        long = "ключ",
+        visible_alias = "key",
+        value_name = "ФАЙЛ",
+        requires = "price_list"
+    )]
+    key: Option<PathBuf>,
+    /// Не закупать этот пакет; можно повторять
+    #[arg(long = "без", visible_alias = "without", value_name = "ПАКЕТ")]
+    without: Vec<String>,
+    /// Брать чужие манифесты и образы только из кэша
+    #[arg(long = "офлайн", visible_alias = "offline")]
+    offline: bool,
+}
+
+/// What to do about a package whose source or images cannot be had.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unavailable {
+    Fail,
+    GoWithout,
+}
+
+pub async fn run(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyhow::Result<()> {
+    let own_distro = built_in::distro()?;
+    let distro = Distro::open(flags.distro.as_deref().unwrap_or(own_distro.path()))?;
+    let network = Network {
+        offline: flags.offline,
+        ..Network::default()
+    };
+    let (fetcher, components) = (network.fetcher()?, publishing::components("Загружается"));
+    let price_list = match distro.buys() {
+        true => Some(price_list(flags, unavailable, &fetcher, &components).await?),
+        false => None,
+    };
+    output::note("Собирается образ");
+    let baked = Bake::new(distro, price_list, fetcher, components)
+        .write(image.to_owned())
+        .await?;
+    for left_out in &baked.left_out {
+        go_without(&left_out.package, &left_out.cause);
+    }
+    let size = fs_err::metadata(image)?;
+    output::note(format!(
+        "Образ собран: {} (диск на {} ГиБ, занимает {} МиБ)",
+        image.display(),
+        size.len() >> 30,
+        (size.blocks() * 512) >> 20
+    ));
+    if !baked.packages.is_empty() {
+        let packages = baked
+            .packages
+            .iter()
+            .map(|(name, version)| format!("{name} {version}"));
+        output::note(format!(
+            "  закупит: {}",
+            Vec::from_iter(packages).join(", ")
+        ));
+    }
+    if baked.offline_only {
+        output::note("  у прайс-листа нет адреса, поэтому обновлений узел получать не будет");
+    }
+    let key = builder::administrator_key();
+    output::note(format!(
+        "  ключ администратора, без которого в кластер не войти: {}",
+        key.display()
+    ));
+    Ok(())
+}
+
+fn go_without(package: &str, cause: &impl std::fmt::Display) {
+    output::note(format!(
+        "Пакет {package} недоступен, обойдёмся без него: {cause}"
+    ));
+}
+
+async fn price_list(
+    flags: BakeFlags,
+    unavailable: Unavailable,
+    fetcher: &Fetcher,
+    components: &components::Cache,
+) -> anyhow::Result<PriceList> {
+    let key = match &flags.key {
+        Some(file) => publish::read_public_key(file)?,
+        None => publish::local_key()?.0.public(),
+    };
+    let folder = userfiles::folders::data().join("pricelist");
+    let own = folder
+        .to_str()
+        .context("путь к папке данных не в UTF-8; задайте XDG_DATA_HOME")?;
+    let mut list = PriceList::new(flags.price_list.clone().unwrap_or(own.to_owned()), key);
+    list.without = flags.without;
+    list.skip_unavailable = unavailable == Unavailable::GoWithout;
+    if flags.price_list.is_some() {
+        return Ok(list);
+    }
+    output::note(format!("Публикуется прайс-лист в {own}"));
+    let to = Destination::Directory {
+        path: folder,
+        base_url: None,
+    };
+    for missing in built_in::publish(fetcher, components, &to, &list.without)
+        .await?
+        .unavailable
+    {
+        let (package, cause) = (missing.package, missing.cause);
+        if unavailable == Unavailable::Fail {
+            bail!(
+                "{package}: {cause}; чтобы собрать образ без этого пакета, добавьте --без {package}"
+            );
+        }
+        go_without(&package, &cause);
+        list.without.push(package);
+    }
+    Ok(list)
+}

@@ -1,0 +1,236 @@
+//! `образ запустить`: a node in the foreground, from power-on to a clean shutdown.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::bail;
+use builder::{Launch, Running};
+use clap::{Args, ValueEnum};
+use node::console::Event;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::russian::packages::stock_table;
+use crate::{connect, output};
+
+/// How long a node may take to shut down before its power is cut.
+const SHUTDOWN: Duration = Duration::from_secs(180);
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Runtime {
+    /// Виртуальная машина QEMU с UEFI
+    #[value(name = "вм", alias = "vm")]
+    Vm,
+    /// Пространства имён Linux: запускается за секунды, но не ограничивает ресурсы подов
+    #[value(name = "песочница", alias = "sandbox")]
+    Sandbox,
+}
+
+#[derive(Args)]
+pub struct BootFlags {
+    /// Где запустить узел
+    #[arg(
+        long = "среда",
+        visible_alias = "runtime",
+        value_name = "СРЕДА",
+        default_value = "вм"
+    )]
+    runtime: Runtime,
+    /// Папка с данными узла; по умолчанию своя для каждого образа
+    #[arg(long = "состояние", visible_alias = "state", value_name = "ПАПКА")]
+    state: Option<PathBuf>,
+    /// Дать узлу выход в сеть этой машины
+    #[arg(long = "сеть", visible_alias = "network")]
+    network: bool,
+    /// Выключить узел, как только всё закуплено
+    #[arg(long = "и-выйти", visible_alias = "and-exit")]
+    and_exit: bool,
+    /// Сколько минут ждать закупки при --и-выйти
+    #[arg(
+        long = "минут",
+        visible_alias = "minutes",
+        value_name = "ЧИСЛО",
+        default_value_t = 30
+    )]
+    minutes: u16,
+    /// Порт API на 127.0.0.1; по умолчанию 6443 или любой свободный
+    #[arg(long = "порт-api", visible_alias = "api-port", value_name = "ПОРТ")]
+    api_port: Option<u16>,
+    /// Порт на 127.0.0.1, ведущий к порту 80 узла; по умолчанию 8080 или любой свободный
+    #[arg(long = "порт-http", visible_alias = "http-port", value_name = "ПОРТ")]
+    http_port: Option<u16>,
+}
+
+/// Ctrl-C, a closed terminal or a service manager's request.
+struct Interrupts([Signal; 3]);
+
+impl Interrupts {
+    fn catch() -> std::io::Result<Self> {
+        let [a, b, c] = [
+            SignalKind::interrupt(),
+            SignalKind::hangup(),
+            SignalKind::terminate(),
+        ];
+        Ok(Self([signal(a)?, signal(b)?, signal(c)?]))
+    }
+
+    async fn next(&mut self) {
+        futures::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+    }
+
+    /// A second request. `timeout` and some shells deliver the first one twice.
+    async fn another(&mut self) {
+        let asked = Instant::now();
+        while asked.elapsed() < Duration::from_secs(1) {
+            self.next().await;
+        }
+    }
+}
+
+struct Session {
+    node: Running,
+    started: Instant,
+    /// What each package that is not ready waits for.
+    waiting: std::collections::BTreeMap<String, String>,
+    has_packages: bool,
+}
+
+pub async fn run(image: PathBuf, flags: BootFlags) -> anyhow::Result<()> {
+    let mut launch = Launch::new(
+        image,
+        match flags.runtime {
+            Runtime::Vm => builder::Runtime::Vm,
+            Runtime::Sandbox => builder::Runtime::Sandbox,
+        },
+    );
+    launch.state = flags.state;
+    launch.network = flags.network;
+    launch.api_port = flags.api_port;
+    launch.http_port = flags.http_port;
+    let mut interrupts = Interrupts::catch()?;
+    let mut session = Session {
+        started: Instant::now(),
+        node: launch.start().await?,
+        waiting: Default::default(),
+        has_packages: false,
+    };
+    output::note(format!(
+        "Узел включён. Его данные: {}",
+        session.node.state().display()
+    ));
+    if session.node.is_emulated() {
+        output::note("KVM недоступен, процессор эмулируется: загрузка займёт несколько минут.");
+    }
+    let limit = Duration::from_secs(u64::from(flags.minutes) * 60);
+    let ending = tokio::select! {
+        outcome = session.follow(flags.and_exit) => Some(outcome),
+        () = interrupts.next() => (!flags.and_exit).then_some(Ok(())),
+        () = tokio::time::sleep(limit), if flags.and_exit => None,
+    };
+    let outcome = ending.unwrap_or_else(|| session.unfinished());
+    let stopped = tokio::select! {
+        stopped = session.shut_down() => stopped,
+        () = interrupts.another() => Err(anyhow::anyhow!("узел обесточен, не закончив выключение")),
+        () = tokio::time::sleep(SHUTDOWN) => Err(anyhow::anyhow!("узел не выключился сам и обесточен")),
+    };
+    outcome.and(stopped)
+}
+
+impl Session {
+    async fn follow(&mut self, and_exit: bool) -> anyhow::Result<()> {
+        let mut announced = false;
+        while let Some(event) = self.node.next().await? {
+            self.show(&event)?;
+            if event == Event::Ready && !std::mem::replace(&mut announced, true) {
+                self.show_result().await?;
+                if and_exit {
+                    return Ok(());
+                }
+                output::note("Узел работает. Ctrl-C выключит его; данные сохранятся.");
+            }
+        }
+        if announced { Ok(()) } else { self.unfinished() }
+    }
+
+    fn unfinished(&self) -> anyhow::Result<()> {
+        let causes = self
+            .waiting
+            .iter()
+            .map(|(name, cause)| format!("\n  {name}: {cause}"));
+        let console = self.node.state().join("console.log");
+        bail!(
+            "закупка не закончена; журнал узла: {}{}",
+            console.display(),
+            String::from_iter(causes)
+        )
+    }
+
+    fn show(&mut self, event: &Event) -> anyhow::Result<()> {
+        let text = match event {
+            Event::Booting(distro) => format!("загружается дистрибутив {distro}"),
+            Event::Address(address) => format!("получен адрес {address}"),
+            Event::Started(service) if service == "kube-apiserver" => "запускается API".to_owned(),
+            Event::ApiReady => match self.node.kubeconfig() {
+                Some(file) => format!("API отвечает, kubeconfig: {}", file.display()),
+                None => "API отвечает; образ собран с чужим ключом, kubeconfig не будет".to_owned(),
+            },
+            Event::NodeReady => "узел готов запускать поды".to_owned(),
+            Event::OfflineOnly => {
+                "у прайс-листа нет адреса: узел покупает только из образа".to_owned()
+            }
+            Event::Package { name, waiting } => {
+                self.has_packages = true;
+                match waiting {
+                    Some(cause) => {
+                        self.waiting.insert(name.clone(), cause.clone());
+                        format!("{name} ждёт: {cause}")
+                    }
+                    None => {
+                        self.waiting.remove(name);
+                        format!("{name} проведён")
+                    }
+                }
+            }
+            Event::Warning(text) => format!("внимание: {text}"),
+            Event::Failed(text) => bail!("узел не загрузился: {text}"),
+            Event::Stopping => "узел выключается".to_owned(),
+            Event::Stopped => "узел выключен".to_owned(),
+            _ => return Ok(()),
+        };
+        output::note(format!("{:4} с  {text}", self.started.elapsed().as_secs()));
+        Ok(())
+    }
+
+    async fn show_result(&self) -> anyhow::Result<()> {
+        let Some(kubeconfig) = self.node.kubeconfig() else {
+            return Ok(());
+        };
+        if self.has_packages {
+            let client = connect::client(Some(&kubeconfig), None).await?;
+            let rows = kubepkg::Manager::find(client, None).await?.list().await?;
+            output::line(format!("{}\n", stock_table(&rows)))?;
+        }
+        output::line(format!(
+            "export KUBECONFIG={}",
+            output::shell_word(&kubeconfig)
+        ))?;
+        output::note(format!(
+            "Порт 80 узла: http://127.0.0.1:{}",
+            self.node.http_port()
+        ));
+        Ok(())
+    }
+
+    async fn shut_down(&mut self) -> anyhow::Result<()> {
+        let mut presses = tokio::time::interval(Duration::from_secs(1));
+        while self.node.can_shut_down() {
+            tokio::select! {
+                _ = presses.tick() => self.node.press_power_button().await,
+                event = self.node.next() => match event? {
+                    Some(event) => self.show(&event)?,
+                    None => break,
+                },
+            }
+        }
+        Ok(())
+    }
+}

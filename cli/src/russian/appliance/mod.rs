@@ -1,0 +1,76 @@
+//! `демо` and `образ`: baking the appliance and running it.
+
+mod bake;
+mod boot;
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+
+use bake::{BakeFlags, Unavailable};
+use boot::BootFlags;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Опубликовать прайс-лист, собрать образ, запустить его и дождаться закупки
+    #[command(name = "демо", visible_alias = "demo")]
+    Demo {
+        /// Файл образа; по умолчанию в папке данных
+        #[arg(long = "выход", visible_alias = "out", value_name = "ФАЙЛ")]
+        output: Option<PathBuf>,
+        #[command(flatten)]
+        bake: BakeFlags,
+        #[command(flatten)]
+        boot: BootFlags,
+    },
+    /// Собрать или запустить загрузочный образ узла
+    #[command(name = "образ", visible_alias = "image", subcommand)]
+    Image(ImageCommand),
+}
+
+#[derive(Subcommand)]
+pub enum ImageCommand {
+    /// Собрать образ диска для UEFI, который при загрузке сам всё закупит
+    #[command(name = "собрать", visible_alias = "build")]
+    Build {
+        /// Файл образа
+        #[arg(
+            long = "выход",
+            visible_alias = "out",
+            value_name = "ФАЙЛ",
+            default_value = "assnetes.img"
+        )]
+        output: PathBuf,
+        #[command(flatten)]
+        bake: BakeFlags,
+    },
+    /// Запустить образ и работать до Ctrl-C; сам файл образа не меняется
+    #[command(name = "запустить", visible_alias = "run")]
+    Run {
+        /// Файл образа
+        #[arg(value_name = "ФАЙЛ")]
+        image: PathBuf,
+        #[command(flatten)]
+        boot: BootFlags,
+    },
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Demo { output, bake, boot } => {
+                let image =
+                    output.unwrap_or_else(|| userfiles::folders::data().join("assnetes.img"));
+                bake::run(&image, bake, Unavailable::GoWithout).await?;
+                boot::run(image, boot).await
+            }
+            Self::Image(ImageCommand::Build { output, bake }) => {
+                bake::run(&output, bake, Unavailable::Fail).await?;
+                let output = crate::output::shell_word(&output);
+                crate::output::note(format!("Запустить: 1sctl образ запустить {output}"));
+                Ok(())
+            }
+            Self::Image(ImageCommand::Run { image, boot }) => boot::run(image, boot).await,
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! From a distro and a price list to a disk image.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use node::baked::Baked;
+use node::layout;
+use pricelist::fetch::Fetcher;
+use pricelist::image::{Assembler, Definition, ImageRef, Layer};
+use userfiles::AtomicFile;
+
+use crate::kernel::Kernel;
+use crate::price_list::{Copied, LeftOut, PriceList};
+use crate::{Distro, OwnFiles, disk, root};
+
+const BOOT_LOADER: &str = "usr/lib/systemd/boot/efi/systemd-bootx64.efi";
+const PAUSE: &str = "pause";
+
+/// What to bake.
+#[derive(Debug)]
+pub struct Bake {
+    distro: Distro,
+    price_list: Option<PriceList>,
+    fetcher: Fetcher,
+    components: components::Cache,
+}
+
+/// An image that has been written.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct BakedImage {
+    /// The packages that its node will buy, with their versions.
+    pub packages: Vec<(String, String)>,
+    /// Those that it goes without because their images could not be had.
+    pub left_out: Vec<LeftOut>,
+    /// Whether the price list has no address from which the node could get updates.
+    pub offline_only: bool,
+}
+
+impl Bake {
+    /// A distro that [buys](Distro::buys) needs a price list.
+    pub fn new(
+        distro: Distro,
+        price_list: Option<PriceList>,
+        fetcher: Fetcher,
+        components: components::Cache,
+    ) -> Self {
+        Self {
+            distro,
+            price_list,
+            fetcher,
+            components,
+        }
+    }
+
+    /// Writes the image to `output`, whole or not at all. The same inputs give the same bytes.
+    pub async fn write(self, output: PathBuf) -> anyhow::Result<BakedImage> {
+        ensure!(
+            output.metadata().map_or(true, |there| there.is_file()),
+            "{} уже существует и не является файлом; укажите в --выход имя файла",
+            output.display()
+        );
+        let seed = tempfile::Builder::new().prefix("assnetes-").tempdir()?;
+        let copied = match (&self.price_list, self.distro.buys()) {
+            (Some(list), true) => Some(
+                list.copy(&self.fetcher, self.distro.name(), seed.path())
+                    .await?,
+            ),
+            (None, true) => anyhow::bail!("этому дистрибутиву нужен прайс-лист"),
+            (_, false) => None,
+        };
+        tokio::task::spawn_blocking(move || self.assemble(copied, seed.path(), &output)).await?
+    }
+
+    fn assemble(
+        &self,
+        copied: Option<Copied>,
+        seed: &Path,
+        output: &Path,
+    ) -> anyhow::Result<BakedImage> {
+        let parameters = copied.as_ref().map(Copied::parameters).unwrap_or_default();
+        let addons = self.distro.compile_addons(&parameters)?;
+        let own = OwnFiles::find()?;
+        let mut images = self.node_images(&own, seed)?;
+        let baked = Baked {
+            distro: self.distro.name().to_owned(),
+            time: copied
+                .as_ref()
+                .map(|copied| copied.time)
+                .unwrap_or_default(),
+            administrator_ca: crate::administrator()?.certificate().to_owned(),
+            modules: self.distro.modules(),
+            sysctls: self.distro.sysctls(),
+            images: images.values().cloned().collect(),
+            pause_image: images.remove(PAUSE).context("нет образа pause")?,
+            addons,
+            purchase: copied.as_ref().map(|copied| copied.purchase.clone()),
+        };
+
+        let debian = self.components.debian(root::DEBIAN_PACKAGES)?;
+        let kernel = Kernel::open(&self.components, &debian)?;
+        let mut root = root::base(&self.components, &debian, &own, &baked.distro)?;
+        kernel.add_to_root(
+            &mut root,
+            baked.modules.iter().map(|words| words[0].as_str()),
+        )?;
+        root.copy(layout::PRICE_LIST, seed, |_| false)?;
+        root.text(layout::BAKED, serde_json::to_vec(&baked)?);
+        let contents = disk::Contents {
+            boot_loader: fs_err::read(debian.root.join(BOOT_LOADER))?,
+            kernel: fs_err::read(&kernel.image)?,
+            initramfs: kernel.initramfs(&own)?,
+            root,
+        };
+        let mut file = AtomicFile::create(output)?;
+        disk::write(file.file(), &contents)
+            .with_context(|| format!("не записать {}", output.display()))?;
+        file.commit()?;
+        let offline_only = baked
+            .purchase
+            .is_some_and(|purchase| purchase.is_offline_only());
+        let (packages, left_out) = copied
+            .map(|copied| (copied.packages, copied.left_out))
+            .unzip();
+        Ok(BakedImage {
+            packages: packages.unwrap_or_default(),
+            left_out: left_out.unwrap_or_default(),
+            offline_only,
+        })
+    }
+
+    /// Puts pause and the distro's own images into `seed`.
+    fn node_images(
+        &self,
+        own: &OwnFiles,
+        seed: &Path,
+    ) -> anyhow::Result<BTreeMap<String, ImageRef>> {
+        let file = self.distro.folder().join("images.yaml");
+        let mut definitions = match file.exists() {
+            true => Definition::read_all(&file)?,
+            false => BTreeMap::new(),
+        };
+        definitions
+            .entry(PAUSE.to_owned())
+            .or_insert_with(|| Definition {
+                layers: vec![Layer {
+                    own: true,
+                    ..Layer::default()
+                }],
+                entrypoint: [layout::INTERNAL, PAUSE].map(str::to_owned).into(),
+                user: "65535:65535".to_owned(),
+                ..Definition::default()
+            });
+        let cache = self.fetcher.cache();
+        let assembler = Assembler::new(cache.clone(), self.components.clone(), Some(own.layer()));
+        let assemble = |(name, definition): (String, Definition)| {
+            let image = assembler.assemble(&definition, self.distro.folder())?;
+            cache.copy_into(seed, image.parts().map(|part| part.digest))?;
+            let reference: ImageRef = format!("node.invalid/{name}:latest").parse()?;
+            Ok((name, reference.pinned(image.manifest.digest)))
+        };
+        definitions.into_iter().map(assemble).collect()
+    }
+}

@@ -1,0 +1,245 @@
+//! The disk image: a partition table, the boot partition and two root slots. The rest is left
+//! empty for the node's state, and takes no room in the file.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Seek, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use backhand::{FilesystemReader, InnerNode};
+use gpt::partition::Partition;
+use gpt::{GptConfig, partition_types};
+use node::baked::Baked;
+use node::layout::{self, BOOT_PARTITION, ROOT_PARTITIONS};
+use rustix::fs::SeekFrom::Data;
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use crate::tree::Tree;
+
+const MIB: u64 = 1 << 20;
+const SECTOR: u64 = 512;
+const BOOT: Range<u64> = MIB..257 * MIB;
+const SLOT: u64 = 1536 * MIB;
+const ROOTS: [Range<u64>; 2] = [
+    BOOT.end..BOOT.end + SLOT,
+    BOOT.end + SLOT..BOOT.end + 2 * SLOT,
+];
+const SIZE: u64 = 20 << 30;
+
+pub struct Contents {
+    pub boot_loader: Vec<u8>,
+    pub kernel: Vec<u8>,
+    pub initramfs: Vec<u8>,
+    pub root: Tree,
+}
+
+pub fn write(disk: &File, contents: &Contents) -> anyhow::Result<()> {
+    disk.set_len(SIZE)?;
+    let mut buffered = BufWriter::with_capacity(1 << 20, disk);
+    let size = contents
+        .root
+        .write_squashfs(&mut buffered, ROOTS[0].start)?;
+    buffered.flush()?;
+    ensure!(
+        size <= SLOT,
+        "корень образа занял {} МиБ, а в разделе {} МиБ; уберите лишние пакеты флагом --без",
+        size / MIB,
+        SLOT / MIB
+    );
+    let boot = boot_partition(contents)?;
+    copy_data(&boot, disk, 0..BOOT.end - BOOT.start, BOOT.start)?;
+
+    let mut hasher = Sha256::new();
+    for range in [BOOT, ROOTS[0].start..ROOTS[0].start + size] {
+        for_each_block(disk, range, |_, block| {
+            hasher.update(block);
+            Ok(())
+        })?;
+    }
+    write_table(disk, &hasher.finalize())
+}
+
+fn boot_partition(contents: &Contents) -> io::Result<File> {
+    let entry = format!(
+        "title Assnetes\nlinux /assnetes/a/linux\ninitrd /assnetes/a/initramfs\n\
+         options {}={} LD_LIBRARY_PATH={} console=tty0 console=ttyS0,115200 quiet loglevel=3 \
+         gpt panic=10 net.ifnames=0 audit=0\n",
+        layout::ROOT_ARGUMENT,
+        ROOT_PARTITIONS[0],
+        layout::LIBRARIES,
+    );
+    let volume = tempfile::tempfile()?;
+    volume.set_len(BOOT.end - BOOT.start)?;
+    let options = fatfs::FormatVolumeOptions::new().volume_label(*b"ASSNETES   ");
+    let options = options
+        .fat_type(fatfs::FatType::Fat32)
+        .bytes_per_cluster(2048);
+    fatfs::format_volume(&volume, options)?;
+    (&volume).rewind()?;
+    let system = fatfs::FileSystem::new(&volume, fatfs::FsOptions::new())?;
+    for (path, content) in [
+        ("EFI/BOOT/BOOTX64.EFI", contents.boot_loader.as_slice()),
+        ("loader/loader.conf", b"timeout 0\neditor no\n"),
+        ("loader/entries/assnetes-a.conf", entry.as_bytes()),
+        ("assnetes/a/linux", &contents.kernel),
+        ("assnetes/a/initramfs", &contents.initramfs),
+    ] {
+        for (end, _) in path.match_indices('/') {
+            system.root_dir().create_dir(&path[..end])?;
+        }
+        system.root_dir().create_file(path)?.write_all(content)?;
+    }
+    system.unmount()?;
+    Ok(volume)
+}
+
+/// Every identifier comes from `digest`, so the disk's own identifies its content.
+fn write_table(mut disk: &File, digest: &[u8]) -> anyhow::Result<()> {
+    let id = |name: &str| {
+        let hash = Sha256::new()
+            .chain_update(digest)
+            .chain_update(name)
+            .finalize();
+        uuid::Builder::from_random_bytes(std::array::from_fn(|index| hash[index])).into_uuid()
+    };
+    let partition = |name: &str, range: &Range<u64>, kind| Partition {
+        part_type_guid: kind,
+        part_guid: id(name),
+        first_lba: range.start / SECTOR,
+        last_lba: range.end / SECTOR - 1,
+        flags: 0,
+        name: name.to_owned(),
+    };
+    gpt::mbr::ProtectiveMBR::with_lb_size((SIZE / SECTOR - 1).try_into()?)
+        .overwrite_lba0(&mut disk)?;
+    let mut table = GptConfig::new()
+        .writable(true)
+        .create_from_device(disk, Some(id("disk")))?;
+    table.update_partitions(BTreeMap::from([
+        (1, partition(BOOT_PARTITION, &BOOT, partition_types::EFI)),
+        (
+            2,
+            partition(ROOT_PARTITIONS[0], &ROOTS[0], partition_types::LINUX_FS),
+        ),
+        (
+            3,
+            partition(ROOT_PARTITIONS[1], &ROOTS[1], partition_types::LINUX_FS),
+        ),
+    ]))?;
+    table.write()?;
+    Ok(())
+}
+
+/// Visits the parts of `range` that hold data, skipping the file's holes.
+fn for_each_block(
+    file: &File,
+    range: Range<u64>,
+    mut visit: impl FnMut(u64, &[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut buffer = vec![0; MIB as usize];
+    let mut offset = range.start;
+    while offset < range.end {
+        let block = &mut buffer[..MIB.min(range.end - offset) as usize];
+        let is_hole = match rustix::fs::seek(file, Data(offset)) {
+            Ok(data) => data >= offset + block.len() as u64,
+            Err(error) => error == rustix::io::Errno::NXIO,
+        };
+        if !is_hole {
+            file.read_exact_at(block, offset)?;
+            if block.iter().any(|byte| *byte != 0) {
+                visit(offset, block)?;
+            }
+        }
+        offset += block.len() as u64;
+    }
+    Ok(())
+}
+
+/// Copies `range` to where `to` has only zeros, at `shift` bytes further on.
+fn copy_data(from: &File, to: &File, range: Range<u64>, shift: u64) -> io::Result<()> {
+    for_each_block(from, range, |offset, block| {
+        to.write_all_at(block, offset + shift)
+    })
+}
+
+/// A baked image, opened for reading.
+pub struct Image {
+    file: File,
+    /// Differs between images whose content differs.
+    pub id: Uuid,
+    root: u64,
+    /// Where the state partition starts.
+    end: u64,
+}
+
+impl Image {
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        let path_text = path.display();
+        let file = File::open(path).with_context(|| {
+            format!("не открыть образ {path_text}; соберите его командой «1sctl образ собрать»")
+        })?;
+        Self::read(file).with_context(|| {
+            format!("{path_text}: это не образ Assnetes; нужен файл от «1sctl образ собрать»")
+        })
+    }
+
+    fn read(file: File) -> anyhow::Result<Self> {
+        let table = GptConfig::new().open_from_device(&file)?;
+        let slot = |name: &str| {
+            let found = table.partitions().values().find(|found| found.name == name);
+            let bytes = |sector: u64| sector.saturating_mul(SECTOR);
+            let found = found.with_context(|| format!("нет раздела {name}"))?;
+            anyhow::Ok(bytes(found.first_lba)..bytes(found.last_lba).saturating_add(SECTOR))
+        };
+        let (root, end) = (
+            slot(ROOT_PARTITIONS[0])?.start,
+            slot(ROOT_PARTITIONS[1])?.end,
+        );
+        let id = *table.guid();
+        ensure!(file.metadata()?.len() >= end, "файл обрезан");
+        Ok(Self {
+            file,
+            id,
+            root,
+            end,
+        })
+    }
+
+    pub fn root(&self) -> anyhow::Result<FilesystemReader<'_>> {
+        let reader =
+            FilesystemReader::from_reader_with_offset(BufReader::new(&self.file), self.root);
+        reader.context("корень образа повреждён; соберите образ заново")
+    }
+
+    pub fn description(&self) -> anyhow::Result<Baked> {
+        let root = self.root()?;
+        let found = root
+            .files()
+            .find(|node| node.fullpath == Path::new(layout::BAKED));
+        let Some(InnerNode::File(file)) = found.map(|node| &node.inner) else {
+            anyhow::bail!("в образе нет {}; соберите его заново", layout::BAKED);
+        };
+        Ok(serde_json::from_reader(BufReader::new(
+            root.file(file).reader(),
+        ))?)
+    }
+
+    /// Writes the image over the start of a node's disk. The state partition's content stays,
+    /// and the node finds it again.
+    pub fn write_onto(&self, disk: &File) -> io::Result<()> {
+        let (size, fresh) = (self.file.metadata()?.len(), disk.metadata()?.len() == 0);
+        if fresh {
+            disk.set_len(size)?;
+        } else {
+            let punch =
+                rustix::fs::FallocateFlags::PUNCH_HOLE | rustix::fs::FallocateFlags::KEEP_SIZE;
+            rustix::fs::fallocate(disk, punch, 0, self.end)?;
+        }
+        copy_data(&self.file, disk, 0..if fresh { size } else { self.end }, 0)?;
+        disk.sync_all()
+    }
+}

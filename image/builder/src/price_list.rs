@@ -1,0 +1,172 @@
+//! The copy of the price list that an image carries: the signed index, and the charts and
+//! container images of all that the node will buy. Every byte is verified on the way in.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use jiff::Timestamp;
+use node::baked::Purchase;
+use pricelist::Index;
+use pricelist::fetch::{Fetcher, Location};
+use pricelist::image::ImageRef;
+use pricelist::recipe::NO_ADDRESS;
+use pricelist::seed::{Chosen, Seeded, Wanted, seed};
+use signing::{PublicKey, Trust};
+
+/// A published price list, and what to do without.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct PriceList {
+    /// Its folder or URL.
+    pub from: String,
+    /// The publisher's key.
+    pub key: PublicKey,
+    /// Requirements that the node does not buy.
+    pub without: Vec<String>,
+    /// Whether to go without a package whose images cannot be had, rather than fail.
+    pub skip_unavailable: bool,
+}
+
+/// A package that could not be had.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct LeftOut {
+    /// Its name.
+    pub package: String,
+    /// Why.
+    pub cause: String,
+}
+
+pub struct Copied {
+    pub purchase: Purchase,
+    pub packages: Vec<(String, String)>,
+    pub left_out: Vec<LeftOut>,
+    /// When the index was signed. It was unexpired at the bake, and so it was then.
+    pub time: Timestamp,
+    key: PublicKey,
+}
+
+impl Copied {
+    /// What the addons see as `Параметры`.
+    pub fn parameters(&self) -> BTreeMap<String, String> {
+        BTreeMap::from([
+            ("Адрес".to_owned(), self.purchase.url.clone()),
+            ("Ключ".to_owned(), self.key.to_pem()),
+        ])
+    }
+}
+
+impl PriceList {
+    /// The whole of the price list at `from`.
+    pub fn new(from: String, key: PublicKey) -> Self {
+        Self {
+            from,
+            key,
+            without: Vec::new(),
+            skip_unavailable: false,
+        }
+    }
+
+    pub(crate) async fn copy(
+        &self,
+        fetcher: &Fetcher,
+        distro: &str,
+        out: &Path,
+    ) -> anyhow::Result<Copied> {
+        let package = format!("kuberoot-{distro}");
+        let mut wanted = Wanted {
+            packages: vec![package.clone()],
+            ignore: self.without.clone(),
+        };
+        let (trust, now) = (Trust::Keys(vec![self.key.clone()]), Timestamp::now());
+        let mut left_out = Vec::new();
+        let seeded = loop {
+            let seeded = seed(fetcher, &self.from, &trust, now, &wanted, out).await;
+            let seeded = seeded.context("прайс-лист не принят")?;
+            let Some((package, cause)) = seeded.missing_images.first() else {
+                break seeded;
+            };
+            if !self.skip_unavailable || wanted.ignore.contains(package) {
+                bail!(
+                    "{package}: {cause}; чтобы собрать образ без этого пакета, добавьте --без {package}"
+                );
+            }
+            wanted.ignore.push(package.clone());
+            left_out.push(LeftOut {
+                package: package.clone(),
+                cause: cause.to_string(),
+            });
+        };
+        check_names(&self.without, &seeded.index.index)?;
+        let version = |chosen: &Chosen| (chosen.name.clone(), chosen.spec.version.clone());
+        Ok(Copied {
+            purchase: Purchase {
+                url: self.address(&seeded)?,
+                package,
+                without: wanted.ignore,
+                images: first_images(&seeded),
+            },
+            packages: seeded.packages.iter().map(version).collect(),
+            time: seeded
+                .index
+                .index
+                .generated
+                .map_or(now, |signed| signed.min(now)),
+            key: self.key.clone(),
+            left_out,
+        })
+    }
+
+    /// The address that the node follows. A folder's is the one that it was published for.
+    fn address(&self, seeded: &Seeded) -> anyhow::Result<String> {
+        let location: Location = self.from.parse()?;
+        if !matches!(&location, Location::Url(url) if url.scheme() == "file") {
+            // It displays without a password, and an image holds no secret.
+            return Ok(location.to_string());
+        }
+        let base = seeded.packages.iter().find_map(|chosen| {
+            let folder = format!("/charts/{}", chosen.name);
+            chosen
+                .spec
+                .charts()
+                .find_map(|chart| chart.repository.strip_suffix(&folder))
+        });
+        Ok(format!("{}/index.yaml", base.unwrap_or(NO_ADDRESS)))
+    }
+}
+
+/// The images of the packages that wait for no other. The rest may be needed much later, or never.
+fn first_images(seeded: &Seeded) -> Vec<ImageRef> {
+    let stands_alone = |chosen: &&Chosen| {
+        chosen
+            .spec
+            .variants
+            .iter()
+            .all(|variant| variant.requires.is_empty())
+    };
+    let images = seeded
+        .packages
+        .iter()
+        .filter(stands_alone)
+        .flat_map(|chosen| &chosen.spec.images);
+    let images = images.filter_map(|name| name.parse::<ImageRef>().ok());
+    images
+        .filter(|image| image.registry.ends_with(".invalid"))
+        .collect()
+}
+
+/// A misspelt name would quietly leave its package in.
+fn check_names(without: &[String], index: &Index) -> anyhow::Result<()> {
+    let variants = index.entries().flat_map(|(_, entry)| &entry.spec.variants);
+    let required = variants.flat_map(|variant| &variant.requires);
+    let required = required.flat_map(|need| [&need.package, &need.capability]);
+    let known = Vec::from_iter(required.chain(index.packages.keys()));
+    match without.iter().find(|name| !known.contains(name)) {
+        None => Ok(()),
+        Some(name) => match userfiles::nearest(name, known) {
+            Some(near) => bail!("--без {name}: в прайс-листе нет такого пакета; возможно, {near}"),
+            None => bail!("--без {name}: в прайс-листе нет такого пакета"),
+        },
+    }
+}

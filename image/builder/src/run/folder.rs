@@ -1,0 +1,188 @@
+//! A node's state folder on the host.
+
+use std::fs::{File, TryLockError};
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{Launch, Runtime};
+
+const FORMAT: u32 = 1;
+const RECORD: &str = "launch.json";
+const LOCK: &str = "lock";
+
+/// Loopback ports on the host.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Ports {
+    pub api: u16,
+    pub http: u16,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    format: u32,
+    runtime: Runtime,
+    /// Kept so that copies of the kubeconfig go on working.
+    ports: Ports,
+    /// The image that the VM's disk was last written from.
+    image: Option<String>,
+}
+
+/// Only one launcher at a time has it open.
+pub struct Folder {
+    path: PathBuf,
+    record: Record,
+    _lock: File,
+}
+
+impl Folder {
+    pub fn open(launch: &Launch) -> anyhow::Result<Self> {
+        let path = match &launch.state {
+            Some(path) => std::path::absolute(path)?,
+            None => default_path(launch)?,
+        };
+        let shown = path.display();
+        let made = std::fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&path);
+        made.with_context(|| format!("не создать папку состояния {shown}"))?;
+        ensure!(
+            path.join(LOCK).exists() || fs_err::read_dir(&path)?.next().is_none(),
+            "в папке {shown} чужие файлы; укажите в --состояние пустую или новую"
+        );
+        let lock = fs_err::File::create(path.join(LOCK))?.into_file();
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => bail!(
+                "узел из папки {shown} уже запущен; остановите его или укажите другое --состояние"
+            ),
+            outcome => outcome?,
+        }
+        let last = read_record(&path.join(RECORD))?;
+        if last
+            .as_ref()
+            .is_some_and(|last| last.runtime != launch.runtime)
+        {
+            bail!("в папке {shown} данные узла из другой среды; смените --среда или --состояние");
+        }
+        let last_ports = last.as_ref().map_or(
+            Ports {
+                api: 6443,
+                http: 8080,
+            },
+            |last| last.ports,
+        );
+        let api = reserve(launch.api_port, last_ports.api)?;
+        let http = reserve(launch.http_port, last_ports.http)?;
+        let record = Record {
+            format: FORMAT,
+            runtime: launch.runtime,
+            ports: Ports {
+                api: api.local_addr()?.port(),
+                http: http.local_addr()?.port(),
+            },
+            image: last.and_then(|last| last.image),
+        };
+        let folder = Self {
+            path,
+            record,
+            _lock: lock,
+        };
+        folder.save()?;
+        Ok(folder)
+    }
+
+    fn save(&self) -> anyhow::Result<()> {
+        let text = serde_json::to_vec_pretty(&self.record)?;
+        Ok(userfiles::write_atomic(self.path.join(RECORD), text)?)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn ports(&self) -> Ports {
+        self.record.ports
+    }
+
+    pub fn image(&self) -> Option<&str> {
+        self.record.image.as_deref()
+    }
+
+    pub fn set_image(&mut self, id: Option<String>) -> anyhow::Result<()> {
+        self.record.image = id;
+        self.save()
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.path.join("kubeconfig")
+    }
+
+    pub fn console(&self) -> PathBuf {
+        self.path.join("console.log")
+    }
+
+    /// Starts an empty console, so nothing that an earlier boot said is taken for news.
+    pub fn start_console(&self) -> std::io::Result<File> {
+        let mut options = fs_err::OpenOptions::new();
+        let file = options.create(true).append(true).open(self.console())?;
+        file.set_len(0)?;
+        Ok(file.into_file())
+    }
+
+    pub fn console_end(&self) -> String {
+        let bytes = std::fs::read(self.console()).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes).replace(['\x1b', '\r'], "");
+        let lines = Vec::from_iter(text.lines());
+        lines[lines.len().saturating_sub(10)..].join("\n")
+    }
+}
+
+fn default_path(launch: &Launch) -> std::io::Result<PathBuf> {
+    let image = fs_err::canonicalize(&launch.image)?;
+    let hash = hex::encode(&Sha256::digest(image.as_os_str().as_encoded_bytes())[..3]);
+    let runtime = match launch.runtime {
+        Runtime::Vm => "vm",
+        Runtime::Sandbox => "sandbox",
+    };
+    let name = format!(
+        "{}-{hash}-{runtime}",
+        image.file_stem().unwrap_or_default().display()
+    );
+    Ok(userfiles::folders::data().join("nodes").join(name))
+}
+
+fn read_record(path: &Path) -> anyhow::Result<Option<Record>> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    let damaged = || {
+        format!(
+            "файл {} повреждён; удалите его, данные узла останутся",
+            path.display()
+        )
+    };
+    let value: serde_json::Value =
+        serde_json::from_slice(&fs_err::read(path)?).with_context(damaged)?;
+    let is_newer = value["format"]
+        .as_u64()
+        .is_some_and(|format| format > FORMAT.into());
+    ensure!(
+        !is_newer,
+        "файл {} записан более новой версией 1sctl; обновите её",
+        path.display()
+    );
+    serde_json::from_value(value).with_context(damaged)
+}
+
+fn reserve(asked: Option<u16>, preferred: u16) -> anyhow::Result<TcpListener> {
+    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+    match asked {
+        Some(port) => bind(port).with_context(|| format!("порт {port} не занять; укажите другой")),
+        None => Ok(bind(preferred).or_else(|_| bind(0))?),
+    }
+}

@@ -1,0 +1,252 @@
+//! Booting an image and following its console.
+
+mod authority;
+mod folder;
+mod namespaces;
+mod qemu;
+mod sandbox;
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use node::console::Event;
+use serde::{Deserialize, Serialize};
+use tokio::process::Child;
+
+use crate::disk::Image;
+use folder::{Folder, Ports};
+
+/// How an image is run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Runtime {
+    /// QEMU with UEFI, under KVM where that works.
+    Vm,
+    /// Linux namespaces on this machine's kernel.
+    Sandbox,
+}
+
+/// What to boot, and how. The image itself is only read.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The baked image.
+    pub image: PathBuf,
+    /// Where it runs.
+    pub runtime: Runtime,
+    /// The folder for the node's data; by default one for this image in the user's data folder.
+    pub state: Option<PathBuf>,
+    /// Whether the node can reach anything outside itself.
+    pub network: bool,
+    /// The loopback port for the API server; by default the last one, or any that is free.
+    pub api_port: Option<u16>,
+    /// The same for the node's port 80.
+    pub http_port: Option<u16>,
+}
+
+/// A node that is running. Dropping it cuts its power.
+pub struct Running {
+    folder: Folder,
+    process: Child,
+    control: Control,
+    console: BufReader<fs_err::File>,
+    line: Vec<u8>,
+    name: String,
+    fingerprint: Option<String>,
+    is_ours: bool,
+    has_failed: bool,
+}
+
+enum Control {
+    Vm(qemu::Monitor),
+    Sandbox(sandbox::Leash),
+}
+
+impl Launch {
+    /// With a default state folder and ports, and no network.
+    pub fn new(image: PathBuf, runtime: Runtime) -> Self {
+        Self {
+            image,
+            runtime,
+            state: None,
+            network: false,
+            api_port: None,
+            http_port: None,
+        }
+    }
+
+    /// Powers the node on. A VM lives no longer than the thread that polls this.
+    pub async fn start(&self) -> anyhow::Result<Running> {
+        let image = Image::open(&self.image)?;
+        let baked = image.description()?;
+        let is_ours = baked.administrator_ca == crate::administrator()?.certificate();
+        let mut folder = Folder::open(self)?;
+        let (process, control) = match self.runtime {
+            Runtime::Vm => {
+                let (process, monitor) = qemu::start(self, &image, &mut folder).await?;
+                (process, Control::Vm(monitor))
+            }
+            Runtime::Sandbox => {
+                let (process, leash) = sandbox::start(self, &folder).await?;
+                (process, Control::Sandbox(leash))
+            }
+        };
+        Ok(Running {
+            console: BufReader::new(fs_err::File::open(folder.console())?),
+            line: Vec::new(),
+            name: baked.distro,
+            fingerprint: None,
+            folder,
+            process,
+            control,
+            is_ours,
+            has_failed: false,
+        })
+    }
+}
+
+impl Running {
+    /// The node's next event, or nothing once it is off. By [`Event::ApiReady`] the kubeconfig
+    /// is written. It can be cancelled and called again.
+    pub async fn next(&mut self) -> anyhow::Result<Option<Event>> {
+        loop {
+            let ended = self.process.try_wait()?;
+            self.console.read_until(b'\n', &mut self.line)?;
+            if self.line.ends_with(b"\n") {
+                let line = std::mem::take(&mut self.line);
+                match Event::on_line(&String::from_utf8_lossy(&line)) {
+                    Some(event) => return self.note(&event).map(|()| Some(event)),
+                    None => continue,
+                }
+            }
+            match ended {
+                Some(status) if status.success() => return Ok(None),
+                Some(status) => bail!("узел оборвался ({status}):\n{}", self.folder.console_end()),
+                None => tokio::time::sleep(Duration::from_millis(50)).await,
+            }
+        }
+    }
+
+    fn note(&mut self, event: &Event) -> anyhow::Result<()> {
+        match event {
+            Event::Authority(fingerprint) => self.fingerprint = Some(fingerprint.clone()),
+            Event::ApiReady if self.is_ours => self.write_kubeconfig()?,
+            Event::Failed(_) => self.has_failed = true,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn write_kubeconfig(&self) -> anyhow::Result<()> {
+        let fingerprint = self.fingerprint.as_deref();
+        let fingerprint =
+            fingerprint.context("узел не показал отпечаток своего центра сертификации")?;
+        let port = self.folder.ports().api;
+        let ca = authority::fetch(port, fingerprint)
+            .context("сертификат API не сходится с отпечатком на консоли узла")?;
+        let identity = crate::administrator()?.client("administrator", Some("system:masters"))?;
+        let config = identity.kubeconfig(&self.name, &format!("https://127.0.0.1:{port}"), &ca);
+        Ok(userfiles::write_private(
+            self.folder.kubeconfig(),
+            format!("{config:#}\n"),
+        )?)
+    }
+
+    /// A node whose boot failed only shows the cause, and has nothing to lose.
+    pub fn can_shut_down(&self) -> bool {
+        !self.has_failed
+    }
+
+    /// Asks the node to shut down. It may not hear this early in its boot, so ask again until
+    /// [`next`](Self::next) gives nothing.
+    pub async fn press_power_button(&mut self) {
+        match &mut self.control {
+            Control::Vm(monitor) => monitor.power_down().await,
+            Control::Sandbox(leash) => leash.release(),
+        }
+    }
+
+    /// The administrator's kubeconfig, unless the image was baked with another's key.
+    pub fn kubeconfig(&self) -> Option<PathBuf> {
+        self.is_ours.then(|| self.folder.kubeconfig())
+    }
+
+    /// The folder with the node's data and `console.log`.
+    pub fn state(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The loopback port that leads to the node's port 80.
+    pub fn http_port(&self) -> u16 {
+        self.folder.ports().http
+    }
+
+    /// Whether the processor is emulated, which makes everything many times slower.
+    pub fn is_emulated(&self) -> bool {
+        matches!(&self.control, Control::Vm(monitor) if monitor.emulated)
+    }
+}
+
+/// What the launcher starts its own executable as, with [`node::layout::INTERNAL`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Helper {
+    /// Makes a sandbox's namespaces and forwards its ports.
+    Namespaces,
+    /// Becomes another program, which ends when the launcher does.
+    Tied,
+}
+
+impl Helper {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Namespaces => "namespaces",
+            Self::Tied => "tied",
+        }
+    }
+
+    /// The helper that `name` starts.
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Namespaces, Self::Tied]
+            .into_iter()
+            .find(|helper| helper.name() == name)
+    }
+
+    /// Does its work. Call it before any thread is started.
+    pub fn run(self, arguments: &[std::ffi::OsString]) -> anyhow::Result<()> {
+        let (first, rest) = arguments.split_first().context("не хватает аргументов")?;
+        match self {
+            Self::Namespaces => {
+                namespaces::run(&serde_json::from_slice(first.as_encoded_bytes())?, rest)
+            }
+            Self::Tied => qemu::become_tied(first, rest),
+        }
+    }
+
+    /// It is in a process group of its own, so that Ctrl-C reaches only the launcher.
+    fn command(self, folder: &Folder) -> anyhow::Result<tokio::process::Command> {
+        let mut command = tokio::process::Command::new(std::env::current_exe()?);
+        command.args([node::layout::INTERNAL, self.name()]);
+        command
+            .current_dir(folder.path())
+            .process_group(0)
+            .kill_on_drop(true);
+        command
+            .stdin(std::process::Stdio::piped())
+            .stdout(std::process::Stdio::piped());
+        command.stderr(folder.start_console()?);
+        Ok(command)
+    }
+}
+
+/// Fails with the package to install unless `program` is on the path.
+fn require(program: &str, package: &str) -> anyhow::Result<()> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&path).any(|folder| folder.join(program).is_file());
+    anyhow::ensure!(
+        found,
+        "нет программы {program}; установите её: apt-get install {package}"
+    );
+    Ok(())
+}

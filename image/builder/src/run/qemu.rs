@@ -1,0 +1,149 @@
+//! The node as a virtual machine.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+use anyhow::Context;
+use node::layout::API_PORT;
+use rustix::process::Signal;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, ChildStdin};
+
+use super::{Folder, Helper, Launch, Ports};
+use crate::disk::Image;
+
+const QEMU: &str = "qemu-system-x86_64";
+const DISK: &str = "disk.img";
+
+/// Where Debian, Ubuntu, Fedora and Arch keep the firmware; `VARS` is beside `CODE`.
+const FIRMWARE: &[&str] = &[
+    "/usr/share/OVMF/OVMF_CODE_4M.fd",
+    "/usr/share/OVMF/OVMF_CODE.fd",
+    "/usr/share/edk2/ovmf/OVMF_CODE.fd",
+    "/usr/share/edk2/x64/OVMF_CODE.4m.fd",
+];
+
+pub struct Monitor {
+    input: Option<ChildStdin>,
+    pub emulated: bool,
+}
+
+impl Monitor {
+    pub async fn power_down(&mut self) {
+        self.send("system_powerdown").await;
+    }
+
+    /// If QEMU has ended, the console says why.
+    async fn send(&mut self, command: &str) {
+        if let Some(input) = &mut self.input {
+            let _ = input
+                .write_all(format!("{{\"execute\": \"{command}\"}}\n").as_bytes())
+                .await;
+        }
+    }
+}
+
+pub async fn start(
+    launch: &Launch,
+    image: &Image,
+    folder: &mut Folder,
+) -> anyhow::Result<(Child, Monitor)> {
+    super::require(QEMU, "qemu-system-x86")?;
+    let firmware = FIRMWARE.iter().find(|path| Path::new(path).exists());
+    let firmware = firmware.context("нет прошивки UEFI; установите её: apt-get install ovmf")?;
+    let variables = fs_err::read(firmware.replace("CODE", "VARS"))?;
+    userfiles::write_atomic(folder.path().join("firmware.fd"), variables)?;
+    refresh_disk(image, folder)?;
+
+    let emulated = !kvm_works();
+    let mut command = Helper::Tied.command(folder)?;
+    let arguments = arguments(firmware, emulated, launch.network, folder.ports());
+    command.arg(QEMU).args(arguments.split_whitespace());
+    let mut process = command.stdout(std::process::Stdio::null()).spawn()?;
+    let input = process.stdin.take();
+    let mut monitor = Monitor { input, emulated };
+    monitor.send("qmp_capabilities").await;
+    Ok((process, monitor))
+}
+
+/// The node runs on a copy of the image. A rebaked image replaces the system and keeps the data.
+fn refresh_disk(image: &Image, folder: &mut Folder) -> anyhow::Result<()> {
+    let (path, id) = (folder.path().join(DISK), image.id.to_string());
+    if !path.exists() {
+        let mut disk = userfiles::AtomicFile::create(&path)?;
+        image.write_onto(disk.file())?;
+        disk.commit()?;
+    } else if folder.image() != Some(&id) {
+        // Until the record names the image again, every start repeats the write.
+        folder.set_image(None)?;
+        let disk = fs_err::OpenOptions::new().write(true).open(&path)?;
+        image.write_onto(disk.file())?;
+    }
+    folder.set_image(Some(id))
+}
+
+/// `/dev/kvm` can exist where the processor offers no virtualisation.
+fn kvm_works() -> bool {
+    let processor = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    processor
+        .split_whitespace()
+        .any(|flag| matches!(flag, "vmx" | "svm"))
+        && File::options()
+            .read(true)
+            .write(true)
+            .open("/dev/kvm")
+            .is_ok()
+}
+
+/// Files are named from the state folder, whose own path may have any character in it.
+fn arguments(firmware: &str, emulated: bool, network: bool, ports: Ports) -> String {
+    // Newer processors' vector instructions are slower to emulate than to go without.
+    let processor = match emulated {
+        true => "-accel tcg,thread=multi,tb-size=1024 -cpu Westmere",
+        false => "-accel kvm -cpu host",
+    };
+    let cores = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
+    let restrict = if network { "off" } else { "on" };
+    let Ports { api, http } = ports;
+    format!(
+        "-nodefaults -display none -machine q35,smm=off,sata=off {processor} -smp {cores} -m 3072
+         -drive if=pflash,format=raw,readonly=on,file={firmware}
+         -drive if=pflash,format=raw,file=firmware.fd
+         -drive if=none,id=disk,format=raw,discard=unmap,file={DISK}
+         -device virtio-blk-pci,drive=disk,bootindex=0 -device virtio-rng-pci
+         -netdev user,id=net,ipv6=off,restrict={restrict},\
+         hostfwd=tcp:127.0.0.1:{api}-:{API_PORT},hostfwd=tcp:127.0.0.1:{http}-:80
+         -device virtio-net-pci,netdev=net,romfile=
+         -chardev file,id=console,append=on,path=console.log -serial chardev:console -qmp stdio"
+    )
+}
+
+pub fn become_tied(program: &OsStr, arguments: &[OsString]) -> anyhow::Result<()> {
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    let error = std::process::Command::new(program).args(arguments).exec();
+    Err(error).with_context(|| format!("не запустить {}", program.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_vm_is_cut_off_unless_asked_and_listens_only_on_loopback() {
+        let netdev = |network| {
+            let all = arguments("code.fd", true, network, Ports { api: 1, http: 2 });
+            all.split_whitespace()
+                .find(|word| word.starts_with("user,"))
+                .unwrap()
+                .to_owned()
+        };
+        let forwards = "hostfwd=tcp:127.0.0.1:1-:6443,hostfwd=tcp:127.0.0.1:2-:80";
+        assert_eq!(
+            netdev(false),
+            format!("user,id=net,ipv6=off,restrict=on,{forwards}")
+        );
+        assert!(netdev(true).contains("restrict=off"));
+    }
+}

@@ -1,0 +1,64 @@
+//! What a bake tells the node.
+
+use std::collections::BTreeMap;
+
+use anyhow::Context;
+use pricelist::fetch::Location;
+use pricelist::image::ImageRef;
+use serde::{Deserialize, Serialize};
+
+use crate::layout;
+
+/// The image's description. It travels with the executable that reads it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Baked {
+    /// The distro's name, which a new node takes as its own.
+    pub distro: String,
+    /// The time at which the price list was verified. The node's clock is never earlier.
+    pub time: jiff::Timestamp,
+    /// The PEM certificate of the authority whose clients administer the cluster.
+    pub administrator_ca: String,
+    /// Kernel modules to load, each with its parameters.
+    pub modules: Vec<Vec<String>>,
+    /// Kernel settings, by their dotted names.
+    pub sysctls: BTreeMap<String, String>,
+    /// The node's own container images, as `name:tag@digest`.
+    pub images: Vec<ImageRef>,
+    /// The one among them that holds a pod's namespaces.
+    pub pause_image: ImageRef,
+    /// The compiled addons.
+    pub addons: Vec<serde_json::Value>,
+    /// What to buy; nothing for a node without a package manager.
+    pub purchase: Option<Purchase>,
+}
+
+/// The order that the node places for itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Purchase {
+    /// The address of the price list whose copy the image carries.
+    pub url: String,
+    /// The meta package.
+    pub package: String,
+    /// Requirements to go without.
+    pub without: Vec<String>,
+    /// The images of the first packages to be bought, which are worth unpacking ahead.
+    pub images: Vec<ImageRef>,
+}
+
+impl Purchase {
+    /// Whether the price list's address is one that cannot be followed.
+    pub fn is_offline_only(&self) -> bool {
+        self.url
+            .parse()
+            .is_ok_and(|location| Location::is_offline_only(&location))
+    }
+}
+
+impl Baked {
+    pub(crate) fn read() -> anyhow::Result<Self> {
+        let text = fs_err::read(layout::BAKED)?;
+        serde_json::from_slice(&text).with_context(|| format!("{} is damaged", layout::BAKED))
+    }
+}

@@ -1,0 +1,216 @@
+//! The certificates and configuration files of one boot, all under `/run`.
+
+use std::net::Ipv4Addr;
+use std::path::Path;
+
+use pricelist::image::ImageRef;
+use serde_json::{Value, json};
+
+use crate::baked::Baked;
+use crate::init::Platform;
+use crate::layout::*;
+use crate::pki::Identity;
+use crate::state::State;
+
+/// The API server, when it calls the kubelet.
+pub const KUBELET_CLIENT: &str = "kube-apiserver-kubelet-client";
+pub const PACKAGE_MANAGER: &str = "kubepkg-controller";
+
+/// Writes a file that only root reads. `/run` is memory, so there is nothing to flush.
+fn write(name: &str, content: impl ToString) -> std::io::Result<()> {
+    userfiles::write_private(Path::new(RUN).join(name), content.to_string())
+}
+
+pub fn kubeconfig(service: &str) -> String {
+    format!("{RUN}/{service}.kubeconfig")
+}
+
+/// A client for one of our own services.
+pub async fn client(service: &str) -> anyhow::Result<kube::Client> {
+    let file = kube::config::Kubeconfig::read_from(kubeconfig(service))?;
+    let config = kube::Config::from_custom_kubeconfig(file, &Default::default()).await?;
+    Ok(config.try_into()?)
+}
+
+pub fn write_all(state: &State, baked: &Baked, platform: Platform) -> anyhow::Result<()> {
+    let name = &state.record.name;
+    write_credentials(state, baked)?;
+    write("machine-id", format!("{}\n", state.record.machine_id))?;
+    write("hosts", format!("127.0.0.1 localhost {name}\n"))?;
+    write("encryption.json", encryption(&state.record.secrets_key))?;
+    write("kubelet.json", kubelet(platform))?;
+    write("containerd.toml", containerd(&baked.pause_image, platform))?;
+    write("cni/10-pods.conflist", pod_network())?;
+    write("pods.nft", masquerade())?;
+    let mirror = format!("[host.\"http://127.0.0.1:{REGISTRY_PORT}\"]\n");
+    let mirror = mirror + "capabilities = [\"pull\", \"resolve\"]\n";
+    Ok(write("registries/_default/hosts.toml", mirror)?)
+}
+
+/// With no server the node names itself, where nothing listens: CoreDNS needs some server to
+/// start, and this way an outside name fails at once.
+pub fn write_resolvers(servers: &[Ipv4Addr]) -> std::io::Result<()> {
+    let servers = if servers.is_empty() {
+        &[INNER_ADDRESS]
+    } else {
+        servers
+    };
+    let lines = servers
+        .iter()
+        .take(3)
+        .map(|ip| format!("nameserver {ip}\n"));
+    userfiles::write_atomic(Path::new(RUN).join("resolv.conf"), String::from_iter(lines))
+}
+
+fn write_credentials(state: &State, baked: &Baked) -> anyhow::Result<()> {
+    let (ca, name) = (&state.cluster_ca, &state.record.name);
+    write("ca.crt", ca.certificate())?;
+    write(
+        "clients.crt",
+        ca.certificate().to_owned() + &baked.administrator_ca,
+    )?;
+    write("proxy-ca.crt", state.proxy_ca.certificate())?;
+    write("token.key", &state.record.token_key)?;
+    write(
+        "token.pub",
+        rcgen::KeyPair::from_pem(&state.record.token_key)?.public_key_pem(),
+    )?;
+
+    let mut names = vec![name.clone(), "localhost".to_owned()];
+    let suffixes = ["", ".default", ".default.svc", ".default.svc.cluster.local"];
+    names.extend(suffixes.map(|suffix| format!("kubernetes{suffix}")));
+    names.extend([Ipv4Addr::LOCALHOST, INNER_ADDRESS, API_SERVICE].map(|ip| ip.to_string()));
+    for (file, Identity { certificate, key }) in [
+        ("api", ca.server(names)?),
+        ("kubelet", ca.server(vec![name.clone()])?),
+        ("kubelet-client", ca.client(KUBELET_CLIENT, None)?),
+        ("proxy-client", state.proxy_ca.client("front-proxy", None)?),
+    ] {
+        write(&format!("{file}.crt"), certificate)?;
+        write(&format!("{file}.key"), key)?;
+    }
+
+    let node_user = format!("system:node:{name}");
+    for (service, user, group) in [
+        (
+            "kube-controller-manager",
+            "system:kube-controller-manager",
+            None,
+        ),
+        ("kube-scheduler", "system:kube-scheduler", None),
+        ("kube-proxy", "system:kube-proxy", None),
+        ("kubelet", &node_user, Some("system:nodes")),
+        ("prepare", "node-init", Some("system:masters")),
+        ("kubepkg", PACKAGE_MANAGER, None),
+    ] {
+        let url = format!("https://127.0.0.1:{API_PORT}");
+        let config = ca
+            .client(user, group)?
+            .kubeconfig(name, &url, ca.certificate());
+        userfiles::write_private(kubeconfig(service), config.to_string())?;
+    }
+    Ok(())
+}
+
+fn encryption(key: &str) -> Value {
+    json!({
+        "apiVersion": "apiserver.config.k8s.io/v1",
+        "kind": "EncryptionConfiguration",
+        "resources": [{
+            "resources": ["secrets"],
+            "providers": [{"secretbox": {"keys": [{"name": "first", "secret": key}]}}],
+        }],
+    })
+}
+
+fn kubelet(platform: Platform) -> Value {
+    let mut config = json!({
+        "apiVersion": "kubelet.config.k8s.io/v1beta1",
+        "kind": "KubeletConfiguration",
+        "address": "127.0.0.1",
+        "healthzPort": 0,
+        "tlsCertFile": format!("{RUN}/kubelet.crt"),
+        "tlsPrivateKeyFile": format!("{RUN}/kubelet.key"),
+        "authentication": {"x509": {"clientCAFile": format!("{RUN}/ca.crt")}},
+        "clusterDNS": [DNS_SERVICE],
+        "clusterDomain": "cluster.local",
+        "resolvConf": format!("{RUN}/resolv.conf"),
+        "volumePluginDir": "/var/lib/kubelet/volume-plugins",
+        "makeIPTablesUtilChains": false,
+        "failSwapOn": false,
+        "serializeImagePulls": false,
+        "registryPullQPS": 0,
+        "runtimeRequestTimeout": "10m",
+    });
+    let particular = match platform {
+        Platform::Vm => json!({
+            "evictionHard": {"memory.available": "50Mi", "nodefs.available": "300Mi"},
+        }),
+        // The host's memory, disk and control groups are not the sandbox's to manage.
+        Platform::Sandbox => json!({
+            "featureGates": {"KubeletInUserNamespace": true},
+            "cgroupsPerQOS": false,
+            "enforceNodeAllocatable": [],
+            "localStorageCapacityIsolation": false,
+            "evictionHard": {"memory.available": "0%"},
+            "imageGCHighThresholdPercent": 100,
+        }),
+    };
+    json_patch::merge(&mut config, &particular);
+    config
+}
+
+fn containerd(pause_image: &ImageRef, platform: Platform) -> String {
+    let confined = platform == Platform::Sandbox;
+    let pause_image = json!(pause_image);
+    format!(
+        r#"version = 2
+disabled_plugins = [
+  "io.containerd.internal.v1.opt", "io.containerd.nri.v1.nri",
+  "io.containerd.snapshotter.v1.btrfs", "io.containerd.snapshotter.v1.devmapper",
+]
+[timeouts]
+"io.containerd.timeout.shim.load" = "60s"
+"io.containerd.timeout.task.state" = "30s"
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = {pause_image}
+enable_unprivileged_ports = true
+disable_apparmor = true
+disable_cgroup = {confined}
+restrict_oom_score_adj = {confined}
+containerd.discard_unpacked_layers = true
+cni.bin_dir = "/usr/lib/cni"
+cni.conf_dir = "{RUN}/cni"
+registry.config_path = "{RUN}/registries"
+"#
+    )
+}
+
+/// Pods are routed rather than bridged, so Services work without the host's `br_netfilter`.
+fn pod_network() -> Value {
+    json!({
+        "cniVersion": "1.0.0",
+        "name": "pods",
+        "plugins": [
+            {"type": "ptp", "ipam": {
+                "type": "host-local",
+                "dataDir": format!("{RUN}/addresses"),
+                "ranges": [[{"subnet": POD_NETWORK}]],
+                "routes": [{"dst": "0.0.0.0/0"}],
+            }},
+            {"type": "portmap", "capabilities": {"portMappings": true}},
+        ],
+    })
+}
+
+fn masquerade() -> String {
+    format!(
+        "table ip node {{
+  chain leaving {{
+    type nat hook postrouting priority srcnat + 10
+    ip saddr {POD_NETWORK} ip daddr != {CLUSTER_NETWORK} masquerade
+  }}
+}}
+"
+    )
+}

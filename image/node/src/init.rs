@@ -1,0 +1,101 @@
+//! The part of a boot that is the same in a VM and in a sandbox. The platform has mounted the
+//! root, `/var`, `/run`, `/proc`, `/sys` and `/dev`.
+
+use std::cell::Cell;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::baked::Baked;
+use crate::children::run_tool;
+use crate::console::{Console, Event};
+use crate::layout::{CACHE, LOGS, RUN, STATE};
+use crate::network::Network;
+use crate::services::{self, ETCD_FOLDER, ETCD_SOCKET};
+use crate::state::{LastBoot, State};
+use crate::supervisor::Supervisor;
+use crate::{configs, registry, unpack};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Platform {
+    Vm,
+    Sandbox,
+}
+
+/// Runs the node until SIGTERM, or until `outside` ends. That is the platform's own work: its
+/// network and its power button. Returns when every process is gone and `/var` is written out.
+pub fn run(
+    platform: Platform,
+    baked: &Baked,
+    console: &Console,
+    outside: impl AsyncFnOnce(Network, &str),
+) -> anyhow::Result<()> {
+    let state = State::open(Path::new(STATE), &baked.distro)?;
+    console.say(Event::Authority(state.cluster_ca.fingerprint()));
+    prepare_folders(state.begin_boot()?, console)?;
+    rustix::system::sethostname(state.record.name.as_bytes())?;
+    configs::write_all(&state, baked, platform)?;
+    run_tool(&["nft", "--file", &format!("{RUN}/pods.nft")], &[0])?;
+
+    let work = async {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let network = Network::connect()?;
+        network.set_up_inside().await?;
+        registry::start(baked).await?;
+        let supervisor = Supervisor::new(console.clone())?;
+        tokio::select! {
+            () = start_services(&supervisor, baked, &state.record.name, console) => {}
+            () = outside(network, &state.record.name) => {}
+            _ = terminate.recv() => {}
+        }
+        console.say(Event::Stopping);
+        supervisor.stop_everything().await;
+        anyhow::Ok(())
+    };
+    tokio::task::LocalSet::new().block_on(&crate::single_thread()?, work)?;
+    rustix::fs::syncfs(std::fs::File::open(STATE)?)?;
+    Ok(state.end_boot()?)
+}
+
+fn prepare_folders(last_boot: LastBoot, console: &Console) -> std::io::Result<()> {
+    // containerd does not flush the layers that it unpacks, so after a cut they cannot be trusted.
+    // The image's own come back from the registry on loopback.
+    if last_boot == LastBoot::Cut && Path::new("/var/lib/containerd").exists() {
+        console.warn("the last boot ended without a shutdown; container images are unpacked again");
+        fs_err::remove_dir_all("/var/lib/containerd")?;
+    }
+    for folder in [LOGS, CACHE, ETCD_FOLDER, "/var/tmp"] {
+        fs_err::create_dir_all(folder)?;
+    }
+    fs_err::set_permissions(ETCD_FOLDER, std::fs::Permissions::from_mode(0o700))?;
+    if !Path::new("/var/run").is_symlink() {
+        symlink("../run", "/var/run")?;
+    }
+    Ok(())
+}
+
+/// Never ends. Services start only when what they need answers, because on a slow machine their
+/// retries would take the processor from it.
+async fn start_services(supervisor: &Supervisor, baked: &Baked, node: &str, console: &Console) {
+    supervisor.keep(services::etcd());
+    supervisor.keep(services::containerd());
+    while !Path::new(ETCD_FOLDER).join(ETCD_SOCKET).exists() {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    supervisor.keep(services::api_server());
+    let api_is_ready = Rc::new(Cell::new(false));
+    let bought = baked.purchase.iter().flat_map(|purchase| &purchase.images);
+    let images = Vec::from_iter([&baked.pause_image].into_iter().chain(bought).cloned());
+    let too_late = api_is_ready.clone();
+    tokio::task::spawn_local(async move { unpack::one_by_one(&images, || !too_late.get()).await });
+    supervisor.finish(services::prepare()).await;
+    api_is_ready.set(true);
+    console.say(Event::ApiReady);
+    for service in services::clients(node) {
+        supervisor.keep(service);
+    }
+    std::future::pending().await
+}

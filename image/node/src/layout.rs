@@ -1,0 +1,64 @@
+//! Where things are on the disk, in the root and on the network. The builder and the node agree
+//! on all of it.
+
+use std::net::Ipv4Addr;
+
+/// The GPT name of the EFI system partition.
+pub const BOOT_PARTITION: &str = "assnetes-efi";
+/// The GPT names of the two root slots.
+pub const ROOT_PARTITIONS: [&str; 2] = ["assnetes-root-a", "assnetes-root-b"];
+/// The kernel argument that names the root's partition.
+pub const ROOT_ARGUMENT: &str = "assnetes.root";
+
+/// Our executable.
+pub const EXECUTABLE: &str = "/opt/assnetes/1sctl";
+/// The dynamic loader of the machine that built the executable.
+pub const LOADER: &str = "/opt/assnetes/ld.so";
+/// The libraries that go with that loader.
+pub const LIBRARIES: &str = "/opt/assnetes/lib";
+/// The first argument of every command that is not meant for people.
+pub const INTERNAL: &str = "internal";
+
+/// The image's description, a [`Baked`](crate::baked::Baked).
+pub const BAKED: &str = "/usr/share/assnetes/node.json";
+/// The copy of the signed price list.
+pub const PRICE_LIST: &str = "/usr/share/assnetes/pricelist";
+/// Kernel modules, in a folder named after the kernel's release.
+pub const MODULES: &str = "/usr/lib/modules";
+
+/// What the node writes anew on each boot: certificates and configuration.
+pub const RUN: &str = "/run/node";
+/// What the node keeps.
+pub const STATE: &str = "/var/lib/node";
+pub(crate) const LOGS: &str = "/var/log/node";
+pub(crate) const CACHE: &str = "/var/cache/kubepkg";
+
+/// The API server's port.
+pub const API_PORT: u16 = 6443;
+pub(crate) const REGISTRY_PORT: u16 = 5096;
+/// How pods reach the node. It never changes, so the cluster outlives any DHCP lease.
+pub const INNER_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 200, 255, 1);
+pub(crate) const CLUSTER_NETWORK: &str = "10.200.0.0/16";
+pub(crate) const POD_NETWORK: &str = "10.200.0.0/24";
+pub(crate) const SERVICE_NETWORK: &str = "10.201.0.0/16";
+pub(crate) const API_SERVICE: Ipv4Addr = Ipv4Addr::new(10, 201, 0, 1);
+pub(crate) const DNS_SERVICE: Ipv4Addr = Ipv4Addr::new(10, 201, 0, 10);
+
+/// The words that start our executable under `root` through its own loader, so that the root's
+/// libc does not matter.
+pub fn own_command(root: &str) -> Vec<String> {
+    vec![
+        format!("{root}{LOADER}"),
+        "--library-path".to_owned(),
+        format!("{root}{LIBRARIES}"),
+        format!("{root}{EXECUTABLE}"),
+    ]
+}
+
+/// The command that starts `role` from the root that is at `root`.
+pub fn role_command(root: &str, role: crate::Role) -> std::process::Command {
+    let words = own_command(root);
+    let mut command = std::process::Command::new(&words[0]);
+    command.args(&words[1..]).args([INTERNAL, role.name()]);
+    command
+}

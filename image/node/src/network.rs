@@ -1,0 +1,80 @@
+//! Links, addresses and routes.
+
+use std::net::Ipv4Addr;
+
+use anyhow::Context;
+use futures::TryStreamExt;
+use rtnetlink::packet_route::route::RouteScope;
+use rtnetlink::{AddressMessageBuilder, LinkUnspec, LinkVeth, RouteMessageBuilder};
+
+use crate::layout::INNER_ADDRESS;
+
+#[derive(Clone)]
+pub struct Network(rtnetlink::Handle);
+
+/// A link's index.
+#[derive(Debug, Clone, Copy)]
+pub struct Link(pub u32);
+
+impl Network {
+    pub fn connect() -> std::io::Result<Self> {
+        let (connection, handle, _) = rtnetlink::new_connection()?;
+        tokio::spawn(connection);
+        Ok(Self(handle))
+    }
+
+    /// Gives the node its inner address, and a last-resort route that leads nowhere: without
+    /// some default route a Service's address could not even be tried.
+    pub async fn set_up_inside(&self) -> anyhow::Result<()> {
+        self.bring_up("lo").await?;
+        let pair = LinkVeth::new("inner", "nowhere").build();
+        let added = self.0.link().add(pair).execute().await;
+        added.context("cannot make a veth link; on a sandbox's host run `modprobe veth`")?;
+        self.bring_up("nowhere").await?;
+        let inner = self.bring_up("inner").await?;
+        self.add_address(inner, INNER_ADDRESS, 32).await?;
+        self.set_default_route(inner, None, 4000).await?;
+        Ok(fs_err::write("/proc/sys/net/ipv4/ip_forward", "1")?)
+    }
+
+    pub async fn bring_up(&self, name: &str) -> anyhow::Result<Link> {
+        let mut found = self.0.link().get().match_name(name.to_owned()).execute();
+        let index = found
+            .try_next()
+            .await?
+            .context("no such link")?
+            .header
+            .index;
+        let up = LinkUnspec::new_with_index(index).up().build();
+        let done = self.0.link().set(up).execute().await;
+        done.with_context(|| format!("cannot bring {name} up"))?;
+        Ok(Link(index))
+    }
+
+    pub async fn add_address(&self, link: Link, ip: Ipv4Addr, prefix: u8) -> anyhow::Result<()> {
+        let request = self.0.address().add(link.0, ip.into(), prefix).replace();
+        (request.execute().await).with_context(|| format!("cannot take the address {ip}"))
+    }
+
+    pub async fn remove_address(&self, link: Link, ip: Ipv4Addr, prefix: u8) -> anyhow::Result<()> {
+        let address = AddressMessageBuilder::<Ipv4Addr>::new().index(link.0);
+        let request = self.0.address().del(address.address(ip, prefix).build());
+        (request.execute().await).with_context(|| format!("cannot give up the address {ip}"))
+    }
+
+    pub async fn set_default_route(
+        &self,
+        link: Link,
+        gateway: Option<Ipv4Addr>,
+        metric: u32,
+    ) -> anyhow::Result<()> {
+        let route = RouteMessageBuilder::<Ipv4Addr>::new();
+        let route = route.output_interface(link.0).priority(metric);
+        let route = match gateway {
+            Some(gateway) => route.gateway(gateway).onlink(),
+            None => route.scope(RouteScope::Link),
+        };
+        let request = self.0.route().add(route.build()).replace();
+        (request.execute().await).context("cannot set the default route")
+    }
+}

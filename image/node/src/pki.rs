@@ -1,0 +1,165 @@
+//! Certificate authorities and what they issue. All keys are ECDSA P-256, which is quick even
+//! under emulation.
+
+use std::io;
+use std::path::Path;
+
+use anyhow::Context;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rcgen::{
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose,
+};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+/// A certificate authority with its key.
+pub struct Authority {
+    issuer: Issuer<'static, KeyPair>,
+    certificate: String,
+    fingerprint: String,
+}
+
+/// A certificate and its key, as PEM.
+pub struct Identity {
+    /// The certificate.
+    pub certificate: String,
+    /// The private key.
+    pub key: String,
+}
+
+impl Authority {
+    /// The authority in the file `path`, which holds its certificate and key and is made on
+    /// first use. A damaged file is an error, and is never replaced.
+    pub fn open(path: &Path, name: &str) -> anyhow::Result<Self> {
+        let pem = match fs_err::read_to_string(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let pem = Self::generate(name)?;
+                userfiles::write_private(path, &pem)?;
+                pem
+            }
+            outcome => outcome?,
+        };
+        Self::parse(&pem).with_context(|| {
+            let path = path.display();
+            format!("{path} is not a certificate followed by its key; restore it from a copy")
+        })
+    }
+
+    fn generate(name: &str) -> Result<String, rcgen::Error> {
+        let key = KeyPair::generate()?;
+        let mut params = subject(name, None);
+        params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+        Ok(params.self_signed(&key)?.pem() + &key.serialize_pem())
+    }
+
+    fn parse(pem: &str) -> anyhow::Result<Self> {
+        let key_start = pem.rfind("-----BEGIN").context("there is no PEM block")?;
+        let (certificate, key) = pem.split_at(key_start);
+        Ok(Self {
+            issuer: Issuer::from_ca_cert_pem(certificate, KeyPair::from_pem(key)?)?,
+            certificate: certificate.to_owned(),
+            fingerprint: fingerprint(::pem::parse(certificate)?.contents()),
+        })
+    }
+
+    /// Its certificate, as PEM.
+    pub fn certificate(&self) -> &str {
+        &self.certificate
+    }
+
+    /// What a person compares to be sure of the certificate.
+    pub fn fingerprint(&self) -> String {
+        self.fingerprint.clone()
+    }
+
+    /// Credentials of a Kubernetes user in a group.
+    pub fn client(&self, user: &str, group: Option<&str>) -> anyhow::Result<Identity> {
+        self.issue(subject(user, group), ExtendedKeyUsagePurpose::ClientAuth)
+    }
+
+    /// Credentials of a server with these names and addresses. The authority's certificate
+    /// follows the server's, so that a caller who knows only its fingerprint can verify both.
+    pub fn server(&self, names: Vec<String>) -> anyhow::Result<Identity> {
+        let mut params = subject(&names[0], None);
+        params.subject_alt_names = CertificateParams::new(names)?.subject_alt_names;
+        let mut identity = self.issue(params, ExtendedKeyUsagePurpose::ServerAuth)?;
+        identity.certificate += &self.certificate;
+        Ok(identity)
+    }
+
+    fn issue(
+        &self,
+        mut params: CertificateParams,
+        purpose: ExtendedKeyUsagePurpose,
+    ) -> anyhow::Result<Identity> {
+        let key = KeyPair::generate()?;
+        params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+        params.extended_key_usages = vec![purpose];
+        params.use_authority_key_identifier_extension = true;
+        Ok(Identity {
+            certificate: params.signed_by(&key, &self.issuer)?.pem(),
+            key: key.serialize_pem(),
+        })
+    }
+}
+
+/// Nothing expires: an offline node cannot trust its clock, and nobody is there to renew.
+/// Instead the node's services get new keys on every boot.
+fn subject(name: &str, organization: Option<&str>) -> CertificateParams {
+    let mut params = CertificateParams::default();
+    params.not_before = rcgen::date_time_ymd(2000, 1, 1);
+    params.not_after = rcgen::date_time_ymd(2200, 1, 1);
+    params.distinguished_name.push(DnType::CommonName, name);
+    if let Some(organization) = organization {
+        (params.distinguished_name).push(DnType::OrganizationName, organization);
+    }
+    params
+}
+
+/// The fingerprint of a certificate in DER.
+pub fn fingerprint(der: &[u8]) -> String {
+    format!("sha256:{}", hex::encode(Sha256::digest(der)))
+}
+
+impl Identity {
+    /// A kubeconfig that holds everything itself, for the server at `url` under the CA `ca`.
+    pub fn kubeconfig(&self, name: &str, url: &str, ca: &str) -> serde_json::Value {
+        let data = |pem: &str| BASE64_STANDARD.encode(pem);
+        json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": name,
+            "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+            "clusters": [{"name": name, "cluster": {
+                "server": url,
+                "certificate-authority-data": data(ca),
+            }}],
+            "users": [{"name": name, "user": {
+                "client-certificate-data": data(&self.certificate),
+                "client-key-data": data(&self.key),
+            }}],
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_authority_is_made_once_and_a_damaged_one_is_kept() {
+        let dir = tempfile::tempdir().unwrap();
+        let open = |file: &str| Authority::open(&dir.path().join(file), "test");
+        let first = open("a").unwrap().fingerprint();
+        assert_eq!(open("a").unwrap().fingerprint(), first);
+        assert_ne!(open("b").unwrap().fingerprint(), first);
+
+        let half = open("a").unwrap().certificate().to_owned();
+        std::fs::write(dir.path().join("a"), &half).unwrap();
+        let error = open("a").err().unwrap().to_string();
+        assert!(error.contains("restore it from a copy"), "{error}");
+        assert_eq!(std::fs::read_to_string(dir.path().join("a")).unwrap(), half);
+    }
+}

@@ -1,0 +1,155 @@
+//! The node's own purchase: it applies the addons, orders the distro's meta package once, runs
+//! the package manager, and tells the console how things stand.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use k8s_openapi::api::core::v1::Node;
+use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
+use kube::runtime::wait::await_condition;
+use kube::runtime::{WatchStreamExt, watcher};
+use kubepkg::Manager;
+use kubepkg::controller::{self, Delivery};
+use pricelist::BlobCache;
+use pricelist::fetch::{Fetcher, IndexFiles};
+use pricelist::image::ImageRef;
+
+use crate::baked::{Baked, Purchase};
+use crate::console::Event;
+use crate::layout::{CACHE, PRICE_LIST};
+use crate::{configs, registry};
+
+/// Ends only with an error, after which the init starts it again.
+pub async fn run() -> anyhow::Result<()> {
+    let baked = Baked::read()?;
+    let Some(purchase) = &baked.purchase else {
+        let client = configs::client("prepare").await?;
+        kubepkg::apply(client.clone(), &baked.addons).await?;
+        node_ready(&client).await?;
+        Event::Ready.report();
+        return std::future::pending().await;
+    };
+    let client = configs::client("kubepkg").await?;
+    if purchase.is_offline_only() {
+        Event::OfflineOnly.report();
+    }
+    let manager = Manager::bootstrap(client.clone(), kubepkg::DEFAULT_GROUP).await?;
+    manager.apply(&baked.addons).await?;
+    manager
+        .order_once(&purchase.package, &purchase.without)
+        .await?;
+    let controller = controller::run(client.clone(), options(&baked, purchase)?);
+    tokio::select! {
+        outcome = controller => Ok(outcome?),
+        outcome = report(&client, &manager, purchase) => outcome,
+    }
+}
+
+fn options(baked: &Baked, purchase: &Purchase) -> anyhow::Result<controller::Options> {
+    let files = IndexFiles::read_dir(Path::new(PRICE_LIST))?;
+    Ok(controller::Options {
+        cache_dir: CACHE.into(),
+        seed_dirs: vec![PRICE_LIST.into()],
+        baked: vec![controller::Baked {
+            url: purchase.url.clone(),
+            index: files.index,
+            signature: files.signature.unwrap_or_default(),
+            judged_at: baked.time,
+        }],
+        leader_election: false,
+        before_apply: Some(Arc::new(|delivery| {
+            Box::pin(async {
+                take_in_images(delivery)
+                    .await
+                    .map_err(|error| format!("{error:#}"))
+            })
+        })),
+        ..Default::default()
+    })
+}
+
+/// Puts a package's images where the node's registry finds them, verifying every layer. An image
+/// that lives in a real registry and cannot be had now is left for containerd to pull.
+async fn take_in_images(delivery: Delivery) -> anyhow::Result<()> {
+    let fetcher = Fetcher::new(
+        BlobCache::new(CACHE).with_seeds([PRICE_LIST]),
+        Default::default(),
+    )?;
+    let fetcher = fetcher.beside(delivery.repository_url.as_deref().unwrap_or_default());
+    for name in &delivery.images {
+        let image: ImageRef = name.parse()?;
+        match fetcher.image(&image).await {
+            Ok(fetched) => registry::remember_tag(&image, fetched.manifest.digest)?,
+            Err(error) if error.is_unavailable() && !image.registry.ends_with(".invalid") => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+async fn node_ready(client: &kube::Client) -> anyhow::Result<()> {
+    let is_ready = |node: Option<&Node>| {
+        let status = node.and_then(|node| node.status.as_ref());
+        let mut conditions = status
+            .iter()
+            .flat_map(|status| status.conditions.iter().flatten());
+        conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+    };
+    let name = rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned();
+    await_condition(Api::all(client.clone()), &name, is_ready).await?;
+    Event::NodeReady.report();
+    Ok(())
+}
+
+/// Reports each change of a package for as long as the node runs.
+async fn report(
+    client: &kube::Client,
+    manager: &Manager,
+    purchase: &Purchase,
+) -> anyhow::Result<()> {
+    node_ready(client).await?;
+    let kind = GroupVersionKind::gvk(kubepkg::DEFAULT_GROUP, "v1", "Package");
+    let packages = Api::<DynamicObject>::all_with(client.clone(), &ApiResource::from_gvk(&kind));
+    let changes = watcher(packages, Default::default())
+        .default_backoff()
+        .map(drop);
+    let mut changes = std::pin::pin!(stream::iter([()]).chain(changes).ready_chunks(1000));
+    let (mut shown, mut announced) = (BTreeMap::new(), false);
+    while changes.next().await.is_some() {
+        // The controller shares this process, and must outlive an API server's restart.
+        let rows = loop {
+            match manager.list().await {
+                Ok(rows) => break rows,
+                Err(_) => tokio::time::sleep(Duration::from_secs(2)).await,
+            }
+        };
+        // A meta package is ready when its requirements are. If it is gone, someone removed it.
+        let is_bought = rows
+            .iter()
+            .all(|row| row.ready || row.name != purchase.package);
+        for row in rows
+            .into_iter()
+            .filter(|row| row.ready || !row.message.is_empty())
+        {
+            let waiting = (!row.ready).then_some(row.message);
+            if shown.insert(row.name.clone(), waiting.clone()).as_ref() != Some(&waiting) {
+                Event::Package {
+                    name: row.name,
+                    waiting,
+                }
+                .report();
+            }
+        }
+        if is_bought && !std::mem::replace(&mut announced, true) {
+            Event::Ready.report();
+        }
+        tokio::time::sleep(Duration::from_millis(300)).await;
+    }
+    anyhow::bail!("the watch on packages has ended")
+}

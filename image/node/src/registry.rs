@@ -1,0 +1,168 @@
+//! A read-only registry on loopback, which containerd asks before any other. It serves the
+//! images that came with the root or from a price list, so one that the kubelet has evicted
+//! comes back without a network.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::TryStreamExt;
+use http::{Method, Request, Response, StatusCode};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::Frame;
+use pricelist::Digest;
+use pricelist::image::{ImageRef, Manifest};
+
+use crate::baked::Baked;
+use crate::layout::{CACHE, PRICE_LIST, REGISTRY_PORT};
+
+type Reply = Response<BoxBody<Bytes, io::Error>>;
+
+/// What a request asks for.
+#[derive(Debug, PartialEq, Eq)]
+enum Wanted {
+    Blob(Digest),
+    Manifest(Digest),
+    /// `registry/repository:tag`.
+    Tag(String),
+}
+
+impl Wanted {
+    fn parse(uri: &http::Uri) -> Option<Self> {
+        let (rest, selector) = uri.path().strip_prefix("/v2/")?.rsplit_once('/')?;
+        let (repository, kind) = rest.rsplit_once('/')?;
+        match (kind, selector.parse()) {
+            ("blobs", Ok(digest)) => Some(Self::Blob(digest)),
+            ("manifests", Ok(digest)) => Some(Self::Manifest(digest)),
+            ("manifests", Err(_)) => {
+                // containerd names the registry that it would otherwise have asked.
+                let mut query = url::form_urlencoded::parse(uri.query()?.as_bytes());
+                let (_, registry) = query.find(|(name, _)| name == "ns")?;
+                Some(Self::Tag(format!("{registry}/{repository}:{selector}")))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn tagged_name(image: &ImageRef) -> Option<String> {
+    Some(format!("{}:{}", image.name(), image.tag.as_ref()?))
+}
+
+fn tag_file(name: &str) -> PathBuf {
+    Path::new(CACHE)
+        .join("tags")
+        .join(Digest::of(name.as_bytes()).hex())
+}
+
+/// Makes an image that is in the cache known by its tag too.
+pub fn remember_tag(image: &ImageRef, digest: Digest) -> io::Result<()> {
+    let write = |name: String| userfiles::write_atomic(tag_file(&name), digest.to_string());
+    tagged_name(image).map_or(Ok(()), write)
+}
+
+pub async fn start(baked: &Baked) -> io::Result<()> {
+    let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, REGISTRY_PORT)).await?;
+    let own_images: Arc<[ImageRef]> = baked.images.clone().into();
+    let service = hyper::service::service_fn(move |request: Request<_>| {
+        let own_images = own_images.clone();
+        async move {
+            let reply = answer(&own_images, request.map(drop)).await;
+            Ok::<_, Infallible>(reply.unwrap_or_else(not_found))
+        }
+    });
+    tokio::spawn(async move {
+        loop {
+            let Ok((stream, _)) = listener.accept().await else {
+                tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                continue;
+            };
+            let (stream, http) = (
+                hyper_util::rt::TokioIo::new(stream),
+                hyper::server::conn::http1::Builder::new(),
+            );
+            tokio::spawn(http.serve_connection(stream, service.clone()));
+        }
+    });
+    Ok(())
+}
+
+fn not_found() -> Reply {
+    let mut reply = Reply::default();
+    *reply.status_mut() = StatusCode::NOT_FOUND;
+    reply
+}
+
+/// Nothing is hashed here, because containerd checks all that it pulls against its digest.
+async fn answer(own_images: &[ImageRef], request: Request<()>) -> Option<Reply> {
+    let reads = matches!(*request.method(), Method::GET | Method::HEAD);
+    let wanted = Wanted::parse(request.uri()).filter(|_| reads)?;
+    let digest = match &wanted {
+        Wanted::Blob(digest) | Wanted::Manifest(digest) => *digest,
+        Wanted::Tag(name) => {
+            let own = own_images
+                .iter()
+                .find(|image| tagged_name(image).as_ref() == Some(name));
+            let bought = || std::fs::read_to_string(tag_file(name)).ok()?.parse().ok();
+            own.map_or_else(bought, |image| image.digest)?
+        }
+    };
+    // The cache comes first: it has a blob that the root also has only if the root's is damaged.
+    let places = [CACHE, PRICE_LIST].map(|root| format!("{root}/blobs/sha256/{}", digest.hex()));
+    let path = places.into_iter().find(|path| Path::new(path).exists())?;
+    let file = tokio::fs::File::open(&path).await.ok()?;
+    let size = file.metadata().await.ok()?.len();
+    let media_type = match wanted {
+        Wanted::Blob(_) => "application/octet-stream".to_owned(),
+        _ if size > pricelist::fetch::MAX_MANIFEST => return None,
+        _ => {
+            Manifest::parse(&tokio::fs::read(&path).await.ok()?)
+                .ok()?
+                .media_type
+        }
+    };
+    let content = tokio_util::io::ReaderStream::with_capacity(file, 1 << 18);
+    let reply = Response::builder()
+        .header("content-type", media_type)
+        .header("content-length", size)
+        .header("docker-content-digest", digest.to_string());
+    reply
+        .body(StreamBody::new(content.map_ok(Frame::data)).boxed())
+        .ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_names_a_digest_or_a_tag_and_never_a_path() {
+        let digest = Digest::of(b"");
+        let tag = Wanted::Tag("r.example:5000/a/blobs:1.0".to_owned());
+        for (uri, wanted) in [
+            (
+                format!("/v2/a/b/blobs/{digest}?ns=x"),
+                Some(Wanted::Blob(digest)),
+            ),
+            (
+                format!("/v2/a/manifests/{digest}"),
+                Some(Wanted::Manifest(digest)),
+            ),
+            (
+                "/v2/a/blobs/manifests/1.0?ns=r.example%3A5000".to_owned(),
+                Some(tag),
+            ),
+            (
+                "/v2/a/blobs/sha256:../../../lib/node/state.json".to_owned(),
+                None,
+            ),
+            ("/v2/".to_owned(), None),
+        ] {
+            assert_eq!(Wanted::parse(&uri.parse().unwrap()), wanted, "{uri}");
+        }
+    }
+}

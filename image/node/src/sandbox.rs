@@ -1,0 +1,91 @@
+//! PID 1 in a sandbox. The launcher has made the namespaces, and started this in a folder that
+//! holds the unpacked `root` and the state, `var`.
+
+use std::fs::File;
+use std::net::Ipv4Addr;
+use std::os::fd::AsFd;
+use std::os::unix::fs::symlink;
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
+use rustix::process::{self, Signal};
+
+use crate::baked::Baked;
+use crate::console::{Console, Event};
+use crate::init::{self, Platform};
+use crate::{configs, mounts};
+
+/// The launcher sets this variable to the DNS server, if the sandbox has an outside network.
+pub const RESOLVER_VARIABLE: &str = "ASSNETES_RESOLVER";
+
+pub fn run() -> anyhow::Result<()> {
+    ensure!(
+        process::getpid().is_init() && !maps_host_root(&fs_err::read_to_string(UID_MAP)?),
+        "this is the init of a sandbox, which `1sctl image run` starts"
+    );
+    process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    let output = File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
+    let console = Console::new(vec![output], Instant::now());
+    let outcome = boot(&console);
+    console.say(match &outcome {
+        Ok(()) => Event::Stopped,
+        Err(error) => Event::Failed(format!("{error:#}")),
+    });
+    outcome
+}
+
+const UID_MAP: &str = "/proc/self/uid_map";
+
+/// With the host's root among its users, the kubelet would rewrite the host's kernel settings.
+fn maps_host_root(uid_map: &str) -> bool {
+    (uid_map.lines()).any(|range| range.split_whitespace().nth(1) == Some("0"))
+}
+
+fn boot(console: &Console) -> anyhow::Result<()> {
+    enter_root().context("cannot enter the sandbox's root")?;
+    let baked = Baked::read()?;
+    console.say(Event::Booting(baked.distro.clone()));
+    let resolver = std::env::var(RESOLVER_VARIABLE).ok();
+    let resolver = resolver.and_then(|address| address.parse::<Ipv4Addr>().ok());
+    configs::write_resolvers(resolver.as_slice())?;
+    init::run(Platform::Sandbox, &baked, console, async |_, _| {
+        std::future::pending().await
+    })
+}
+
+fn enter_root() -> anyhow::Result<()> {
+    let sealed = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+    mounts::new("proc", "root/proc", sealed - MountFlags::RDONLY, c"")?;
+    mounts::new("sysfs", "root/sys", sealed, c"")?;
+    // The kubelet will not start without control groups to read.
+    mounts::bind("/sys/fs/cgroup", "root/sys/fs/cgroup")?;
+    mounts::seal_all_under("root/sys/fs/cgroup")?;
+    mounts::new("tmpfs", "root/dev", MountFlags::NOSUID, c"mode=755")?;
+    for device in ["null", "zero", "full", "random", "urandom", "tty"] {
+        fs_err::write(format!("root/dev/{device}"), "")?;
+        mounts::bind(&format!("/dev/{device}"), &format!("root/dev/{device}"))?;
+    }
+    symlink("null", "root/dev/kmsg")?;
+    symlink("pts/ptmx", "root/dev/ptmx")?;
+    mounts::bind("var", "root/var")?;
+
+    std::env::set_current_dir("root")?;
+    process::pivot_root(".", ".")?;
+    mount::unmount(".", UnmountFlags::DETACH)?;
+    std::env::set_current_dir("/")?;
+    mount::mount_remount("/", MountFlags::BIND | MountFlags::RDONLY, "")?;
+    mounts::scratch()?;
+    let shared = MountPropagationFlags::SHARED | MountPropagationFlags::REC;
+    Ok(mount::mount_change("/", shared)?)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_map_with_the_hosts_root_is_recognised() {
+        assert!(super::maps_host_root("   0    0 4294967295\n"));
+        assert!(super::maps_host_root("0 1000 1\n1 0 1\n"));
+        assert!(!super::maps_host_root("0 1000 1\n1 100000 65535\n"));
+    }
+}

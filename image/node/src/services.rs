@@ -1,0 +1,147 @@
+//! The node's services and their arguments.
+
+use std::process::Command;
+
+use crate::Role;
+use crate::configs::kubeconfig;
+use crate::layout::*;
+
+/// etcd listens on sockets in this folder and on no port, so nothing but the API server gets in.
+pub const ETCD_FOLDER: &str = "/run/node/etcd";
+pub const ETCD_SOCKET: &str = "client:0";
+
+#[derive(Clone, Copy)]
+pub enum Stop {
+    /// It keeps nothing that is not already in etcd.
+    AtOnce,
+    Gently,
+}
+
+pub struct Service {
+    pub name: &'static str,
+    words: Vec<String>,
+    folder: &'static str,
+    pub env: &'static [(&'static str, &'static str)],
+    pub stop: Stop,
+    /// Its output has events for the console.
+    pub reports: bool,
+}
+
+impl Service {
+    /// No argument has a space in it: each is a constant or the node's checked name.
+    fn new(name: &'static str, arguments: &str) -> Self {
+        let words = [name].into_iter().chain(arguments.split_whitespace());
+        Self {
+            name,
+            words: words.map(str::to_owned).collect(),
+            folder: RUN,
+            env: &[],
+            stop: Stop::AtOnce,
+            reports: false,
+        }
+    }
+
+    fn client(name: &'static str, arguments: &str) -> Self {
+        Self::new(
+            name,
+            &format!("--kubeconfig={} {arguments}", kubeconfig(name)),
+        )
+    }
+
+    fn own(name: &'static str, role: Role) -> Self {
+        let mut words = own_command("");
+        words.extend([INTERNAL, role.name()].map(str::to_owned));
+        Self {
+            words,
+            reports: true,
+            ..Self::new(name, "")
+        }
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]).current_dir(self.folder);
+        command
+    }
+}
+
+pub fn etcd() -> Service {
+    let arguments = format!(
+        "--data-dir=/var/lib/etcd --log-level=warn --heartbeat-interval=20 --election-timeout=200
+         --listen-client-urls=unix://{ETCD_SOCKET} --advertise-client-urls=unix://{ETCD_SOCKET}
+         --listen-peer-urls=unix://peer:0 --initial-advertise-peer-urls=unix://peer:0
+         --initial-cluster=default=unix://peer:0 --snapshot-count=5000 --enable-grpc-gateway=false"
+    );
+    Service {
+        folder: ETCD_FOLDER,
+        stop: Stop::Gently,
+        ..Service::new("etcd", &arguments)
+    }
+}
+
+pub fn api_server() -> Service {
+    let arguments = format!(
+        "--etcd-servers=unix://{ETCD_SOCKET} --etcd-healthcheck-timeout=30s
+         --etcd-readycheck-timeout=30s --encryption-provider-config={RUN}/encryption.json
+         --secure-port={API_PORT} --advertise-address={INNER_ADDRESS}
+         --tls-cert-file={RUN}/api.crt --tls-private-key-file={RUN}/api.key
+         --client-ca-file={RUN}/clients.crt --anonymous-auth=false --profiling=false
+         --authorization-mode=Node,RBAC --enable-admission-plugins=NodeRestriction
+         --allow-privileged --enable-priority-and-fairness=false
+         --service-cluster-ip-range={SERVICE_NETWORK}
+         --service-account-issuer=https://kubernetes.default.svc.cluster.local
+         --service-account-key-file={RUN}/token.pub
+         --service-account-signing-key-file={RUN}/token.key
+         --kubelet-preferred-address-types=Hostname --kubelet-timeout=30s
+         --kubelet-certificate-authority={RUN}/ca.crt
+         --kubelet-client-certificate={RUN}/kubelet-client.crt
+         --kubelet-client-key={RUN}/kubelet-client.key
+         --proxy-client-cert-file={RUN}/proxy-client.crt
+         --proxy-client-key-file={RUN}/proxy-client.key
+         --requestheader-client-ca-file={RUN}/proxy-ca.crt
+         --requestheader-allowed-names=front-proxy
+         --requestheader-username-headers=X-Remote-User
+         --requestheader-group-headers=X-Remote-Group
+         --requestheader-extra-headers-prefix=X-Remote-Extra-"
+    );
+    Service {
+        folder: ETCD_FOLDER,
+        ..Service::new("kube-apiserver", &arguments)
+    }
+}
+
+pub fn containerd() -> Service {
+    Service {
+        stop: Stop::Gently,
+        ..Service::new("containerd", &format!("--config={RUN}/containerd.toml"))
+    }
+}
+
+pub fn prepare() -> Service {
+    Service::own("prepare", Role::Prepare)
+}
+
+/// What needs the API server. One slow node gains nothing from leader election but restarts.
+pub fn clients(node: &str) -> [Service; 5] {
+    let alone = "--leader-elect=false --secure-port=0 --kube-api-qps=200 --kube-api-burst=400";
+    let controllers = format!(
+        "{alone} --use-service-account-credentials --root-ca-file={RUN}/ca.crt
+         --flex-volume-plugin-dir=/var/lib/kubelet/volume-plugins --node-monitor-period=1s
+         --node-monitor-grace-period=5m --node-startup-grace-period=5m
+         --terminated-pod-gc-threshold=100"
+    );
+    let proxy = format!(
+        "--hostname-override={node} --proxy-mode=nftables --cluster-cidr={POD_NETWORK}
+         --nodeport-addresses=0.0.0.0/0 --healthz-bind-address=127.0.0.1:10256
+         --conntrack-max-per-core=0 --conntrack-tcp-timeout-established=0
+         --conntrack-tcp-timeout-close-wait=0"
+    );
+    let kubelet = format!("--config={RUN}/kubelet.json --hostname-override={node}");
+    [
+        Service::client("kubelet", &kubelet),
+        Service::client("kube-controller-manager", &controllers),
+        Service::own("kubepkg", Role::Purchase),
+        Service::client("kube-scheduler", alone),
+        Service::client("kube-proxy", &proxy),
+    ]
+}

@@ -1,0 +1,125 @@
+//! What the node keeps for itself under `/var`: its name and its keys.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+
+use crate::pki::Authority;
+
+const FORMAT: u32 = 1;
+
+/// `state.json`, written once, on the first boot.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    format: u32,
+    /// The node's name in the cluster. Volumes are tied to it.
+    pub name: String,
+    pub machine_id: String,
+    /// Signs the tokens of service accounts.
+    pub token_key: String,
+    /// Encrypts Secrets in etcd.
+    pub secrets_key: String,
+}
+
+pub struct State {
+    folder: PathBuf,
+    pub record: Record,
+    pub cluster_ca: Authority,
+    /// Vouches for the API server to aggregated APIs.
+    pub proxy_ca: Authority,
+}
+
+/// How the boot before this one ended.
+#[derive(Debug, PartialEq, Eq)]
+pub enum LastBoot {
+    CleanOrNone,
+    Cut,
+}
+
+impl State {
+    pub fn open(folder: &Path, name: &str) -> anyhow::Result<Self> {
+        let path = folder.join("state.json");
+        let record = match fs_err::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let record = Record::generate(name)?;
+                userfiles::write_private(&path, serde_json::to_vec_pretty(&record)?)?;
+                record
+            }
+            text => Record::parse(&text?).with_context(|| path.display().to_string())?,
+        };
+        Ok(Self {
+            cluster_ca: Authority::open(&folder.join("cluster-ca.pem"), "cluster CA")?,
+            proxy_ca: Authority::open(&folder.join("proxy-ca.pem"), "front proxy CA")?,
+            folder: folder.to_owned(),
+            record,
+        })
+    }
+
+    pub fn begin_boot(&self) -> io::Result<LastBoot> {
+        let mark = self.folder.join("running");
+        if mark.exists() {
+            return Ok(LastBoot::Cut);
+        }
+        userfiles::write_atomic(mark, "").map(|()| LastBoot::CleanOrNone)
+    }
+
+    /// Call it once everything else is on the disk.
+    pub fn end_boot(&self) -> io::Result<()> {
+        fs_err::remove_file(self.folder.join("running"))
+    }
+}
+
+impl Record {
+    fn generate(name: &str) -> anyhow::Result<Self> {
+        let mut random = [0; 48];
+        getrandom::fill(&mut random)?;
+        Ok(Self {
+            format: FORMAT,
+            name: name.to_owned(),
+            machine_id: hex::encode(&random[..16]),
+            token_key: rcgen::KeyPair::generate()?.serialize_pem(),
+            secrets_key: BASE64_STANDARD.encode(&random[16..]),
+        })
+    }
+
+    fn parse(text: &[u8]) -> anyhow::Result<Self> {
+        let value: serde_json::Value = serde_json::from_slice(text)?;
+        let format = &value["format"];
+        ensure!(
+            format == FORMAT,
+            "the state has format {format}, and this image reads {FORMAT}; boot a newer image"
+        );
+        Ok(serde_json::from_value(value)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_keeps_its_name_and_keys_and_notices_a_power_cut() {
+        let dir = tempfile::tempdir().unwrap();
+        let first = State::open(dir.path(), "first").unwrap();
+        assert_eq!(first.begin_boot().unwrap(), LastBoot::CleanOrNone);
+        let second = State::open(dir.path(), "renamed").unwrap();
+        assert_eq!(second.begin_boot().unwrap(), LastBoot::Cut);
+        assert_eq!(second.record.name, "first");
+        assert_eq!(second.record.secrets_key, first.record.secrets_key);
+        second.end_boot().unwrap();
+        assert_eq!(second.begin_boot().unwrap(), LastBoot::CleanOrNone);
+    }
+
+    #[test]
+    fn a_newer_state_is_refused_and_left_alone() {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join("state.json"), r#"{"format": 2}"#).unwrap();
+        let error = format!("{:#}", State::open(dir.path(), "a").err().unwrap());
+        assert!(error.contains("boot a newer image"), "{error}");
+        assert_eq!(dir.path().read_dir().unwrap().count(), 1);
+    }
+}

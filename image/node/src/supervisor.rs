@@ -1,0 +1,161 @@
+//! Keeping services running, and stopping everything in order.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::net::unix::pipe;
+use tokio::task::JoinHandle;
+use tokio::time::sleep;
+
+use crate::children::{Children, PATH};
+use crate::console::{Console, Event};
+use crate::layout;
+use crate::logs::Log;
+use crate::services::{Service, Stop};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// How long pods and etcd get to finish at shutdown.
+const GRACE: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Supervisor {
+    children: Children,
+    console: Console,
+    running: Rc<RefCell<BTreeMap<&'static str, (Pid, Stop)>>>,
+    keepers: Rc<RefCell<Vec<JoinHandle<()>>>>,
+}
+
+impl Supervisor {
+    pub fn new(console: Console) -> io::Result<Self> {
+        Ok(Self {
+            children: Children::start_reaping()?,
+            console,
+            running: Rc::default(),
+            keepers: Rc::default(),
+        })
+    }
+
+    /// Starts the service, and starts it again whenever it ends.
+    pub fn keep(&self, service: Service) {
+        self.console.say(Event::Started(service.name.to_owned()));
+        let supervisor = self.clone();
+        let keeper = async move { supervisor.repeat(&service, |_| false).await };
+        (self.keepers.borrow_mut()).push(tokio::task::spawn_local(keeper));
+    }
+
+    /// Runs the service until it succeeds.
+    pub async fn finish(&self, service: Service) {
+        self.repeat(&service, ExitStatus::success).await;
+    }
+
+    async fn repeat(&self, service: &Service, is_done: fn(&ExitStatus) -> bool) {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let started = Instant::now();
+            let complaint = match self.run_once(service).await {
+                Ok((status, _)) if is_done(&status) => return,
+                Ok((status, last_line)) => format!("ended ({status}): {last_line}"),
+                Err(error) => format!("cannot start: {error}"),
+            };
+            self.console.warn(format!("{} {complaint}", service.name));
+            if started.elapsed() > LONGEST_PAUSE {
+                pause = FIRST_PAUSE;
+            }
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    async fn run_once(&self, service: &Service) -> io::Result<(ExitStatus, String)> {
+        let (output, input) = io::pipe()?;
+        let mut command = service.command();
+        command.env_clear().env("PATH", PATH).env("HOME", "/run");
+        command.envs(service.env.iter().copied());
+        command.stdin(Stdio::null());
+        command.stdout(input.try_clone()?).stderr(input);
+        let output = pipe::Receiver::from_owned_fd(output.into())?;
+        let child = self.children.spawn(command)?;
+        (self.running.borrow_mut()).insert(service.name, (child.pid, service.stop));
+        let last_line = Rc::new(RefCell::new(String::new()));
+        let console = service.reports.then(|| self.console.clone());
+        let copy = copy_output(output, service.name, console, last_line.clone());
+        let copy = tokio::task::spawn_local(copy);
+        let status = child.exit.await.map_err(io::Error::other);
+        self.running.borrow_mut().remove(service.name);
+        // The service's own children may keep the pipe open for good.
+        let _ = tokio::time::timeout(Duration::from_secs(1), copy).await;
+        Ok((status?, last_line.take()))
+    }
+
+    /// Ends every process but this one, giving pods and etcd time to write out what they hold.
+    pub async fn stop_everything(&self) {
+        self.keepers.take().iter().for_each(JoinHandle::abort);
+        let mut awaited = Vec::new();
+        for (pid, stop) in self.running.take().into_values() {
+            match stop {
+                Stop::AtOnce => drop(kill_process(pid, Signal::KILL)),
+                Stop::Gently => awaited.push(pid),
+            }
+        }
+        let own_namespace = pid_namespace(rustix::process::getpid());
+        let in_pod = |pid: &Pid| pid_namespace(*pid).is_some_and(|ns| Some(ns) != own_namespace);
+        awaited.extend(processes().into_iter().filter(in_pod));
+        end(awaited, Signal::TERM, GRACE).await;
+        let alive = |pid: &Pid| Path::new(&format!("/proc/{pid}/exe")).exists();
+        let rest = processes().into_iter().filter(alive).collect();
+        end(rest, Signal::KILL, GRACE).await;
+    }
+}
+
+async fn end(mut pids: Vec<Pid>, signal: Signal, limit: Duration) {
+    let deadline = Instant::now() + limit;
+    pids.retain(|pid| kill_process(*pid, signal).is_ok());
+    while !pids.is_empty() && Instant::now() < deadline {
+        sleep(Duration::from_millis(50)).await;
+        pids.retain(|pid| rustix::process::test_kill_process(*pid).is_ok());
+    }
+}
+
+/// Every process of the node but the init.
+fn processes() -> Vec<Pid> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+    pids.filter(|pid| !pid.is_init()).collect()
+}
+
+fn pid_namespace(pid: Pid) -> Option<std::path::PathBuf> {
+    std::fs::read_link(format!("/proc/{pid}/ns/pid")).ok()
+}
+
+async fn copy_output(
+    output: pipe::Receiver,
+    name: &str,
+    console: Option<Console>,
+    last_line: Rc<RefCell<String>>,
+) {
+    let mut log = Log::new(Path::new(layout::LOGS).join(format!("{name}.log")));
+    let mut output = BufReader::new(output);
+    let mut line = Vec::new();
+    while let Ok(1..) = (&mut output)
+        .take(1 << 16)
+        .read_until(b'\n', &mut line)
+        .await
+    {
+        log.append(&line);
+        let text = String::from_utf8_lossy(&line);
+        let text = text.trim_end();
+        match console.as_ref().zip(Event::parse(text)) {
+            Some((console, event)) => console.say(event),
+            None => *last_line.borrow_mut() = text.chars().take(300).collect(),
+        }
+        line.clear();
+    }
+}

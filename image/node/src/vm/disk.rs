@@ -1,0 +1,244 @@
+//! The state partition: made on the first boot in what is left of the disk, and grown with it.
+//!
+//! It is called `assnetes-blank` until it has a file system, and `assnetes-state` from then on.
+//! A partition under the second name is never formatted, whatever is wrong with it.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use gpt::GptConfig;
+use rustix::mount::{self, MountFlags};
+
+use super::Machine;
+use crate::children::run_tool;
+
+const BLANK: &str = "assnetes-blank";
+const STATE: &str = "assnetes-state";
+const NUMBER: u32 = 4;
+const SECTOR: u64 = 512;
+const ALIGNMENT: u64 = (1 << 20) / SECTOR;
+const SMALLEST: u64 = 2 << 30;
+
+pub struct Partition {
+    pub device: String,
+    disk: String,
+}
+
+impl Partition {
+    pub fn named(name: &str) -> Option<Self> {
+        Self::with(&format!("PARTNAME={name}"), None)
+    }
+
+    /// The first partition with this line in its description, on `disk` if one is given.
+    fn with(line: &str, disk: Option<&str>) -> Option<Self> {
+        let device = |path: &Path| Some(format!("/dev/{}", path.file_name()?.to_str()?));
+        let describe = |entry: std::fs::DirEntry| {
+            let path = entry.path().canonicalize().ok()?;
+            let description = std::fs::read_to_string(path.join("uevent")).ok()?;
+            description.lines().find(|other| *other == line)?;
+            Some(Self {
+                device: device(&path)?,
+                disk: device(path.parent()?)?,
+            })
+        };
+        let all = std::fs::read_dir("/sys/class/block").ok()?.flatten();
+        let mut found = Vec::from_iter(all.filter_map(describe));
+        found.sort_by(|a, b| a.device.cmp(&b.device));
+        (found.into_iter()).find(|found| disk.is_none_or(|disk| disk == found.disk))
+    }
+}
+
+/// Mounts the state on `/var`.
+pub fn open_state(machine: &Machine) -> anyhow::Result<()> {
+    let root = Partition::named(&machine.root_partition).context("the root's disk is gone")?;
+    let disk = File::options().read(true).write(true).open(&root.disk)?;
+    let table = edit_table(&disk, None)?;
+    if table.changed {
+        run_tool(
+            &["partx", "--update", &format!("--nr={NUMBER}"), &root.disk],
+            &[0],
+        )?;
+    }
+    let state = Partition::with(&format!("PARTN={NUMBER}"), Some(&root.disk));
+    let device = &state
+        .context("the kernel does not see the state partition")?
+        .device;
+    if table.name == BLANK {
+        // A file system is already there when a new image was written over a node's disk.
+        if !has_our_file_system(device)? {
+            let lazy = "-Elazy_itable_init=1,lazy_journal_init=1,nodiscard";
+            run_tool(
+                &["mke2fs", "-Fq", "-text4", "-m1", "-L", STATE, lazy, device],
+                &[0],
+            )?;
+        }
+        edit_table(&disk, Some(STATE))?;
+    }
+    if run_tool(&["e2fsck", "-p", device], &[0, 1, 2]).is_err() {
+        machine
+            .console
+            .warn("the state partition is damaged, and is being repaired");
+        run_tool(&["e2fsck", "-fy", device], &[0, 1, 2]).context(
+            "the state partition cannot be repaired; nothing was erased, so copy the disk and \
+             recover it on another machine",
+        )?;
+    }
+    mount::mount(
+        device,
+        "/var",
+        "ext4",
+        MountFlags::NOATIME,
+        c"errors=remount-ro",
+    )
+    .with_context(|| format!("cannot mount the state on {device}; nothing was erased"))?;
+    if let Err(error) = run_tool(&["resize2fs", device], &[0]) {
+        machine.console.warn(error);
+    }
+    Ok(())
+}
+
+/// Leaves the state's file system clean. Pods' mounts may still refer to it, so it is made
+/// read-only rather than unmounted.
+pub fn close_state(machine: &Machine) {
+    rustix::fs::sync();
+    let mounts = std::fs::read_to_string("/proc/mounts").unwrap_or_default();
+    let places = mounts
+        .lines()
+        .rev()
+        .filter_map(|line| line.split(' ').nth(1));
+    for place in places.filter(|place| place.starts_with("/run/") || place.starts_with("/var/")) {
+        let _ = mount::unmount(place, mount::UnmountFlags::empty());
+    }
+    if let Err(error) = mount::mount_remount("/var", MountFlags::RDONLY, "") {
+        (machine.console).warn(format!(
+            "the state is written out, but still in use: {error}"
+        ));
+    }
+}
+
+fn has_our_file_system(device: &str) -> std::io::Result<bool> {
+    const EXT4_LABEL: u64 = 1024 + 120;
+    let mut label = [0; STATE.len()];
+    File::open(device)?.read_exact_at(&mut label, EXT4_LABEL)?;
+    Ok(label == STATE.as_bytes())
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct Edited {
+    name: String,
+    changed: bool,
+}
+
+/// Makes the state partition reach the end of the disk, under `name` if one is given.
+///
+/// The table is edited in a copy. Its backup is written and flushed before the main one, so a
+/// power cut leaves one of them whole.
+fn edit_table(mut disk: &File, name: Option<&str>) -> anyhow::Result<Edited> {
+    let size = std::io::Seek::seek(&mut disk, std::io::SeekFrom::End(0))?;
+    let ends = [(size - 33 * SECTOR, 33 * SECTOR), (0, 34 * SECTOR)];
+    let copy_ends = |from: &File, to: &File| {
+        ends.iter().try_for_each(|(offset, length)| {
+            let mut bytes = vec![0; *length as usize];
+            from.read_exact_at(&mut bytes, *offset)?;
+            to.write_all_at(&bytes, *offset)?;
+            to.sync_data()
+        })
+    };
+    let copy = tempfile::tempfile()?;
+    copy_ends(disk, &copy)?;
+    let opened = GptConfig::new().writable(true).open_from_device(&copy);
+    let mut table = opened.context("the disk's partition table is damaged")?;
+
+    let mut partitions = table.partitions().clone();
+    let others_end = partitions
+        .range(..NUMBER)
+        .map(|(_, other)| other.last_lba)
+        .max();
+    let state = partitions
+        .entry(NUMBER)
+        .or_insert(gpt::partition::Partition {
+            part_type_guid: gpt::partition_types::LINUX_FS,
+            part_guid: uuid::Uuid::new_v4(),
+            first_lba: (others_end.unwrap_or(0) + 1).next_multiple_of(ALIGNMENT),
+            last_lba: 0,
+            flags: 0,
+            name: BLANK.to_owned(),
+        });
+    let end = (size / SECTOR - 33) / ALIGNMENT * ALIGNMENT;
+    let needed = (state.first_lba * SECTOR + SMALLEST).max((state.last_lba + 1) * SECTOR);
+    ensure!(
+        end * SECTOR >= needed,
+        "the disk has {} MiB, and needs at least {}; make it larger",
+        size >> 20,
+        (needed >> 20) + 1
+    );
+    state.last_lba = end - 1;
+    state.name = name.unwrap_or(&state.name).to_owned();
+    let name = state.name.clone();
+    let changed = partitions != *table.partitions() || table.primary_header().is_err();
+    if changed {
+        table.update_partitions(partitions)?;
+        table.write()?;
+        let sectors = u32::try_from(size / SECTOR - 1).unwrap_or(u32::MAX);
+        gpt::mbr::ProtectiveMBR::with_lb_size(sectors).overwrite_lba0(&mut &copy)?;
+        copy_ends(&copy, disk)?;
+    }
+    Ok(Edited { name, changed })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn disk(size: u64) -> File {
+        let disk = tempfile::tempfile().unwrap();
+        disk.set_len(size).unwrap();
+        let config = GptConfig::new().writable(true);
+        let mut table = config.create_from_device(&disk, None).unwrap();
+        for name in ["boot", "a", "b"] {
+            let kind = gpt::partition_types::LINUX_FS;
+            table
+                .add_partition(name, 1 << 20, kind, 0, Some(ALIGNMENT))
+                .unwrap();
+        }
+        table.write().unwrap();
+        disk
+    }
+
+    fn state_mib(disk: &File) -> (u64, u64) {
+        let config = GptConfig::new().only_valid_headers(true);
+        let state = config.open_from_device(disk).unwrap().partitions()[&NUMBER].clone();
+        (
+            state.first_lba / ALIGNMENT,
+            (state.last_lba + 1) / ALIGNMENT,
+        )
+    }
+
+    #[test]
+    fn the_state_fills_the_disk_and_grows_with_it() {
+        let disk = disk(3 << 30);
+        let edit = |name| edit_table(&disk, name).map(|edited| (edited.name, edited.changed));
+        assert_eq!(edit(None).unwrap(), (BLANK.to_owned(), true));
+        assert_eq!(state_mib(&disk), (4, 3071));
+        edit(Some(STATE)).unwrap();
+        assert_eq!(edit(None).unwrap(), (STATE.to_owned(), false));
+        disk.set_len(4 << 30).unwrap();
+        assert_eq!(edit(None).unwrap(), (STATE.to_owned(), true));
+        assert_eq!(state_mib(&disk), (4, 4095));
+
+        disk.write_all_at(&[0xff; 100], SECTOR).unwrap();
+        assert_eq!(edit(None).unwrap(), (STATE.to_owned(), true));
+        assert_eq!(state_mib(&disk), (4, 4095));
+    }
+
+    #[test]
+    fn a_small_disk_is_refused_with_the_size_it_needs() {
+        let error = edit_table(&disk(1 << 30), None).unwrap_err().to_string();
+        assert_eq!(
+            error,
+            "the disk has 1024 MiB, and needs at least 2053; make it larger"
+        );
+    }
+}

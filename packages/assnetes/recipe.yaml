@@ -1,0 +1,14 @@
+apiVersion: kubepkg.dev/v1alpha1
+kind: Recipe
+metadata:
+  name: assnetes
+  annotations:
+    kubepkg.dev/description: Все продукты прайс-листа
+spec:
+  version: 0.1.0
+  build: 1
+  package:
+    variants:
+      - name: default
+        requires:
+          - {package: cloudnative-pg, version: ">=1.25"}

@@ -1,0 +1,5 @@
+images:
+  provisioner:
+    layers:
+      - {self: true}
+    entrypoint: [internal, volumes]
