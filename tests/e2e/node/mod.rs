@@ -1,1 +1,7 @@
 //! Tests of the appliance, in the sandbox and in a VM.
+
+mod appliance;
+mod delivery;
+mod running;
+
+pub use running::{Node, Runtime};

@@ -1,5 +1,6 @@
 //! Tests that need no cluster.
 
+mod bake;
 mod docs;
 mod language;
 mod publishing;

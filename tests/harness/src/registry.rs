@@ -31,7 +31,12 @@ impl Registry {
 
     /// One with TLS under a private CA, and a password.
     pub fn secured() -> Self {
-        Self::start(|config| {
+        Self::secured_in(&[], "127.0.0.1")
+    }
+
+    /// The same at `address` in another network namespace, which the words `enter` lead into.
+    pub fn secured_in(enter: &[String], address: &str) -> Self {
+        Self::start_in(enter, address, |config| {
             config["http"]["tls"] = json!({"certificate": "server.crt", "key": "server.key"});
             config["auth"] = json!({"htpasswd": {"realm": "test", "path": "htpasswd"}});
         })
@@ -39,11 +44,16 @@ impl Registry {
 
     /// One whose configuration `adjust` has changed.
     pub fn start(adjust: impl FnOnce(&mut Value)) -> Self {
+        Self::start_in(&[], "127.0.0.1", adjust)
+    }
+
+    fn start_in(enter: &[String], address: &str, adjust: impl FnOnce(&mut Value)) -> Self {
         let dir = tempfile::Builder::new()
             .prefix("registry-")
             .tempdir()
             .unwrap();
-        let host = format!("127.0.0.1:{}", free_port());
+        let port = free_port();
+        let host = format!("{address}:{port}");
         let storage = json!({"filesystem": {"rootdirectory": dir.path().join("data")}});
         let mut config = json!({"version": "0.1", "log": {"level": "error"}, "storage": storage, "http": {"addr": host}});
         adjust(&mut config);
@@ -56,7 +66,7 @@ impl Registry {
             rcgen::CertifiedIssuer::self_signed(ca, key()).unwrap(),
             key(),
         );
-        let server = rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+        let server = rcgen::CertificateParams::new([address.to_owned()]).unwrap();
         for (name, content) in [
             ("config.yml", config.to_string()),
             ("htpasswd", format!("{}:{PASSWORD_HASH}\n", Self::USER)),
@@ -74,8 +84,10 @@ impl Registry {
             .unwrap()
             .root;
         let libraries = root.join("usr/lib/x86_64-linux-gnu");
-        let mut command = Command::new(libraries.join("ld-linux-x86-64.so.2"));
+        let mut command = Command::new("env");
         command
+            .args(enter)
+            .arg(libraries.join("ld-linux-x86-64.so.2"))
             .arg("--library-path")
             .arg(&libraries)
             .arg(root.join("usr/bin/docker-registry"));
@@ -86,12 +98,15 @@ impl Registry {
                 .current_dir(dir.path()),
         );
         eventually("the registry to listen", || {
-            std::net::TcpStream::connect(&host).map_err(|_| process.log())
+            let sockets = std::fs::read_to_string(format!("/proc/{}/net/tcp", process.id()));
+            let listening = format!(":{port:04X} 00000000:0000 0A");
+            let listens = sockets.is_ok_and(|sockets| sockets.contains(&listening));
+            listens.then_some(()).ok_or_else(|| process.log())
         });
         Self { process, dir, host }
     }
 
-    /// `127.0.0.1:<port>`.
+    /// Its address and port.
     pub fn host(&self) -> &str {
         &self.host
     }

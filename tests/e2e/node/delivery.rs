@@ -1,0 +1,201 @@
+//! How packages and their images reach a node, and what happens to changed bytes on the way.
+
+use std::io::Read;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use harness::{FileServer, User, eventually};
+
+use super::{Node, Runtime};
+use crate::Programs;
+
+const SHOP: &str = "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: shop}
+spec:
+  selector: {matchLabels: {app: shop}}
+  template:
+    metadata: {labels: {app: shop}}
+    spec:
+      terminationGracePeriodSeconds: 0
+      containers: [{name: shop, image: '$(image:shop)', args: [sleep, infinity]}]
+";
+
+const IMAGES: &str = "
+images:
+  shop:
+    layers: [{debian: [busybox-static], include: [usr/bin/busybox]}, {dir: goods}]
+    entrypoint: [/usr/bin/busybox]
+";
+
+/// Publishes a price list whose `kuberoot-assnetes` is a pod with the file `/goods`.
+fn publish(user: &User, version: &str, goods: &[u8], flags: &[&str]) {
+    let recipe = format!(
+        "kind: Recipe
+metadata: {{name: kuberoot-assnetes}}
+spec:
+  version: {version}
+  sources: {{shop: {{dir: manifests}}}}
+  charts: {{shop: {{from: [shop]}}}}
+  package:
+    variants: [{{name: default, components: [{{name: shop, path: shop, install: {{namespace: default}}}}]}}]
+"
+    );
+    user.write("shop/recipe.yaml", recipe);
+    user.write("shop/images.yaml", IMAGES);
+    user.write("shop/manifests/shop.yaml", SHOP);
+    user.write("shop/goods/goods", goods);
+    user.ctl(&[&["опубликовать", "shop", "--куда", "prices"], flags].concat())
+        .ok();
+}
+
+fn bake(user: &User) -> harness::Run {
+    user.ctl(&[
+        "образ",
+        "собрать",
+        "--прайс-лист",
+        "prices",
+        "--выход",
+        "disk.img",
+    ])
+}
+
+/// Bytes that do not compress, so they stand as they are in the layer and in the disk image.
+fn noise(seed: u64) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    Vec::from_iter((0..300_000).map(|_| random.u8(..)))
+}
+
+/// Changes one byte of `goods`, if they stand in `file`.
+fn damage(file: &std::path::Path, goods: &[u8]) -> bool {
+    let mut start = Vec::new();
+    let file = std::fs::File::options()
+        .read(true)
+        .write(true)
+        .open(file)
+        .unwrap();
+    (&file).take(800 << 20).read_to_end(&mut start).unwrap();
+    let found = memchr::memmem::find(&start, &goods[150_000..150_016]);
+    found
+        .inspect(|at| file.write_all_at(&[!start[*at]], *at as u64).unwrap())
+        .is_some()
+}
+
+fn damage_layer(user: &User, goods: &[u8]) -> PathBuf {
+    let mut blobs = user
+        .path("prices/blobs/sha256")
+        .read_dir()
+        .unwrap()
+        .map(|blob| blob.unwrap().path());
+    blobs
+        .find(|blob| damage(blob, goods))
+        .expect("no layer has the goods")
+}
+
+/// Waits until `остатки` and the status both name the layer.
+fn expect_refusal(user: &User, node: &Node, layer: &std::path::Path) {
+    let digest = layer.file_name().unwrap().to_str().unwrap();
+    eventually("the refusal", || {
+        let table = user.ctl(&["остатки"]).run().to_string();
+        if table.contains(digest) {
+            Ok(())
+        } else {
+            Err(table)
+        }
+    });
+    let package = &node.get(&["package", "kuberoot-assnetes"])[0];
+    assert!(
+        package["status"]["conditions"].to_string().contains(digest),
+        "{package}"
+    );
+}
+
+#[test]
+fn a_changed_layer_stops_the_bake_and_on_a_baked_disk_stops_the_package() {
+    let (user, goods) = (User::new(), noise(1));
+    publish(&user, "1.0.0", &goods, &[]);
+    bake(&user).ok();
+    let baked = user
+        .path("disk.img")
+        .metadata()
+        .unwrap()
+        .modified()
+        .unwrap();
+
+    let layer = damage_layer(&user, &goods);
+    let refusal = bake(&user).fails();
+    assert!(
+        refusal.contains(layer.file_name().unwrap().to_str().unwrap()),
+        "{refusal}"
+    );
+    assert_eq!(
+        user.path("disk.img")
+            .metadata()
+            .unwrap()
+            .modified()
+            .unwrap(),
+        baked
+    );
+
+    assert!(damage(&user.path("disk.img"), &goods));
+    let mut node = Node::launch(&user, Runtime::Sandbox, &["образ", "запустить", "disk.img"]);
+    node.wait_for("was changed or damaged");
+    expect_refusal(&user, &node, &layer);
+    assert_eq!(node.get(&["deployments", "--all-namespaces"]).len(), 0);
+    assert!(!node.log().contains("Узел работает"));
+}
+
+#[test]
+fn a_node_with_a_network_follows_its_price_list_but_takes_no_changed_layer() {
+    let user = User::new();
+    let server = FileServer::start(user.path("prices"));
+    // The address at which a node with a network sees the host's loopback.
+    let address = server.url().replace("127.0.0.1", "10.0.2.2");
+    publish(&user, "1.0.0", b"first", &["--адрес", &address]);
+    bake(&user).ok();
+    let node = Node::launch(
+        &user,
+        Runtime::Sandbox,
+        &["образ", "запустить", "disk.img", "--сеть"],
+    )
+    .ready();
+    let goods = || user.kubectl(&["exec", "deployment/shop", "--", "busybox", "cat", "/goods"]);
+    assert_eq!(goods().ok(), "first");
+    assert!(
+        server
+            .requests()
+            .iter()
+            .all(|path| path.starts_with("/index.yaml"))
+    );
+
+    let refresh = |mark: &str| {
+        user.kubectl(&["annotate", "repositories", "--all", mark])
+            .ok()
+    };
+    publish(&user, "1.0.1", b"second", &[]);
+    refresh("first=refresh");
+    eventually("the new version's pod", || {
+        goods()
+            .run()
+            .result()
+            .map_err(|run| run.to_string())
+            .and_then(|text| match text.as_str() {
+                "second" => Ok(()),
+                _ => Err(text),
+            })
+    });
+
+    let image = || {
+        node.get(&["deployment", "shop"])[0]
+            .pointer("/spec/template")
+            .cloned()
+    };
+    let before = image();
+    publish(&user, "1.0.2", &noise(2), &[]);
+    let layer = damage_layer(&user, &noise(2));
+    refresh("second=refresh");
+    expect_refusal(&user, &node, &layer);
+    assert_eq!(image(), before);
+    node.stop();
+}

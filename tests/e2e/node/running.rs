@@ -1,0 +1,156 @@
+//! A node for tests, started as a user starts one.
+
+use std::time::Duration;
+
+use harness::{Process, User, eventually_within, free_port};
+use serde_json::{Value, json};
+
+use crate::Programs;
+
+/// An emulated VM on a busy machine needs minutes for what the sandbox does in seconds.
+const PATIENCE: Duration = Duration::from_secs(1200);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Runtime {
+    Vm,
+    Sandbox,
+}
+
+/// A running `1sctl демо` or `1sctl образ запустить`, with its state in the user's `node`.
+pub struct Node<'a> {
+    user: &'a User,
+    launcher: Process,
+}
+
+impl<'a> Node<'a> {
+    /// The built-in appliance in a sandbox, with everything bought. The user's kubectl and our
+    /// programs then talk to it. Pods can use the image `node.invalid/busybox`.
+    pub fn demo(user: &'a User) -> Self {
+        Self::launch(user, Runtime::Sandbox, &["демо", "--офлайн"]).ready()
+    }
+
+    /// Starts `command`, and does not wait.
+    pub fn launch(user: &'a User, runtime: Runtime, command: &[&str]) -> Self {
+        let runtime = match runtime {
+            Runtime::Vm => "вм",
+            Runtime::Sandbox => "песочница",
+        };
+        let [api, http] = [free_port(), free_port()].map(|port| port.to_string());
+        let flags = [
+            "--среда",
+            runtime,
+            "--состояние",
+            "node",
+            "--порт-api",
+            &api,
+            "--порт-http",
+            &http,
+        ];
+        let launcher = user.ctl(&[command, &flags].concat()).spawn();
+        Self { user, launcher }
+    }
+
+    /// Waits until everything is bought.
+    pub fn ready(mut self) -> Self {
+        self.wait_for("Узел работает");
+        self
+    }
+
+    /// Waits until the launcher prints `text`, which must come after the API has answered.
+    pub fn wait_for(&mut self, text: &str) {
+        eventually_within(PATIENCE, text, || {
+            let (ended, log) = (self.launcher.exited(), self.log());
+            assert!(
+                ended.is_none() || log.contains(text),
+                "the launcher has ended:\n{log}"
+            );
+            assert!(!log.contains(" ended ("), "a service has failed:\n{log}");
+            if log.contains(text) { Ok(()) } else { Err(log) }
+        });
+        self.user.use_kubeconfig(&self.user.path("node/kubeconfig"));
+    }
+
+    /// All that the launcher has printed.
+    pub fn log(&self) -> String {
+        self.launcher.log()
+    }
+
+    /// Presses Ctrl-C, and requires a clean shutdown.
+    pub fn stop(mut self) {
+        let status = self.launcher.interrupt();
+        let log = self.log();
+        assert!(status.success() && log.contains("узел выключен"), "{log}");
+        assert!(!log.contains("still in use"), "{log}");
+    }
+
+    /// The words that run a program of the host in a sandbox's network.
+    pub fn enter_network(&self) -> Vec<String> {
+        let launcher = self.launcher.id();
+        let children =
+            std::fs::read_to_string(format!("/proc/{launcher}/task/{launcher}/children")).unwrap();
+        let inside = children.split_whitespace().next().unwrap();
+        let words = format!("nsenter --target={inside} --user --net --preserve-credentials");
+        words.split(' ').map(str::to_owned).collect()
+    }
+
+    /// Objects as JSON.
+    pub fn get(&self, what: &[&str]) -> Vec<Value> {
+        let list = self
+            .user
+            .kubectl(&[&["get", "--output=json"], what].concat())
+            .ok();
+        let list: Value = serde_json::from_str(&list).unwrap();
+        list["items"]
+            .as_array()
+            .cloned()
+            .unwrap_or_else(|| vec![list])
+    }
+
+    /// Runs a shell script in a pod to its successful end, and gives its output. `volume` is
+    /// mounted on `/data`.
+    pub fn run_script(&self, name: &str, volume: Value, script: &str) -> String {
+        let mut volume = volume;
+        volume["name"] = json!("data");
+        let pod = json!({
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"name": name},
+            "spec": {
+                "restartPolicy": "Never",
+                "volumes": [volume],
+                "containers": [{
+                    "name": "script",
+                    "image": "node.invalid/busybox",
+                    "command": ["sh", "-ec", script],
+                    "volumeMounts": [{"name": "data", "mountPath": "/data"}],
+                }],
+            },
+        });
+        let kubectl = |words: &[&str]| self.user.kubectl(words);
+        // A pod is refused until its namespace has a service account.
+        eventually_within(PATIENCE, "the pod to be created", || {
+            kubectl(&["apply", "-f", "-"])
+                .stdin(pod.to_string())
+                .run()
+                .result()
+        });
+        let phase = eventually_within(PATIENCE, "the pod to end", || {
+            let status = self.get(&["pod", name])[0]["status"].take();
+            match status["phase"].as_str() {
+                Some(phase @ ("Succeeded" | "Failed")) => Ok(phase.to_owned()),
+                _ => Err(status),
+            }
+        });
+        let output = kubectl(&["logs", name]).ok();
+        assert_eq!(phase, "Succeeded", "{output}");
+        kubectl(&["delete", "pod", name]).ok();
+        output
+    }
+}
+
+impl Drop for Node<'_> {
+    /// The node must be off before its folder is removed.
+    fn drop(&mut self) {
+        self.launcher.interrupt();
+    }
+}
