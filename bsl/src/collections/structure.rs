@@ -54,8 +54,8 @@ impl Structure {
     pub(crate) fn construct(args: &Args<'_>) -> Result<Self> {
         let structure = Self::new([]);
         match &args[0] {
-            Value::Object(_) if args.all().len() > 1 => fail!(
-                "Слишком много фактических параметров: копия структуры создаётся без значений"
+            Value::Object(_) | Value::Undefined if args.all().len() > 1 => fail!(
+                "Слишком много фактических параметров: перед значениями нужна строка с ключами"
             ),
             Value::Object(_) => pairs(&args[0])?
                 .into_iter()

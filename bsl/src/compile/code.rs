@@ -28,13 +28,8 @@ impl Slot {
     }
 
     #[inline(always)]
-    pub fn mode(self) -> Mode {
-        match self.0 & 3 {
-            0 => Mode::Local,
-            1 => Mode::Temporary,
-            2 => Mode::Static,
-            _ => Mode::Reference,
-        }
+    pub fn is(self, mode: Mode) -> bool {
+        self.0 & 3 == mode as u32
     }
 
     #[inline(always)]
@@ -71,6 +66,11 @@ pub(crate) enum Op {
         from: Slot,
     },
     Add {
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
+    Subtract {
         to: Slot,
         left: Slot,
         right: Slot,

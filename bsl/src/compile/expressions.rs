@@ -34,9 +34,7 @@ impl Compiler<'_> {
     /// Evaluates an operand. If what is evaluated next could assign to a variable, a variable is copied.
     pub fn operand(&mut self, expression: &Expr, unstable: bool) -> Result<Slot> {
         let slot = self.value(expression, None)?;
-        if !unstable
-            || slot.mode() == Mode::Temporary
-            || matches!(expression.kind, ExprKind::Literal(_))
+        if !unstable || slot.is(Mode::Temporary) || matches!(expression.kind, ExprKind::Literal(_))
         {
             return Ok(slot);
         }
@@ -121,6 +119,7 @@ impl Compiler<'_> {
                 *at,
                 match *operator {
                     Operator::Arithmetic(Arithmetic::Add) => Op::Add { to, left, right },
+                    Operator::Arithmetic(Arithmetic::Subtract) => Op::Subtract { to, left, right },
                     Operator::Arithmetic(operator) => Op::Arithmetic {
                         operator,
                         to,

@@ -245,7 +245,7 @@ impl<'a> Compiler<'a> {
 
     pub fn free(&mut self, slots: &[Slot]) {
         self.spare
-            .extend(slots.iter().filter(|slot| slot.mode() == Mode::Temporary));
+            .extend(slots.iter().filter(|slot| slot.is(Mode::Temporary)));
     }
 
     fn bind(&mut self, name: &Name, slot: Slot) -> Result<Slot> {

@@ -86,6 +86,7 @@ impl Compiler<'_> {
         {
             Some(
                 Op::Add { to, .. }
+                | Op::Subtract { to, .. }
                 | Op::Arithmetic { to, .. }
                 | Op::Compare { to, .. }
                 | Op::Get { to, .. }

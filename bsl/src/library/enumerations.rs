@@ -105,8 +105,8 @@ pub(super) fn member(of: &'static str, name: &'static str) -> Value {
 /// The position in its enumeration of an argument that must be a member of it. A skipped one is 0.
 pub(crate) fn choice(value: &Value, of: &str) -> Result<usize> {
     match value.downcast::<Member>() {
-        Some(member) if member.of == of => Ok(member.position),
         _ if value.given().is_none() => Ok(0),
+        Some(member) if member.of == of => Ok(member.position),
         _ => Err(value.not_convertible(of)),
     }
 }

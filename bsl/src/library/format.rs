@@ -78,7 +78,8 @@ pub(super) fn format(value: &Value, format: &str) -> Result<String> {
 }
 
 pub(crate) fn present_number(number: &Number) -> String {
-    let plain = number.to_string();
+    let mut plain = String::with_capacity(20);
+    number.append_to(&mut plain);
     if number
         .to_i64()
         .is_some_and(|integer| integer.unsigned_abs() < 1000)

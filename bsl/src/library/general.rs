@@ -10,7 +10,7 @@ use super::{ANY, Builtin, choice, define, format, json_reader, json_writer, type
 use crate::collections::{names_in, pairs};
 use crate::error::fail;
 use crate::value::number::Half;
-use crate::{Args, Charge, Date, Error, Name, Number, Object, Result, Structure, Value};
+use crate::{Args, Charge, Date, Error, Name, Number, Object, Result, Structure, Text, Value};
 
 pub(super) static FUNCTIONS: &[Builtin] = &[
     define("Сообщить Message", 1, 2, |context, args| {
@@ -209,7 +209,7 @@ fn from_base64(text: &str) -> Result<Value> {
 fn xml_string(value: &Value) -> Result<Value> {
     Ok(match value {
         Value::Bool(truth) => truth.to_string().into(),
-        Value::Number(number) => number.to_string().into(),
+        Value::Number(number) => Text::build(20, |text| number.append_to(text)).into(),
         Value::Date(date) => date.to_string().into(),
         Value::Object(object) if object.identity().is_none() => fail!(
             "XMLСтрока не принимает значения типа {}",

@@ -4,7 +4,7 @@ use super::{ANY, Builtin, choice, define, format};
 use crate::collections::elements;
 use crate::error::fail;
 use crate::value::collate;
-use crate::{Args, Array, Charge, Result, Value};
+use crate::{Args, Array, Charge, Result, Text, Value};
 
 pub(super) static FUNCTIONS: &[Builtin] = &[
     define("СтрДлина StrLen", 1, 1, |_, args| {
@@ -41,7 +41,7 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
     define("СтрНайти StrFind", 2, 5, |_, args| find(args)),
     define("Найти Find", 2, 2, |_, args| find(args)),
     define("ВРег Upper", 1, 1, |_, args| {
-        Ok(args[0].to_str().to_uppercase().into())
+        Ok(upper(&args[0].to_str()).into())
     }),
     define("НРег Lower", 1, 1, |_, args| {
         Ok(crate::fold(&args[0].to_str()).into())
@@ -182,12 +182,31 @@ fn find(args: &Args<'_>) -> Result<Value> {
             .map(|(at, _)| start + 1 - before[at..].chars().count())
     } else {
         let after = &text[text.offset(start - 1)..];
-        after
-            .match_indices(&*sought)
-            .nth(skipped)
-            .map(|(at, _)| start + after[..at].chars().count())
+        let found = if skipped == 0 {
+            first(after, &sought)
+        } else {
+            after.match_indices(&*sought).nth(skipped).map(|(at, _)| at)
+        };
+        found.map(|at| start + after[..at].chars().count())
     };
     Ok(position.unwrap_or(0).into())
+}
+
+fn upper(text: &str) -> Text {
+    Text::build(text.len(), |raised| {
+        for letter in text.chars() {
+            match letter {
+                '\0'..='\x7f' | 'А'..='Я' => raised.push(letter.to_ascii_uppercase()),
+                'а'..='я' => raised.push(char::from_u32(letter as u32 - 0x20).unwrap_or(letter)),
+                _ => raised.extend(letter.to_uppercase()),
+            }
+        }
+    })
+}
+
+/// The offset of the first occurrence. The standard search takes long to set up for a short text.
+fn first(text: &str, sought: &str) -> Option<usize> {
+    memchr::memmem::find(text.as_bytes(), sought.as_bytes())
 }
 
 fn title(text: &str) -> String {
@@ -215,19 +234,25 @@ fn replace(text: &str, old: &str, new: &str) -> Result<Value> {
     if Charge::check(text.len().saturating_mul(new.len())).is_err() {
         Charge::check(occurrences(text, old).saturating_mul(new.len()))?;
     }
-    Ok(if old.is_empty() {
-        text.into()
-    } else {
-        text.replace(old, new).into()
-    })
+    Ok(Value::Text(Text::build(text.len(), |replaced| {
+        let mut rest = text;
+        while let Some(at) = first(rest, old).filter(|_| !old.is_empty()) {
+            replaced.push_str(&rest[..at]);
+            replaced.push_str(new);
+            rest = &rest[at + old.len()..];
+        }
+        replaced.push_str(rest);
+    })))
 }
 
 /// Each character of `separators` separates, as on the platform.
 fn split(text: &str, separators: &str, keep_empty: bool) -> Result<Value> {
     let separators = Vec::from_iter(separators.chars());
-    let parts = text
-        .split(&separators[..])
-        .filter(|part| keep_empty || !part.is_empty());
+    let parts: &mut dyn Iterator<Item = &str> = match separators[..] {
+        [only] => &mut text.split(only),
+        _ => &mut text.split(&separators[..]),
+    };
+    let parts = parts.filter(|part| keep_empty || !part.is_empty());
     let parts = parts.map(|part| Charge::check(0).map(|()| Value::from(part)));
     Ok(Value::object(Array::new(parts.collect::<Result<_>>()?)))
 }

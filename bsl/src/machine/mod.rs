@@ -47,8 +47,8 @@ struct Frame {
     next: usize,
     /// Where its slots start in the stack.
     base: usize,
-    /// Where its parameters' addresses start.
-    references: usize,
+    /// Where they end. Past the innermost call's end, the stack holds only `Неопределено`.
+    end: usize,
     /// The address that gets its result.
     result: usize,
 }
@@ -61,6 +61,7 @@ pub struct Interpreter {
     program: Program,
     limits: Limits,
     stack: Vec<Value>,
+    /// For each slot of the stack that is a parameter passed by reference, the address of its value.
     references: Vec<usize>,
     frames: Vec<Frame>,
     arguments: Vec<Value>,
@@ -153,6 +154,7 @@ impl Interpreter {
                 .map(|default| default.value()),
         );
         let base = self.stack.len();
+        self.references.resize(base, 0);
         self.references.extend(result + 1..base);
         for (address, by_value) in (result + 1..).zip(&routine.by_value) {
             self.stack.push(if *by_value {
@@ -161,13 +163,13 @@ impl Interpreter {
                 Value::Undefined
             });
         }
-        self.stack
-            .resize(base + routine.frame_size, Value::Undefined);
+        let end = base + routine.frame_size;
+        self.grow(end);
         self.frames.push(Frame {
             routine: index,
             next: routine.entry,
             base,
-            references: 0,
+            end,
             result,
         });
         let mut outcome = self.execute(&program.0, host);
@@ -185,6 +187,12 @@ impl Interpreter {
         self.references.clear();
         self.heap.leave(outer);
         outcome.map(|()| value)
+    }
+
+    #[cold]
+    fn grow(&mut self, length: usize) {
+        self.stack.resize(length, Value::Undefined);
+        self.references.resize(length, 0);
     }
 
     /// Gives the error its call stack and unwinds to the nearest `Попытка`, if there is one.
@@ -205,10 +213,8 @@ impl Interpreter {
         let Some((depth, frame, handler)) = found.filter(|_| !error.is_limit()) else {
             return Err(error);
         };
-        let routine = &code.routines[frame.routine];
-        self.stack.truncate(frame.base + routine.frame_size);
-        self.references
-            .truncate(frame.references + routine.by_value.len());
+        let top = self.frames.last().map_or(frame.end, |top| top.end);
+        self.stack[frame.end..top].fill(Value::Undefined);
         self.stack[frame.base + handler.exception] = Exception::value(error);
         self.frames.truncate(depth + 1);
         self.frames[depth].next = handler.handling.start;

@@ -1,6 +1,7 @@
 //! The run loop.
 
-use std::mem::take;
+use std::hint::select_unpredictable;
+use std::mem::{forget, replace, take};
 
 use super::operations::{self, arithmetic, compare, integers};
 use super::{Context, Frame, Interpreter};
@@ -33,10 +34,12 @@ impl Interpreter {
 
     #[inline(always)]
     fn address(&self, frame: &Frame, slot: Slot) -> usize {
-        match slot.mode() {
-            Mode::Local | Mode::Temporary => frame.base + slot.index(),
-            Mode::Static => slot.index(),
-            Mode::Reference => self.references[frame.references + slot.index()],
+        // Not a `match`, which would become an indirect jump for every operand.
+        let address = slot.index() + select_unpredictable(slot.is(Mode::Static), 0, frame.base);
+        if slot.is(Mode::Reference) {
+            self.references[address]
+        } else {
+            address
         }
     }
 
@@ -51,7 +54,7 @@ impl Interpreter {
         let address = self.address(frame, slot);
         match &mut self.stack[address] {
             Value::Number(Number(Repr::Int(integer))) => Value::from(*integer),
-            value if slot.mode() == Mode::Temporary => take(value),
+            value if slot.is(Mode::Temporary) => take(value),
             value => value.clone(),
         }
     }
@@ -59,7 +62,19 @@ impl Interpreter {
     #[inline(always)]
     fn write(&mut self, frame: &Frame, slot: Slot, value: Value) {
         let address = self.address(frame, slot);
-        self.stack[address] = value;
+        put(&mut self.stack[address], value);
+    }
+
+    /// Copies a slot's value to an address.
+    #[inline(always)]
+    fn transfer(&mut self, frame: &Frame, from: Slot, address: usize) {
+        match self.read(frame, from).as_int() {
+            Some(integer) => put(&mut self.stack[address], integer.into()),
+            None => {
+                let value = self.fetch(frame, from);
+                put(&mut self.stack[address], value);
+            }
+        }
     }
 
     #[inline(always)]
@@ -67,7 +82,7 @@ impl Interpreter {
         let address = self.address(frame, slot);
         match &mut self.stack[address] {
             Value::Number(Number(Repr::Int(old))) => *old = integer,
-            other => *other = integer.into(),
+            other => put(other, integer.into()),
         }
     }
 
@@ -129,12 +144,12 @@ impl Interpreter {
                 *fuel = self.refuel(fuel.unsigned_abs())?;
             }
             match instruction.op {
-                Op::Move { to, from } => {
-                    let value = self.fetch(frame, from);
-                    self.write(frame, to, value);
-                }
+                Op::Move { to, from } => self.transfer(frame, from, self.address(frame, to)),
                 Op::Add { to, left, right } => {
                     self.calculate(frame, Arithmetic::Add, [to, left, right])?
+                }
+                Op::Subtract { to, left, right } => {
+                    self.calculate(frame, Arithmetic::Subtract, [to, left, right])?
                 }
                 Op::Arithmetic {
                     operator,
@@ -247,9 +262,10 @@ impl Interpreter {
                     self.native(code, host, *frame, to, call)?;
                 }
                 Op::Return { from } => {
-                    self.stack[frame.result] = self.fetch(frame, from);
-                    self.stack.truncate(frame.base);
-                    self.references.truncate(frame.references);
+                    self.transfer(frame, from, frame.result);
+                    for slot in &mut self.stack[frame.base..frame.end] {
+                        put(slot, Value::Undefined);
+                    }
                     self.frames.pop();
                     let Some(caller) = self.frames.last() else {
                         return Ok(());
@@ -274,22 +290,23 @@ impl Interpreter {
             return Err(too_deep(self.limits.depth));
         }
         let routine = &code.routines[index];
-        let (base, references) = (self.stack.len(), self.references.len());
-        for argument in arguments {
-            let (address, value) = match argument.is_variable {
-                true => (self.address(caller, argument.slot), Value::Undefined),
-                false => (self.stack.len(), self.fetch(caller, argument.slot)),
-            };
-            self.references.push(address);
-            self.stack.push(value);
+        let (base, end) = (caller.end, caller.end + routine.frame_size);
+        if self.stack.len() < end {
+            self.grow(end);
         }
-        self.stack
-            .resize_with(base + routine.frame_size, Value::default);
+        for (own, argument) in (base..).zip(arguments) {
+            if argument.is_variable {
+                self.references[own] = self.address(caller, argument.slot);
+            } else {
+                self.references[own] = own;
+                self.transfer(caller, argument.slot, own);
+            }
+        }
         let frame = Frame {
             routine: index,
             next: routine.entry,
             base,
-            references,
+            end,
             result: self.address(caller, to),
         };
         self.save(caller);
@@ -307,8 +324,15 @@ impl Interpreter {
         (callee, arguments): &(Callee, Box<[Argument]>),
     ) -> Result<()> {
         for argument in arguments {
-            let value = self.fetch(&frame, argument.slot);
-            self.arguments.push(value);
+            let address = self.address(&frame, argument.slot);
+            match &mut self.stack[address] {
+                Value::Number(Number(Repr::Int(integer))) => self.arguments.push((*integer).into()),
+                Value::Text(text) if !argument.slot.is(Mode::Temporary) => {
+                    self.arguments.push(text.clone().into())
+                }
+                value if argument.slot.is(Mode::Temporary) => self.arguments.push(take(value)),
+                value => self.arguments.push(value.clone()),
+            }
         }
         let receiver = if let Callee::Method(object, _) = callee {
             self.address(&frame, *object)
@@ -344,6 +368,16 @@ impl Interpreter {
         self.arguments.clear();
         self.write(&frame, to, result);
         Charge::check(0)
+    }
+}
+
+/// Assigns, with no call to the old value's destructor when that owns nothing.
+#[inline(always)]
+fn put(slot: &mut Value, value: Value) {
+    if slot.as_int().is_some() || matches!(slot, Value::Undefined) {
+        forget(replace(slot, value));
+    } else {
+        *slot = value;
     }
 }
 

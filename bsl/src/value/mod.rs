@@ -24,6 +24,7 @@ use crate::{Error, Result, library};
 /// A value of the language. It displays as `Строка` gives it, and `==` is the language's `=`.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
+#[repr(u64)]
 pub enum Value {
     /// `Неопределено`
     #[default]

@@ -265,6 +265,14 @@ impl Number {
             .rounded(PRINTED_DECIMALS as i64, Half::AwayFromZero)
     }
 
+    /// Appends what it displays as.
+    pub(crate) fn append_to(&self, text: &mut String) {
+        match self.0 {
+            Repr::Int(integer) => text.push_str(itoa::Buffer::new().format(integer)),
+            _ => text.push_str(&self.to_string()),
+        }
+    }
+
     /// The digits before the point and exactly `decimals` after it, rounded, without the sign.
     pub(crate) fn digits(&self, decimals: usize) -> (String, String) {
         if let Some(integer) = self.to_i64() {

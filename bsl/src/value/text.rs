@@ -1,6 +1,6 @@
 //! Strings. Appending takes time in proportion to what is appended, whoever else holds the string.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt;
 use std::rc::Rc;
 
@@ -8,7 +8,9 @@ use crate::{Charge, Name, Result};
 
 /// Up to this many bytes, copying is cheaper than deferring.
 const SHORT: usize = 256;
-const OVERHEAD: usize = 128;
+const OVERHEAD: usize = 160;
+const SPARE_CAPACITY: usize = 64;
+const SPARE_COUNT: usize = 16;
 
 /// An immutable string whose characters are Unicode code points. Cloning is cheap.
 #[derive(Clone)]
@@ -28,7 +30,60 @@ struct Node {
     charge: Charge,
 }
 
+thread_local! {
+    /// Short strings that were dropped, emptied. Reusing one saves two allocations.
+    static SPARE: RefCell<Vec<Rc<Node>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Drop for Text {
+    #[inline]
+    fn drop(&mut self) {
+        if Rc::strong_count(&self.0) == 1 {
+            self.recycle();
+        }
+    }
+}
+
 impl Text {
+    fn recycle(&mut self) {
+        if self
+            .0
+            .flat
+            .get()
+            .is_some_and(|buffer| buffer.capacity() <= SPARE_CAPACITY)
+        {
+            self.0.charge.set(0);
+            let _ = SPARE.try_with(|spare| {
+                let mut spare = spare.borrow_mut();
+                if spare.len() < SPARE_COUNT {
+                    spare.push(self.0.clone());
+                }
+            });
+        }
+    }
+
+    /// A string that `fill` writes, of about `capacity` bytes.
+    #[inline]
+    pub(crate) fn build(capacity: usize, fill: impl FnOnce(&mut String)) -> Self {
+        if capacity <= SPARE_CAPACITY
+            && let Ok(Some(mut spare)) = SPARE.try_with(|spare| spare.borrow_mut().pop())
+            && let Some(node) = Rc::get_mut(&mut spare)
+            && let Some(buffer) = node.flat.get_mut()
+        {
+            buffer.clear();
+            fill(buffer);
+            node.bytes = buffer.len();
+            node.chars.set(None);
+            node.cursor.set((0, 0));
+            node.name.take();
+            node.charge.set(OVERHEAD + node.bytes);
+            return Self(spare);
+        }
+        let mut buffer = String::with_capacity(capacity.max(24));
+        fill(&mut buffer);
+        buffer.into()
+    }
+
     #[inline]
     fn with(flat: OnceCell<String>, bytes: usize) -> Self {
         let charge = Charge::new(OVERHEAD + bytes);
@@ -72,11 +127,12 @@ impl Text {
         if index >= count || count == text.len() {
             return if index >= count { text.len() } else { index };
         }
-        let known = [self.0.cursor.get(), (0, 0), (count, text.len())];
-        let (from, start) = known
-            .into_iter()
-            .min_by_key(|(at, _)| at.abs_diff(index))
-            .unwrap_or_default();
+        let (from, start) = match self.0.cursor.get() {
+            (at, offset) if at == index => return offset,
+            (at, _) if index < at / 2 => (0, 0),
+            (at, _) if index > at.midpoint(count) => (count, text.len()),
+            cursor => cursor,
+        };
         let offset = if index >= from {
             text[start..]
                 .char_indices()
@@ -115,10 +171,10 @@ impl Text {
             node.charge.set(OVERHEAD + bytes);
         } else if self.0.bytes < SHORT {
             Charge::check(bytes)?;
-            let mut joined = String::with_capacity(bytes + 16);
-            joined.push_str(self);
-            joined.push_str(tail);
-            *self = joined.into();
+            *self = Self::build(bytes, |joined| {
+                joined.push_str(self);
+                joined.push_str(tail);
+            });
         } else {
             Charge::check(bytes)?;
             self.as_str();
@@ -158,7 +214,7 @@ impl From<String> for Text {
 
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
-        text.to_owned().into()
+        Self::build(text.len(), |buffer| buffer.push_str(text))
     }
 }
 
