@@ -3,10 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::hash::{Hash, Hasher};
 
-use indexmap::{Equivalent, IndexMap};
+use indexmap::IndexMap;
 
 use super::{OVERHEAD, key_and_value};
-use crate::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value};
+use crate::{Args, Charge, Contents, Error, Method, Name, Object, Result, Text, Value};
 
 /// Values by keys of any type, in the order in which they were added.
 pub struct Map {
@@ -19,24 +19,52 @@ pub struct Map {
 
 /// A deleted key keeps its position until the next sweep, so deleting takes constant time and does
 /// not disturb a loop over the map.
-#[derive(PartialEq, Eq)]
 enum Key {
-    Present(Value),
+    /// A short string, with a copy of its bytes and length that is compared without following pointers.
+    Short([u8; SHORT + 1], Text),
+    Other(Value),
     Deleted(usize),
 }
 
-impl Hash for Key {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        match self {
-            Self::Present(key) => key.hash(state),
-            Self::Deleted(number) => number.hash(state),
+const SHORT: usize = 22;
+
+impl From<Value> for Key {
+    #[inline]
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Text(text) if text.len() <= SHORT => {
+                let mut bytes = [0; SHORT + 1];
+                bytes[..text.len()].copy_from_slice(text.as_bytes());
+                bytes[SHORT] = text.len() as u8;
+                Self::Short(bytes, text)
+            }
+            other => Self::Other(other),
         }
     }
 }
 
-impl Equivalent<Key> for Value {
-    fn equivalent(&self, key: &Key) -> bool {
-        matches!(key, Key::Present(key) if key == self)
+impl PartialEq for Key {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Short(left, _), Self::Short(right, _)) => left == right,
+            (Self::Other(left), Self::Other(right)) => left == right,
+            (Self::Deleted(left), Self::Deleted(right)) => left == right,
+            _ => false,
+        }
+    }
+}
+
+impl Eq for Key {}
+
+impl Hash for Key {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Short(bytes, _) => state.write(bytes),
+            Self::Other(key) => key.hash(state),
+            Self::Deleted(number) => number.hash(state),
+        }
     }
 }
 
@@ -68,24 +96,22 @@ impl Map {
         self.entries.borrow().len() - self.deleted.get()
     }
 
-    fn find(&self, key: &Value) -> Value {
-        self.entries.borrow().get(key).cloned().unwrap_or_default()
-    }
+    fn find(&self, key: Value) -> Option<Value> { self.entries.borrow().get(&Key::from(key)).cloned() }
 
     pub(crate) fn insert(&self, key: Value, value: Value) {
         let mut entries = self.entries.borrow_mut();
-        if entries.insert(Key::Present(key), value).is_none() {
+        if entries.insert(key.into(), value).is_none() {
             if self.deleted.get() * 2 > entries.len() {
-                entries.retain(|key, _| matches!(key, Key::Present(_)));
+                entries.retain(|key, _| !matches!(key, Key::Deleted(_)));
                 self.deleted.set(0);
             }
-            self.charge.set(OVERHEAD + entries.capacity() * 66);
+            self.charge.set(OVERHEAD + entries.capacity() * 74);
         }
     }
 
-    fn delete(&self, key: &Value) {
+    fn delete(&self, key: Value) {
         let mut entries = self.entries.borrow_mut();
-        if let Some(position) = entries.get_index_of(key)
+        if let Some(position) = entries.get_index_of(&Key::from(key))
             && entries
                 .replace_index(position, Key::Deleted(self.deleted.get()))
                 .is_ok()
@@ -99,9 +125,11 @@ impl Map {
         let entries = self.entries.borrow();
         loop {
             *cursor += 1;
-            if let (Key::Present(key), value) = entries.get_index(*cursor - 1)? {
-                return Some((key.clone(), value.clone()));
-            }
+            match entries.get_index(*cursor - 1)? {
+(Key::Short(_, text), value) => return Some((text.clone().into(), value.clone())),
+(Key::Other(key), value) => return Some((key.clone(), value.clone())),
+(Key::Deleted(_), _) => {}
+}
         }
     }
 }
@@ -116,10 +144,10 @@ impl Object for Map {
     }
 
     fn index(&self, key: &Value) -> Result<Option<Value>> {
-        if self.fixed && !self.entries.borrow().contains_key(key) {
-            return Err(Error::new("Значение, соответствующее ключу, не задано"));
-        }
-        Ok(Some(self.find(key)))
+        match self.find(key.clone()) {
+None if self.fixed => Err(Error::new("Значение, соответствующее ключу, не задано")),
+found => Ok(Some(found.unwrap_or_default())),
+}
     }
 
     fn set_index(&self, key: &Value, value: &Value) -> Result<bool> {
@@ -132,11 +160,11 @@ impl Object for Map {
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
         match method.method() {
             Method::Count => return args.take(0).map(|[]| self.count().into()),
-            Method::Get => return args.take(1).map(|[key]| self.find(&key)),
+            Method::Get => return args.take(1).map(|[key]| self.find(key).unwrap_or_default()),
             Method::Insert if !self.fixed => {
                 args.take(1).map(|[key, value]| self.insert(key, value))?
             }
-            Method::Delete if !self.fixed => args.take(1).map(|[key]| self.delete(&key))?,
+            Method::Delete if !self.fixed => args.take(1).map(|[key]| self.delete(key))?,
             Method::Clear if !self.fixed => args.take(0).map(|[]| self.release())?,
             _ => return Err(Error::no_method(self.type_name(), method)),
         }

@@ -7,6 +7,7 @@ mod general;
 mod json_reader;
 mod json_writer;
 mod strings;
+mod type_description;
 mod types;
 
 use std::collections::HashMap;
@@ -15,7 +16,8 @@ use std::sync::LazyLock;
 pub(crate) use enumerations::{Enumeration, choice, enumeration};
 pub(crate) use format::{present_date, present_number};
 pub(crate) use general::Exception;
-pub(crate) use types::{TypeDescription, construct};
+pub(crate) use type_description::TypeDescription;
+pub(crate) use types::construct;
 
 use crate::machine::Context;
 use crate::name::index;
