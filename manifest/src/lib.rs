@@ -10,6 +10,7 @@ mod from_api;
 mod names;
 mod node;
 mod rules;
+mod scalar;
 mod schema;
 mod script;
 #[cfg(test)]

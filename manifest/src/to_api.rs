@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::dictionary::{Kind, api_field, loose, russian_field};
 use crate::names::{self, Spelling, api_domain, api_name, api_name_of, clash, readable_key};
 use crate::rules::{self, Depth, Keys, RESOURCES};
+use crate::scalar::convert;
 use crate::schema::{Fields, METADATA, OTHER_FIELDS, Schemas, Shape};
 use crate::tree::{Data, Tree};
 
@@ -438,33 +439,5 @@ impl Walk<'_> {
             }
         }
         Ok(latin_key)
-    }
-}
-
-/// A scalar in the type that its field wants, or what was wanted. Parameters are strings, so a
-/// string may stand for a number.
-fn convert(value: &Value, text: &str, shape: &Shape) -> Result<Value, &'static str> {
-    let typed = bsl::Value::from(text);
-    let number = || typed.to_number().ok().filter(|_| value.is_string());
-    match shape {
-        Shape::Text if value.is_boolean() && !text.is_ascii() => Ok(value.to_string().into()),
-        Shape::Quantity if value.is_boolean() => Err("количество"),
-        Shape::Text | Shape::Quantity => Ok(text.into()),
-        Shape::Integer if value.is_i64() => Ok(value.clone()),
-        Shape::Integer => value
-            .as_f64()
-            .filter(|number| number.fract() == 0.0 && number.abs() < 1e15)
-            .map(|whole| whole as i64)
-            .or_else(|| number()?.to_i64())
-            .map(Value::from)
-            .ok_or("целое число"),
-        Shape::Number if !value.is_number() => {
-            number().map(|number| number.to_f64().into()).ok_or("число")
-        }
-        Shape::Boolean if !value.is_boolean() => typed
-            .to_bool()
-            .map(Value::from)
-            .map_err(|_| "Истина или Ложь"),
-        _ => Ok(value.clone()),
     }
 }

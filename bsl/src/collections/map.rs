@@ -96,7 +96,9 @@ impl Map {
         self.entries.borrow().len() - self.deleted.get()
     }
 
-    fn find(&self, key: Value) -> Option<Value> { self.entries.borrow().get(&Key::from(key)).cloned() }
+    fn find(&self, key: Value) -> Option<Value> {
+        self.entries.borrow().get(&Key::from(key)).cloned()
+    }
 
     pub(crate) fn insert(&self, key: Value, value: Value) {
         let mut entries = self.entries.borrow_mut();
@@ -126,10 +128,10 @@ impl Map {
         loop {
             *cursor += 1;
             match entries.get_index(*cursor - 1)? {
-(Key::Short(_, text), value) => return Some((text.clone().into(), value.clone())),
-(Key::Other(key), value) => return Some((key.clone(), value.clone())),
-(Key::Deleted(_), _) => {}
-}
+                (Key::Short(_, text), value) => return Some((text.clone().into(), value.clone())),
+                (Key::Other(key), value) => return Some((key.clone(), value.clone())),
+                (Key::Deleted(_), _) => {}
+            }
         }
     }
 }
@@ -145,9 +147,9 @@ impl Object for Map {
 
     fn index(&self, key: &Value) -> Result<Option<Value>> {
         match self.find(key.clone()) {
-None if self.fixed => Err(Error::new("Значение, соответствующее ключу, не задано")),
-found => Ok(Some(found.unwrap_or_default())),
-}
+            None if self.fixed => Err(Error::new("Значение, соответствующее ключу, не задано")),
+            found => Ok(Some(found.unwrap_or_default())),
+        }
     }
 
     fn set_index(&self, key: &Value, value: &Value) -> Result<bool> {

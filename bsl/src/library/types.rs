@@ -10,10 +10,7 @@ use crate::machine::Context;
 use crate::name::russian;
 
 use crate::value::object::check_count;
-use crate::{
-    Args, Array, Error, Map, Name, Object, Result, Role, Structure, Text,
-    Value,
-};
+use crate::{Args, Array, Error, Map, Name, Object, Result, Role, Structure, Text, Value};
 
 pub(super) static CONSTRUCTORS: &[Builtin] = &[
     define("Массив Array", 0, 8, |_, args| match &args[0] {
@@ -259,4 +256,3 @@ impl Object for Identifier {
         Some(&self.0)
     }
 }
-

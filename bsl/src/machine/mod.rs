@@ -64,6 +64,7 @@ pub struct Interpreter {
     /// For each slot of the stack that is a parameter passed by reference, the address of its value.
     references: Vec<usize>,
     frames: Vec<Frame>,
+    /// Room for the arguments of a built-in; between calls it holds only `Неопределено`.
     arguments: Vec<Value>,
     steps_left: u64,
     deadline: Option<Instant>,

@@ -1,7 +1,7 @@
 //! The run loop.
 
 use std::hint::select_unpredictable;
-use std::mem::{forget, replace, take};
+use std::mem::{forget, replace, swap, take};
 
 use super::operations::{self, arithmetic, compare, integers};
 use super::{Context, Frame, Interpreter};
@@ -323,15 +323,20 @@ impl Interpreter {
         to: Slot,
         (callee, arguments): &(Callee, Box<[Argument]>),
     ) -> Result<()> {
-        for argument in arguments {
-            let address = self.address(&frame, argument.slot);
+        if self.arguments.len() < arguments.len() {
+            self.arguments.resize(arguments.len(), Value::Undefined);
+        }
+        for (position, argument) in arguments.iter().enumerate() {
+            let (address, can_take) = (
+                self.address(&frame, argument.slot),
+                argument.slot.is(Mode::Temporary),
+            );
+            let passed = &mut self.arguments[position];
             match &mut self.stack[address] {
-                Value::Number(Number(Repr::Int(integer))) => self.arguments.push((*integer).into()),
-                Value::Text(text) if !argument.slot.is(Mode::Temporary) => {
-                    self.arguments.push(text.clone().into())
-                }
-                value if argument.slot.is(Mode::Temporary) => self.arguments.push(take(value)),
-                value => self.arguments.push(value.clone()),
+                Value::Number(Number(Repr::Int(integer))) => put(passed, (*integer).into()),
+                Value::Text(text) if !can_take => put(passed, text.clone().into()),
+                value if can_take => swap(passed, value),
+                value => put(passed, value.clone()),
             }
         }
         let receiver = if let Callee::Method(object, _) = callee {
@@ -339,7 +344,10 @@ impl Interpreter {
         } else {
             0
         };
-        let mut args = Args::new(&mut self.arguments, code.places[frame.next - 1]);
+        let mut args = Args::new(
+            &mut self.arguments[..arguments.len()],
+            code.places[frame.next - 1],
+        );
         let mut context = Context {
             host,
             code,
@@ -365,7 +373,9 @@ impl Interpreter {
                 }
             }
         }
-        self.arguments.clear();
+        for argument in &mut self.arguments[..arguments.len()] {
+            put(argument, Value::Undefined);
+        }
         self.write(&frame, to, result);
         Charge::check(0)
     }

@@ -95,14 +95,14 @@ fn follow(directive: &str, at: u32, open: &mut Vec<Block>) -> Result<(), &'stati
             block.taken |= block.active;
             block.active = (matches!(word, "иначе" | "else") || condition()?) && !block.taken;
         }
-        "конецесли" | "endif" => drop(
+        "конецесли" | "endif" => {
             open.pop_if(|block| !block.is_deletion)
-                .ok_or("Нет парного #Если")?,
-        ),
-        "конецудаления" | "enddelete" => drop(
+                .ok_or("Нет парного #Если")?;
+        }
+        "конецудаления" | "enddelete" => {
             open.pop_if(|block| block.is_deletion)
-                .ok_or("Нет парного #Удаление")?,
-        ),
+                .ok_or("Нет парного #Удаление")?;
+        }
         _ => {}
     }
     Ok(())
