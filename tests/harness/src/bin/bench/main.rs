@@ -1,0 +1,30 @@
+//! Benchmarks, each beside a peer in the same run: `bench [GROUP…]`, after building the programs.
+
+mod language;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+/// A group's name, and what runs it given the path of `1sctl`.
+type Group = (&'static str, fn(&Path));
+
+const GROUPS: &[Group] = &[("language", language::run)];
+
+fn main() -> ExitCode {
+    let ctl = std::env::current_exe().unwrap().with_file_name("1sctl");
+    let wanted = Vec::from_iter(std::env::args().skip(1));
+    let names = Vec::from_iter(GROUPS.iter().map(|(name, _)| *name));
+    if !ctl.exists() || wanted.iter().any(|name| !names.contains(&name.as_str())) {
+        eprintln!(
+            "run `cargo build --release`, then `bench [{}]`",
+            names.join("|")
+        );
+        return ExitCode::FAILURE;
+    }
+    for (name, run) in GROUPS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            run(&ctl);
+        }
+    }
+    ExitCode::SUCCESS
+}
