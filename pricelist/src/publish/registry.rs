@@ -87,16 +87,17 @@ impl Registry {
                 continue;
             };
             self.highest = self.highest.max(number);
-            if number < self.floor || !self.merged.insert(tag.clone()) {
+            if number < self.floor || self.merged.contains(&tag) {
                 continue;
             }
-            let files = optional(
-                fetcher
-                    .index_artifact(&self.place.tagged(&tag).map_err(FetchError::from)?, None)
-                    .await,
-            )?;
+            let place = self.place.tagged(&tag).map_err(FetchError::from)?;
+            // A tag can be listed a moment before it can be read; the next listing finds it again.
+            let Some(files) = optional(fetcher.index_artifact(&place, None).await)? else {
+                continue;
+            };
+            self.merged.insert(tag);
             // What our keys did not sign is nobody's claim.
-            let Some(other) = files.and_then(|files| signer.believe(files).ok()) else {
+            let Ok(other) = signer.believe(files) else {
                 continue;
             };
             merge(index, &other.index, &self.live);
@@ -110,6 +111,9 @@ impl Registry {
             // The bytes no longer stand for the date, so the next signing writes new ones.
             base.files.index.clear();
             found = true;
+        }
+        if found && let Some(files) = optional(fetcher.index_artifact(&self.place, None).await)? {
+            yield_to(index, &signer.believe(files)?.index);
         }
         Ok(found)
     }
@@ -151,6 +155,19 @@ impl Registry {
         Err(PublishError::Invalid(
             "other publishers keep changing the index; nothing is lost, so try again".into(),
         ))
+    }
+}
+
+/// What subscribers can see by now is published, and so wins over other content under its version.
+fn yield_to(index: &mut Index, published: &Index) {
+    for (name, entry) in published.entries() {
+        let ours = index.packages.entry(name.to_owned()).or_default();
+        if ours
+            .get(&entry.version, entry.build)
+            .is_none_or(|own| own.digest != entry.digest)
+        {
+            ours.insert(entry.clone());
+        }
     }
 }
 

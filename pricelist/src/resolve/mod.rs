@@ -1,6 +1,7 @@
 //! Which versions to install: a pure function from what is asked for, what is installed and what
 //! is on offer to a plan, or to the reasons why there is none.
 
+mod candidates;
 mod catalog;
 mod explain;
 mod graph;

@@ -8,11 +8,16 @@ fn kubectl(user: &User, line: &str) -> String {
     user.kubectl(&Vec::from_iter(line.split_whitespace())).ok()
 }
 
-/// Waits until the object's YAML, status included, has this text.
+/// Waits until the object's JSON, status included, has this text.
 #[track_caller]
 fn wait_for(user: &User, object: &str, text: &str) {
     eventually(text, || {
-        let json = user.kubectl(&["get", object, "-o", "json"]).run().stdout;
+        let json = user
+            .kubectl(&Vec::from_iter(
+                ["get", "-o=json"].into_iter().chain(object.split(' ')),
+            ))
+            .run()
+            .stdout;
         if json.contains(text) {
             Ok(())
         } else {
@@ -187,4 +192,18 @@ fn a_bundle_installs_with_its_source_gone_and_a_refused_index_changes_nothing() 
     run(&buyer, "install --from recipes/draft -y --wait").ok();
     kubectl(&buyer, "-n draft get configmap greeting");
     assert_eq!(source.requests().len(), asked);
+
+    // An image that only runs, as those do that an operator starts.
+    let image = format!("{}/helper:1", mirror.host());
+    let pinned = run(
+        &buyer,
+        &format!("push recipes/draft/manifests oci://{image} --plain-http"),
+    )
+    .ok();
+    wait_for(&buyer, "serviceaccount/default --namespace=draft", "uid");
+    kubectl(&buyer, &format!("-n draft run helper --image {image}"));
+    assert_says(
+        &run(&buyer, "images recipes/draft --cluster --plain-http").ok(),
+        pinned.trim().trim_start_matches("oci://"),
+    );
 }

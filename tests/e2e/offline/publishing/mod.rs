@@ -9,6 +9,7 @@ mod recipes;
 mod registry;
 mod transport;
 mod upstream;
+mod vendors;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -98,4 +99,18 @@ fn with_program(user: &User, name: &str, script: &str) -> String {
         user.path("bin").display(),
         std::env::var("PATH").unwrap()
     )
+}
+
+const RECIPE: &str = "recipes/demo/recipe.yaml";
+const CRD: &str = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: things.example.org}\n";
+
+fn chart_files(user: &User, file: &str) -> BTreeMap<String, String> {
+    let files = pricelist::archive::unpack_chart(
+        &std::fs::read(user.path("site/charts").join(file)).unwrap(),
+    )
+    .unwrap();
+    files
+        .into_iter()
+        .map(|(path, content)| (path, String::from_utf8(content).unwrap()))
+        .collect()
 }

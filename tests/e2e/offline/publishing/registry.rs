@@ -209,6 +209,43 @@ fn publishers_at_once_and_one_that_dies_lose_no_version() {
 }
 
 #[test]
+fn a_teams_signature_on_a_built_file_reaches_the_index_and_relocation_moves_charts() {
+    let (user, registry) = (maintainer(), Registry::plain());
+    recipe(&user, "demo", "1.0.0", "");
+    for line in [
+        "repo keygen team",
+        "trust root new --root-key key.pub --index-key key.pub --delegate team=d* --delegate-key team=team.pub",
+        "trust sign root.yaml --key key.key",
+        &format!(
+            "build recipes --registry {}/old --plain-http",
+            registry.host()
+        ),
+    ] {
+        run(&user, line).ok();
+    }
+    let write_index =
+        "repo index dist -o site/index.yaml --merge --root root.yaml --sign-key key.key";
+    let sbom = || run(&user, "sbom demo --repo site --root-key key.pub");
+    assert_says(
+        &run(&user, write_index).run().stderr,
+        "demo 1.0.0 lacks signatures from team",
+    );
+    assert_says(&sbom().fails(), "no repository lists demo");
+    run(&user, "trust sign dist/demo-1.0.0-1.yaml --key team.key").ok();
+    run(&user, write_index).ok();
+    assert_says(&sbom().ok(), "/old/demo");
+    run(
+        &user,
+        &format!(
+            "{write_index} --sign-key team.key --relocate oci://{0}/old=oci://{0}/new",
+            registry.host()
+        ),
+    )
+    .ok();
+    assert_says(&sbom().ok(), "/new/demo");
+}
+
+#[test]
 fn build_push_and_index_publish_step_by_step() {
     let (user, registry) = (maintainer(), Registry::plain());
     recipe(&user, "demo", "1.0.0", "");
