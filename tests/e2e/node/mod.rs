@@ -2,6 +2,7 @@
 
 mod appliance;
 mod delivery;
+mod logs;
 mod running;
 
 pub use running::{Node, Runtime};
