@@ -1,4 +1,7 @@
 use jiff::Timestamp;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use crate::*;
@@ -225,4 +228,19 @@ fn root_keys_win_over_public_keys_and_those_over_unsigned() {
     assert_eq!(Trust::from_pems(&[], None, true), Ok(Trust::Unsigned));
     assert_eq!(Trust::from_pems(&[], None, false), Err(TrustError::NoKeys));
     assert!(Trust::from_pems(&[], Some((&pems, 0)), true).is_err());
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_damaged_root_is_refused_or_means_the_same(at in any::<Index>(), byte in any::<u8>()) {
+        let [key] = keys();
+        let good = root(1, &[&key], &[&key]);
+        let mut file = good.to_file().into_bytes();
+        *at.get_mut(&mut file) = byte;
+        if let Ok(chain) = RootChain::start(&file, &[key.public()], 1) {
+            prop_assert_eq!(chain.newest(), &good.signed);
+        }
+    }
 }

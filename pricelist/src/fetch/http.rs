@@ -248,10 +248,20 @@ impl Fetcher {
                 let code = body["errors"][0]["code"]
                     .as_str()
                     .filter(|code| code.bytes().all(|b| b.is_ascii_uppercase() || b == b'_'));
-                Err(FetchError::invalid(
-                    shown(url),
-                    format!("it answered {status} {}", code.unwrap_or_default()).trim_end(),
-                ))
+                let cause = format!("it answered {status} {}", code.unwrap_or_default())
+                    .trim_end()
+                    .to_owned();
+                // A registry says these of a blob that another client is uploading at that moment.
+                let passing = code
+                    .is_some_and(|code| code == "DIGEST_INVALID" || code.ends_with("BLOB_UNKNOWN"));
+                Err(if passing {
+                    FetchError::Network {
+                        url: shown(url),
+                        cause,
+                    }
+                } else {
+                    FetchError::invalid(shown(url), cause)
+                })
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Benchmarks, each beside a peer in the same run: `bench [GROUP…]`, after building the programs.
 
 mod language;
+mod publishing;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -8,7 +9,11 @@ use std::process::ExitCode;
 /// A group's name, and what runs it given the path of `1sctl`.
 type Group = (&'static str, fn(&Path));
 
-const GROUPS: &[Group] = &[("language", language::run)];
+const GROUPS: &[Group] = &[
+    ("language", language::run),
+    ("publish", publishing::unchanged),
+    ("bundle", publishing::bundle),
+];
 
 fn main() -> ExitCode {
     let ctl = std::env::current_exe().unwrap().with_file_name("1sctl");
