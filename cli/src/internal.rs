@@ -14,6 +14,10 @@ pub fn run() -> Option<ExitCode> {
     let arguments = Vec::from_iter(std::env::args_os());
     let outcome = match arguments.as_slice() {
         [own, ..] if own == "/init" && std::process::id() == 1 => node::Role::Initramfs.run(),
+        // The controller's image is the same whichever program made it.
+        [_, first, name, ..] if first == node::layout::INTERNAL && name == "operator" => {
+            return Some(crate::english::main_with(arguments.into_iter().skip(1)));
+        }
         [_, first, name, rest @ ..] if first == node::layout::INTERNAL => {
             play(&name.to_string_lossy(), rest)
         }

@@ -4,6 +4,7 @@
 //! and a module beside it; what both programs share is a module here. Standard output is data,
 //! and goes through `output`; progress goes to standard error.
 
+mod bootstrap;
 mod built_in;
 mod connect;
 mod english;

@@ -22,8 +22,9 @@ pub use cluster::ApiError;
 pub use engine::compare::FieldChange;
 pub use error::Error;
 pub use ops::{
-    Effect, Goal, HistoryRow, Manager, ObjectChange, Offer, Offers, Order, Purchase, Removal,
-    RemovalOptions, RepositoryRow, Row, Settings, Unpublished, apply,
+    Controller, Effect, Goal, HistoryRow, Installation, Manager, ObjectChange, Offer, Offers,
+    Order, Purchase, Removal, RemovalOptions, RepositoryRow, Row, Settings, Survey, Unpublished,
+    apply,
 };
 pub use supply::Access;
 

@@ -43,7 +43,7 @@ impl Global {
 #[derive(Subcommand)]
 enum Command {
     /// Install the package manager in a cluster
-    Bootstrap(bootstrap::Bootstrap),
+    Bootstrap(Box<bootstrap::Bootstrap>),
     #[command(flatten)]
     Packages(Box<packages::Command>),
     #[command(flatten)]
@@ -53,7 +53,11 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { global, command } = Cli::parse();
+    main_with(std::env::args_os())
+}
+
+pub fn main_with(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> ExitCode {
+    let Cli { global, command } = Cli::parse_from(arguments);
     failure::report("error", crate::block_on(run(command, &global)))
 }
 

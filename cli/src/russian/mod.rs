@@ -1,6 +1,8 @@
 //! `1sctl`: everything, in Russian. Each command and flag has an English alias.
 
 mod appliance;
+mod bootstrap;
+mod network;
 mod objects;
 mod packages;
 mod publish;
@@ -138,6 +140,9 @@ enum Command {
         #[arg(value_name = "ОБОЛОЧКА")]
         shell: clap_complete::Shell,
     },
+    /// Поставить в кластер пакетный менеджер и подписать его на прайс-листы
+    #[command(name = "ввод-начальных-остатков", visible_alias = "bootstrap")]
+    Bootstrap(Box<bootstrap::Bootstrap>),
     #[command(flatten)]
     Appliance(appliance::Command),
     /// Показать версию программы
@@ -189,6 +194,7 @@ async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
             ))?;
             Ok(global.say("приветствие", &voice::Subject::default())?)
         }
+        Command::Bootstrap(command) => command.run(global).await,
         Command::Appliance(command) => command.run().await,
     }
 }

@@ -8,8 +8,9 @@ use clap::Args;
 use jiff::SignedDuration;
 use pricelist::publish::{self, PublishError};
 
+use super::network::NetworkFlags;
 use crate::output;
-use crate::publishing::{self, Network, Signing};
+use crate::publishing::{self, Signing};
 
 #[derive(Args)]
 pub struct Publish {
@@ -57,29 +58,8 @@ pub struct Publish {
     /// Не копировать в папку чужие образы
     #[arg(long = "без-образов", visible_alias = "no-images")]
     leave_images: bool,
-    /// Брать загрузки и чужие образы только из кэша
-    #[arg(long = "офлайн", visible_alias = "offline")]
-    offline: bool,
-    /// Обращаться ко всем реестрам без TLS
-    #[arg(long = "без-tls", visible_alias = "plain-http")]
-    plain_http: bool,
-    /// Обращаться к этому реестру без TLS
-    #[arg(
-        long = "реестр-без-tls",
-        visible_alias = "plain-http-registry",
-        value_name = "УЗЕЛ:ПОРТ"
-    )]
-    plain_http_registries: Vec<String>,
-    /// Пароли в формате Docker, прежде ~/.docker/config.json
-    #[arg(
-        long = "пароли",
-        visible_alias = "registry-config",
-        value_name = "ФАЙЛ"
-    )]
-    registry_config: Option<PathBuf>,
-    /// Доверять ещё и этому удостоверяющему центру
-    #[arg(long = "сертификат", visible_alias = "ca-file", value_name = "ФАЙЛ")]
-    ca_files: Vec<PathBuf>,
+    #[command(flatten)]
+    network: NetworkFlags,
 }
 
 fn in_russian(error: PublishError) -> anyhow::Error {
@@ -125,23 +105,7 @@ impl Publish {
             life: *life,
         }
         .or_local()?;
-        let Self {
-            offline,
-            plain_http,
-            plain_http_registries,
-            registry_config,
-            ca_files,
-            ..
-        } = self;
-        let fetcher = Network {
-            offline,
-            plain_http,
-            plain_http_registries,
-            registry_config,
-            ca_files,
-            cache_dir: None,
-        }
-        .fetcher()?;
+        let fetcher = self.network.fetcher()?;
         let options = publish::Options {
             signer: publish::Signer {
                 renew: self.renew,

@@ -4,7 +4,7 @@
 
 mod apply;
 pub mod compare;
-mod diagnose;
+pub mod diagnose;
 mod drift;
 mod health;
 mod hooks;

@@ -2,6 +2,7 @@
 
 mod diff;
 mod install;
+mod installation;
 mod listing;
 mod offers;
 mod remove;
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 pub use diff::{Effect, ObjectChange};
 pub(crate) use install::required_by;
 pub use install::{Order, Purchase, Unpublished};
+pub use installation::{Controller, Installation, Survey};
 pub use listing::{HistoryRow, Row};
 pub use offers::{Offer, Offers};
 pub use remove::{Removal, RemovalOptions};

@@ -6,6 +6,7 @@ mod gateway;
 mod helm;
 mod layout;
 pub mod marks;
+pub mod pull_secret;
 pub mod values;
 
 use std::collections::{BTreeMap, HashMap};
@@ -243,7 +244,7 @@ impl Rendering<'_> {
             chart.check_kube_version(crate::object::text(&version["gitVersion"]))?;
         }
         let (plain, chart) = compute(move || (chart.plain(), chart)).await;
-        let documents = match plain {
+        let mut documents = match plain {
             Some(documents) => documents?,
             None => {
                 let served = self
@@ -262,6 +263,10 @@ impl Rendering<'_> {
                 compute(move || documents::split("", &rendered)).await?
             }
         };
+        if !self.source.images.is_empty() {
+            let logins = pull_secret::logins(self.cluster).await?;
+            pull_secret::attach(&mut documents, &part.release, &logins);
+        }
         crds.extend(crd_names(&documents));
         let discovery = with_crds(
             self.cluster

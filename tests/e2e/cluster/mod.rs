@@ -1,5 +1,6 @@
 //! Tests against a real API server.
 
+mod bootstrap;
 mod manifests;
 mod schemas;
 mod suppliers;

@@ -1,6 +1,7 @@
 //! Tests of the appliance, in the sandbox and in a VM.
 
 mod appliance;
+mod bootstrap;
 mod delivery;
 mod logs;
 mod running;

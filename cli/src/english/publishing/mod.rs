@@ -10,6 +10,7 @@ mod trust;
 
 use clap::Subcommand;
 
+pub use flags::NetworkFlags;
 pub use repo::RepoCommand;
 
 #[derive(Subcommand)]

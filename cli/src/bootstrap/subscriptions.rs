@@ -1,0 +1,176 @@
+//! The price lists that a cluster is subscribed to.
+
+use anyhow::{Context, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kubepkg::api::{RepositorySpec, SecretRef};
+use kubepkg::{SYSTEM_NAMESPACE, Survey};
+use pricelist::fetch::{Fetcher, Location, Login, Seen};
+use pricelist::image::ImageRef;
+use pricelist::publish;
+use serde_json::{Value, json};
+use signing::{PublicKey, Trust};
+
+use super::{Request, Say};
+
+const BUILT_IN: &str = "assnetes";
+const FIRST_PRIORITY: i32 = 100;
+
+pub struct Subscription {
+    pub name: String,
+    pub spec: RepositorySpec,
+    /// The user and password of its server.
+    login: Option<(String, String)>,
+}
+
+impl Subscription {
+    pub async fn add_login(&mut self, fetcher: &Fetcher) -> anyhow::Result<()> {
+        if let Some(Login::Password { user, password }) =
+            fetcher.login(&host(&self.spec.url.parse()?)).await?
+        {
+            self.login = Some((user, password));
+            let name = format!("repository-{}", self.name);
+            self.spec.secret_ref = Some(SecretRef {
+                namespace: SYSTEM_NAMESPACE.to_owned(),
+                name,
+            });
+        }
+        Ok(())
+    }
+
+    pub fn objects(&self, group: &str) -> Vec<Value> {
+        let secret = self.spec.secret_ref.iter().zip(&self.login).map(|(name, (user, password))| json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": name.name, "namespace": name.namespace},
+            "type": "kubernetes.io/basic-auth",
+            "data": {"username": BASE64_STANDARD.encode(user), "password": BASE64_STANDARD.encode(password)},
+        }));
+        let repository = json!({
+            "apiVersion": format!("{group}/v1"),
+            "kind": "Repository",
+            "metadata": {"name": self.name},
+            "spec": self.spec,
+        });
+        secret.chain([repository]).collect()
+    }
+}
+
+impl Request {
+    /// The built-in price list first if there is a registry for it, then the named ones, each
+    /// verified. One that is named earlier hides a later one's package of the same name.
+    pub(super) async fn subscriptions(
+        &self,
+        registry: Option<&ImageRef>,
+        survey: &Survey,
+    ) -> anyhow::Result<Vec<Subscription>> {
+        ensure!(
+            self.price_lists.len() == self.keys.len(),
+            self.text(Say::UnpairedKeys)
+        );
+        let mut all = Vec::new();
+        if let Some(registry) = registry {
+            let (key, file) = publish::local_key()?;
+            all.push((
+                BUILT_IN.to_owned(),
+                Location::Registry(registry.clone()),
+                key.public(),
+                file,
+            ));
+        }
+        for (url, file) in self.price_lists.iter().zip(&self.keys) {
+            let (location, key): (Location, _) = (url.parse()?, publish::read_public_key(file)?);
+            ensure!(!host(&location).is_empty(), self.text(Say::NotServed(url)));
+            let trust = Trust::Keys(vec![key.clone()]);
+            let index = self
+                .fetcher
+                .index(url, &trust, &Seen::default(), jiff::Timestamp::now(), None)
+                .await;
+            index.with_context(|| location.to_string())?;
+            all.push((name_for(&location), location, key, file.clone()));
+        }
+        let lowest = survey.repositories.values().map(|old| old.priority).min();
+        let mut next_priority = lowest.map_or(FIRST_PRIORITY, |lowest| lowest.saturating_sub(10));
+        let mut subscriptions = Vec::new();
+        for (name, location, key, file) in all {
+            let old = survey.repositories.get(&name);
+            if old.is_some_and(|old| !trusts(old, &key)) {
+                bail!(self.text(Say::AnotherKey {
+                    name: &name,
+                    file: &file
+                }));
+            }
+            let mut spec = old.cloned().unwrap_or_else(|| {
+                let priority = next_priority;
+                next_priority = priority.saturating_sub(10);
+                RepositorySpec {
+                    priority,
+                    public_keys: vec![key.to_pem()],
+                    ..RepositorySpec::default()
+                }
+            });
+            spec.url = location.to_string();
+            let options = self.fetcher.options();
+            if options.plain_http_everywhere || options.plain_http.contains(&host(&location)) {
+                spec.plain_http_registries = vec![host(&location)];
+            }
+            if !options.ca_pems.is_empty() {
+                spec.ca_bundle = options.ca_pems.join("\n");
+            }
+            subscriptions.push(Subscription {
+                name,
+                spec,
+                login: None,
+            });
+        }
+        Ok(subscriptions)
+    }
+}
+
+fn trusts(spec: &RepositorySpec, key: &PublicKey) -> bool {
+    spec.public_keys
+        .iter()
+        .any(|pem| PublicKey::from_pem(pem).is_ok_and(|trusted| trusted == *key))
+}
+
+/// `host[:port]`; empty for a folder.
+fn host(location: &Location) -> String {
+    match location {
+        Location::Registry(place) => place.registry.clone(),
+        Location::Url(url) => url[url::Position::BeforeHost..url::Position::AfterPort].to_owned(),
+    }
+}
+
+/// A Repository's name from its address, so that the same address finds the same Repository.
+fn name_for(location: &Location) -> String {
+    let address = location.to_string().to_lowercase();
+    let bare = address
+        .split_once("://")
+        .map_or(&*address, |(_, bare)| bare);
+    let words = bare
+        .trim_end_matches("index.yaml")
+        .split(|c: char| !c.is_ascii_alphanumeric());
+    let name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
+    match name.get(..44).filter(|_| name.len() > 52) {
+        Some(start) => format!(
+            "{start}{}",
+            &pricelist::Digest::of(address.as_bytes()).hex()[..8]
+        ),
+        None => name,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_is_short_plain_and_without_a_password() {
+        let name = |address: &str| super::name_for(&address.parse().unwrap());
+        assert_eq!(
+            name("https://me:secret@Prices.example:8443/main/"),
+            "prices-example-8443-main"
+        );
+        assert_eq!(name("oci://r.example/a_b"), "r-example-a-b");
+        let [a, b] =
+            ["a", "b"].map(|end| name(&format!("https://x.example/{}{end}", "long/".repeat(20))));
+        assert!(a != b && a.len() == 52 && pricelist::spec::is_package_name(&a));
+    }
+}

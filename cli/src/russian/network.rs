@@ -1,0 +1,49 @@
+//! How the commands that publish reach servers.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use pricelist::fetch::Fetcher;
+
+use crate::publishing::Network;
+
+#[derive(Args)]
+pub struct NetworkFlags {
+    /// Брать загрузки и чужие образы только из кэша
+    #[arg(long = "офлайн", visible_alias = "offline")]
+    offline: bool,
+    /// Обращаться ко всем реестрам без TLS
+    #[arg(long = "без-tls", visible_alias = "plain-http")]
+    plain_http: bool,
+    /// Обращаться к этому реестру без TLS
+    #[arg(
+        long = "реестр-без-tls",
+        visible_alias = "plain-http-registry",
+        value_name = "УЗЕЛ:ПОРТ"
+    )]
+    plain_http_registries: Vec<String>,
+    /// Пароли в формате Docker, прежде ~/.docker/config.json
+    #[arg(
+        long = "пароли",
+        visible_alias = "registry-config",
+        value_name = "ФАЙЛ"
+    )]
+    registry_config: Option<PathBuf>,
+    /// Доверять ещё и этому удостоверяющему центру
+    #[arg(long = "сертификат", visible_alias = "ca-file", value_name = "ФАЙЛ")]
+    ca_files: Vec<PathBuf>,
+}
+
+impl NetworkFlags {
+    pub fn fetcher(self) -> anyhow::Result<Fetcher> {
+        let network = Network {
+            offline: self.offline,
+            plain_http: self.plain_http,
+            plain_http_registries: self.plain_http_registries,
+            registry_config: self.registry_config,
+            ca_files: self.ca_files,
+            cache_dir: None,
+        };
+        network.fetcher()
+    }
+}

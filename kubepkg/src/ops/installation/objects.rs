@@ -1,0 +1,125 @@
+//! What the controller's pod is made of.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
+use pricelist::image::ImageRef;
+use serde_json::{Value, json};
+
+use super::{NAME, SELECTOR, VERSION};
+use crate::api::SYSTEM_NAMESPACE;
+use crate::render::pull_secret::NAME as SECRET;
+
+/// How the controller is installed. It holds passwords, so it has no `Debug`.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Installation {
+    /// An image whose entry point takes the flags of `kubepkg operator`.
+    pub image: ImageRef,
+    /// A user and a password for each registry that asks for them. The controller's pod, its
+    /// charts and the pods of packages are pulled with them.
+    pub logins: BTreeMap<String, (String, String)>,
+}
+
+impl Installation {
+    /// With no logins.
+    pub fn new(image: ImageRef) -> Self {
+        Self {
+            image,
+            logins: BTreeMap::new(),
+        }
+    }
+
+    fn has_logins(&self) -> bool {
+        !self.logins.is_empty()
+    }
+
+    /// The objects, in the order of their installation, for a package manager under `group`.
+    pub fn objects(&self, group: &str) -> Vec<Value> {
+        let metadata = json!({"name": NAME, "namespace": SYSTEM_NAMESPACE});
+        let mut objects = vec![
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {
+                "name": SYSTEM_NAMESPACE,
+                "labels": {"pod-security.kubernetes.io/enforce": "restricted"},
+            }}),
+            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}),
+            // It installs whatever a package holds, roles included, so no narrower role would do.
+            json!({
+                "apiVersion": "rbac.authorization.k8s.io/v1",
+                "kind": "ClusterRoleBinding",
+                "metadata": {"name": NAME},
+                "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+                "subjects": [{"kind": "ServiceAccount", "name": NAME, "namespace": SYSTEM_NAMESPACE}],
+            }),
+        ];
+        objects.extend(self.has_logins().then(|| self.logins_secret()));
+        objects.push(json!({
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": NAME, "namespace": SYSTEM_NAMESPACE, "annotations": {VERSION: env!("CARGO_PKG_VERSION")}},
+            "spec": {
+                "replicas": 1,
+                "selector": {"matchLabels": {SELECTOR.0: SELECTOR.1}},
+                "template": {"metadata": {"labels": {SELECTOR.0: SELECTOR.1}}, "spec": self.pod(group)},
+            },
+        }));
+        objects
+    }
+
+    fn logins_secret(&self) -> Value {
+        let entry = |(user, password): &(String, String)| json!({"auth": BASE64.encode(format!("{user}:{password}"))});
+        let auths =
+            BTreeMap::from_iter(self.logins.iter().map(|(host, login)| (host, entry(login))));
+        json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": SECRET, "namespace": SYSTEM_NAMESPACE},
+            "type": "kubernetes.io/dockerconfigjson",
+            "data": {".dockerconfigjson": BASE64.encode(json!({"auths": auths}).to_string())},
+        })
+    }
+
+    fn pod(&self, group: &str) -> Value {
+        let mut arguments = vec![
+            format!("--api-group={group}"),
+            "--cache-dir=/tmp/cache".to_owned(),
+            "--leader-elect".to_owned(),
+        ];
+        arguments.extend(
+            self.has_logins()
+                .then(|| format!("--registry-secret={SYSTEM_NAMESPACE}/{SECRET}")),
+        );
+        let probe = |path: &str| {
+            json!({
+                "httpGet": {"path": path, "port": "probes"},
+                "periodSeconds": 3, "timeoutSeconds": 10, "failureThreshold": 40,
+            })
+        };
+        json!({
+            "serviceAccountName": NAME,
+            "nodeSelector": {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"},
+            "imagePullSecrets": self.has_logins().then(|| json!([{"name": SECRET}])),
+            "securityContext": {
+                "runAsNonRoot": true, "runAsUser": 65532, "runAsGroup": 65532,
+                "seccompProfile": {"type": "RuntimeDefault"},
+            },
+            "containers": [{
+                "name": "controller",
+                "image": self.image,
+                "args": arguments,
+                "env": [{"name": "HOME", "value": "/tmp"}],
+                "ports": [{"name": "metrics", "containerPort": 8080}, {"name": "probes", "containerPort": 8081}],
+                "livenessProbe": probe("/healthz"),
+                "readinessProbe": probe("/readyz"),
+                "resources": {"requests": {"cpu": "20m", "memory": "64Mi"}},
+                "securityContext": {
+                    "allowPrivilegeEscalation": false,
+                    "readOnlyRootFilesystem": true,
+                    "capabilities": {"drop": ["ALL"]},
+                },
+                "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}],
+            }],
+            "volumes": [{"name": "tmp", "emptyDir": {}}],
+        })
+    }
+}

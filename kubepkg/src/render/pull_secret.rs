@@ -1,0 +1,144 @@
+//! Letting a package's pods pull from a registry that asks for a password.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
+use pricelist::image::ImageRef;
+use serde_json::{Value, json};
+
+use super::documents::Document;
+use crate::api::SYSTEM_NAMESPACE;
+use crate::cluster::{Cluster, Resource, View};
+use crate::object::{list, text};
+use crate::record::Release;
+
+/// The Secret in the system namespace whose logins are handed on to packages.
+pub const NAME: &str = "kubepkg-registry";
+
+/// Where Pods, workloads and CronJobs keep their pod's spec.
+const POD_SPECS: [&str; 3] = [
+    "/spec",
+    "/spec/template/spec",
+    "/spec/jobTemplate/spec/template/spec",
+];
+
+/// The Docker config in the Secret [`NAME`]; null if there is none.
+pub async fn logins(cluster: &Cluster) -> Result<Value, String> {
+    let secret = cluster
+        .get(
+            &Resource::secrets().path(SYSTEM_NAMESPACE, NAME),
+            View::Whole,
+        )
+        .await;
+    let Some(secret) = secret.map_err(|cause| cause.to_string())? else {
+        return Ok(Value::Null);
+    };
+    let config = BASE64
+        .decode(text(&secret.data["data"][".dockerconfigjson"]))
+        .unwrap_or_default();
+    serde_json::from_slice(&config).map_err(|_| format!("the Secret {SYSTEM_NAMESPACE}/{NAME} holds no Docker config; delete it and run bootstrap again"))
+}
+
+/// Refers each pod whose image is in a registry of the Docker config `logins` to a Secret of the
+/// release, and adds that Secret. It holds only the logins that are needed in its namespace.
+pub fn attach(documents: &mut Vec<Document>, release: &Release, logins: &Value) {
+    let name = format!("{}-registry", release.name);
+    let mut needed = BTreeMap::<String, BTreeSet<String>>::new();
+    for document in documents.iter_mut() {
+        let mut changed = false;
+        for object in &mut document.objects {
+            let namespace = object["metadata"]["namespace"]
+                .as_str()
+                .unwrap_or(&release.namespace)
+                .to_owned();
+            for place in POD_SPECS {
+                let Some(pod) = object.pointer_mut(place) else {
+                    continue;
+                };
+                let hosts = Vec::from_iter(
+                    registries(pod).filter(|host| logins["auths"].get(host).is_some()),
+                );
+                if !hosts.is_empty() {
+                    pod["imagePullSecrets"] =
+                        [list(&pod["imagePullSecrets"]), &[json!({"name": name})]]
+                            .concat()
+                            .into();
+                    needed.entry(namespace.clone()).or_default().extend(hosts);
+                    changed = true;
+                }
+            }
+        }
+        if changed {
+            document.text = as_text(&document.objects);
+        }
+    }
+    documents.extend(needed.into_iter().map(|(namespace, hosts)| {
+        let auths = BTreeMap::from_iter(hosts.iter().map(|host| (host, &logins["auths"][host])));
+        let objects = vec![json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": name, "namespace": namespace},
+            "type": "kubernetes.io/dockerconfigjson",
+            "data": {".dockerconfigjson": BASE64.encode(json!({"auths": auths}).to_string())},
+        })];
+        Document {
+            source: "kubepkg/pull-secret.yaml".to_owned(),
+            text: as_text(&objects),
+            objects,
+        }
+    }));
+}
+
+fn registries(pod: &Value) -> impl Iterator<Item = String> {
+    let containers = list(&pod["containers"])
+        .iter()
+        .chain(list(&pod["initContainers"]));
+    containers
+        .filter_map(|container| Some(text(&container["image"]).parse::<ImageRef>().ok()?.registry))
+}
+
+fn as_text(objects: &[Value]) -> String {
+    Vec::from_iter(objects.iter().map(userfiles::yaml::value_to_string)).join("---\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_pods_and_logins_of_a_known_registry_are_joined() {
+        let text = "kind: Job\nspec: {template: {spec: {imagePullSecrets: [{name: own}], \
+                    initContainers: [{image: 'a.example/x:1'}]}}}\n---\n\
+                    kind: Pod\nmetadata: {namespace: other}\nspec: {containers: [{image: 'c.example/x:1'}]}\n";
+        let mut documents = super::super::documents::split("", text).unwrap();
+        let untouched = documents[1].text.clone();
+        let release = Release {
+            name: "shop".to_owned(),
+            namespace: "trade".to_owned(),
+        };
+        attach(
+            &mut documents,
+            &release,
+            &json!({"auths": {"a.example": {"auth": "A"}, "b.example": {"auth": "B"}}}),
+        );
+
+        let [job, pod, secret] = &documents[..] else {
+            panic!("{documents:?}")
+        };
+        let secrets = &job.objects[0]["spec"]["template"]["spec"]["imagePullSecrets"];
+        assert_eq!(
+            *secrets,
+            json!([{"name": "own"}, {"name": "shop-registry"}])
+        );
+        assert!(job.text.contains("shop-registry") && pod.text == untouched);
+        let secret = &secret.objects[0];
+        assert_eq!(
+            secret["metadata"],
+            json!({"name": "shop-registry", "namespace": "trade"})
+        );
+        let config = BASE64
+            .decode(secret["data"][".dockerconfigjson"].as_str().unwrap())
+            .unwrap();
+        assert_eq!(config, br#"{"auths":{"a.example":{"auth":"A"}}}"#);
+    }
+}
