@@ -121,7 +121,7 @@ impl Request {
             let (cache, components) = (fetcher.cache().clone(), self.components());
             let image =
                 tokio::task::spawn_blocking(|| image::assemble(cache, components)).await??;
-            installation.image = fetcher.push_image(&image, place).await?;
+            installation.image = fetcher.online()?.push_image(&image, place).await?;
         }
         if let Some(registry) = &registry {
             self.publish(registry).await?;

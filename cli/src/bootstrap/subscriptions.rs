@@ -83,6 +83,7 @@ impl Request {
             let trust = Trust::Keys(vec![key.clone()]);
             let index = self
                 .fetcher
+                .online()?
                 .index(url, &trust, &Seen::default(), jiff::Timestamp::now(), None)
                 .await;
             index.with_context(|| location.to_string())?;

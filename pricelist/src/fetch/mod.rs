@@ -181,6 +181,19 @@ impl Fetcher {
         }
     }
 
+    /// One that uses the network even if this one is offline, for the place that the user has
+    /// named as the destination.
+    pub fn online(&self) -> Result<Self, FetchError> {
+        if !self.options().offline {
+            return Ok(self.clone());
+        }
+        let options = Options {
+            offline: false,
+            ..self.options().clone()
+        };
+        Self::new(self.cache().clone(), options)
+    }
+
     /// Its cache.
     pub fn cache(&self) -> &BlobCache {
         &self.shared.cache

@@ -97,7 +97,7 @@ pub async fn publish(
         }
         Backend::Registry(_) => {
             for built in &uploads {
-                artifacts::upload(fetcher, built).await?;
+                artifacts::upload(&store.fetcher, built).await?;
             }
         }
     }

@@ -118,6 +118,7 @@ impl Store {
             }
             Destination::Registry(url) => {
                 let prefix = ImageRef::prefix(url).map_err(FetchError::from)?;
+                let fetcher = &fetcher.online()?;
                 let (mut registry, mut base) = Registry::open(fetcher, &prefix, signer).await?;
                 let mut index = base.index.clone();
                 registry
