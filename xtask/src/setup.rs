@@ -35,6 +35,8 @@ const NEEDS: &[(Purpose, &str, &[&str])] = &[
     (Purpose::Tests, "python3", &["python3"]),
     (Purpose::Tests, "git", &["git"]),
     (Purpose::Ci, "shellcheck", &["shellcheck"]),
+    (Purpose::Ci, "flake8", &["flake8"]),
+    (Purpose::Ci, "mypy", &["mypy"]),
 ];
 
 /// A sign that is a whole path replaces the folder that it is joined to.
