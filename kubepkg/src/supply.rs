@@ -1,6 +1,9 @@
 //! Reaching repositories: credentials, trust, and the copy of each index that the cluster keeps.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
@@ -47,12 +50,41 @@ pub(crate) async fn read_secret(
     Ok(move |key: &str| BASE64.decode(secret.data["data"][key].as_str()?).ok())
 }
 
+/// A blob cache, and the fetchers that were made for it lately: one costs a reading of the
+/// system's certificates, and keeps its connections.
+pub(crate) struct Depot {
+    pub cache: BlobCache,
+    recent: Mutex<HashMap<Digest, (Instant, Fetcher)>>,
+}
+
+impl Depot {
+    pub fn new(cache: BlobCache) -> Self {
+        Self {
+            cache,
+            recent: Mutex::default(),
+        }
+    }
+
+    /// `settings` stands for all that is in the options.
+    fn fetcher(&self, settings: Digest, options: fetch::Options) -> Result<Fetcher, String> {
+        let mut recent = self.recent.lock().unwrap();
+        recent.retain(|_, (made, _)| made.elapsed() < Duration::from_secs(60));
+        if let Some((_, fetcher)) = recent.get(&settings) {
+            return Ok(fetcher.clone());
+        }
+        let fetcher =
+            Fetcher::new(self.cache.clone(), options).map_err(|cause| cause.to_string())?;
+        recent.insert(settings, (Instant::now(), fetcher.clone()));
+        Ok(fetcher)
+    }
+}
+
 impl Access {
     /// A fetcher with the credentials and authorities of `repository` and of no other.
     pub(crate) async fn fetcher(
         &self,
         cluster: &Cluster,
-        cache: BlobCache,
+        depot: &Depot,
         repository: Option<&RepositorySpec>,
     ) -> Result<Fetcher, String> {
         let mut credentials = Credentials::docker_config();
@@ -60,6 +92,7 @@ impl Access {
             credentials = credentials.with_config_file(file);
         }
         let own = repository.and_then(|spec| spec.secret_ref.as_ref());
+        let mut logins = Vec::new();
         for name in self.registry_secrets.iter().rev().chain(own) {
             let key = read_secret(cluster, name).await?;
             let basic = || {
@@ -73,14 +106,12 @@ impl Access {
                         .into_bytes(),
                 )
             };
-            credentials =
-                credentials
-                    .with_config_json(key(".dockerconfigjson").or_else(basic).ok_or_else(|| {
-                    format!(
-                        "the Secret {}/{} has neither .dockerconfigjson nor username and password",
-                        name.namespace, name.name
-                    )
-                })?);
+            logins.push(key(".dockerconfigjson").or_else(basic).ok_or_else(|| {
+                format!(
+                    "the Secret {}/{} has neither .dockerconfigjson nor username and password",
+                    name.namespace, name.name
+                )
+            })?);
         }
         let plain = repository
             .iter()
@@ -104,12 +135,16 @@ impl Access {
                 .cloned()
                 .collect(),
             plain_http_everywhere: self.plain_http,
-            credentials,
+            credentials: logins
+                .iter()
+                .cloned()
+                .fold(credentials, Credentials::with_config_json),
             ca_pems,
             mirror: self.mirror.clone(),
             ..fetch::Options::default()
         };
-        let fetcher = Fetcher::new(cache, options).map_err(|cause| cause.to_string())?;
+        let settings = Digest::of_json(&(logins, &options.plain_http, &options.ca_pems));
+        let fetcher = depot.fetcher(settings, options)?;
         Ok(repository.map_or(fetcher.clone(), |spec| fetcher.beside(&spec.url)))
     }
 }

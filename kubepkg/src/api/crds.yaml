@@ -271,4 +271,4 @@ kinds:
         components:
           type: array
           items: {type: object, required: [name], properties: {name: *string, backendRevision: {type: integer}}}
-        fieldsDigest: *string
+        fieldDigests: *string

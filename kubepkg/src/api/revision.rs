@@ -63,9 +63,9 @@ pub(crate) struct RevisionStatus {
     pub message: String,
     #[serde(skip_serializing_if = "is_default")]
     pub components: Vec<ComponentStatus>,
-    /// Stands for the fields that we held in all its objects when they last matched the record.
+    /// For each object, a digest of the fields that we held in it when it last matched the record.
     #[serde(skip_serializing_if = "is_default")]
-    pub fields_digest: String,
+    pub field_digests: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

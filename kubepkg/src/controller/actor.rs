@@ -120,7 +120,7 @@ impl State {
         if let (None, Some(newest), Some(outline)) = (&self.matches, applied, &self.outline)
             && engine.observe(outline).await.is_ok()
         {
-            self.matches = Some(engine.recall(outline, &newest.status.fields_digest));
+            self.matches = Some(engine.recall(outline, &newest.status.field_digests));
         }
         self.matches.get_or_insert_default()
     }
@@ -454,11 +454,10 @@ impl Actor {
             }
         }
         report.drift(&findings);
-        if let Some(digest) = Engine::fields_digest(outline, matches)
-            .filter(|digest| *digest != newest.status.fields_digest)
-        {
+        let digests = Engine::field_digests(outline, matches);
+        if digests != newest.status.field_digests {
             let mut status = newest.status.clone();
-            status.fields_digest = digest;
+            status.field_digests = digests;
             *newest = context.store.set_status(newest, &status).await?;
         }
         let trouble = examiner.trouble(engine, outline).await?;

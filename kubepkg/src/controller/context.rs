@@ -14,13 +14,14 @@ use crate::api::{Package, Repository, Source, resource_version};
 use crate::cluster::Store;
 use crate::engine::{Engine, Ledger, Sight};
 use crate::render::Helm;
+use crate::supply::Depot;
 use crate::world::{Member, World};
 
 pub struct Context {
     pub store: Store,
     pub engine: Engine,
     pub helm: Helm,
-    pub cache: BlobCache,
+    pub depot: Depot,
     pub workers: Semaphore,
     pub outcomes: Outcomes,
     pub options: Options,
@@ -74,7 +75,7 @@ impl Context {
             },
             store,
             helm: Helm::new(options.helm.clone()),
-            cache: BlobCache::new(&options.cache_dir).with_seeds(&options.seed_dirs),
+            depot: Depot::new(BlobCache::new(&options.cache_dir).with_seeds(&options.seed_dirs)),
             workers: Semaphore::new(options.package_workers.clamp(1, 1024)),
             outcomes: Outcomes::default(),
             options,

@@ -37,6 +37,9 @@ impl Actor {
         } else {
             (reason::REMOVING, "removing its objects")
         };
+        if !again && package.reason() == reason::REMOVAL_FAILED {
+            report.send(&context, reason, words).await?;
+        }
         let progress = watch::Sender::new(words.to_owned());
         match report
             .during(
@@ -67,6 +70,7 @@ impl Actor {
                         .await
                         .is_ok()
                 {}
+                self.begun.take_if(|_| Instant::now() < due);
                 return Ok(Step::Again);
             }
             outcome => outcome?,
@@ -168,8 +172,8 @@ impl Actor {
                 .filter(|entry| stays(&entry.key, &package.spec))
                 .map(|entry| entry.key.to_string()),
         );
-        let hooks =
-            !package.flag(keys::SKIP_HOOKS) && !package.status.version.is_empty() | good.is_some();
+        let hooks = !package.flag(keys::SKIP_HOOKS)
+            && (good.is_some() || !package.status.version.is_empty());
         let id = package.metadata.uid.clone().unwrap_or_default();
         let journal = Journal::new(
             cluster,

@@ -173,7 +173,7 @@ impl Subscriber {
         let fetcher = context
             .options
             .access
-            .fetcher(&context.store.cluster, context.cache.clone(), Some(spec))
+            .fetcher(&context.store.cluster, &context.depot, Some(spec))
             .await;
         let fetcher = fetcher.map_err(|cause| ("FetchFailed", cause))?;
         let mut seen = self.repository.seen();

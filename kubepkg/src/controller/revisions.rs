@@ -168,10 +168,10 @@ impl Actor {
             )
         };
         let fetcher = access
-            .fetcher(cluster, context.cache.clone(), repository.as_ref())
+            .fetcher(cluster, &context.depot, repository.as_ref())
             .await
             .map_err(Fault::invalid)?;
-        supply::unshelve_charts(cluster, source, &context.cache)
+        supply::unshelve_charts(cluster, source, &context.depot.cache)
             .await
             .map_err(Fault::invalid)?;
         let platform = supply::platform_values(cluster, options.values_secret.as_ref(), source)
@@ -563,10 +563,10 @@ impl Actor {
                         false,
                     );
                 }
-                status.fields_digest = state
+                status.field_digests = state
                     .matches
                     .as_ref()
-                    .and_then(|matches| Engine::fields_digest(&record, matches))
+                    .map(|matches| Engine::field_digests(&record, matches))
                     .unwrap_or_default();
                 (status.phase, status.message) = (Phase::Applied, note);
             }

@@ -8,7 +8,7 @@ use super::ownership::{Owner, autoscaled, our_fields, owner};
 use super::{Engine, Fault, Match, Matches, Work, together};
 use crate::api::some_of;
 use crate::cluster::{ApiError, Apply, Resource, View};
-use crate::object::{Key, fingerprint};
+use crate::object::Key;
 use crate::record::{Manifest, Origin, Record};
 
 /// What has been found about objects that do not match, each with the resource version looked at.
@@ -48,38 +48,41 @@ impl Engine {
         listings.all().await.into_iter().collect()
     }
 
-    /// One digest for the fields of all objects. It is stored with the revision, so that after a
-    /// restart one comparison shows that nothing has drifted. `None` unless all are known to match.
-    pub fn fields_digest(record: &Record, matches: &Matches) -> Option<String> {
-        let mut all = Vec::new();
-        for manifest in lasting(record) {
+    /// A few digits for the fields of each object that is known to match. They are stored with the
+    /// revision, so that after a restart the watches alone show which objects have not drifted.
+    pub fn field_digests(record: &Record, matches: &Matches) -> String {
+        let digits = |manifest: &Manifest| {
             let known = matches
                 .get(&manifest.key)
-                .filter(|known| known.digest == manifest.digest)?;
-            all.extend(known.fields.to_be_bytes());
-        }
-        Some(format!("{:016x}", fingerprint(&all)))
+                .filter(|known| known.digest == manifest.digest);
+            known.map_or("-".repeat(DIGITS), |known| short(known.fields))
+        };
+        record.objects().map(digits).collect()
     }
 
-    /// What is known to match if the objects still have the fields that `digest` stands for.
-    pub fn recall(&self, record: &Record, digest: &str) -> Matches {
-        let present = record.objects().filter_map(|manifest| {
+    /// The objects that still have the fields that `digests` stand for.
+    pub fn recall(&self, record: &Record, digests: &str) -> Matches {
+        let stored = record.objects().zip(digests.as_bytes().chunks(DIGITS));
+        let unchanged = stored.filter_map(|(manifest, digits)| {
             let fields = self.sight.get(&manifest.key)?.fields;
-            Some((
-                manifest.key.clone(),
-                Match {
-                    digest: manifest.digest,
-                    fields,
-                },
-            ))
+            (short(fields).as_bytes() == digits).then(|| {
+                (
+                    manifest.key.clone(),
+                    Match {
+                        digest: manifest.digest,
+                        fields,
+                    },
+                )
+            })
         });
-        let matches = present.collect();
-        if Self::fields_digest(record, &matches).as_deref() == Some(digest) {
-            matches
-        } else {
-            Matches::new()
-        }
+        unchanged.collect()
     }
+}
+
+const DIGITS: usize = 8;
+
+fn short(fields: u64) -> String {
+    format!("{:0DIGITS$x}", fields as u32)
 }
 
 impl Work<'_> {

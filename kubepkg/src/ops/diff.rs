@@ -105,7 +105,7 @@ impl Manager {
         let fetcher = access
             .fetcher(
                 cluster,
-                cache,
+                &supply::Depot::new(cache),
                 repository.map(|repository| &repository.spec),
             )
             .await

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Goal, Manager, not_installed};
 use crate::Error;
-use crate::api::{Package, PackageSpec, Retention, keys};
+use crate::api::{Package, PackageSpec, Retention, keys, reason};
 use crate::cluster::{Resource, View};
 use crate::engine::{marked_to_stay, stays, together};
 use crate::object::{Key, text};
@@ -245,12 +245,14 @@ impl Manager {
             patch["metadata"] = json!({"annotations": {keys::SKIP_HOOKS: "true"}});
         }
         let mut package = package.clone();
+        let before = package.metadata.resource_version.clone();
         if patch != json!({"spec": {}}) {
             package = self.store.patch(package.name(), &patch).await?;
         }
         self.store.delete(&package).await?;
-        // An earlier failure to remove it is no answer to this request.
-        if package.deleting() {
+        // An earlier failure to remove it is no answer to a request with other options.
+        if package.metadata.resource_version != before && package.reason() == reason::REMOVAL_FAILED
+        {
             package.metadata.resource_version =
                 Some((crate::api::resource_version(&package.metadata) + 1).to_string());
         }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::Manager;
 use crate::api::{Repository, RepositorySpec};
 use crate::cluster::Shelf;
+use crate::supply::Depot;
 use crate::{Access, Error};
 
 /// One Repository.
@@ -37,7 +38,11 @@ impl Manager {
     ) -> Result<VerifiedIndex, String> {
         let trust = spec.trusted()?;
         let fetcher = Access::default()
-            .fetcher(&self.store.cluster, BlobCache::default(), Some(spec))
+            .fetcher(
+                &self.store.cluster,
+                &Depot::new(BlobCache::default()),
+                Some(spec),
+            )
             .await?;
         let index = fetcher
             .index(&spec.url, &trust, seen, jiff::Timestamp::now(), None)

@@ -149,7 +149,7 @@ fn template(program: &Path, folder: &Path, part: &Part, integers: &[String]) -> 
         .env("HOME", folder)
         .env("KUBECONFIG", folder.join("kubeconfig"));
     // The process is short, and would spend much of its time collecting garbage.
-    command.env("HELM_DRIVER", "memory").env("GOGC", "400");
+    command.env("GOGC", "400");
     // `--is-upgrade` only spares Helm its own check of who owns each object.
     command.args([
         "template",

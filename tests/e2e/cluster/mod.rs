@@ -2,5 +2,6 @@
 
 mod bootstrap;
 mod manifests;
+mod packages;
 mod schemas;
 mod suppliers;

@@ -5,18 +5,26 @@
 mod cluster;
 mod command;
 mod http;
+mod large_index;
 mod process;
+mod proxy;
 mod registry;
+mod shop;
 mod wait;
+mod webhook;
 
 use std::path::{Path, PathBuf};
 
 pub use cluster::Cluster;
 pub use command::{Output, Run, User};
 pub use http::{FileServer, Reply};
+pub use large_index::large_index;
 pub use process::{Process, free_port};
+pub use proxy::Proxy;
 pub use registry::Registry;
+pub use shop::{Product, Shop, config_map};
 pub use wait::{PATIENCE, eventually, eventually_async, eventually_within};
+pub use webhook::Webhook;
 
 /// The root of the checkout.
 pub fn repository() -> PathBuf {

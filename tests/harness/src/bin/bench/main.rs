@@ -1,6 +1,7 @@
 //! Benchmarks, each beside a peer in the same run: `bench [GROUP…]`, after building the programs.
 
 mod language;
+mod packages;
 mod publishing;
 
 use std::path::Path;
@@ -10,6 +11,12 @@ use std::process::ExitCode;
 type Group = (&'static str, fn(&Path));
 
 const GROUPS: &[Group] = &[
+    ("configmaps", packages::config_maps),
+    ("many", packages::many),
+    ("templated", packages::templated),
+    ("cnpg", packages::cloudnative_pg),
+    ("index", packages::index),
+    ("idle", packages::idle),
     ("language", language::run),
     ("publish", publishing::unchanged),
     ("bundle", publishing::bundle),

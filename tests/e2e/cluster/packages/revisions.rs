@@ -1,0 +1,263 @@
+//! Failure, retry, rollback and removal.
+
+use harness::{Product, Shop, config_map, eventually};
+use serde_json::{Value, json};
+
+use super::{CRDS, PACKAGES, annotated, assert_has, crd, history, resource, shop, value};
+
+/// A version that fails, once applied, if `text` is `broken`.
+fn checked(name: &str, version: &str, text: &str) -> Product {
+    let check = json!({"apiVersion": "v1", "kind": "ConfigMap", "current": "data.value != ''", "failed": "data.value == 'broken'"});
+    Product::new(name, version)
+        .objects([config_map("state", text), config_map(text, version)])
+        .install("healthCheckExprs", json!([check]))
+}
+
+#[test]
+fn failures_are_undone_or_retried_and_removal_keeps_data() {
+    let shop = shop();
+    let operator = shop.operator("--retry-backoff 1h --retry-backoff-max 1h");
+    let safe = json!({"safe": true});
+    let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"},
+        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}});
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "store"}});
+    let mut held = resource("Crate", "v1", "held", json!({}));
+    held["metadata"]["finalizers"] = json!(["example.org/unload"]);
+    let kept = annotated(
+        config_map("kept", "kept"),
+        json!({"helm.sh/resource-policy": "keep"}),
+    );
+    shop.publish([
+        checked("till", "1.0.0", "good"),
+        checked("till", "1.1.0", "better"),
+        checked("till", "2.0.0", "broken").with("rollback", safe),
+        checked("till", "3.0.0", "broken"),
+        Product::new("store", "1.0.0")
+            .objects([namespace, crd("Crate", &["v1"], &[]), held, claim, kept, config_map("controller", "runs")])
+            .install("healthCheckExprs", json!([{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "current": "true"}])),
+        Product::new("slow", "1.0.0")
+            .objects([config_map("a", "a")])
+            .install("readyWhen", json!([{"apiVersion": "example.org/v1", "kind": "Crate", "name": "awaited", "condition": "Packed"}])),
+    ]);
+    shop.subscribe();
+    rollbacks(&shop);
+    removal(&shop);
+    ready_when(&shop);
+
+    // A foreground deletion takes the revisions before the finalizer runs.
+    drop(operator);
+    shop.delete(&format!("{PACKAGES}/till"));
+    shop.delete("/apis/kubepkg.dev/v1/packagerevisions?labelSelector=kubepkg.dev/package%3Dtill");
+    let _operator = shop.operator("");
+    shop.until(&format!("{PACKAGES}/till"), "", Value::Null);
+    assert!(value(&shop, "till", "state").is_null());
+}
+
+fn rollbacks(shop: &Shop) {
+    shop.run("install till@1.0.0 -y --wait").ok();
+    assert_has(&shop.run("rollback till").fails(), &["no earlier revision"]);
+    let undone = shop.run("install till@2.0.0 -y --wait").fails();
+    assert_has(
+        &undone,
+        &[
+            "UpgradeRolledBack",
+            "ConfigMap till/state",
+            "1.0.0 was restored",
+        ],
+    );
+    assert_eq!(
+        [value(shop, "till", "state"), value(shop, "till", "broken")],
+        [json!("good"), Value::Null]
+    );
+    assert_eq!(
+        shop.get(&format!("{PACKAGES}/till"))["status"]["retry"]["attempts"],
+        1
+    );
+
+    assert_has(
+        &shop.run("install till@3.0.0 -y --wait").fails(),
+        &["UpgradeFailed"],
+    );
+    assert_eq!(value(shop, "till", "state"), "broken");
+    shop.run("install till@^1 -y --wait").ok();
+    assert!(value(shop, "till", "broken").is_null() && value(shop, "till", "good").is_null());
+    let expected = [
+        "1.0.0 Superseded",
+        "2.0.0 Failed",
+        "1.0.0 Superseded",
+        "3.0.0 Failed",
+        "1.1.0 Applied",
+    ];
+    assert_eq!(history(shop, "till"), expected);
+
+    assert_has(
+        &shop.run("rollback till --to 4").fails(),
+        &["no revision 4 that was applied whole"],
+    );
+    assert_has(
+        &shop.run("rollback till --wait").ok(),
+        &["rolled back to 1.0.0 (revision 3)"],
+    );
+    shop.publish([checked("till", "1.2.0", "best")]);
+    shop.refresh();
+    shop.until(
+        &format!("{PACKAGES}/till"),
+        "/status/availableVersion",
+        json!("3.0.0"),
+    );
+    shop.until(
+        "/apis/kubepkg.dev/v1/packagesources/till",
+        "/spec/version",
+        json!("1.2.0"),
+    );
+    assert_eq!(
+        (&shop.row("till")["reason"], value(shop, "till", "state")),
+        (&json!("RolledBack"), json!("good"))
+    );
+    assert_has(
+        &shop.run("install till@^1 -y --wait").ok(),
+        &["upgrade  till     1.0.0  1.2.0"],
+    );
+    assert_eq!(value(shop, "till", "state"), "best");
+
+    shop.patch(
+        &format!("{PACKAGES}/till"),
+        &json!({"spec": {"revisionHistoryLimit": 2}}),
+    );
+    eventually("the history to be pruned", || {
+        Some(history(shop, "till"))
+            .filter(|rows| rows == &["1.2.0 Superseded", "1.2.0 Applied"])
+            .ok_or("not yet")
+    });
+}
+
+fn removal(shop: &Shop) {
+    let crates = "/apis/example.org/v1/namespaces/store/crates";
+    let unload = || {
+        shop.patch(
+            &format!("{crates}/held"),
+            &json!({"metadata": {"finalizers": null}}),
+        )
+    };
+    shop.run("install store -y --wait").ok();
+    shop.create(crates, &resource("Crate", "v1", "by-hand", json!({})));
+    let blocked = shop.run("remove store -y").ok();
+    assert_has(
+        &blocked,
+        &[
+            "these stay",
+            "CustomResourceDefinition crates.example.org",
+            "PersistentVolumeClaim store/data",
+            "Namespace store",
+            "ConfigMap store/kept",
+        ],
+    );
+    shop.until_row(
+        "store",
+        &["Removing", "Crate store/held", "example.org/unload"],
+    );
+    assert_has(
+        &shop.run("install store -y").fails(),
+        &["still being removed"],
+    );
+    assert_has(
+        &shop.run("remove store -y --timeout 3s").fails(),
+        &["timed out", "Crate store/held", "example.org/unload"],
+    );
+    assert_eq!(value(shop, "store", "controller"), "runs");
+    unload();
+    shop.until(&format!("{PACKAGES}/store"), "", Value::Null);
+    assert_eq!(shop.names(crates), ["by-hand"]);
+    assert_eq!(
+        [
+            value(shop, "store", "controller"),
+            value(shop, "store", "kept")
+        ],
+        [Value::Null, json!("kept")]
+    );
+    assert_eq!(
+        shop.names("/api/v1/namespaces/store/persistentvolumeclaims"),
+        ["data"]
+    );
+
+    shop.run("install store -y --wait").ok();
+    let asked = shop
+        .run("remove store --delete-crds --delete-claims --delete-namespaces")
+        .stdin("n\n")
+        .run();
+    assert_has(
+        &asked.stdout,
+        &[
+            "deleted with all that they hold",
+            "crates.example.org (objects of this kind: 2)",
+        ],
+    );
+    shop.run("remove store --delete-crds --delete-claims --delete-namespaces -y")
+        .ok();
+    shop.until_row("store", &["Removing", "example.org/unload"]);
+    unload();
+    shop.until(&format!("{PACKAGES}/store"), "", Value::Null);
+    assert!(
+        shop.get(&format!("{CRDS}/crates.example.org")).is_null()
+            && shop.get("/api/v1/namespaces/store").is_null()
+    );
+}
+
+fn ready_when(shop: &Shop) {
+    let spec = json!({"upgrade": {"timeout": "1s"}});
+    shop.create(PACKAGES, &json!({"apiVersion": "kubepkg.dev/v1", "kind": "Package", "metadata": {"name": "slow"}, "spec": spec}));
+    shop.until_row(
+        "slow",
+        &[
+            "UpgradeFailed",
+            "gave up after 1s",
+            "Crate slow/awaited: its kind is not served yet",
+        ],
+    );
+    shop.patch(
+        &format!("{PACKAGES}/slow"),
+        &json!({"spec": {"upgrade": null}}),
+    );
+    shop.create(CRDS, &crd("Crate", &["v1"], &[]));
+    shop.until_row("slow", &["Progressing", "it does not exist yet"]);
+    let mut awaited = resource("Crate", "v1", "awaited", json!({}));
+    awaited["status"] = json!({"conditions": [{"type": "Packed", "status": "True"}]});
+    shop.create("/apis/example.org/v1/namespaces/slow/crates", &awaited);
+    shop.until_row("slow", &["ReconciliationSucceeded"]);
+}
+
+#[test]
+fn a_package_of_twenty_megabytes_installs_upgrades_and_rolls_back() {
+    let shop = shop();
+    let _operator = shop.operator("");
+    // Random letters and digits, which hardly compress.
+    let noise = |seed: u64| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        String::from_iter(std::iter::repeat_with(|| random.alphanumeric()).take(800_000))
+    };
+    let large = |version, first| {
+        let seeds = (0..25).map(|at| (at, if at == 0 { first } else { at }));
+        seeds.fold(Product::new("large", version), |product, (at, seed)| {
+            product.objects([config_map(&format!("part-{at}"), &noise(seed))])
+        })
+    };
+    shop.publish([large("1.0.0", 100), large("2.0.0", 200)]);
+    shop.subscribe();
+    for (command, seed) in [
+        ("install large@1.0.0 -y --wait", 100),
+        ("install large@2.0.0 -y --wait", 200),
+        ("rollback large --wait", 100),
+    ] {
+        shop.run(command).ok();
+        assert!(
+            value(&shop, "large", "part-0") == noise(seed)
+                && value(&shop, "large", "part-24") == noise(24),
+            "{command}"
+        );
+    }
+    assert_has(
+        &shop.row("large")["message"].to_string(),
+        &["too large for Helm's record"],
+    );
+    assert!(shop.names("/api/v1/namespaces/large/secrets").is_empty());
+}

@@ -1,0 +1,181 @@
+//! Charts with CRDs and workloads. No pod runs, so the time is until all objects are applied,
+//! which for both tools is before the release's record says `deployed`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use harness::{Product, Shop, eventually};
+use serde_json::{Value, json};
+
+use super::{ROUNDS, create_namespace, report, stocked, timed};
+
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+/// `chart` is Helm's copy of what the package `name` installs into the namespace `name`.
+fn race(shop: &Shop, work: &str, name: &str, chart: &str) {
+    let clear = || {
+        for crd in shop
+            .names(CRDS)
+            .iter()
+            .filter(|crd| !crd.ends_with("kubepkg.dev"))
+        {
+            shop.delete(&format!("{CRDS}/{crd}"));
+        }
+        eventually("the CRDs to go", || {
+            (shop.names(CRDS).len() == 4)
+                .then_some(())
+                .ok_or("some are left")
+        });
+        // The API server goes on rebuilding its OpenAPI documents for a while.
+        std::thread::sleep(Duration::from_secs(3));
+    };
+    create_namespace(shop, name);
+    let record = format!("/api/v1/namespaces/{name}/secrets/sh.helm.release.v1.{name}.v1");
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        clear();
+        let ours = timed(|| {
+            shop.run(&format!("install {name} -y")).ok();
+            while shop.get(&record).is_null() {
+                std::thread::sleep(Duration::from_millis(25));
+            }
+        });
+        shop.run(&format!("remove {name} -y --wait")).ok();
+        clear();
+        let helm = timed(|| shop.helm(&format!("install {name} {chart} -n {name}")).ok());
+        shop.helm(&format!("uninstall {name} -n {name}")).ok();
+        rounds.push([ours, helm]);
+    }
+    report(work, ["kubepkg", "Helm"], &rounds);
+}
+
+/// With `BENCH_CHART`, the chart in that folder; else one of ours that is as large as cert-manager's.
+pub fn templated(ctl: &Path) {
+    let product = match std::env::var_os("BENCH_CHART") {
+        Some(folder) => with_files(Product::new("chart", "1.0.0"), Path::new(&folder), ""),
+        None => generated(),
+    };
+    let (shop, _operator) = stocked(ctl, vec![product]);
+    race(
+        &shop,
+        "Install a templated chart",
+        "chart",
+        "recipes/chart-1.0.0/files",
+    );
+}
+
+fn with_files(product: Product, folder: &Path, prefix: &str) -> Product {
+    std::fs::read_dir(folder)
+        .unwrap()
+        .map(Result::unwrap)
+        .fold(product, |product, entry| {
+            let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+            match std::fs::read(entry.path()) {
+                Ok(content) => product.file(&name, content),
+                Err(_) => with_files(product, &entry.path(), &format!("{name}/")),
+            }
+        })
+}
+
+/// Six CRDs of 1 MB in all, and 40 other objects.
+fn generated() -> Product {
+    let yaml = userfiles::yaml::value_to_string;
+    let metadata = |name: String| json!({"name": name, "labels": {"app": "{{ include `name` . }}", "tier": "{{ .Values.tier }}"}});
+    let mut product = Product::new("chart", "1.0.0")
+        .file("Chart.yaml", "apiVersion: v2\nname: main\nversion: 1.0.0\n")
+        .file("values.yaml", "tier: back\n")
+        .file(
+            "templates/_helpers.tpl",
+            "{{ define `name` }}{{ .Release.Name | trunc 63 }}{{ end }}",
+        );
+    for at in 0..6 {
+        let field = |at| {
+            (
+                format!("field{at}"),
+                json!({"type": "string", "description": format!("Field {at} says what it is for. ").repeat(8)}),
+            )
+        };
+        let section = |at| {
+            (
+                format!("section{at}"),
+                json!({"type": "object", "properties": Value::from_iter((0..20).map(field))}),
+            )
+        };
+        let schema =
+            json!({"type": "object", "properties": Value::from_iter((0..26).map(section))});
+        let spec = json!({
+            "group": "example.org",
+            "scope": "Namespaced",
+            "names": {"kind": format!("Kind{at}"), "plural": format!("kind{at}s")},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
+        });
+        let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": metadata(format!("kind{at}s.example.org")), "spec": spec});
+        product = product.file(&format!("templates/crd-{at}.yaml"), yaml(&crd));
+    }
+    for at in 0..14 {
+        let (name, rbac) = (format!("part-{at}"), "rbac.authorization.k8s.io");
+        let object = |api_version: &str, kind: &str, rest: Value| {
+            let mut object = rest;
+            (object["apiVersion"], object["kind"], object["metadata"]) =
+                (json!(api_version), json!(kind), metadata(name.clone()));
+            format!("---\n{}", yaml(&object))
+        };
+        let subjects = json!([{"kind": "ServiceAccount", "name": name, "namespace": "{{ .Release.Namespace }}"}]);
+        let mut text = object(
+            &format!("{rbac}/v1"),
+            "ClusterRole",
+            json!({"rules": [{"apiGroups": ["example.org"], "resources": ["*"], "verbs": ["get", "list"]}]}),
+        ) + &object(
+            &format!("{rbac}/v1"),
+            "ClusterRoleBinding",
+            json!({"roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": name}, "subjects": subjects}),
+        );
+        if at < 4 {
+            let pod = json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "app", "image": "app.invalid/app:1"}]}});
+            text += &object("v1", "ServiceAccount", json!({}));
+            text += &object(
+                "v1",
+                "Service",
+                json!({"spec": {"selector": {"app": name}, "ports": [{"port": 443}]}}),
+            );
+            text += &object(
+                "apps/v1",
+                "Deployment",
+                json!({"spec": {"selector": {"matchLabels": {"app": name}}, "template": pod}}),
+            );
+        }
+        product = product.file(&format!("templates/{name}.yaml"), text);
+    }
+    product
+}
+
+pub fn cloudnative_pg(ctl: &Path) {
+    let Some(manifest) = harness::shared("upstream-data/cloudnative-pg/cnpg-1.30.0.yaml") else {
+        return;
+    };
+    // Without its Namespace, which Helm needs to exist already.
+    let manifest = std::fs::read_to_string(manifest).unwrap();
+    let documents = Vec::from_iter(
+        manifest
+            .split("\n---\n")
+            .filter(|document| !document.contains("\nkind: Namespace\n")),
+    );
+    let manifest = documents.join("\n---\n");
+    let (shop, _operator) = stocked(
+        ctl,
+        vec![Product::new("cnpg-system", "1.30.0").file("cnpg.yaml", &manifest)],
+    );
+    shop.user.write(
+        "cnpg/Chart.yaml",
+        "apiVersion: v2\nname: cnpg\nversion: 1.30.0\n",
+    );
+    shop.user.write("cnpg/cnpg.yaml", &manifest);
+    shop.user
+        .write("cnpg/templates/cnpg.yaml", "{{ .Files.Get `cnpg.yaml` }}");
+    race(
+        &shop,
+        "Install CloudNativePG's manifest",
+        "cnpg-system",
+        "./cnpg",
+    );
+}
