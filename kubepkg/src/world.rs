@@ -85,14 +85,12 @@ impl World {
     pub fn new(packages: Vec<Package>, sources: Vec<Source>) -> Self {
         let mut world = Self::default();
         for package in packages {
-            world.update(&package.name().to_owned(), |member| {
-                member.package = Some(Arc::new(package))
-            });
+            let name = package.name().to_owned();
+            world.update(&name, |member| member.package = Some(Arc::new(package)));
         }
         for source in sources {
-            world.update(&source.name().to_owned(), |member| {
-                member.source = Some(Arc::new(source))
-            });
+            let name = source.name().to_owned();
+            world.update(&name, |member| member.source = Some(Arc::new(source)));
         }
         world
     }

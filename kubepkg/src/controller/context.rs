@@ -186,7 +186,8 @@ impl Context {
                 .is_none_or(|old| later(&source.metadata, &old.metadata))
         };
         if self.world().get(source.name()).is_none_or(news) {
-            self.change(&source.name().to_owned(), |member| {
+            let name = source.name().to_owned();
+            self.change(&name, |member| {
                 if member
                     .source
                     .as_ref()

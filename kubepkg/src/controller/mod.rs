@@ -3,6 +3,7 @@
 mod actor;
 mod context;
 mod decide;
+mod drafts;
 mod gates;
 mod leader;
 mod options;
@@ -10,9 +11,11 @@ mod removal;
 mod repository;
 mod requirements;
 mod revisions;
+mod rollbacks;
 mod selection;
 mod status;
 mod telemetry;
+mod upkeep;
 
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;

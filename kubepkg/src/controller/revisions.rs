@@ -10,7 +10,6 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::Delivery;
 use super::actor::{Actor, Refusal, State, backoff};
 use super::gates::{self, Desired};
 use super::selection::owner;
@@ -21,16 +20,15 @@ use crate::api::{
 };
 use crate::cluster::Shelf;
 use crate::engine::{Engine, Fault, Journal, Pace, Work};
-use crate::record::{Occasion, Record};
-use crate::render::Rendering;
-use crate::{helm_record, supply};
+use crate::helm_record;
+use crate::record::Record;
 
 /// A revision that has passed its checks and is not written yet.
-struct Draft {
-    revision: Revision,
-    record: Record,
+pub struct Draft {
+    pub revision: Revision,
+    pub record: Record,
     /// The record of the last good revision.
-    previous: Option<Record>,
+    pub previous: Option<Record>,
 }
 
 impl State {
@@ -49,19 +47,12 @@ impl State {
         }
     }
 
-    fn newest_record(&self) -> Option<(&Record, bool)> {
+    pub fn newest_record(&self) -> Option<(&Record, bool)> {
         Some((self.outline.as_ref()?, self.revisions.last()?.good()))
     }
 }
 
 impl Actor {
-    async fn good_record(&self, state: &State) -> Result<Option<Record>, Fault> {
-        Ok(match state.good() {
-            Some(good) => Record::of(&self.context.store.cluster, good).await?,
-            None => None,
-        })
-    }
-
     /// Makes and applies a revision for the desired state, or says why not. A refusal stands for
     /// a while, unless something that may matter changes.
     pub async fn begin(
@@ -138,202 +129,7 @@ impl Actor {
         Err(Fault::Refused(refusal.reason, refusal.message.clone()))
     }
 
-    async fn draft(
-        &self,
-        state: &mut State,
-        package: &Package,
-        desired: &Desired,
-    ) -> Result<Draft, Fault> {
-        let (context, source) = (&*self.context, &desired.source);
-        let (cluster, options) = (&context.store.cluster, &context.options);
-        let (repository, access) = {
-            let (supplies, mut access) = (context.supplies(), options.access.clone());
-            for supply in supplies.0.values() {
-                access.plain_http_registries.extend(
-                    supply
-                        .repository
-                        .borrow()
-                        .spec
-                        .plain_http_registries
-                        .iter()
-                        .cloned(),
-                );
-            }
-            let supply = source
-                .label(keys::REPOSITORY)
-                .and_then(|name| supplies.0.get(name));
-            (
-                supply.map(|supply| supply.repository.borrow().spec.clone()),
-                access,
-            )
-        };
-        let fetcher = access
-            .fetcher(cluster, &context.depot, repository.as_ref())
-            .await
-            .map_err(Fault::invalid)?;
-        supply::unshelve_charts(cluster, source, &context.depot.cache)
-            .await
-            .map_err(Fault::invalid)?;
-        let platform = supply::platform_values(cluster, options.values_secret.as_ref(), source)
-            .await
-            .map_err(Fault::invalid)?;
-        let rendering = Rendering {
-            cluster,
-            helm: &context.helm,
-            fetcher: &fetcher,
-            package: &self.name,
-            spec: &package.spec,
-            source: &source.spec,
-            variant: source
-                .spec
-                .variant(package.spec.variant())
-                .ok_or(Fault::Interrupted)?,
-            passed: &desired.passed,
-            platform: &platform,
-            adopt: package.flag(keys::ADOPT),
-            newest: state.newest_record(),
-            running: state.good().map(|good| good.spec.version.as_str()),
-        };
-        let ((record, components), previous) =
-            tokio::try_join!(rendering.record(), self.good_record(state))?;
-        if let Some(hook) = options
-            .before_apply
-            .as_ref()
-            .filter(|_| !source.spec.images.is_empty())
-        {
-            let delivery = Delivery {
-                package: self.name.clone(),
-                version: source.spec.version.clone(),
-                images: source.spec.images.clone(),
-                repository_url: repository.map(|spec| spec.url),
-            };
-            hook(delivery).await.map_err(Fault::invalid)?;
-        }
-        let moved = |part: &crate::record::Part| {
-            record
-                .parts
-                .iter()
-                .any(|new| new.name == part.name && new.release != part.release)
-        };
-        let spec = RevisionSpec {
-            version: source.spec.version.clone(),
-            variant: package.spec.variant().to_owned(),
-            rollback_safe: source.spec.rollback_safe()
-                && !previous.iter().flat_map(|old| &old.parts).any(moved),
-            components,
-            ..RevisionSpec::default()
-        };
-        self.check(state, package, spec, record, previous).await
-    }
-
-    /// A draft that applies again what an earlier revision stored.
-    async fn restoration(
-        &self,
-        state: &mut State,
-        package: &Package,
-        number: i64,
-    ) -> Result<Draft, Fault> {
-        let cluster = &self.context.store.cluster;
-        let target = state
-            .revisions
-            .iter()
-            .find(|revision| revision.spec.revision == number && revision.good());
-        let target = target.ok_or_else(|| {
-            Fault::invalid(format!(
-                "revision {number} is not in the history, or was never applied whole"
-            ))
-        })?;
-        let mut record = Record::of(cluster, target)
-            .await?
-            .ok_or_else(|| Fault::invalid(format!("the record of revision {number} is gone")))?;
-        record = Record {
-            parts: record.parts,
-            listed_crds: record.listed_crds,
-            format: record.format,
-            ..Record::default()
-        };
-        for part in &mut record.parts {
-            let stored = helm_record::history(cluster, &part.release)
-                .await?
-                .last()
-                .map(|stored| stored.number);
-            let newest = state
-                .outline
-                .as_ref()
-                .and_then(|newest| Some(newest.part_of(&part.release)?.helm_revision));
-            part.helm_revision = stored.max(newest).unwrap_or(0).saturating_add(1);
-            part.occasion = Occasion::Rollback;
-        }
-        if let Some((newest, applied)) = state.newest_record() {
-            record.succeed(newest, applied);
-        }
-        let spec = RevisionSpec {
-            restored_from: Some(number),
-            ..target.spec.clone()
-        };
-        let previous = self.good_record(state).await?;
-        let mut draft = self.check(state, package, spec, record, previous).await?;
-        for key in [keys::DESIRED_DIGEST, keys::ATTEMPT] {
-            draft.revision.annotate(
-                key,
-                state
-                    .revisions
-                    .last()
-                    .and_then(|newest| newest.annotation(key))
-                    .unwrap_or_default(),
-            );
-        }
-        Ok(draft)
-    }
-
-    async fn check(
-        &self,
-        state: &mut State,
-        package: &Package,
-        mut spec: RevisionSpec,
-        mut record: Record,
-        previous: Option<Record>,
-    ) -> Result<Draft, Fault> {
-        let (context, engine) = (&*self.context, &self.context.engine);
-        let still_wants = |owner: &str, crd: &str| {
-            let world = context.world();
-            let member = world.get(owner).filter(|member| member.package.is_some());
-            let lists = member.map(|member| {
-                member
-                    .source
-                    .as_ref()
-                    .is_none_or(|source| source.spec.crds.iter().any(|name| name == crd))
-            });
-            lists.is_some_and(|lists| lists || !engine.ledger.listed(owner, crd))
-        };
-        let work = Work {
-            engine,
-            package: &self.name,
-            spec: &package.spec,
-            previous: previous.as_ref(),
-        };
-        if let Err(fault) = work
-            .preflight(&mut record, state.matches(engine).await, &still_wants)
-            .await
-        {
-            engine.ledger.enter(&self.name, state.outline.as_ref());
-            return Err(fault);
-        }
-        spec.package.clone_from(&self.name);
-        spec.revision = state
-            .revisions
-            .last()
-            .map_or(0, |newest| newest.spec.revision)
-            + 1;
-        let revision = Revision::new(&format!("{}-{}", self.name, spec.revision), spec);
-        Ok(Draft {
-            revision,
-            record,
-            previous,
-        })
-    }
-
-    async fn commit(
+    pub async fn commit(
         &mut self,
         state: &mut State,
         package: &Package,
@@ -366,112 +162,8 @@ impl Actor {
         self.execute(state, package, report, record, previous).await
     }
 
-    /// Restores the last good revision after a failed upgrade.
-    pub async fn undo(
-        &mut self,
-        state: &mut State,
-        package: &Arc<Package>,
-        report: &mut Report,
-        good: i64,
-    ) -> Result<Step, Fault> {
-        self.tidy(state, package).await?;
-        let mut draft = match self.restoration(state, package, good).await {
-            Err(Fault::Refused(_, why)) => {
-                state.unrestorable = Some(why);
-                return Ok(Step::Again);
-            }
-            draft => draft?,
-        };
-        let failed = state.revisions.last().ok_or(Fault::Interrupted)?;
-        draft.revision.annotate(
-            keys::FAILED_AT,
-            failed
-                .annotation(keys::FAILED_AT)
-                .map_or_else(now, str::to_owned),
-        );
-        draft.revision.annotate(
-            keys::CAUSE,
-            format!("{} failed: {}", failed.spec.version, failed.status.message),
-        );
-        self.commit(state, package, &mut draft).await?;
-        self.execute(state, package, report, draft.record, draft.previous)
-            .await
-    }
-
-    /// Answers the rollback annotation. It is removed once the status shows the answer.
-    pub async fn roll_back(
-        &mut self,
-        state: &mut State,
-        package: &Arc<Package>,
-        report: &mut Report,
-        target: &str,
-        order_digest: &str,
-    ) -> Result<Step, Fault> {
-        let context = self.context.clone();
-        let number = target.parse::<i64>().ok();
-        let begun = state.revisions.last().is_some_and(|newest| {
-            newest.flag(keys::ROLLBACK_REQUESTED)
-                && newest.status.phase == Phase::Applying
-                && newest.spec.restored_from == number
-        });
-        let version =
-            |revision: Option<&Revision>| revision.map(|revision| revision.spec.version.clone());
-        let versions = version(state.good()).zip(version(
-            state
-                .revisions
-                .iter()
-                .find(|revision| Some(revision.spec.revision) == number),
-        ));
-        let breakage =
-            versions.and_then(|(from, to)| context.world().broken_by_move(&self.name, &from, &to));
-        let refusal = match (number, breakage) {
-            _ if begun => None,
-            (None, _) => Some(format!("{target:?} is not a revision's number")),
-            (_, Some(breakage)) => Some(breakage),
-            (Some(number), None) => match self.restoration(state, package, number).await {
-                Ok(mut draft) => {
-                    draft.revision.annotate(keys::ROLLBACK_REQUESTED, "true");
-                    draft.revision.annotate(keys::ORDER_DIGEST, order_digest);
-                    self.commit(state, package, &mut draft).await?;
-                    state.outline = Some(draft.record.outline());
-                    None
-                }
-                Err(Fault::Refused(_, cause)) => Some(cause),
-                Err(other) => return Err(other),
-            },
-        };
-        let refusal = refusal
-            .map(|cause| format!("the rollback was refused and nothing was changed: {cause}"));
-        report.rollback_refused(refusal.as_deref());
-        report.revisions(state);
-        match &refusal {
-            Some(refusal) => {
-                report
-                    .send(&context, reason::ROLLBACK_FAILED, refusal)
-                    .await?
-            }
-            None => {
-                report
-                    .send(
-                        &context,
-                        reason::PROGRESSING,
-                        &format!("rolling back to revision {target}"),
-                    )
-                    .await?
-            }
-        }
-        context.heard_of_package(
-            context
-                .store
-                .annotate(&self.name, json!({keys::ROLLBACK_TO: null}))
-                .await?,
-            false,
-        );
-        Ok(Step::Again)
-    }
-
     /// Applies the newest revision, and gives it its phase.
-    async fn execute(
+    pub async fn execute(
         &mut self,
         state: &mut State,
         package: &Arc<Package>,
@@ -613,20 +305,35 @@ impl Actor {
         .is_some();
         let current = match revision.annotation(keys::ORDER_DIGEST) {
             Some(order) => gates::order_digest(member, package) == order,
-            None => gates::desire(&world, member, package, None, None).map_or(true, |desired| {
-                revision.annotation(keys::DESIRED_DIGEST) == Some(&desired.digest)
-            }),
+            None => gates::desire(&world, member, package, None, Some(&package.status.version))
+                .map_or(true, |desired| {
+                    revision.annotation(keys::DESIRED_DIGEST) == Some(&desired.digest)
+                }),
         };
         let same_object = package.metadata.uid == began_with.metadata.uid
             && package.metadata.generation == began_with.metadata.generation;
         let same_request = package.retry() == began_with.retry()
             && package.annotation(keys::ROLLBACK_TO).is_none();
-        // One that was taken up although it is outdated is carried through, lest it be taken up for ever.
-        (current
-            || gates::desire(&world, member, package, None, Some(&package.status.version)).is_err())
-            && same_object
-            && same_request
-            && !reselect
+        current && same_object && same_request && !reselect
+    }
+
+    /// Ends an unfinished revision that is no longer wanted, when no other can take its place yet.
+    pub async fn abandon(&self, state: &mut State) -> Result<(), Fault> {
+        if let Some(newest) = state
+            .revisions
+            .last_mut()
+            .filter(|newest| newest.status.phase == Phase::Applying)
+        {
+            let message = "it was abandoned, since the Package has changed".to_owned();
+            let status = RevisionStatus {
+                phase: Phase::Failed,
+                message,
+                ..newest.status.clone()
+            };
+            *newest = self.context.store.set_status(newest, &status).await?;
+            state.tidy = false;
+        }
+        Ok(())
     }
 
     async fn sweep(&self, revisions: &[Revision]) -> Result<(), Fault> {

@@ -6,15 +6,14 @@ use std::sync::Arc;
 use pricelist::resolve::{self, Action, Catalog, Notice, Problem, Request, Step, Supplier};
 use pricelist::spec::PackageSourceSpec;
 use pricelist::{Entry, Index, Listing};
-use serde_json::{Value, json};
 
 use super::{Goal, Manager, Offers, Row, Settings, nonce};
-use crate::api::{ComponentOverride, Package, PackageSpec, Source, keys, reason};
+use crate::Error;
+use crate::api::{Package, PackageSpec, Source, keys, reason};
 use crate::cluster::Shelf;
 use crate::engine::together;
-use crate::render::{Passed, layout, values};
+use crate::render::{Passed, layout};
 use crate::world::World;
-use crate::{Error, helm_record};
 
 /// The supplier of hand-written sources. No Repository can have this name.
 const LOCAL: &str = "(local)";
@@ -251,61 +250,6 @@ impl Manager {
             package.annotate(keys::RETRY, nonce());
         }
         Ok(package)
-    }
-
-    /// Points the components at their Helm releases, and carries those releases' values over.
-    async fn adopt(
-        &self,
-        package: &mut Package,
-        variant: &pricelist::spec::Variant,
-        releases: &BTreeMap<String, (String, String)>,
-    ) -> Result<(), Error> {
-        let cluster = &self.store.cluster;
-        package.annotate(keys::ADOPT, "true");
-        for (component, release) in releases {
-            let ComponentOverride {
-                namespace,
-                release_name,
-                ..
-            } = package
-                .spec
-                .components
-                .entry(component.clone())
-                .or_default();
-            (*namespace, *release_name) = release.clone();
-        }
-        for placed in layout(variant, &package.spec, &Passed::new()).map_err(Error::Invalid)? {
-            let (component, release) = (&placed.component.name, &placed.release);
-            let Some(last) = helm_record::history(cluster, release).await?.pop() else {
-                if releases.contains_key(component) {
-                    return Err(Error::Invalid(format!(
-                        "Helm has no release {release}; see `helm list --all-namespaces`"
-                    )));
-                }
-                continue;
-            };
-            let stored = helm_record::read(cluster, release, last.number)
-                .await?
-                .filter(|_| last.package.is_none())
-                .unwrap_or_default();
-            let mut all = stored
-                .get("config")
-                .filter(|config| config.is_object())
-                .cloned()
-                .unwrap_or(json!({}));
-            values::merge(&mut all, &placed.values);
-            if let Value::Object(all) = all
-                && !all.is_empty()
-            {
-                package
-                    .spec
-                    .components
-                    .entry(component.clone())
-                    .or_default()
-                    .values = Some(all);
-            }
-        }
-        Ok(())
     }
 
     /// Writes the Packages of a plan. The controller does the rest.

@@ -1,5 +1,6 @@
 //! What the commands do.
 
+mod adopt;
 mod diff;
 mod install;
 mod installation;

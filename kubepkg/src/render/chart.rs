@@ -123,11 +123,7 @@ impl Chart {
             return None;
         }
         let documents = match archive::wrapped_manifests(&self.files) {
-            Some(manifests) => self.read(
-                manifests
-                    .iter()
-                    .map(|(path, content)| (path.as_ref(), content.as_ref())),
-            ),
+            Some(manifests) => self.read(manifests),
             None => {
                 let shown = |(path, _): &(&str, &[u8])| {
                     !path.ends_with("NOTES.txt")

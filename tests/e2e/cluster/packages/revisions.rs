@@ -220,6 +220,17 @@ fn ready_when(shop: &Shop) {
     );
     shop.create(CRDS, &crd("Crate", &["v1"], &[]));
     shop.until_row("slow", &["Progressing", "it does not exist yet"]);
+    // A revision that is no longer wanted does not stay pending behind a refused one.
+    shop.patch(
+        &format!("{PACKAGES}/slow"),
+        &json!({"spec": {"components": {"mian": {}}}}),
+    );
+    shop.until_row("slow", &["InvalidConfiguration", "did you mean main?"]);
+    assert_eq!(history(shop, "slow"), ["1.0.0 Failed", "1.0.0 Failed"]);
+    shop.patch(
+        &format!("{PACKAGES}/slow"),
+        &json!({"spec": {"components": null}}),
+    );
     let mut awaited = resource("Crate", "v1", "awaited", json!({}));
     awaited["status"] = json!({"conditions": [{"type": "Packed", "status": "True"}]});
     shop.create("/apis/example.org/v1/namespaces/slow/crates", &awaited);

@@ -1,0 +1,215 @@
+//! Preparing revisions: rendering or restoring a record, and checking it.
+
+use super::Delivery;
+use super::actor::{Actor, State};
+use super::gates::Desired;
+use super::revisions::Draft;
+use crate::api::{Package, Revision, RevisionSpec, keys};
+use crate::engine::{Fault, Work};
+use crate::record::{Occasion, Record};
+use crate::render::Rendering;
+use crate::{helm_record, supply};
+
+impl Actor {
+    pub async fn good_record(&self, state: &State) -> Result<Option<Record>, Fault> {
+        Ok(match state.good() {
+            Some(good) => Record::of(&self.context.store.cluster, good).await?,
+            None => None,
+        })
+    }
+
+    pub async fn draft(
+        &self,
+        state: &mut State,
+        package: &Package,
+        desired: &Desired,
+    ) -> Result<Draft, Fault> {
+        let (context, source) = (&*self.context, &desired.source);
+        let (cluster, options) = (&context.store.cluster, &context.options);
+        let (repository, access) = {
+            let (supplies, mut access) = (context.supplies(), options.access.clone());
+            for supply in supplies.0.values() {
+                access.plain_http_registries.extend(
+                    supply
+                        .repository
+                        .borrow()
+                        .spec
+                        .plain_http_registries
+                        .iter()
+                        .cloned(),
+                );
+            }
+            let supply = source
+                .label(keys::REPOSITORY)
+                .and_then(|name| supplies.0.get(name));
+            (
+                supply.map(|supply| supply.repository.borrow().spec.clone()),
+                access,
+            )
+        };
+        let fetcher = access
+            .fetcher(cluster, &context.depot, repository.as_ref())
+            .await
+            .map_err(Fault::invalid)?;
+        supply::unshelve_charts(cluster, source, &context.depot.cache)
+            .await
+            .map_err(Fault::invalid)?;
+        let platform = supply::platform_values(cluster, options.values_secret.as_ref(), source)
+            .await
+            .map_err(Fault::invalid)?;
+        let rendering = Rendering {
+            cluster,
+            helm: &context.helm,
+            fetcher: &fetcher,
+            package: &self.name,
+            spec: &package.spec,
+            source: &source.spec,
+            variant: source
+                .spec
+                .variant(package.spec.variant())
+                .ok_or(Fault::Interrupted)?,
+            passed: &desired.passed,
+            platform: &platform,
+            adopt: package.flag(keys::ADOPT),
+            newest: state.newest_record(),
+            running: state.good().map(|good| good.spec.version.as_str()),
+        };
+        let ((record, components), previous) =
+            tokio::try_join!(rendering.record(), self.good_record(state))?;
+        if let Some(hook) = options
+            .before_apply
+            .as_ref()
+            .filter(|_| !source.spec.images.is_empty())
+        {
+            let delivery = Delivery {
+                package: self.name.clone(),
+                version: source.spec.version.clone(),
+                images: source.spec.images.clone(),
+                repository_url: repository.map(|spec| spec.url),
+            };
+            hook(delivery).await.map_err(Fault::invalid)?;
+        }
+        let moved = |part: &crate::record::Part| {
+            record
+                .parts
+                .iter()
+                .any(|new| new.name == part.name && new.release != part.release)
+        };
+        let spec = RevisionSpec {
+            version: source.spec.version.clone(),
+            variant: package.spec.variant().to_owned(),
+            rollback_safe: source.spec.rollback_safe()
+                && !previous.iter().flat_map(|old| &old.parts).any(moved),
+            components,
+            ..RevisionSpec::default()
+        };
+        self.check(state, package, spec, record, previous).await
+    }
+
+    /// A draft that applies again what an earlier revision stored.
+    pub async fn restoration(
+        &self,
+        state: &mut State,
+        package: &Package,
+        number: i64,
+    ) -> Result<Draft, Fault> {
+        let cluster = &self.context.store.cluster;
+        let target = state
+            .revisions
+            .iter()
+            .find(|revision| revision.spec.revision == number && revision.good());
+        let target = target.ok_or_else(|| {
+            Fault::invalid(format!(
+                "revision {number} is not in the history, or was never applied whole"
+            ))
+        })?;
+        let mut record = Record::of(cluster, target)
+            .await?
+            .ok_or_else(|| Fault::invalid(format!("the record of revision {number} is gone")))?;
+        record = Record {
+            parts: record.parts,
+            listed_crds: record.listed_crds,
+            format: record.format,
+            ..Record::default()
+        };
+        for part in &mut record.parts {
+            let stored = helm_record::history(cluster, &part.release)
+                .await?
+                .last()
+                .map(|stored| stored.number);
+            let newest = state
+                .outline
+                .as_ref()
+                .and_then(|newest| Some(newest.part_of(&part.release)?.helm_revision));
+            part.helm_revision = stored.max(newest).unwrap_or(0).saturating_add(1);
+            part.occasion = Occasion::Rollback;
+        }
+        if let Some((newest, applied)) = state.newest_record() {
+            record.succeed(newest, applied);
+        }
+        let spec = RevisionSpec {
+            restored_from: Some(number),
+            ..target.spec.clone()
+        };
+        let previous = self.good_record(state).await?;
+        let mut draft = self.check(state, package, spec, record, previous).await?;
+        for key in [keys::DESIRED_DIGEST, keys::ATTEMPT] {
+            draft.revision.annotate(
+                key,
+                state
+                    .revisions
+                    .last()
+                    .and_then(|newest| newest.annotation(key))
+                    .unwrap_or_default(),
+            );
+        }
+        Ok(draft)
+    }
+
+    pub async fn check(
+        &self,
+        state: &mut State,
+        package: &Package,
+        mut spec: RevisionSpec,
+        mut record: Record,
+        previous: Option<Record>,
+    ) -> Result<Draft, Fault> {
+        let (context, engine) = (&*self.context, &self.context.engine);
+        let still_wants = |owner: &str, crd: &str| {
+            let world = context.world();
+            let member = world.get(owner).filter(|member| member.package.is_some());
+            let lists = member.map(|member| {
+                member
+                    .source
+                    .as_ref()
+                    .is_none_or(|source| source.spec.crds.iter().any(|name| name == crd))
+            });
+            lists.is_some_and(|lists| lists || !engine.ledger.listed(owner, crd))
+        };
+        let work = Work {
+            engine,
+            package: &self.name,
+            spec: &package.spec,
+            previous: previous.as_ref(),
+        };
+        if let Err(fault) = work
+            .preflight(&mut record, state.matches(engine).await, &still_wants)
+            .await
+        {
+            engine.ledger.enter(&self.name, state.outline.as_ref());
+            return Err(fault);
+        }
+        spec.package.clone_from(&self.name);
+        spec.revision = state
+            .revisions
+            .last()
+            .map_or(0, |newest| newest.spec.revision)
+            + 1;
+        let revision = Revision::new(&format!("{}-{}", self.name, spec.revision), spec);
+        Ok(Draft {
+            revision,
+            record,
+            previous,
+        })
+    }
+}
