@@ -7,8 +7,9 @@ use std::time::Duration;
 use harness::{Product, Shop, eventually};
 use serde_json::{Value, json};
 
-use super::{ROUNDS, create_namespace, report, stocked, timed};
+use super::{create_namespace, report, stocked, timed};
 
+const ROUNDS: usize = 3;
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 /// `chart` is Helm's copy of what the package `name` installs into the namespace `name`.
@@ -27,7 +28,7 @@ fn race(shop: &Shop, work: &str, name: &str, chart: &str) {
                 .ok_or("some are left")
         });
         // The API server goes on rebuilding its OpenAPI documents for a while.
-        std::thread::sleep(Duration::from_secs(3));
+        std::thread::sleep(Duration::from_secs(2));
     };
     create_namespace(shop, name);
     let record = format!("/api/v1/namespaces/{name}/secrets/sh.helm.release.v1.{name}.v1");

@@ -145,7 +145,7 @@ pub fn many(ctl: &Path) {
 }
 
 pub fn idle(ctl: &Path) {
-    const QUIET: Duration = Duration::from_secs(30);
+    const QUIET: Duration = Duration::from_secs(15);
     let names = Vec::from_iter((0..1000).map(|at| format!("p{at}")));
     let product = |name: &String| {
         let objects = (0..5).map(|at| config_map(&format!("{name}-{at}"), name));
