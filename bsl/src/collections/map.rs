@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::hash::{Hash, Hasher};
 
-use indexmap::IndexMap;
+use indexmap::{Equivalent, IndexMap};
 
 use super::{OVERHEAD, key_and_value};
 use crate::{Args, Charge, Contents, Error, Method, Name, Object, Result, Text, Value};
@@ -13,6 +13,7 @@ pub struct Map {
     entries: RefCell<IndexMap<Key, Value, foldhash::fast::RandomState>>,
     /// How many keys are [`Key::Deleted`].
     deleted: Cell<usize>,
+    serials: RefCell<Serials>,
     fixed: bool,
     charge: Charge,
 }
@@ -21,24 +22,97 @@ pub struct Map {
 /// not disturb a loop over the map.
 enum Key {
     /// A short string, with a copy of its bytes and length that is compared without following pointers.
-    Short([u8; SHORT + 1], Text),
+    Short(Packed, Text),
     Other(Value),
     Deleted(usize),
 }
 
-const SHORT: usize = 22;
+/// The length of a string of up to 20 bytes, and words that between them cover it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C, packed)]
+struct Packed(u64, u64, u32, u8);
+
+impl Packed {
+    #[inline(always)]
+    fn of(text: &str) -> Option<Self> {
+        let bytes = text.as_bytes();
+        let length = u8::try_from(bytes.len())
+            .ok()
+            .filter(|length| *length <= 20)?;
+        let front = &bytes[..bytes.len().min(16)];
+        Some(
+            match (front.first_chunk(), front.last_chunk(), bytes.last_chunk()) {
+                (Some(first), Some(second), Some(end)) => Self(
+                    u64::from_le_bytes(*first),
+                    u64::from_le_bytes(*second),
+                    u32::from_le_bytes(*end),
+                    length,
+                ),
+                _ => Self(
+                    bytes
+                        .iter()
+                        .fold(0, |word, byte| word << 8 | u64::from(*byte)),
+                    0,
+                    0,
+                    length,
+                ),
+            },
+        )
+    }
+}
+
+impl Hash for Packed {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0);
+        state.write_u64(self.1);
+        state.write_u64(u64::from(self.2) << 8 | u64::from(self.3));
+    }
+}
+
+impl Equivalent<Key> for Packed {
+    #[inline(always)]
+    fn equivalent(&self, key: &Key) -> bool {
+        matches!(key, Key::Short(packed, _) if packed == self)
+    }
+}
 
 impl From<Value> for Key {
     #[inline]
     fn from(value: Value) -> Self {
         match value {
-            Value::Text(text) if text.len() <= SHORT => {
-                let mut bytes = [0; SHORT + 1];
-                bytes[..text.len()].copy_from_slice(text.as_bytes());
-                bytes[SHORT] = text.len() as u8;
-                Self::Short(bytes, text)
-            }
+            Value::Text(text) => match Packed::of(&text) {
+                Some(packed) => Self::Short(packed, text),
+                None => Self::Other(text.into()),
+            },
             other => Self::Other(other),
+        }
+    }
+}
+
+/// Numbers the entries for good, so that a loop's cursor survives a sweep.
+#[derive(Default)]
+struct Serials {
+    /// Those of the entries that the last sweep kept.
+    kept: Vec<usize>,
+    /// How many entries all sweeps have removed. Later entries are numbered by position plus this.
+    swept: usize,
+}
+
+impl Serials {
+    fn at(&self, position: usize) -> usize {
+        self.kept
+            .get(position)
+            .copied()
+            .unwrap_or(position + self.swept)
+    }
+
+    /// The position of the first entry with at least this number.
+    fn position(&self, serial: usize) -> usize {
+        if serial >= self.kept.len() + self.swept {
+            serial - self.swept
+        } else {
+            self.kept.partition_point(|kept| *kept < serial)
         }
     }
 }
@@ -61,7 +135,7 @@ impl Hash for Key {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
-            Self::Short(bytes, _) => state.write(bytes),
+            Self::Short(packed, _) => packed.hash(state),
             Self::Other(key) => key.hash(state),
             Self::Deleted(number) => number.hash(state),
         }
@@ -74,6 +148,7 @@ impl Map {
         let map = Self {
             entries: RefCell::default(),
             deleted: Cell::new(0),
+            serials: RefCell::default(),
             fixed: false,
             charge: Charge::new(OVERHEAD),
         };
@@ -96,14 +171,27 @@ impl Map {
         self.entries.borrow().len() - self.deleted.get()
     }
 
-    fn find(&self, key: Value) -> Option<Value> {
-        self.entries.borrow().get(&Key::from(key)).cloned()
+    #[inline]
+    pub(crate) fn find(&self, key: &Value) -> Option<Value> {
+        let entries = self.entries.borrow();
+        if let Value::Text(text) = key
+            && let Some(packed) = Packed::of(text)
+        {
+            return entries.get(&packed).cloned();
+        }
+        entries.get(&Key::Other(key.clone())).cloned()
     }
 
     pub(crate) fn insert(&self, key: Value, value: Value) {
         let mut entries = self.entries.borrow_mut();
         if entries.insert(key.into(), value).is_none() {
             if self.deleted.get() * 2 > entries.len() {
+                let mut serials = self.serials.borrow_mut();
+                serials.kept = (entries.keys().enumerate())
+                    .filter(|(_, key)| !matches!(key, Key::Deleted(_)))
+                    .map(|(position, _)| serials.at(position))
+                    .collect();
+                serials.swept += self.deleted.get();
                 entries.retain(|key, _| !matches!(key, Key::Deleted(_)));
                 self.deleted.set(0);
             }
@@ -124,10 +212,11 @@ impl Map {
     }
 
     fn next_pair(&self, cursor: &mut usize) -> Option<(Value, Value)> {
-        let entries = self.entries.borrow();
+        let (entries, serials) = (self.entries.borrow(), self.serials.borrow());
         loop {
-            *cursor += 1;
-            match entries.get_index(*cursor - 1)? {
+            let position = serials.position(*cursor);
+            *cursor = serials.at(position) + 1;
+            match entries.get_index(position)? {
                 (Key::Short(_, text), value) => return Some((text.clone().into(), value.clone())),
                 (Key::Other(key), value) => return Some((key.clone(), value.clone())),
                 (Key::Deleted(_), _) => {}
@@ -146,23 +235,35 @@ impl Object for Map {
     }
 
     fn index(&self, key: &Value) -> Result<Option<Value>> {
-        match self.find(key.clone()) {
+        match self.find(key) {
             None if self.fixed => Err(Error::new("Значение, соответствующее ключу, не задано")),
             found => Ok(Some(found.unwrap_or_default())),
         }
     }
 
     fn set_index(&self, key: &Value, value: &Value) -> Result<bool> {
-        if !self.fixed {
-            self.insert(key.clone(), value.clone());
+        if self.fixed {
+            return Ok(false);
         }
-        Ok(!self.fixed)
+        if let Value::Text(text) = key
+            && let Some(packed) = Packed::of(text)
+            && let Some(old) = self.entries.borrow_mut().get_mut(&packed)
+        {
+            *old = value.clone();
+            return Ok(true);
+        }
+        self.insert(key.clone(), value.clone());
+        Ok(true)
     }
 
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
         match method.method() {
             Method::Count => return args.take(0).map(|[]| self.count().into()),
-            Method::Get => return args.take(1).map(|[key]| self.find(key).unwrap_or_default()),
+            Method::Get => {
+                return args
+                    .take(1)
+                    .map(|[key]| self.find(&key).unwrap_or_default());
+            }
             Method::Insert if !self.fixed => {
                 args.take(1).map(|[key, value]| self.insert(key, value))?
             }
@@ -190,6 +291,7 @@ impl Object for Map {
 
     fn release(&self) {
         self.entries.take();
+        self.serials.take();
         self.deleted.set(0);
         self.charge.set(OVERHEAD);
     }

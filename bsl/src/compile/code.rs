@@ -33,6 +33,11 @@ impl Slot {
     }
 
     #[inline(always)]
+    pub fn is_in_frame(self) -> bool {
+        self.0 & Mode::Static as u32 == 0
+    }
+
+    #[inline(always)]
     pub fn index(self) -> usize {
         (self.0 >> 2) as usize
     }
@@ -81,6 +86,20 @@ pub(crate) enum Op {
         left: Slot,
         right: Slot,
     },
+    /// `Add` with all three slots in the frame.
+    AddInFrame {
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
+    /// `Add` or `Subtract` of a small whole constant, with `to` and `left` in the frame. It adds `by`.
+    Shift {
+        operator: Arithmetic,
+        to: Slot,
+        left: Slot,
+        right: Slot,
+        by: i32,
+    },
     Compare {
         operator: Comparison,
         to: Slot,
@@ -100,6 +119,15 @@ pub(crate) enum Op {
         operator: Comparison,
         left: Slot,
         right: Slot,
+        target: u32,
+    },
+    /// `JumpIfCompare` of a slot in the frame with a small whole constant, whose value is `bound`.
+    JumpIfBound {
+        when: bool,
+        operator: Comparison,
+        left: Slot,
+        right: Slot,
+        bound: i32,
         target: u32,
     },
     /// Adds one to the counter and jumps if it is not past `last`.
@@ -190,4 +218,64 @@ pub(crate) struct Code {
     /// The modules' bodies, among `routines`.
     pub bodies: Range<usize>,
     pub procedures: Vec<crate::Procedure>,
+}
+
+impl Code {
+    /// Replaces finished instructions by forms that have less to find out when they run.
+    pub fn specialise(&mut self) {
+        // A module's variables start as `Неопределено`, so a number among the statics is a constant.
+        let constant = |slot: Slot| match self.statics.get(slot.index()) {
+            Some(Literal::Number(digits)) if slot.is(Mode::Static) => digits
+                .parse::<i32>()
+                .ok()
+                .filter(|small| *small != i32::MIN),
+            _ => None,
+        };
+        for Instruction { op, .. } in &mut self.instructions {
+            *op = match *op {
+                Op::Add { to, left, right } | Op::Subtract { to, left, right }
+                    if to.is_in_frame() && left.is_in_frame() =>
+                {
+                    match (matches!(op, Op::Add { .. }), constant(right)) {
+                        (true, Some(by)) => Op::Shift {
+                            operator: Arithmetic::Add,
+                            to,
+                            left,
+                            right,
+                            by,
+                        },
+                        (false, Some(by)) => Op::Shift {
+                            operator: Arithmetic::Subtract,
+                            to,
+                            left,
+                            right,
+                            by: -by,
+                        },
+                        (true, None) if right.is_in_frame() => Op::AddInFrame { to, left, right },
+                        _ => continue,
+                    }
+                }
+                Op::JumpIfCompare {
+                    when,
+                    operator,
+                    left,
+                    right,
+                    target,
+                } if left.is_in_frame() => {
+                    let Some(bound) = constant(right) else {
+                        continue;
+                    };
+                    Op::JumpIfBound {
+                        when,
+                        operator,
+                        left,
+                        right,
+                        bound,
+                        target,
+                    }
+                }
+                _ => continue,
+            };
+        }
+    }
 }

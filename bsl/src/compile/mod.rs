@@ -96,6 +96,7 @@ impl Program {
                     Compiler::new(&mut code, &outlines, module).routine(routine, &variables)?;
             }
         }
+        code.specialise();
         Ok(Self(Arc::new(code)))
     }
 

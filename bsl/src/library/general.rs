@@ -6,7 +6,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{ANY, Builtin, choice, define, format, json_reader, json_writer, types};
+use super::{ANY, Builtin, choice, define, format, json_reader, json_writer, pure, types};
 use crate::collections::{names_in, pairs};
 use crate::error::fail;
 use crate::value::number::Half;
@@ -43,8 +43,8 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
     define("Формат Format", 1, 2, |_, args| {
         format::format(&args[0], &args[1].to_str()).map(Value::from)
     }),
-    define("XMLСтрока XMLString", 1, 1, |_, args| {
-        xml_string(&args[0])
+    pure("XMLСтрока XMLString", 1, 1, |args| {
+        xml_string(args[0])
     }),
     define("XMLЗначение XMLValue", 2, 2, |_, args| {
         xml_value(&args[0], &args[1])

@@ -24,6 +24,14 @@ use crate::name::index;
 use crate::{Args, Globals, Name, Result, Role, Value};
 
 type Run = fn(&mut Context<'_>, &Args<'_>) -> Result<Value>;
+/// A function of its arguments alone, which it reads where they lie. Missing ones are `Неопределено`.
+pub(crate) type Pure = fn(&Operands<'_>) -> Result<Value>;
+pub(crate) type Operands<'a> = [&'a Value; 5];
+
+pub(crate) enum Body {
+    General(Run),
+    Pure(Pure),
+}
 
 /// A function or a constructor.
 pub(crate) struct Builtin {
@@ -31,7 +39,17 @@ pub(crate) struct Builtin {
     names: &'static str,
     pub least: usize,
     pub most: usize,
-    pub run: Run,
+    pub body: Body,
+}
+
+impl Builtin {
+    #[inline]
+    pub fn run(&self, context: &mut Context<'_>, args: &Args<'_>) -> Result<Value> {
+        match self.body {
+            Body::General(run) => run(context, args),
+            Body::Pure(run) => run(&std::array::from_fn(|position| &args[position])),
+        }
+    }
 }
 
 /// No limit on the number of arguments.
@@ -42,7 +60,16 @@ const fn define(names: &'static str, least: usize, most: usize, run: Run) -> Bui
         names,
         least,
         most,
-        run,
+        body: Body::General(run),
+    }
+}
+
+const fn pure(names: &'static str, least: usize, most: usize, run: Pure) -> Builtin {
+    Builtin {
+        names,
+        least,
+        most,
+        body: Body::Pure(run),
     }
 }
 

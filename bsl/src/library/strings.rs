@@ -1,89 +1,86 @@
 //! Functions on strings. Positions count characters from 1.
 
-use super::{ANY, Builtin, choice, define, format};
+use super::{ANY, Builtin, Operands, choice, define, format, pure};
 use crate::collections::elements;
 use crate::error::fail;
 use crate::value::collate;
-use crate::{Args, Array, Charge, Result, Text, Value};
+use crate::{Array, Charge, Result, Text, Value};
 
 pub(super) static FUNCTIONS: &[Builtin] = &[
-    define("СтрДлина StrLen", 1, 1, |_, args| {
+    pure("СтрДлина StrLen", 1, 1, |args| {
         Ok(args[0].to_text().char_count().into())
     }),
-    define("СокрЛ TrimL", 1, 1, |_, args| {
+    pure("СокрЛ TrimL", 1, 1, |args| {
         Ok(args[0].to_str().trim_start().into())
     }),
-    define("СокрП TrimR", 1, 1, |_, args| {
+    pure("СокрП TrimR", 1, 1, |args| {
         Ok(args[0].to_str().trim_end().into())
     }),
-    define("СокрЛП TrimAll", 1, 1, |_, args| {
+    pure("СокрЛП TrimAll", 1, 1, |args| {
         Ok(args[0].to_str().trim().into())
     }),
-    define("Лев Left", 2, 2, |_, args| {
-        Ok(args[0].to_text().slice(0, count(&args[1])?).into())
+    pure("Лев Left", 2, 2, |args| {
+        Ok(args[0].to_text().slice(0, count(args[1])?).into())
     }),
-    define("Прав Right", 2, 2, |_, args| {
+    pure("Прав Right", 2, 2, |args| {
         let text = args[0].to_text();
         Ok(text
             .slice(
-                text.char_count().saturating_sub(count(&args[1])?),
+                text.char_count().saturating_sub(count(args[1])?),
                 usize::MAX,
             )
             .into())
     }),
-    define("Сред Mid", 2, 3, |_, args| {
+    pure("Сред Mid", 2, 3, |args| {
         let length = usize::try_from(args[2].integer_or(-1)?).unwrap_or(usize::MAX);
         Ok(args[0]
             .to_text()
-            .slice(count(&args[1])?.saturating_sub(1), length)
+            .slice(count(args[1])?.saturating_sub(1), length)
             .into())
     }),
-    define("СтрНайти StrFind", 2, 5, |_, args| find(args)),
-    define("Найти Find", 2, 2, |_, args| find(args)),
-    define("ВРег Upper", 1, 1, |_, args| {
+    pure("СтрНайти StrFind", 2, 5, |args| find(args)),
+    pure("Найти Find", 2, 2, |args| find(args)),
+    pure("ВРег Upper", 1, 1, |args| {
         Ok(upper(&args[0].to_str()).into())
     }),
-    define("НРег Lower", 1, 1, |_, args| {
+    pure("НРег Lower", 1, 1, |args| {
         Ok(crate::fold(&args[0].to_str()).into())
     }),
-    define("ТРег Title", 1, 1, |_, args| {
+    pure("ТРег Title", 1, 1, |args| {
         Ok(title(&args[0].to_str()).into())
     }),
-    define("СтрЗаменить StrReplace", 3, 3, |_, args| {
+    pure("СтрЗаменить StrReplace", 3, 3, |args| {
         replace(&args[0].to_str(), &args[1].to_str(), &args[2].to_str())
     }),
-    define(
+    pure(
         "СтрЧислоВхождений StrOccurrenceCount",
         2,
         2,
-        |_, args| Ok(occurrences(&args[0].to_str(), &args[1].to_str()).into()),
+        |args| Ok(occurrences(&args[0].to_str(), &args[1].to_str()).into()),
     ),
-    define(
-        "СтрЧислоСтрок StrLineCount",
-        1,
-        1,
-        |_, args| Ok(args[0].to_str().lines().count().max(1).into()),
-    ),
-    define(
+    pure("СтрЧислоСтрок StrLineCount", 1, 1, |args| {
+        Ok(args[0].to_str().lines().count().max(1).into())
+    }),
+    pure(
         "СтрПолучитьСтроку StrGetLine",
         2,
         2,
-        |_, args| {
+        |args| {
             let text = args[0].to_str();
-            Ok(count(&args[1])?
+            Ok(count(args[1])?
                 .checked_sub(1)
                 .and_then(|line| text.lines().nth(line))
                 .unwrap_or_default()
                 .into())
         },
     ),
-    define("Символ Char", 1, 1, |_, args| {
+    pure("Символ Char", 1, 1, |args| {
         let letter = u32::try_from(args[0].to_integer()?)
             .ok()
             .and_then(char::from_u32);
         Ok(String::from_iter(letter).into())
     }),
-    define("КодСимвола CharCode", 1, 2, |_, args| {
+    pure("КодСимвола CharCode", 1, 2, |args| {
         let (text, position) = (
             args[0].to_text(),
             usize::try_from(args[1].integer_or(1)?.saturating_sub(1)).unwrap_or(usize::MAX),
@@ -94,39 +91,36 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
             .map_or(-1, |letter| letter as i64)
             .into())
     }),
-    define("ПустаяСтрока IsBlankString", 1, 1, |_, args| {
+    pure("ПустаяСтрока IsBlankString", 1, 1, |args| {
         Ok(args[0].to_str().trim_start().is_empty().into())
     }),
     define("СтрШаблон StrTemplate", 1, ANY, |_, args| {
         template(&args[0].to_str(), &args.all()[1..])
     }),
-    define("СтрРазделить StrSplit", 2, 3, |_, args| {
+    pure("СтрРазделить StrSplit", 2, 3, |args| {
         split(&args[0].to_str(), &args[1].to_str(), args[2].bool_or(true)?)
     }),
-    define("СтрСоединить StrConcat", 1, 2, |_, args| {
-        join(&elements(&args[0])?, &args[1].to_str())
+    pure("СтрСоединить StrConcat", 1, 2, |args| {
+        join(&elements(args[0])?, &args[1].to_str())
     }),
-    define(
-        "СтрНачинаетсяС StrStartsWith",
-        2,
-        2,
-        |_, args| Ok(args[0].to_str().starts_with(&*sought(&args[1])?).into()),
-    ),
-    define(
+    pure("СтрНачинаетсяС StrStartsWith", 2, 2, |args| {
+        Ok(args[0].to_str().starts_with(&*sought(args[1])?).into())
+    }),
+    pure(
         "СтрЗаканчиваетсяНа StrEndsWith",
         2,
         2,
-        |_, args| Ok(args[0].to_str().ends_with(&*sought(&args[1])?).into()),
+        |args| Ok(args[0].to_str().ends_with(&*sought(args[1])?).into()),
     ),
-    define("СтрСравнить StrCompare", 2, 2, |_, args| {
+    pure("СтрСравнить StrCompare", 2, 2, |args| {
         Ok((collate(&args[0].to_str(), &args[1].to_str()) as i64).into())
     }),
-    define("СтрПовторить StrRepeat", 2, 2, |_, args| {
-        let (times, text) = (count(&args[0])?, args[1].to_str());
+    pure("СтрПовторить StrRepeat", 2, 2, |args| {
+        let (times, text) = (count(args[0])?, args[1].to_str());
         Charge::check(text.len().saturating_mul(times))?;
         Ok(text.repeat(times).into())
     }),
-    define("НСтр NStr", 1, 2, |_, args| {
+    pure("НСтр NStr", 1, 2, |args| {
         let (texts, language) = (
             format::settings(&args[0].to_str()),
             args[1]
@@ -154,10 +148,10 @@ fn sought(value: &Value) -> Result<std::borrow::Cow<'_, str>> {
     }
 }
 
-fn find(args: &Args<'_>) -> Result<Value> {
+fn find(args: &Operands<'_>) -> Result<Value> {
     let (text, sought) = (args[0].to_text(), args[1].to_str());
     let (backwards, length) = (
-        choice(&args[2], "НаправлениеПоиска")? == 1,
+        choice(args[2], "НаправлениеПоиска")? == 1,
         text.char_count(),
     );
     if length == 0 || sought.is_empty() {
@@ -206,7 +200,14 @@ fn upper(text: &str) -> Text {
 
 /// The offset of the first occurrence. The standard search takes long to set up for a short text.
 fn first(text: &str, sought: &str) -> Option<usize> {
-    memchr::memmem::find(text.as_bytes(), sought.as_bytes())
+    let (text, sought) = (text.as_bytes(), sought.as_bytes());
+    match sought.split_last() {
+        // The last byte tells Cyrillic letters apart; the first does not.
+        Some((last, before)) if text.len() < 32 => text
+            .windows(sought.len())
+            .position(|window| window[before.len()] == *last && window.starts_with(before)),
+        _ => memchr::memmem::find(text, sought),
+    }
 }
 
 fn title(text: &str) -> String {

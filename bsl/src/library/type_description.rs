@@ -62,7 +62,7 @@ impl TypeDescription {
             if let Some(constructor) =
                 builtin(Role::Type, &Name::new(kind)).filter(|_| qualifier.given().is_none())
             {
-                *qualifier = (constructor.run)(context, &Args::new(&mut [], args.place()))?;
+                *qualifier = constructor.run(context, &Args::new(&mut [], args.place()))?;
             }
         }
         for given in args

@@ -217,7 +217,7 @@ pub(crate) fn construct(context: &mut Context<'_>, args: &mut Args<'_>) -> Resul
     let mut args = Args::new(&mut parameters, args.place());
     match builtin(Role::Type, &name) {
         Some(constructor) => check_count(args.all().len(), constructor.least, constructor.most)
-            .and_then(|()| (constructor.run)(context, &args)),
+            .and_then(|()| constructor.run(context, &args)),
         None if context.code.globals.find(Role::Type, &name).is_some() => {
             context.host.global(Role::Type, name.as_str(), &mut args)
         }

@@ -1,7 +1,9 @@
 //! The interpreter. Calls use its own stack, so recursion in a program cannot overflow the thread's.
 
+mod calls;
 mod operations;
 mod run;
+mod slots;
 
 use std::time::{Duration, Instant};
 
@@ -40,7 +42,7 @@ impl Default for Limits {
 }
 
 /// A call in progress.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Frame {
     routine: usize,
     /// The instruction after the one that is running.

@@ -129,11 +129,14 @@ impl Text {
         }
         let (from, start) = match self.0.cursor.get() {
             (at, offset) if at == index => return offset,
+            (at, offset) if at + 1 == index => (index, offset + first_char(&text[offset..]).len()),
             (at, _) if index < at / 2 => (0, 0),
             (at, _) if index > at.midpoint(count) => (count, text.len()),
             cursor => cursor,
         };
-        let offset = if index >= from {
+        let offset = if index == from {
+            Some(start)
+        } else if index > from {
             text[start..]
                 .char_indices()
                 .nth(index - from)
@@ -150,7 +153,12 @@ impl Text {
     }
 
     pub(crate) fn slice(&self, start: usize, count: usize) -> &str {
-        &self[self.offset(start)..self.offset(start.saturating_add(count))]
+        let from = self.offset(start);
+        let rest = &self[from..];
+        if count == 1 {
+            return first_char(rest);
+        }
+        &rest[..self.offset(start.saturating_add(count)) - from]
     }
 
     pub(crate) fn push(&mut self, tail: &str) -> Result<()> {
@@ -184,6 +192,15 @@ impl Text {
         self.0.chars.set(chars);
         Ok(())
     }
+}
+
+#[inline]
+fn first_char(text: &str) -> &str {
+    let width = text
+        .bytes()
+        .next()
+        .map_or(0, |byte| byte.leading_ones().max(1));
+    &text[..width as usize]
 }
 
 #[expect(clippy::boxed_local, reason = "it is stored boxed")]
