@@ -19,12 +19,39 @@ use std::process::ExitCode;
 
 /// Runs `kubepkg`.
 pub fn kubepkg_main() -> ExitCode {
+    if has_key_argument() {
+        let refusal = anyhow::anyhow!(
+            "an argument is the text of a private key; give the name of its file, or of the variable that holds it"
+        );
+        return failure::report("error", Err(refusal));
+    }
     internal::run().unwrap_or_else(english::main)
 }
 
 /// Runs `1sctl`.
 pub fn ctl_main() -> ExitCode {
+    if has_key_argument() {
+        let refusal = anyhow::anyhow!(
+            "в аргументе сам закрытый ключ; укажите имя его файла или переменной, в которой он лежит"
+        );
+        return failure::report("Ошибка", Err(refusal));
+    }
     internal::run().unwrap_or_else(russian::main)
+}
+
+/// Whether a private key stands where its name belongs. Any other error would quote it.
+fn has_key_argument() -> bool {
+    std::env::args_os().any(|argument| {
+        let text = argument.to_string_lossy();
+        let flag = text
+            .split_once('=')
+            .filter(|(flag, _)| flag.starts_with("--"));
+        [&*text, flag.map_or("", |(_, value)| value)]
+            .iter()
+            .any(|value| {
+                value.trim_start().starts_with("-----BEGIN ") && value.contains("PRIVATE KEY-----")
+            })
+    })
 }
 
 /// The text of `docs/commands.md`: the help of every command of both programs.

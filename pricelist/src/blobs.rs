@@ -143,16 +143,6 @@ impl BlobCache {
         })
     }
 
-    /// Where a blob's file is, for a reader that verifies it by itself. It is not verified here.
-    pub fn unverified_path(&self, digest: &Digest) -> Option<PathBuf> {
-        let paths = self
-            .seeds
-            .iter()
-            .chain([&self.root])
-            .map(|root| root.join(relative_path(digest)));
-        paths.into_iter().find(|path| path.is_file())
-    }
-
     /// Copies blobs into another directory of this layout, unless it has them intact.
     pub fn copy_into(
         &self,

@@ -32,10 +32,15 @@ impl FromStr for Location {
     fn from_str(text: &str) -> Result<Self, FetchError> {
         let text = text.trim();
         let invalid = |problem: &dyn fmt::Display| {
-            FetchError::invalid(
-                format!("the address {:?}", text.rsplit('@').next().unwrap_or(text)),
-                problem,
-            )
+            // With both marks there is no telling a password's `?` from a query's `@`.
+            let what = match (text.rsplit_once('@'), text.split_once('?')) {
+                (Some(_), Some(_)) => "the address".into(),
+                (Some((_, safe)), None) | (None, Some((safe, _))) => {
+                    format!("the address {safe:?}")
+                }
+                (None, None) => format!("the address {text:?}"),
+            };
+            FetchError::invalid(what, problem)
         };
         let mut url = match text
             .split_once("://")

@@ -23,7 +23,7 @@ pub(crate) use error::optional;
 pub(crate) use http::Body;
 pub(crate) use index::TITLE;
 pub use location::Location;
-pub(crate) use verify::{INDEX_FILE, SIGNATURE_FILE};
+pub(crate) use verify::{CLOCK_SKEW, INDEX_FILE, SIGNATURE_FILE};
 pub use verify::{IndexFiles, Seen, VerifiedIndex};
 
 use crate::image::ImageRef;

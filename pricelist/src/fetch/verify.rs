@@ -16,7 +16,7 @@ pub const SIGNATURE_FILE: &str = "index.yaml.sig";
 /// Names the form of [`IndexFiles::to_bytes`].
 const FORMAT: (&str, &[u8]) = ("format", b"1");
 /// How far ahead of the subscriber's clock an index may be dated.
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(24);
+pub const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(24);
 const WARN_BEFORE_EXPIRY: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// An index and what vouches for it, as fetched and not yet believed.
@@ -73,10 +73,12 @@ impl VerifiedIndex {
     /// A sentence for the last week before it expires, or the last quarter of a shorter life.
     pub fn expiry_warning(&self, now: Timestamp) -> Option<String> {
         let expires = self.expires?;
+        // The index's own life: renewing it must not shorten the notice of its root's end.
         let life = self
             .index
-            .generated
-            .map(|generated| expires.duration_since(generated));
+            .expires
+            .zip(self.index.generated)
+            .map(|(end, start)| end.duration_since(start));
         let notice = life.map_or(WARN_BEFORE_EXPIRY, |life| WARN_BEFORE_EXPIRY.min(life / 4));
         let tense = if expires <= now { "expired" } else { "expires" };
         (expires.duration_since(now) <= notice)

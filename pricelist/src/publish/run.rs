@@ -72,6 +72,13 @@ pub async fn publish(
             claimed.push((release.clone(), entry.clone()));
             report.added.push(release);
         } else {
+            let listed = store.index.packages[recipe.name()].get(&entry.version, entry.build);
+            if listed.is_some_and(|listed| listed.yanked.is_some()) {
+                report.warnings.push(format!(
+                    "{} {} build {} stays withdrawn; `kubepkg yank --undo` offers it again",
+                    release.package, release.version, release.build
+                ));
+            }
             report.unchanged.push(release);
         }
         list(&mut store.index, &built.metadata, entry);
@@ -207,12 +214,22 @@ async fn decide(
             },
         };
         if !next_build {
+            // An earlier `--next-build` may have published this very content.
+            let newest = listing.and_then(|listing| listing.get(recipe.version(), highest));
+            let is_there = match newest.filter(|_| highest > build) {
+                Some(newest) => {
+                    difference::of_package(&store.fetcher, &newest.spec, &draft.seal(highest)?)
+                        .await
+                        .is_empty()
+                }
+                None => false,
+            };
             let (package, version) = (recipe.name().into(), recipe.version().to_string());
             return Err(PublishError::Changed {
                 package,
                 version,
                 build,
-                next: highest + 1,
+                next: if is_there { highest } else { highest + 1 },
                 differences,
             });
         }

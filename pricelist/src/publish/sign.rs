@@ -5,7 +5,7 @@ use signing::{PrivateKey, PublicKey, RootChain, Signatures, SignedRoot};
 
 use super::PublishError;
 use crate::Index;
-use crate::fetch::IndexFiles;
+use crate::fetch::{CLOCK_SKEW, IndexFiles};
 
 /// The life of an index under a root of trust, which must have one.
 const DEFAULT_LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -124,6 +124,7 @@ impl Signer {
         mut index: Index,
     ) -> Result<(Signed, Vec<String>), PublishError> {
         let now = self.now.map_or_else(source_date, Ok)?;
+        let clock = self.now.unwrap_or_else(Timestamp::now);
         let (roots, root) = self.chain(old.files.roots.clone())?;
         let mut warnings = root
             .as_ref()
@@ -160,9 +161,11 @@ impl Signer {
             )
         } else {
             // Strictly later, whatever the clock says: subscribers refuse an earlier date.
+            // Only a renewal leaves behind a date so far ahead that they refuse it too.
             let after_old = old
                 .index
                 .generated
+                .filter(|last| !self.renew || last.duration_since(now.max(clock)) <= CLOCK_SKEW)
                 .and_then(|last| last.checked_add(SignedDuration::from_secs(1)).ok());
             let generated = after_old.map_or(now, |after_old| after_old.max(now));
             let expires = life.map(|life| generated.checked_add(life)).transpose();
@@ -172,6 +175,15 @@ impl Signer {
             );
             (index.to_file().into_bytes(), Signatures::default())
         };
+        if let Some(at) = index
+            .generated
+            .filter(|at| at.duration_since(clock) > CLOCK_SKEW)
+        {
+            warnings.push(format!(
+                "the index is dated {at}, which is in the future, so subscribers refuse it; \
+                 check the clock and SOURCE_DATE_EPOCH, then run `kubepkg publish --renew`"
+            ));
+        }
         if bytes.len() as u64 > crate::fetch::MAX_INDEX {
             return Err(PublishError::Invalid(
                 "the index would be larger than the 64 MiB that subscribers take".into(),

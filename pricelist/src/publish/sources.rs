@@ -273,8 +273,14 @@ impl Indexing {
         Ok(index)
     }
 
+    /// A version that is listed again keeps its content and its withdrawal. The others stay only
+    /// in a merge.
     fn keep_published(&self, index: &mut Index, published: &Index) -> Result<(), PublishError> {
+        let merging = self.merge.is_some();
         for (name, old) in &published.packages {
+            if !merging && !index.packages.contains_key(name) {
+                continue;
+            }
             let listing = index
                 .packages
                 .entry(name.clone())
@@ -309,6 +315,8 @@ impl Indexing {
                         });
                     }
                     entry.signatures.merge(&new.signatures);
+                } else if !merging {
+                    continue;
                 }
                 listing.insert(entry);
             }
@@ -336,7 +344,7 @@ impl Indexing {
         );
         let old = match files {
             Some(files) if self.merge.is_some() => self.signer.believe(files)?,
-            // An index that is replaced lends only its date, its bytes and its roots.
+            // An index that is replaced adds no version, so it need not be ours.
             Some(files) => Signed {
                 index: Index::parse(&files.index).unwrap_or_default().0,
                 files,
@@ -351,9 +359,7 @@ impl Indexing {
                 }
             }
         };
-        if self.merge.is_some() {
-            self.keep_published(&mut index, &old.index)?;
-        }
+        self.keep_published(&mut index, &old.index)?;
         if index.packages.is_empty() {
             return Err(invalid(
                 dir,

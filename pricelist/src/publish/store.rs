@@ -57,6 +57,7 @@ fn check_base_url(text: &str) -> Result<String, PublishError> {
     let plain = |url: &url::Url| {
         ["http", "https"].contains(&url.scheme())
             && url.username().is_empty()
+            && url.password().is_none()
             && url.query().is_none()
             && url.fragment().is_none()
     };

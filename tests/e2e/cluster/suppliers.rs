@@ -85,16 +85,19 @@ fn a_private_registry_under_a_root_of_trust_through_rotation_yank_and_expiry() {
         "{{ hello }}",
     );
 
+    assert!(!kubectl(&buyer, "get pkgrepo/private -o json").contains("Expiring"));
+
     recipe(&publisher, "demo", "1.0.1", "");
     run(
         &publisher,
-        "trust root next root.yaml --index-key fresh.pub",
+        "trust root next root.yaml --index-key fresh.pub --expires 3d",
     )
     .ok();
     run(&publisher, "trust sign root-2.yaml --key owner.key").ok();
     run(&publisher, &format!("publish recipes --to {url} {ca} --root root-2.yaml --sign-key fresh.key --previous-key key.pub")).ok();
     refresh(&buyer, "private");
     wait_for(&buyer, "pkgrepo/private", "\"rootVersion\": 2");
+    wait_for(&buyer, "pkgrepo/private", "\"type\": \"Expiring\"");
     wait_for(&buyer, "pkgrev/demo-2", "\"phase\": \"Applied\"");
 
     run(

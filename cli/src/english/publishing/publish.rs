@@ -91,9 +91,17 @@ impl Publish {
             .expires
             .iter()
             .for_each(|at| output::note(format!("The index is valid until {at}.")));
-        let trust = local.map_or("--public-key FILE.pub".into(), |file| {
-            format!("--public-key {}", file.display())
-        });
+        let beside = self
+            .sign
+            .signing()
+            .key_files
+            .first()
+            .map(|key| key.with_extension("pub"));
+        let trust = local
+            .or(beside.filter(|file| file.is_file()))
+            .map_or("--public-key FILE.pub".into(), |file| {
+                format!("--public-key {}", file.display())
+            });
         output::note(format!(
             "Subscribe with: kubepkg repo add NAME {} {trust}",
             publishing::address(&published, &to)

@@ -7,6 +7,7 @@ mod manual;
 mod matching;
 mod recipes;
 mod registry;
+mod slips;
 mod transport;
 mod upstream;
 mod vendors;
