@@ -64,6 +64,7 @@ pub async fn publish(
         let entry = Entry::new(built.spec.clone())
             .map_err(|error| PublishError::Invalid(error.to_string()))?;
         if is_new {
+            options.signer.check_no_key_in(&built)?;
             if !built.images.is_empty()
                 && matches!(&store.naming, Naming::Directory(base) if base != NO_ADDRESS)
             {

@@ -6,6 +6,7 @@ use signing::{PrivateKey, PublicKey, RootChain, Signatures, SignedRoot};
 use super::PublishError;
 use crate::Index;
 use crate::fetch::{CLOCK_SKEW, IndexFiles};
+use crate::recipe::Built;
 
 /// The life of an index under a root of trust, which must have one.
 const DEFAULT_LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -76,6 +77,27 @@ impl Signer {
             ))),
             None => Ok(Signed { index, files }),
         }
+    }
+
+    /// Refuses a package whose charts would give away a key that signs it.
+    pub(super) fn check_no_key_in(&self, built: &Built) -> Result<(), PublishError> {
+        let pems = Vec::from_iter(self.keys.iter().map(PrivateKey::to_pem));
+        let secrets = Vec::from_iter(pems.iter().filter_map(|pem| pem.lines().nth(1)));
+        for chart in &built.charts {
+            let files = crate::archive::unpack_chart(&chart.tgz).map_err(|error| {
+                PublishError::Invalid(format!("chart {}: {error}", chart.reference.name))
+            })?;
+            for (path, content) in files {
+                let text = String::from_utf8_lossy(&content);
+                if secrets.iter().any(|secret| text.contains(secret)) {
+                    return Err(PublishError::Invalid(format!(
+                        "{}: chart {}: {path} holds the signing key, which would be published; move it out of the recipe",
+                        built.metadata.name, chart.reference.name
+                    )));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The roots there are and those to add, and the newest of them.

@@ -93,6 +93,27 @@ fn wrap(sources: &[(&str, &Fetched)], editor: &mut Editor) -> Result<Files, Caus
     Ok(files)
 }
 
+/// Warnings of files in a folder that look like manifests, but are not taken for their names.
+fn left_out(source: &str, fetched: &Fetched) -> Vec<String> {
+    let tree = match fetched {
+        Fetched::Tree(tree) if !tree.contains_key(CHART_FILE) => tree,
+        _ => return Vec::new(),
+    };
+    let missed = tree.iter().filter(|(path, content)| {
+        let lower = path.to_lowercase();
+        !is_yaml(path)
+            && (is_yaml(&lower) || lower.ends_with(".json"))
+            && userfiles::decode(content).is_ok_and(|text| text.contains("apiVersion"))
+    });
+    missed
+        .map(|(path, _)| {
+            format!(
+                "source {source}: {path} is left out; a manifest's name must end in .yaml or .yml"
+            )
+        })
+        .collect()
+}
+
 /// A YAML map among a chart's files; an empty one if the file is absent.
 pub fn read_map(files: &Files, name: &str) -> Result<Value, Cause> {
     let invalid = |problem: &dyn std::fmt::Display| Cause::Invalid(format!("{name}: {problem}"));
@@ -119,6 +140,11 @@ pub async fn make(
         _ => wrap(sources, &mut editor)?,
     };
     let mut warnings = editor.finish()?;
+    warnings.extend(
+        sources
+            .iter()
+            .flat_map(|(name, fetched)| left_out(name, fetched)),
+    );
     if let Some(values) = &chart.values {
         let mut merged = read_map(&files, "values.yaml")?;
         json_patch::merge(&mut merged, &Value::Object(values.clone()));

@@ -110,3 +110,35 @@ fn an_index_written_without_merge_keeps_withdrawals_and_refuses_changed_content(
     edit(&user, "dist/2.0.0.yaml", "default", "other");
     assert_says(&write().fails(), "already published with other content");
 }
+
+#[test]
+fn a_signing_key_inside_a_chart_is_not_published() {
+    let user = maintainer();
+    recipe(&user, "demo", "1.0.0", "");
+    user.write(
+        "recipes/demo/manifests/Chart.yaml",
+        "apiVersion: v2\nname: demo\nversion: 1.0.0\n",
+    );
+    user.write(
+        "recipes/demo/manifests/ci.key",
+        std::fs::read(user.path("key.key")).unwrap(),
+    );
+    assert_says(&run(&user, PUBLISH).fails(), "ci.key holds the signing key");
+    assert!(files_under(&user.path("site")).is_empty());
+}
+
+#[test]
+fn a_manifest_that_is_left_out_for_its_name_is_reported() {
+    let user = maintainer();
+    recipe(&user, "demo", "1.0.0", "");
+    user.write("recipes/demo/manifests/OLD.YAML", MANIFEST);
+    user.write(
+        "recipes/demo/manifests/more.json",
+        r#"{"apiVersion": "v1"}"#,
+    );
+    user.write("recipes/demo/manifests/package.json", "{}");
+    let said = run(&user, PUBLISH).run().stderr;
+    assert_says(&said, "OLD.YAML is left out");
+    assert_says(&said, "more.json is left out");
+    assert!(!said.contains("package.json"), "{said}");
+}
