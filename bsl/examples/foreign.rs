@@ -229,6 +229,9 @@ fn onescript(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
             }
         }
     }
+    if passed + outside + differ == 0 {
+        return Err("no tests there: give OneScript's `tests` folder".into());
+    }
     println!("{passed} passed, {differ} differ, {outside} need what the language does not have");
     Ok(())
 }

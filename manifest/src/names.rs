@@ -51,10 +51,14 @@ fn latin(letter: char) -> Option<&'static str> {
 
 pub(crate) fn transliterate(text: &str) -> String {
     let mut name = String::new();
-    for letter in bsl::fold(&bsl::compose(text)).chars() {
+    let folded = bsl::fold(&bsl::compose(text));
+    let mut rest = folded.chars().peekable();
+    while let Some(letter) = rest.next() {
+        // A decomposed é is left out, as a whole one is.
+        let accented = matches!(rest.peek(), Some('\u{300}'..='\u{36f}'));
         match latin(letter) {
             Some(letters) => name.push_str(letters),
-            None if letter.is_ascii_alphanumeric() => name.push(letter),
+            None if letter.is_ascii_alphanumeric() && !accented => name.push(letter),
             None if name.is_empty() || name.ends_with('-') => {}
             None => name.push('-'),
         }

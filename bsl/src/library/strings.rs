@@ -38,8 +38,8 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
             .slice(count(args[1])?.saturating_sub(1), length)
             .into())
     }),
-    pure("СтрНайти StrFind", 2, 5, |args| find(args)),
-    pure("Найти Find", 2, 2, |args| find(args)),
+    pure("СтрНайти StrFind", 2, 5, find),
+    pure("Найти Find", 2, 2, find),
     pure("ВРег Upper", 1, 1, |args| {
         Ok(upper(&args[0].to_str()).into())
     }),

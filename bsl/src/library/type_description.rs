@@ -1,7 +1,7 @@
 //! `ОписаниеТипов`.
 
 use super::types::{field, named};
-use super::{builtin, choice};
+use super::{Body, builtin, choice};
 use crate::collections::{elements, names_in};
 use crate::machine::Context;
 use crate::name::russian;
@@ -14,10 +14,14 @@ const QUALIFIERS: [&str; 3] = [
     "КвалификаторыДаты",
 ];
 
+/// The order of `Типы`, in which the empty name stands for all other types.
+const ORDER: [&str; 7] = ["Булево", "", "Строка", "Дата", "Null", "Число", "Тип"];
+
 /// With no types, it allows any.
 #[derive(Default)]
 pub(crate) struct TypeDescription {
     types: Vec<Value>,
+    /// `Неопределено` stands for the default ones.
     qualifiers: [Value; 3],
 }
 
@@ -58,13 +62,10 @@ impl TypeDescription {
                 made.types.push(item);
             }
         }
-        for (qualifier, kind) in made.qualifiers.iter_mut().zip(QUALIFIERS) {
-            if let Some(constructor) =
-                builtin(Role::Type, &Name::new(kind)).filter(|_| qualifier.given().is_none())
-            {
-                *qualifier = constructor.run(context, &Args::new(&mut [], args.place()))?;
-            }
-        }
+        made.types.sort_by_key(|item| {
+            let name = item.to_str();
+            ORDER.iter().position(|known| *known == name).unwrap_or(1)
+        });
         for given in args
             .all()
             .iter()
@@ -76,6 +77,12 @@ impl TypeDescription {
                 .position(|name| *name == given.type_name())
                 .ok_or_else(|| given.not_convertible("Квалификаторы"))?;
             made.qualifiers[kind] = given.clone();
+        }
+        for (kind, qualified) in ["Число", "Строка", "Дата"].into_iter().enumerate()
+        {
+            if !made.allows(qualified) {
+                made.qualifiers[kind] = Value::Undefined;
+            }
         }
         Ok(Value::object(made))
     }
@@ -159,13 +166,26 @@ impl Object for TypeDescription {
     }
 
     fn get(&self, name: &Name) -> Option<Value> {
-        let wanted = russian(builtin(Role::Type, name)?.names);
-        Some(self.qualifiers[QUALIFIERS.iter().position(|kind| *kind == wanted)?].clone())
+        let constructor = builtin(Role::Type, name)?;
+        let wanted = russian(constructor.names);
+        match (
+            &self.qualifiers[QUALIFIERS.iter().position(|kind| *kind == wanted)?],
+            &constructor.body,
+        ) {
+            (Value::Undefined, Body::Pure(make)) => make(&[&Value::Undefined; _]).ok(),
+            (given, _) => Some(given.clone()),
+        }
     }
 
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
         match method.method() {
-            Method::Types => args.take(0).map(|[]| self.types.clone().into()),
+            Method::Types => args.take(0).map(|[]| {
+                let listed = self
+                    .types
+                    .iter()
+                    .filter(|item| item.to_str() != "Неопределено");
+                Vec::from_iter(listed.cloned()).into()
+            }),
             Method::ContainsType => args.take(1).map(|[wanted]| {
                 (self.types.contains(&wanted)
                     || (self.types.len() > 1 && wanted.to_str() == "Неопределено"))

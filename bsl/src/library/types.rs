@@ -3,7 +3,7 @@
 use super::enumerations::{enumeration, member, spells};
 use super::json_reader::JsonReader;
 use super::json_writer::{self, JsonWriter};
-use super::{ANY, Builtin, TypeDescription, builtin, choice, define, known_names};
+use super::{ANY, Builtin, TypeDescription, builtin, choice, define, known_names, pure};
 use crate::collections::{Table, ValueList, elements, pairs};
 use crate::error::fail;
 use crate::machine::Context;
@@ -73,52 +73,52 @@ pub(super) static CONSTRUCTORS: &[Builtin] = &[
         7,
         TypeDescription::construct,
     ),
-    define(
+    pure(
         "КвалификаторыЧисла NumberQualifiers",
         0,
         3,
-        |_, args| {
+        |args| {
             let sign = member(
                 "ДопустимыйЗнак",
-                ["Любой", "Неотрицательный"][choice(&args[2], "ДопустимыйЗнак")?],
+                ["Любой", "Неотрицательный"][choice(args[2], "ДопустимыйЗнак")?],
             );
             Ok(record(
                 "КвалификаторыЧисла",
                 [
-                    ("Разрядность", size(&args[0])?),
-                    ("РазрядностьДробнойЧасти", size(&args[1])?),
+                    ("Разрядность", size(args[0])?),
+                    ("РазрядностьДробнойЧасти", size(args[1])?),
                     ("ДопустимыйЗнак", sign),
                 ],
             ))
         },
     ),
-    define(
+    pure(
         "КвалификаторыСтроки StringQualifiers",
         0,
         2,
-        |_, args| {
+        |args| {
             let kind = member(
                 "ДопустимаяДлина",
-                ["Переменная", "Фиксированная"][choice(&args[1], "ДопустимаяДлина")?],
+                ["Переменная", "Фиксированная"][choice(args[1], "ДопустимаяДлина")?],
             );
             Ok(record(
                 "КвалификаторыСтроки",
-                [("Длина", size(&args[0])?), ("ДопустимаяДлина", kind)],
+                [("Длина", size(args[0])?), ("ДопустимаяДлина", kind)],
             ))
         },
     ),
-    define(
+    pure(
         "КвалификаторыДаты DateQualifiers",
         0,
         1,
-        |_, args| {
+        |args| {
             Ok(record(
                 "КвалификаторыДаты",
                 [(
                     "ЧастиДаты",
                     member(
                         "ЧастиДаты",
-                        ["ДатаВремя", "Дата", "Время"][choice(&args[0], "ЧастиДаты")?],
+                        ["ДатаВремя", "Дата", "Время"][choice(args[0], "ЧастиДаты")?],
                     ),
                 )],
             ))

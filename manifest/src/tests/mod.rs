@@ -220,3 +220,10 @@ fn a_definition_checks_the_objects_that_follow_it() {
         "{М.yaml(7)}: Неизвестный ключ «Миниум»"
     );
 }
+
+#[test]
+fn a_decomposed_accent_gives_the_same_name_as_a_whole_letter() {
+    for name in ["Caf\u{e9} 2", "Cafe\u{301} 2"] {
+        assert_eq!(crate::names::api_name(name), "caf-2");
+    }
+}
