@@ -1,0 +1,105 @@
+//! The webhooks' certificate: one for all replicas, kept in a Secret and renewed before it expires.
+//!
+//! It signs itself. The API server is told to trust the newest and the one before it, and a replica
+//! presents a new one only a round after that, so no call is lost to a renewal.
+
+use std::sync::{Arc, RwLock};
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD as BASE64;
+use jiff::Timestamp;
+use jiff::tz::Offset;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use serde_json::{Value, json};
+use tokio_rustls::TlsAcceptor;
+
+use crate::api::Api;
+use crate::{items, text, with_causes};
+
+const DAY: i64 = 24 * 3600;
+const LIFE: i64 = 365 * DAY;
+const RENEW_BEFORE: i64 = 90 * DAY;
+const ROUND: Duration = Duration::from_secs(15);
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// What the webhooks' server presents, once there is something.
+pub(crate) type Presented = Arc<RwLock<Option<TlsAcceptor>>>;
+
+pub(crate) struct Keeper {
+    pub api: Api,
+    pub secret: String,
+    pub configuration: String,
+    /// The name by which the API server calls.
+    pub host: String,
+    pub presented: Presented,
+}
+
+fn field(secret: &Value, key: &str) -> Vec<u8> {
+    BASE64.decode(text(&secret["data"][key])).unwrap_or_default()
+}
+
+/// The server's side of TLS, if the Secret holds a pair for `host` that is good for a long while.
+fn usable(secret: &Value, host: &str, now: Timestamp) -> Result<TlsAcceptor, Failure> {
+    let certificate = CertificateDer::from_pem_slice(&field(secret, "tls.crt"))?;
+    rustls::client::verify_server_name(&(&certificate).try_into()?, &ServerName::try_from(host)?)?;
+    let (_, parsed) = x509_parser::parse_x509_certificate(&certificate)?;
+    if parsed.validity().not_after.timestamp() < now.as_second() + RENEW_BEFORE {
+        return Err("срок сертификата подходит к концу".into());
+    }
+    let key = PrivateKeyDer::from_pem_slice(&field(secret, "tls.key"))?;
+    let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key)?;
+    Ok(Arc::new(config).into())
+}
+
+/// The Secret's next data.
+fn renewed(secret: &Value, host: &str, now: Timestamp) -> Result<Value, Failure> {
+    let mut wanted = rcgen::CertificateParams::new([host.to_owned()])?;
+    let end = Offset::UTC.to_datetime(Timestamp::from_second(now.as_second() + LIFE)?);
+    wanted.not_after = rcgen::date_time_ymd(end.year().into(), end.month() as u8, end.day() as u8);
+    wanted.distinguished_name.push(rcgen::DnType::CommonName, format!("obrabotchik {now:.0}"));
+    let key = rcgen::KeyPair::generate()?;
+    let certificate = wanted.self_signed(&key)?.pem();
+    let trusted = [certificate.as_bytes(), &field(secret, "tls.crt")].concat();
+    Ok(json!({"tls.crt": BASE64.encode(certificate), "tls.key": BASE64.encode(key.serialize_pem()), "ca.crt": BASE64.encode(trusted)}))
+}
+
+impl Keeper {
+    /// Never returns.
+    pub async fn keep(self) {
+        loop {
+            let outcome = self.round().await;
+            if let Err(error) = &outcome {
+                tracing::warn!("сертификат проверок не обновлён: {}", with_causes(&**error));
+            }
+            tokio::time::sleep(if outcome.is_ok() { ROUND } else { ROUND / 10 }).await;
+        }
+    }
+
+    async fn round(&self) -> Result<(), Failure> {
+        let (mut secret, now) = (self.api.get(&self.secret).await?, Timestamp::now());
+        if usable(&secret, &self.host, now).is_err() {
+            // Of replicas that renew at once, one wins, and the others read its result next time.
+            let version = &secret["metadata"]["resourceVersion"];
+            let patch = json!({"metadata": {"resourceVersion": version}, "data": renewed(&secret, &self.host, now)?});
+            secret = self.api.patch(&self.secret, &patch).await?;
+            tracing::info!("выпущен сертификат проверок для {}", self.host);
+        }
+        let bundle = secret["data"].get("ca.crt").unwrap_or(&secret["data"]["tls.crt"]);
+        let configuration = self.api.get(&self.configuration).await?;
+        let hooks = items(&configuration["webhooks"]).iter().enumerate();
+        let stale = hooks.filter(|(_, hook)| hook["clientConfig"]["caBundle"] != *bundle);
+        let patch = Vec::from_iter(stale.map(|(at, _)| json!({"op": "add", "path": format!("/webhooks/{at}/clientConfig/caBundle"), "value": bundle})));
+        let was_trusted = patch.is_empty();
+        if !was_trusted {
+            self.api.patch(&self.configuration, &patch.into()).await?;
+        }
+        let mut presented = self.presented.write().unwrap();
+        if was_trusted || presented.is_none() {
+            *presented = Some(usable(&secret, &self.host, now)?);
+        }
+        Ok(())
+    }
+}

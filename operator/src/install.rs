@@ -1,0 +1,182 @@
+//! The objects that operators need in a cluster. Nothing here does I/O.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::admission::{check_names, path};
+use crate::folder::word;
+use crate::rights::Rights;
+use crate::{Error, GROUP, Operator};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+const WEBHOOK_PORT: u16 = 9443;
+const PROBE_PORT: u16 = 8081;
+
+/// A set of replicas, after which their lease, certificate and webhooks are named.
+#[derive(Clone, Copy)]
+pub(crate) struct Runner<'a> {
+    pub name: &'a str,
+    pub namespace: &'a str,
+}
+
+impl Runner<'_> {
+    pub fn secret(self) -> String {
+        format!("{}-tls", self.name)
+    }
+
+    /// The name of its objects that have no namespace.
+    pub fn global_name(self) -> String {
+        format!("obrabotchik-{}-{}", self.namespace, self.name)
+    }
+
+    fn object(self, api_version: &str, kind: &str, name: &str) -> Value {
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": self.namespace}})
+    }
+
+    /// The kinds, each operator's rights, the lease and the webhooks. `url` is where the API server
+    /// calls, if not at the Service.
+    pub fn objects(self, operators: &[Operator], url: Option<&str>) -> Vec<Value> {
+        let mut objects = Vec::from_iter(operators.iter().flat_map(|operator| operator.definitions.clone()));
+        for operator in operators {
+            let user = json!({"apiGroup": RBAC, "kind": "User", "name": operator.user()});
+            objects.extend(role("ClusterRole", json!({"name": format!("obrabotka-{}", operator.name())}), Rights::rules(&operator.handlers), user));
+        }
+        objects.push(self.object("coordination.k8s.io/v1", "Lease", self.name));
+        let hooks = Vec::from_iter(operators.iter().flat_map(|operator| self.hooks(operator, url)));
+        if !hooks.is_empty() {
+            objects.push(self.object("v1", "Secret", &self.secret()));
+            objects.push(json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration", "metadata": {"name": self.global_name()}, "webhooks": hooks}));
+        }
+        objects
+    }
+
+    fn hooks(self, operator: &Operator, url: Option<&str>) -> Vec<Value> {
+        let hook = |(check, name): (&crate::handlers::Check, String)| {
+            let path = path(operator, &name);
+            let client = match url {
+                Some(url) => json!({"url": format!("{url}{path}")}),
+                None => json!({"service": {"namespace": self.namespace, "name": self.name, "port": 443, "path": path}}),
+            };
+            // A check must not stand in the way of its own pods.
+            let own = Some(self.namespace).filter(|_| url.is_none());
+            let skipped = BTreeSet::from_iter(check.except.iter().map(String::as_str).chain(own).chain(["kube-system"]));
+            let rules = check.kinds.iter().map(|kind| json!({"apiGroups": [kind.group()], "apiVersions": [kind.version()], "resources": [kind.plural()], "operations": check.operations, "scope": "*"}));
+            json!({
+                "name": format!("{}.obrabotchik.{GROUP}", word(&format!("{}-{name}", operator.name()))),
+                "clientConfig": client,
+                "rules": Vec::from_iter(rules),
+                "namespaceSelector": {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": skipped}]},
+                "admissionReviewVersions": ["v1"],
+                "failurePolicy": "Ignore",
+                "sideEffects": "None",
+                "timeoutSeconds": 10,
+            })
+        };
+        operator.handlers.checks.iter().zip(check_names(operator)).map(hook).collect()
+    }
+}
+
+fn role(kind: &str, metadata: Value, rules: Vec<Value>, subject: Value) -> [Value; 2] {
+    let (version, reference) = (format!("{RBAC}/v1"), json!({"apiGroup": RBAC, "kind": kind, "name": metadata["name"]}));
+    [
+        json!({"apiVersion": version, "kind": kind, "metadata": metadata, "rules": rules}),
+        json!({"apiVersion": version, "kind": format!("{kind}Binding"), "metadata": metadata, "roleRef": reference, "subjects": [subject]}),
+    ]
+}
+
+fn rule(group: &str, resource: &str, names: Value, verbs: &[&str]) -> Value {
+    json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": verbs})
+}
+
+/// How operators run in pods: the `with` of a recipe's `operators` source.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Package {
+    name: String,
+    namespace: String,
+    /// It holds `1sctl` as its entrypoint, and the operators' folders under `/obrabotki`.
+    image: String,
+    replicas: u32,
+    memory: String,
+    schedules_at_start: bool,
+    env: BTreeMap<String, String>,
+}
+
+impl Default for Package {
+    fn default() -> Self {
+        Self {
+            name: "obrabotchik".into(),
+            namespace: String::new(),
+            image: "$(image:obrabotchik)".into(),
+            replicas: 1,
+            memory: "512Mi".into(),
+            schedules_at_start: false,
+            env: BTreeMap::new(),
+        }
+    }
+}
+
+impl Package {
+    /// Everything that runs `operators` in a cluster. The pods' own account can only hold the
+    /// lease, keep the certificate and act as the operators' users.
+    pub fn objects(&self, operators: &[Operator]) -> Result<Vec<Value>, Error> {
+        Operator::check_together(operators)?;
+        for (key, value) in [("name", &self.name), ("namespace", &self.namespace)] {
+            if word(value) != *value {
+                return Err(Error::Invalid(format!("with.{key} должно быть именем из строчных латинских букв, цифр и дефисов, а не «{value}»")));
+            }
+        }
+        let runner = Runner { name: &self.name, namespace: &self.namespace };
+        let mut objects = runner.objects(operators, None);
+        let users = Value::from_iter(operators.iter().map(Operator::user));
+        let mut global = vec![rule("", "users", users, &["impersonate"])];
+        let mut local = vec![rule("coordination.k8s.io", "leases", json!([self.name]), &["get", "patch"])];
+        if operators.iter().any(|operator| !operator.handlers.checks.is_empty()) {
+            global.push(rule("admissionregistration.k8s.io", "validatingwebhookconfigurations", json!([runner.global_name()]), &["get", "patch"]));
+            local.push(rule("", "secrets", json!([runner.secret()]), &["get", "patch"]));
+            let mut service = runner.object("v1", "Service", &self.name);
+            service["spec"] = json!({"selector": self.labels(), "ports": [{"name": "checks", "port": 443, "targetPort": WEBHOOK_PORT}]});
+            objects.push(service);
+        }
+        let account = json!({"kind": "ServiceAccount", "name": self.name, "namespace": self.namespace});
+        objects.push(runner.object("v1", "ServiceAccount", &self.name));
+        objects.extend(role("ClusterRole", json!({"name": runner.global_name()}), global, account.clone()));
+        objects.extend(role("Role", json!({"name": self.name, "namespace": self.namespace}), local, account));
+        let mut deployment = runner.object("apps/v1", "Deployment", &self.name);
+        deployment["spec"] = json!({"replicas": self.replicas, "selector": {"matchLabels": self.labels()}, "template": {"metadata": {"labels": self.labels()}, "spec": self.pod()}});
+        objects.push(deployment);
+        Ok(objects)
+    }
+
+    fn labels(&self) -> Value {
+        json!({"app.kubernetes.io/name": self.name})
+    }
+
+    fn pod(&self) -> Value {
+        let mut args = vec!["operate".to_owned(), "/obrabotki".into(), "--in-pod".into(), format!("--name={}", self.name), format!("--checks-address=[::]:{WEBHOOK_PORT}"), format!("--probes-address=[::]:{PROBE_PORT}")];
+        args.extend(self.schedules_at_start.then(|| "--at-once".to_owned()));
+        // Each thread's own arena would keep what the largest call on it once needed.
+        let mut env = BTreeMap::from([("MALLOC_ARENA_MAX", "2")]);
+        env.extend(self.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        let probe = |path: &str, period: u32| json!({"httpGet": {"path": path, "port": PROBE_PORT}, "periodSeconds": period, "timeoutSeconds": 10, "failureThreshold": 10});
+        json!({
+            "serviceAccountName": self.name,
+            "nodeSelector": {"kubernetes.io/arch": "amd64"},
+            "enableServiceLinks": false,
+            "securityContext": {"runAsNonRoot": true, "runAsUser": 65534, "runAsGroup": 65534, "seccompProfile": {"type": "RuntimeDefault"}},
+            "containers": [{
+                "name": "obrabotchik",
+                "image": self.image,
+                "args": args,
+                "env": Vec::from_iter(env.iter().map(|(name, value)| json!({"name": name, "value": value}))),
+                "ports": [{"name": "metrics", "containerPort": PROBE_PORT}],
+                "readinessProbe": probe("/readyz", 3),
+                "livenessProbe": probe("/healthz", 30),
+                "resources": {"requests": {"cpu": "20m", "memory": "48Mi"}, "limits": {"memory": self.memory}},
+                "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
+            }],
+        })
+    }
+}

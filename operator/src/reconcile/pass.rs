@@ -1,0 +1,135 @@
+//! One look at one object: the finalizer, the handler, the status, the event.
+//!
+//! The finalizer is written before a handler first runs and the status after it, so whenever the
+//! process dies, the next pass finds work that is unfinished and does it again.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::mirror::version;
+use super::status;
+use crate::api::{explain, has_code};
+use crate::runtime::Shared;
+use crate::session::{self, Call, Outcome, Verdict};
+use crate::{GROUP, events, items};
+
+/// When to look again, if nothing changes sooner.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Next {
+    Rest,
+    After(Duration),
+    BackOff,
+}
+
+pub(super) struct Pass<'a> {
+    pub shared: &'a Arc<Shared>,
+    pub index: usize,
+    pub term: &'a CancellationToken,
+}
+
+impl Pass<'_> {
+    /// Gives the version of the object that needs no further pass.
+    pub async fn over(self, mut object: Arc<Value>) -> (String, Next) {
+        let next = match self.attempt(&mut object).await {
+            Ok(next) => next,
+            // It has changed or gone, and the watch is about to say so.
+            Err(error) if has_code(&error, 409) || has_code(&error, 404) => Next::BackOff,
+            Err(error) => {
+                tracing::warn!("{}: {}: {}", self.shared.operator.title, session::mention(&object), explain(&error));
+                Next::BackOff
+            }
+        };
+        (version(&object).to_owned(), next)
+    }
+
+    async fn attempt(&self, object: &mut Arc<Value>) -> kube::Result<Next> {
+        let reconciler = &self.shared.operator.handlers.reconcilers[self.index];
+        let path = self.shared.api.resource(&reconciler.kind).await?.path_of(object);
+        let finalizer = Value::from(format!("{GROUP}/{}", self.shared.operator.name()));
+        let is_held = items(&object["metadata"]["finalizers"]).contains(&finalizer);
+        let is_leaving = object["metadata"]["deletionTimestamp"].is_string();
+        let procedure = match (is_leaving, is_held, &reconciler.before_delete) {
+            (true, false, _) => return Ok(Next::Rest),
+            (true, true, None) => return self.release(&path, &finalizer).await,
+            (true, true, Some(procedure)) => procedure,
+            (false, false, Some(_)) => {
+                let all = Vec::from_iter(items(&object["metadata"]["finalizers"]).iter().chain([&finalizer]));
+                let patch = json!({"metadata": {"resourceVersion": version(object), "finalizers": all}});
+                *object = self.write(&path, &patch).await?;
+                &reconciler.post
+            }
+            (false, ..) => &reconciler.post,
+        };
+        let outcome = session::call(self.shared, procedure, Call::Object(object.clone()), self.term).await;
+        if is_leaving && outcome.verdict == Verdict::Done {
+            return self.release(&path, &finalizer).await;
+        }
+        self.report(&path, object, outcome, is_leaving).await
+    }
+
+    async fn write(&self, path: &str, patch: &Value) -> kube::Result<Arc<Value>> {
+        let written = Arc::new(self.shared.api.patch(path, patch).await?);
+        self.shared.mirrors[self.index].refresh(written.clone());
+        Ok(written)
+    }
+
+    async fn release(&self, path: &str, finalizer: &Value) -> kube::Result<Next> {
+        let live = self.shared.api.get(path).await?;
+        if live["metadata"]["deletionTimestamp"].is_string() {
+            let others = Vec::from_iter(items(&live["metadata"]["finalizers"]).iter().filter(|other| *other != finalizer));
+            self.write(path, &json!({"metadata": {"resourceVersion": version(&live), "finalizers": others}})).await?;
+        }
+        Ok(Next::Rest)
+    }
+
+    async fn report(&self, path: &str, object: &mut Arc<Value>, outcome: Outcome, is_leaving: bool) -> kube::Result<Next> {
+        let Outcome { mut verdict, again, written, status } = outcome;
+        let before = written.unwrap_or_else(|| object.clone());
+        let wanted = status.as_ref().unwrap_or(&before["status"]);
+        let mut settled = self.write_status(path, &before, wanted, &verdict).await;
+        if let Err(error) = &settled
+            && (has_code(error, 422) || has_code(error, 403))
+        {
+            verdict = Verdict::Failed(format!("Состояние не записано: {}", explain(error)));
+            settled = self.write_status(path, &before, &before["status"], &verdict).await;
+        }
+        *object = settled?.unwrap_or(before);
+        let after = |usual| Next::After(again.unwrap_or(Duration::from_secs(usual)));
+        let (reason, note, next) = match (verdict, is_leaving) {
+            (Verdict::Done, _) => return Ok(again.map_or(Next::Rest, Next::After)),
+            (Verdict::Pending(_), _) => return Ok(after(15)),
+            (Verdict::Refused(why), false) => ("Отказ", why, after(60)),
+            (Verdict::Refused(why), true) => ("ОтказУдаления", why, after(30)),
+            (Verdict::Failed(cause), false) => ("ОшибкаПроведения", cause, Next::BackOff),
+            (Verdict::Failed(cause), true) => ("ОшибкаУдаления", cause, Next::BackOff),
+        };
+        tracing::warn!("{}: {}: {reason}: {note}", self.shared.operator.title, session::mention(object));
+        if let Err(error) = events::record(self.shared, object, true, reason, &note).await {
+            tracing::warn!("событие не записано: {}", explain(&error));
+        }
+        Ok(next)
+    }
+
+    /// Gives the object as written, unless somebody else has changed it too: that needs another pass.
+    async fn write_status(&self, path: &str, before: &Value, wanted: &Value, verdict: &Verdict) -> kube::Result<Option<Arc<Value>>> {
+        let (reason, message) = match verdict {
+            Verdict::Done => ("Posted", ""),
+            Verdict::Pending(why) => ("Progressing", why.as_str()),
+            Verdict::Refused(why) => ("Refused", why.as_str()),
+            Verdict::Failed(cause) => ("Failed", cause.as_str()),
+        };
+        // The conditions of other kinds belong to their own controllers.
+        let status = match self.shared.mirrors[self.index].kind.group() {
+            GROUP => status::with_readiness(before, wanted, reason, message, self.shared.clock.now()),
+            _ => wanted.clone(),
+        };
+        let Some(patch) = status::patch(before, &status) else {
+            return Ok(None);
+        };
+        let after = self.write(&format!("{path}/status"), &patch).await?;
+        Ok(Some(after).filter(|after| status::is_all_ours(before, &status, after)))
+    }
+}

@@ -1,0 +1,117 @@
+//! The global names of an operator's modules.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use bsl::{Args, Error, Globals, Name, Object, Result, Role, Value};
+use manifest::hosting;
+
+use super::cluster::Cluster;
+use super::{Session, functions, http, method, seconds, string, xml};
+use crate::{russian, spelled};
+
+/// The shortest pause between passes that a handler can ask for.
+const SOONEST: Duration = Duration::from_millis(100);
+
+fn own(role: Role) -> &'static [&'static str] {
+    match role {
+        Role::Variable => &["Кластер Cluster", "Журнал Log", "ТипУзлаXML XMLNodeType"],
+        Role::Function => &[
+            "ПовторитьЧерез RequeueAfter",
+            "ОтложитьГотовность DeferReadiness",
+            "ДанныеСовпадают DataMatches",
+            "РазобратьКоличество ParseQuantity",
+            "ВыполнитьМанифест RunManifest",
+            "КонтрольнаяСумма Checksum",
+        ],
+        Role::Type => &["HTTPСоединение HTTPConnection", "HTTPЗапрос HTTPRequest", "ЗащищенноеСоединениеOpenSSL OpenSSLSecureConnection", "ЧтениеXML XMLReader"],
+    }
+}
+
+pub(crate) struct Vocabulary;
+
+impl Globals for Vocabulary {
+    fn find(&self, role: Role, name: &Name) -> Option<String> {
+        spelled(name.as_str(), own(role)).map(String::from).or_else(|| hosting::Vocabulary.find(role, name))
+    }
+
+    fn names(&self, role: Role) -> Vec<String> {
+        own(role).iter().map(|names| russian(names).to_owned()).chain(hosting::Vocabulary.names(role)).collect()
+    }
+}
+
+pub(super) struct Host(pub Rc<Session>);
+
+impl bsl::Host for Host {
+    fn message(&mut self, text: &str) -> Result<()> {
+        let mut messages = self.0.messages.borrow_mut();
+        if messages.len() < 100 {
+            messages.push(crate::events::shorten(text, 8192));
+        }
+        Ok(())
+    }
+
+    fn now(&self) -> jiff::Timestamp {
+        self.0.shared.clock.now()
+    }
+
+    fn environment(&self, name: &str) -> Result<Option<String>> {
+        Ok(std::env::var(name).ok())
+    }
+
+    fn sleep(&mut self, duration: Duration) -> Result<()> {
+        self.0.wait(async { tokio::time::sleep(duration).await })
+    }
+
+    fn global(&mut self, _: Role, name: &str, args: &mut Args<'_>) -> Result<Value> {
+        let session = &self.0;
+        match name {
+            "Кластер" => Ok(Value::object(Cluster(session.clone()))),
+            "Журнал" => Ok(Value::object(Log(session.clone()))),
+            "ТипУзлаXML" => Ok(Value::object(xml::NodeTypes)),
+            "ПовторитьЧерез" => {
+                let [pause] = args.take(1)?;
+                session.again.set(Some(seconds(&pause)?.max(SOONEST)));
+                Ok(Value::Undefined)
+            }
+            "ОтложитьГотовность" => {
+                let [why] = args.take(1)?;
+                session.pending.replace(Some(why.to_string()));
+                Ok(Value::Undefined)
+            }
+            "ДанныеСовпадают" => args.take(2).and_then(|[left, right]| functions::same_data(&left, &right)).map(Value::from),
+            "РазобратьКоличество" => args.take(1).and_then(|[written]| functions::quantity(&string(&written))).map(Value::from),
+            "ВыполнитьМанифест" => functions::run_manifest(session, args.take(1)?),
+            "КонтрольнаяСумма" => args.take(1).and_then(|[data]| functions::checksum(&data)).map(Value::from),
+            "HTTPСоединение" => http::Connection::open(session, args.take(1)?),
+            "HTTPЗапрос" => http::Request::make(args.take(0)?),
+            "ЗащищенноеСоединениеOpenSSL" => match args.take(0)? {
+                [Value::Undefined, _] => Ok(Value::object(http::Secure)),
+                _ => Err(Error::new("Сертификаты клиента не поддерживаются")),
+            },
+            "ЧтениеXML" => args.take(0).map(|[]| Value::object(xml::Reader::default())),
+            _ => hosting::global(name, args),
+        }
+    }
+}
+
+struct Log(Rc<Session>);
+
+impl Object for Log {
+    fn type_name(&self) -> &str {
+        "Журнал"
+    }
+
+    fn call(&self, name: &Name, args: &mut Args<'_>) -> Result<Value> {
+        let level = method(name, &["Информация Info", "Предупреждение Warning", "Ошибка Error", "Отладка Debug"])?;
+        let [said] = args.take(1)?;
+        let line = self.0.log_line(&said.to_text());
+        match level {
+            "Информация" => tracing::info!("{line}"),
+            "Предупреждение" => tracing::warn!("{line}"),
+            "Ошибка" => tracing::error!("{line}"),
+            _ => tracing::debug!("{line}"),
+        }
+        Ok(Value::Undefined)
+    }
+}
