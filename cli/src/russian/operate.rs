@@ -1,0 +1,62 @@
+//! Running operators written in the 1C language.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use operator::{Clock, Operator, Options, Placement};
+use tracing::Level;
+
+use crate::shop::operator::{log_to_stderr, stop_signal};
+
+#[derive(clap::Args)]
+pub struct Operate {
+    /// Каталог обработки или каталог с их каталогами
+    #[arg(value_name = "КАТАЛОГ", required = true)]
+    folders: Vec<PathBuf>,
+    /// Из копий с одним именем проводит только одна; по умолчанию — имя первой обработки
+    #[arg(long = "имя", visible_alias = "name", value_name = "ИМЯ")]
+    name: Option<String>,
+    /// Выполнить расписания ещё и при запуске
+    #[arg(long = "сразу", visible_alias = "at-once")]
+    at_once: bool,
+    /// Где принимать проверки заполнения
+    #[arg(long = "адрес-проверок", visible_alias = "checks-address", value_name = "IP:ПОРТ", default_value = "127.0.0.1:0")]
+    checks_address: SocketAddr,
+    /// Как до проверок добраться серверу API, если он на другой машине
+    #[arg(long = "внешний-адрес", visible_alias = "advertise", value_name = "УЗЕЛ:ПОРТ", conflicts_with = "in_pod")]
+    advertised: Option<String>,
+    /// Где отвечать на /healthz, /readyz и /metrics
+    #[arg(long = "адрес-проб", visible_alias = "probes-address", value_name = "IP:ПОРТ")]
+    probes_address: Option<SocketAddr>,
+    /// Брать время из файла, где оно записано как 2026-10-25T12:00:00+03:00
+    #[arg(long = "часы", visible_alias = "clock", value_name = "ФАЙЛ")]
+    clock: Option<PathBuf>,
+    /// Показывать и Журнал.Отладка
+    #[arg(long = "отладка", visible_alias = "debug")]
+    debug: bool,
+    /// Ничего не устанавливать: виды, права и проверки принёс пакет
+    #[arg(long = "в-поде", visible_alias = "in-pod")]
+    in_pod: bool,
+}
+
+impl Operate {
+    pub async fn run(self, global: &super::Global) -> anyhow::Result<()> {
+        let mut operators = Vec::new();
+        for folder in &self.folders {
+            operators.extend(Operator::load(folder)?);
+        }
+        let clock = self.clock.map(Clock::from_file).transpose()?.unwrap_or_default();
+        let client = global.client().await?;
+        let options = Options {
+            name: self.name.unwrap_or_else(|| operators[0].name()),
+            namespace: global.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned()),
+            placement: if self.in_pod { Placement::Pod } else { Placement::Outside { advertised: self.advertised } },
+            checks_address: self.checks_address,
+            probes_address: self.probes_address,
+            schedules_at_start: self.at_once,
+            clock,
+        };
+        log_to_stderr("operator", if self.debug { Level::DEBUG } else { Level::INFO });
+        Ok(operator::run(client, operators, options, stop_signal()?).await?)
+    }
+}

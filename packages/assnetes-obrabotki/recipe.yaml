@@ -1,0 +1,24 @@
+apiVersion: kubepkg.dev/v1alpha1
+kind: Recipe
+metadata:
+  name: assnetes-obrabotki
+  annotations:
+    kubepkg.dev/description: Производственный календарь, курсы валют, дата запрета, удаление помеченных, акт сверки
+spec:
+  version: 0.1.0
+  build: 1
+  sources:
+    obrabotki:
+      operators: obrabotki
+      with: {namespace: assnetes-system, schedulesAtStart: true}
+  charts:
+    obrabotki: {from: [obrabotki]}
+  package:
+    provides: [assnetes-obrabotki]
+    rollback: {safe: true}
+    variants:
+      - name: default
+        components:
+          - name: obrabotki
+            path: obrabotki
+            install: {namespace: assnetes-system}
