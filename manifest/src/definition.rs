@@ -63,7 +63,7 @@ fn get<'t>(tree: &'t Tree, key: &str) -> Option<&'t Tree> {
         .filter(is_given)
 }
 
-fn plain(tree: &Tree) -> Value {
+pub(crate) fn plain(tree: &Tree) -> Value {
     match &tree.data {
         Data::Scalar(value, _) => value.clone(),
         Data::List(items) => items.iter().map(plain).collect(),
@@ -190,9 +190,15 @@ impl Reader<'_> {
         );
         let mut status = self.structure(get(tree, "Состояние"))?;
         status["x-kubernetes-preserve-unknown-fields"] = true.into();
-        let properties = json!({"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}, "spec": self.structure(get(tree, "Реквизиты"))?, "status": status});
+        // Without a spec, nothing in it would be required or get its default.
+        let mut spec = self.structure(get(tree, "Реквизиты"))?;
+        let required = spec.get("required").map(|_| ["spec"]);
+        if required.is_none() {
+            spec["default"] = json!({});
+        }
+        let properties = json!({"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}, "spec": spec, "status": status});
         let schema = without_nulls(
-            json!({"type": "object", "description": self.optional(tree, "Описание")?, "properties": properties}),
+            json!({"type": "object", "description": self.optional(tree, "Описание")?, "properties": properties, "required": required}),
         );
         let mut columns = self
             .list(tree, "Колонки", |column| self.column(column))?

@@ -1,7 +1,9 @@
 //! The Russian names of kinds and fields.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, RwLock};
+
+use serde_json::Value;
 
 /// The API version of the distribution's own kinds: `оркестратор.бух/v1`.
 pub(crate) const OWN_API_VERSION: &str = "xn--80ajopdiccfkc.xn--90a0bg/v1";
@@ -66,8 +68,53 @@ pub struct Kind {
     pub aliases: Vec<&'static str>,
 }
 
+/// The kinds that [`Kind::learn`] has added.
+static LEARNED: RwLock<Vec<&'static Kind>> = RwLock::new(Vec::new());
+
+fn learned() -> Vec<&'static Kind> {
+    LEARNED.read().unwrap().clone()
+}
+
 impl Kind {
-    /// The whole dictionary.
+    /// Adds the kind of a CustomResourceDefinition that has a Russian name, for the rest of the
+    /// process. A kind or a name that is already known stays as it is.
+    pub fn learn(definition: &Value) {
+        let (spec, title) = (&definition["spec"], &definition["metadata"]["annotations"][crate::names::TITLE]);
+        let words = [&spec["group"], &spec["versions"][0]["name"], &spec["names"]["kind"], &spec["names"]["plural"], title];
+        let [Some(group), Some(version), Some(kind), Some(resource), Some(title)] = words.map(Value::as_str) else {
+            return;
+        };
+        let api_version = format!("{group}/{version}");
+        if !bsl::is_identifier(title) || Self::of(&api_version, kind).or(Self::named(title)).is_some() {
+            return;
+        }
+        // The first word of `ЗаявкаНаОтпуск` tells the gender, as far as an ending can.
+        let first = title.chars().skip(1).take_while(|letter| letter.is_lowercase()).last();
+        let keep = |text: &str| &*text.to_owned().leak();
+        let learned = Self {
+            api_version: keep(&api_version),
+            kind: keep(kind),
+            resource: keep(resource),
+            namespaced: spec["scope"] == "Namespaced",
+            gender: match first {
+                Some('а' | 'я') => Gender::Feminine,
+                Some('о' | 'е') => Gender::Neuter,
+                Some('ы' | 'и') => Gender::Plural,
+                _ => Gender::Masculine,
+            },
+            singular: keep(title),
+            plural: keep(title),
+            aliases: Vec::new(),
+        };
+        LEARNED.write().unwrap().push(Box::leak(Box::new(learned)));
+    }
+
+    /// The built-in kinds, and then those that were learned.
+    pub fn known() -> impl Iterator<Item = &'static Self> {
+        Self::all().iter().chain(std::iter::once_with(learned).flatten())
+    }
+
+    /// The built-in dictionary.
     pub fn all() -> &'static [Self] {
         static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
             rows(include_str!("../data/kinds.txt"))
@@ -101,8 +148,7 @@ impl Kind {
 
     /// The entry for a kind of the API, in any version of its group.
     pub fn of(api_version: &str, kind: &str) -> Option<&'static Self> {
-        Self::all()
-            .iter()
+        Self::known()
             .find(|entry| entry.kind == kind && group(entry.api_version) == group(api_version))
     }
 
@@ -114,7 +160,7 @@ impl Kind {
     }
 
     /// The kind with this Russian or Latin name.
-    pub(crate) fn named(word: &str) -> Option<&'static Self> {
+    pub fn named(word: &str) -> Option<&'static Self> {
         static BY_NAME: LazyLock<HashMap<String, &'static Kind>> = LazyLock::new(|| {
             let names = |kind: &'static Kind| {
                 kind.russian_names()
@@ -123,7 +169,9 @@ impl Kind {
             };
             Kind::all().iter().flat_map(names).collect()
         });
-        BY_NAME.get(&loose(word)).copied()
+        let word = loose(word);
+        let is_meant = |kind: &&Self| [kind.singular, kind.kind, kind.resource].iter().any(|name| loose(name) == word);
+        BY_NAME.get(&word).copied().or_else(|| learned().into_iter().find(is_meant))
     }
 
     /// The kind that a word on a command line means, in whatever grammatical case it stands.
@@ -134,7 +182,7 @@ impl Kind {
                 kind.russian_names()
                     .any(|name| reduce(&loose(name)) == reduce(&word))
             };
-            Some(Vec::from_iter(Self::all().iter().filter(fits)))
+            Some(Vec::from_iter(Self::known().filter(fits)))
                 .filter(|found| found.len() == 1)
                 .map(|found| found[0])
         };

@@ -7,6 +7,7 @@ mod definition;
 mod dictionary;
 mod export;
 mod from_api;
+pub mod hosting;
 mod names;
 mod node;
 mod rules;
@@ -26,7 +27,7 @@ pub use definition::definition;
 pub use dictionary::{Gender, Kind, fields};
 pub use export::export;
 pub use from_api::{display_name, to_russian};
-pub use names::{DELETION_MARK, api_name, api_name_of, readable_domain, selector};
+pub use names::{DELETION_MARK, api_domain, api_name, api_name_of, readable_domain, selector};
 pub use schema::Schemas;
 use serde_json::Value;
 

@@ -103,7 +103,7 @@ pub fn api_name_of(api_version: &str, name: &str) -> String {
 }
 
 /// A group, or anything that begins with one and a slash, with the group in punycode.
-pub(crate) fn api_domain(text: &str) -> String {
+pub fn api_domain(text: &str) -> String {
     match text.split_once('/') {
         Some((domain, rest)) if !domain.is_ascii() => format!(
             "{}/{rest}",

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use bsl::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value, key_and_value};
 use indexmap::IndexMap;
+use serde_json::Value as Json;
 
 use crate::dictionary::{api_field, loose};
 use crate::tree::key_text;
@@ -63,6 +64,8 @@ enum Role {
 /// It has fields or items, never both.
 pub(crate) struct Node {
     role: Role,
+    /// It came from the API as `{}` or `[]`, and goes back so.
+    kept_empty: bool,
     fields: RefCell<IndexMap<String, (Name, Value)>>,
     items: RefCell<Vec<Value>>,
     charge: Charge,
@@ -76,6 +79,7 @@ pub(crate) fn is_void(value: &Value) -> bool {
     let (mut pending, mut seen) = (vec![value.clone()], HashSet::new());
     while let Some(value) = pending.pop() {
         match value.downcast::<Node>() {
+            Some(node) if node.kept_empty => return false,
             Some(node) if seen.insert(std::ptr::from_ref(node)) => pending.extend(node.children()),
             None if value.given().is_some() => return false,
             _ => {}
@@ -88,6 +92,7 @@ impl Node {
     fn new(role: Role) -> Self {
         Self {
             role,
+            kept_empty: false,
             fields: RefCell::default(),
             items: RefCell::default(),
             charge: Charge::new(256),
@@ -96,6 +101,35 @@ impl Node {
 
     pub fn root(type_name: &'static str) -> Self {
         Self::new(Role::Root(type_name))
+    }
+
+    /// An object in its Russian form.
+    pub fn load(type_name: &'static str, object: &Json) -> Value {
+        Self::value_of(object, Role::Root(type_name))
+    }
+
+    fn value_of(data: &Json, role: Role) -> Value {
+        let mut node = match data {
+            Json::Null => return Value::Undefined,
+            Json::Bool(truth) => return (*truth).into(),
+            Json::String(text) => return text.as_str().into(),
+            Json::Number(number) => {
+                return bsl::Number::parse(&number.to_string()).map_or(Value::Undefined, Value::from);
+            }
+            Json::Array(_) => Self::new(Role::List),
+            Json::Object(_) => Self::new(role),
+        };
+        for item in data.as_array().into_iter().flatten() {
+            node.items.get_mut().push(Self::value_of(item, Role::Fields));
+        }
+        for (name, value) in data.as_object().into_iter().flatten() {
+            let is_keyed = value.is_object() && KEYED.contains(&api_field(name).unwrap_or(name));
+            let value = Self::value_of(value, if is_keyed { Role::Keyed } else { Role::Fields });
+            node.charge.add(128 + 3 * name.len());
+            node.fields.get_mut().insert(name.clone(), (Name::new(name), value));
+        }
+        node.kept_empty = node.items.get_mut().is_empty() && node.fields.get_mut().is_empty();
+        Value::object(node)
     }
 
     fn children(&self) -> Vec<Value> {

@@ -169,7 +169,8 @@ impl Schemas {
         }
     }
 
-    pub(crate) fn add_definition(&mut self, definition: &Value) {
+    /// Adds the kind of a CustomResourceDefinition, replacing what was known of it.
+    pub fn add_definition(&mut self, definition: &Value) {
         let (tables, spec) = (Arc::make_mut(&mut self.0), &definition["spec"]);
         for version in spec["versions"].as_array().into_iter().flatten() {
             let [group, name, kind] = [&spec["group"], &version["name"], &spec["names"]["kind"]]

@@ -34,7 +34,7 @@ impl Kind {
             Some(known) if is_version => Ok(Self::new(version, known.kind)),
             _ => Err(Error::new(format!("Вида «{written}» нет в словаре"))
                 .hint("другие виды пишутся как группа/версия/Kind, а свои описываются в Метаданные.yaml")
-                .suggest(word, manifest::Kind::all().iter().map(|known| known.singular))),
+                .suggest(word, manifest::Kind::known().map(|known| known.singular))),
         }
     }
 

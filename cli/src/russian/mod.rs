@@ -4,6 +4,7 @@ mod appliance;
 mod bootstrap;
 mod network;
 mod objects;
+mod operate;
 mod packages;
 mod publish;
 mod refusal;
@@ -128,6 +129,9 @@ enum Command {
     /// Показать CRD видов, описанных в метаданных обработки
     #[command(name = "конфигуратор", visible_alias = "designer")]
     Designer(scripts::Designer),
+    /// Запустить обработки на этой машине и работать с кластером до Ctrl-C
+    #[command(name = "обработать", visible_alias = "operate")]
+    Operate(operate::Operate),
     #[command(flatten)]
     Packages(Box<packages::Command>),
     /// Собрать рецепты, внести их в прайс-лист и подписать его
@@ -186,6 +190,7 @@ async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
         Command::Objects(command) => command.run(global).await,
         Command::Run(command) => command.run(),
         Command::Designer(command) => command.run(global),
+        Command::Operate(command) => command.run(global).await,
         Command::Completion { shell } => completion(shell),
         Command::Version => {
             output::line(concat!(

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use operator::{Clock, Operator, Options, Placement};
 use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
-use crate::shop::operator::{log_to_stderr, stop_signal};
+use crate::shop::operator::stop_signal;
 
 #[derive(clap::Args)]
 pub struct Operate {
@@ -56,7 +58,9 @@ impl Operate {
             schedules_at_start: self.at_once,
             clock,
         };
-        log_to_stderr("operator", if self.debug { Level::DEBUG } else { Level::INFO });
+        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+        let own = Targets::new().with_target("operator", if self.debug { Level::DEBUG } else { Level::INFO });
+        tracing_subscriber::registry().with(log.with_target(false)).with(own).try_init()?;
         Ok(operator::run(client, operators, options, stop_signal()?).await?)
     }
 }

@@ -142,7 +142,11 @@ impl Session {
             tracing::info!("{}", self.log_line(&said));
         }
         let verdict = match (ended, self.pending.take()) {
-            (Err(error), _) => Verdict::Failed(self.hide(&error.summary())),
+            (Err(error), _) => {
+                let shown = error.to_string();
+                let hint = shown.lines().find_map(|line| line.strip_prefix("Подсказка: "));
+                Verdict::Failed(self.hide(&(error.summary() + &hint.map(|hint| format!("; {hint}")).unwrap_or_default())))
+            }
             (Ok(true), _) if said.is_empty() => Verdict::Refused(format!("Обработка «{}» отказала, не назвав причины", self.shared.operator.title)),
             (Ok(true), _) => Verdict::Refused(said),
             (Ok(false), Some(why)) => Verdict::Pending(self.hide(&why)),

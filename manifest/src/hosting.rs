@@ -1,0 +1,99 @@
+//! Cluster objects for a program that hosts the language itself, as the operator runtime does.
+
+use bsl::{Args, Error, Globals, Name, Object, Result, Role, Source, Value};
+use serde_json::Value as Json;
+
+use crate::dictionary::Kind;
+use crate::node::{self, Node};
+use crate::tree::{self, Tree};
+use crate::{Schemas, to_russian};
+
+/// A global's role, with its Russian and English names.
+pub(crate) type Global = (Role, &'static str, &'static str);
+
+const GLOBALS: [Global; 3] = [
+    (Role::Function, "ИмяAPI", "APIName"),
+    (Role::Type, node::OBJECT, "ClusterObject"),
+    (Role::Type, node::LIST, "ClusterObjectList"),
+];
+
+pub(crate) fn find_among(globals: &[Global], role: Role, name: &Name) -> Option<String> {
+    let is_meant = |(own, russian, english): &&Global| {
+        *own == role && [russian, english].iter().any(|known| bsl::fold(known) == name.key())
+    };
+    globals.iter().find(is_meant).map(|(_, russian, _)| (*russian).to_owned())
+}
+
+pub(crate) fn names_among(globals: &[Global], role: Role) -> impl Iterator<Item = String> {
+    let own = globals.iter().filter(move |(own, ..)| *own == role);
+    own.map(|(_, russian, _)| (*russian).to_owned())
+}
+
+/// The kinds, `ОбъектКластера` and `ИмяAPI`.
+#[derive(Debug, Clone, Copy)]
+pub struct Vocabulary;
+
+impl Globals for Vocabulary {
+    fn find(&self, role: Role, name: &Name) -> Option<String> {
+        let kind = || Kind::named(name.key()).filter(|_| role == Role::Type);
+        find_among(&GLOBALS, role, name).or_else(|| Some(kind()?.singular.to_owned()))
+    }
+
+    fn names(&self, role: Role) -> Vec<String> {
+        let kinds = Kind::known().filter(|_| role == Role::Type);
+        let kinds = kinds.flat_map(|kind| [kind.singular, kind.kind]).map(String::from);
+        names_among(&GLOBALS, role).chain(kinds).collect()
+    }
+}
+
+/// Calls or constructs what [`Vocabulary`] has found.
+pub fn global(name: &str, args: &mut Args<'_>) -> Result<Value> {
+    match name {
+        "ИмяAPI" => args.take(1).map(|[name]| crate::api_name(&tree::key_text(&name)).into()),
+        node::LIST => Err(Error::new("Список появляется сам при первом Добавить; пустой список — это Новый Массив")),
+        node::OBJECT => args.take(0).and_then(|[kind, name, namespace]| construct(&kind, name, namespace)),
+        kind => args.take(0).and_then(|[name, namespace]| construct(&kind.into(), name, namespace)),
+    }
+}
+
+fn construct(kind: &Value, name: Value, namespace: Value) -> Result<Value> {
+    let known = Kind::named(&kind.to_text());
+    let object = Node::root(known.map_or(node::OBJECT, |known| known.singular));
+    // A Latin kind stays as it is: with another API version it may be a custom resource's.
+    object.set(
+        &Name::new("ВерсияAPI"),
+        known
+            .map(|known| crate::readable_domain(known.api_version).into())
+            .unwrap_or_default(),
+    )?;
+    object.set(&Name::new("Вид"), kind.clone())?;
+    if let Value::Object(metadata) = &object.grow(&Name::new("Метаданные"))? {
+        metadata.set(&Name::new("Имя"), name)?;
+        if namespace.is_filled() {
+            metadata.set(&Name::new("Подразделение"), namespace)?;
+        }
+    }
+    Ok(Value::object(object))
+}
+
+/// An object of the API as a program sees it: in Russian, with fields that appear when mentioned.
+pub fn to_value(object: &Json, schemas: &Schemas) -> Value {
+    let [api_version, kind] = ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default());
+    let type_name = Kind::of(api_version, kind).map_or(node::OBJECT, |known| known.singular);
+    Node::load(type_name, &to_russian(object, schemas))
+}
+
+/// A program's object as the API gets it. An error has no place, so it takes that of the call.
+pub fn to_api(object: &Value, schemas: &Schemas) -> Result<Json> {
+    let translated = crate::to_api::translate(&snapshot(object)?, &Source::new("", ""), schemas);
+    translated.map_err(Error::unplaced)
+}
+
+/// Any value as JSON, with nothing translated.
+pub fn plain(value: &Value) -> Result<Json> {
+    snapshot(value).map(|tree| crate::definition::plain(&tree))
+}
+
+fn snapshot(value: &Value) -> Result<Tree> {
+    Tree::of(value, 0, 0, &mut { tree::MAX_BYTES })
+}
