@@ -206,8 +206,14 @@ impl Compiler for Bsl {
         Ok(manifest::compile(program, file, parameters)?)
     }
 
-    fn operators(&self, files: &operator::Files, folder: &str, with: &serde_json::Value) -> Result<Vec<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>> {
-        let package: Option<operator::Package> = serde_json::from_value(with.clone()).map_err(|cause| format!("with: {cause}"))?;
+    fn operators(
+        &self,
+        files: &operator::Files,
+        folder: &str,
+        with: &serde_json::Value,
+    ) -> Result<Vec<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>> {
+        let package: Option<operator::Package> =
+            serde_json::from_value(with.clone()).map_err(|cause| format!("with: {cause}"))?;
         let operators = operator::Operator::from_subfolders(files, folder.as_ref())?;
         Ok(package.unwrap_or_default().objects(&operators)?)
     }

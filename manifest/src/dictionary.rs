@@ -6,7 +6,7 @@ use std::sync::{LazyLock, RwLock};
 use serde_json::Value;
 
 /// The API version of the distribution's own kinds: `оркестратор.бух/v1`.
-pub(crate) const OWN_API_VERSION: &str = "xn--80ajopdiccfkc.xn--90a0bg/v1";
+pub const OWN_API_VERSION: &str = "xn--80ajopdiccfkc.xn--90a0bg/v1";
 
 /// The form in which dictionary words are compared: any letter case, and е for ё.
 pub(crate) fn loose(word: &str) -> String {
@@ -79,17 +79,41 @@ impl Kind {
     /// Adds the kind of a CustomResourceDefinition that has a Russian name, for the rest of the
     /// process. A kind or a name that is already known stays as it is.
     pub fn learn(definition: &Value) {
-        let (spec, title) = (&definition["spec"], &definition["metadata"]["annotations"][crate::names::TITLE]);
-        let words = [&spec["group"], &spec["versions"][0]["name"], &spec["names"]["kind"], &spec["names"]["plural"], title];
-        let [Some(group), Some(version), Some(kind), Some(resource), Some(title)] = words.map(Value::as_str) else {
+        let (spec, title) = (
+            &definition["spec"],
+            &definition["metadata"]["annotations"][crate::names::TITLE],
+        );
+        let words = [
+            &spec["group"],
+            &spec["versions"][0]["name"],
+            &spec["names"]["kind"],
+            &spec["names"]["plural"],
+            title,
+        ];
+        let [
+            Some(group),
+            Some(version),
+            Some(kind),
+            Some(resource),
+            Some(title),
+        ] = words.map(Value::as_str)
+        else {
             return;
         };
         let api_version = format!("{group}/{version}");
-        if !bsl::is_identifier(title) || Self::of(&api_version, kind).or(Self::named(title)).is_some() {
+        if !bsl::is_identifier(title)
+            || Self::of(&api_version, kind)
+                .or(Self::named(title))
+                .is_some()
+        {
             return;
         }
         // The first word of `ЗаявкаНаОтпуск` tells the gender, as far as an ending can.
-        let first = title.chars().skip(1).take_while(|letter| letter.is_lowercase()).last();
+        let first = title
+            .chars()
+            .skip(1)
+            .take_while(|letter| letter.is_lowercase())
+            .last();
         let keep = |text: &str| &*text.to_owned().leak();
         let learned = Self {
             api_version: keep(&api_version),
@@ -111,7 +135,9 @@ impl Kind {
 
     /// The built-in kinds, and then those that were learned.
     pub fn known() -> impl Iterator<Item = &'static Self> {
-        Self::all().iter().chain(std::iter::once_with(learned).flatten())
+        Self::all()
+            .iter()
+            .chain(std::iter::once_with(learned).flatten())
     }
 
     /// The built-in dictionary.
@@ -170,8 +196,15 @@ impl Kind {
             Kind::all().iter().flat_map(names).collect()
         });
         let word = loose(word);
-        let is_meant = |kind: &&Self| [kind.singular, kind.kind, kind.resource].iter().any(|name| loose(name) == word);
-        BY_NAME.get(&word).copied().or_else(|| learned().into_iter().find(is_meant))
+        let is_meant = |kind: &&Self| {
+            [kind.singular, kind.kind, kind.resource]
+                .iter()
+                .any(|name| loose(name) == word)
+        };
+        BY_NAME
+            .get(&word)
+            .copied()
+            .or_else(|| learned().into_iter().find(is_meant))
     }
 
     /// The kind that a word on a command line means, in whatever grammatical case it stands.

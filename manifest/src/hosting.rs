@@ -19,9 +19,15 @@ const GLOBALS: [Global; 3] = [
 
 pub(crate) fn find_among(globals: &[Global], role: Role, name: &Name) -> Option<String> {
     let is_meant = |(own, russian, english): &&Global| {
-        *own == role && [russian, english].iter().any(|known| bsl::fold(known) == name.key())
+        *own == role
+            && [russian, english]
+                .iter()
+                .any(|known| bsl::fold(known) == name.key())
     };
-    globals.iter().find(is_meant).map(|(_, russian, _)| (*russian).to_owned())
+    globals
+        .iter()
+        .find(is_meant)
+        .map(|(_, russian, _)| (*russian).to_owned())
 }
 
 pub(crate) fn names_among(globals: &[Global], role: Role) -> impl Iterator<Item = String> {
@@ -41,7 +47,9 @@ impl Globals for Vocabulary {
 
     fn names(&self, role: Role) -> Vec<String> {
         let kinds = Kind::known().filter(|_| role == Role::Type);
-        let kinds = kinds.flat_map(|kind| [kind.singular, kind.kind]).map(String::from);
+        let kinds = kinds
+            .flat_map(|kind| [kind.singular, kind.kind])
+            .map(String::from);
         names_among(&GLOBALS, role).chain(kinds).collect()
     }
 }
@@ -49,10 +57,18 @@ impl Globals for Vocabulary {
 /// Calls or constructs what [`Vocabulary`] has found.
 pub fn global(name: &str, args: &mut Args<'_>) -> Result<Value> {
     match name {
-        "ИмяAPI" => args.take(1).map(|[name]| crate::api_name(&tree::key_text(&name)).into()),
-        node::LIST => Err(Error::new("Список появляется сам при первом Добавить; пустой список — это Новый Массив")),
-        node::OBJECT => args.take(0).and_then(|[kind, name, namespace]| construct(&kind, name, namespace)),
-        kind => args.take(0).and_then(|[name, namespace]| construct(&kind.into(), name, namespace)),
+        "ИмяAPI" => args
+            .take(1)
+            .map(|[name]| crate::api_name(&tree::key_text(&name)).into()),
+        node::LIST => Err(Error::new(
+            "Список появляется сам при первом Добавить; пустой список — это Новый Массив",
+        )),
+        node::OBJECT => args
+            .take(0)
+            .and_then(|[kind, name, namespace]| construct(&kind, name, namespace)),
+        kind => args
+            .take(0)
+            .and_then(|[name, namespace]| construct(&kind.into(), name, namespace)),
     }
 }
 
@@ -78,7 +94,8 @@ fn construct(kind: &Value, name: Value, namespace: Value) -> Result<Value> {
 
 /// An object of the API as a program sees it: in Russian, with fields that appear when mentioned.
 pub fn to_value(object: &Json, schemas: &Schemas) -> Value {
-    let [api_version, kind] = ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default());
+    let [api_version, kind] =
+        ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default());
     let type_name = Kind::of(api_version, kind).map_or(node::OBJECT, |known| known.singular);
     Node::load(type_name, &to_russian(object, schemas))
 }

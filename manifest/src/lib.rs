@@ -24,7 +24,7 @@ use std::collections::{BTreeMap, HashMap};
 pub use bsl::Error;
 use bsl::{Result, Source};
 pub use definition::definition;
-pub use dictionary::{Gender, Kind, fields};
+pub use dictionary::{Gender, Kind, OWN_API_VERSION, fields};
 pub use export::export;
 pub use from_api::{display_name, to_russian};
 pub use names::{DELETION_MARK, api_domain, api_name, api_name_of, readable_domain, selector};

@@ -114,19 +114,24 @@ impl Node {
             Json::Bool(truth) => return (*truth).into(),
             Json::String(text) => return text.as_str().into(),
             Json::Number(number) => {
-                return bsl::Number::parse(&number.to_string()).map_or(Value::Undefined, Value::from);
+                return bsl::Number::parse(&number.to_string())
+                    .map_or(Value::Undefined, Value::from);
             }
             Json::Array(_) => Self::new(Role::List),
             Json::Object(_) => Self::new(role),
         };
         for item in data.as_array().into_iter().flatten() {
-            node.items.get_mut().push(Self::value_of(item, Role::Fields));
+            node.items
+                .get_mut()
+                .push(Self::value_of(item, Role::Fields));
         }
         for (name, value) in data.as_object().into_iter().flatten() {
             let is_keyed = value.is_object() && KEYED.contains(&api_field(name).unwrap_or(name));
             let value = Self::value_of(value, if is_keyed { Role::Keyed } else { Role::Fields });
             node.charge.add(128 + 3 * name.len());
-            node.fields.get_mut().insert(name.clone(), (Name::new(name), value));
+            node.fields
+                .get_mut()
+                .insert(name.clone(), (Name::new(name), value));
         }
         node.kept_empty = node.items.get_mut().is_empty() && node.fields.get_mut().is_empty();
         Value::object(node)

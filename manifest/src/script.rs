@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use bsl::{
-    Args, Contents, Error, Globals, Host, Interpreter, Limits, Name, Program, Result, Role,
-    Source, Structure, Value,
+    Args, Contents, Error, Globals, Host, Interpreter, Limits, Name, Program, Result, Role, Source,
+    Structure, Value,
 };
 
 use crate::hosting::{self, Global};
@@ -23,7 +23,9 @@ impl Globals for Vocabulary {
     }
 
     fn names(&self, role: Role) -> Vec<String> {
-        hosting::names_among(&GLOBALS, role).chain(hosting::Vocabulary.names(role)).collect()
+        hosting::names_among(&GLOBALS, role)
+            .chain(hosting::Vocabulary.names(role))
+            .collect()
     }
 }
 
@@ -90,4 +92,3 @@ impl Posting<'_> {
         Ok(())
     }
 }
-

@@ -24,7 +24,11 @@ pub(crate) fn check_names(operator: &Operator) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for (index, check) in operator.handlers.checks.iter().enumerate() {
         let name = word(check.procedure.name.as_str());
-        names.push(if names.contains(&name) { format!("{index}-{name}") } else { name });
+        names.push(if names.contains(&name) {
+            format!("{index}-{name}")
+        } else {
+            name
+        });
     }
     names
 }
@@ -49,24 +53,49 @@ impl Routes {
 
     pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Reply {
         let Some((shared, index)) = self.0.get(request.uri().path()) else {
-            return reply(StatusCode::NOT_FOUND, "text/plain", "there is no such check");
+            return reply(
+                StatusCode::NOT_FOUND,
+                "text/plain",
+                "there is no such check",
+            );
         };
-        let body = Limited::new(request.into_body(), LARGEST_REVIEW).collect().await.ok();
+        let body = Limited::new(request.into_body(), LARGEST_REVIEW)
+            .collect()
+            .await
+            .ok();
         let review = body.and_then(|body| serde_json::from_slice::<Value>(&body.to_bytes()).ok());
         let request = review.and_then(|mut review| review.get_mut("request").map(Value::take));
         let Some(request) = request.filter(|request| request["uid"].is_string()) else {
-            return reply(StatusCode::BAD_REQUEST, "text/plain", "this is not an AdmissionReview");
+            return reply(
+                StatusCode::BAD_REQUEST,
+                "text/plain",
+                "this is not an AdmissionReview",
+            );
         };
         let mut response = json!({"uid": request["uid"], "allowed": true});
-        let (procedure, title) = (&shared.operator.handlers.checks[*index].procedure, &shared.operator.title);
-        match session::call(shared, procedure, Call::Check(request), &CancellationToken::new()).await.verdict {
+        let (procedure, title) = (
+            &shared.operator.handlers.checks[*index].procedure,
+            &shared.operator.title,
+        );
+        match session::call(
+            shared,
+            procedure,
+            Call::Check(request),
+            &CancellationToken::new(),
+        )
+        .await
+        .verdict
+        {
             Verdict::Refused(why) => {
                 response["allowed"] = false.into();
-                response["status"] = json!({"code": 403, "reason": "ОтказВПроведении", "message": why});
+                response["status"] =
+                    json!({"code": 403, "reason": "ОтказВПроведении", "message": why});
             }
             Verdict::Failed(cause) => {
                 tracing::error!("{title}: проверка {} пропущена: {cause}", procedure.name);
-                let warning = format!("проверка «{title}» пропущена из-за ошибки; подробности в журнале обработки");
+                let warning = format!(
+                    "проверка «{title}» пропущена из-за ошибки; подробности в журнале обработки"
+                );
                 response["warnings"] = json!([shorten(&warning, 256)]);
             }
             Verdict::Done | Verdict::Pending(_) => {}

@@ -38,7 +38,9 @@ pub(crate) struct Keeper {
 }
 
 fn field(secret: &Value, key: &str) -> Vec<u8> {
-    BASE64.decode(text(&secret["data"][key])).unwrap_or_default()
+    BASE64
+        .decode(text(&secret["data"][key]))
+        .unwrap_or_default()
 }
 
 /// The server's side of TLS, if the Secret holds a pair for `host` that is good for a long while.
@@ -50,7 +52,10 @@ fn usable(secret: &Value, host: &str, now: Timestamp) -> Result<TlsAcceptor, Fai
         return Err("срок сертификата подходит к концу".into());
     }
     let key = PrivateKeyDer::from_pem_slice(&field(secret, "tls.key"))?;
-    let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key)?;
+    let config = rustls::ServerConfig::builder_with_provider(components::tls_provider())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate], key)?;
     Ok(Arc::new(config).into())
 }
 
@@ -59,11 +64,15 @@ fn renewed(secret: &Value, host: &str, now: Timestamp) -> Result<Value, Failure>
     let mut wanted = rcgen::CertificateParams::new([host.to_owned()])?;
     let end = Offset::UTC.to_datetime(Timestamp::from_second(now.as_second() + LIFE)?);
     wanted.not_after = rcgen::date_time_ymd(end.year().into(), end.month() as u8, end.day() as u8);
-    wanted.distinguished_name.push(rcgen::DnType::CommonName, format!("obrabotchik {now:.0}"));
+    wanted
+        .distinguished_name
+        .push(rcgen::DnType::CommonName, format!("obrabotchik {now:.0}"));
     let key = rcgen::KeyPair::generate()?;
     let certificate = wanted.self_signed(&key)?.pem();
     let trusted = [certificate.as_bytes(), &field(secret, "tls.crt")].concat();
-    Ok(json!({"tls.crt": BASE64.encode(certificate), "tls.key": BASE64.encode(key.serialize_pem()), "ca.crt": BASE64.encode(trusted)}))
+    Ok(
+        json!({"tls.crt": BASE64.encode(certificate), "tls.key": BASE64.encode(key.serialize_pem()), "ca.crt": BASE64.encode(trusted)}),
+    )
 }
 
 impl Keeper {
@@ -87,7 +96,9 @@ impl Keeper {
             secret = self.api.patch(&self.secret, &patch).await?;
             tracing::info!("выпущен сертификат проверок для {}", self.host);
         }
-        let bundle = secret["data"].get("ca.crt").unwrap_or(&secret["data"]["tls.crt"]);
+        let bundle = secret["data"]
+            .get("ca.crt")
+            .unwrap_or(&secret["data"]["tls.crt"]);
         let configuration = self.api.get(&self.configuration).await?;
         let hooks = items(&configuration["webhooks"]).iter().enumerate();
         let stale = hooks.filter(|(_, hook)| hook["clientConfig"]["caBundle"] != *bundle);

@@ -15,7 +15,10 @@ impl Clock {
     /// A clock that stands at the RFC 3339 time in this file, and moves when the file is rewritten.
     pub fn from_file(file: PathBuf) -> Result<Self, Error> {
         let time = read(&file).map_err(|cause| {
-            Error::Invalid(format!("в файле «{}» должно быть время вида 2026-10-25T12:00:00+03:00: {cause}", file.display()))
+            Error::Invalid(format!(
+                "в файле «{}» должно быть время вида 2026-10-25T12:00:00+03:00: {cause}",
+                file.display()
+            ))
         })?;
         Ok(Self(Some(Arc::new((file, Mutex::new(time))))))
     }

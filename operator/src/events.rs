@@ -11,10 +11,19 @@ pub(crate) fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
-    format!("{}…", &text[..text.floor_char_boundary(limit - '…'.len_utf8())])
+    format!(
+        "{}…",
+        &text[..text.floor_char_boundary(limit - '…'.len_utf8())]
+    )
 }
 
-pub(crate) async fn record(shared: &Shared, object: &Value, is_warning: bool, reason: &str, note: &str) -> kube::Result<()> {
+pub(crate) async fn record(
+    shared: &Shared,
+    object: &Value,
+    is_warning: bool,
+    reason: &str,
+    note: &str,
+) -> kube::Result<()> {
     let metadata = &object["metadata"];
     let namespace = metadata["namespace"].as_str().unwrap_or("default");
     let hash = short_hash(&json!([metadata["uid"], is_warning, reason, note]).to_string());
@@ -35,8 +44,17 @@ pub(crate) async fn record(shared: &Shared, object: &Value, is_warning: bool, re
     match shared.api.create(&events, &event).await {
         Err(error) if has_code(&error, 409) => {
             let path = format!("{events}/{name}");
-            let count = shared.api.get(&path).await?["series"]["count"].as_i64().unwrap_or(1);
-            shared.api.patch(&path, &json!({"series": {"count": count + 1, "lastObservedTime": now}})).await.map(drop)
+            let count = shared.api.get(&path).await?["series"]["count"]
+                .as_i64()
+                .unwrap_or(1);
+            shared
+                .api
+                .patch(
+                    &path,
+                    &json!({"series": {"count": count + 1, "lastObservedTime": now}}),
+                )
+                .await
+                .map(drop)
         }
         outcome => outcome.map(drop),
     }

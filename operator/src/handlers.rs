@@ -7,9 +7,18 @@ use crate::rights::Rights;
 use crate::schedule::Timetable;
 use crate::{choose, russian, spelled};
 
-const ANNOTATIONS: [&str; 5] = ["Обработка Reconcile", "ПередУдалением BeforeDelete", "ПроверкаЗаполнения FillCheck", "Расписание Schedule", "Права Rights"];
+const ANNOTATIONS: [&str; 5] = [
+    "Обработка Reconcile",
+    "ПередУдалением BeforeDelete",
+    "ПроверкаЗаполнения FillCheck",
+    "Расписание Schedule",
+    "Права Rights",
+];
 /// The platform's compilation directives, which mean nothing here.
-const DIRECTIVES: [&str; 2] = ["НаСервере AtServer", "НаСервереБезКонтекста AtServerNoContext"];
+const DIRECTIVES: [&str; 2] = [
+    "НаСервере AtServer",
+    "НаСервереБезКонтекста AtServerNoContext",
+];
 /// Admission operations, with their names in the API.
 pub(crate) const OPERATIONS: [&str; 3] = ["Создание CREATE", "Изменение UPDATE", "Удаление DELETE"];
 
@@ -47,18 +56,29 @@ pub(crate) struct Handlers {
 fn arguments<const N: usize>(annotation: &Annotation, known: [&str; N]) -> Result<[String; N]> {
     let mut values = [const { String::new() }; N];
     for (position, (name, value)) in annotation.arguments().enumerate() {
-        let name = name.map(|name| choose("У аннотации нет такого параметра", name.as_str(), &known)).transpose()?;
-        let position = name.map_or(Some(position), |name| known.iter().position(|names| russian(names) == name));
+        let name = name
+            .map(|name| choose("У аннотации нет такого параметра", name.as_str(), &known))
+            .transpose()?;
+        let position = name.map_or(Some(position), |name| {
+            known.iter().position(|names| russian(names) == name)
+        });
         match position.and_then(|position| values.get_mut(position)) {
             Some(slot) if slot.is_empty() => *slot = value.to_string(),
-            _ => return Err(Error::new(format!("У аннотации &{} лишний параметр «{value}»", annotation.name))),
+            _ => {
+                return Err(Error::new(format!(
+                    "У аннотации &{} лишний параметр «{value}»",
+                    annotation.name
+                )));
+            }
         }
     }
     Ok(values)
 }
 
 pub(crate) fn words(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(str::trim).filter(|word| !word.is_empty())
+    list.split(',')
+        .map(str::trim)
+        .filter(|word| !word.is_empty())
 }
 
 fn kinds(list: &str) -> Result<Vec<Kind>> {
@@ -67,7 +87,11 @@ fn kinds(list: &str) -> Result<Vec<Kind>> {
 
 fn takes(procedure: &Procedure, parameters: &[&str]) -> Result<Procedure> {
     if procedure.parameters > parameters.len() {
-        return Err(Error::new(format!("У обработчика лишние параметры; он вызывается как {}({})", procedure.name, parameters.join(", "))));
+        return Err(Error::new(format!(
+            "У обработчика лишние параметры; он вызывается как {}({})",
+            procedure.name,
+            parameters.join(", ")
+        )));
     }
     Ok(procedure.clone())
 }
@@ -80,17 +104,33 @@ impl Handlers {
         };
         let mut found = Vec::new();
         for procedure in program.procedures() {
-            let annotations = procedure.annotations.iter().filter(|annotation| spelled(annotation.name.as_str(), &DIRECTIVES).is_none());
+            let annotations = procedure
+                .annotations
+                .iter()
+                .filter(|annotation| spelled(annotation.name.as_str(), &DIRECTIVES).is_none());
             let mut is_handler = false;
             for annotation in annotations {
-                let role = choose("Неизвестная аннотация", annotation.name.as_str(), &ANNOTATIONS).map_err(|error| at(&annotation.name, error))?;
+                let role = choose(
+                    "Неизвестная аннотация",
+                    annotation.name.as_str(),
+                    &ANNOTATIONS,
+                )
+                .map_err(|error| at(&annotation.name, error))?;
                 is_handler |= role != "Права";
                 found.push((role, procedure, Some(annotation)));
             }
-            let events = ["ОбработкаПроведения Posting", "ПередУдалением BeforeDelete", "ОбработкаПроверкиЗаполнения FillCheckProcessing"];
+            let events = [
+                "ОбработкаПроведения Posting",
+                "ПередУдалением BeforeDelete",
+                "ОбработкаПроверкиЗаполнения FillCheckProcessing",
+            ];
             match spelled(procedure.name.as_str(), &events).filter(|_| !is_handler) {
-                Some("ОбработкаПроведения") => found.push(("Обработка", procedure, None)),
-                Some("ПередУдалением") => found.push(("ПередУдалением", procedure, None)),
+                Some("ОбработкаПроведения") => {
+                    found.push(("Обработка", procedure, None))
+                }
+                Some("ПередУдалением") => {
+                    found.push(("ПередУдалением", procedure, None))
+                }
                 Some(_) => found.push(("ПроверкаЗаполнения", procedure, None)),
                 None => {}
             }
@@ -100,26 +140,60 @@ impl Handlers {
         let mut handlers = Self::default();
         for (role, procedure, annotation) in found {
             let name = annotation.map_or(&procedure.name, |annotation| &annotation.name);
-            handlers.add(role, procedure, annotation).map_err(|error| at(name, error))?;
+            handlers
+                .add(role, procedure, annotation)
+                .map_err(|error| at(name, error))?;
         }
-        if handlers.reconcilers.is_empty() && handlers.checks.is_empty() && handlers.schedules.is_empty() {
-            let error = Error::new("В обработке нет ни одного обработчика").hint("пометьте процедуру аннотацией &Обработка, &ПроверкаЗаполнения или &Расписание");
+        if handlers.reconcilers.is_empty()
+            && handlers.checks.is_empty()
+            && handlers.schedules.is_empty()
+        {
+            let error = Error::new("В обработке нет ни одного обработчика").hint(
+                "пометьте процедуру аннотацией &Обработка, &ПроверкаЗаполнения или &Расписание",
+            );
             return Err(error.at(&program.sources()[0], 0));
         }
         Ok(handlers)
     }
 
-    fn add(&mut self, role: &str, procedure: &Procedure, annotation: Option<&Annotation>) -> Result<()> {
-        fn read<const N: usize>(annotation: Option<&Annotation>, known: [&str; N]) -> Result<[String; N]> {
-            annotation.map_or(Ok([const { String::new() }; N]), |annotation| arguments(annotation, known))
+    fn add(
+        &mut self,
+        role: &str,
+        procedure: &Procedure,
+        annotation: Option<&Annotation>,
+    ) -> Result<()> {
+        fn read<const N: usize>(
+            annotation: Option<&Annotation>,
+            known: [&str; N],
+        ) -> Result<[String; N]> {
+            annotation.map_or(Ok([const { String::new() }; N]), |annotation| {
+                arguments(annotation, known)
+            })
         }
         match role {
-            "Обработка" => self.add_reconciler(procedure, read(annotation, ["Вид Kind", "Владеет Owns", "Наблюдает Watches", "Имя Name"])?),
-            "ПередУдалением" => self.add_before_delete(procedure, read(annotation, ["Вид Kind"])?),
-            "ПроверкаЗаполнения" => self.add_check(procedure, read(annotation, ["Виды Kinds", "Операции Operations", "Кроме Except"])?),
+            "Обработка" => self.add_reconciler(
+                procedure,
+                read(
+                    annotation,
+                    ["Вид Kind", "Владеет Owns", "Наблюдает Watches", "Имя Name"],
+                )?,
+            ),
+            "ПередУдалением" => {
+                self.add_before_delete(procedure, read(annotation, ["Вид Kind"])?)
+            }
+            "ПроверкаЗаполнения" => self.add_check(
+                procedure,
+                read(
+                    annotation,
+                    ["Виды Kinds", "Операции Operations", "Кроме Except"],
+                )?,
+            ),
             "Расписание" => {
                 let [pattern] = read(annotation, ["Расписание Schedule"])?;
-                self.schedules.push(Schedule { procedure: takes(procedure, &[])?, timetable: Timetable::parse(&pattern)? });
+                self.schedules.push(Schedule {
+                    procedure: takes(procedure, &[])?,
+                    timetable: Timetable::parse(&pattern)?,
+                });
                 Ok(())
             }
             _ => {
@@ -129,17 +203,34 @@ impl Handlers {
         }
     }
 
-    fn add_reconciler(&mut self, procedure: &Procedure, [kind, owns, watches, title]: [String; 4]) -> Result<()> {
+    fn add_reconciler(
+        &mut self,
+        procedure: &Procedure,
+        [kind, owns, watches, title]: [String; 4],
+    ) -> Result<()> {
         if kind.is_empty() {
-            return Err(Error::new("Не указано, какой вид проводит обработчик").hint("напишите над ним &Обработка(Вид = \"…\")"));
+            return Err(Error::new("Не указано, какой вид проводит обработчик")
+                .hint("напишите над ним &Обработка(Вид = \"…\")"));
         }
         let kind = Kind::parse(&kind)?;
         if self.reconcilers.iter().any(|other| other.kind == kind) {
-            return Err(Error::new(format!("У вида {} уже есть обработчик", kind.title())));
+            return Err(Error::new(format!(
+                "У вида {} уже есть обработчик",
+                kind.title()
+            )));
         }
         let post = takes(procedure, &["Объект", "Отказ"])?;
-        self.reconcilers.push(Reconciler { kind, post, before_delete: None, owns: kinds(&owns)?, watches: kinds(&watches)? });
-        self.title = self.title.take().or(Some(title).filter(|title| !title.is_empty()));
+        self.reconcilers.push(Reconciler {
+            kind,
+            post,
+            before_delete: None,
+            owns: kinds(&owns)?,
+            watches: kinds(&watches)?,
+        });
+        self.title = self
+            .title
+            .take()
+            .or(Some(title).filter(|title| !title.is_empty()));
         Ok(())
     }
 
@@ -147,39 +238,73 @@ impl Handlers {
     /// of its module's `ОбработкаПроведения`, or of the program's only reconciler.
     fn implied_kind(&self, procedure: &Procedure) -> Result<Kind> {
         let module = |procedure: &Procedure| procedure.name.place().map(|place| place.module);
-        let near = Vec::from_iter(self.reconcilers.iter().filter(|other| module(&other.post) == module(procedure)));
-        let posting = near.iter().find(|other| other.post.name == Name::new("ОбработкаПроведения"));
+        let near = Vec::from_iter(
+            self.reconcilers
+                .iter()
+                .filter(|other| module(&other.post) == module(procedure)),
+        );
+        let posting = near
+            .iter()
+            .find(|other| other.post.name == Name::new("ОбработкаПроведения"));
         match (&near[..], posting, &self.reconcilers[..]) {
             ([only], ..) | (_, Some(only), _) => Ok(only.kind.clone()),
             (.., [only]) => Ok(only.kind.clone()),
-            _ => Err(Error::new("Не указано, для какого вида этот обработчик").hint("напишите вид первым параметром аннотации")),
+            _ => Err(Error::new("Не указано, для какого вида этот обработчик")
+                .hint("напишите вид первым параметром аннотации")),
         }
     }
 
     fn add_before_delete(&mut self, procedure: &Procedure, [kind]: [String; 1]) -> Result<()> {
-        let kind = if kind.is_empty() { self.implied_kind(procedure)? } else { Kind::parse(&kind)? };
-        let Some(reconciler) = self.reconcilers.iter_mut().find(|other| other.kind == kind) else {
-            return Err(Error::new(format!("Обработка не проводит вид {}", kind.title())).hint("&ПередУдалением работает только в паре с &Обработка"));
+        let kind = if kind.is_empty() {
+            self.implied_kind(procedure)?
+        } else {
+            Kind::parse(&kind)?
         };
-        match reconciler.before_delete.replace(takes(procedure, &["Объект", "Отказ"])?) {
-            Some(_) => Err(Error::new(format!("У вида {} уже есть обработчик удаления", kind.title()))),
+        let Some(reconciler) = self.reconcilers.iter_mut().find(|other| other.kind == kind) else {
+            return Err(
+                Error::new(format!("Обработка не проводит вид {}", kind.title()))
+                    .hint("&ПередУдалением работает только в паре с &Обработка"),
+            );
+        };
+        match reconciler
+            .before_delete
+            .replace(takes(procedure, &["Объект", "Отказ"])?)
+        {
+            Some(_) => Err(Error::new(format!(
+                "У вида {} уже есть обработчик удаления",
+                kind.title()
+            ))),
             None => Ok(()),
         }
     }
 
-    fn add_check(&mut self, procedure: &Procedure, [listed, operations, except]: [String; 3]) -> Result<()> {
+    fn add_check(
+        &mut self,
+        procedure: &Procedure,
+        [listed, operations, except]: [String; 3],
+    ) -> Result<()> {
         let mut kinds = kinds(&listed)?;
         if kinds.is_empty() {
             kinds.push(self.implied_kind(procedure)?);
         }
-        let mut wanted = words(&operations).map(|word| choose("Неизвестная операция", word, &OPERATIONS)).collect::<Result<Vec<_>>>()?;
+        let mut wanted = words(&operations)
+            .map(|word| choose("Неизвестная операция", word, &OPERATIONS))
+            .collect::<Result<Vec<_>>>()?;
         if wanted.is_empty() {
             wanted = vec!["Создание", "Изменение"];
         }
         let pairs = OPERATIONS.iter().filter_map(|names| names.split_once(' '));
-        let operations = pairs.filter(|(name, _)| wanted.contains(name)).map(|(_, api)| api).collect();
+        let operations = pairs
+            .filter(|(name, _)| wanted.contains(name))
+            .map(|(_, api)| api)
+            .collect();
         let procedure = takes(procedure, &["Объект", "Отказ", "Контекст"])?;
-        self.checks.push(Check { procedure, kinds, operations, except: words(&except).map(manifest::api_name).collect() });
+        self.checks.push(Check {
+            procedure,
+            kinds,
+            operations,
+            except: words(&except).map(manifest::api_name).collect(),
+        });
         Ok(())
     }
 }

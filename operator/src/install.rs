@@ -38,13 +38,26 @@ impl Runner<'_> {
     /// The kinds, each operator's rights, the lease and the webhooks. `url` is where the API server
     /// calls, if not at the Service.
     pub fn objects(self, operators: &[Operator], url: Option<&str>) -> Vec<Value> {
-        let mut objects = Vec::from_iter(operators.iter().flat_map(|operator| operator.definitions.clone()));
+        let mut objects = Vec::from_iter(
+            operators
+                .iter()
+                .flat_map(|operator| operator.definitions.clone()),
+        );
         for operator in operators {
             let user = json!({"apiGroup": RBAC, "kind": "User", "name": operator.user()});
-            objects.extend(role("ClusterRole", json!({"name": format!("obrabotka-{}", operator.name())}), Rights::rules(&operator.handlers), user));
+            objects.extend(role(
+                "ClusterRole",
+                json!({"name": format!("obrabotka-{}", operator.name())}),
+                Rights::rules(&operator.handlers),
+                user,
+            ));
         }
         objects.push(self.object("coordination.k8s.io/v1", "Lease", self.name));
-        let hooks = Vec::from_iter(operators.iter().flat_map(|operator| self.hooks(operator, url)));
+        let hooks = Vec::from_iter(
+            operators
+                .iter()
+                .flat_map(|operator| self.hooks(operator, url)),
+        );
         if !hooks.is_empty() {
             objects.push(self.object("v1", "Secret", &self.secret()));
             objects.push(json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration", "metadata": {"name": self.global_name()}, "webhooks": hooks}));
@@ -57,11 +70,20 @@ impl Runner<'_> {
             let path = path(operator, &name);
             let client = match url {
                 Some(url) => json!({"url": format!("{url}{path}")}),
-                None => json!({"service": {"namespace": self.namespace, "name": self.name, "port": 443, "path": path}}),
+                None => {
+                    json!({"service": {"namespace": self.namespace, "name": self.name, "port": 443, "path": path}})
+                }
             };
             // A check must not stand in the way of its own pods.
             let own = Some(self.namespace).filter(|_| url.is_none());
-            let skipped = BTreeSet::from_iter(check.except.iter().map(String::as_str).chain(own).chain(["kube-system"]));
+            let skipped = BTreeSet::from_iter(
+                check
+                    .except
+                    .iter()
+                    .map(String::as_str)
+                    .chain(own)
+                    .chain(["kube-system"]),
+            );
             let rules = check.kinds.iter().map(|kind| json!({"apiGroups": [kind.group()], "apiVersions": [kind.version()], "resources": [kind.plural()], "operations": check.operations, "scope": "*"}));
             json!({
                 "name": format!("{}.obrabotchik.{GROUP}", word(&format!("{}-{name}", operator.name()))),
@@ -74,12 +96,21 @@ impl Runner<'_> {
                 "timeoutSeconds": 10,
             })
         };
-        operator.handlers.checks.iter().zip(check_names(operator)).map(hook).collect()
+        operator
+            .handlers
+            .checks
+            .iter()
+            .zip(check_names(operator))
+            .map(hook)
+            .collect()
     }
 }
 
 fn role(kind: &str, metadata: Value, rules: Vec<Value>, subject: Value) -> [Value; 2] {
-    let (version, reference) = (format!("{RBAC}/v1"), json!({"apiGroup": RBAC, "kind": kind, "name": metadata["name"]}));
+    let (version, reference) = (
+        format!("{RBAC}/v1"),
+        json!({"apiGroup": RBAC, "kind": kind, "name": metadata["name"]}),
+    );
     [
         json!({"apiVersion": version, "kind": kind, "metadata": metadata, "rules": rules}),
         json!({"apiVersion": version, "kind": format!("{kind}Binding"), "metadata": metadata, "roleRef": reference, "subjects": [subject]}),
@@ -125,25 +156,59 @@ impl Package {
         Operator::check_together(operators)?;
         for (key, value) in [("name", &self.name), ("namespace", &self.namespace)] {
             if word(value) != *value {
-                return Err(Error::Invalid(format!("with.{key} должно быть именем из строчных латинских букв, цифр и дефисов, а не «{value}»")));
+                return Err(Error::Invalid(format!(
+                    "with.{key} должно быть именем из строчных латинских букв, цифр и дефисов, а не «{value}»"
+                )));
             }
         }
-        let runner = Runner { name: &self.name, namespace: &self.namespace };
+        let runner = Runner {
+            name: &self.name,
+            namespace: &self.namespace,
+        };
         let mut objects = runner.objects(operators, None);
         let users = Value::from_iter(operators.iter().map(Operator::user));
         let mut global = vec![rule("", "users", users, &["impersonate"])];
-        let mut local = vec![rule("coordination.k8s.io", "leases", json!([self.name]), &["get", "patch"])];
-        if operators.iter().any(|operator| !operator.handlers.checks.is_empty()) {
-            global.push(rule("admissionregistration.k8s.io", "validatingwebhookconfigurations", json!([runner.global_name()]), &["get", "patch"]));
-            local.push(rule("", "secrets", json!([runner.secret()]), &["get", "patch"]));
+        let mut local = vec![rule(
+            "coordination.k8s.io",
+            "leases",
+            json!([self.name]),
+            &["get", "patch"],
+        )];
+        if operators
+            .iter()
+            .any(|operator| !operator.handlers.checks.is_empty())
+        {
+            global.push(rule(
+                "admissionregistration.k8s.io",
+                "validatingwebhookconfigurations",
+                json!([runner.global_name()]),
+                &["get", "patch"],
+            ));
+            local.push(rule(
+                "",
+                "secrets",
+                json!([runner.secret()]),
+                &["get", "patch"],
+            ));
             let mut service = runner.object("v1", "Service", &self.name);
             service["spec"] = json!({"selector": self.labels(), "ports": [{"name": "checks", "port": 443, "targetPort": WEBHOOK_PORT}]});
             objects.push(service);
         }
-        let account = json!({"kind": "ServiceAccount", "name": self.name, "namespace": self.namespace});
+        let account =
+            json!({"kind": "ServiceAccount", "name": self.name, "namespace": self.namespace});
         objects.push(runner.object("v1", "ServiceAccount", &self.name));
-        objects.extend(role("ClusterRole", json!({"name": runner.global_name()}), global, account.clone()));
-        objects.extend(role("Role", json!({"name": self.name, "namespace": self.namespace}), local, account));
+        objects.extend(role(
+            "ClusterRole",
+            json!({"name": runner.global_name()}),
+            global,
+            account.clone(),
+        ));
+        objects.extend(role(
+            "Role",
+            json!({"name": self.name, "namespace": self.namespace}),
+            local,
+            account,
+        ));
         let mut deployment = runner.object("apps/v1", "Deployment", &self.name);
         deployment["spec"] = json!({"replicas": self.replicas, "selector": {"matchLabels": self.labels()}, "template": {"metadata": {"labels": self.labels()}, "spec": self.pod()}});
         objects.push(deployment);
@@ -155,11 +220,22 @@ impl Package {
     }
 
     fn pod(&self) -> Value {
-        let mut args = vec!["operate".to_owned(), "/obrabotki".into(), "--in-pod".into(), format!("--name={}", self.name), format!("--checks-address=[::]:{WEBHOOK_PORT}"), format!("--probes-address=[::]:{PROBE_PORT}")];
+        let mut args = vec![
+            "operate".to_owned(),
+            "/obrabotki".into(),
+            "--in-pod".into(),
+            format!("--name={}", self.name),
+            format!("--checks-address=[::]:{WEBHOOK_PORT}"),
+            format!("--probes-address=[::]:{PROBE_PORT}"),
+        ];
         args.extend(self.schedules_at_start.then(|| "--at-once".to_owned()));
         // Each thread's own arena would keep what the largest call on it once needed.
         let mut env = BTreeMap::from([("MALLOC_ARENA_MAX", "2")]);
-        env.extend(self.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        env.extend(
+            self.env
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.as_str())),
+        );
         let probe = |path: &str, period: u32| json!({"httpGet": {"path": path, "port": PROBE_PORT}, "periodSeconds": period, "timeoutSeconds": 10, "failureThreshold": 10});
         json!({
             "serviceAccountName": self.name,

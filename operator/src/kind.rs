@@ -15,7 +15,10 @@ pub(crate) struct Kind {
 
 impl Kind {
     pub fn new(api_version: &str, name: &str) -> Self {
-        Self { api_version: api_version.to_owned(), name: name.to_owned() }
+        Self {
+            api_version: api_version.to_owned(),
+            name: name.to_owned(),
+        }
     }
 
     pub fn of(object: &Value) -> Self {
@@ -26,7 +29,12 @@ impl Kind {
     pub fn parse(written: &str) -> Result<Self> {
         let spelled = manifest::api_domain(written.trim());
         let (version, word) = spelled.rsplit_once('/').unwrap_or(("", &spelled));
-        let is_word = |part: &str| part.starts_with(|first: char| first.is_ascii_alphanumeric()) && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+        let is_word = |part: &str| {
+            part.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && part
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte))
+        };
         let is_version = version.split('/').count() <= 2 && version.split('/').all(is_word);
         match manifest::Kind::named(word) {
             Some(known) if version.is_empty() => Ok(Self::new(known.api_version, known.kind)),
@@ -47,7 +55,9 @@ impl Kind {
     }
 
     fn split(&self) -> (&str, &str) {
-        self.api_version.rsplit_once('/').unwrap_or(("", &self.api_version))
+        self.api_version
+            .rsplit_once('/')
+            .unwrap_or(("", &self.api_version))
     }
 
     pub fn group(&self) -> &str {
@@ -64,7 +74,14 @@ impl Kind {
         match self.known() {
             Some(known) => known.resource.to_owned(),
             None if self.name == self.name.to_lowercase() => self.name.clone(),
-            None => ApiResource::from_gvk(&GroupVersionKind::gvk(self.group(), self.version(), &self.name)).plural,
+            None => {
+                ApiResource::from_gvk(&GroupVersionKind::gvk(
+                    self.group(),
+                    self.version(),
+                    &self.name,
+                ))
+                .plural
+            }
         }
     }
 }

@@ -43,13 +43,18 @@ impl Election {
                 }
                 let began = Instant::now();
                 match is_free || since.elapsed() >= TERM {
-                    true => self.sign(&lease, &self.candidate).await.map(|_| Some(began)),
+                    true => self
+                        .sign(&lease, &self.candidate)
+                        .await
+                        .map(|_| Some(began)),
                     false => Ok(None),
                 }
             };
             match attempt.await {
                 Ok(Some(began)) => return began,
-                Err(error) if !has_code(&error, 409) => tracing::warn!("монопольный режим не установлен: {}", explain(&error)),
+                Err(error) if !has_code(&error, 409) => {
+                    tracing::warn!("монопольный режим не установлен: {}", explain(&error))
+                }
                 _ => {}
             }
             sleep(LOOK).await;
@@ -74,7 +79,9 @@ impl Election {
             };
             match timeout_at(renewed + GIVE_UP, renewal).await {
                 Ok((asked, Ok(true))) => renewed = asked,
-                Ok((_, Err(error))) => tracing::warn!("монопольный режим не продлён: {}", explain(&error)),
+                Ok((_, Err(error))) => {
+                    tracing::warn!("монопольный режим не продлён: {}", explain(&error))
+                }
                 Ok((_, Ok(false))) | Err(_) => return,
             }
         }

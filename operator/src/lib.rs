@@ -68,7 +68,9 @@ fn items(value: &serde_json::Value) -> &[serde_json::Value] {
 fn spelled<'k>(word: &str, known: &[&'k str]) -> Option<&'k str> {
     let loose = |name: &str| bsl::fold(name).replace('ё', "е");
     let word = loose(word);
-    let found = known.iter().find(|names| names.split(' ').any(|name| loose(name) == word));
+    let found = known
+        .iter()
+        .find(|names| names.split(' ').any(|name| loose(name) == word));
     found.map(|names| russian(names))
 }
 
@@ -81,16 +83,24 @@ fn choose<'k>(what: &str, word: &str, known: &[&'k str]) -> bsl::Result<&'k str>
     spelled(word, known).ok_or_else(|| {
         let names = Vec::from_iter(known.iter().map(|names| russian(names)));
         let error = bsl::Error::new(format!("{what} ({word})"));
-        error.hint(format!("здесь бывают: {}", names.join(", "))).suggest(word, names)
+        error
+            .hint(format!("здесь бывают: {}", names.join(", ")))
+            .suggest(word, names)
     })
 }
 
 /// An error with its causes, without those that an outer message already quotes.
 fn with_causes(error: &dyn std::error::Error) -> String {
     let causes = std::iter::successors(error.source(), |cause| cause.source());
-    causes.map(ToString::to_string).fold(error.to_string(), |said, cause| {
-        if said.contains(&cause) { said } else { format!("{said}: {cause}") }
-    })
+    causes
+        .map(ToString::to_string)
+        .fold(error.to_string(), |said, cause| {
+            if said.contains(&cause) {
+                said
+            } else {
+                format!("{said}: {cause}")
+            }
+        })
 }
 
 /// The first 16 hex digits of a SHA-256.

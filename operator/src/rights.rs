@@ -9,7 +9,15 @@ use crate::handlers::{Handlers, words};
 use crate::kind::Kind;
 use crate::{GROUP, choose};
 
-const ACTIONS: [&str; 7] = ["Получение Get", "Чтение Read", "Проведение Apply", "Удаление Delete", "ЗаписьСостояния WriteStatus", "ВыполнениеКоманд Exec", "ЧтениеЖурнала ReadLog"];
+const ACTIONS: [&str; 7] = [
+    "Получение Get",
+    "Чтение Read",
+    "Проведение Apply",
+    "Удаление Delete",
+    "ЗаписьСостояния WriteStatus",
+    "ВыполнениеКоманд Exec",
+    "ЧтениеЖурнала ReadLog",
+];
 const READ: &[&str] = &["get", "list", "watch"];
 
 /// Verbs by group and resource.
@@ -18,12 +26,16 @@ pub(crate) struct Rights(BTreeMap<(String, String), BTreeSet<&'static str>>);
 
 impl Rights {
     fn grant(&mut self, kind: &Kind, subresource: &str, verbs: &[&'static str]) {
-        self.0.entry((kind.group().to_owned(), kind.plural() + subresource)).or_default().extend(verbs);
+        self.0
+            .entry((kind.group().to_owned(), kind.plural() + subresource))
+            .or_default()
+            .extend(verbs);
     }
 
     pub fn declare(&mut self, kinds: &str, actions: &str) -> Result<()> {
         if words(kinds).next().is_none() || words(actions).next().is_none() {
-            return Err(Error::new("В правах нужны и виды, и действия").hint("например: &Права(\"Под, Услуга\", \"Чтение\")"));
+            return Err(Error::new("В правах нужны и виды, и действия")
+                .hint("например: &Права(\"Под, Услуга\", \"Чтение\")"));
         }
         for action in words(actions) {
             let action = choose("Неизвестное действие", action, &ACTIONS)?;
@@ -37,17 +49,26 @@ impl Rights {
                 _ => ("/log", &["get"]),
             };
             for word in words(kinds) {
-                if matches!(subresource, "/exec" | "/log") && Kind::parse(word).ok() != Some(Kind::new("v1", "Pod")) {
-                    return Err(Error::new(format!("Действие {action} бывает только у вида Под")));
+                if matches!(subresource, "/exec" | "/log")
+                    && Kind::parse(word).ok() != Some(Kind::new("v1", "Pod"))
+                {
+                    return Err(Error::new(format!(
+                        "Действие {action} бывает только у вида Под"
+                    )));
                 } else if word != "*" {
                     self.grant(&Kind::parse(word)?, subresource, verbs);
                 } else if matches!(action, "Получение" | "Чтение") {
                     // Not RBAC's own `*`: its `get` would open every pod through exec and the nodes' proxy.
-                    let standard = manifest::Kind::all().iter().map(|known| Kind::new(known.api_version, known.kind));
-                    let all = standard.filter(|kind| kind.group() != GROUP).chain([Kind::new(&format!("{GROUP}/v1"), "*")]);
+                    let standard = manifest::Kind::all()
+                        .iter()
+                        .map(|known| Kind::new(known.api_version, known.kind));
+                    let all = standard
+                        .filter(|kind| kind.group() != GROUP)
+                        .chain([Kind::new(&format!("{GROUP}/v1"), "*")]);
                     all.for_each(|kind| self.grant(&kind, "", verbs));
                 } else {
-                    return Err(Error::new("Все виды сразу можно только читать").hint("перечислите виды, которые обработка меняет"));
+                    return Err(Error::new("Все виды сразу можно только читать")
+                        .hint("перечислите виды, которые обработка меняет"));
                 }
             }
         }
@@ -57,7 +78,11 @@ impl Rights {
     /// The rules of the operator's ClusterRole.
     pub fn rules(handlers: &Handlers) -> Vec<Value> {
         let mut rights = handlers.rights.clone();
-        rights.grant(&Kind::new("events.k8s.io/v1", "Event"), "", &["create", "get", "patch"]);
+        rights.grant(
+            &Kind::new("events.k8s.io/v1", "Event"),
+            "",
+            &["create", "get", "patch"],
+        );
         for reconciler in &handlers.reconcilers {
             let kind = &reconciler.kind;
             for watched in reconciler.watches.iter().chain([kind]) {
@@ -70,7 +95,11 @@ impl Rights {
                 rights.grant(kind, "", &["patch"]);
             }
             for owned in &reconciler.owns {
-                rights.grant(owned, "", &["get", "list", "watch", "create", "patch", "delete"]);
+                rights.grant(
+                    owned,
+                    "",
+                    &["get", "list", "watch", "create", "patch", "delete"],
+                );
                 // Some clusters ask for this of whoever sets blockOwnerDeletion.
                 rights.grant(kind, "/finalizers", &["update"]);
             }

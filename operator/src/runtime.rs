@@ -68,11 +68,27 @@ pub(crate) struct Shared {
 
 /// Runs `operators` until `stop` completes. Trouble with the cluster after the start is logged and
 /// outlived. The process must have a default rustls provider.
-pub async fn run(client: kube::Client, operators: Vec<Operator>, options: Options, stop: impl Future<Output = ()>) -> Result<(), Error> {
+pub async fn run(
+    client: kube::Client,
+    operators: Vec<Operator>,
+    options: Options,
+    stop: impl Future<Output = ()>,
+) -> Result<(), Error> {
     Operator::check_together(&operators)?;
-    let (name, namespace) = (crate::folder::word(&options.name), manifest::api_name(&options.namespace));
-    let (api, runner) = (Api::new(client), Runner { name: &name, namespace: &namespace });
-    let has_checks = operators.iter().any(|operator| !operator.handlers.checks.is_empty());
+    let (name, namespace) = (
+        crate::folder::word(&options.name),
+        manifest::api_name(&options.namespace),
+    );
+    let (api, runner) = (
+        Api::new(client),
+        Runner {
+            name: &name,
+            namespace: &namespace,
+        },
+    );
+    let has_checks = operators
+        .iter()
+        .any(|operator| !operator.handlers.checks.is_empty());
     let checks = listen(Some(options.checks_address).filter(|_| has_checks)).await?;
     let probes = listen(options.probes_address).await?;
     let machine = std::env::var("HOSTNAME").unwrap_or_else(|_| name.clone());
@@ -80,19 +96,51 @@ pub async fn run(client: kube::Client, operators: Vec<Operator>, options: Option
         // A pod's name is unique, and lets a restarted container take its lease back at once.
         Placement::Pod => (format!("{name}.{namespace}.svc"), machine),
         Placement::Outside { advertised } => {
-            let own = checks.as_ref().and_then(|listener| listener.local_addr().ok());
-            let authority = advertised.clone().unwrap_or_else(|| own.unwrap_or(options.checks_address).to_string());
-            let parsed: http::uri::Authority = authority.parse().map_err(|_| Error::Invalid(format!("адрес проверок пишется как узел:порт, а не «{authority}»")))?;
-            install(&api, &runner.objects(&operators, Some(&format!("https://{parsed}")))).await?;
-            (parsed.host().trim_matches(['[', ']']).to_owned(), format!("{machine}_{}", uuid::Uuid::new_v4().simple()))
+            let own = checks
+                .as_ref()
+                .and_then(|listener| listener.local_addr().ok());
+            let authority = advertised
+                .clone()
+                .unwrap_or_else(|| own.unwrap_or(options.checks_address).to_string());
+            let parsed: http::uri::Authority = authority.parse().map_err(|_| {
+                Error::Invalid(format!(
+                    "адрес проверок пишется как узел:порт, а не «{authority}»"
+                ))
+            })?;
+            install(
+                &api,
+                &runner.objects(&operators, Some(&format!("https://{parsed}"))),
+            )
+            .await?;
+            (
+                parsed.host().trim_matches(['[', ']']).to_owned(),
+                format!("{machine}_{}", uuid::Uuid::new_v4().simple()),
+            )
         }
     };
 
     let metrics = Arc::new(Metrics::new());
     let share = |operator: Operator| {
-        let mirrors = operator.handlers.reconcilers.iter().map(|reconciler| Mirror::new(reconciler.kind.clone())).collect();
-        let (api, turns, clock) = (api.as_user(&operator.user()), Turns::default(), options.clock.clone());
-        Arc::new(Shared { operator, api, mirrors, turns, clock, metrics: metrics.clone(), instance: instance.clone() })
+        let mirrors = operator
+            .handlers
+            .reconcilers
+            .iter()
+            .map(|reconciler| Mirror::new(reconciler.kind.clone()))
+            .collect();
+        let (api, turns, clock) = (
+            api.as_user(&operator.user()),
+            Turns::default(),
+            options.clock.clone(),
+        );
+        Arc::new(Shared {
+            operator,
+            api,
+            mirrors,
+            turns,
+            clock,
+            metrics: metrics.clone(),
+            instance: instance.clone(),
+        })
     };
     let operators = Vec::from_iter(operators.into_iter().map(share));
     let mut tasks = JoinSet::new();
@@ -102,53 +150,109 @@ pub async fn run(client: kube::Client, operators: Vec<Operator>, options: Option
             tasks.spawn(async move { shared.mirrors[index].follow(&shared.api).await });
         }
     }
-    let configuration = format!("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/{}", runner.global_name());
+    let configuration = format!(
+        "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/{}",
+        runner.global_name()
+    );
     let presented = checks.map(|listener| {
         let (presented, routes) = (Presented::default(), Arc::new(Routes::new(&operators)));
         let secret = format!("/api/v1/namespaces/{namespace}/secrets/{}", runner.secret());
-        tasks.spawn(Keeper { api: api.clone(), secret, configuration: configuration.clone(), host, presented: presented.clone() }.keep());
-        tasks.spawn(server::serve(listener, Some(presented.clone()), move |request| routes.clone().answer(request)));
+        tasks.spawn(
+            Keeper {
+                api: api.clone(),
+                secret,
+                configuration: configuration.clone(),
+                host,
+                presented: presented.clone(),
+            }
+            .keep(),
+        );
+        tasks.spawn(server::serve(
+            listener,
+            Some(presented.clone()),
+            move |request| routes.clone().answer(request),
+        ));
         presented
     });
-    let health = Arc::new(Health { operators: operators.clone(), presented, metrics: metrics.clone() });
+    let health = Arc::new(Health {
+        operators: operators.clone(),
+        presented,
+        metrics: metrics.clone(),
+    });
     if let Some(listener) = probes {
         let health = health.clone();
-        tasks.spawn(server::serve(listener, None, move |request| std::future::ready(health.answer(request.uri().path()))));
+        tasks.spawn(server::serve(listener, None, move |request| {
+            std::future::ready(health.answer(request.uri().path()))
+        }));
     }
     tasks.spawn(health.announce());
 
-    let election = Election { api: api.clone(), path: format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"), candidate: instance };
+    let election = Election {
+        api: api.clone(),
+        path: format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"),
+        candidate: instance,
+    };
     tokio::select! {
         () = stop => {}
         () = campaign(&election, &operators, &metrics, options.schedules_at_start) => {}
     }
     election.resign().await;
     if has_checks && matches!(options.placement, Placement::Outside { .. }) {
-        api.delete(&configuration, Value::Null).await.map_err(|cause| Error::Cluster { step: "снять проверки".into(), source: cause.into() })?;
+        api.delete(&configuration, Value::Null)
+            .await
+            .map_err(|cause| Error::Cluster {
+                step: "снять проверки".into(),
+                source: cause.into(),
+            })?;
     }
     Ok(())
 }
 
 async fn listen(address: Option<SocketAddr>) -> Result<Option<TcpListener>, Error> {
-    let Some(address) = address else { return Ok(None) };
+    let Some(address) = address else {
+        return Ok(None);
+    };
     let bound = match TcpListener::bind(address).await {
         // A kernel may have no IPv6.
-        Err(_) if address.ip().is_unspecified() => TcpListener::bind((Ipv4Addr::UNSPECIFIED, address.port())).await,
+        Err(_) if address.ip().is_unspecified() => {
+            TcpListener::bind((Ipv4Addr::UNSPECIFIED, address.port())).await
+        }
         bound => bound,
     };
-    bound.map(Some).map_err(|cause| Error::Invalid(format!("не удалось занять адрес {address}: {cause}; выберите другой")))
+    bound.map(Some).map_err(|cause| {
+        Error::Invalid(format!(
+            "не удалось занять адрес {address}: {cause}; выберите другой"
+        ))
+    })
 }
 
 async fn install(api: &Api, objects: &[Value]) -> Result<(), Error> {
     for object in objects {
-        let failed = |cause: kube::Error| Error::Cluster { step: format!("записать {} {}", Kind::of(object).title(), text(&object["metadata"]["name"])), source: cause.into() };
+        let failed = |cause: kube::Error| Error::Cluster {
+            step: format!(
+                "записать {} {}",
+                Kind::of(object).title(),
+                text(&object["metadata"]["name"])
+            ),
+            source: cause.into(),
+        };
         api.apply(object, "obrabotchik").await.map_err(failed)?;
     }
-    for definition in objects.iter().filter(|object| object["kind"] == "CustomResourceDefinition") {
-        let kind = Kind::new(&format!("{}/v1", crate::GROUP), text(&definition["spec"]["names"]["kind"]));
+    for definition in objects
+        .iter()
+        .filter(|object| object["kind"] == "CustomResourceDefinition")
+    {
+        let kind = Kind::new(
+            &format!("{}/v1", crate::GROUP),
+            text(&definition["spec"]["names"]["kind"]),
+        );
         // A kind that is still not served after this is reported by its watch.
         for _ in 0..100 {
-            if !api.discover(&kind).await.is_err_and(|error| has_code(&error, 404)) {
+            if !api
+                .discover(&kind)
+                .await
+                .is_err_and(|error| has_code(&error, 404))
+            {
                 break;
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -158,7 +262,12 @@ async fn install(api: &Api, objects: &[Value]) -> Result<(), Error> {
 }
 
 /// Leads whenever it can. The end of a term also ends the calls in progress.
-async fn campaign(election: &Election, operators: &[Arc<Shared>], metrics: &Metrics, at_once: bool) {
+async fn campaign(
+    election: &Election,
+    operators: &[Arc<Shared>],
+    metrics: &Metrics,
+    at_once: bool,
+) {
     loop {
         let began = election.win().await;
         tracing::info!("монопольный режим установлен");
@@ -189,23 +298,41 @@ impl Health {
     /// A replica is ready when it sees its objects and can answer checks, whether or not it leads.
     fn is_ready(&self) -> bool {
         let mut mirrors = self.operators.iter().flat_map(|shared| &shared.mirrors);
-        mirrors.all(Mirror::is_filled) && self.presented.as_ref().is_none_or(|presented| presented.read().unwrap().is_some())
+        mirrors.all(Mirror::is_filled)
+            && self
+                .presented
+                .as_ref()
+                .is_none_or(|presented| presented.read().unwrap().is_some())
     }
 
     async fn announce(self: Arc<Self>) {
         while !self.is_ready() {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        let titles = Vec::from_iter(self.operators.iter().map(|shared| shared.operator.title.as_str()));
+        let titles = Vec::from_iter(
+            self.operators
+                .iter()
+                .map(|shared| shared.operator.title.as_str()),
+        );
         tracing::info!("обработки запущены: {}", titles.join(", "));
     }
 
     fn answer(&self, path: &str) -> Reply {
         match path {
-            "/readyz" if !self.is_ready() => reply(StatusCode::SERVICE_UNAVAILABLE, "text/plain", "starting"),
+            "/readyz" if !self.is_ready() => {
+                reply(StatusCode::SERVICE_UNAVAILABLE, "text/plain", "starting")
+            }
             "/readyz" | "/healthz" => reply(StatusCode::OK, "text/plain", "ok"),
-            "/metrics" => reply(StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", self.metrics.text()),
-            _ => reply(StatusCode::NOT_FOUND, "text/plain", "there are /healthz, /readyz and /metrics"),
+            "/metrics" => reply(
+                StatusCode::OK,
+                "application/openmetrics-text; version=1.0.0; charset=utf-8",
+                self.metrics.text(),
+            ),
+            _ => reply(
+                StatusCode::NOT_FOUND,
+                "text/plain",
+                "there are /healthz, /readyz and /metrics",
+            ),
         }
     }
 }

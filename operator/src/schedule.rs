@@ -31,22 +31,38 @@ impl Timetable {
     }
 
     pub fn after(&self, time: DateTime) -> Option<DateTime> {
-        self.0.find_next_occurrence(&Reading(time), false).ok().map(|next| next.0)
+        self.0
+            .find_next_occurrence(&Reading(time), false)
+            .ok()
+            .map(|next| next.0)
     }
 }
 
 /// Runs one schedule for ever. Times that pass during a run, or in one jump of the clock, make one run.
-pub(crate) async fn keep(shared: Arc<Shared>, index: usize, at_once: bool, stop: CancellationToken) {
+pub(crate) async fn keep(
+    shared: Arc<Shared>,
+    index: usize,
+    at_once: bool,
+    stop: CancellationToken,
+) {
     let schedule = &shared.operator.handlers.schedules[index];
     let now = || TimeZone::system().to_datetime(shared.clock.now());
-    let mut due = if at_once { Some(now()) } else { schedule.timetable.after(now()) };
+    let mut due = if at_once {
+        Some(now())
+    } else {
+        schedule.timetable.after(now())
+    };
     loop {
         let time = now();
         if due.is_some_and(|due| due <= time) {
             due = schedule.timetable.after(time);
             let outcome = session::call(&shared, &schedule.procedure, Call::Scheduled, &stop).await;
             if let Verdict::Failed(cause) = outcome.verdict {
-                tracing::error!("{}: {}: {cause}", shared.operator.title, schedule.procedure.name);
+                tracing::error!(
+                    "{}: {}: {cause}",
+                    shared.operator.title,
+                    schedule.procedure.name
+                );
             }
         }
         // The clock may be set, or the machine may sleep.
@@ -61,9 +77,19 @@ struct Reading(DateTime);
 impl CronDateTime for Reading {
     fn to_civil(&self) -> CivilDateTime {
         let Self(time) = self;
-        let [month, day, hour, minute, second] = [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|part| part as u32);
+        let [month, day, hour, minute, second] = [
+            time.month(),
+            time.day(),
+            time.hour(),
+            time.minute(),
+            time.second(),
+        ]
+        .map(|part| part as u32);
         let date = croner::CivilDate::from_parts_unchecked(time.year().into(), month, day);
-        CivilDateTime::new(date, croner::CivilTime::from_parts_unchecked(hour, minute, second))
+        CivilDateTime::new(
+            date,
+            croner::CivilTime::from_parts_unchecked(hour, minute, second),
+        )
     }
 
     fn civil_weekday(&self) -> Weekday {
@@ -71,13 +97,24 @@ impl CronDateTime for Reading {
     }
 
     fn resolve_civil(&self, civil: CivilDateTime) -> Result<Resolution<Self>, CronError> {
-        let [month, day, hour, minute, second] = [civil.month(), civil.day(), civil.hour(), civil.minute(), civil.second()].map(|part| part as i8);
+        let [month, day, hour, minute, second] = [
+            civil.month(),
+            civil.day(),
+            civil.hour(),
+            civil.minute(),
+            civil.second(),
+        ]
+        .map(|part| part as i8);
         let time = DateTime::new(civil.year() as i16, month, day, hour, minute, second, 0);
-        time.map(|time| Resolution::Single(Self(time))).map_err(|_| CronError::InvalidDate)
+        time.map(|time| Resolution::Single(Self(time)))
+            .map_err(|_| CronError::InvalidDate)
     }
 
     fn checked_add_seconds(&self, seconds: i64) -> Option<Self> {
-        self.0.checked_add(jiff::SignedDuration::from_secs(seconds)).ok().map(Self)
+        self.0
+            .checked_add(jiff::SignedDuration::from_secs(seconds))
+            .ok()
+            .map(Self)
     }
 
     fn cmp_instant(&self, other: &Self) -> Ordering {

@@ -20,8 +20,11 @@ pub(crate) type Reply = Response<Full<Bytes>>;
 const IDLE: Duration = Duration::from_secs(300);
 
 pub(crate) fn reply(status: StatusCode, content_type: &str, body: impl Into<Bytes>) -> Reply {
-    let head = Response::builder().status(status).header(http::header::CONTENT_TYPE, content_type);
-    head.body(Full::new(body.into())).expect("a valid content type")
+    let head = Response::builder()
+        .status(status)
+        .header(http::header::CONTENT_TYPE, content_type);
+    head.body(Full::new(body.into()))
+        .expect("a valid content type")
 }
 
 /// Serves until it is dropped, over TLS if `tls` is given.
@@ -37,16 +40,30 @@ where
             continue;
         };
         let _ = stream.set_nodelay(true);
-        let (answer, tls) = (answer.clone(), tls.as_ref().map(|presented| presented.read().unwrap().clone()));
-        let service = hyper::service::service_fn(move |request| futures::FutureExt::map(answer(request), Ok::<_, Infallible>));
+        let (answer, tls) = (
+            answer.clone(),
+            tls.as_ref()
+                .map(|presented| presented.read().unwrap().clone()),
+        );
+        let service = hyper::service::service_fn(move |request| {
+            futures::FutureExt::map(answer(request), Ok::<_, Infallible>)
+        });
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(IDLE);
         connections.spawn(async move {
             match tls {
-                None => http.serve_connection(TokioIo::new(stream), service).await.ok(),
+                None => http
+                    .serve_connection(TokioIo::new(stream), service)
+                    .await
+                    .ok(),
                 Some(acceptor) => {
-                    let stream = tokio::time::timeout(IDLE, acceptor?.accept(stream)).await.ok()?.ok()?;
-                    http.serve_connection(TokioIo::new(stream), service).await.ok()
+                    let stream = tokio::time::timeout(IDLE, acceptor?.accept(stream))
+                        .await
+                        .ok()?
+                        .ok()?;
+                    http.serve_connection(TokioIo::new(stream), service)
+                        .await
+                        .ok()
                 }
             }
         });

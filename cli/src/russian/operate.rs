@@ -22,13 +22,27 @@ pub struct Operate {
     #[arg(long = "сразу", visible_alias = "at-once")]
     at_once: bool,
     /// Где принимать проверки заполнения
-    #[arg(long = "адрес-проверок", visible_alias = "checks-address", value_name = "IP:ПОРТ", default_value = "127.0.0.1:0")]
+    #[arg(
+        long = "адрес-проверок",
+        visible_alias = "checks-address",
+        value_name = "IP:ПОРТ",
+        default_value = "127.0.0.1:0"
+    )]
     checks_address: SocketAddr,
     /// Как до проверок добраться серверу API, если он на другой машине
-    #[arg(long = "внешний-адрес", visible_alias = "advertise", value_name = "УЗЕЛ:ПОРТ", conflicts_with = "in_pod")]
+    #[arg(
+        long = "внешний-адрес",
+        visible_alias = "advertise",
+        value_name = "УЗЕЛ:ПОРТ",
+        conflicts_with = "in_pod"
+    )]
     advertised: Option<String>,
     /// Где отвечать на /healthz, /readyz и /metrics
-    #[arg(long = "адрес-проб", visible_alias = "probes-address", value_name = "IP:ПОРТ")]
+    #[arg(
+        long = "адрес-проб",
+        visible_alias = "probes-address",
+        value_name = "IP:ПОРТ"
+    )]
     probes_address: Option<SocketAddr>,
     /// Брать время из файла, где оно записано как 2026-10-25T12:00:00+03:00
     #[arg(long = "часы", visible_alias = "clock", value_name = "ФАЙЛ")]
@@ -47,20 +61,45 @@ impl Operate {
         for folder in &self.folders {
             operators.extend(Operator::load(folder)?);
         }
-        let clock = self.clock.map(Clock::from_file).transpose()?.unwrap_or_default();
+        let clock = self
+            .clock
+            .map(Clock::from_file)
+            .transpose()?
+            .unwrap_or_default();
         let client = global.client().await?;
         let options = Options {
             name: self.name.unwrap_or_else(|| operators[0].name()),
-            namespace: global.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned()),
-            placement: if self.in_pod { Placement::Pod } else { Placement::Outside { advertised: self.advertised } },
+            namespace: global
+                .namespace
+                .clone()
+                .unwrap_or_else(|| client.default_namespace().to_owned()),
+            placement: if self.in_pod {
+                Placement::Pod
+            } else {
+                Placement::Outside {
+                    advertised: self.advertised,
+                }
+            },
             checks_address: self.checks_address,
             probes_address: self.probes_address,
             schedules_at_start: self.at_once,
             clock,
         };
-        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
-        let own = Targets::new().with_target("operator", if self.debug { Level::DEBUG } else { Level::INFO });
-        tracing_subscriber::registry().with(log.with_target(false)).with(own).try_init()?;
+        let log = tracing_subscriber::fmt::layer()
+            .with_writer(std::io::stderr)
+            .with_ansi(false);
+        let own = Targets::new().with_target(
+            "operator",
+            if self.debug {
+                Level::DEBUG
+            } else {
+                Level::INFO
+            },
+        );
+        tracing_subscriber::registry()
+            .with(log.with_target(false))
+            .with(own)
+            .try_init()?;
         Ok(operator::run(client, operators, options, stop_signal()?).await?)
     }
 }

@@ -28,7 +28,12 @@ fn is_newer(object: &Value, than: &Value) -> bool {
 /// Passes on a kind's events for ever. The kind need not be served yet.
 pub(super) async fn watch<K>(api: &Api, kind: &Kind, mut each: impl FnMut(Event<K>))
 where
-    K: kube::Resource<DynamicType = ApiResource> + Clone + serde::de::DeserializeOwned + std::fmt::Debug + Send + 'static,
+    K: kube::Resource<DynamicType = ApiResource>
+        + Clone
+        + serde::de::DeserializeOwned
+        + std::fmt::Debug
+        + Send
+        + 'static,
 {
     let mut said = String::new();
     let mut complain = |cause: String| {
@@ -44,9 +49,17 @@ where
         }
         tokio::time::sleep(Duration::from_secs(5)).await;
     };
-    let described = ApiResource { group: kind.group().into(), version: kind.version().into(), api_version: kind.api_version.clone(), kind: resource.kind.name, plural: resource.plural };
+    let described = ApiResource {
+        group: kind.group().into(),
+        version: kind.version().into(),
+        api_version: kind.api_version.clone(),
+        kind: resource.kind.name,
+        plural: resource.plural,
+    };
     let objects = kube::Api::<K>::all_with(api.client.clone(), &described);
-    let mut events = watcher::watcher(objects, watcher::Config::default().page_size(200)).default_backoff().boxed();
+    let mut events = watcher::watcher(objects, watcher::Config::default().page_size(200))
+        .default_backoff()
+        .boxed();
     while let Some(event) = events.next().await {
         match event {
             Ok(event) => each(event),
@@ -65,7 +78,8 @@ struct State {
 impl State {
     fn tell<'k>(&self, keys: impl IntoIterator<Item = &'k Key>) {
         if let Some(listener) = &self.listener {
-            keys.into_iter().for_each(|key| drop(listener.send(Wake::Changed(key.clone()))));
+            keys.into_iter()
+                .for_each(|key| drop(listener.send(Wake::Changed(key.clone()))));
         }
     }
 }
@@ -77,7 +91,10 @@ pub(crate) struct Mirror {
 
 impl Mirror {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, state: Mutex::default() }
+        Self {
+            kind,
+            state: Mutex::default(),
+        }
     }
 
     pub fn is_filled(&self) -> bool {
@@ -85,11 +102,26 @@ impl Mirror {
     }
 
     pub fn all(&self) -> Option<Vec<Arc<Value>>> {
-        Some(self.state.lock().unwrap().objects.as_ref()?.values().cloned().collect())
+        Some(
+            self.state
+                .lock()
+                .unwrap()
+                .objects
+                .as_ref()?
+                .values()
+                .cloned()
+                .collect(),
+        )
     }
 
     pub(super) fn get(&self, key: &Key) -> Option<Arc<Value>> {
-        self.state.lock().unwrap().objects.as_ref()?.get(key).cloned()
+        self.state
+            .lock()
+            .unwrap()
+            .objects
+            .as_ref()?
+            .get(key)
+            .cloned()
     }
 
     /// Tells `listener` of every object now, and of each change from now on.
@@ -102,7 +134,10 @@ impl Mirror {
     /// Takes the answer to our own write, so that no handler sees the object as it was before it.
     pub(super) fn refresh(&self, object: Arc<Value>) {
         let mut state = self.state.lock().unwrap();
-        let known = state.objects.as_mut().and_then(|objects| objects.get_mut(&Key::of(&object)));
+        let known = state
+            .objects
+            .as_mut()
+            .and_then(|objects| objects.get_mut(&Key::of(&object)));
         if let Some(known) = known.filter(|known| is_newer(&object, known)) {
             *known = object;
         }
@@ -127,7 +162,10 @@ impl Mirror {
             Event::Apply(object) => {
                 let ((key, object), mut state) = (entry(object), self.state.lock().unwrap());
                 let objects = state.objects.get_or_insert_default();
-                if objects.get(&key).is_none_or(|known| is_newer(&object, known)) {
+                if objects
+                    .get(&key)
+                    .is_none_or(|known| is_newer(&object, known))
+                {
                     objects.insert(key.clone(), object);
                     state.tell([&key]);
                 }

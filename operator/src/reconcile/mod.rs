@@ -37,7 +37,8 @@ struct Key {
 
 impl Key {
     fn of(object: &Value) -> Self {
-        let [namespace, name] = ["namespace", "name"].map(|field| text(&object["metadata"][field]).to_owned());
+        let [namespace, name] =
+            ["namespace", "name"].map(|field| text(&object["metadata"][field]).to_owned());
         Self { namespace, name }
     }
 }
@@ -60,7 +61,10 @@ pub(crate) struct Turns {
 
 impl Default for Turns {
     fn default() -> Self {
-        Self { brisk: Semaphore::new(16), all: Semaphore::new(128) }
+        Self {
+            brisk: Semaphore::new(16),
+            all: Semaphore::new(128),
+        }
     }
 }
 
@@ -94,12 +98,21 @@ impl Bell {
 
 /// Serves one reconciler until it is dropped.
 pub(crate) async fn lead(shared: Arc<Shared>, index: usize, term: CancellationToken) {
-    let (reconciler, mirror) = (&shared.operator.handlers.reconcilers[index], &shared.mirrors[index]);
+    let (reconciler, mirror) = (
+        &shared.operator.handlers.reconcilers[index],
+        &shared.mirrors[index],
+    );
     let (sender, mut wakes) = mpsc::unbounded_channel();
     let mut watches = JoinSet::new();
     for (kinds, is_owned) in [(&reconciler.owns, true), (&reconciler.watches, false)] {
         for kind in kinds {
-            watches.spawn(relay(shared.clone(), index, kind.clone(), is_owned, sender.clone()));
+            watches.spawn(relay(
+                shared.clone(),
+                index,
+                kind.clone(),
+                is_owned,
+                sender.clone(),
+            ));
         }
     }
     mirror.report_to(sender.clone());
@@ -123,13 +136,22 @@ pub(crate) async fn lead(shared: Arc<Shared>, index: usize, term: CancellationTo
                 None => {}
             },
             Wake::Owner(key) => bells.get(&key).into_iter().for_each(|bell| bell.ring(true)),
-            Wake::AllBut(cause) => bells.iter().filter(|(key, _)| cause.as_ref() != Some(key)).for_each(|(_, bell)| bell.ring(true)),
+            Wake::AllBut(cause) => bells
+                .iter()
+                .filter(|(key, _)| cause.as_ref() != Some(key))
+                .for_each(|(_, bell)| bell.ring(true)),
         }
     }
 }
 
 /// Turns changes of another kind into wakes.
-async fn relay(shared: Arc<Shared>, index: usize, kind: Kind, is_owned: bool, wakes: UnboundedSender<Wake>) {
+async fn relay(
+    shared: Arc<Shared>,
+    index: usize,
+    kind: Kind,
+    is_owned: bool,
+    wakes: UnboundedSender<Wake>,
+) {
     let own = &shared.mirrors[index].kind;
     let send = |wake| drop(wakes.send(wake));
     let each = |event: Event<PartialObjectMeta<DynamicObject>>| match event {
@@ -139,13 +161,25 @@ async fn relay(shared: Arc<Shared>, index: usize, kind: Kind, is_owned: bool, wa
         Event::Apply(object) | Event::Delete(object) => {
             let namespace = object.metadata.namespace.unwrap_or_default();
             if !is_owned {
-                let key = Key { namespace, name: object.metadata.name.unwrap_or_default() };
+                let key = Key {
+                    namespace,
+                    name: object.metadata.name.unwrap_or_default(),
+                };
                 return send(Wake::AllBut(Some(key).filter(|_| kind == *own)));
             }
-            for owner in object.metadata.owner_references.into_iter().flatten().filter(|owner| owner.kind == own.name) {
+            for owner in object
+                .metadata
+                .owner_references
+                .into_iter()
+                .flatten()
+                .filter(|owner| owner.kind == own.name)
+            {
                 // The owner is in the same namespace, or in none.
                 for namespace in [namespace.clone(), String::new()] {
-                    send(Wake::Owner(Key { namespace, name: owner.name.clone() }));
+                    send(Wake::Owner(Key {
+                        namespace,
+                        name: owner.name.clone(),
+                    }));
                 }
             }
         }
@@ -154,11 +188,20 @@ async fn relay(shared: Arc<Shared>, index: usize, kind: Kind, is_owned: bool, wa
 }
 
 /// Looks after one object until it is gone.
-async fn tend(shared: Arc<Shared>, index: usize, key: Key, bell: Arc<Bell>, term: CancellationToken) -> Key {
+async fn tend(
+    shared: Arc<Shared>,
+    index: usize,
+    key: Key,
+    bell: Arc<Bell>,
+    term: CancellationToken,
+) -> Key {
     let mirror = &shared.mirrors[index];
     let (mut handled, mut due, mut failures) = (None, Instant::now(), 0);
     loop {
-        let Some(is_new) = mirror.get(&key).map(|object| handled.as_deref() != Some(mirror::version(&object))) else {
+        let Some(is_new) = mirror
+            .get(&key)
+            .map(|object| handled.as_deref() != Some(mirror::version(&object)))
+        else {
             return key;
         };
         if !is_new && !bell.insists.load(Ordering::SeqCst) && Instant::now() < due {
@@ -167,12 +210,26 @@ async fn tend(shared: Arc<Shared>, index: usize, key: Key, bell: Arc<Bell>, term
         }
         let pass = async {
             bell.insists.store(false, Ordering::SeqCst);
-            Some(Box::pin(Pass { shared: &shared, index, term: &term }.over(mirror.get(&key)?)).await)
+            Some(
+                Box::pin(
+                    Pass {
+                        shared: &shared,
+                        index,
+                        term: &term,
+                    }
+                    .over(mirror.get(&key)?),
+                )
+                .await,
+            )
         };
         let Some((version, next)) = shared.turns.take(pass).await else {
             return key;
         };
-        failures = if next == Next::BackOff { failures + 1 } else { 0 };
+        failures = if next == Next::BackOff {
+            failures + 1
+        } else {
+            0
+        };
         handled = Some(version);
         due = Instant::now()
             + match next {

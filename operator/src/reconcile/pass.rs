@@ -38,7 +38,12 @@ impl Pass<'_> {
             // It has changed or gone, and the watch is about to say so.
             Err(error) if has_code(&error, 409) || has_code(&error, 404) => Next::BackOff,
             Err(error) => {
-                tracing::warn!("{}: {}: {}", self.shared.operator.title, session::mention(&object), explain(&error));
+                tracing::warn!(
+                    "{}: {}: {}",
+                    self.shared.operator.title,
+                    session::mention(&object),
+                    explain(&error)
+                );
                 Next::BackOff
             }
         };
@@ -47,7 +52,12 @@ impl Pass<'_> {
 
     async fn attempt(&self, object: &mut Arc<Value>) -> kube::Result<Next> {
         let reconciler = &self.shared.operator.handlers.reconcilers[self.index];
-        let path = self.shared.api.resource(&reconciler.kind).await?.path_of(object);
+        let path = self
+            .shared
+            .api
+            .resource(&reconciler.kind)
+            .await?
+            .path_of(object);
         let finalizer = Value::from(format!("{GROUP}/{}", self.shared.operator.name()));
         let is_held = items(&object["metadata"]["finalizers"]).contains(&finalizer);
         let is_leaving = object["metadata"]["deletionTimestamp"].is_string();
@@ -56,14 +66,25 @@ impl Pass<'_> {
             (true, true, None) => return self.release(&path, &finalizer).await,
             (true, true, Some(procedure)) => procedure,
             (false, false, Some(_)) => {
-                let all = Vec::from_iter(items(&object["metadata"]["finalizers"]).iter().chain([&finalizer]));
-                let patch = json!({"metadata": {"resourceVersion": version(object), "finalizers": all}});
+                let all = Vec::from_iter(
+                    items(&object["metadata"]["finalizers"])
+                        .iter()
+                        .chain([&finalizer]),
+                );
+                let patch =
+                    json!({"metadata": {"resourceVersion": version(object), "finalizers": all}});
                 *object = self.write(&path, &patch).await?;
                 &reconciler.post
             }
             (false, ..) => &reconciler.post,
         };
-        let outcome = session::call(self.shared, procedure, Call::Object(object.clone()), self.term).await;
+        let outcome = session::call(
+            self.shared,
+            procedure,
+            Call::Object(object.clone()),
+            self.term,
+        )
+        .await;
         if is_leaving && outcome.verdict == Verdict::Done {
             return self.release(&path, &finalizer).await;
         }
@@ -79,14 +100,33 @@ impl Pass<'_> {
     async fn release(&self, path: &str, finalizer: &Value) -> kube::Result<Next> {
         let live = self.shared.api.get(path).await?;
         if live["metadata"]["deletionTimestamp"].is_string() {
-            let others = Vec::from_iter(items(&live["metadata"]["finalizers"]).iter().filter(|other| *other != finalizer));
-            self.write(path, &json!({"metadata": {"resourceVersion": version(&live), "finalizers": others}})).await?;
+            let others = Vec::from_iter(
+                items(&live["metadata"]["finalizers"])
+                    .iter()
+                    .filter(|other| *other != finalizer),
+            );
+            self.write(
+                path,
+                &json!({"metadata": {"resourceVersion": version(&live), "finalizers": others}}),
+            )
+            .await?;
         }
         Ok(Next::Rest)
     }
 
-    async fn report(&self, path: &str, object: &mut Arc<Value>, outcome: Outcome, is_leaving: bool) -> kube::Result<Next> {
-        let Outcome { mut verdict, again, written, status } = outcome;
+    async fn report(
+        &self,
+        path: &str,
+        object: &mut Arc<Value>,
+        outcome: Outcome,
+        is_leaving: bool,
+    ) -> kube::Result<Next> {
+        let Outcome {
+            mut verdict,
+            again,
+            written,
+            status,
+        } = outcome;
         let before = written.unwrap_or_else(|| object.clone());
         let wanted = status.as_ref().unwrap_or(&before["status"]);
         let mut settled = self.write_status(path, &before, wanted, &verdict).await;
@@ -94,7 +134,9 @@ impl Pass<'_> {
             && (has_code(error, 422) || has_code(error, 403))
         {
             verdict = Verdict::Failed(format!("Состояние не записано: {}", explain(error)));
-            settled = self.write_status(path, &before, &before["status"], &verdict).await;
+            settled = self
+                .write_status(path, &before, &before["status"], &verdict)
+                .await;
         }
         *object = settled?.unwrap_or(before);
         let after = |usual| Next::After(again.unwrap_or(Duration::from_secs(usual)));
@@ -106,7 +148,11 @@ impl Pass<'_> {
             (Verdict::Failed(cause), false) => ("ОшибкаПроведения", cause, Next::BackOff),
             (Verdict::Failed(cause), true) => ("ОшибкаУдаления", cause, Next::BackOff),
         };
-        tracing::warn!("{}: {}: {reason}: {note}", self.shared.operator.title, session::mention(object));
+        tracing::warn!(
+            "{}: {}: {reason}: {note}",
+            self.shared.operator.title,
+            session::mention(object)
+        );
         if let Err(error) = events::record(self.shared, object, true, reason, &note).await {
             tracing::warn!("событие не записано: {}", explain(&error));
         }
@@ -114,7 +160,13 @@ impl Pass<'_> {
     }
 
     /// Gives the object as written, unless somebody else has changed it too: that needs another pass.
-    async fn write_status(&self, path: &str, before: &Value, wanted: &Value, verdict: &Verdict) -> kube::Result<Option<Arc<Value>>> {
+    async fn write_status(
+        &self,
+        path: &str,
+        before: &Value,
+        wanted: &Value,
+        verdict: &Verdict,
+    ) -> kube::Result<Option<Arc<Value>>> {
         let (reason, message) = match verdict {
             Verdict::Done => ("Posted", ""),
             Verdict::Pending(why) => ("Progressing", why.as_str()),
@@ -123,7 +175,9 @@ impl Pass<'_> {
         };
         // The conditions of other kinds belong to their own controllers.
         let status = match self.shared.mirrors[self.index].kind.group() {
-            GROUP => status::with_readiness(before, wanted, reason, message, self.shared.clock.now()),
+            GROUP => {
+                status::with_readiness(before, wanted, reason, message, self.shared.clock.now())
+            }
             _ => wanted.clone(),
         };
         let Some(patch) = status::patch(before, &status) else {

@@ -6,13 +6,30 @@ use crate::events::shorten;
 use crate::items;
 
 /// `status` with `observedGeneration` and the Ready condition of this outcome.
-pub(crate) fn with_readiness(object: &Value, status: &Value, reason: &str, message: &str, now: jiff::Timestamp) -> Value {
+pub(crate) fn with_readiness(
+    object: &Value,
+    status: &Value,
+    reason: &str,
+    message: &str,
+    now: jiff::Timestamp,
+) -> Value {
     let mut status = Value::Object(status.as_object().cloned().unwrap_or_default());
-    let (generation, is_ready) = (&object["metadata"]["generation"], if reason == "Posted" { "True" } else { "False" });
-    let old = items(&object["status"]["conditions"]).iter().find(|old| old["type"] == "Ready" && old["status"] == is_ready);
-    let since = old.map_or_else(|| format!("{now:.0}").into(), |old| old["lastTransitionTime"].clone());
+    let (generation, is_ready) = (
+        &object["metadata"]["generation"],
+        if reason == "Posted" { "True" } else { "False" },
+    );
+    let old = items(&object["status"]["conditions"])
+        .iter()
+        .find(|old| old["type"] == "Ready" && old["status"] == is_ready);
+    let since = old.map_or_else(
+        || format!("{now:.0}").into(),
+        |old| old["lastTransitionTime"].clone(),
+    );
     let ready = json!({"type": "Ready", "status": is_ready, "reason": reason, "message": shorten(message, 4096), "observedGeneration": generation, "lastTransitionTime": since});
-    let others = items(&status["conditions"]).iter().filter(|other| other["type"] != "Ready").cloned();
+    let others = items(&status["conditions"])
+        .iter()
+        .filter(|other| other["type"] != "Ready")
+        .cloned();
     status["conditions"] = [ready].into_iter().chain(others).collect();
     status["observedGeneration"] = generation.clone();
     status
@@ -21,7 +38,9 @@ pub(crate) fn with_readiness(object: &Value, status: &Value, reason: &str, messa
 fn changed<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = &'a String> {
     let names = |status: &'a Value| status.as_object().into_iter().flat_map(Map::keys);
     let removed = names(old).filter(|name| new.get(name).is_none());
-    names(new).chain(removed).filter(|name| old[name] != new[name])
+    names(new)
+        .chain(removed)
+        .filter(|name| old[name] != new[name])
 }
 
 /// A JSON patch of the fields in which `status` differs from the object's, if any do. It leaves
@@ -29,7 +48,8 @@ fn changed<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = &'a Strin
 pub(crate) fn patch(object: &Value, status: &Value) -> Option<Value> {
     let old = &object["status"];
     changed(old, status).next()?;
-    let mut steps = vec![json!({"op": "test", "path": "/metadata/uid", "value": object["metadata"]["uid"]})];
+    let mut steps =
+        vec![json!({"op": "test", "path": "/metadata/uid", "value": object["metadata"]["uid"]})];
     if !old.is_object() {
         steps.push(json!({"op": "add", "path": "/status", "value": status}));
         return Some(steps.into());
@@ -38,7 +58,11 @@ pub(crate) fn patch(object: &Value, status: &Value) -> Option<Value> {
         let path = format!("/status/{}", name.replace('~', "~0").replace('/', "~1"));
         steps.push(json!({"op": "add", "path": path, "value": status[name]}));
         // It was added first because removing a field that is already gone is an error.
-        steps.extend(status[name].is_null().then(|| json!({"op": "remove", "path": path})));
+        steps.extend(
+            status[name]
+                .is_null()
+                .then(|| json!({"op": "remove", "path": path})),
+        );
     }
     Some(steps.into())
 }

@@ -12,9 +12,19 @@ use super::{Session, string};
 fn pruned(data: Json) -> Option<Json> {
     match data {
         Json::Null => None,
-        Json::Array(items) => Some(Vec::from_iter(items.into_iter().map(|item| pruned(item).unwrap_or_default()))).filter(|items| !items.is_empty()).map(Json::Array),
+        Json::Array(items) => Some(Vec::from_iter(
+            items
+                .into_iter()
+                .map(|item| pruned(item).unwrap_or_default()),
+        ))
+        .filter(|items| !items.is_empty())
+        .map(Json::Array),
         Json::Object(fields) => {
-            let filled = serde_json::Map::from_iter(fields.into_iter().filter_map(|(name, value)| Some((name, pruned(value)?))));
+            let filled = serde_json::Map::from_iter(
+                fields
+                    .into_iter()
+                    .filter_map(|(name, value)| Some((name, pruned(value)?))),
+            );
             (!filled.is_empty()).then_some(filled.into())
         }
         scalar => Some(scalar),
@@ -22,7 +32,11 @@ fn pruned(data: Json) -> Option<Json> {
 }
 
 fn data(value: &Value) -> Result<Option<Json>> {
-    Ok(value.given().map(hosting::plain).transpose()?.and_then(pruned))
+    Ok(value
+        .given()
+        .map(hosting::plain)
+        .transpose()?
+        .and_then(pruned))
 }
 
 pub(super) fn same_data(left: &Value, right: &Value) -> Result<bool> {
@@ -38,11 +52,21 @@ pub(super) fn checksum(value: &Value) -> Result<String> {
 
 /// A Kubernetes quantity, exactly.
 pub(crate) fn quantity(written: &str) -> Result<Number> {
-    let wrong = || Error::new(format!("«{written}» — не количество")).hint("оно пишется как 2, 250m или 1Gi");
+    let wrong = || {
+        Error::new(format!("«{written}» — не количество")).hint("оно пишется как 2, 250m или 1Gi")
+    };
     let written = written.trim();
-    let (digits, suffix) = written.split_at(written.find(|sign: char| !sign.is_ascii_digit() && !"+-.".contains(sign)).unwrap_or(written.len()));
+    let (digits, suffix) = written.split_at(
+        written
+            .find(|sign: char| !sign.is_ascii_digit() && !"+-.".contains(sign))
+            .unwrap_or(written.len()),
+    );
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let mut mantissa: i128 = if written.is_empty() { 0 } else { format!("{whole}{fraction}").parse().map_err(|_| wrong())? };
+    let mut mantissa: i128 = if written.is_empty() {
+        0
+    } else {
+        format!("{whole}{fraction}").parse().map_err(|_| wrong())?
+    };
     let position = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix);
     let exponent = if let Some(power) = position(&["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]) {
         mantissa = mantissa.checked_mul(1 << (10 * power)).ok_or_else(wrong)?;
@@ -50,25 +74,47 @@ pub(crate) fn quantity(written: &str) -> Result<Number> {
     } else if let Some(power) = position(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]) {
         3 * (power as i64 - 3)
     } else {
-        suffix.strip_prefix(['e', 'E']).and_then(|power| power.parse::<i8>().ok()).ok_or_else(wrong)?.into()
+        suffix
+            .strip_prefix(['e', 'E'])
+            .and_then(|power| power.parse::<i8>().ok())
+            .ok_or_else(wrong)?
+            .into()
     };
     Number::parse(&format!("{mantissa}e{}", exponent - fraction.len() as i64)).ok_or_else(wrong)
 }
 
 /// Runs somebody's manifest in an interpreter that has only its parameters and the clock.
-pub(super) fn run_manifest(session: &Session, [text, parameters, file]: [Value; 3]) -> Result<Value> {
+pub(super) fn run_manifest(
+    session: &Session,
+    [text, parameters, file]: [Value; 3],
+) -> Result<Value> {
     let parameters = match parameters.contents() {
-        Contents::Pairs(pairs) => pairs.iter().map(|(name, value)| (name.to_string(), string(value))).collect(),
+        Contents::Pairs(pairs) => pairs
+            .iter()
+            .map(|(name, value)| (name.to_string(), string(value)))
+            .collect(),
         _ if !parameters.is_filled() => BTreeMap::new(),
-        _ => return Err(Error::new("Параметры манифеста передаются структурой или соответствием")),
+        _ => {
+            return Err(Error::new(
+                "Параметры манифеста передаются структурой или соответствием",
+            ));
+        }
     };
-    let (text, file) = (text.to_text(), file.given().map_or("манифест".to_owned(), Value::to_string));
-    let manifest = match [".yaml", ".yml", ".json"].iter().any(|extension| file.to_lowercase().ends_with(extension)) {
+    let (text, file) = (
+        text.to_text(),
+        file.given().map_or("манифест".to_owned(), Value::to_string),
+    );
+    let manifest = match [".yaml", ".yml", ".json"]
+        .iter()
+        .any(|extension| file.to_lowercase().ends_with(extension))
+    {
         true => Manifest::read_yaml(&text, &file),
         false => Manifest::run(&text, &file, &parameters, &mut |_| {}),
     };
     // A new error: the manifest's exceeded limit is an ordinary exception to its caller, and its
     // lines, which may hold a Secret's values, are not quoted.
-    let objects = manifest.and_then(|manifest| manifest.translate(&session.shared.operator.schemas)).map_err(|error| Error::new(error.summary()))?;
+    let objects = manifest
+        .and_then(|manifest| manifest.translate(&session.shared.operator.schemas))
+        .map_err(|error| Error::new(error.summary()))?;
     Ok(Vec::from_iter(objects.iter().map(|object| session.to_value(object))).into())
 }

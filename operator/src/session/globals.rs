@@ -24,7 +24,12 @@ fn own(role: Role) -> &'static [&'static str] {
             "ВыполнитьМанифест RunManifest",
             "КонтрольнаяСумма Checksum",
         ],
-        Role::Type => &["HTTPСоединение HTTPConnection", "HTTPЗапрос HTTPRequest", "ЗащищенноеСоединениеOpenSSL OpenSSLSecureConnection", "ЧтениеXML XMLReader"],
+        Role::Type => &[
+            "HTTPСоединение HTTPConnection",
+            "HTTPЗапрос HTTPRequest",
+            "ЗащищенноеСоединениеOpenSSL OpenSSLSecureConnection",
+            "ЧтениеXML XMLReader",
+        ],
     }
 }
 
@@ -32,11 +37,17 @@ pub(crate) struct Vocabulary;
 
 impl Globals for Vocabulary {
     fn find(&self, role: Role, name: &Name) -> Option<String> {
-        spelled(name.as_str(), own(role)).map(String::from).or_else(|| hosting::Vocabulary.find(role, name))
+        spelled(name.as_str(), own(role))
+            .map(String::from)
+            .or_else(|| hosting::Vocabulary.find(role, name))
     }
 
     fn names(&self, role: Role) -> Vec<String> {
-        own(role).iter().map(|names| russian(names).to_owned()).chain(hosting::Vocabulary.names(role)).collect()
+        own(role)
+            .iter()
+            .map(|names| russian(names).to_owned())
+            .chain(hosting::Vocabulary.names(role))
+            .collect()
     }
 }
 
@@ -79,10 +90,19 @@ impl bsl::Host for Host {
                 session.pending.replace(Some(why.to_string()));
                 Ok(Value::Undefined)
             }
-            "ДанныеСовпадают" => args.take(2).and_then(|[left, right]| functions::same_data(&left, &right)).map(Value::from),
-            "РазобратьКоличество" => args.take(1).and_then(|[written]| functions::quantity(&string(&written))).map(Value::from),
+            "ДанныеСовпадают" => args
+                .take(2)
+                .and_then(|[left, right]| functions::same_data(&left, &right))
+                .map(Value::from),
+            "РазобратьКоличество" => args
+                .take(1)
+                .and_then(|[written]| functions::quantity(&string(&written)))
+                .map(Value::from),
             "ВыполнитьМанифест" => functions::run_manifest(session, args.take(1)?),
-            "КонтрольнаяСумма" => args.take(1).and_then(|[data]| functions::checksum(&data)).map(Value::from),
+            "КонтрольнаяСумма" => args
+                .take(1)
+                .and_then(|[data]| functions::checksum(&data))
+                .map(Value::from),
             "HTTPСоединение" => http::Connection::open(session, args.take(1)?),
             "HTTPЗапрос" => http::Request::make(args.take(0)?),
             "ЗащищенноеСоединениеOpenSSL" => match args.take(0)? {
@@ -103,7 +123,15 @@ impl Object for Log {
     }
 
     fn call(&self, name: &Name, args: &mut Args<'_>) -> Result<Value> {
-        let level = method(name, &["Информация Info", "Предупреждение Warning", "Ошибка Error", "Отладка Debug"])?;
+        let level = method(
+            name,
+            &[
+                "Информация Info",
+                "Предупреждение Warning",
+                "Ошибка Error",
+                "Отладка Debug",
+            ],
+        )?;
         let [said] = args.take(1)?;
         let line = self.0.log_line(&said.to_text());
         match level {

@@ -14,15 +14,28 @@ use crate::{spelled, with_causes};
 
 const LARGEST_BODY: usize = 32 << 20;
 const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
-const METHODS: [&str; 7] = ["Получить Get", "ОтправитьДляОбработки Post", "Записать Put", "Изменить Patch", "Удалить Delete", "ПолучитьЗаголовки Head", "ВызватьHTTPМетод CallHTTPMethod"];
+const METHODS: [&str; 7] = [
+    "Получить Get",
+    "ОтправитьДляОбработки Post",
+    "Записать Put",
+    "Изменить Patch",
+    "Удалить Delete",
+    "ПолучитьЗаголовки Head",
+    "ВызватьHTTPМетод CallHTTPMethod",
+];
 
 fn client() -> Result<&'static reqwest::Client> {
     static CLIENT: LazyLock<reqwest::Result<reqwest::Client>> = LazyLock::new(|| {
-        let builder = || reqwest::Client::builder().user_agent(concat!("1sctl/", env!("CARGO_PKG_VERSION")));
+        let builder =
+            || reqwest::Client::builder().user_agent(concat!("1sctl/", env!("CARGO_PKG_VERSION")));
         // Where no authority is trusted, plain HTTP still works and every certificate is refused.
-        builder().build().or_else(|_| builder().tls_certs_only([]).build())
+        builder()
+            .build()
+            .or_else(|_| builder().tls_certs_only([]).build())
     });
-    CLIENT.as_ref().map_err(|cause| Error::new(format!("HTTP недоступен: {}", with_causes(cause))))
+    CLIENT
+        .as_ref()
+        .map_err(|cause| Error::new(format!("HTTP недоступен: {}", with_causes(cause))))
 }
 
 /// `ЗащищенноеСоединениеOpenSSL`
@@ -43,33 +56,79 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub fn open(session: &Rc<Session>, [server, port, user, password, _proxy, timeout, secure]: [Value; 7]) -> Result<Value> {
+    pub fn open(
+        session: &Rc<Session>,
+        [server, port, user, password, _proxy, timeout, secure]: [Value; 7],
+    ) -> Result<Value> {
         let server = server.to_string();
-        let address = server.trim().split_once("://").unwrap_or(("http", server.trim()));
-        let scheme = if secure.given().is_some() { "https" } else { address.0 };
-        let base = Url::parse(&format!("{scheme}://{}", address.1)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut base = base.ok_or_else(|| Error::new("Адрес сервера пишется как example.org или https://example.org/путь"))?;
+        let address = server
+            .trim()
+            .split_once("://")
+            .unwrap_or(("http", server.trim()));
+        let scheme = if secure.given().is_some() {
+            "https"
+        } else {
+            address.0
+        };
+        let base = Url::parse(&format!("{scheme}://{}", address.1))
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let mut base = base.ok_or_else(|| {
+            Error::new("Адрес сервера пишется как example.org или https://example.org/путь")
+        })?;
         if port.is_filled() {
-            let number = u16::try_from(port.to_integer()?).map_err(|_| Error::new(format!("Порта {port} не бывает")))?;
+            let number = u16::try_from(port.to_integer()?)
+                .map_err(|_| Error::new(format!("Порта {port} не бывает")))?;
             let _ = base.set_port(Some(number));
         }
-        let decoded = |part: &str| String::from_iter(url::form_urlencoded::parse(format!("={}", part.replace('+', "%2B").replace('&', "%26")).as_bytes()).map(|(_, part)| part));
+        let decoded = |part: &str| {
+            String::from_iter(
+                url::form_urlencoded::parse(
+                    format!("={}", part.replace('+', "%2B").replace('&', "%26")).as_bytes(),
+                )
+                .map(|(_, part)| part),
+            )
+        };
         let login = match user.is_filled() {
             true => Some((string(&user), string(&password))),
-            false => Some((decoded(base.username()), decoded(base.password().unwrap_or_default()))).filter(|(user, _)| !user.is_empty()),
+            false => Some((
+                decoded(base.username()),
+                decoded(base.password().unwrap_or_default()),
+            ))
+            .filter(|(user, _)| !user.is_empty()),
         };
         let _ = (base.set_username(""), base.set_password(None));
-        let timeout = if timeout.is_filled() { seconds(&timeout)? } else { USUAL_TIMEOUT };
-        Ok(Value::object(Self { session: session.clone(), base, login, timeout }))
+        let timeout = if timeout.is_filled() {
+            seconds(&timeout)?
+        } else {
+            USUAL_TIMEOUT
+        };
+        Ok(Value::object(Self {
+            session: session.clone(),
+            base,
+            login,
+            timeout,
+        }))
     }
 
     fn send(&self, verb: &str, request: &Value) -> Result<Value> {
-        let request: &Request = request.downcast().ok_or_else(|| Error::new("Здесь нужен HTTPЗапрос"))?;
-        let verb = reqwest::Method::from_bytes(verb.as_bytes()).map_err(|_| Error::new(format!("Метода HTTP «{verb}» не бывает")))?;
+        let request: &Request = request
+            .downcast()
+            .ok_or_else(|| Error::new("Здесь нужен HTTPЗапрос"))?;
+        let verb = reqwest::Method::from_bytes(verb.as_bytes())
+            .map_err(|_| Error::new(format!("Метода HTTP «{verb}» не бывает")))?;
         let (mut url, resource) = (self.base.clone(), request.resource.borrow().clone());
-        let (path, query) = resource.split_once('?').map_or((&*resource, self.base.query()), |(path, query)| (path, Some(query)));
+        let (path, query) = resource
+            .split_once('?')
+            .map_or((&*resource, self.base.query()), |(path, query)| {
+                (path, Some(query))
+            });
         if !path.is_empty() {
-            url.set_path(&format!("{}/{}", self.base.path().trim_end_matches('/'), path.trim_start_matches('/')));
+            url.set_path(&format!(
+                "{}/{}",
+                self.base.path().trim_end_matches('/'),
+                path.trim_start_matches('/')
+            ));
         }
         url.set_query(query);
         let mut call = client()?.request(verb, url.clone()).timeout(self.timeout);
@@ -77,7 +136,9 @@ impl Connection {
             call = call.basic_auth(user, Some(password));
         }
         if let Contents::Pairs(headers) = request.headers.borrow().contents() {
-            call = headers.iter().fold(call, |call, (name, value)| call.header(name.to_string(), string(value)));
+            call = headers.iter().fold(call, |call, (name, value)| {
+                call.header(name.to_string(), string(value))
+            });
         }
         if let Some(body) = request.body.borrow().given() {
             call = call.body(body.to_string());
@@ -85,7 +146,9 @@ impl Connection {
         // The query may hold a token.
         url.set_query(None);
         let answer = self.session.wait(receive(call))?;
-        answer.map(Value::object).map_err(|cause| Error::new(format!("Ошибка работы с Интернет: {url}: {cause}")))
+        answer
+            .map(Value::object)
+            .map_err(|cause| Error::new(format!("Ошибка работы с Интернет: {url}: {cause}")))
     }
 }
 
@@ -101,7 +164,12 @@ async fn receive(call: reqwest::RequestBuilder) -> Result<Response, String> {
             return Err("ответ больше 32 МиБ".to_owned());
         }
     }
-    Ok(Response { code: response.status().as_u16(), headers: response.headers().clone(), _charge: Charge::new(body.len()), body })
+    Ok(Response {
+        code: response.status().as_u16(),
+        headers: response.headers().clone(),
+        _charge: Charge::new(body.len()),
+        body,
+    })
 }
 
 impl Object for Connection {
@@ -115,8 +183,13 @@ impl Object for Connection {
             let [verb, request] = args.take(2)?;
             return self.send(&verb.to_text(), &request);
         }
-        let verb = METHODS.iter().find_map(|names| names.strip_prefix(russian)?.strip_prefix(' '));
-        self.send(&verb.unwrap_or_default().to_uppercase(), &args.take::<1>(1)?[0])
+        let verb = METHODS
+            .iter()
+            .find_map(|names| names.strip_prefix(russian)?.strip_prefix(' '));
+        self.send(
+            &verb.unwrap_or_default().to_uppercase(),
+            &args.take::<1>(1)?[0],
+        )
     }
 }
 
@@ -128,8 +201,15 @@ pub(super) struct Request {
 
 impl Request {
     pub fn make([resource, headers]: [Value; 2]) -> Result<Value> {
-        let headers = headers.given().cloned().unwrap_or_else(|| Value::object(Map::new([])));
-        Ok(Value::object(Self { resource: resource.to_string().into(), headers: headers.into(), body: RefCell::default() }))
+        let headers = headers
+            .given()
+            .cloned()
+            .unwrap_or_else(|| Value::object(Map::new([])));
+        Ok(Value::object(Self {
+            resource: resource.to_string().into(),
+            headers: headers.into(),
+            body: RefCell::default(),
+        }))
     }
 }
 
@@ -157,7 +237,14 @@ impl Object for Request {
     }
 
     fn call(&self, name: &Name, args: &mut Args<'_>) -> Result<Value> {
-        if method(name, &["УстановитьТелоИзСтроки SetBodyFromString", "ПолучитьТелоКакСтроку GetBodyAsString"])? == "ПолучитьТелоКакСтроку" {
+        if method(
+            name,
+            &[
+                "УстановитьТелоИзСтроки SetBodyFromString",
+                "ПолучитьТелоКакСтроку GetBodyAsString",
+            ],
+        )? == "ПолучитьТелоКакСтроку"
+        {
             return args.take(0).map(|[]| self.body.borrow().to_text().into());
         }
         let [body, encoding] = args.take(1)?;
@@ -174,7 +261,8 @@ impl Object for Request {
 }
 
 fn named_encoding(name: &Value) -> Result<&'static Encoding> {
-    Encoding::for_label(name.to_text().as_bytes()).ok_or_else(|| Error::new(format!("Неизвестная кодировка «{name}»")))
+    Encoding::for_label(name.to_text().as_bytes())
+        .ok_or_else(|| Error::new(format!("Неизвестная кодировка «{name}»")))
 }
 
 struct Response {
@@ -188,12 +276,29 @@ impl Response {
     /// From the header, or else from an XML declaration.
     fn encoding(&self) -> Option<&'static Encoding> {
         let after = |text: &str, key: &str| {
-            let label = text.to_lowercase().split_once(key)?.1.trim_start_matches(['"', '\'']).split(['"', '\'', ';']).next()?.to_owned();
+            let label = text
+                .to_lowercase()
+                .split_once(key)?
+                .1
+                .trim_start_matches(['"', '\''])
+                .split(['"', '\'', ';'])
+                .next()?
+                .to_owned();
             Encoding::for_label(label.as_bytes())
         };
-        let content_type = self.headers.get(http::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let content_type = self
+            .headers
+            .get(http::header::CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok());
         let start = String::from_utf8_lossy(&self.body[..self.body.len().min(200)]);
-        content_type.and_then(|value| after(value, "charset=")).or_else(|| after(start.strip_prefix("<?xml")?.split_once("?>")?.0, "encoding="))
+        content_type
+            .and_then(|value| after(value, "charset="))
+            .or_else(|| {
+                after(
+                    start.strip_prefix("<?xml")?.split_once("?>")?.0,
+                    "encoding=",
+                )
+            })
     }
 }
 
@@ -203,13 +308,24 @@ impl Object for Response {
     }
 
     fn get(&self, name: &Name) -> Option<Value> {
-        if spelled(name.as_str(), &["КодСостояния StatusCode", "Заголовки Headers"])? == "КодСостояния" {
+        if spelled(
+            name.as_str(),
+            &["КодСостояния StatusCode", "Заголовки Headers"],
+        )? == "КодСостояния"
+        {
             return Some(i64::from(self.code).into());
         }
         // As `Content-Type`, the way that servers write them and modules look them up.
-        let capitalised = |word: &str| word.get(..1).unwrap_or_default().to_uppercase() + word.get(1..).unwrap_or_default();
+        let capitalised = |word: &str| {
+            word.get(..1).unwrap_or_default().to_uppercase() + word.get(1..).unwrap_or_default()
+        };
         let pair = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
-            (Vec::from_iter(name.as_str().split('-').map(capitalised)).join("-").into(), (&*String::from_utf8_lossy(value.as_bytes())).into())
+            (
+                Vec::from_iter(name.as_str().split('-').map(capitalised))
+                    .join("-")
+                    .into(),
+                (&*String::from_utf8_lossy(value.as_bytes())).into(),
+            )
         };
         Some(Value::object(Map::new(self.headers.iter().map(pair))))
     }
@@ -217,9 +333,19 @@ impl Object for Response {
     fn call(&self, name: &Name, args: &mut Args<'_>) -> Result<Value> {
         method(name, &["ПолучитьТелоКакСтроку GetBodyAsString"])?;
         let [asked] = args.take(0)?;
-        let encoding = asked.given().map(named_encoding).transpose()?.or_else(|| self.encoding());
+        let encoding = asked
+            .given()
+            .map(named_encoding)
+            .transpose()?
+            .or_else(|| self.encoding());
         // With no word on it, the text is read as a user's file is.
-        let guessed = encoding.is_none().then(|| userfiles::decode(&self.body).ok()).flatten();
-        Ok(guessed.map_or_else(|| (&*encoding.unwrap_or(UTF_8).decode(&self.body).0).into(), |text| (&*text).into()))
+        let guessed = encoding
+            .is_none()
+            .then(|| userfiles::decode(&self.body).ok())
+            .flatten();
+        Ok(guessed.map_or_else(
+            || (&*encoding.unwrap_or(UTF_8).decode(&self.body).0).into(),
+            |text| (&*text).into(),
+        ))
     }
 }

@@ -60,12 +60,24 @@ pub(crate) struct Outcome {
 
 /// `Услуга «Касса» (sklad)`
 pub(crate) fn mention(object: &Json) -> String {
-    let place = object["metadata"]["namespace"].as_str().map(|namespace| format!(" ({namespace})"));
-    format!("{} «{}»{}", Kind::of(object).title(), manifest::display_name(object), place.unwrap_or_default())
+    let place = object["metadata"]["namespace"]
+        .as_str()
+        .map(|namespace| format!(" ({namespace})"));
+    format!(
+        "{} «{}»{}",
+        Kind::of(object).title(),
+        manifest::display_name(object),
+        place.unwrap_or_default()
+    )
 }
 
 /// Calls a handler. Once `stop` is cancelled, it ends at its next request.
-pub(crate) async fn call(shared: &Arc<Shared>, procedure: &Procedure, call: Call, stop: &CancellationToken) -> Outcome {
+pub(crate) async fn call(
+    shared: &Arc<Shared>,
+    procedure: &Procedure,
+    call: Call,
+    stop: &CancellationToken,
+) -> Outcome {
     let (started, runtime) = (Instant::now(), tokio::runtime::Handle::current());
     let (own, handler, stop) = (shared.clone(), procedure.clone(), stop.clone());
     let work = move || {
@@ -74,7 +86,12 @@ pub(crate) async fn call(shared: &Arc<Shared>, procedure: &Procedure, call: Call
             shared: own.clone(),
             runtime,
             stop,
-            deadline: started + if matches!(call, Call::Check(_)) { CHECK_TIME } else { WORK_TIME },
+            deadline: started
+                + if matches!(call, Call::Check(_)) {
+                    CHECK_TIME
+                } else {
+                    WORK_TIME
+                },
             call,
             messages: RefCell::default(),
             secrets: RefCell::default(),
@@ -86,14 +103,26 @@ pub(crate) async fn call(shared: &Arc<Shared>, procedure: &Procedure, call: Call
         own.metrics.running.dec();
         outcome
     };
-    let outcome = tokio::task::spawn_blocking(work).await.unwrap_or_else(|panic| Outcome { verdict: Verdict::Failed(format!("Сбой среды исполнения: {panic}")), again: None, written: None, status: None });
+    let outcome = tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|panic| Outcome {
+            verdict: Verdict::Failed(format!("Сбой среды исполнения: {panic}")),
+            again: None,
+            written: None,
+            status: None,
+        });
     let label = match outcome.verdict {
         Verdict::Done => "done",
         Verdict::Pending(_) => "pending",
         Verdict::Refused(_) => "refused",
         Verdict::Failed(_) => "failed",
     };
-    shared.metrics.count(&shared.operator.name(), procedure.name.as_str(), label, started.elapsed());
+    shared.metrics.count(
+        &shared.operator.name(),
+        procedure.name.as_str(),
+        label,
+        started.elapsed(),
+    );
     outcome
 }
 
@@ -112,19 +141,31 @@ struct Session {
 }
 
 fn structure<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    Value::object(Structure::new(fields.map(|(name, value)| (Name::new(name), value))))
+    Value::object(Structure::new(
+        fields.map(|(name, value)| (Name::new(name), value)),
+    ))
 }
 
 /// A part of an object, in either language.
 fn part(object: &Value, russian: &str, english: &str) -> Value {
-    let Value::Object(object) = object else { return Value::Undefined };
-    object.get(&Name::new(russian)).or_else(|| object.get(&Name::new(english))).unwrap_or_default()
+    let Value::Object(object) = object else {
+        return Value::Undefined;
+    };
+    object
+        .get(&Name::new(russian))
+        .or_else(|| object.get(&Name::new(english)))
+        .unwrap_or_default()
 }
 
 impl Session {
     fn run(self: &Rc<Self>, procedure: &Procedure) -> Outcome {
         let time = Some(self.deadline.saturating_duration_since(Instant::now()));
-        let limits = Limits { steps: 5_000_000, memory: 128 << 20, time, ..Limits::default() };
+        let limits = Limits {
+            steps: 5_000_000,
+            memory: 128 << 20,
+            time,
+            ..Limits::default()
+        };
         let mut interpreter = Interpreter::new(&self.shared.operator.program, limits);
         let mut host = globals::Host(self.clone());
         let mut arguments = self.arguments();
@@ -144,35 +185,73 @@ impl Session {
         let verdict = match (ended, self.pending.take()) {
             (Err(error), _) => {
                 let shown = error.to_string();
-                let hint = shown.lines().find_map(|line| line.strip_prefix("Подсказка: "));
-                Verdict::Failed(self.hide(&(error.summary() + &hint.map(|hint| format!("; {hint}")).unwrap_or_default())))
+                let hint = shown
+                    .lines()
+                    .find_map(|line| line.strip_prefix("Подсказка: "));
+                Verdict::Failed(self.hide(
+                    &(error.summary() + &hint.map(|hint| format!("; {hint}")).unwrap_or_default()),
+                ))
             }
-            (Ok(true), _) if said.is_empty() => Verdict::Refused(format!("Обработка «{}» отказала, не назвав причины", self.shared.operator.title)),
+            (Ok(true), _) if said.is_empty() => Verdict::Refused(format!(
+                "Обработка «{}» отказала, не назвав причины",
+                self.shared.operator.title
+            )),
             (Ok(true), _) => Verdict::Refused(said),
             (Ok(false), Some(why)) => Verdict::Pending(self.hide(&why)),
             (Ok(false), None) => Verdict::Done,
         };
-        Outcome { verdict, again: self.again.get(), written: self.written.take(), status }
+        Outcome {
+            verdict,
+            again: self.again.get(),
+            written: self.written.take(),
+            status,
+        }
     }
 
     /// `Объект`, `Отказ` and `Контекст`.
     fn arguments(&self) -> [Value; 3] {
-        let read = |object: &Json| if object.is_object() { self.to_value(object) } else { Value::Undefined };
+        let read = |object: &Json| {
+            if object.is_object() {
+                self.to_value(object)
+            } else {
+                Value::Undefined
+            }
+        };
         let (object, context) = match &self.call {
             Call::Object(object) => (read(object), Value::Undefined),
             Call::Scheduled => Default::default(),
             Call::Check(request) => {
                 let is_deletion = request["operation"] == "DELETE";
-                let groups = items(&request["userInfo"]["groups"]).iter().map(|group| text(group).into());
+                let groups = items(&request["userInfo"]["groups"])
+                    .iter()
+                    .map(|group| text(group).into());
                 let context = structure([
-                    ("Операция", spelled(text(&request["operation"]), &OPERATIONS).unwrap_or_default().into()),
-                    ("Пользователь", text(&request["userInfo"]["username"]).into()),
+                    (
+                        "Операция",
+                        spelled(text(&request["operation"]), &OPERATIONS)
+                            .unwrap_or_default()
+                            .into(),
+                    ),
+                    (
+                        "Пользователь",
+                        text(&request["userInfo"]["username"]).into(),
+                    ),
                     ("Группы", Vec::from_iter(groups).into()),
                     ("Подразделение", text(&request["namespace"]).into()),
                     ("Пробно", (request["dryRun"] == true).into()),
-                    ("СтарыйОбъект", read(if is_deletion { &Json::Null } else { &request["oldObject"] })),
+                    (
+                        "СтарыйОбъект",
+                        read(if is_deletion {
+                            &Json::Null
+                        } else {
+                            &request["oldObject"]
+                        }),
+                    ),
                 ]);
-                (read(&request[if is_deletion { "oldObject" } else { "object" }]), context)
+                (
+                    read(&request[if is_deletion { "oldObject" } else { "object" }]),
+                    context,
+                )
             }
         };
         [object, false.into(), context]
@@ -186,12 +265,25 @@ impl Session {
     /// rest is not translated: it may have fields that our schemas lack.
     fn outline(&self, object: &Value, status: Value) -> Result<Json> {
         if !matches!(object.contents(), bsl::Contents::Pairs(_)) {
-            return Err(Error::new(format!("Здесь нужен объект кластера, а передано значение типа {}", object.type_name())));
+            return Err(Error::new(format!(
+                "Здесь нужен объект кластера, а передано значение типа {}",
+                object.type_name()
+            )));
         }
         let metadata = part(object, "Метаданные", "metadata");
         let field = |russian, english| (english, part(&metadata, russian, english));
-        let metadata = structure([field("Имя", "name"), field("Подразделение", "namespace"), field("Идентификатор", "uid"), field("ВерсияРесурса", "resourceVersion")]);
-        let outline = structure([("apiVersion", part(object, "ВерсияAPI", "apiVersion")), ("kind", part(object, "Вид", "kind")), ("metadata", metadata), ("status", status)]);
+        let metadata = structure([
+            field("Имя", "name"),
+            field("Подразделение", "namespace"),
+            field("Идентификатор", "uid"),
+            field("ВерсияРесурса", "resourceVersion"),
+        ]);
+        let outline = structure([
+            ("apiVersion", part(object, "ВерсияAPI", "apiVersion")),
+            ("kind", part(object, "Вид", "kind")),
+            ("metadata", metadata),
+            ("status", status),
+        ]);
         hosting::to_api(&outline, &self.shared.operator.schemas)
     }
 
@@ -219,17 +311,32 @@ impl Session {
     }
 
     fn hide(&self, said: &str) -> String {
-        self.secrets.borrow().iter().fold(said.to_owned(), |said, secret| said.replace(secret, "***"))
+        self.secrets
+            .borrow()
+            .iter()
+            .fold(said.to_owned(), |said, secret| said.replace(secret, "***"))
     }
 
     /// One line, whatever users have put into the text.
     fn log_line(&self, said: &str) -> String {
         let subject = match &self.call {
             Call::Object(object) => format!("{}: ", mention(object)),
-            Call::Check(request) => format!("{}: ", mention(if request["object"].is_object() { &request["object"] } else { &request["oldObject"] })),
+            Call::Check(request) => format!(
+                "{}: ",
+                mention(if request["object"].is_object() {
+                    &request["object"]
+                } else {
+                    &request["oldObject"]
+                })
+            ),
             Call::Scheduled => String::new(),
         };
-        format!("{}: {subject}{}", self.shared.operator.title, self.hide(said)).replace(char::is_control, " ")
+        format!(
+            "{}: {subject}{}",
+            self.shared.operator.title,
+            self.hide(said)
+        )
+        .replace(char::is_control, " ")
     }
 }
 
@@ -248,5 +355,7 @@ fn string(value: &Value) -> String {
 
 /// A number of seconds, of at most a day.
 fn seconds(value: &Value) -> Result<Duration> {
-    Ok(Duration::from_secs_f64(value.to_number()?.to_f64().clamp(0.0, 86_400.0)))
+    Ok(Duration::from_secs_f64(
+        value.to_number()?.to_f64().clamp(0.0, 86_400.0),
+    ))
 }

@@ -10,7 +10,12 @@ use quick_xml::events::{BytesStart, Event};
 use super::method;
 use crate::spelled;
 
-const NODE_TYPES: [&str; 4] = ["Ничего None", "НачалоЭлемента StartElement", "КонецЭлемента EndElement", "Текст Text"];
+const NODE_TYPES: [&str; 4] = [
+    "Ничего None",
+    "НачалоЭлемента StartElement",
+    "КонецЭлемента EndElement",
+    "Текст Text",
+];
 
 /// `ТипУзлаXML`
 pub(super) struct NodeTypes;
@@ -56,7 +61,12 @@ fn start(element: &BytesStart<'_>) -> Result<Node, Failure> {
     let mut attributes = Vec::new();
     for attribute in element.attributes() {
         let attribute = attribute?;
-        attributes.push((attribute.key.to_string(), attribute.normalized_value(XmlVersion::Implicit1_0)?.into_owned()));
+        attributes.push((
+            attribute.key.to_string(),
+            attribute
+                .normalized_value(XmlVersion::Implicit1_0)?
+                .into_owned(),
+        ));
     }
     Ok(Node::Start(element.local_name().to_string(), attributes))
 }
@@ -74,7 +84,10 @@ fn parse(document: &str, nodes: &mut VecDeque<Node>, charge: &Charge) -> Result<
                 match other {
                     Event::Text(part) => text += &part.xml10_content(),
                     Event::CData(part) => text += &part.xml10_content(),
-                    Event::GeneralRef(name) => text += &quick_xml::escape::unescape(&format!("&{};", name.xml10_content()))?,
+                    Event::GeneralRef(name) => {
+                        text +=
+                            &quick_xml::escape::unescape(&format!("&{};", name.xml10_content()))?
+                    }
                     _ => {}
                 }
                 continue;
@@ -122,34 +135,66 @@ impl Object for Reader {
             Node::End(element) => ("КонецЭлемента", &**element, ""),
             Node::Text(text) => ("Текст", "#text", &**text),
         };
-        Some(match spelled(name.as_str(), &["ТипУзла NodeType", "Имя Name ЛокальноеИмя LocalName", "Значение Value"])? {
-            "ТипУзла" => Value::object(NodeType(node_type)),
-            "Имя" => element.into(),
-            _ => text.into(),
-        })
+        Some(
+            match spelled(
+                name.as_str(),
+                &[
+                    "ТипУзла NodeType",
+                    "Имя Name ЛокальноеИмя LocalName",
+                    "Значение Value",
+                ],
+            )? {
+                "ТипУзла" => Value::object(NodeType(node_type)),
+                "Имя" => element.into(),
+                _ => text.into(),
+            },
+        )
     }
 
     fn call(&self, name: &Name, args: &mut Args<'_>) -> Result<Value> {
         let mut state = self.0.borrow_mut();
-        match method(name, &["Прочитать Read", "ЗначениеАтрибута AttributeValue ПолучитьАтрибут GetAttribute", "УстановитьСтроку SetString", "Закрыть Close"])? {
+        match method(
+            name,
+            &[
+                "Прочитать Read",
+                "ЗначениеАтрибута AttributeValue ПолучитьАтрибут GetAttribute",
+                "УстановитьСтроку SetString",
+                "Закрыть Close",
+            ],
+        )? {
             "Прочитать" => {
                 let [] = args.take(0)?;
                 state.current = state.ahead.pop_front().unwrap_or_default();
                 match (&state.current, &state.fault) {
-                    (Node::Nothing, Some(fault)) => Err(Error::new(format!("Ошибка разбора XML: {fault}"))),
+                    (Node::Nothing, Some(fault)) => {
+                        Err(Error::new(format!("Ошибка разбора XML: {fault}")))
+                    }
                     (node, _) => Ok((!matches!(node, Node::Nothing)).into()),
                 }
             }
             "ЗначениеАтрибута" => {
                 let wanted = args.take::<1>(1)?[0].to_string();
-                let Node::Start(_, attributes) = &state.current else { return Ok(Value::Undefined) };
-                Ok(attributes.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.as_str().into()).unwrap_or_default())
+                let Node::Start(_, attributes) = &state.current else {
+                    return Ok(Value::Undefined);
+                };
+                Ok(attributes
+                    .iter()
+                    .find(|(name, _)| *name == wanted)
+                    .map(|(_, value)| value.as_str().into())
+                    .unwrap_or_default())
             }
             "УстановитьСтроку" => {
                 let document = args.take::<1>(1)?[0].to_text();
                 let (mut ahead, charge) = (VecDeque::new(), Charge::new(document.len()));
-                let fault = parse(document.trim_start_matches('\u{feff}'), &mut ahead, &charge).err().map(|fault| fault.to_string());
-                *state = State { current: Node::Nothing, ahead, fault, _charge: charge };
+                let fault = parse(document.trim_start_matches('\u{feff}'), &mut ahead, &charge)
+                    .err()
+                    .map(|fault| fault.to_string());
+                *state = State {
+                    current: Node::Nothing,
+                    ahead,
+                    fault,
+                    _charge: charge,
+                };
                 Ok(Value::Undefined)
             }
             _ => {

@@ -2,6 +2,7 @@
 
 mod bootstrap;
 mod manifests;
+pub mod operators;
 mod packages;
 mod schemas;
 mod suppliers;

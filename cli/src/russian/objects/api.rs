@@ -9,6 +9,7 @@ use url::form_urlencoded::{Serializer, byte_serialize};
 use crate::russian::Global;
 
 const PAGE_SIZE: &str = "500";
+const KINDS_PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
 
 /// A kind that the cluster serves.
 #[derive(Clone)]
@@ -105,7 +106,28 @@ impl Cluster {
             .namespace
             .as_deref()
             .map_or_else(|| client.default_namespace().to_owned(), api_name);
-        Ok(Self { client, namespace })
+        let cluster = Self { client, namespace };
+        // Whatever is wrong with the cluster, the command's own requests will say it.
+        let _ = tokio::time::timeout(KINDS_PATIENCE, cluster.learn_kinds()).await;
+        Ok(cluster)
+    }
+
+    /// Adds the kinds of the cluster's operators to the dictionary, by the names in their CRDs.
+    async fn learn_kinds(&self) -> kube::Result<()> {
+        let (version, group) = (
+            manifest::OWN_API_VERSION,
+            manifest::OWN_API_VERSION.trim_end_matches("/v1"),
+        );
+        for (resource, _) in self.served(version).await? {
+            if resource.known().is_none() {
+                let path = format!(
+                    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{group}",
+                    resource.plural
+                );
+                Kind::learn(&self.get(&path).await?);
+            }
+        }
+        Ok(())
     }
 
     pub async fn send(

@@ -116,9 +116,13 @@ impl Apply {
     }
 
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
-        let (dry_run, manifests, mut schemas) =
-            (self.dry_run, self.manifests()?, Schemas::built_in());
-        if dry_run {
+        // First, because a manifest may name kinds that only the cluster knows.
+        let cluster = match self.dry_run {
+            true => None,
+            false => Some(Cluster::connect(global).await),
+        };
+        let (manifests, mut schemas) = (self.manifests()?, Schemas::built_in());
+        let Some(cluster) = cluster else {
             let mut objects = translate(&manifests, &schemas)?;
             let is_namespaced = |object: &&mut Value| {
                 Kind::of(text(&object["apiVersion"]), text(&object["kind"]))
@@ -131,8 +135,8 @@ impl Apply {
                     .try_for_each(|object| place(object, &namespace, true))?;
             }
             return print(&objects, global.output, &schemas);
-        }
-        let cluster = match Cluster::connect(global).await {
+        };
+        let cluster = match cluster {
             Ok(cluster) => cluster,
             Err(error) => {
                 return translate(&manifests, &schemas)

@@ -1,0 +1,227 @@
+//! Operators in the 1C language, run from their folders against a real API server.
+
+mod calendar;
+mod ledgers;
+mod replicas;
+mod runtime;
+
+use harness::{Cluster, Process, User, eventually, free_port};
+use serde_json::{Value, json};
+
+use crate::Programs;
+
+pub const GROUP: &str = "xn--80ajopdiccfkc.xn--90a0bg";
+
+/// Writes the files that `docs/operators.md` shows into the user's home.
+pub fn write_example(user: &User) {
+    let page = std::fs::read_to_string(harness::repository().join("docs/operators.md")).unwrap();
+    for parts in Vec::from_iter(page.split("`:\n\n```")).windows(2) {
+        let (path, block) = (
+            parts[0].rsplit('`').next().unwrap(),
+            parts[1].split("```").next().unwrap(),
+        );
+        user.write(path, block.split_once('\n').unwrap().1);
+    }
+}
+
+/// Somebody who works with a cluster through kubectl.
+#[derive(Clone, Copy)]
+pub struct Desk<'a>(pub &'a User);
+
+impl Desk<'_> {
+    /// kubectl with words that have no spaces in them.
+    pub fn kubectl(self, words: &str) -> harness::Run {
+        self.0.kubectl(&Vec::from_iter(words.split(' ')))
+    }
+
+    pub fn apply(self, yaml: &str) {
+        self.kubectl("apply -f -").stdin(yaml).ok();
+    }
+
+    /// Applies an object of an operator's own kind.
+    pub fn post(self, kind: &str, name: &str, spec: Value) {
+        self.apply(&json!({"apiVersion": format!("{GROUP}/v1"), "kind": kind, "metadata": {"name": name}, "spec": spec}).to_string());
+    }
+
+    /// Sets one of the annotations under `оркестратор.бух`.
+    pub fn annotate(self, what: &str, key: &str, value: &str) {
+        self.kubectl(&format!("annotate --overwrite {what}"))
+            .arg(format!("{GROUP}/{key}={value}"))
+            .ok();
+    }
+
+    /// The object, or null.
+    pub fn get(self, what: &str) -> Value {
+        let found = self
+            .kubectl(&format!("get --ignore-not-found -o json {what}"))
+            .ok();
+        serde_json::from_str(&found).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn until(self, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        eventually(what, || match self.get(what) {
+            object if holds(&object) => Ok(object),
+            object => Err(object),
+        })
+    }
+
+    /// The status, once the present spec has ended for this reason with these words.
+    #[track_caller]
+    pub fn settled(self, what: &str, reason: &str, words: &str) -> Value {
+        let mut object = self.until(what, |object| {
+            let ready = &object["status"]["conditions"][0];
+            object["status"]["observedGeneration"] == object["metadata"]["generation"]
+                && ready["reason"] == reason
+                && ready["message"].as_str().unwrap().contains(words)
+        });
+        assert_eq!(
+            object["status"]["conditions"][0]["status"] == "True",
+            reason == "Posted"
+        );
+        object["status"].take()
+    }
+
+    /// The first event with this reason about the object of this name.
+    #[track_caller]
+    pub fn event(self, name: &str, reason: &str) -> Value {
+        let mut events = self.until(
+            &format!("events -A --field-selector=involvedObject.name={name},reason={reason}"),
+            |events| events["items"][0].is_object(),
+        );
+        events["items"][0].take()
+    }
+
+    /// Waits until the API server refuses a command with these words.
+    #[track_caller]
+    pub fn refused(self, command: &str, words: &str) -> String {
+        eventually(words, || {
+            match self.kubectl(&format!("{command} --dry-run=server")).run() {
+                output if output.code == 1 && output.stderr.contains(words) => Ok(output.stderr),
+                output => Err(output),
+            }
+        })
+    }
+
+    /// Requires that a command passes the checks, and that none was skipped.
+    #[track_caller]
+    pub fn admitted(self, command: &str) {
+        let output = self.kubectl(&format!("{command} --dry-run=server")).run();
+        assert!(
+            output.code == 0 && !output.stderr.contains("пропущена"),
+            "{output}"
+        );
+    }
+}
+
+/// A running `1sctl обработать`.
+struct Replica {
+    process: Process,
+    probes: u16,
+}
+
+impl Replica {
+    fn start(user: &User, arguments: &[&str]) -> Self {
+        let probes = free_port();
+        let process = user
+            .ctl(
+                &[
+                    &["обработать", "--адрес-проб", &format!("127.0.0.1:{probes}")],
+                    arguments,
+                ]
+                .concat(),
+            )
+            .spawn();
+        let mut replica = Self { process, probes };
+        eventually("the replica to start", || {
+            assert!(replica.process.exited().is_none(), "it has ended");
+            replica
+                .page("/readyz")
+                .contains("200 OK")
+                .then_some(())
+                .ok_or("it is not ready")
+        });
+        replica
+    }
+
+    /// The five general operators, with the time in the user's file `clock`.
+    fn general(user: &User, time: &str) -> Self {
+        user.write("clock", time);
+        let folder = harness::repository().join("packages/assnetes-obrabotki/obrabotki");
+        Self::start(user, &[folder.to_str().unwrap(), "--часы", "clock"])
+    }
+
+    fn page(&self, path: &str) -> String {
+        use std::io::{Read, Write};
+        let mut page = String::new();
+        let _ = std::net::TcpStream::connect(("127.0.0.1", self.probes)).and_then(|mut stream| {
+            stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())?;
+            stream.read_to_string(&mut page)
+        });
+        page
+    }
+
+    #[track_caller]
+    fn logs(&self, words: &str) {
+        eventually(words, || {
+            self.process
+                .log()
+                .contains(words)
+                .then_some(())
+                .ok_or("it is not in the log")
+        });
+    }
+}
+
+#[test]
+fn the_example_in_the_manual_runs_and_publishes() {
+    let cluster = Cluster::start();
+    let user = cluster.user();
+    let desk = Desk(&user);
+    write_example(&user);
+    let mut replica = Replica::start(&user, &["kontora/obrabotki/pamyatki"]);
+    assert_eq!(
+        user.ctl(&["провести", "обед.bsl"]).ok(),
+        "✓ Памятка «Обед» проведена\n"
+    );
+    desk.kubectl("wait --for=condition=Ready memo/obed --timeout=3m")
+        .ok();
+    let table = user.ctl(&["получить", "памятки"]).ok();
+    assert!(
+        table.contains("Обед") && table.contains("✓ проведён"),
+        "{table}"
+    );
+    assert_eq!(desk.get("memo/obed")["status"]["Знаков"], 10);
+
+    desk.kubectl("delete configmap obed").ok();
+    let sheet = desk.until("configmap/obed", |sheet| {
+        sheet["data"]["text"] == "С 12 до 13"
+    });
+    assert_eq!(sheet["metadata"]["ownerReferences"][0]["kind"], "Memo");
+    let careless = r#"patch memo obed --type=merge -p {"spec":{"Текст":"пароль"}}"#;
+    desk.refused(careless, "Паролям на памятках не место.");
+    assert!(replica.process.interrupt().success());
+    assert_eq!(
+        desk.kubectl("get validatingwebhookconfigurations -o name")
+            .ok(),
+        ""
+    );
+
+    let publish = ["опубликовать", "kontora", "--to", "site"];
+    user.write(
+        "kontora/obrabotki/pamyatki/Ещё.bsl",
+        "Кластр.Выбрать(\"Под\");",
+    );
+    let refusal = user.ctl(&publish).fails();
+    assert!(
+        refusal.contains("Ещё.bsl:1:1") && refusal.contains("«Кластер»"),
+        "{refusal}"
+    );
+    std::fs::remove_file(user.path("kontora/obrabotki/pamyatki/Ещё.bsl")).unwrap();
+    user.ctl(&publish).ok();
+    let index = std::fs::read_to_string(user.path("site/index.yaml")).unwrap();
+    assert!(
+        index.contains("/kontora/obrabotchik:1.0.0@sha256:"),
+        "{index}"
+    );
+}
