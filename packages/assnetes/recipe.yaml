@@ -11,4 +11,5 @@ spec:
     variants:
       - name: default
         requires:
+          - {package: assnetes-obrabotki, version: "~0.1"}
           - {package: cloudnative-pg, version: ">=1.25"}

@@ -26,7 +26,9 @@ impl Date {
 
     /// The calendar's and the clock's readings.
     pub fn civil(self) -> DateTime {
-        ORIGIN.saturating_add(SignedDuration::from_secs(self.0))
+        // jiff adds at most about 8,000 years at once.
+        let half = SignedDuration::from_secs(self.0) / 2;
+        ORIGIN.saturating_add(half).saturating_add(half)
     }
 
     /// From the year, month, day, hour, minute and second.
@@ -104,5 +106,20 @@ impl Date {
 impl fmt::Display for Date {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.civil().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn dates_of_every_millennium_read_back() {
+        for text in [
+            "0001-01-01T00:00:01",
+            "2026-10-25T09:30:00",
+            "9000-01-01T00:00:00",
+            "9999-12-31T23:59:59",
+        ] {
+            assert_eq!(super::Date::parse(text).unwrap().to_string(), text);
+        }
     }
 }

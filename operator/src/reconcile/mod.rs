@@ -21,7 +21,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::mirror::Mirror;
-use self::pass::{Next, Pass};
+pub(crate) use self::pass::Next;
+use self::pass::Pass;
 use crate::kind::Kind;
 use crate::runtime::Shared;
 use crate::text;
@@ -225,7 +226,7 @@ async fn tend(
         let Some((version, next)) = shared.turns.take(pass).await else {
             return key;
         };
-        failures = if next == Next::BackOff {
+        failures = if matches!(next, Next::BackOff(_)) {
             failures + 1
         } else {
             0
@@ -235,7 +236,7 @@ async fn tend(
             + match next {
                 Next::After(pause) => pause.min(RESYNC),
                 Next::Rest => RESYNC,
-                Next::BackOff => Duration::from_millis(250 << failures.min(10)),
+                Next::BackOff(most) => most.min(Duration::from_millis(250 << failures.min(20))),
             };
     }
 }

@@ -18,11 +18,14 @@ use crate::{GROUP, events, items};
 
 /// When to look again, if nothing changes sooner.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Next {
+pub(crate) enum Next {
     Rest,
     After(Duration),
-    BackOff,
+    /// Soon, and twice as late each time in a row, up to this.
+    BackOff(Duration),
 }
+
+const AFTER_FAILURE: Next = Next::BackOff(Duration::from_secs(300));
 
 pub(super) struct Pass<'a> {
     pub shared: &'a Arc<Shared>,
@@ -36,7 +39,7 @@ impl Pass<'_> {
         let next = match self.attempt(&mut object).await {
             Ok(next) => next,
             // It has changed or gone, and the watch is about to say so.
-            Err(error) if has_code(&error, 409) || has_code(&error, 404) => Next::BackOff,
+            Err(error) if has_code(&error, 409) || has_code(&error, 404) => AFTER_FAILURE,
             Err(error) => {
                 tracing::warn!(
                     "{}: {}: {}",
@@ -44,7 +47,7 @@ impl Pass<'_> {
                     session::mention(&object),
                     explain(&error)
                 );
-                Next::BackOff
+                AFTER_FAILURE
             }
         };
         (version(&object).to_owned(), next)
@@ -139,14 +142,14 @@ impl Pass<'_> {
                 .await;
         }
         *object = settled?.unwrap_or(before);
-        let after = |usual| Next::After(again.unwrap_or(Duration::from_secs(usual)));
+        let after = |usual| again.unwrap_or(Next::After(Duration::from_secs(usual)));
         let (reason, note, next) = match (verdict, is_leaving) {
-            (Verdict::Done, _) => return Ok(again.map_or(Next::Rest, Next::After)),
+            (Verdict::Done, _) => return Ok(again.unwrap_or(Next::Rest)),
             (Verdict::Pending(_), _) => return Ok(after(15)),
             (Verdict::Refused(why), false) => ("Отказ", why, after(60)),
             (Verdict::Refused(why), true) => ("ОтказУдаления", why, after(30)),
-            (Verdict::Failed(cause), false) => ("ОшибкаПроведения", cause, Next::BackOff),
-            (Verdict::Failed(cause), true) => ("ОшибкаУдаления", cause, Next::BackOff),
+            (Verdict::Failed(cause), false) => ("ОшибкаПроведения", cause, AFTER_FAILURE),
+            (Verdict::Failed(cause), true) => ("ОшибкаУдаления", cause, AFTER_FAILURE),
         };
         tracing::warn!(
             "{}: {}: {reason}: {note}",

@@ -8,6 +8,7 @@ use manifest::hosting;
 
 use super::cluster::Cluster;
 use super::{Session, functions, http, method, seconds, string, xml};
+use crate::reconcile::Next;
 use crate::{russian, spelled};
 
 /// The shortest pause between passes that a handler can ask for.
@@ -81,8 +82,12 @@ impl bsl::Host for Host {
             "Журнал" => Ok(Value::object(Log(session.clone()))),
             "ТипУзлаXML" => Ok(Value::object(xml::NodeTypes)),
             "ПовторитьЧерез" => {
-                let [pause] = args.take(1)?;
-                session.again.set(Some(seconds(&pause)?.max(SOONEST)));
+                let [pause, grows] = args.take(1)?;
+                let next = match grows.given().map_or(Ok(false), Value::to_bool)? {
+                    true => Next::BackOff,
+                    false => Next::After,
+                };
+                session.again.set(Some(next(seconds(&pause)?.max(SOONEST))));
                 Ok(Value::Undefined)
             }
             "ОтложитьГотовность" => {

@@ -23,6 +23,7 @@ pub(crate) use self::functions::quantity;
 pub(crate) use self::globals::Vocabulary;
 use crate::handlers::OPERATIONS;
 use crate::kind::Kind;
+use crate::reconcile::Next;
 use crate::runtime::Shared;
 use crate::{items, spelled, text};
 
@@ -51,7 +52,7 @@ pub(crate) enum Verdict {
 
 pub(crate) struct Outcome {
     pub verdict: Verdict,
-    pub again: Option<Duration>,
+    pub again: Option<Next>,
     /// The object after the handler's own `ЗаписатьСостояние`.
     pub written: Option<Arc<Json>>,
     /// The status that the handler left, unless it failed.
@@ -135,7 +136,7 @@ struct Session {
     messages: RefCell<Vec<String>>,
     /// What `ПрочитатьСекрет` has given, to keep it out of logs, events and conditions.
     secrets: RefCell<Vec<String>>,
-    again: Cell<Option<Duration>>,
+    again: Cell<Option<Next>>,
     pending: RefCell<Option<String>>,
     written: RefCell<Option<Arc<Json>>>,
 }

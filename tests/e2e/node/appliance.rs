@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::{Node, Runtime};
 use crate::Programs;
 
-const BOUGHT: [&str; 5] = [
+const BOUGHT: [&str; 6] = [
     "assnetes",
+    "assnetes-obrabotki",
     "coredns",
     "kuberoot-assnetes",
     "kuberoot-edge",
@@ -121,7 +122,7 @@ fn buys_and_restarts(user: &User, runtime: Runtime) -> Node<'_> {
     let (old_revisions, old_containers) = (revisions(&node), containers(&node));
     assert_eq!(
         (old_revisions.len(), old_containers.len()),
-        (BOUGHT.len(), 2)
+        (BOUGHT.len(), 3)
     );
     node.stop();
 

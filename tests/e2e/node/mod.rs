@@ -4,6 +4,7 @@ mod appliance;
 mod bootstrap;
 mod delivery;
 mod logs;
+mod operators;
 mod running;
 
 pub use running::{Node, Runtime};

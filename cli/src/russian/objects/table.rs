@@ -166,6 +166,10 @@ fn state(kind: &str, object: &Value, gender: Gender) -> String {
         phase
             if matches!(phase, "Failed" | "Lost")
                 || condition("Failed") == Some(true)
+                || list(&status["conditions"]).iter().any(|condition| {
+                    condition["type"] == "Ready"
+                        && matches!(text(&condition["reason"]), "Refused" | "Failed")
+                })
                 || (kind == "Deployment" && condition("Progressing") == Some(false)) =>
         {
             "! ошибка проведения".to_owned()

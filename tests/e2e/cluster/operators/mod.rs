@@ -8,6 +8,8 @@ mod runtime;
 use harness::{Cluster, Process, User, eventually, free_port};
 use serde_json::{Value, json};
 
+pub use self::calendar::write_recipe;
+pub use self::ledgers::RATES;
 use crate::Programs;
 
 pub const GROUP: &str = "xn--80ajopdiccfkc.xn--90a0bg";
@@ -188,7 +190,7 @@ fn the_example_in_the_manual_runs_and_publishes() {
         .ok();
     let table = user.ctl(&["получить", "памятки"]).ok();
     assert!(
-        table.contains("Обед") && table.contains("✓ проведён"),
+        table.contains("Обед") && table.contains("✓ проведена"),
         "{table}"
     );
     assert_eq!(desk.get("memo/obed")["status"]["Знаков"], 10);

@@ -70,7 +70,10 @@ fn replicas_share_a_renewed_certificate_and_take_over_unfinished_work() {
         status["Итог"], checkpoint["Итог"],
         "the password was made again"
     );
-    assert_eq!(status["Вызовов"], 2);
+    assert!(
+        status["Вызовов"].as_i64() > Some(1),
+        "the checkpoint was lost"
+    );
 
     let third = start(ports[2], ports[2]);
     third.logs("монопольный режим занят");

@@ -97,7 +97,7 @@ fn failures(desk: Desk<'_>, replica: &Replica) {
         assert!(desk.settled("trial/failing", "Failed", words)["Вызовов"].is_null());
     }
     assert_eq!(desk.event("failing", "ОшибкаПроведения")["type"], "Warning");
-    replica.logs("ОшибкаПроведения: {опыты/Модуль.bsl(31)}: пароль *** не подошёл");
+    replica.logs("ОшибкаПроведения: {опыты/Модуль.bsl(29)}: пароль *** не подошёл");
 
     ask(desk, "failing", "прибрать");
     assert_eq!(

@@ -1,6 +1,7 @@
 //! Benchmarks, each beside a peer in the same run: `bench [GROUP…]`, after building the programs.
 
 mod language;
+mod operators;
 mod packages;
 mod publishing;
 
@@ -18,6 +19,8 @@ const GROUPS: &[Group] = &[
     ("index", packages::index),
     ("idle", packages::idle),
     ("language", language::run),
+    ("operator", operators::objects),
+    ("check", operators::check),
     ("publish", publishing::unchanged),
     ("bundle", publishing::bundle),
 ];
