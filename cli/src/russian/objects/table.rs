@@ -168,7 +168,7 @@ fn state(kind: &str, object: &Value, gender: Gender) -> String {
                 || condition("Failed") == Some(true)
                 || list(&status["conditions"]).iter().any(|condition| {
                     condition["type"] == "Ready"
-                        && matches!(text(&condition["reason"]), "Refused" | "Failed")
+                        && matches!(condition["reason"].as_str(), Some("Refused" | "Failed"))
                 })
                 || (kind == "Deployment" && condition("Progressing") == Some(false)) =>
         {

@@ -285,6 +285,12 @@ fn act(desk: Desk<'_>, source: &str) {
     };
     desk.kubectl("create configmap git --from-file=source/shop.bsl")
         .ok();
+    // Its labels now read only in Latin letters, as if kubectl had written them.
+    desk.kubectl(&format!(
+        "annotate -n magazin service kassa {}/metki-",
+        super::GROUP
+    ))
+    .ok();
     order("справочник:default/git", &["shop.bsl"], "8080");
     let status = desk.settled(ACT, "Posted", "");
     assert_eq!(

@@ -1,19 +1,19 @@
-//! The global `Кластер`.
+//! The global `Кластер`: finding objects, and reading them.
+
+mod changes;
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use bsl::{Args, Charge, Contents, Error, Name, Object, Result, Value};
-use manifest::{DELETION_MARK, api_name, api_name_of, hosting};
-use serde_json::{Value as Json, json};
+use manifest::{DELETION_MARK, api_name, api_name_of};
+use serde_json::Value as Json;
 
-use super::{Call, Session, exec, mention, method, part, string, structure};
-use crate::api::{Api, Resource, explain, has_code, if_present, with_query};
+use super::{Call, Session, exec, mention, method, string, structure};
+use crate::api::{Api, Resource, explain, if_present, with_query};
 use crate::kind::Kind;
-use crate::reconcile::status;
-use crate::{events, text};
+use crate::text;
 
 const METHODS: [&str; 13] = [
     "Получить Get",
@@ -283,176 +283,6 @@ impl Cluster {
 
     fn select_marked(&self, [kind, namespace]: [Value; 2]) -> Result<Value> {
         self.list(&Kind::parse(&kind.to_text())?, &namespace, "", true)
-    }
-
-    /// The object to send: in its namespace, with its owner, without what the server keeps.
-    fn prepare(&self, [object, owner]: &[Value; 2]) -> Result<(Json, Resource)> {
-        let mut object = hosting::to_api(object, &self.0.shared.operator.schemas)?;
-        let owner = owner
-            .given()
-            .map(|owner| self.identify_live(owner))
-            .transpose()?
-            .map(|(owner, _)| owner)
-            .unwrap_or_default();
-        let resource = self.place(&mut object, &owner["metadata"]["namespace"])?;
-        if owner["metadata"]["namespace"].is_string()
-            && owner["metadata"]["namespace"] != object["metadata"]["namespace"]
-        {
-            return Err(Error::new(format!(
-                "{} не может владеть объектом вне своего подразделения: {}",
-                mention(&owner),
-                mention(&object)
-            )));
-        }
-        if let Json::Object(metadata) = &mut object["metadata"] {
-            metadata.retain(|field, _| {
-                !["uid", "resourceVersion", "generation", "creationTimestamp"]
-                    .contains(&field.as_str())
-            });
-        }
-        if owner.is_object() {
-            let uid = &owner["metadata"]["uid"];
-            let reference = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"], "uid": uid, "controller": true, "blockOwnerDeletion": true});
-            let others = crate::items(&object["metadata"]["ownerReferences"])
-                .iter()
-                .filter(|other| other["uid"] != *uid);
-            object["metadata"]["ownerReferences"] = others.cloned().chain([reference]).collect();
-        }
-        if Kind::of(&object) == Kind::new("v1", "Secret") {
-            object["stringData"]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .for_each(|(_, secret)| self.0.keep_secret(text(secret)));
-        }
-        Ok((object, resource))
-    }
-
-    fn manager(&self) -> String {
-        format!("obrabotka-{}", self.0.shared.operator.name())
-    }
-
-    fn apply(&self, arguments: [Value; 2]) -> Result<Value> {
-        let (object, _) = self.prepare(&arguments)?;
-        let live = self.ask(
-            &format!("провести {}", mention(&object)),
-            self.api().apply(&object, &self.manager()),
-        )?;
-        Ok(self.0.to_value(&live))
-    }
-
-    /// Gives the object that is there, having made it if there was none.
-    fn create(&self, arguments: [Value; 2]) -> Result<Value> {
-        let (object, resource) = self.prepare(&arguments)?;
-        let path = resource.path_of(&object);
-        let collection = with_query(
-            &resource.collection(text(&object["metadata"]["namespace"])),
-            [("fieldManager", &*self.manager())],
-        );
-        let once = async {
-            if let Some(live) = if_present(self.api().get(&path).await)? {
-                return Ok(live);
-            }
-            match self.api().create(&collection, &object).await {
-                Err(error) if has_code(&error, 409) => self.api().get(&path).await,
-                outcome => outcome,
-            }
-        };
-        Ok(self
-            .0
-            .to_value(&self.ask(&format!("создать {}", mention(&object)), once)?))
-    }
-
-    /// An object that is passed whole is deleted only if it is still as it was read.
-    fn delete(&self, [kind, name, namespace]: [Value; 3]) -> Result<()> {
-        if let Value::Object(_) = kind {
-            let (object, path) = self.identify(&kind)?;
-            let preconditions = json!({"uid": object["metadata"]["uid"], "resourceVersion": object["metadata"]["resourceVersion"]});
-            return self.ask(
-                &format!("удалить {}", mention(&object)),
-                self.api().delete(&path, preconditions),
-            );
-        }
-        let kind = Kind::parse(&kind.to_text())?;
-        let path = self.path(&kind, &name, &namespace)?;
-        self.ask(
-            &format!("удалить {} «{name}»", kind.title()),
-            self.api().delete(&path, Json::Null),
-        )
-    }
-
-    fn mark(&self, [object]: [Value; 1]) -> Result<()> {
-        let (object, path) = self.identify(&object)?;
-        let marking = async {
-            // A new time on each pass would wake the marked object's handler for ever.
-            if self.api().get(&path).await?["metadata"]["annotations"][DELETION_MARK]
-                .as_str()
-                .is_none_or(str::is_empty)
-            {
-                let patch = json!({"metadata": {"annotations": {DELETION_MARK: format!("{:.0}", self.0.shared.clock.now())}}});
-                self.api().patch(&path, &patch).await?;
-            }
-            Ok(())
-        };
-        self.ask(
-            &format!("пометить на удаление {}", mention(&object)),
-            marking,
-        )
-    }
-
-    fn write_status(&self, [object]: [Value; 1]) -> Result<()> {
-        let ((outline, path), wanted) = (self.identify_live(&object)?, self.0.status_of(&object)?);
-        let (what, path) = (
-            format!("записать состояние: {}", mention(&outline)),
-            format!("{path}/status"),
-        );
-        let in_hand = match &self.0.call {
-            Call::Object(own) if own["metadata"]["uid"] == outline["metadata"]["uid"] => {
-                self.0.written.borrow().clone().or(Some(own.clone()))
-            }
-            _ => None,
-        };
-        let Some(before) = in_hand else {
-            // Somebody else's object: the write fails if that has changed since it was read.
-            let version = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": outline["metadata"]["resourceVersion"]});
-            let status = json!({"op": "add", "path": "/status", "value": if wanted.is_null() { json!({}) } else { wanted }});
-            let after = self.ask(&what, self.api().patch(&path, &json!([version, status])))?;
-            if let Value::Object(metadata) = &part(&object, "Метаданные", "metadata") {
-                metadata.set(
-                    &Name::new("ВерсияРесурса"),
-                    text(&after["metadata"]["resourceVersion"]).into(),
-                )?;
-            }
-            return Ok(());
-        };
-        if let Some(patch) = status::patch(&before, &wanted) {
-            let mut after = self.ask(&what, self.api().patch(&path, &patch))?;
-            if !status::is_all_ours(&before, &wanted, &after) {
-                // The handler has not seen the other change, so this version does not count as handled.
-                after = (*before).clone();
-            }
-            after["status"] = wanted;
-            self.0.written.replace(Some(Arc::new(after)));
-        }
-        Ok(())
-    }
-
-    fn record_event(&self, [object, level, reason, note]: [Value; 4]) -> Result<()> {
-        let ((object, _), level) = (self.identify(&object)?, bsl::fold(&level.to_text()));
-        let (is_warning, note) = (
-            level.starts_with("пред") || level == "warning",
-            self.0.hide(&note.to_text()),
-        );
-        self.ask(
-            "записать событие",
-            events::record(
-                &self.0.shared,
-                &object,
-                is_warning,
-                &reason.to_text(),
-                &note,
-            ),
-        )
     }
 
     fn read_secret(&self, [name, key, namespace]: [Value; 3]) -> Result<Value> {
