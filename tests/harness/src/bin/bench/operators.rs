@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use futures::StreamExt;
+use futures::{AsyncBufReadExt, StreamExt};
 use harness::{Cluster, Process, User, eventually};
 use serde_json::{Value, json};
 
@@ -56,15 +56,16 @@ async fn fill(client: &kube::Client, kind: &str) -> Duration {
     let watch = hyper::Request::get(format!(
         "{collection}?watch=1&resourceVersion={}",
         version.as_str().unwrap()
-    ));
+    ))
+    .header("accept-encoding", "identity");
     let events = client
-        .request_events::<Value>(watch.body(Vec::new()).unwrap())
+        .request_stream(watch.body(Vec::new()).unwrap())
         .await
-        .unwrap();
-    let is_ready = |event: &_| {
-        std::future::ready(
-            matches!(event, Ok(kube::api::WatchEvent::<Value>::Modified(object)) if object["status"]["conditions"][0]["status"] == "True"),
-        )
+        .unwrap()
+        .lines();
+    let is_ready = |line: &std::io::Result<String>| {
+        let event: Value = serde_json::from_str(line.as_ref().unwrap()).unwrap();
+        std::future::ready(event["object"]["status"]["conditions"][0]["status"] == "True")
     };
     let write = async |number: usize| {
         let name = format!("o-{number}");
@@ -85,13 +86,7 @@ async fn fill(client: &kube::Client, kind: &str) -> Duration {
     };
     let started = Instant::now();
     let writes = futures::stream::iter(0..OBJECTS).for_each_concurrent(WRITERS, write);
-    let ((), ready) = tokio::join!(
-        writes,
-        futures::TryStreamExt::into_stream(events)
-            .filter(is_ready)
-            .take(OBJECTS)
-            .count()
-    );
+    let ((), ready) = tokio::join!(writes, events.filter(is_ready).take(OBJECTS).count());
     let spent = started.elapsed();
     assert_eq!(ready, OBJECTS);
     send(client, "DELETE", &collection, Value::Null)
