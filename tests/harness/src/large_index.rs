@@ -3,7 +3,7 @@
 use pricelist::{Digest, Entry, Index};
 use serde_json::json;
 
-/// The text of an index of the packages `p0`, `p1` and so on, about 17 kB each. Each has 20
+/// The text of an index of the packages `p0`, `p1` and so on, about 14 kB each. Each has 20
 /// versions, and each version requires three later packages, so `p0` needs them all.
 pub fn large_index(packages: usize) -> String {
     let mut index = Index::default();

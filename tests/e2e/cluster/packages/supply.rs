@@ -297,7 +297,7 @@ fn cloudnative_pg_installs_also_over_crds_that_kubectl_created() {
 #[test]
 fn an_index_of_fifty_megabytes_is_served_in_bounded_memory() {
     let shop = shop();
-    let index = harness::large_index(3000);
+    let index = harness::large_index(3600);
     assert!(
         (50_000_000..64 << 20).contains(&index.len()),
         "{}",
@@ -315,7 +315,7 @@ fn an_index_of_fifty_megabytes_is_served_in_bounded_memory() {
     shop.until(
         &format!("{REPOSITORIES}/site"),
         "/status/packages",
-        json!(3000),
+        json!(3600),
     );
     shop.create(PACKAGES, &json!({"apiVersion": "kubepkg.dev/v1", "kind": "Package", "metadata": {"name": "p1500"}, "spec": {"version": "<1.8"}}));
     shop.until(

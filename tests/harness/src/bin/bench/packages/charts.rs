@@ -20,7 +20,9 @@ fn race(shop: &Shop, work: &str, name: &str, chart: &str) {
             .iter()
             .filter(|crd| !crd.ends_with("kubepkg.dev"))
         {
-            shop.delete(&format!("{CRDS}/{crd}"));
+            // Helm's uninstall may have begun to delete it already.
+            let path = format!("{CRDS}/{crd}");
+            let _ = shop.request("DELETE", &path, "application/json", &Value::Null);
         }
         eventually("the CRDs to go", || {
             (shop.names(CRDS).len() == 4)
