@@ -95,7 +95,7 @@ impl Request {
         let registry = self.registry.as_deref().map(ImageRef::prefix).transpose()?;
         let source = self.source(registry.as_ref(), &survey)?;
         let fetcher = &self.fetcher;
-        let mut subscriptions = self.subscriptions(registry.as_ref(), &survey).await?;
+        let subscriptions = self.subscriptions(registry.as_ref(), &survey).await?;
         let group = survey
             .manager
             .as_ref()
@@ -108,9 +108,6 @@ impl Request {
             .map(|(Source::Given(image) | Source::Own(image))| Installation::new(image.clone()));
         if let Some(installation) = &mut installation {
             self.add_logins(installation, registry.as_ref()).await?;
-        }
-        for subscription in &mut subscriptions {
-            subscription.add_login(fetcher).await?;
         }
         if self.dry_run {
             return self.show(group, installation.as_ref(), &subscriptions);
@@ -146,8 +143,12 @@ impl Request {
                 .await?;
         }
         if has_controller {
-            let names = Vec::from_iter(subscriptions.iter().map(|one| one.name.clone()));
-            manager.wait_for_repositories(&names, self.timeout).await?;
+            for subscription in &subscriptions {
+                let digest = subscription.verify(fetcher).await?;
+                manager
+                    .wait_for_repository(&subscription.name, digest, self.timeout)
+                    .await?;
+            }
         }
         let is_subscribed = !subscriptions.is_empty() || !survey.repositories.is_empty();
         Ok(output::line(self.text(Say::Done {

@@ -6,7 +6,7 @@ use kubepkg::api::{RepositorySpec, SecretRef};
 use kubepkg::{SYSTEM_NAMESPACE, Survey};
 use pricelist::fetch::{Fetcher, Location, Login, Seen};
 use pricelist::image::ImageRef;
-use pricelist::publish;
+use pricelist::{Digest, publish};
 use serde_json::{Value, json};
 use signing::{PublicKey, Trust};
 
@@ -18,23 +18,27 @@ const FIRST_PRIORITY: i32 = 100;
 pub struct Subscription {
     pub name: String,
     pub spec: RepositorySpec,
+    /// As it was typed, so with the password if it has one.
+    address: String,
+    key: PublicKey,
     /// The user and password of its server.
     login: Option<(String, String)>,
 }
 
 impl Subscription {
-    pub async fn add_login(&mut self, fetcher: &Fetcher) -> anyhow::Result<()> {
-        if let Some(Login::Password { user, password }) =
-            fetcher.login(&host(&self.spec.url.parse()?)).await?
-        {
-            self.login = Some((user, password));
-            let name = format!("repository-{}", self.name);
-            self.spec.secret_ref = Some(SecretRef {
-                namespace: SYSTEM_NAMESPACE.to_owned(),
-                name,
-            });
-        }
-        Ok(())
+    /// Fetches the index, and gives its digest.
+    pub async fn verify(&self, fetcher: &Fetcher) -> anyhow::Result<Digest> {
+        let (trust, fetcher) = (Trust::Keys(vec![self.key.clone()]), fetcher.online()?);
+        let index = fetcher
+            .index(
+                &self.address,
+                &trust,
+                &Seen::default(),
+                jiff::Timestamp::now(),
+                None,
+            )
+            .await;
+        Ok(index.with_context(|| self.spec.url.clone())?.digest)
     }
 
     pub fn objects(&self, group: &str) -> Vec<Value> {
@@ -72,6 +76,7 @@ impl Request {
             let (key, file) = publish::local_key()?;
             all.push((
                 BUILT_IN.to_owned(),
+                format!("oci://{registry}"),
                 Location::Registry(registry.clone()),
                 key.public(),
                 file,
@@ -80,19 +85,18 @@ impl Request {
         for (url, file) in self.price_lists.iter().zip(&self.keys) {
             let (location, key): (Location, _) = (url.parse()?, publish::read_public_key(file)?);
             ensure!(!host(&location).is_empty(), self.text(Say::NotServed(url)));
-            let trust = Trust::Keys(vec![key.clone()]);
-            let index = self
-                .fetcher
-                .online()?
-                .index(url, &trust, &Seen::default(), jiff::Timestamp::now(), None)
-                .await;
-            index.with_context(|| location.to_string())?;
-            all.push((name_for(&location), location, key, file.clone()));
+            all.push((
+                name_for(&location),
+                url.clone(),
+                location,
+                key,
+                file.clone(),
+            ));
         }
         let lowest = survey.repositories.values().map(|old| old.priority).min();
         let mut next_priority = lowest.map_or(FIRST_PRIORITY, |lowest| lowest.saturating_sub(10));
         let mut subscriptions = Vec::new();
-        for (name, location, key, file) in all {
+        for (name, address, location, key, file) in all {
             let old = survey.repositories.get(&name);
             if old.is_some_and(|old| !trusts(old, &key)) {
                 bail!(self.text(Say::AnotherKey {
@@ -117,14 +121,47 @@ impl Request {
             if !options.ca_pems.is_empty() {
                 spec.ca_bundle = options.ca_pems.join("\n");
             }
-            subscriptions.push(Subscription {
+            let login = login(&location, &self.fetcher).await?;
+            if login.is_some() {
+                let (namespace, name) = (SYSTEM_NAMESPACE.to_owned(), format!("repository-{name}"));
+                spec.secret_ref = Some(SecretRef { namespace, name });
+            }
+            let subscription = Subscription {
                 name,
                 spec,
-                login: None,
-            });
+                address,
+                key,
+                login,
+            };
+            // The built-in one is yet to be published.
+            if subscription.name != BUILT_IN {
+                subscription.verify(&self.fetcher).await?;
+            }
+            subscriptions.push(subscription);
         }
         Ok(subscriptions)
     }
+}
+
+/// From the address itself, else from Docker's config.
+async fn login(location: &Location, fetcher: &Fetcher) -> anyhow::Result<Option<(String, String)>> {
+    let decoded = |text: &str| {
+        percent_encoding::percent_decode_str(text)
+            .decode_utf8_lossy()
+            .into_owned()
+    };
+    if let Location::Url(url) = location
+        && !url.username().is_empty()
+    {
+        return Ok(Some((
+            decoded(url.username()),
+            decoded(url.password().unwrap_or_default()),
+        )));
+    }
+    Ok(match fetcher.login(&host(location)).await? {
+        Some(Login::Password { user, password }) => Some((user, password)),
+        _ => None,
+    })
 }
 
 fn trusts(spec: &RepositorySpec, key: &PublicKey) -> bool {

@@ -103,7 +103,7 @@ fn english(what: Say) -> String {
         Say::NothingToRemove => "The cluster has no package manager.".into(),
         Say::NotOursToRemove(controller) => format!("bootstrap did not install this controller ({}); stop it the way it was started", holder(controller, "the appliance's own")),
         Say::Removed { purged: false } => "The controller is removed. Workloads and records stay, and bootstrap takes them up again.".into(),
-        Say::Removed { purged: true } => "The package manager is removed. Workloads stay, as Helm releases.".into(),
+        Say::Removed { purged: true } => "The package manager is removed. Workloads stay; `helm list -A` shows those that Helm can take over.".into(),
     }
 }
 
@@ -146,6 +146,6 @@ fn russian(what: Say) -> String {
         Say::NothingToRemove => "В кластере нет пакетного менеджера.".into(),
         Say::NotOursToRemove(controller) => format!("этот контроллер ({}) ставили не мы; остановите его так же, как запускали", holder(controller, "встроенный в образ узла")),
         Say::Removed { purged: false } => "Контроллер снят. Приложения и учёт остались; ввод начальных остатков подхватит их снова.".into(),
-        Say::Removed { purged: true } => "Пакетный менеджер снят. Приложения остались как выпуски Helm.".into(),
+        Say::Removed { purged: true } => "Пакетный менеджер снят. Приложения остались; какие из них примет Helm, покажет «helm list -A».".into(),
     }
 }

@@ -33,7 +33,7 @@ pub struct Bootstrap {
     /// Remove the controller, leaving workloads and records
     #[arg(long, conflicts_with_all = ["registry", "image", "price_list", "no_controller"])]
     uninstall: bool,
-    /// With --uninstall, also erase the CRDs and records; workloads stay, as Helm releases
+    /// With --uninstall, also erase the CRDs and records; workloads stay
     #[arg(long, requires = "uninstall")]
     purge: bool,
     /// Run the checks and print the objects, changing nothing

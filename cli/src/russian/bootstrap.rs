@@ -49,7 +49,7 @@ pub struct Bootstrap {
     /// Снять контроллер, оставив приложения и учёт
     #[arg(long = "снять", visible_alias = "uninstall", conflicts_with_all = ["registry", "image", "price_lists", "no_controller"])]
     uninstall: bool,
-    /// Вместе с --снять стереть виды и учёт; приложения останутся выпусками Helm
+    /// Вместе с --снять стереть виды и учёт; приложения останутся
     #[arg(long = "с-учётом", visible_alias = "purge", requires = "uninstall")]
     purge: bool,
     /// Всё проверить и показать объекты, ничего не меняя

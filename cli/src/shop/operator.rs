@@ -35,6 +35,10 @@ pub async fn run(
     metrics: Option<Bind>,
     probes: Option<Bind>,
 ) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        !kubepkg::Controller::is_built_in(client.clone()).await,
+        "this cluster is an appliance, whose node already runs the controller; just use the other commands"
+    );
     let in_pod = |port| {
         std::env::var_os("KUBERNETES_SERVICE_HOST").map(|_| SocketAddr::from(([0, 0, 0, 0], port)))
     };

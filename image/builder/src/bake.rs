@@ -8,7 +8,6 @@ use node::baked::Baked;
 use node::layout;
 use pricelist::fetch::Fetcher;
 use pricelist::image::{Assembler, Definition, ImageRef, Layer};
-use userfiles::AtomicFile;
 
 use crate::kernel::Kernel;
 use crate::price_list::{Copied, LeftOut, PriceList};
@@ -61,16 +60,26 @@ impl Bake {
             "{} уже существует и не является файлом; укажите в --выход имя файла",
             output.display()
         );
-        let seed = tempfile::Builder::new().prefix("assnetes-").tempdir()?;
+        // All is made in a folder that goes with this future, so a cancelled bake leaves nothing.
+        let output = std::path::absolute(output)?;
+        let folder = output.parent().unwrap_or(&output);
+        fs_err::create_dir_all(folder)?;
+        let work = tempfile::Builder::new()
+            .prefix(".partial-")
+            .tempdir_in(folder)?;
+        let (seed, image) = (work.path().join("seed"), work.path().join("image"));
+        fs_err::create_dir(&seed)?;
         let copied = match (&self.price_list, self.distro.buys()) {
-            (Some(list), true) => Some(
-                list.copy(&self.fetcher, self.distro.name(), seed.path())
-                    .await?,
-            ),
+            (Some(list), true) => Some(list.copy(&self.fetcher, self.distro.name(), &seed).await?),
             (None, true) => anyhow::bail!("этому дистрибутиву нужен прайс-лист"),
             (_, false) => None,
         };
-        tokio::task::spawn_blocking(move || self.assemble(copied, seed.path(), &output)).await?
+        let partial = image.clone();
+        let baked =
+            tokio::task::spawn_blocking(move || self.assemble(copied, &seed, &partial)).await??;
+        fs_err::rename(image, &output)?;
+        fs_err::File::open(folder)?.sync_all()?;
+        Ok(baked)
     }
 
     fn assemble(
@@ -113,10 +122,14 @@ impl Bake {
             initramfs: kernel.initramfs(&own)?,
             root,
         };
-        let mut file = AtomicFile::create(output)?;
-        disk::write(file.file(), &contents)
-            .with_context(|| format!("не записать {}", output.display()))?;
-        file.commit()?;
+        let mut options = fs_err::OpenOptions::new();
+        let file = options
+            .read(true)
+            .write(true)
+            .create_new(true)
+            .open(output)?;
+        disk::write(file.file(), &contents).context("не записать образ")?;
+        file.sync_all()?;
         let offline_only = baked
             .purchase
             .is_some_and(|purchase| purchase.is_offline_only());

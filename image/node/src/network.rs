@@ -34,6 +34,8 @@ impl Network {
         let inner = self.bring_up("inner").await?;
         self.add_address(inner, INNER_ADDRESS, 32).await?;
         self.set_default_route(inner, None, 4000).await?;
+        // With no DNS server, it is the node's "port unreachable" that makes a lookup fail quickly.
+        fs_err::write("/proc/sys/net/ipv4/icmp_ratemask", "0")?;
         Ok(fs_err::write("/proc/sys/net/ipv4/ip_forward", "1")?)
     }
 

@@ -100,7 +100,15 @@ async fn take_in_images(delivery: Delivery) -> anyhow::Result<()> {
     for name in &delivery.images {
         let image: ImageRef = name.parse()?;
         match fetcher.image(&image).await {
-            Ok(fetched) => registry::remember_tag(&image, fetched.manifest.digest)?,
+            Ok(fetched) => {
+                // The next root may not have this version, which the node may stay on.
+                let (cache, parts) = (fetcher.cache().clone(), fetched.clone());
+                let keep = move || {
+                    cache.copy_into(Path::new(CACHE), parts.parts().map(|part| part.digest))
+                };
+                tokio::task::spawn_blocking(keep).await??;
+                registry::remember_tag(&image, fetched.manifest.digest)?;
+            }
             Err(error) if error.is_unavailable() && !image.registry.ends_with(".invalid") => {}
             Err(error) => return Err(error.into()),
         }
@@ -147,10 +155,10 @@ async fn report(
                 Err(_) => tokio::time::sleep(Duration::from_secs(2)).await,
             }
         };
-        // A meta package is ready when its requirements are. If it is gone, someone removed it.
-        let is_bought = rows
-            .iter()
-            .all(|row| row.ready || row.name != purchase.package);
+        // The order must be filled. What was bought by hand need only have settled.
+        let is_settled =
+            |row: &kubepkg::Row| row.ready || row.failed() && row.name != purchase.package;
+        let is_bought = rows.iter().all(is_settled);
         for row in rows
             .into_iter()
             .filter(|row| row.ready || !row.message.is_empty())

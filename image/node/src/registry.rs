@@ -111,7 +111,7 @@ async fn answer(own_images: &[ImageRef], request: Request<()>) -> Option<Reply> 
             own.map_or_else(bought, |image| image.digest)?
         }
     };
-    // The cache comes first: it has a blob that the root also has only if the root's is damaged.
+    // What is in the cache was verified on its way in, so it comes first.
     let places = [CACHE, PRICE_LIST].map(|root| format!("{root}/blobs/sha256/{}", digest.hex()));
     let path = places.into_iter().find(|path| Path::new(path).exists())?;
     let file = tokio::fs::File::open(&path).await.ok()?;

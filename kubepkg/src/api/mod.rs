@@ -34,6 +34,8 @@ pub(crate) mod keys {
     pub const DEPENDENCY: &str = "kubepkg.dev/dependency";
     pub const INSTALL_REQUIREMENTS: &str = "kubepkg.dev/install-requirements";
     pub const SKIP_HOOKS: &str = "kubepkg.dev/skip-hooks";
+    /// On a Package: its deletion leaves its objects in place.
+    pub const ORPHAN: &str = "kubepkg.dev/orphan";
     pub const REFRESH: &str = "kubepkg.dev/refresh";
     pub const REPOSITORY: &str = "kubepkg.dev/repository";
     pub const SPEC_DIGEST: &str = "kubepkg.dev/spec-digest";

@@ -129,6 +129,9 @@ impl Actor {
         package: &Package,
         progress: &watch::Sender<String>,
     ) -> Result<(), Fault> {
+        if package.flag(keys::ORPHAN) {
+            return Ok(());
+        }
         let (context, cluster) = (&*self.context, &self.context.store.cluster);
         let wanted = || {
             self.package().is_some_and(|now| {

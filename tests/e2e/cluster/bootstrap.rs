@@ -116,3 +116,83 @@ fn it_checks_first_subscribes_in_order_and_installs_no_second_controller() {
     );
     assert_eq!(kinds.lines().count(), 4);
 }
+
+#[test]
+fn a_purge_spares_the_workloads_even_under_a_controller_that_it_cannot_see() {
+    let cluster = Cluster::start();
+    let user = cluster.user();
+    let chart = "sources: {a: {dir: a}}, charts: {a: {from: [a]}}";
+    let variant =
+        "{name: default, components: [{name: a, path: a, install: {namespace: default}}]}";
+    let spec = format!("{{version: 1.0.0, {chart}, package: {{variants: [{variant}]}}}}");
+    user.write(
+        "shop/recipe.yaml",
+        format!("kind: Recipe\nmetadata: {{name: shop}}\nspec: {spec}\n"),
+    );
+    user.write(
+        "shop/a/a.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ledger}\n",
+    );
+    let root = user.path("prices");
+    let server = FileServer::answering(move |request| {
+        // "me:p@ss"
+        if request
+            .headers()
+            .get("authorization")
+            .is_some_and(|login| login == "Basic bWU6cEBzcw==")
+        {
+            return FileServer::file(&root, request);
+        }
+        let mut refusal = harness::Reply::default();
+        *refusal.status_mut() = 401.try_into().unwrap();
+        refusal
+            .headers_mut()
+            .insert("www-authenticate", "Basic".parse().unwrap());
+        refusal
+    });
+    user.kubepkg(&["repo", "keygen", "mine"]).ok();
+    user.kubepkg(&[
+        "publish",
+        "shop",
+        "--to",
+        "prices",
+        "--sign-key",
+        "mine.key",
+        "--base-url",
+        server.url(),
+    ])
+    .ok();
+    let url = server.url().replace("://", "://me:p%40ss@");
+    user.kubepkg(&[
+        "bootstrap",
+        "--no-controller",
+        "--price-list",
+        &url,
+        "--key",
+        "mine.pub",
+    ])
+    .ok();
+    let _controller = user.kubepkg(&["operator", "--leader-elect=false"]).spawn();
+    eventually("the index", || {
+        user.kubepkg(&["search", "shop"]).run().result()
+    });
+    user.kubepkg(&["install", "shop", "--yes", "--wait"]).ok();
+    assert!(
+        !user
+            .kubectl(&["get", "repositories", "-o=json"])
+            .ok()
+            .contains("p%40ss")
+    );
+
+    let ledger = || {
+        user.kubectl(&["get", "configmap", "ledger", "-o=jsonpath={.metadata.uid}"])
+            .ok()
+    };
+    let before = ledger();
+    user.kubepkg(&["bootstrap", "--uninstall", "--purge"]).ok();
+    eventually("the kinds to go", || {
+        let kinds = user.kubectl(&["get", "crds", "-o=name"]).ok();
+        if kinds.is_empty() { Ok(()) } else { Err(kinds) }
+    });
+    assert_eq!(ledger(), before);
+}

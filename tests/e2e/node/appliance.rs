@@ -84,6 +84,11 @@ fn in_the_sandbox_it_does_the_same_and_leaves_the_host_as_it_was() {
         "node",
     ]);
     assert!(second.fails().contains("уже запущен"));
+    assert!(
+        user.kubepkg(&["operator"])
+            .fails()
+            .contains("already runs the controller")
+    );
 
     user.kubectl(&["delete", "pvc", "ledger"]).ok();
     eventually("the volume to go", || match node.get(&["pv"]).len() {
@@ -230,7 +235,7 @@ fn host() -> Vec<String> {
 }
 
 #[test]
-fn a_bake_is_repeatable_and_its_node_can_switch_itself_off() {
+fn a_bake_is_repeatable_and_a_node_outlives_a_power_cut_and_a_rebake() {
     let user = User::new();
     let refusal = user.ctl(&["образ", "собрать", "--офлайн"]).fails();
     assert!(refusal.contains("--без cloudnative-pg"), "{refusal}");
@@ -250,11 +255,35 @@ fn a_bake_is_repeatable_and_its_node_can_switch_itself_off() {
     // The rest of the disk is empty.
     user.command("cmp", &["--bytes=2G", "a.img", "b.img"]).ok();
 
+    let mut cut = user
+        .ctl(&[
+            "image",
+            "build",
+            "--offline",
+            "--without",
+            "cloudnative-pg",
+            "--out",
+            "cut/c.img",
+        ])
+        .spawn();
+    let left = || user.path("cut").read_dir().map_or(0, Iterator::count);
+    eventually("the bake to begin", || {
+        (left() > 0).then_some(()).ok_or("no file yet")
+    });
+    assert_eq!(
+        (cut.interrupt().code(), left()),
+        (Some(1), 0),
+        "{}",
+        cut.log()
+    );
+
     let ports = [harness::free_port(), harness::free_port()].map(|port| port.to_string());
     let run = [
         "image",
         "run",
         "a.img",
+        "--state",
+        "node",
         "--runtime",
         "sandbox",
         "--and-exit",
@@ -269,4 +298,30 @@ fn a_bake_is_repeatable_and_its_node_can_switch_itself_off() {
         )
         .ok();
     assert_eq!(posted(&table), BOUGHT);
+
+    // After a power cut, under a root that lacks one of the packages that the node has.
+    let without = [
+        "--without",
+        "cloudnative-pg",
+        "--without",
+        "local-path-default",
+    ];
+    user.ctl(
+        &[
+            &["image", "build", "--offline", "--out", "a.img"][..],
+            &without,
+        ]
+        .concat(),
+    )
+    .ok();
+    Node::launch(&user, Runtime::Sandbox, &["image", "run", "b.img"])
+        .ready()
+        .cut_power();
+    let node = Node::launch(&user, Runtime::Sandbox, &["image", "run", "a.img"]).ready();
+    assert!(
+        node.log().contains("ended without a shutdown"),
+        "{}",
+        node.log()
+    );
+    assert_eq!(posted(&node.log()), BOUGHT);
 }

@@ -187,7 +187,13 @@ fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
 
     ctl(&[COMMAND, "--снять"]).ok();
     assert_eq!(controller().len(), 0);
-    ctl(&[COMMAND, "--образ", &image, "--сертификат", "ca.crt"]).ok();
+    // A colleague who has no login for the registry.
+    std::fs::remove_file(user.path(".docker/config.json")).unwrap();
+    ctl(&[COMMAND, "--образ", &image]).ok();
+    assert_eq!(
+        controller()[0]["spec"]["imagePullSecrets"],
+        json!([{"name": "kubepkg-registry"}])
+    );
     assert!(ctl(&["остатки"]).ok().contains("✓ проведён"));
     assert_eq!(node.get(&["packagerevisions"]).len(), 1);
 

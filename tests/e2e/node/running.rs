@@ -83,12 +83,25 @@ impl<'a> Node<'a> {
         assert!(!log.contains("still in use"), "{log}");
     }
 
-    /// The words that run a program of the host in a sandbox's network.
-    pub fn enter_network(&self) -> Vec<String> {
+    /// The launcher's child: QEMU, or the process that holds a sandbox's namespaces.
+    fn machine(&self) -> String {
         let launcher = self.launcher.id();
         let children =
             std::fs::read_to_string(format!("/proc/{launcher}/task/{launcher}/children")).unwrap();
-        let inside = children.split_whitespace().next().unwrap();
+        children.split_whitespace().next().unwrap().to_owned()
+    }
+
+    /// Ends the node with no shutdown.
+    pub fn cut_power(mut self) {
+        self.user
+            .command("sh", &["-c", &format!("kill -KILL {}", self.machine())])
+            .ok();
+        assert_eq!(self.launcher.wait().code(), Some(1));
+    }
+
+    /// The words that run a program of the host in a sandbox's network.
+    pub fn enter_network(&self) -> Vec<String> {
+        let inside = self.machine();
         let words = format!("nsenter --target={inside} --user --net --preserve-credentials");
         words.split(' ').map(str::to_owned).collect()
     }

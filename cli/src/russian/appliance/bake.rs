@@ -9,6 +9,7 @@ use clap::Args;
 use pricelist::fetch::Fetcher;
 use pricelist::publish::{self, Destination};
 
+use super::interrupts::Interrupts;
 use crate::publishing::{self, Network};
 use crate::{built_in, output};
 
@@ -48,6 +49,14 @@ pub enum Unavailable {
 }
 
 pub async fn run(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyhow::Result<()> {
+    let mut interrupts = Interrupts::catch()?;
+    tokio::select! {
+        outcome = bake(image, flags, unavailable) => outcome,
+        () = interrupts.next() => bail!("сборка прервана; образ не записан"),
+    }
+}
+
+async fn bake(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyhow::Result<()> {
     let own_distro = built_in::distro()?;
     let distro = Distro::open(flags.distro.as_deref().unwrap_or(own_distro.path()))?;
     let network = Network {
@@ -57,6 +66,9 @@ pub async fn run(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> an
     let (fetcher, components) = (network.fetcher()?, publishing::components("Загружается"));
     let price_list = match distro.buys() {
         true => Some(price_list(flags, unavailable, &fetcher, &components).await?),
+        false if flags.price_list.is_some() || !flags.without.is_empty() => {
+            bail!("в profile.yaml указано packages: false, поэтому --прайс-лист и --без не нужны")
+        }
         false => None,
     };
     output::note("Собирается образ");

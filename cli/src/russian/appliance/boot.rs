@@ -1,5 +1,6 @@
 //! `образ запустить`: a node in the foreground, from power-on to a clean shutdown.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -7,11 +8,13 @@ use anyhow::bail;
 use builder::{Launch, Running};
 use clap::{Args, ValueEnum};
 use node::console::Event;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use super::interrupts::Interrupts;
 use crate::russian::packages::stock_table;
 use crate::{connect, output};
 
+/// After so long with no news, the user is told what the packages wait for.
+const QUIET: Duration = Duration::from_secs(15);
 /// How long a node may take to shut down before its power is cut.
 const SHUTDOWN: Duration = Duration::from_secs(180);
 
@@ -60,28 +63,11 @@ pub struct BootFlags {
     http_port: Option<u16>,
 }
 
-/// Ctrl-C, a closed terminal or a service manager's request.
-struct Interrupts([Signal; 3]);
-
-impl Interrupts {
-    fn catch() -> std::io::Result<Self> {
-        let [a, b, c] = [
-            SignalKind::interrupt(),
-            SignalKind::hangup(),
-            SignalKind::terminate(),
-        ];
-        Ok(Self([signal(a)?, signal(b)?, signal(c)?]))
-    }
-
-    async fn next(&mut self) {
-        futures::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
-    }
-
-    /// A second request. `timeout` and some shells deliver the first one twice.
-    async fn another(&mut self) {
-        let asked = Instant::now();
-        while asked.elapsed() < Duration::from_secs(1) {
-            self.next().await;
+impl BootFlags {
+    pub fn runtime(&self) -> builder::Runtime {
+        match self.runtime {
+            Runtime::Vm => builder::Runtime::Vm,
+            Runtime::Sandbox => builder::Runtime::Sandbox,
         }
     }
 }
@@ -90,18 +76,14 @@ struct Session {
     node: Running,
     started: Instant,
     /// What each package that is not ready waits for.
-    waiting: std::collections::BTreeMap<String, String>,
+    waiting: BTreeMap<String, String>,
+    /// The same, as last shown.
+    explained: BTreeMap<String, String>,
     has_packages: bool,
 }
 
 pub async fn run(image: PathBuf, flags: BootFlags) -> anyhow::Result<()> {
-    let mut launch = Launch::new(
-        image,
-        match flags.runtime {
-            Runtime::Vm => builder::Runtime::Vm,
-            Runtime::Sandbox => builder::Runtime::Sandbox,
-        },
-    );
+    let mut launch = Launch::new(image, flags.runtime());
     launch.state = flags.state;
     launch.network = flags.network;
     launch.api_port = flags.api_port;
@@ -110,7 +92,8 @@ pub async fn run(image: PathBuf, flags: BootFlags) -> anyhow::Result<()> {
     let mut session = Session {
         started: Instant::now(),
         node: launch.start().await?,
-        waiting: Default::default(),
+        waiting: BTreeMap::new(),
+        explained: BTreeMap::new(),
         has_packages: false,
     };
     output::note(format!(
@@ -138,17 +121,38 @@ pub async fn run(image: PathBuf, flags: BootFlags) -> anyhow::Result<()> {
 impl Session {
     async fn follow(&mut self, and_exit: bool) -> anyhow::Result<()> {
         let mut announced = false;
-        while let Some(event) = self.node.next().await? {
+        loop {
+            let Ok(event) = tokio::time::timeout(QUIET, self.node.next()).await else {
+                self.explain_the_wait();
+                continue;
+            };
+            let Some(event) = event? else { break };
             self.show(&event)?;
             if event == Event::Ready && !std::mem::replace(&mut announced, true) {
                 self.show_result().await?;
                 if and_exit {
-                    return Ok(());
+                    return if self.waiting.is_empty() {
+                        Ok(())
+                    } else {
+                        self.unfinished()
+                    };
                 }
                 output::note("Узел работает. Ctrl-C выключит его; данные сохранятся.");
             }
         }
         if announced { Ok(()) } else { self.unfinished() }
+    }
+
+    fn explain_the_wait(&mut self) {
+        for (name, cause) in &self.waiting {
+            if self.explained.insert(name.clone(), cause.clone()).as_ref() != Some(cause) {
+                self.say(format!("{name} ждёт: {cause}"));
+            }
+        }
+    }
+
+    fn say(&self, text: String) {
+        output::note(format!("{:4} с  {text}", self.started.elapsed().as_secs()));
     }
 
     fn unfinished(&self) -> anyhow::Result<()> {
@@ -181,8 +185,11 @@ impl Session {
                 self.has_packages = true;
                 match waiting {
                     Some(cause) => {
-                        self.waiting.insert(name.clone(), cause.clone());
-                        format!("{name} ждёт: {cause}")
+                        // A cause is shown only if it lasts; the console has them all.
+                        if self.waiting.insert(name.clone(), cause.clone()).is_some() {
+                            return Ok(());
+                        }
+                        format!("{name} заказан")
                     }
                     None => {
                         self.waiting.remove(name);
@@ -192,11 +199,11 @@ impl Session {
             }
             Event::Warning(text) => format!("внимание: {text}"),
             Event::Failed(text) => bail!("узел не загрузился: {text}"),
-            Event::Stopping => "узел выключается".to_owned(),
+            Event::Stopping => "узел выключается; подам даётся до 30 с".to_owned(),
             Event::Stopped => "узел выключен".to_owned(),
             _ => return Ok(()),
         };
-        output::note(format!("{:4} с  {text}", self.started.elapsed().as_secs()));
+        self.say(text);
         Ok(())
     }
 

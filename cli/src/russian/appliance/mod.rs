@@ -2,6 +2,7 @@
 
 mod bake;
 mod boot;
+mod interrupts;
 
 use std::path::PathBuf;
 
@@ -59,6 +60,7 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Demo { output, bake, boot } => {
+                boot.runtime().check()?;
                 let image =
                     output.unwrap_or_else(|| userfiles::folders::data().join("assnetes.img"));
                 bake::run(&image, bake, Unavailable::GoWithout).await?;

@@ -28,6 +28,16 @@ pub enum Runtime {
     Sandbox,
 }
 
+impl Runtime {
+    /// Fails, saying what to install, if this machine cannot run it.
+    pub fn check(self) -> anyhow::Result<()> {
+        match self {
+            Self::Vm => qemu::firmware().map(drop),
+            Self::Sandbox => sandbox::Ids::find().map(drop),
+        }
+    }
+}
+
 /// What to boot, and how. The image itself is only read.
 #[derive(Debug, Clone)]
 #[non_exhaustive]

@@ -44,7 +44,8 @@ pub fn run(order: &Order, image: &[OsString]) -> anyhow::Result<()> {
     std::env::set_current_dir(FOLDER)?;
     enter().context(
         "система не даёт создать песочницу (пространство имён пользователя); \
-         запустите от root или выберите --среда вм",
+         запустите от root или выберите --среда вм; на Ubuntu её запрещает \
+         sysctl kernel.apparmor_restrict_unprivileged_userns",
     )?;
     for folder in ["root", "var"] {
         fs_err::create_dir_all(folder)?;

@@ -45,14 +45,22 @@ impl Monitor {
     }
 }
 
+/// Also checks for QEMU itself.
+pub fn firmware() -> anyhow::Result<&'static str> {
+    super::require(QEMU, "qemu-system-x86")?;
+    let firmware = FIRMWARE
+        .iter()
+        .copied()
+        .find(|path| Path::new(path).exists());
+    firmware.context("нет прошивки UEFI; установите её: apt-get install ovmf")
+}
+
 pub async fn start(
     launch: &Launch,
     image: &Image,
     folder: &mut Folder,
 ) -> anyhow::Result<(Child, Monitor)> {
-    super::require(QEMU, "qemu-system-x86")?;
-    let firmware = FIRMWARE.iter().find(|path| Path::new(path).exists());
-    let firmware = firmware.context("нет прошивки UEFI; установите её: apt-get install ovmf")?;
+    let firmware = firmware()?;
     let variables = fs_err::read(firmware.replace("CODE", "VARS"))?;
     userfiles::write_atomic(folder.path().join("firmware.fd"), variables)?;
     refresh_disk(image, folder)?;

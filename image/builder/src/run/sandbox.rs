@@ -91,7 +91,7 @@ async fn connect(pid: u32) -> anyhow::Result<Child> {
 }
 
 /// Which of the host's ids stand for the sandbox's. The host's root is never among them.
-enum Ids {
+pub enum Ids {
     Root,
     /// The user is the sandbox's root, and the rest come from the ranges granted to them.
     Granted {
@@ -101,7 +101,7 @@ enum Ids {
 }
 
 impl Ids {
-    fn find() -> anyhow::Result<Self> {
+    pub fn find() -> anyhow::Result<Self> {
         if getuid().is_root() {
             return Ok(Self::Root);
         }

@@ -1,4 +1,4 @@
-//! Time that never runs backwards between boots, whatever the hardware clock says.
+//! A floor under a hardware clock that has lost the time.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,11 +13,15 @@ fn saved() -> PathBuf {
     Path::new(STATE).join("clock")
 }
 
-pub fn advance_to(machine: &Machine, earliest: Timestamp) -> std::io::Result<()> {
+/// A clock that is earlier than the image itself is moved up to that, or to the last saved time.
+/// Any other is believed, so that one boot with a clock in the future is not for good.
+pub fn correct(machine: &Machine, baked: Timestamp) -> std::io::Result<()> {
     let now = Timestamp::now();
-    if now >= earliest {
+    if now >= baked {
         return Ok(());
     }
+    let text = std::fs::read_to_string(saved()).unwrap_or_default();
+    let earliest = baked.max(text.parse().unwrap_or(baked));
     // A hardware clock counts whole seconds, so it is often a little behind.
     if earliest.duration_since(now).as_secs() > 60 {
         let complaint = format!("the clock says {now:.0}, but it is at least {earliest:.0}");
@@ -28,12 +32,6 @@ pub fn advance_to(machine: &Machine, earliest: Timestamp) -> std::io::Result<()>
         tv_nsec: 0,
     };
     Ok(rustix::time::clock_settime(ClockId::Realtime, time)?)
-}
-
-pub fn restore(machine: &Machine) -> std::io::Result<()> {
-    let text = std::fs::read_to_string(saved()).unwrap_or_default();
-    text.parse()
-        .map_or(Ok(()), |time| advance_to(machine, time))
 }
 
 pub fn save(machine: &Machine) {

@@ -121,9 +121,8 @@ impl Machine {
         let shared = MountPropagationFlags::SHARED | MountPropagationFlags::REC;
         mount::mount_change("/", shared)?;
         modules::load_drivers(self)?;
-        clock::advance_to(self, baked.time)?;
         disk::open_state(self)?;
-        clock::restore(self)?;
+        clock::correct(self, baked.time)?;
         self.apply_profile(&baked);
         configs::write_resolvers(&[])?;
         init::run(

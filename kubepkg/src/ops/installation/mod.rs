@@ -5,6 +5,7 @@ mod survey;
 
 use std::time::Duration;
 
+use pricelist::Digest;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
@@ -13,9 +14,10 @@ pub use survey::{Controller, Survey};
 
 use super::Manager;
 use crate::Error;
-use crate::api::{PackageSpec, SYSTEM_NAMESPACE, crds};
+use crate::api::{PackageSpec, Repository, RepositorySpec, SYSTEM_NAMESPACE, crds, keys};
 use crate::cluster::{Resource, View};
 use crate::object::{Key, text};
+use crate::render::pull_secret;
 
 /// The name of the controller's Deployment, service account and role binding.
 const NAME: &str = "kubepkg";
@@ -53,8 +55,13 @@ async fn until(
 }
 
 impl Manager {
-    /// Installs the controller, or brings it up to date. What is already so is not changed.
+    /// Installs the controller, or brings it up to date. What is already so is not changed, and
+    /// the logins of earlier runs are kept.
     pub async fn install_controller(&self, installation: &Installation) -> Result<(), Error> {
+        let mut installation = installation.clone();
+        installation.stored = pull_secret::logins(&self.store.cluster)
+            .await
+            .map_err(Error::Invalid)?;
         self.apply(&installation.objects(self.group())).await
     }
 
@@ -94,25 +101,43 @@ impl Manager {
         .await
     }
 
-    /// Waits until the controller has accepted the index of each of these Repositories.
-    pub async fn wait_for_repositories(
+    /// Waits until the controller has accepted the repository's index: the one with this digest,
+    /// or one that it fetches from now on.
+    pub async fn wait_for_repository(
         &self,
-        names: &[String],
+        name: &str,
+        digest: Digest,
         timeout: Duration,
     ) -> Result<(), Error> {
-        until(timeout, async || {
-            let rows = self.repositories().await?;
-            let late = rows
-                .into_iter()
-                .find(|row| !row.ready && names.contains(&row.name));
-            Ok(late.map(|row| {
-                format!(
-                    "the controller has not accepted the repository {}: {}",
-                    row.name, row.message
-                )
-            }))
-        })
-        .await
+        let read = async || {
+            let found: Option<Repository> = self.store.get(name).await?;
+            found.ok_or_else(|| Error::NoSuchRepository {
+                name: name.to_owned(),
+                nearest: None,
+            })
+        };
+        let complaint = |repository: &Repository| {
+            let (status, asked) = (&repository.status, repository.annotation(keys::REFRESH));
+            let ready = status.conditions.get("Ready").filter(|ready| {
+                Some(ready.observed_generation) >= repository.metadata.generation
+                    && status.observed_refresh == asked.unwrap_or_default()
+            });
+            match ready {
+                Some(ready) if ready.status == "True" => None,
+                Some(ready) => Some(format!(
+                    "the controller has not accepted the repository {name}: {}",
+                    ready.message
+                )),
+                None => Some(format!(
+                    "the controller has not looked at the repository {name}; check that it runs"
+                )),
+            }
+        };
+        if read().await?.status.index_digest != digest.to_string() {
+            let again = json!({keys::REFRESH: super::nonce()});
+            self.store.annotate::<RepositorySpec>(name, again).await?;
+        }
+        until(timeout, async || Ok(complaint(&read().await?))).await
     }
 
     /// Removes the controller and its rights. Packages, their history and their workloads stay,
@@ -136,10 +161,11 @@ impl Manager {
         Ok(())
     }
 
-    /// Erases the package manager's kinds and records, leaving the workloads as Helm releases. No
-    /// controller may be running, or it would take this for the removal of every package.
+    /// Erases the package manager's kinds and records, leaving the workloads. The Packages are
+    /// marked first, so that a controller that still runs somewhere does not remove their objects.
     pub async fn purge(&self) -> Result<(), Error> {
-        let release = json!({"metadata": {"finalizers": null}});
+        let release =
+            json!({"metadata": {"annotations": {keys::ORPHAN: "true"}, "finalizers": null}});
         for package in self.store.list::<PackageSpec>("").await? {
             self.store
                 .patch::<PackageSpec>(package.name(), &release)

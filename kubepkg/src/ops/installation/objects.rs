@@ -19,6 +19,8 @@ pub struct Installation {
     /// A user and a password for each registry that asks for them. The controller's pod, its
     /// charts and the pods of packages are pulled with them.
     pub logins: BTreeMap<String, (String, String)>,
+    /// The Docker config that the cluster already has.
+    pub(super) stored: Value,
 }
 
 impl Installation {
@@ -27,11 +29,12 @@ impl Installation {
         Self {
             image,
             logins: BTreeMap::new(),
+            stored: Value::Null,
         }
     }
 
     fn has_logins(&self) -> bool {
-        !self.logins.is_empty()
+        !self.logins.is_empty() || self.stored["auths"].is_object()
     }
 
     /// The objects, in the order of their installation, for a package manager under `group`.
@@ -68,8 +71,15 @@ impl Installation {
 
     fn logins_secret(&self) -> Value {
         let entry = |(user, password): &(String, String)| json!({"auth": BASE64.encode(format!("{user}:{password}"))});
-        let auths =
-            BTreeMap::from_iter(self.logins.iter().map(|(host, login)| (host, entry(login))));
+        let mut auths = self.stored["auths"]
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
+        auths.extend(
+            self.logins
+                .iter()
+                .map(|(host, login)| (host.clone(), entry(login))),
+        );
         json!({
             "apiVersion": "v1",
             "kind": "Secret",

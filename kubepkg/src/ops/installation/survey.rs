@@ -48,6 +48,14 @@ pub struct Survey {
     pub has_default_storage: bool,
 }
 
+impl Controller {
+    /// Whether the cluster is an appliance, whose own controller takes no lease. A user who may
+    /// not read role bindings is told no.
+    pub async fn is_built_in(client: kube::Client) -> bool {
+        is_appliance(&Cluster::new(client)).await.unwrap_or(false)
+    }
+}
+
 impl Survey {
     /// Only reads. Gives nothing if the user is not the cluster's administrator.
     pub async fn take(client: kube::Client) -> Result<Option<Self>, Error> {
@@ -103,12 +111,15 @@ impl Survey {
     }
 }
 
-async fn controller(cluster: &Cluster, group: &str) -> Result<Controller, Error> {
-    if cluster
+async fn is_appliance(cluster: &Cluster) -> Result<bool, Error> {
+    Ok(cluster
         .get(&bindings().path("", APPLIANCE_BINDING), View::Metadata)
         .await?
-        .is_some()
-    {
+        .is_some())
+}
+
+async fn controller(cluster: &Cluster, group: &str) -> Result<Controller, Error> {
+    if is_appliance(cluster).await? {
         return Ok(Controller::Appliance);
     }
     if let Some(found) = cluster
