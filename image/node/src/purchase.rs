@@ -22,8 +22,6 @@ use crate::console::Event;
 use crate::layout::{CACHE, PRICE_LIST};
 use crate::{configs, registry};
 
-const MEMO: &str = "xn--80ajopdiccfkc.xn--90a0bg/sluzhebnaya-zapiska";
-
 /// Ends only with an error, after which the init starts it again.
 pub async fn run() -> anyhow::Result<()> {
     let baked = Baked::read()?;
@@ -43,27 +41,11 @@ pub async fn run() -> anyhow::Result<()> {
     manager
         .order_once(&purchase.package, &purchase.without)
         .await?;
-    excuse(&client, &purchase.package).await?;
     let controller = controller::run(client.clone(), options(&baked, purchase)?);
     tokio::select! {
         outcome = controller => Ok(outcome?),
         outcome = report(&client, &manager, purchase) => outcome,
     }
-}
-
-/// Puts a «служебная записка» on the order, so that no calendar holds up the first purchase.
-async fn excuse(client: &kube::Client, package: &str) -> kube::Result<()> {
-    let kind = GroupVersionKind::gvk(kubepkg::DEFAULT_GROUP, "v1", "Package");
-    let packages = Api::<DynamicObject>::all_with(client.clone(), &ApiResource::from_gvk(&kind));
-    // The order may have been cancelled, or may have a note of its own.
-    let order = packages.get_opt(package).await?;
-    if order.is_some_and(|order| !kube::ResourceExt::annotations(&order).contains_key(MEMO)) {
-        let note = serde_json::json!({"metadata": {"annotations": {MEMO: "Самозакупка при первом включении"}}});
-        packages
-            .patch(package, &Default::default(), &kube::api::Patch::Merge(note))
-            .await?;
-    }
-    Ok(())
 }
 
 fn options(baked: &Baked, purchase: &Purchase) -> anyhow::Result<controller::Options> {

@@ -36,6 +36,8 @@ pub(crate) mod keys {
     pub const SKIP_HOOKS: &str = "kubepkg.dev/skip-hooks";
     /// On a Package: its deletion leaves its objects in place.
     pub const ORPHAN: &str = "kubepkg.dev/orphan";
+    /// On a Package that a node has ordered for itself, for admission policies to go by.
+    pub const ORDERED_BY: &str = "kubepkg.dev/ordered-by";
     pub const REFRESH: &str = "kubepkg.dev/refresh";
     pub const REPOSITORY: &str = "kubepkg.dev/repository";
     pub const SPEC_DIGEST: &str = "kubepkg.dev/spec-digest";

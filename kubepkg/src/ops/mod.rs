@@ -152,6 +152,7 @@ impl Manager {
             },
         );
         package.annotate(keys::INSTALL_REQUIREMENTS, "true");
+        package.annotate(keys::ORDERED_BY, "node");
         let ordered = match self.store.save(&package).await {
             Err(error) if error.is(409) => false,
             outcome => outcome.map(|_| true)?,
