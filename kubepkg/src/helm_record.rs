@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use crate::api::{keys, label, now};
 use crate::cluster::{ApiError, Cluster, Live, Resource, View, gzip};
 use crate::object::text;
-use crate::record::{Occasion, Part, Release};
+use crate::record::{Entry, Occasion, Part, Release};
+use crate::render::documents;
 
 /// A Secret holds 1 MiB, and Helm encodes in base64 once more. The margin is for the head.
 const LARGEST_PAYLOAD: usize = (1 << 20) / 4 * 3 - 4096;
@@ -122,6 +123,40 @@ pub async fn read(
             }
             Some(head)
         }))
+}
+
+/// Whether the release is there, and was last written by someone other than the package.
+pub async fn is_foreign(
+    cluster: &Cluster,
+    release: &Release,
+    package: &str,
+) -> Result<bool, ApiError> {
+    let last = history(cluster, release).await?.pop();
+    Ok(last.is_some_and(|last| last.package.as_deref() != Some(package)))
+}
+
+/// The objects in one revision's manifest, if that can be read.
+pub async fn entries(
+    cluster: &Cluster,
+    release: &Release,
+    number: u32,
+    rank: usize,
+) -> Result<Option<Vec<Entry>>, ApiError> {
+    let stored = read(cluster, release, number).await?;
+    let discovery = cluster.discovery().await?;
+    let documents = stored.and_then(|stored| documents::split("", text(&stored["manifest"])).ok());
+    Ok(documents.map(|documents| {
+        let objects = documents.iter().flat_map(|document| &document.objects);
+        objects
+            .filter_map(|object| documents::identify(object, &release.namespace, &discovery).ok())
+            .map(|(key, version)| Entry {
+                key,
+                version,
+                rank,
+                spared: false,
+            })
+            .collect()
+    }))
 }
 
 /// Records a component as deployed, and the revisions before it as superseded.

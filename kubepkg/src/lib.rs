@@ -10,6 +10,7 @@ mod engine;
 mod error;
 mod helm_record;
 mod http_server;
+mod inventory;
 mod object;
 mod ops;
 mod record;

@@ -32,6 +32,16 @@ pub struct Record {
     pub leftover_releases: BTreeSet<Release>,
     /// Whether it may take objects and fields from others.
     pub adopt: bool,
+    #[serde(default)]
+    pub found: Found,
+}
+
+/// What was there before the package took it. It becomes the package's to delete only once a
+/// revision that holds it has been applied whole.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Found {
+    pub objects: BTreeSet<Key>,
+    pub releases: BTreeSet<Release>,
 }
 
 /// A Helm release's identity.
@@ -124,6 +134,9 @@ pub struct Entry {
     pub version: String,
     /// Its component's place in the order of application.
     pub rank: usize,
+    /// It is let go rather than deleted; see [`Found`].
+    #[serde(default)]
+    pub spared: bool,
 }
 
 impl Part {
@@ -138,6 +151,7 @@ impl Part {
             key: manifest.key.clone(),
             version: manifest.version.clone(),
             rank,
+            spared: false,
         })
     }
 
@@ -171,6 +185,7 @@ impl Record {
             key: Key::crd(name),
             version: "v1".to_owned(),
             rank: 0,
+            spared: false,
         });
         distinct(listed.chain(parts.flat_map(|(rank, part)| part.entries(rank))))
     }
@@ -213,6 +228,20 @@ impl Record {
         self.leftover_releases.extend(dropped);
     }
 
+    /// What of `found` has not become the package's own.
+    pub fn still_found(&self, applied: bool) -> Found {
+        let mut found = self.found.clone();
+        if applied {
+            for entry in self.holdings() {
+                found.objects.remove(&entry.key);
+            }
+            found
+                .releases
+                .retain(|release| self.part_of(release).is_none());
+        }
+        found
+    }
+
     /// Takes on what the revision before it has left. An applied one has cleared its own leftovers.
     pub fn succeed(&mut self, previous: &Self, previous_applied: bool) {
         if previous_applied {
@@ -221,6 +250,14 @@ impl Record {
         } else {
             self.inherit(previous.inventory(), previous.releases());
         }
+        let Found { objects, releases } = previous.still_found(previous_applied);
+        for entry in &mut self.leftovers {
+            entry.spared = objects.contains(&entry.key);
+        }
+        self.leftover_releases
+            .retain(|release| !releases.contains(release));
+        self.found.objects.extend(objects);
+        self.found.releases.extend(releases);
     }
 
     /// The same without the bodies, to be kept in memory.
@@ -314,6 +351,32 @@ mod tests {
             .iter()
             .map(|entry| &*entry.key.name)
             .collect()
+    }
+
+    #[test]
+    fn what_was_found_is_spared_until_a_revision_with_it_is_applied() {
+        let mut adopting = record("theirs", &["found", "new"]);
+        adopting
+            .found
+            .objects
+            .insert(Key::new("", "ConfigMap", "n", "found"));
+        adopting.found.releases = adopting.releases();
+        let after = |previous: &Record, applied| {
+            let mut next = record("ours", &[]);
+            next.succeed(previous, applied);
+            next
+        };
+        let fate = |next: Record| {
+            let spared = Vec::from_iter(next.leftovers.iter().map(|entry| entry.spared));
+            (spared, next.leftover_releases.len())
+        };
+        assert_eq!(fate(after(&adopting, false)), (vec![true, false], 0));
+        assert_eq!(fate(after(&adopting, true)), (vec![false, false], 1));
+
+        // At the next attempt they bear the package's marks already.
+        let mut again = record("theirs", &["found", "new"]);
+        again.succeed(&after(&adopting, false), true);
+        assert_eq!(fate(after(&again, false)), (vec![true, false], 0));
     }
 
     #[test]

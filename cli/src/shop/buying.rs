@@ -185,6 +185,12 @@ impl Shop {
                 self.language.notice(notice)
             ));
         }
+        for name in &purchase.copied_values {
+            output::note(self.language.pick(
+                format!("warning: the Helm release's values, with any passwords in them, are copied into the Package {name}, where whoever may read Packages sees them"),
+                format!("Внимание: значения релиза Helm, включая пароли, копируются в Package «{name}» и видны всем, кто вправе читать Package"),
+            ));
+        }
         for name in purchase.held() {
             output::note(self.language.pick(
                 format!("note: {name} is held at its version; `kubepkg unhold {name}` releases it"),
@@ -258,7 +264,7 @@ impl Shop {
             .any(|change| matches!(change.effect, Effect::Refuse(_)))
         {
             bail!(self.language.pick(
-                "the API server would refuse the objects marked with !",
+                "the objects marked with ! would be refused",
                 "объекты, отмеченные «!», кластер не примет"
             ));
         }

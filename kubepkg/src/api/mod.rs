@@ -52,6 +52,8 @@ pub(crate) mod keys {
     pub const STEPS_DONE: &str = "kubepkg.dev/steps-done";
     pub const ROLLBACK_REQUESTED: &str = "kubepkg.dev/rollback-requested";
     pub const OWNED_BY: &str = "kubepkg.dev/owned-by";
+    /// On a namespace: the package for which it was created.
+    pub const CREATED_FOR: &str = "kubepkg.dev/created-for";
     pub const POD_SECURITY: &str = "kubepkg.dev/pod-security";
     pub const HOOK_RUN: &str = "kubepkg.dev/hook-run";
     pub const RECORD: &str = "kubepkg.dev/record";

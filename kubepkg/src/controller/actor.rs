@@ -323,6 +323,7 @@ impl Actor {
             desired_digest: desired.as_ref().ok().map(|desired| desired.digest.as_str()),
             order_digest: &order_digest,
             atomic: package.spec.atomic() && state.unrestorable.is_none(),
+            held: package.spec.hold,
             backoff: (
                 context.options.retry_backoff,
                 context.options.retry_backoff_max,

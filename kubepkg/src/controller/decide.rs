@@ -30,6 +30,8 @@ pub struct Situation<'a> {
     pub order_digest: &'a str,
     /// Whether a failed upgrade may be undone.
     pub atomic: bool,
+    /// Whether the Package is held, so that an upgrade which was undone is not tried again.
+    pub held: bool,
     pub backoff: (Duration, Duration),
     pub now: Timestamp,
 }
@@ -64,7 +66,7 @@ impl Situation<'_> {
             }
             (Phase::Applying, _) => Next::Resume,
             _ if rolled_back => Next::Maintain,
-            (Phase::Applied | Phase::Superseded, _) if !restored => Next::Maintain,
+            (Phase::Applied | Phase::Superseded, _) if !restored || self.held => Next::Maintain,
             (Phase::Failed, Some(good))
                 if !restored && self.atomic && newest.spec.rollback_safe =>
             {
@@ -131,6 +133,7 @@ mod tests {
             desired_digest: desired,
             order_digest: order,
             atomic: true,
+            held: traits.contains("held"),
             backoff: (Duration::from_secs(30), Duration::from_secs(600)),
             now: at(now),
         }
@@ -151,6 +154,7 @@ mod tests {
             (Failed, "ninth", Some("d"), "o", 0, Wait(at(600))),
             (Failed, "safe restored", Some("d"), "o", 0, Wait(at(60))),
             (Applied, "restored", Some("d"), "o", 60, Begin(3)),
+            (Applied, "restored held", Some("d"), "o", 60, Maintain),
             (
                 Applied,
                 "restored requested",

@@ -4,7 +4,7 @@ use super::Delivery;
 use super::actor::{Actor, State};
 use super::gates::Desired;
 use super::revisions::Draft;
-use crate::api::{Package, Revision, RevisionSpec, keys};
+use crate::api::{Package, Revision, RevisionSpec, keys, reason};
 use crate::engine::{Fault, Work};
 use crate::record::{Occasion, Record};
 use crate::render::Rendering;
@@ -133,14 +133,24 @@ impl Actor {
             ..Record::default()
         };
         for part in &mut record.parts {
-            let stored = helm_record::history(cluster, &part.release)
-                .await?
-                .last()
-                .map(|stored| stored.number);
+            let stored = helm_record::history(cluster, &part.release).await?.pop();
             let newest = state
                 .outline
                 .as_ref()
                 .and_then(|newest| Some(newest.part_of(&part.release)?.helm_revision));
+            let given_up = newest.is_none()
+                && state.newest_record().is_some_and(|(newest, applied)| {
+                    applied || !newest.releases().contains(&part.release)
+                });
+            if given_up
+                && stored
+                    .as_ref()
+                    .is_some_and(|last| last.package.as_ref() != Some(&self.name))
+            {
+                let message = format!("the release {} is someone else's by now", part.release);
+                return Err(Fault::Refused(reason::CONFLICT, message));
+            }
+            let stored = stored.map(|stored| stored.number);
             part.helm_revision = stored.max(newest).unwrap_or(0).saturating_add(1);
             part.occasion = Occasion::Rollback;
         }

@@ -51,7 +51,10 @@ fn digest(
 
 /// Stands for what the Package's owner has asked for, whatever has been published since.
 pub fn order_digest(member: &Member, package: &Package) -> String {
-    digest(member, package, None, None)
+    // `remove --delete-crds` sets this, and it says nothing about what is to run.
+    let mut package = package.clone();
+    package.spec.crd_policy = None;
+    digest(member, &package, None, None)
 }
 
 /// The desired state, if there is one. `lack` is why the selection found no version.

@@ -1,6 +1,5 @@
 //! The finalizer.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,10 +12,12 @@ use super::status::{Report, Step};
 use crate::api::{Package, PackageSpec, keys, reason, some_of};
 use crate::cluster::{Shelf, absent_is_none};
 use crate::engine::{Fault, Journal, Matches, Pace, Work, stays};
-use crate::record::{Record, distinct};
+use crate::inventory::Inventory;
 
 /// Stands for the removal where a revision's number would.
 const REMOVAL: i64 = -1;
+/// The step of having read Helm's manifests, which the removal itself then deletes.
+const RECOVERED: &str = "recovered";
 
 impl Actor {
     pub async fn remove(
@@ -62,6 +63,7 @@ impl Actor {
                 let same = |now: &Arc<Package>| {
                     now.metadata.generation == package.metadata.generation
                         && now.flag(keys::SKIP_HOOKS) == package.flag(keys::SKIP_HOOKS)
+                        && now.flag(keys::ORPHAN) == package.flag(keys::ORPHAN)
                 };
                 let due =
                     Instant::now() + context.options.retry_backoff.min(Duration::from_secs(30));
@@ -75,12 +77,13 @@ impl Actor {
             }
             outcome => outcome?,
         }
-        Shelf::records(&store.cluster, &self.name)
-            .keep_only(&[])
-            .await?;
+        // The revisions go first, since one without its record means that the record was lost.
         for revision in std::mem::take(&mut state.revisions) {
             store.delete(&revision).await?;
         }
+        Shelf::records(&store.cluster, &self.name)
+            .keep_only(&[])
+            .await?;
         let source = context
             .world()
             .get(&self.name)
@@ -121,8 +124,6 @@ impl Actor {
         Ok(Step::Rest(None))
     }
 
-    /// The inventory comes from all stored records, since a foreground deletion takes the
-    /// revisions away before the finalizer runs.
     async fn clear(
         &self,
         state: &State,
@@ -130,6 +131,7 @@ impl Actor {
         progress: &watch::Sender<String>,
     ) -> Result<(), Fault> {
         if package.flag(keys::ORPHAN) {
+            self.context.engine.ledger.enter(&self.name, None);
             return Ok(());
         }
         let (context, cluster) = (&*self.context, &self.context.store.cluster);
@@ -150,17 +152,14 @@ impl Actor {
             pace.wait_for(&format!("the removal of {dependent}, which requires it"))
                 .await?;
         }
-        let (mut inventory, mut releases, mut last) = (Vec::new(), BTreeSet::new(), None);
-        let good = state.good().and_then(|good| good.annotation(keys::RECORD));
-        for address in Shelf::records(cluster, &self.name).addresses().await? {
-            if let Some(record) = Record::load(cluster, &self.name, &address).await? {
-                inventory = distinct(inventory.into_iter().chain(record.inventory()));
-                releases.extend(record.releases());
-                if good.is_none_or(|good| good == address) {
-                    last = Some(record);
-                }
-            }
-        }
+        let Inventory {
+            entries: inventory,
+            mut releases,
+            record: last,
+            recovered,
+            unknown,
+            ..
+        } = Inventory::take(cluster, package, &state.revisions).await?;
         // A release that has passed to another package since is that package's, with all its objects.
         releases.retain(|release| {
             context
@@ -172,18 +171,31 @@ impl Actor {
         let kept = Vec::from_iter(
             inventory
                 .iter()
-                .filter(|entry| stays(&entry.key, &package.spec))
+                .filter(|entry| entry.spared || stays(&entry.key, &package.spec))
                 .map(|entry| entry.key.to_string()),
         );
         let hooks = !package.flag(keys::SKIP_HOOKS)
-            && (good.is_some() || !package.status.version.is_empty());
+            && (state.good().is_some() || !package.status.version.is_empty());
         let id = package.metadata.uid.clone().unwrap_or_default();
-        let journal = Journal::new(
+        let mut journal = Journal::new(
             cluster,
             context.store.path::<PackageSpec>(&self.name),
             id,
             package.annotation(keys::STEPS_DONE),
         );
+        if !journal.has(RECOVERED) {
+            if let Some(release) = unknown.first() {
+                return Err(Fault::failed(format!(
+                    "nothing was removed, since neither its record nor Helm's names the objects of the release {release}; \
+                     delete them by hand, then run `kubectl annotate package {} {}=true`",
+                    self.name,
+                    keys::ORPHAN
+                )));
+            }
+            if recovered {
+                journal.note(RECOVERED).await?;
+            }
+        }
         let work = Work {
             engine: &context.engine,
             package: &self.name,

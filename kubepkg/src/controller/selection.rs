@@ -126,7 +126,31 @@ pub fn select(world: &World, supplies: &Supplies, package: &Package, group: &str
             .all(|owner| owner.uid == reference.uid)
     };
     let present = member.source.as_ref().filter(ours);
+    let source_of = |repository: &str, entry: &pricelist::Entry| {
+        let mut source = Source::new(name, entry.spec.clone());
+        source.metadata.resource_version = member
+            .source
+            .as_ref()
+            .and_then(|old| old.metadata.resource_version.clone());
+        source.metadata.owner_references = Some(vec![reference.clone()]);
+        source.set_label(keys::REPOSITORY, repository);
+        source.annotate(keys::SPEC_DIGEST, entry.digest.to_string());
+        source
+    };
     if present.is_some() && package.spec.hold {
+        // After a rollback the source is still that of the version which was left.
+        let restored =
+            [reason::UPGRADE_ROLLED_BACK, reason::ROLLED_BACK].contains(&package.reason());
+        let running = Version::lenient(&package.status.version)
+            .ok()
+            .filter(|running| restored && current.is_some_and(|(version, _)| version != running));
+        if let Some((running, (supplier, listing))) = running.zip(listed) {
+            let entry = listing
+                .versions
+                .iter()
+                .find(|entry| entry.version == running);
+            selection.source = entry.map(|entry| source_of(&supplier.name, entry));
+        }
         return refuse(
             selection,
             reason::VERSION_MISMATCH,
@@ -175,14 +199,7 @@ pub fn select(world: &World, supplies: &Supplies, package: &Package, group: &str
     };
     let digest = entry.digest.to_string();
     if present.is_none() || member.digest != digest || giver != Some(&supplier.name) {
-        let mut source = Source::new(name, entry.spec.clone());
-        source.metadata.resource_version = member
-            .source
-            .and_then(|old| old.metadata.resource_version.clone());
-        source.metadata.owner_references = Some(vec![reference]);
-        source.set_label(keys::REPOSITORY, &supplier.name);
-        source.annotate(keys::SPEC_DIGEST, digest);
-        selection.source = Some(source);
+        selection.source = Some(source_of(&supplier.name, entry));
     }
     selection
 }

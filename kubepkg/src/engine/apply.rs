@@ -59,16 +59,20 @@ impl Work<'_> {
         let mut contested = refusal.conflicts();
         contested.retain(|(_, rival)| !rival.starts_with(&myself));
         let mut body = manifest.body.get().to_owned();
-        if contested.iter().any(|(field, _)| *field == REPLICAS)
+        let before = self
+            .previous
+            .and_then(|record| record.objects().find(|old| old.key == manifest.key));
+        if !adopt
+            && contested.iter().any(|(field, _)| *field == REPLICAS)
             && let Some(live) = cluster.get(&path, View::Metadata).await?
             && autoscaled(&live.metadata)
         {
             contested.retain(|(field, _)| *field != REPLICAS);
-            body = without_replicas(manifest);
+            // A new number is an order; the same number again is not.
+            if before.is_none_or(|before| replicas(before) == replicas(manifest)) {
+                body = without_replicas(manifest);
+            }
         }
-        let before = self
-            .previous
-            .and_then(|record| record.objects().find(|old| old.key == manifest.key));
         let ours = match before {
             _ if adopt || contested.is_empty() => true,
             // CRDs are often created by hand ahead of their operator.
@@ -99,6 +103,10 @@ impl Work<'_> {
             )
             .await
     }
+}
+
+pub fn replicas(manifest: &Manifest) -> Option<Value> {
+    manifest.value().pointer("/spec/replicas").cloned()
 }
 
 pub fn without_replicas(manifest: &Manifest) -> String {

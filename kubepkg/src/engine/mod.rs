@@ -23,11 +23,12 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 
-pub use apply::cause_of_refusal;
+pub use apply::{adoption_hint, cause_of_refusal};
 pub use drift::Inspection;
 pub use health::compile as compile_health_check;
 pub use ledger::Ledger;
 pub use live::Sight;
+pub use ownership::{Owner, is_shared, obstacle, owner};
 pub use pace::{Journal, Pace};
 pub use prune::{marked_to_stay, stays};
 pub use readiness::Examiner;

@@ -57,10 +57,10 @@ impl Work<'_> {
             let mut body = json!({
                 "apiVersion": "v1",
                 "kind": "Namespace",
-                "metadata": {"name": name, "labels": self.engine.namespace_labels},
+                "metadata": {"name": name, "labels": self.engine.namespace_labels, "annotations": {keys::CREATED_FOR: self.package}},
             });
             if release_namespaces(record).any(|namespace| namespace == name) {
-                body["metadata"]["annotations"] = json!({RESOURCE_POLICY: "keep"});
+                body["metadata"]["annotations"][RESOURCE_POLICY] = json!("keep");
             }
             match self
                 .engine

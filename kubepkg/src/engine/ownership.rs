@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::api::{annotation, keys};
 use crate::cluster::MANAGER;
 use crate::object::{Key, fingerprint};
-use crate::record::Release;
+use crate::record::{Manifest, Origin, Release};
 use crate::render::marks::{HOOK, RELEASE_NAME, RELEASE_NAMESPACE};
 pub use crate::render::marks::{MANAGED_BY, RESOURCE_POLICY};
 
@@ -55,8 +55,44 @@ pub fn owner<'a>(
     }
 }
 
-pub fn is_hook(metadata: &ObjectMeta) -> bool {
-    annotation(metadata, HOOK).is_some()
+/// Whether an object that is there already is used as it is: a namespace that was not made for the
+/// package, or a CRD that is only ever created.
+pub fn is_shared(
+    manifest: &Manifest,
+    owner: &Owner<'_>,
+    metadata: &ObjectMeta,
+    package: &str,
+    adopt: bool,
+) -> bool {
+    match owner {
+        Owner::Us => false,
+        Owner::Nobody if manifest.key.is_namespace() => {
+            !adopt && annotation(metadata, keys::CREATED_FOR) != Some(package)
+        }
+        _ => manifest.key.is_namespace() || manifest.origin == Origin::FrozenDefinition,
+    }
+}
+
+/// Why taking an object needs `adopt`, if it does. Helm marks neither its hooks nor what it
+/// creates from `crds/`, so a hook may replace a hook, and a CRD is judged by its field managers.
+pub fn obstacle(
+    key: &Key,
+    owner: &Owner<'_>,
+    metadata: &ObjectMeta,
+    for_hook: bool,
+) -> Option<String> {
+    match owner {
+        Owner::Us | Owner::Package(_) => None,
+        Owner::Release(release) => Some(format!("belongs to the Helm release {release}")),
+        Owner::Nobody if annotation(metadata, HOOK).is_some() => {
+            (!for_hook).then(|| "is a hook of a Helm release".to_owned())
+        }
+        Owner::Nobody if key.is_crd() => entries(metadata)
+            .any(|entry| entry.manager.as_deref() == Some("helm"))
+            .then(|| "was installed by Helm".to_owned()),
+        Owner::Nobody if key.is_namespace() => None,
+        Owner::Nobody => Some("exists and belongs to no package".to_owned()),
+    }
 }
 
 fn entries(metadata: &ObjectMeta) -> impl Iterator<Item = &ManagedFieldsEntry> {

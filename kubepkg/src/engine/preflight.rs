@@ -1,12 +1,13 @@
 //! All that can be found out before a record's first write.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Mutex;
 
 use serde_json::Value;
 
 use super::apply::{adoption_hint, explain};
 use super::ledger::Taken;
-use super::ownership::{Owner, is_hook, owner};
+use super::ownership::{Owner, is_shared, obstacle, owner};
 use super::{Fault, Matches, Work, together};
 use crate::api::{reason, some_of};
 use crate::cluster::{ApiError, Discovery, Live, Resource, View};
@@ -31,6 +32,8 @@ struct Survey<'a> {
     redefined: HashSet<(String, String)>,
     keys: HashSet<&'a Key>,
     still_wants: StillWants<'a>,
+    /// The objects that are there already and are taken.
+    found: Mutex<BTreeSet<Key>>,
 }
 
 impl Work<'_> {
@@ -66,6 +69,7 @@ impl Work<'_> {
             redefined: crds.map(|crd| defined_kind(&crd.value())).collect(),
             keys: record.objects().map(|manifest| &manifest.key).collect(),
             still_wants,
+            found: Mutex::default(),
         };
         let mut pending = Vec::new();
         for (rank, part) in record.parts.iter().enumerate() {
@@ -78,16 +82,17 @@ impl Work<'_> {
                     .map(|manifest| (manifest, foreseeable)),
             );
         }
-        let preludes = record.preludes.iter().flat_map(|part| part.manifests());
+        let preludes = record.preludes.iter().flat_map(|part| &part.objects);
         let hooks = record
             .parts
             .iter()
-            .flat_map(|part| &part.hooks)
-            .map(|hook| &hook.manifest);
+            .chain(&record.preludes)
+            .flat_map(|part| &part.hooks);
         let passing = together(
             preludes
-                .chain(hooks)
-                .map(|manifest| survey.check_passing(manifest)),
+                .map(|manifest| (manifest, false))
+                .chain(hooks.map(|hook| (&hook.manifest, true)))
+                .map(|(manifest, hook)| survey.check_passing(manifest, hook)),
         );
         refuse(passing.all().await)?;
 
@@ -114,10 +119,13 @@ impl Work<'_> {
             )
             .all()
             .await,
-        )
+        )?;
+        let found = std::mem::take(&mut *survey.found.lock().unwrap());
+        record.found.objects.extend(found);
+        Ok(())
     }
 
-    /// A namespace that another release has, and a CRD that is only to be created and is someone
+    /// A namespace that was not made for the package, and a CRD that is only to be created and is someone
     /// else's already, are used as they are.
     async fn leave_shared(&self, record: &mut Record) -> Result<(), Fault> {
         let releases = record.releases();
@@ -139,11 +147,8 @@ impl Work<'_> {
                 .get(&resource.path_of(&manifest.key), View::Metadata)
                 .await?;
             let foreign = live.is_some_and(|live| {
-                match owner(&manifest.key, &live.metadata, self.package, &releases) {
-                    Owner::Us => false,
-                    Owner::Nobody => manifest.key.is_crd(),
-                    Owner::Package(_) | Owner::Release(_) => true,
-                }
+                let owner = owner(&manifest.key, &live.metadata, self.package, &releases);
+                is_shared(manifest, &owner, &live.metadata, self.package, record.adopt)
             });
             shared.extend((reserved || foreign).then(|| manifest.key.clone()));
         }
@@ -224,7 +229,7 @@ impl Survey<'_> {
             let awaited = redefined || self.discovery.is_stale(&key.group);
             let other = self.discovery.nearest(key, "");
             if awaited || !foreseeable && other.is_none() {
-                return self.check_passing(manifest).await;
+                return self.check_passing(manifest, false).await;
             }
             return Ok(Verdict::Refused(
                 reason::INVALID_CONFIGURATION,
@@ -235,7 +240,7 @@ impl Survey<'_> {
         if key.is_crd()
             && let Some(live) = cluster.get(&path, View::Whole).await?
         {
-            let objection = self.objection(key, &live);
+            let objection = self.objection(key, &live, false);
             if manifest.origin == Origin::FrozenDefinition || objection.is_some() {
                 return Ok(objection.unwrap_or(Verdict::Fine));
             }
@@ -251,7 +256,7 @@ impl Survey<'_> {
         if !created
             && !key.is_crd()
             && let Some(live) = cluster.get(&path, View::Metadata).await?
-            && let Some(objection) = self.objection(key, &live)
+            && let Some(objection) = self.objection(key, &live, false)
         {
             return Ok(objection);
         }
@@ -271,7 +276,7 @@ impl Survey<'_> {
     }
 
     /// For an object that a dry run cannot judge, only whose it is.
-    async fn check_passing(&self, manifest: &Manifest) -> Result<Verdict, ApiError> {
+    async fn check_passing(&self, manifest: &Manifest, hook: bool) -> Result<Verdict, ApiError> {
         let Some(resource) = self.discovery.nearest(&manifest.key, &manifest.version) else {
             return Ok(Verdict::Fine);
         };
@@ -286,24 +291,21 @@ impl Survey<'_> {
             outcome => outcome?,
         };
         Ok(live
-            .and_then(|live| self.objection(&manifest.key, &live))
+            .and_then(|live| self.objection(&manifest.key, &live, hook))
             .unwrap_or(Verdict::Fine))
     }
 
-    fn objection(&self, key: &Key, live: &Live) -> Option<Verdict> {
-        let whose = match owner(key, &live.metadata, self.work.package, &self.releases) {
+    fn objection(&self, key: &Key, live: &Live, hook: bool) -> Option<Verdict> {
+        let owner = owner(key, &live.metadata, self.work.package, &self.releases);
+        match owner {
             Owner::Us => return None,
             Owner::Package(other) if (self.still_wants)(other, &key.name) => {
                 return Some(belongs_to(key, other));
             }
-            Owner::Package(_) => return None,
-            _ if self.adopt => return None,
-            Owner::Nobody if key.is_crd() || key.is_namespace() || is_hook(&live.metadata) => {
-                return None;
-            }
-            Owner::Nobody => "exists and belongs to no package".to_owned(),
-            Owner::Release(release) => format!("belongs to the Helm release {release}"),
-        };
+            _ if hook => {}
+            _ => self.found.lock().unwrap().extend([key.clone()]),
+        }
+        let whose = obstacle(key, &owner, &live.metadata, hook).filter(|_| !self.adopt)?;
         Some(Verdict::Refused(
             reason::CONFLICT,
             format!("{key} {whose}; {}", adoption_hint(self.work.package)),

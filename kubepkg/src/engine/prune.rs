@@ -163,7 +163,7 @@ impl<'a> Work<'a> {
             return Ok(None);
         }
         let shared = key.is_namespace() && engine.ledger.tenant(&key.name, self.package).is_some();
-        if shared || marked_to_stay(key, metadata) || stays(key, self.spec) {
+        if shared || entry.spared || marked_to_stay(key, metadata) || stays(key, self.spec) {
             if key.is_crd() {
                 let patch = json!({"metadata": {"annotations": {keys::OWNED_BY: null, RESOURCE_POLICY: "keep"}}});
                 engine.cluster.patch(&path, &patch, View::Metadata).await?;

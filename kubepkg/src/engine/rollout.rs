@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::apply::explain;
+use super::apply::{explain, replicas};
 use super::health::Health;
 use super::preflight::defined_kind;
 use super::readiness::unmet_condition;
@@ -188,7 +188,10 @@ impl Rollout<'_> {
     /// Applies what is not known to match, and goes on trying whatever fails for a passing reason.
     pub(super) async fn stage(&mut self, mut pending: Vec<&Manifest>) -> Result<(), Fault> {
         let work = self.work;
-        pending.retain(|manifest| !work.settled(manifest, self.matches));
+        // An object counts as settled also when its replicas are left to an autoscaler.
+        pending.retain(|manifest| {
+            !work.settled(manifest, self.matches) || self.adopt && replicas(manifest).is_some()
+        });
         let crds = Vec::from_iter(
             pending
                 .iter()

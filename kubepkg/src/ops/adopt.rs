@@ -11,12 +11,13 @@ use crate::{Error, helm_record};
 
 impl Manager {
     /// Points the components at their Helm releases, and carries those releases' values over.
+    /// Tells whether they had any.
     pub(super) async fn adopt(
         &self,
         package: &mut Package,
         variant: &pricelist::spec::Variant,
         releases: &BTreeMap<String, (String, String)>,
-    ) -> Result<(), Error> {
+    ) -> Result<bool, Error> {
         let cluster = &self.store.cluster;
         package.annotate(keys::ADOPT, "true");
         for (component, release) in releases {
@@ -31,6 +32,7 @@ impl Manager {
                 .or_default();
             (*namespace, *release_name) = release.clone();
         }
+        let mut copied = false;
         for placed in layout(variant, &package.spec, &Passed::new()).map_err(Error::Invalid)? {
             let (component, release) = (&placed.component.name, &placed.release);
             let Some(last) = helm_record::history(cluster, release).await?.pop() else {
@@ -50,6 +52,7 @@ impl Manager {
                 .filter(|config| config.is_object())
                 .cloned()
                 .unwrap_or(json!({}));
+            copied |= all != json!({});
             values::merge(&mut all, &placed.values);
             if let Value::Object(all) = all
                 && !all.is_empty()
@@ -62,6 +65,6 @@ impl Manager {
                     .values = Some(all);
             }
         }
-        Ok(())
+        Ok(copied)
     }
 }

@@ -6,12 +6,12 @@ use serde::Serialize;
 
 use super::{Manager, Purchase};
 use crate::api::keys;
-use crate::cluster::{ApiError, Apply, Discovery, View};
+use crate::cluster::{ApiError, Apply, Discovery, Live, View};
 use crate::engine::compare::{FieldChange, changes};
-use crate::engine::{stays, together};
+use crate::engine::{Owner, adoption_hint, is_shared, obstacle, owner, stays, together};
 use crate::record::{Manifest, Origin, Record};
 use crate::render::{Helm, Rendering};
-use crate::{Access, Error, supply};
+use crate::{Access, Error, helm_record, supply};
 
 /// What would happen to one object.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -38,7 +38,7 @@ pub enum Effect {
     Delete,
     /// The package no longer has it, and it stays.
     Leave,
-    /// The API server would refuse it, for this cause.
+    /// It is someone else's, or the API server would refuse it, for this cause.
     Refuse(String),
 }
 
@@ -134,7 +134,7 @@ impl Manager {
         let outcomes = together(
             record
                 .objects()
-                .map(|manifest| self.effect(manifest, &record, &discovery)),
+                .map(|manifest| self.effect(purchase, &step.name, manifest, &record, &discovery)),
         )
         .all()
         .await;
@@ -150,7 +150,8 @@ impl Manager {
                 .get(&resource.path_of(&entry.key), View::Metadata)
                 .await?
             {
-                let kept = stays(&entry.key, &package.spec)
+                let kept = entry.spared
+                    || stays(&entry.key, &package.spec)
                     || crate::engine::marked_to_stay(&entry.key, &live.metadata);
                 effects.push((
                     entry.key.to_string(),
@@ -161,8 +162,40 @@ impl Manager {
         Ok(effects)
     }
 
+    /// Why the controller would not take an object that is there, if it would not.
+    async fn conflict(
+        &self,
+        purchase: &Purchase,
+        package: &str,
+        (manifest, live): (&Manifest, &Live),
+        owner: &Owner<'_>,
+        adopt: bool,
+    ) -> Result<Option<String>, ApiError> {
+        let other = match owner {
+            Owner::Package(other) => Some((*other).to_owned()),
+            Owner::Release(release) => {
+                let last = helm_record::history(&self.store.cluster, release)
+                    .await?
+                    .pop();
+                last.and_then(|last| last.package)
+            }
+            Owner::Us | Owner::Nobody => None,
+        };
+        Ok(
+            match other.filter(|other| other != package && purchase.after.package(other).is_some())
+            {
+                Some(other) => Some(format!("it belongs to the package {other}")),
+                None => obstacle(&manifest.key, owner, &live.metadata, false)
+                    .filter(|_| !adopt)
+                    .map(|whose| format!("it {whose}; {}", adoption_hint(package))),
+            },
+        )
+    }
+
     async fn effect(
         &self,
+        purchase: &Purchase,
+        package: &str,
         manifest: &Manifest,
         record: &Record,
         discovery: &Discovery,
@@ -187,7 +220,18 @@ impl Manager {
                 .objects()
                 .any(|other| other.key.is_crd() && other.key.name == crd)
         };
-        Ok(match (before?, after) {
+        let before = before?;
+        if let Some(live) = &before {
+            let owner = owner(key, &live.metadata, package, &record.releases());
+            if is_shared(manifest, &owner, &live.metadata, package, record.adopt) {
+                return Ok(None);
+            }
+            let conflict = self.conflict(purchase, package, (manifest, live), &owner, record.adopt);
+            if let Some(cause) = conflict.await? {
+                return Ok(Some(Effect::Refuse(cause)));
+            }
+        }
+        Ok(match (before, after) {
             (Some(_), _) if manifest.origin == Origin::FrozenDefinition => None,
             (Some(before), Ok((after, _))) => Some(changes(key, &before, &after))
                 .filter(|fields| !fields.is_empty())

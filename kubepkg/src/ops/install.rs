@@ -53,6 +53,8 @@ pub struct Purchase {
     pub steps: Vec<Step>,
     /// What to tell the buyer.
     pub notices: Vec<Notice>,
+    /// The Packages into which the values of a Helm release are copied.
+    pub copied_values: Vec<String>,
     pub(super) offers: Offers,
     pub(super) before: World,
     pub(super) after: World,
@@ -129,6 +131,7 @@ impl Manager {
         };
         let catalog = Catalog::new(offers.catalog.suppliers().iter().cloned().chain([local]));
         let mut plan = resolve::resolve(&catalog, &problem)?;
+        let mut copied_values = Vec::new();
         for step in &mut plan.steps {
             step.repository.take_if(|name| name == LOCAL);
             let old = before
@@ -145,7 +148,9 @@ impl Manager {
                 };
                 step.from = Some(from);
             }
-            let package = self.package_for(step, &order, &world).await?;
+            let package = self
+                .package_for(step, &order, &world, &mut copied_values)
+                .await?;
             let mut source = Source::new(&step.name, step.spec.clone());
             source.metadata.labels = step
                 .repository
@@ -161,6 +166,7 @@ impl Manager {
         Ok(Purchase {
             steps: plan.steps,
             notices: plan.notices,
+            copied_values,
             offers,
             before,
             after: world,
@@ -173,6 +179,7 @@ impl Manager {
         step: &Step,
         order: &Order,
         world: &World,
+        copied_values: &mut Vec<String>,
     ) -> Result<Package, Error> {
         let old = world.package(&step.name);
         if old.is_some_and(|old| old.deleting()) {
@@ -233,8 +240,10 @@ impl Manager {
                     .repository
                     .clone()
                     .unwrap_or(package.spec.repository);
-                if let Some(releases) = &order.adopt {
-                    self.adopt(&mut package, &variant, releases).await?;
+                if let Some(releases) = &order.adopt
+                    && self.adopt(&mut package, &variant, releases).await?
+                {
+                    copied_values.push(step.name.clone());
                 }
                 if !order.settings.is_empty() {
                     order.settings.apply(&variant, &mut package.spec)?;

@@ -9,10 +9,9 @@ use super::{Goal, Manager, not_installed};
 use crate::Error;
 use crate::api::{Package, PackageSpec, Retention, keys, reason};
 use crate::cluster::{Resource, View};
-use crate::engine::{marked_to_stay, stays, together};
-use crate::object::{Key, text};
-use crate::record::Record;
-use crate::render::marks::RESOURCE_POLICY;
+use crate::engine::{Owner, marked_to_stay, owner, stays, together};
+use crate::inventory::Inventory;
+use crate::object::text;
 
 /// What a removal takes with it.
 #[derive(Debug, Clone, Copy, Default)]
@@ -138,26 +137,37 @@ impl Manager {
         options: RemovalOptions,
     ) -> Result<(Vec<String>, Vec<(String, Option<usize>)>), Error> {
         let (mut kept, mut lost) = (Vec::new(), Vec::new());
-        let Some(newest) = self.store.revisions(package.name()).await?.pop() else {
+        if package.flag(keys::ORPHAN) {
+            kept.push(format!(
+                "all objects of {}, since it has the annotation {}",
+                package.name(),
+                keys::ORPHAN
+            ));
             return Ok((kept, lost));
-        };
-        let record = Record::of(&self.store.cluster, &newest)
-            .await?
-            .unwrap_or_default();
-        let marked = |key: &Key| {
-            let manifest = record.objects().find(|manifest| {
-                manifest.key == *key && manifest.body.get().contains(RESOURCE_POLICY)
-            });
-            let metadata = manifest.and_then(|manifest| {
-                serde_json::from_value(manifest.value()["metadata"].take()).ok()
-            });
-            metadata.is_some_and(|metadata| marked_to_stay(key, &metadata))
-        };
+        }
+        let (cluster, name) = (&self.store.cluster, package.name());
+        let revisions = self.store.revisions(name).await?;
+        let inventory = Inventory::take(cluster, package, &revisions).await?;
         let policies = options.policies(&package.spec);
-        for key in record.holdings().into_iter().map(|entry| entry.key) {
-            if stays(&key, &policies) || marked(&key) {
+        for entry in &inventory.entries {
+            let key = &entry.key;
+            let holds_data = stays(key, &PackageSpec::default());
+            if !(holds_data || entry.spared || inventory.with_policy.contains(key)) {
+                continue;
+            }
+            let discovery = cluster.discovery().await?;
+            let Some(resource) = discovery.nearest(key, &entry.version) else {
+                continue;
+            };
+            let live = cluster.get(&resource.path_of(key), View::Metadata).await?;
+            let Some(live) = live
+                .filter(|live| owner(key, &live.metadata, name, &inventory.releases) == Owner::Us)
+            else {
+                continue;
+            };
+            if entry.spared || stays(key, &policies) || marked_to_stay(key, &live.metadata) {
                 kept.push(key.to_string());
-            } else if stays(&key, &PackageSpec::default()) {
+            } else if holds_data {
                 lost.push((
                     key.to_string(),
                     if key.is_crd() {

@@ -77,9 +77,14 @@ impl Settings {
 /// the next character. Unless `strings`, `true`, `false`, `null` and whole numbers are what they say;
 /// all else, `yes` and `0755` included, is a string.
 fn assign(values: &mut Value, text: &str, strings: bool) -> Result<(), Error> {
+    // Whatever follows the first key may be part of a password.
+    let key = String::from_iter(
+        text.chars()
+            .take_while(|c| c.is_alphanumeric() || "._-[]\\".contains(*c)),
+    );
     let wrong = |what: &str| {
         Error::Invalid(format!(
-            "{text:?} {what}; write it like a.b=1,c[0]=x,d={{p,q}}"
+            "the setting that begins with {key:?} {what}; write it like a.b=1,c[0]=x,d={{p,q}}"
         ))
     };
     let mut rest = text;
@@ -172,6 +177,22 @@ fn typed(word: String, strings: bool) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wrong_assignment_does_not_show_its_value() {
+        for text in [
+            "db.key={hunter2",
+            "db.key=a,hunter2",
+            "db.key:hunter2",
+            "db.key=hunter2,=1",
+        ] {
+            let error = assign(&mut json!({}), text, false).unwrap_err().to_string();
+            assert!(
+                error.contains("\"db.key\"") && !error.contains("hunter2"),
+                "{error}"
+            );
+        }
+    }
 
     #[test]
     fn assignments_follow_helm() {

@@ -78,7 +78,7 @@ impl Rendering<'_> {
                 Fault::invalid(format!("component {}: {cause}", placed.component.name))
             };
             let (part, chart) = tokio::join!(
-                self.part(placed, &mut record.adopt, &mut adopted),
+                self.part(placed, &mut record, &mut adopted),
                 self.chart(placed)
             );
             let (part, (chart, chart_digest)) = (part?, chart.map_err(in_component)?);
@@ -118,7 +118,7 @@ impl Rendering<'_> {
     async fn part(
         &self,
         placed: &Placed<'_>,
-        adopt: &mut bool,
+        record: &mut Record,
         adopted: &mut Vec<Entry>,
     ) -> Result<Part, Fault> {
         let (release, install) = (&placed.release, placed.install);
@@ -131,9 +131,11 @@ impl Rendering<'_> {
         let before = self
             .newest
             .and_then(|(record, applied)| Some((record.part_of(release)?, applied)));
-        let known = self
-            .newest
-            .is_some_and(|(record, _)| record.releases().contains(release));
+        // An applied revision has given up its leftover releases.
+        let known = before.is_some()
+            || self
+                .newest
+                .is_some_and(|(newest, applied)| !applied && newest.releases().contains(release));
         let live = history
             .last()
             .filter(|last| !known && last.status != "uninstalled");
@@ -151,22 +153,12 @@ impl Rendering<'_> {
                 };
                 return Err(Fault::Refused(reason::CONFLICT, message));
             }
-            *adopt = true;
-            let stored = helm_record::read(self.cluster, release, live.number)
-                .await?
-                .unwrap_or_default();
-            let discovery = self.cluster.discovery().await?;
-            let documents =
-                documents::split("", crate::object::text(&stored["manifest"])).unwrap_or_default();
-            let objects = documents.iter().flat_map(|document| &document.objects);
-            let identities = objects.filter_map(|object| {
-                documents::identify(object, &release.namespace, &discovery).ok()
-            });
-            adopted.extend(identities.map(|(key, version)| Entry {
-                key,
-                version,
-                rank: 0,
-            }));
+            record.adopt = true;
+            if live.package.as_deref() != Some(self.package) {
+                record.found.releases.insert(release.clone());
+            }
+            let entries = helm_record::entries(self.cluster, release, live.number, 0).await?;
+            adopted.extend(entries.unwrap_or_default());
         }
         let upgrade = live.is_some()
             || before.is_some_and(|(part, applied)| applied || part.occasion != Occasion::Install);

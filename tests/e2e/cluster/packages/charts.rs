@@ -144,6 +144,7 @@ fn a_templated_chart_comes_out_as_with_helm() {
     the_same_as_helm(&shop);
     values_and_upgrades(&shop);
     adoption(&shop);
+    super::neighbours::helms_releases_are_left_alone(&shop);
     other_chart_repositories(&shop);
 
     shop.run("install stubborn -y --wait").ok();
@@ -253,6 +254,8 @@ fn values_and_upgrades(shop: &Shop) {
     };
     let facts = || shop.get(&config_map_path("app", "facts"))["data"].clone();
     let generated = password();
+    let asked = shop.run("adopt app@1.0.0").stdin("n\n").run();
+    assert_has(&asked.stderr, &["passwords", "copied into the Package app"]);
     shop.run("adopt app@1.0.0 -y --wait").ok();
     assert_eq!(
         (&facts()["a"], &facts()["release"]),
@@ -352,10 +355,13 @@ fn adoption(shop: &Shop) {
     );
 
     // Leaving: Helm takes the release as it stands.
-    shop.kubectl(r#"patch package plain --type merge -p {"metadata":{"finalizers":null},"spec":{"driftPolicy":"Report"}}"#).ok();
+    shop.kubectl("annotate package plain kubepkg.dev/orphan=true")
+        .ok();
+    shop.kubectl("delete package plain").ok();
     shop.helm("upgrade legacy old/files -n default --force-conflicts")
         .ok();
     assert_eq!(value(shop, "default", "goes"), "goes");
+    assert_eq!(uid(), before);
 }
 
 /// Charts that Helm packaged, in a registry and in a Helm repository.

@@ -26,6 +26,7 @@ fn readiness_is_live_and_drift_is_repaired_without_a_revision() {
     shop.publish([
         Product::new("web", "1.0.0").objects([deployment("web", 1)]),
         Product::new("web", "1.1.0").objects([deployment("web", 1), config_map("new", "new")]),
+        Product::new("web", "1.2.0").objects([deployment("web", 0)]),
         Product::new("all", "1.0.0").requires(json!([{"package": "web"}])),
         site("1.0.0", "one"),
         site("2.0.0", "two"),
@@ -196,6 +197,17 @@ fn an_autoscaler_keeps_its_replicas(shop: &Shop) {
         ),
         (json!("new"), &json!(2))
     );
+
+    // A version with another number sets it, and so does `adopt`.
+    shop.run("install web@1.2.0 -y").ok();
+    shop.until(WEB, "/spec/replicas", json!(0));
+    shop.until_row("web", &["ReconciliationSucceeded 1.2.0"]);
+    shop.patch(
+        &format!("{WEB}/scale?fieldManager=dashboard"),
+        &json!({"spec": {"replicas": 3}}),
+    );
+    shop.run("adopt web@1.2.0 -y").ok();
+    shop.until(WEB, "/spec/replicas", json!(0));
 }
 
 fn other_managers_fields(shop: &Shop) {

@@ -5,6 +5,7 @@ mod charts;
 mod controller;
 mod crashes;
 mod drift;
+mod neighbours;
 mod refusals;
 mod revisions;
 mod supply;

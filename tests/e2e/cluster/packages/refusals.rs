@@ -97,6 +97,12 @@ fn the_server_would_refuse(shop: &Shop) {
 
 fn objects_have_one_owner(shop: &Shop) {
     shop.run("install first -y --wait").ok();
+    let plan = shop.run("plan second@1.0.0 --diff").run();
+    assert_eq!(plan.code, 1, "{plan}");
+    assert_has(
+        &plan.stdout,
+        &["! ConfigMap default/common: it belongs to the package first"],
+    );
     assert_has(
         &shop.run("install second@1.0.0 -y --wait").fails(),
         &["ConfigMap default/common belongs to the package first"],

@@ -21,6 +21,8 @@ fn failures_are_undone_or_retried_and_removal_keeps_data() {
     let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"},
         "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}});
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "store"}});
+    let attic = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "attic"}});
+    let bound = json!([{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "current": "true"}]);
     let mut held = resource("Crate", "v1", "held", json!({}));
     held["metadata"]["finalizers"] = json!(["example.org/unload"]);
     let kept = annotated(
@@ -30,11 +32,17 @@ fn failures_are_undone_or_retried_and_removal_keeps_data() {
     shop.publish([
         checked("till", "1.0.0", "good"),
         checked("till", "1.1.0", "better"),
-        checked("till", "2.0.0", "broken").with("rollback", safe),
+        checked("till", "2.0.0", "broken").with("rollback", safe.clone()),
+        checked("clock", "1.0.0", "good"),
+        checked("clock", "1.0.1", "broken").objects([config_map("by-hand", "ours")]).with("rollback", safe),
+        checked("lost", "1.0.0", "good"),
+        checked("blank", "1.0.0", "good"),
+        Product::new("attic", "1.0.0").objects([attic.clone(), claim.clone()]).install("healthCheckExprs", bound.clone()),
+        Product::new("attic", "2.0.0").objects([attic.clone()]),
         checked("till", "3.0.0", "broken"),
         Product::new("store", "1.0.0")
             .objects([namespace, crd("Crate", &["v1"], &[]), held, claim, kept, config_map("controller", "runs")])
-            .install("healthCheckExprs", json!([{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "current": "true"}])),
+            .install("healthCheckExprs", bound),
         Product::new("slow", "1.0.0")
             .objects([config_map("a", "a")])
             .install("readyWhen", json!([{"apiVersion": "example.org/v1", "kind": "Crate", "name": "awaited", "condition": "Packed"}])),
@@ -43,14 +51,81 @@ fn failures_are_undone_or_retried_and_removal_keeps_data() {
     rollbacks(&shop);
     removal(&shop);
     ready_when(&shop);
+    a_failed_adoption_and_a_hold(&shop);
+    shop.create("/api/v1/namespaces", &attic);
+    only_what_was_shown_is_deleted(&shop);
+    shop.run("install lost blank -y --wait").ok();
 
     // A foreground deletion takes the revisions before the finalizer runs.
     drop(operator);
     shop.delete(&format!("{PACKAGES}/till"));
     shop.delete("/apis/kubepkg.dev/v1/packagerevisions?labelSelector=kubepkg.dev/package%3Dtill");
+    for name in ["lost", "blank"] {
+        shop.delete(&format!("{PACKAGES}/{name}"));
+        shop.delete(&format!(
+            "/api/v1/namespaces/kubepkg-system/secrets?labelSelector=kubepkg.dev/record-of%3D{name}"
+        ));
+    }
+    shop.delete("/api/v1/namespaces/blank/secrets");
     let _operator = shop.operator("");
     shop.until(&format!("{PACKAGES}/till"), "", Value::Null);
     assert!(value(&shop, "till", "state").is_null());
+
+    // Helm's manifest stands in for a lost record; with neither, the removal says so.
+    shop.until(&format!("{PACKAGES}/lost"), "", Value::Null);
+    assert!(value(&shop, "lost", "state").is_null());
+    shop.until_row(
+        "blank",
+        &["RemovalFailed", "blank/blank", "kubepkg.dev/orphan=true"],
+    );
+    shop.kubectl("annotate package blank kubepkg.dev/orphan=true")
+        .ok();
+    shop.until(&format!("{PACKAGES}/blank"), "", Value::Null);
+}
+
+fn a_failed_adoption_and_a_hold(shop: &Shop) {
+    shop.run("install clock@1.0.0 -y --wait").ok();
+    shop.create(
+        "/api/v1/namespaces/clock/configmaps",
+        &config_map("by-hand", "theirs"),
+    );
+    for _attempt in 0..2 {
+        assert_has(
+            &shop.run("adopt clock@~1.0 -y --wait").fails(),
+            &["UpgradeRolledBack"],
+        );
+        assert!(value(shop, "clock", "by-hand").is_string());
+        assert!(value(shop, "clock", "broken").is_null());
+    }
+    shop.run("hold clock").ok();
+    let row = shop.until_row("clock", &["ReconciliationSucceeded 1.0.0"]);
+    assert_eq!(row["available"], "1.0.1");
+    assert_has(
+        &shop.run("remove clock -y --wait").ok(),
+        &["these stay", "ConfigMap clock/by-hand"],
+    );
+    assert!(value(shop, "clock", "by-hand").is_string());
+}
+
+/// The claim is an earlier version's, and the namespace was there before the package.
+fn only_what_was_shown_is_deleted(shop: &Shop) {
+    shop.run("install attic@1.0.0 -y --wait").ok();
+    shop.run("install attic@2.0.0 -y --wait").ok();
+    let shown = shop
+        .run("remove attic --delete-claims --delete-namespaces -y --wait")
+        .ok();
+    assert_has(
+        &shown,
+        &["all that they hold:\n  PersistentVolumeClaim attic/data"],
+    );
+    assert!(
+        shop.names("/api/v1/namespaces/attic/persistentvolumeclaims")
+            .is_empty()
+    );
+    assert_eq!(
+        shop.get("/api/v1/namespaces/attic")["status"]["phase"],
+        "Active"
+    );
 }
 
 fn rollbacks(shop: &Shop) {
@@ -97,6 +172,10 @@ fn rollbacks(shop: &Shop) {
     assert_has(
         &shop.run("rollback till --wait").ok(),
         &["rolled back to 1.0.0 (revision 3)"],
+    );
+    shop.patch(
+        &format!("{PACKAGES}/till"),
+        &json!({"spec": {"crdPolicy": "Delete"}}),
     );
     shop.publish([checked("till", "1.2.0", "best")]);
     shop.refresh();
