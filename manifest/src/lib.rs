@@ -27,7 +27,9 @@ pub use definition::definition;
 pub use dictionary::{Gender, Kind, OWN_API_VERSION, fields};
 pub use export::export;
 pub use from_api::{display_name, to_russian};
-pub use names::{DELETION_MARK, api_domain, api_name, api_name_of, readable_domain, selector};
+pub use names::{
+    DELETION_MARK, api_domain, api_key, api_name, api_name_of, is_marked, readable_domain, selector,
+};
 pub use schema::Schemas;
 use serde_json::Value;
 

@@ -27,6 +27,14 @@ const WELL_KNOWN: [&str; 6] = [
     "стоимость",
 ];
 
+/// Whether an object is marked for deletion. A mark that is blank or says no is not one.
+pub fn is_marked(object: &serde_json::Value) -> bool {
+    let denials = ["", "нет", "ложь", "false", "no", "0"];
+    object["metadata"]["annotations"][DELETION_MARK]
+        .as_str()
+        .is_some_and(|mark| !denials.contains(&&*mark.trim().to_lowercase()))
+}
+
 fn latin(letter: char) -> Option<&'static str> {
     const RUSSIAN: [&str; 32] = [
         "a", "b", "v", "g", "d", "e", "zh", "z", "i", "j", "k", "l", "m", "n", "o", "p", "r", "s",
@@ -100,6 +108,11 @@ pub fn api_name_of(api_version: &str, name: &str) -> String {
     } else {
         api_name(name)
     }
+}
+
+/// The key of a label or an annotation in the API.
+pub fn api_key(key: &str) -> String {
+    Spelling::LabelKey.apply(key)
 }
 
 /// A group, or anything that begins with one and a slash, with the group in punycode.

@@ -15,7 +15,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use serde_json::{Value, json};
 use tokio_rustls::TlsAcceptor;
 
-use crate::api::Api;
+use crate::api::{Api, has_code};
 use crate::{items, text, with_causes};
 
 const DAY: i64 = 24 * 3600;
@@ -32,6 +32,8 @@ pub(crate) struct Keeper {
     pub api: Api,
     pub secret: String,
     pub configuration: String,
+    /// Outside the cluster, the configuration to put back when another replica stops and removes it.
+    pub spare: Option<Value>,
     /// The name by which the API server calls.
     pub host: String,
     pub presented: Presented,
@@ -99,7 +101,12 @@ impl Keeper {
         let bundle = secret["data"]
             .get("ca.crt")
             .unwrap_or(&secret["data"]["tls.crt"]);
-        let configuration = self.api.get(&self.configuration).await?;
+        let configuration = match (self.api.get(&self.configuration).await, &self.spare) {
+            (Err(error), Some(spare)) if has_code(&error, 404) => {
+                self.api.apply(spare, crate::runtime::MANAGER).await?
+            }
+            (found, _) => found?,
+        };
         let hooks = items(&configuration["webhooks"]).iter().enumerate();
         let stale = hooks.filter(|(_, hook)| hook["clientConfig"]["caBundle"] != *bundle);
         let patch = Vec::from_iter(stale.map(|(at, _)| json!({"op": "add", "path": format!("/webhooks/{at}/clientConfig/caBundle"), "value": bundle})));

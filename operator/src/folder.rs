@@ -5,11 +5,12 @@ use std::path::Path;
 
 use bsl::{Program, Source};
 use manifest::Schemas;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::handlers::Handlers;
+use crate::kind::Kind;
 use crate::session::Vocabulary;
-use crate::{Error, text};
+use crate::{Error, GROUP, text};
 
 /// The contents of files by their paths, with `/` between folders.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -38,6 +39,21 @@ fn is_metadata(file: &str) -> bool {
     let name = bsl::fold(file);
     has_extension(file, ["yaml", "yml"])
         && (name.starts_with("метаданные") || name.starts_with("metadannye"))
+}
+
+/// An object with no status passes for ready, so a kind that is posted starts as not yet seen.
+/// A kind that is only data does not: nothing would ever see it.
+fn await_first_pass(definition: &mut Value, handlers: &Handlers) {
+    let kind = Kind::new(
+        &format!("{GROUP}/v1"),
+        text(&definition["spec"]["names"]["kind"]),
+    );
+    let status =
+        &mut definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"];
+    // The API server refuses a default that lacks a required field.
+    if status["required"].is_null() && handlers.reconcilers.iter().any(|own| own.kind == kind) {
+        status["default"] = json!({"observedGeneration": 0});
+    }
 }
 
 impl Operator {
@@ -143,6 +159,9 @@ impl Operator {
         }
         let program = Program::compile(&sources, Vocabulary)?;
         let handlers = Handlers::of(&program)?;
+        for definition in &mut definitions {
+            await_first_pass(definition, &handlers);
+        }
         let title = bsl::compose(handlers.title.as_deref().unwrap_or(title)).into_owned();
         Ok(Self {
             title,

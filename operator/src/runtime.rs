@@ -21,6 +21,9 @@ use crate::reconcile::{self, Mirror, Turns};
 use crate::server::{self, Reply, reply};
 use crate::{Clock, Error, Operator, schedule, text};
 
+/// The field manager of what a replica installs.
+pub(crate) const MANAGER: &str = "obrabotchik";
+
 /// Where the replica runs.
 #[derive(Debug, Clone)]
 pub enum Placement {
@@ -92,9 +95,9 @@ pub async fn run(
     let checks = listen(Some(options.checks_address).filter(|_| has_checks)).await?;
     let probes = listen(options.probes_address).await?;
     let machine = std::env::var("HOSTNAME").unwrap_or_else(|_| name.clone());
-    let (host, instance) = match &options.placement {
+    let (host, instance, spare) = match &options.placement {
         // A pod's name is unique, and lets a restarted container take its lease back at once.
-        Placement::Pod => (format!("{name}.{namespace}.svc"), machine),
+        Placement::Pod => (format!("{name}.{namespace}.svc"), machine, None),
         Placement::Outside { advertised } => {
             let own = checks
                 .as_ref()
@@ -107,14 +110,14 @@ pub async fn run(
                     "адрес проверок пишется как узел:порт, а не «{authority}»"
                 ))
             })?;
-            install(
-                &api,
-                &runner.objects(&operators, Some(&format!("https://{parsed}"))),
-            )
-            .await?;
+            let objects = runner.objects(&operators, Some(&format!("https://{parsed}")));
+            install(&api, &objects).await?;
             (
                 parsed.host().trim_matches(['[', ']']).to_owned(),
                 format!("{machine}_{}", uuid::Uuid::new_v4().simple()),
+                objects
+                    .into_iter()
+                    .find(|object| object["kind"] == "ValidatingWebhookConfiguration"),
             )
         }
     };
@@ -162,6 +165,7 @@ pub async fn run(
                 api: api.clone(),
                 secret,
                 configuration: configuration.clone(),
+                spare,
                 host,
                 presented: presented.clone(),
             }
@@ -198,6 +202,8 @@ pub async fn run(
     }
     election.resign().await;
     if has_checks && matches!(options.placement, Placement::Outside { .. }) {
+        // Or this replica's own keeper could put the configuration back.
+        tasks.shutdown().await;
         api.delete(&configuration, Value::Null)
             .await
             .map_err(|cause| Error::Cluster {
@@ -236,7 +242,7 @@ async fn install(api: &Api, objects: &[Value]) -> Result<(), Error> {
             ),
             source: cause.into(),
         };
-        api.apply(object, "obrabotchik").await.map_err(failed)?;
+        api.apply(object, MANAGER).await.map_err(failed)?;
     }
     for definition in objects
         .iter()

@@ -23,9 +23,10 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::mirror::Mirror;
 pub(crate) use self::pass::Next;
 use self::pass::Pass;
+use crate::handlers::Handlers;
 use crate::kind::Kind;
 use crate::runtime::Shared;
-use crate::text;
+use crate::{GROUP, text};
 
 /// How often an object is looked at when nothing asks for it.
 const RESYNC: Duration = Duration::from_secs(10 * 3600);
@@ -145,7 +146,18 @@ pub(crate) async fn lead(shared: Arc<Shared>, index: usize, term: CancellationTo
     }
 }
 
-/// Turns changes of another kind into wakes.
+/// Whether a change of `own` wakes the handler of `watched`: they are one kind, or watch in a ring.
+fn wakes_back(handlers: &Handlers, own: &Kind, watched: &Kind) -> bool {
+    let mut woken = vec![own];
+    while let Some(next) = handlers.reconcilers.iter().find(|other| {
+        !woken.contains(&&other.kind) && other.watches.iter().any(|kind| woken.contains(&kind))
+    }) {
+        woken.push(&next.kind);
+    }
+    woken.contains(&watched)
+}
+
+/// Turns changes of a watched or owned kind into wakes.
 async fn relay(
     shared: Arc<Shared>,
     index: usize,
@@ -155,7 +167,25 @@ async fn relay(
 ) {
     let own = &shared.mirrors[index].kind;
     let send = |wake| drop(wakes.send(wake));
+    // Every pass may change a status, so in a ring those changes would wake each other for ever.
+    let skips_status =
+        !is_owned && kind.group() == GROUP && wakes_back(&shared.operator.handlers, own, &kind);
+    let mut seen = HashMap::new();
+    let mut is_news = |event: &Event<PartialObjectMeta<DynamicObject>>| {
+        match event {
+            Event::Apply(object) | Event::InitApply(object) => {
+                let meta = object.metadata.clone();
+                let outline = (meta.generation, meta.labels, meta.annotations);
+                return seen.insert(meta.uid, outline.clone()) != Some(outline);
+            }
+            Event::Delete(object) => drop(seen.remove(&object.metadata.uid)),
+            Event::Init => seen.clear(),
+            Event::InitDone => {}
+        }
+        true
+    };
     let each = |event: Event<PartialObjectMeta<DynamicObject>>| match event {
+        _ if skips_status && !is_news(&event) => {}
         Event::Init | Event::InitApply(_) => {}
         // Anything may have happened while there was no watch.
         Event::InitDone => send(Wake::AllBut(None)),

@@ -24,6 +24,7 @@ fn own(role: Role) -> &'static [&'static str] {
             "РазобратьКоличество ParseQuantity",
             "ВыполнитьМанифест RunManifest",
             "КонтрольнаяСумма Checksum",
+            "КлючAPI APIKey",
         ],
         Role::Type => &[
             "HTTPСоединение HTTPConnection",
@@ -108,6 +109,9 @@ impl bsl::Host for Host {
                 .take(1)
                 .and_then(|[data]| functions::checksum(&data))
                 .map(Value::from),
+            "КлючAPI" => args
+                .take(1)
+                .map(|[key]| manifest::api_key(&string(&key)).into()),
             "HTTPСоединение" => http::Connection::open(session, args.take(1)?),
             "HTTPЗапрос" => http::Request::make(args.take(0)?),
             "ЗащищенноеСоединениеOpenSSL" => match args.take(0)? {

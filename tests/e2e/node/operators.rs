@@ -121,13 +121,15 @@ fn the_appliance_buys_the_five_operators_and_each_works() {
     // The schedule also runs when the pod starts.
     desk.kubectl("set env deployment/kassa --from=configmap/ceny")
         .ok();
-    user.ctl(&["пометить", "справочник", "ceny", "git"]).ok();
+    desk.kubectl("create configmap lishnij").ok();
+    user.ctl(&["пометить", "справочник", "ceny", "lishnij"])
+        .ok();
     desk.kubectl("delete pods -n assnetes-system --all").ok();
     assert_eq!(
         desk.event("ceny", "НеУдалён")["message"],
         "На объект ссылаются: Развёртывание «kassa»"
     );
-    desk.until("configmap/git", |gone| gone.is_null());
+    desk.until("configmap/lishnij", |gone| gone.is_null());
 
     desk.kubectl("create rolebinding all --clusterrole=cluster-admin --user=lena")
         .ok();

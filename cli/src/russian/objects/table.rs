@@ -1,7 +1,7 @@
 //! The tables of `получить`.
 
 use jiff::Timestamp;
-use manifest::{DELETION_MARK, Gender, Schemas};
+use manifest::{Gender, Schemas, is_marked};
 use serde_json::Value;
 
 use super::api::Resource;
@@ -155,11 +155,7 @@ fn state(kind: &str, object: &Value, gender: Gender) -> String {
         || condition("Ready") == Some(false)
         || (kind == "Job" && condition("Complete") != Some(true));
     match status["phase"].as_str().unwrap_or_default() {
-        _ if !metadata["deletionTimestamp"].is_null()
-            || !text(&metadata["annotations"][DELETION_MARK])
-                .trim()
-                .is_empty() =>
-        {
+        _ if !metadata["deletionTimestamp"].is_null() || is_marked(object) => {
             format!("✗ {} на удаление", gender.agree("помечен"))
         }
         _ if kind == "Node" && condition("Ready") != Some(true) => "! склад закрыт".to_owned(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bsl::{Error, Name, Result, Value};
-use manifest::{DELETION_MARK, hosting};
+use manifest::{DELETION_MARK, hosting, is_marked};
 use serde_json::{Value as Json, json};
 
 use super::Cluster;
@@ -114,10 +114,7 @@ impl Cluster {
         let (object, path) = self.identify(&object)?;
         let marking = async {
             // A new time on each pass would wake the marked object's handler for ever.
-            if self.api().get(&path).await?["metadata"]["annotations"][DELETION_MARK]
-                .as_str()
-                .is_none_or(str::is_empty)
-            {
+            if !is_marked(&self.api().get(&path).await?) {
                 let patch = json!({"metadata": {"annotations": {DELETION_MARK: format!("{:.0}", self.0.shared.clock.now())}}});
                 self.api().patch(&path, &patch).await?;
             }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use bsl::{Args, Charge, Contents, Error, Name, Object, Result, Value};
-use manifest::{DELETION_MARK, api_name, api_name_of};
+use manifest::{api_name, api_name_of, is_marked};
 use serde_json::Value as Json;
 
 use super::{Call, Session, exec, mention, method, string, structure};
@@ -244,11 +244,6 @@ impl Cluster {
                 self.api()
                     .page(&resource, &namespace, selector, &token, !only_marked),
             )?;
-            let is_marked = |object: &&Json| {
-                !text(&object["metadata"]["annotations"][DELETION_MARK])
-                    .trim()
-                    .is_empty()
-            };
             found.extend(
                 page.iter()
                     .filter(|object| !only_marked || is_marked(object))

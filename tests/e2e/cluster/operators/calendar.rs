@@ -210,6 +210,9 @@ fn purchases(desk: Desk<'_>, replica: &Replica) {
     .ok();
     let site = FileServer::start(user.path("site"));
     user.kubepkg(&["bootstrap", "--no-controller"]).ok();
+    desk.apply("{apiVersion: v1, kind: Namespace, metadata: {name: kubepkg-system}}");
+    desk.refused(&format!("{ROLLOUT} -n kube-public"), BAN);
+    desk.admitted(&format!("{ROLLOUT} -n kubepkg-system"));
     let _controller = user.kubepkg(&["operator"]).spawn();
     user.kubepkg(&[
         "repo",

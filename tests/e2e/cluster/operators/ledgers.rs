@@ -143,9 +143,32 @@ fn closed_period(desk: Desk<'_>, replica: &Replica) {
 }
 
 const MARKED: &str = r#"
-Для Каждого Пара Из СтрРазделить("Справочник Лишний,Справочник Цены,Справочник Ночной,Секрет Пароль,Секрет Сертификат,Секрет Лишний,ПодотчётноеЛицо Кассир,Лимит Чужой", ",") Цикл
+Для Каждого Пара Из СтрРазделить("Справочник Лишний,Справочник Цены,Справочник Ночной,Секрет Пароль,Секрет Сертификат,Секрет Лишний,Справочник Исходники,ПодотчётноеЛицо Кассир,Лимит Чужой", ",") Цикл
 	О = Новый ОбъектКластера(СтрРазделить(Пара, " ")[0], СтрРазделить(Пара, " ")[1]);
 	О.Метаданные.Аннотации["оркестратор.бух/пометка-удаления"] = "да";
+	Провести(О);
+КонецЦикла;
+Номер = 0;
+Для Каждого Пометка Из СтрРазделить("Ложь, НЕТ ,false,No,0", ",") Цикл
+	Номер = Номер + 1;
+	О = Новый Справочник("Нужный " + Номер);
+	О.Метаданные.Аннотации["оркестратор.бух/пометка-удаления"] = Пометка;
+	Провести(О);
+КонецЦикла;
+О = Новый Справочник("Нужный");
+О.Метаданные.Аннотации["оркестратор.бух/пометка-удаления"] = Ложь;
+Провести(О);
+Для Каждого Вид Из СтрРазделить("Развёртывание,НаборСоСостоянием", ",") Цикл
+	Набор = Вид = "НаборСоСостоянием";
+	О = Новый ОбъектКластера(Вид, ?(Набор, "База", "Склад"));
+	О.Метаданные.Аннотации["оркестратор.бух/пометка-удаления"] = НЕ Набор;
+	О.Спецификация.replicas = 0;
+	О.Спецификация.Отбор.ПоМеткам["оркестратор.бух/роль"] = О.Метаданные.Имя;
+	О.Спецификация.Шаблон.Метаданные.Метки["оркестратор.бух/роль"] = О.Метаданные.Имя;
+	О.Спецификация.Шаблон.Спецификация.Контейнеры.Добавить(Новый Структура("Имя, Образ", "c", "i"));
+	Если Набор Тогда
+		О.Спецификация.ИмяУслуги = "vorota";
+	КонецЕсли;
 	Провести(О);
 КонецЦикла;"#;
 
@@ -177,6 +200,12 @@ metadata: {name: smena}
 spec:
   containers: [{name: c, image: i}]
   initContainers: [{name: i, image: i, env: [{name: P, valueFrom: {secretKeyRef: {name: parol, key: p}}}]}]
+  volumes: [{name: tmp, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]
+---
+apiVersion: v1
+kind: Service
+metadata: {name: vorota}
+spec: {selector: {xn--80ajopdiccfkc.xn--90a0bg/rol: sklad}, ports: [{port: 80}]}
 ---
 apiVersion: v1
 kind: Service
@@ -200,7 +229,16 @@ fn deletion(desk: Desk<'_>) {
     let user = desk.0;
     user.write("помеченные.bsl", MARKED);
     user.ctl(&["провести", "помеченные.bsl"]).ok();
+    // Before its pod, so that it is there whether or not a controller would make it.
+    desk.apply("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: smena-tmp}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}");
     desk.apply(REFERRERS);
+    desk.annotate("pvc/smena-tmp", "pometka-udaleniya", "да");
+    desk.post(
+        "ReconciliationAct",
+        "god",
+        json!({"Источник": "Справочник:default/Исходники", "Файлы": ["a.bsl"]}),
+    );
+    user.ctl(&["пометить", "услугу", "vorota"]).ok();
     user.ctl(&["пометить", "услугу", "okno"]).ok();
     user.ctl(&["пометить", "развёртывание", "kassa"]).ok();
 
@@ -242,6 +280,10 @@ fn deletion(desk: Desk<'_>) {
         ("secret", "parol", "Под «smena»"),
         ("secret", "sertifikat", "Проходная «dver»"),
         ("serviceaccount", "kassir", "Развёртывание «kassa»"),
+        ("configmap", "ishodniki", "АктСверки «god»"),
+        ("pvc", "smena-tmp", "Под «smena»"),
+        ("deployment", "sklad", "Услуга «vorota»"),
+        ("service", "vorota", "НаборСоСостоянием «База»"),
         ("service", "okno", "Проходная «dver»"),
         ("deployment", "kassa", "Услуга «okno», СезонныйНайм «sezon»"),
     ] {
@@ -253,11 +295,17 @@ fn deletion(desk: Desk<'_>) {
     }
     assert!(desk.get("configmap/lishnij").is_null() && desk.get("secret/lishnij").is_null());
     assert!(desk.get("quota/chuzhoj").is_object());
+    let table = user.ctl(&["получить", "справочники"]).ok();
+    let kept = table
+        .lines()
+        .filter(|row| row.contains("Нужный") && !row.contains("на удаление"));
+    assert_eq!(kept.count(), 6, "{table}");
 }
 
 const SHOP: &str = r#"
 У = Новый Услуга("Касса");
 У.Метаданные.Метки.отдел = "торговый";
+У.Метаданные.Метки["оркестратор.бух/роль"] = "касса";
 У.Спецификация.Порты.Добавить().Порт = Параметры.Порт;
 У.Спецификация.publishNotReadyAddresses = Ложь;
 С = Новый Секрет("Сейф");

@@ -82,4 +82,9 @@ fn replicas_share_a_renewed_certificate_and_take_over_unfinished_work() {
     assert!(second.process.interrupt().success());
     assert_ne!(holder(), leader, "a replica that stops gives the lease up");
     third.logs("монопольный режим установлен");
+    // The second has removed the webhooks, and the third puts them back.
+    desk.until("validatingwebhookconfigurations", |all| {
+        all["items"][0].is_object()
+    });
+    desk.refused("create quota banned", "Создание admin");
 }

@@ -14,6 +14,37 @@ const METADATA: &str = "
 Состояние: {Вызовов: {Тип: Целое, Минимум: 0}, Итог: Строка}
 ";
 
+/// Each pass changes the status of a kind that watches itself, and of two that watch each other.
+const RINGS: &str = r#"
+&Обработка("Эхо", Наблюдает = "Эхо, Отзвук") Процедура Первая(Объект) Считать(Объект.Состояние); КонецПроцедуры
+&Обработка("Отзвук", Наблюдает = "Эхо") Процедура Вторая(Объект) Считать(Объект.Состояние); КонецПроцедуры
+Процедура Считать(Состояние)
+	Состояние.Вызовов = ?(ЗначениеЗаполнено(Состояние.Вызовов), Состояние.Вызовов, 0) + 1;
+КонецПроцедуры"#;
+
+fn start_rings(desk: Desk<'_>) -> Replica {
+    desk.0.write("кольца/Модуль.bsl", RINGS);
+    for (russian, kind) in [("Эхо", "Ring"), ("Отзвук", "Peal"), ("Нота", "Note")] {
+        desk.0.write(format!("кольца/Метаданные{russian}.yaml"), format!("{{Вид: {russian}, ВидAPI: {kind}, Множественное: {kind}s, Состояние: {{Вызовов: Целое}}}}"));
+    }
+    let replica = Replica::start(desk.0, &["кольца"]);
+    for (kind, name) in [("Ring", "a"), ("Ring", "b"), ("Peal", "c"), ("Note", "d")] {
+        desk.post(kind, name, json!({}));
+    }
+    replica
+}
+
+fn rings_have_come_to_rest(desk: Desk<'_>) {
+    for object in ["ring/a", "ring/b", "peal/c"] {
+        let calls = desk.settled(object, "Posted", "")["Вызовов"].as_i64();
+        assert!(calls < Some(10), "{object}: {calls:?}");
+    }
+    let calls = desk.get("ring/a")["status"]["Вызовов"].as_i64();
+    desk.kubectl("label ring b loud=yes").ok();
+    desk.until("ring/a", |ring| ring["status"]["Вызовов"].as_i64() > calls);
+    assert!(desk.get("note/d")["status"].is_null(), "nothing posts it");
+}
+
 pub(super) fn write_operator(user: &User) {
     user.write("опыты/Метаданные.yaml", METADATA);
     user.write("опыты/Модуль.bsl", include_str!("trial.bsl"));
@@ -30,6 +61,7 @@ fn handlers_end_in_conditions_and_events_while_others_are_stuck() {
     let desk = Desk(&user);
     write_operator(&user);
     let replica = Replica::start(&user, &["опыты"]);
+    let _rings = start_rings(desk);
     let stuck = (0..40).map(|number| json!({"apiVersion": format!("{GROUP}/v1"), "kind": "Trial", "metadata": {"name": format!("stuck-{number}")}, "spec": {"Действие": "зависнуть"}}));
     desk.apply(
         &json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(stuck)}).to_string(),
@@ -51,6 +83,7 @@ fn handlers_end_in_conditions_and_events_while_others_are_stuck() {
     failures(desk, &replica);
     requests(desk);
     checks(desk);
+    rings_have_come_to_rest(desk);
     let calm = desk.get("trial/calm");
     assert_eq!(
         (&calm["status"]["Вызовов"], &calm["spec"]["Действие"]),
@@ -76,6 +109,11 @@ fn handlers_end_in_conditions_and_events_while_others_are_stuck() {
     );
     drop(replica);
     desk.admitted("create quota banned");
+    ask(desk, "unseen", "");
+    assert_eq!(
+        desk.get("trial/unseen")["status"],
+        json!({"observedGeneration": 0})
+    );
 }
 
 fn failures(desk: Desk<'_>, replica: &Replica) {
