@@ -2,6 +2,7 @@
 
 mod calendar;
 mod ledgers;
+mod outages;
 mod replicas;
 mod runtime;
 
