@@ -3,6 +3,7 @@
 mod appliance;
 mod bootstrap;
 mod network;
+mod node;
 mod objects;
 mod operate;
 mod packages;
@@ -149,6 +150,9 @@ enum Command {
     Bootstrap(Box<bootstrap::Bootstrap>),
     #[command(flatten)]
     Appliance(appliance::Command),
+    /// Управлять узлом: состояние, журналы, доступ, копии, обновления
+    #[command(name = "узел", visible_alias = "node")]
+    Node(Box<node::NodeCommand>),
     /// Показать версию программы
     #[command(name = "версия", visible_alias = "version")]
     Version,
@@ -200,6 +204,7 @@ async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
             Ok(global.say("приветствие", &voice::Subject::default())?)
         }
         Command::Bootstrap(command) => command.run(global).await,
+        Command::Node(command) => command.run(global).await,
         Command::Appliance(command) => command.run().await,
     }
 }

@@ -17,7 +17,7 @@ pub use bake::{Bake, BakedImage};
 pub use distro::Distro;
 pub use own_files::OwnFiles;
 pub use price_list::{LeftOut, PriceList};
-pub use run::{Helper, Launch, Running, Runtime};
+pub use run::{Helper, Launch, LocalNode, Running, Runtime};
 
 use node::pki::Authority;
 

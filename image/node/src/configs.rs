@@ -69,6 +69,7 @@ fn write_credentials(state: &State, baked: &Baked) -> anyhow::Result<()> {
         "clients.crt",
         ca.certificate().to_owned() + &baked.administrator_ca,
     )?;
+    write("administrator.crt", &baked.administrator_ca)?;
     write("proxy-ca.crt", state.proxy_ca.certificate())?;
     write("token.key", &state.record.token_key)?;
     write(
@@ -82,6 +83,10 @@ fn write_credentials(state: &State, baked: &Baked) -> anyhow::Result<()> {
     names.extend([Ipv4Addr::LOCALHOST, INNER_ADDRESS, API_SERVICE].map(|ip| ip.to_string()));
     for (file, Identity { certificate, key }) in [
         ("api", ca.server(names)?),
+        (
+            "node-api",
+            ca.server(vec![crate::api::SERVER_NAME.to_owned()])?,
+        ),
         ("kubelet", ca.server(vec![name.clone()])?),
         ("kubelet-client", ca.client(KUBELET_CLIENT, None)?),
         ("proxy-client", state.proxy_ca.client("front-proxy", None)?),

@@ -17,7 +17,7 @@ use crate::network::Network;
 use crate::services::{self, ETCD_FOLDER, ETCD_SOCKET};
 use crate::state::{LastBoot, State};
 use crate::supervisor::Supervisor;
-use crate::{configs, registry, unpack};
+use crate::{configs, control, registry, unpack};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Platform {
@@ -25,14 +25,32 @@ pub enum Platform {
     Sandbox,
 }
 
-/// Runs the node until SIGTERM, or until `outside` ends. That is the platform's own work: its
+/// What follows a clean shutdown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Ending {
+    PowerOff,
+    Reboot,
+}
+
+impl Ending {
+    /// The console's last line.
+    pub fn event(self) -> Event {
+        match self {
+            Self::PowerOff => Event::Stopped,
+            Self::Reboot => Event::Rebooting,
+        }
+    }
+}
+
+/// Runs the node until SIGTERM, an order through its API, or the end of `outside`.
+/// That is the platform's own work: its
 /// network and its power button. Returns when every process is gone and `/var` is written out.
 pub fn run(
     platform: Platform,
     baked: &Baked,
     console: &Console,
-    outside: impl AsyncFnOnce(Network, &str),
-) -> anyhow::Result<()> {
+    outside: impl AsyncFnOnce(Network, &str) -> Ending,
+) -> anyhow::Result<Ending> {
     let state = State::open(Path::new(STATE), &baked.distro)?;
     console.say(Event::Authority(state.cluster_ca.fingerprint()));
     prepare_folders(state.begin_boot()?, console)?;
@@ -46,18 +64,27 @@ pub fn run(
         network.set_up_inside().await?;
         registry::start(baked).await?;
         let supervisor = Supervisor::new(console.clone())?;
-        tokio::select! {
-            () = start_services(&supervisor, baked, &state.record.name, console) => {}
-            () = outside(network, &state.record.name) => {}
-            _ = terminate.recv() => {}
-        }
+        let orders = control::listen()?;
+        supervisor.keep(services::node_api());
+        let working = async {
+            let services = start_services(&supervisor, baked, &state.record.name, console);
+            tokio::join!(services, console.keep_fresh());
+            Ending::PowerOff
+        };
+        let ending = tokio::select! {
+            ending = working => ending,
+            ending = control::serve(orders, &supervisor, console) => ending,
+            ending = outside(network, &state.record.name) => ending,
+            _ = terminate.recv() => Ending::PowerOff,
+        };
         console.say(Event::Stopping);
         supervisor.stop_everything().await;
-        anyhow::Ok(())
+        anyhow::Ok(ending)
     };
-    tokio::task::LocalSet::new().block_on(&crate::single_thread()?, work)?;
+    let ending = tokio::task::LocalSet::new().block_on(&crate::single_thread()?, work)?;
     rustix::fs::syncfs(std::fs::File::open(STATE)?)?;
-    Ok(state.end_boot()?)
+    state.end_boot()?;
+    Ok(ending)
 }
 
 fn prepare_folders(last_boot: LastBoot, console: &Console) -> std::io::Result<()> {

@@ -35,6 +35,8 @@ pub(crate) const CACHE: &str = "/var/cache/kubepkg";
 
 /// The API server's port.
 pub const API_PORT: u16 = 6443;
+/// The port of the node's own API.
+pub const NODE_PORT: u16 = 50000;
 pub(crate) const REGISTRY_PORT: u16 = 5096;
 /// How pods reach the node. It never changes, so the cluster outlives any DHCP lease.
 pub const INNER_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 200, 255, 1);

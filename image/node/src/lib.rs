@@ -4,15 +4,19 @@
 //! reached only through the module `vm`, whose entry refuses to run anywhere but in a VM that was
 //! booted from our image.
 
+pub mod api;
+mod backup;
 pub mod baked;
 mod children;
 mod configs;
 pub mod console;
+mod control;
 mod init;
 pub mod layout;
 mod logs;
 mod mounts;
 mod network;
+mod pause;
 pub mod pki;
 mod prepare;
 mod purchase;
@@ -41,6 +45,8 @@ pub enum Role {
     Prepare,
     /// Applies the addons, runs the package manager and reports the purchase.
     Purchase,
+    /// Serves the node's own API.
+    Api,
 }
 
 impl Role {
@@ -52,13 +58,14 @@ impl Role {
             Self::SandboxInit => "node-sandbox",
             Self::Prepare => "node-prepare",
             Self::Purchase => "node-purchase",
+            Self::Api => "node-api",
         }
     }
 
     /// The role that `name` starts.
     pub fn named(name: &str) -> Option<Self> {
         use Role::*;
-        let all = [Initramfs, VmInit, SandboxInit, Prepare, Purchase];
+        let all = [Initramfs, VmInit, SandboxInit, Prepare, Purchase, Api];
         all.into_iter().find(|role| role.name() == name)
     }
 
@@ -70,6 +77,7 @@ impl Role {
             Self::SandboxInit => sandbox::run(),
             Self::Prepare => single_thread()?.block_on(prepare::run()),
             Self::Purchase => tokio::runtime::Runtime::new()?.block_on(purchase::run()),
+            Self::Api => single_thread()?.block_on(api::server::run()),
         }
     }
 }

@@ -141,6 +141,9 @@ async fn report(
         let is_settled =
             |row: &kubepkg::Row| row.ready || row.failed() && row.name != purchase.package;
         let is_bought = rows.iter().all(is_settled);
+        for (name, _) in shown.extract_if(.., |name, _| rows.iter().all(|row| row.name != *name)) {
+            Event::Removed(name).report();
+        }
         for row in rows
             .into_iter()
             .filter(|row| row.ready || !row.message.is_empty())

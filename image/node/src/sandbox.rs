@@ -13,7 +13,7 @@ use rustix::process::{self, Signal};
 
 use crate::baked::Baked;
 use crate::console::{Console, Event};
-use crate::init::{self, Platform};
+use crate::init::{self, Ending, Platform};
 use crate::{configs, mounts};
 
 /// The launcher sets this variable to the DNS server, if the sandbox has an outside network.
@@ -26,13 +26,13 @@ pub fn run() -> anyhow::Result<()> {
     );
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
     let output = File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
-    let console = Console::new(vec![output], Instant::now());
+    let console = Console::new(Some(output), None, Instant::now());
     let outcome = boot(&console);
     console.say(match &outcome {
-        Ok(()) => Event::Stopped,
+        Ok(ending) => ending.event(),
         Err(error) => Event::Failed(format!("{error:#}")),
     });
-    outcome
+    outcome.map(drop)
 }
 
 const UID_MAP: &str = "/proc/self/uid_map";
@@ -42,7 +42,7 @@ fn maps_host_root(uid_map: &str) -> bool {
     (uid_map.lines()).any(|range| range.split_whitespace().nth(1) == Some("0"))
 }
 
-fn boot(console: &Console) -> anyhow::Result<()> {
+fn boot(console: &Console) -> anyhow::Result<Ending> {
     enter_root().context("cannot enter the sandbox's root")?;
     let baked = Baked::read()?;
     console.say(Event::Booting(baked.distro.clone()));

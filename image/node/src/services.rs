@@ -117,6 +117,10 @@ pub fn containerd() -> Service {
     }
 }
 
+pub fn node_api() -> Service {
+    Service::own("node-api", Role::Api)
+}
+
 pub fn prepare() -> Service {
     Service::own("prepare", Role::Prepare)
 }

@@ -1,7 +1,7 @@
 //! Keeping services running, and stopping everything in order.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -30,6 +30,8 @@ pub struct Supervisor {
     children: Children,
     console: Console,
     running: Rc<RefCell<BTreeMap<&'static str, (Pid, Stop)>>>,
+    /// Those that the administrator has had ended.
+    dismissed: Rc<RefCell<BTreeSet<&'static str>>>,
     keepers: Rc<RefCell<Vec<JoinHandle<()>>>>,
 }
 
@@ -39,6 +41,7 @@ impl Supervisor {
             children: Children::start_reaping()?,
             console,
             running: Rc::default(),
+            dismissed: Rc::default(),
             keepers: Rc::default(),
         })
     }
@@ -54,6 +57,30 @@ impl Supervisor {
     /// Runs the service until it succeeds.
     pub async fn finish(&self, service: Service) {
         self.repeat(&service, ExitStatus::success).await;
+        (self.console).update(|status| status.services.remove(service.name));
+    }
+
+    /// Ends the service's process, which is then started again like any that ends.
+    pub async fn restart(&self, name: &str) {
+        let found = (self.running.borrow().get_key_value(name)).map(|(name, it)| (*name, *it));
+        let Some((name, (pid, stop))) = found else {
+            return;
+        };
+        self.dismissed.borrow_mut().insert(name);
+        if let Stop::Gently = stop {
+            end(vec![pid], Signal::TERM, GRACE).await;
+        }
+        if (self.running.borrow().get(name)).is_some_and(|(now, _)| *now == pid) {
+            let _ = kill_process(pid, Signal::KILL);
+        }
+    }
+
+    fn show(&self, name: &str, running: bool) {
+        self.console.update(|status| {
+            let service = status.services.entry(name.to_owned()).or_default();
+            service.restarts += u32::from(!running);
+            service.running = running;
+        });
     }
 
     async fn repeat(&self, service: &Service, is_done: fn(&ExitStatus) -> bool) {
@@ -65,6 +92,10 @@ impl Supervisor {
                 Ok((status, last_line)) => format!("ended ({status}): {last_line}"),
                 Err(error) => format!("cannot start: {error}"),
             };
+            if self.dismissed.borrow_mut().remove(service.name) {
+                self.console.say(Event::Started(service.name.to_owned()));
+                continue;
+            }
             self.console.warn(format!("{} {complaint}", service.name));
             if started.elapsed() > LONGEST_PAUSE {
                 pause = FIRST_PAUSE;
@@ -84,12 +115,14 @@ impl Supervisor {
         let output = pipe::Receiver::from_owned_fd(output.into())?;
         let child = self.children.spawn(command)?;
         (self.running.borrow_mut()).insert(service.name, (child.pid, service.stop));
+        self.show(service.name, true);
         let last_line = Rc::new(RefCell::new(String::new()));
         let console = service.reports.then(|| self.console.clone());
         let copy = copy_output(output, service.name, console, last_line.clone());
         let copy = tokio::task::spawn_local(copy);
         let status = child.exit.await.map_err(io::Error::other);
         self.running.borrow_mut().remove(service.name);
+        self.show(service.name, false);
         // The service's own children may keep the pipe open for good.
         let _ = tokio::time::timeout(Duration::from_secs(1), copy).await;
         Ok((status?, last_line.take()))
@@ -109,9 +142,7 @@ impl Supervisor {
         let in_pod = |pid: &Pid| pid_namespace(*pid).is_some_and(|ns| Some(ns) != own_namespace);
         awaited.extend(processes().into_iter().filter(in_pod));
         end(awaited, Signal::TERM, GRACE).await;
-        let alive = |pid: &Pid| Path::new(&format!("/proc/{pid}/exe")).exists();
-        let rest = processes().into_iter().filter(alive).collect();
-        end(rest, Signal::KILL, GRACE).await;
+        end(live_processes(), Signal::KILL, GRACE).await;
     }
 }
 
@@ -129,6 +160,13 @@ fn processes() -> Vec<Pid> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
     pids.filter(|pid| !pid.is_init()).collect()
+}
+
+/// Those among them that run a program, unlike the kernel's threads and the dead.
+pub fn live_processes() -> Vec<Pid> {
+    let mut all = processes();
+    all.retain(|pid| std::fs::read_link(format!("/proc/{pid}/exe")).is_ok());
+    all
 }
 
 fn pid_namespace(pid: Pid) -> Option<std::path::PathBuf> {

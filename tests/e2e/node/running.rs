@@ -20,6 +20,8 @@ pub enum Runtime {
 pub struct Node<'a> {
     user: &'a User,
     launcher: Process,
+    /// The loopback address of the node's own API.
+    pub address: String,
 }
 
 impl<'a> Node<'a> {
@@ -35,7 +37,7 @@ impl<'a> Node<'a> {
             Runtime::Vm => "вм",
             Runtime::Sandbox => "песочница",
         };
-        let [api, http] = [free_port(), free_port()].map(|port| port.to_string());
+        let [api, http, own] = [free_port(), free_port(), free_port()].map(|port| port.to_string());
         let flags = [
             "--среда",
             runtime,
@@ -45,9 +47,16 @@ impl<'a> Node<'a> {
             &api,
             "--порт-http",
             &http,
+            "--порт-узла",
+            &own,
         ];
         let launcher = user.ctl(&[command, &flags].concat()).spawn();
-        Self { user, launcher }
+        let address = format!("127.0.0.1:{own}");
+        Self {
+            user,
+            launcher,
+            address,
+        }
     }
 
     /// Waits until everything is bought.
@@ -68,6 +77,24 @@ impl<'a> Node<'a> {
             if log.contains(text) { Ok(()) } else { Err(log) }
         });
         self.user.use_kubeconfig(&self.user.path("node/kubeconfig"));
+    }
+
+    /// `1sctl узел` with these words. The user must be running no other node.
+    pub fn ctl(&self, words: &[&str]) -> harness::Run {
+        self.user.ctl(&[&["узел"], words].concat())
+    }
+
+    /// Waits until the node's API gives a status that `is_wanted` likes.
+    pub fn status_when(&self, what: &str, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        eventually_within(PATIENCE, what, || {
+            let text = self.ctl(&["состояние", "--вывод", "json"]).run().result();
+            let status: Value = serde_json::from_str(&text.map_err(|run| run.stderr)?).unwrap();
+            if is_wanted(&status) {
+                Ok(status)
+            } else {
+                Err(status.to_string())
+            }
+        })
     }
 
     /// All that the launcher has printed.

@@ -61,6 +61,9 @@ pub struct BootFlags {
     /// Порт на 127.0.0.1, ведущий к порту 80 узла; по умолчанию 8080 или любой свободный
     #[arg(long = "порт-http", visible_alias = "http-port", value_name = "ПОРТ")]
     http_port: Option<u16>,
+    /// Порт на 127.0.0.1 для «1sctl узел»; по умолчанию любой свободный
+    #[arg(long = "порт-узла", visible_alias = "node-port", value_name = "ПОРТ")]
+    node_port: Option<u16>,
 }
 
 impl BootFlags {
@@ -88,6 +91,7 @@ pub async fn run(image: PathBuf, flags: BootFlags) -> anyhow::Result<()> {
     launch.network = flags.network;
     launch.api_port = flags.api_port;
     launch.http_port = flags.http_port;
+    launch.node_port = flags.node_port;
     let mut interrupts = Interrupts::catch()?;
     let mut session = Session {
         started: Instant::now(),
@@ -201,6 +205,11 @@ impl Session {
             Event::Failed(text) => bail!("узел не загрузился: {text}"),
             Event::Stopping => "узел выключается; подам даётся до 30 с".to_owned(),
             Event::Stopped => "узел выключен".to_owned(),
+            Event::Rebooting => "узел перезагружается".to_owned(),
+            Event::Removed(name) => {
+                self.waiting.remove(name);
+                format!("{name} удалён")
+            }
             _ => return Ok(()),
         };
         self.say(text);

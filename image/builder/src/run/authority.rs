@@ -4,99 +4,28 @@ use std::net::{Ipv4Addr, TcpStream};
 use std::sync::Arc;
 use std::time::Duration;
 
-use components::tls_provider as provider;
-use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::WebPkiSupportedAlgorithms;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{CertificateError, DigitallySignedStruct, Error, SignatureScheme};
+use node::api::Pinned;
 
 /// The authority's PEM certificate, from the chain of the server on loopback `port`. The server
 /// is verified in full against it.
 pub fn fetch(port: u16, fingerprint: &str) -> anyhow::Result<String> {
-    let pinned = Arc::new(Pinned {
-        fingerprint: fingerprint.to_owned(),
-        algorithms: provider().signature_verification_algorithms,
-    });
-    let config = rustls::ClientConfig::builder_with_provider(provider());
-    let config = config.with_safe_default_protocol_versions()?.dangerous();
-    let config = config
-        .with_custom_certificate_verifier(pinned.clone())
-        .with_no_client_auth();
+    let pinned = Pinned::new(vec![fingerprint.to_owned()]);
+    let config = pinned.configure()?.with_no_client_auth();
     let mut tls = rustls::ClientConnection::new(Arc::new(config), "kubernetes".try_into()?)?;
     let mut socket = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
     socket.set_read_timeout(Some(Duration::from_secs(120)))?;
     while tls.is_handshaking() {
         tls.complete_io(&mut socket)?;
     }
-    let der = pinned.find(tls.peer_certificates().unwrap_or_default())?;
-    let form = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
-    Ok(pem::encode_config(
-        &pem::Pem::new("CERTIFICATE", der.to_vec()),
-        form,
-    ))
-}
-
-#[derive(Debug)]
-struct Pinned {
-    fingerprint: String,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl Pinned {
-    fn find<'a>(&self, chain: &'a [CertificateDer<'a>]) -> Result<&'a CertificateDer<'a>, Error> {
-        let found = chain
-            .iter()
-            .find(|der| node::pki::fingerprint(der) == self.fingerprint);
-        found.ok_or(CertificateError::UnknownIssuer.into())
-    }
-}
-
-impl ServerCertVerifier for Pinned {
-    fn verify_server_cert(
-        &self,
-        server: &CertificateDer<'_>,
-        chain: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        let mut roots = rustls::RootCertStore::empty();
-        roots.add(self.find(chain)?.clone())?;
-        let usual =
-            WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider()).build();
-        let usual = usual.map_err(|error| Error::General(error.to_string()))?;
-        usual.verify_server_cert(server, &[], name, ocsp, now)
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        rustls::crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        rustls::crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+    Ok(pinned.authority(tls.peer_certificates().unwrap_or_default())?)
 }
 
 #[cfg(test)]
 mod tests {
+    use components::tls_provider as provider;
     use node::pki::Authority;
-    use rustls::pki_types::PrivateKeyDer;
     use rustls::pki_types::pem::PemObject;
+    use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
     use super::*;
 

@@ -20,6 +20,8 @@ const LOCK: &str = "lock";
 pub struct Ports {
     pub api: u16,
     pub http: u16,
+    #[serde(default)]
+    pub node: u16,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,17 +75,20 @@ impl Folder {
             Ports {
                 api: 6443,
                 http: 8080,
+                node: 0,
             },
             |last| last.ports,
         );
         let api = reserve(launch.api_port, last_ports.api)?;
         let http = reserve(launch.http_port, last_ports.http)?;
+        let node = reserve(launch.node_port, last_ports.node)?;
         let record = Record {
             format: FORMAT,
             runtime: launch.runtime,
             ports: Ports {
                 api: api.local_addr()?.port(),
                 http: http.local_addr()?.port(),
+                node: node.local_addr()?.port(),
             },
             image: last.and_then(|last| last.image),
         };

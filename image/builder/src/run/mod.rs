@@ -4,9 +4,10 @@ mod authority;
 mod folder;
 mod namespaces;
 mod qemu;
+mod register;
 mod sandbox;
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Seek};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ use tokio::process::Child;
 
 use crate::disk::Image;
 use folder::{Folder, Ports};
+pub use register::LocalNode;
 
 /// How an image is run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +56,8 @@ pub struct Launch {
     pub api_port: Option<u16>,
     /// The same for the node's port 80.
     pub http_port: Option<u16>,
+    /// The same for the node's own API.
+    pub node_port: Option<u16>,
 }
 
 /// A node that is running. Dropping it cuts its power.
@@ -67,6 +71,19 @@ pub struct Running {
     fingerprint: Option<String>,
     is_ours: bool,
     has_failed: bool,
+    launch: Launch,
+    after: After,
+    _listed: Option<tempfile::NamedTempFile>,
+}
+
+/// What the launcher does when the node's process ends well.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum After {
+    Nothing,
+    /// A sandbox has no firmware to reboot it.
+    StartAgain,
+    /// The power button was pressed, which outweighs a reboot.
+    StayOff,
 }
 
 enum Control {
@@ -84,6 +101,7 @@ impl Launch {
             network: false,
             api_port: None,
             http_port: None,
+            node_port: None,
         }
     }
 
@@ -113,6 +131,9 @@ impl Launch {
             control,
             is_ours,
             has_failed: false,
+            launch: self.clone(),
+            after: After::Nothing,
+            _listed: None,
         })
     }
 }
@@ -132,6 +153,12 @@ impl Running {
                 }
             }
             match ended {
+                Some(status) if status.success() && self.after == After::StartAgain => {
+                    let (process, leash) = sandbox::start(&self.launch, &self.folder).await?;
+                    (self.process, self.control) = (process, Control::Sandbox(leash));
+                    self.console.rewind()?;
+                    self.after = After::Nothing;
+                }
                 Some(status) if status.success() => return Ok(None),
                 Some(status) => bail!("узел оборвался ({status}):\n{}", self.folder.console_end()),
                 None => tokio::time::sleep(Duration::from_millis(50)).await,
@@ -141,7 +168,21 @@ impl Running {
 
     fn note(&mut self, event: &Event) -> anyhow::Result<()> {
         match event {
-            Event::Authority(fingerprint) => self.fingerprint = Some(fingerprint.clone()),
+            Event::Authority(fingerprint) => {
+                self.fingerprint = Some(fingerprint.clone());
+                let listed = LocalNode {
+                    state: self.folder.path().display().to_string(),
+                    port: self.folder.ports().node,
+                    api_port: self.folder.ports().api,
+                    fingerprint: fingerprint.clone(),
+                };
+                self._listed = Some(listed.register()?);
+            }
+            Event::Rebooting
+                if self.launch.runtime == Runtime::Sandbox && self.after == After::Nothing =>
+            {
+                self.after = After::StartAgain;
+            }
             Event::ApiReady if self.is_ours => self.write_kubeconfig()?,
             Event::Failed(_) => self.has_failed = true,
             _ => {}
@@ -172,6 +213,7 @@ impl Running {
     /// Asks the node to shut down. It may not hear this early in its boot, so ask again until
     /// [`next`](Self::next) gives nothing.
     pub async fn press_power_button(&mut self) {
+        self.after = After::StayOff;
         match &mut self.control {
             Control::Vm(monitor) => monitor.power_down().await,
             Control::Sandbox(leash) => leash.release(),

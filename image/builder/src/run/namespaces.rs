@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use backhand::InnerNode;
-use node::layout::{self, API_PORT};
+use node::layout::{self, API_PORT, NODE_PORT};
 use rustix::mount::{self, MountFlags, MountPropagationFlags};
 use rustix::process::{Gid, Pid, Signal, Uid};
 use rustix::thread::{self, UnshareFlags};
@@ -40,6 +40,7 @@ pub fn run(order: &Order, image: &[OsString]) -> anyhow::Result<()> {
     let forwards = [
         (listen(order.ports.api)?, API_PORT),
         (listen(order.ports.http)?, 80),
+        (listen(order.ports.node)?, NODE_PORT),
     ];
     std::env::set_current_dir(FOLDER)?;
     enter().context(
@@ -119,7 +120,7 @@ fn unpack(image: &Image, into: &Path) -> anyhow::Result<()> {
 
 async fn watch_over(
     order: &Order,
-    forwards: [(std::net::TcpListener, u16); 2],
+    forwards: [(std::net::TcpListener, u16); 3],
 ) -> anyhow::Result<()> {
     let mut init =
         tokio::process::Command::from(layout::role_command("root", node::Role::SandboxInit));

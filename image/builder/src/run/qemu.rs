@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 use anyhow::Context;
-use node::layout::API_PORT;
+use node::layout::{API_PORT, NODE_PORT};
 use rustix::process::Signal;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin};
@@ -114,7 +114,7 @@ fn arguments(firmware: &str, emulated: bool, network: bool, ports: Ports) -> Str
     };
     let cores = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
     let restrict = if network { "off" } else { "on" };
-    let Ports { api, http } = ports;
+    let Ports { api, http, node } = ports;
     format!(
         "-nodefaults -display none -machine q35,smm=off,sata=off {processor} -smp {cores} -m 3072
          -drive if=pflash,format=raw,readonly=on,file={firmware}
@@ -122,7 +122,8 @@ fn arguments(firmware: &str, emulated: bool, network: bool, ports: Ports) -> Str
          -drive if=none,id=disk,format=raw,discard=unmap,file={DISK}
          -device virtio-blk-pci,drive=disk,bootindex=0 -device virtio-rng-pci
          -netdev user,id=net,ipv6=off,restrict={restrict},\
-         hostfwd=tcp:127.0.0.1:{api}-:{API_PORT},hostfwd=tcp:127.0.0.1:{http}-:80
+         hostfwd=tcp:127.0.0.1:{api}-:{API_PORT},hostfwd=tcp:127.0.0.1:{http}-:80,\
+         hostfwd=tcp:127.0.0.1:{node}-:{NODE_PORT}
          -device virtio-net-pci,netdev=net,romfile=
          -chardev file,id=console,append=on,path=console.log -serial chardev:console -qmp stdio"
     )
@@ -141,13 +142,23 @@ mod tests {
     #[test]
     fn the_vm_is_cut_off_unless_asked_and_listens_only_on_loopback() {
         let netdev = |network| {
-            let all = arguments("code.fd", true, network, Ports { api: 1, http: 2 });
+            let all = arguments(
+                "code.fd",
+                true,
+                network,
+                Ports {
+                    api: 1,
+                    http: 2,
+                    node: 3,
+                },
+            );
             all.split_whitespace()
                 .find(|word| word.starts_with("user,"))
                 .unwrap()
                 .to_owned()
         };
-        let forwards = "hostfwd=tcp:127.0.0.1:1-:6443,hostfwd=tcp:127.0.0.1:2-:80";
+        let forwards = "hostfwd=tcp:127.0.0.1:1-:6443,hostfwd=tcp:127.0.0.1:2-:80,\
+                        hostfwd=tcp:127.0.0.1:3-:50000";
         assert_eq!(
             netdev(false),
             format!("user,id=net,ipv6=off,restrict=on,{forwards}")

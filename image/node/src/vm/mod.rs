@@ -19,7 +19,7 @@ use rustix::mount::{self, MountFlags, MountPropagationFlags};
 use crate::baked::Baked;
 use crate::children::run_tool;
 use crate::console::{Console, Event};
-use crate::init::{self, Platform};
+use crate::init::{self, Ending, Platform};
 use crate::layout::{self, ROOT_ARGUMENT};
 use crate::{Role, configs, mounts};
 
@@ -45,16 +45,17 @@ impl Machine {
         let open = |device| {
             let mut options = File::options();
             let options = options
+                .read(true)
                 .write(true)
                 .custom_flags(OFlags::NOCTTY.bits() as i32);
             options.open(device).ok()
         };
-        let outputs = ["/dev/ttyS0", "/dev/tty0"].into_iter().filter_map(open);
+        let [serial, screen] = ["/dev/ttyS0", "/dev/tty0"].map(open);
         let uptime = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
         let started = Instant::now().checked_sub(uptime.try_into()?);
         Ok(Self {
             root_partition: root.context(REFUSAL)?.to_owned(),
-            console: Console::new(outputs.collect(), started.unwrap_or_else(Instant::now)),
+            console: Console::new(serial, screen, started.unwrap_or_else(Instant::now)),
         })
     }
 
@@ -103,16 +104,16 @@ impl Machine {
     /// In the root: runs the node, then turns the machine off.
     pub fn run(self) -> anyhow::Result<()> {
         match self.boot() {
-            Ok(()) => {
+            Ok(ending) => {
                 disk::close_state(&self);
-                self.console.say(Event::Stopped);
-                power::turn_off(&self)
+                self.console.say(ending.event());
+                power::end(&self, ending)
             }
             Err(error) => self.halt(&error),
         }
     }
 
-    fn boot(&self) -> anyhow::Result<()> {
+    fn boot(&self) -> anyhow::Result<Ending> {
         let baked = Baked::read()?;
         self.console.say(Event::Booting(baked.distro.clone()));
         mounts::scratch()?;
@@ -125,7 +126,7 @@ impl Machine {
         clock::correct(self, baked.time)?;
         self.apply_profile(&baked);
         configs::write_resolvers(&[])?;
-        init::run(
+        let ending = init::run(
             Platform::Vm,
             &baked,
             &self.console,
@@ -135,10 +136,11 @@ impl Machine {
                     () = clock::keep_saving(self) => {}
                     () = power::button_pressed(self) => {}
                 }
+                Ending::PowerOff
             },
         )?;
         clock::save(self);
-        Ok(())
+        Ok(ending)
     }
 
     /// A wrong module or setting is named, and the node still comes up.

@@ -6,6 +6,7 @@ use std::io::Read;
 use rustix::system::{RebootCommand, reboot};
 
 use super::Machine;
+use crate::init::Ending;
 
 /// The kernel's `input_event` ends with a type, a code and a value: a key, the power key, down.
 const POWER_KEY_DOWN: [u8; 8] = [1, 0, 116, 0, 1, 0, 0, 0];
@@ -30,6 +31,9 @@ pub async fn button_pressed(_: &Machine) {
     presses.recv().await;
 }
 
-pub fn turn_off(_: &Machine) -> anyhow::Result<()> {
-    Ok(reboot(RebootCommand::PowerOff)?)
+pub fn end(_: &Machine, ending: Ending) -> anyhow::Result<()> {
+    Ok(reboot(match ending {
+        Ending::PowerOff => RebootCommand::PowerOff,
+        Ending::Reboot => RebootCommand::Restart,
+    })?)
 }

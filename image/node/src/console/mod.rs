@@ -1,11 +1,15 @@
 //! What the node says on its console, for a person and for the launcher alike. It is in English
 //! because the kernel's screen font has no Cyrillic.
 
+mod page;
+mod status;
+mod writer;
+
 use std::fmt;
-use std::fs::File;
 use std::io::Write;
-use std::sync::Arc;
-use std::time::Instant;
+
+pub use status::{LastBackup, ServiceStatus, Space, Status};
+pub(crate) use writer::Console;
 
 /// One line of the console.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,6 +36,8 @@ pub enum Event {
         /// What it waits for, unless it is ready.
         waiting: Option<String>,
     },
+    /// This package is no longer ordered.
+    Removed(String),
     /// The node is ready and has bought everything.
     Ready,
     /// Something is wrong, and the node goes on.
@@ -42,6 +48,8 @@ pub enum Event {
     Stopping,
     /// Everything is stopped and written out.
     Stopped,
+    /// The same, and the next boot follows.
+    Rebooting,
 }
 
 impl fmt::Display for Event {
@@ -58,11 +66,13 @@ impl fmt::Display for Event {
                 Some(cause) => format!("waiting: {name}: {cause}"),
                 None => format!("bought: {name}"),
             },
+            Self::Removed(name) => format!("removed: {name}"),
             Self::Ready => "everything is ready".to_owned(),
             Self::Warning(text) => format!("warning: {text}"),
             Self::Failed(text) => format!("failed: {text}"),
             Self::Stopping => "shutting down".to_owned(),
             Self::Stopped => "stopped cleanly".to_owned(),
+            Self::Rebooting => "rebooting".to_owned(),
         };
         // Part of the text comes from the cluster, and must not start a line of its own.
         f.write_str(&text.replace(char::is_control, " "))
@@ -81,7 +91,15 @@ impl Event {
     pub(crate) fn parse(text: &str) -> Option<Self> {
         use Event::*;
         let Some((kind, rest)) = text.split_once(": ") else {
-            let plain = [ApiReady, NodeReady, OfflineOnly, Ready, Stopping, Stopped];
+            let plain = [
+                ApiReady,
+                NodeReady,
+                OfflineOnly,
+                Ready,
+                Stopping,
+                Stopped,
+                Rebooting,
+            ];
             return plain.into_iter().find(|event| event.to_string() == text);
         };
         let package = |name: &str, waiting: Option<&str>| Package {
@@ -95,6 +113,7 @@ impl Event {
             "started" => Started(rest.to_owned()),
             "bought" => package(rest, None),
             "waiting" => (rest.split_once(": ")).map(|(name, cause)| package(name, Some(cause)))?,
+            "removed" => Removed(rest.to_owned()),
             "warning" => Warning(rest.to_owned()),
             "failed" => Failed(rest.to_owned()),
             _ => return None,
@@ -104,32 +123,6 @@ impl Event {
     /// Hands the event to the init, from one of its own services.
     pub(crate) fn report(&self) {
         let _ = writeln!(std::io::stdout(), "{self}");
-    }
-}
-
-/// The screens and ports that the init writes to.
-#[derive(Clone)]
-pub(crate) struct Console {
-    outputs: Arc<Vec<File>>,
-    started: Instant,
-}
-
-impl Console {
-    pub(crate) fn new(outputs: Vec<File>, started: Instant) -> Self {
-        let outputs = Arc::new(outputs);
-        Self { outputs, started }
-    }
-
-    pub(crate) fn say(&self, event: Event) {
-        let seconds = self.started.elapsed().as_secs_f32();
-        let line = format!("{MARK}{seconds:6.1}] {event}\n");
-        for mut output in self.outputs.iter() {
-            let _ = output.write_all(line.as_bytes());
-        }
-    }
-
-    pub(crate) fn warn(&self, text: impl fmt::Display) {
-        self.say(Event::Warning(format!("{text:#}")));
     }
 }
 
@@ -158,6 +151,8 @@ mod tests {
             Event::Failed("c".to_owned()),
             Event::Stopping,
             Event::Stopped,
+            Event::Rebooting,
+            Event::Removed("coredns".to_owned()),
         ] {
             let line = format!("\x1b[2J{MARK}  12.5] {event}\r");
             assert_eq!(Event::on_line(&line), Some(event));

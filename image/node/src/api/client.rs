@@ -1,0 +1,222 @@
+//! Calling a node as its administrator.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use http::{Request, StatusCode};
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Frame, Incoming};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use serde::de::DeserializeOwned;
+use tokio::io::AsyncRead;
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+
+use super::streams::{self, Body};
+use super::{Pinned, Refusal, SERVER_NAME};
+use crate::console::Status;
+use crate::pki::Identity;
+
+const CONNECT: Duration = Duration::from_secs(30);
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ClientError {
+    /// Nothing answers at the address, or the connection broke.
+    #[error("{0}")]
+    Unreachable(io::Error),
+    /// What answers is not under the expected certificate authority.
+    #[error("the node has another certificate authority")]
+    OtherNode,
+    /// The node has another administrator.
+    #[error("the node does not accept this administrator")]
+    NotAdministrator,
+    /// The node declined, for this cause.
+    #[error("{0}")]
+    Refused(String),
+    /// What came could not be written.
+    #[error(transparent)]
+    Output(io::Error),
+}
+
+impl ClientError {
+    fn of(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        let error = error.into();
+        let mut chain =
+            std::iter::successors(Some(&*error as &dyn std::error::Error), |it| it.source());
+        match chain.find_map(|it| it.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref()) {
+            Some(rustls::Error::InvalidCertificate(_)) => Self::OtherNode,
+            Some(rustls::Error::AlertReceived(_)) => Self::NotAdministrator,
+            _ => Self::Unreachable(io::Error::other(error)),
+        }
+    }
+}
+
+type Outcome<T> = Result<T, ClientError>;
+
+/// Each call makes a connection of its own, so a client outlives a reboot.
+pub struct Client {
+    address: String,
+    pinned: Pinned,
+    connector: TlsConnector,
+}
+
+impl Client {
+    /// For the node at `address`, which is `HOST:PORT`.
+    pub fn new(address: &str, pinned: Pinned, identity: &Identity) -> anyhow::Result<Self> {
+        let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes())?;
+        let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes())?;
+        let mut config = (pinned.configure()?).with_client_auth_cert(vec![certificate], key)?;
+        config.resumption = rustls::client::Resumption::disabled();
+        Ok(Self {
+            address: address.to_owned(),
+            pinned,
+            connector: Arc::new(config).into(),
+        })
+    }
+
+    /// The node's certificate authority as PEM, and its whole fingerprint.
+    pub async fn authority(&self) -> Outcome<(String, String)> {
+        let stream = self.connect().await?;
+        let chain = stream.get_ref().1.peer_certificates().unwrap_or_default();
+        let found = self.pinned.authority(chain).and_then(|certificate| {
+            Ok((
+                certificate,
+                crate::pki::fingerprint(self.pinned.find(chain)?),
+            ))
+        });
+        found.map_err(|_| ClientError::OtherNode)
+    }
+
+    /// How the node stands.
+    pub async fn status(&self) -> Outcome<Status> {
+        let status = self.json(Request::get("/v1/status"), Body::default());
+        tokio::time::timeout(2 * CONNECT, status)
+            .await
+            .map_err(ClientError::of)?
+    }
+
+    /// Writes the last `lines` of a service's log, and with `follow` all that comes after.
+    pub async fn log(
+        &self,
+        service: &str,
+        lines: usize,
+        follow: bool,
+        out: &mut impl Write,
+    ) -> Outcome<()> {
+        let follow = if follow { "&follow" } else { "" };
+        let path = format!("/v1/services/{}/log?lines={lines}{follow}", word(service));
+        copy(self.call(Request::get(path), Body::default()).await?, out).await
+    }
+
+    /// Has the service ended and started again. It returns before that happens.
+    pub async fn restart(&self, service: &str) -> Outcome<()> {
+        let path = format!("/v1/services/{}/restart", word(service));
+        self.json(Request::post(path), Body::default()).await
+    }
+
+    /// Begins a clean reboot.
+    pub async fn reboot(&self) -> Outcome<()> {
+        self.json(Request::post("/v1/reboot"), Body::default())
+            .await
+    }
+
+    /// Begins a clean shutdown.
+    pub async fn shut_down(&self) -> Outcome<()> {
+        self.json(Request::post("/v1/shutdown"), Body::default())
+            .await
+    }
+
+    /// Sends an upgrade bundle, and gives the version that the node is rebooting into.
+    pub async fn upgrade(&self, bundle: impl AsyncRead + Send + 'static) -> Outcome<String> {
+        self.json(Request::post("/v1/upgrade"), upload(bundle))
+            .await
+    }
+
+    async fn connect(&self) -> Outcome<TlsStream<TcpStream>> {
+        let name = ServerName::try_from(SERVER_NAME).map_err(ClientError::of)?;
+        let connected = tokio::time::timeout(CONNECT, async {
+            let stream = TcpStream::connect(&self.address).await?;
+            stream.set_nodelay(true)?;
+            rustix::net::sockopt::set_socket_keepalive(&stream, true)?;
+            rustix::net::sockopt::set_tcp_keepidle(&stream, CONNECT)?;
+            rustix::net::sockopt::set_tcp_keepintvl(&stream, CONNECT / 3)?;
+            self.connector.connect(name, stream).await
+        });
+        connected
+            .await
+            .map_err(ClientError::of)?
+            .map_err(ClientError::of)
+    }
+
+    async fn call(&self, head: http::request::Builder, body: Body) -> Outcome<Incoming> {
+        let stream = hyper_util::rt::TokioIo::new(self.connect().await?);
+        let handshake = hyper::client::conn::http1::handshake(stream).await;
+        let (mut sender, connection) = handshake.map_err(ClientError::of)?;
+        let connection = tokio::spawn(connection);
+        let request = head.header("host", SERVER_NAME).header("te", "trailers");
+        let reply = match sender
+            .send_request(request.body(body).map_err(ClientError::of)?)
+            .await
+        {
+            Ok(reply) => reply,
+            // If the node's alert came first, it is the connection that has it.
+            Err(error) => {
+                drop(sender);
+                let earlier = connection.await.ok().and_then(Result::err);
+                return Err(ClientError::of(earlier.unwrap_or(error)));
+            }
+        };
+        match reply.status() {
+            StatusCode::OK => Ok(reply.into_body()),
+            StatusCode::UNAUTHORIZED => Err(ClientError::NotAdministrator),
+            _ => Err(ClientError::Refused(
+                parse::<Refusal>(reply.into_body()).await?.error,
+            )),
+        }
+    }
+
+    async fn json<T: DeserializeOwned>(
+        &self,
+        head: http::request::Builder,
+        body: Body,
+    ) -> Outcome<T> {
+        parse(self.call(head, body).await?).await
+    }
+}
+
+fn word(text: &str) -> String {
+    const UNSAFE: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+    utf8_percent_encode(text, UNSAFE).to_string()
+}
+
+fn upload(content: impl AsyncRead + Send + 'static) -> Body {
+    let pieces = tokio_util::io::ReaderStream::with_capacity(content, 1 << 18);
+    StreamBody::new(pieces.map_ok(Frame::data)).boxed_unsync()
+}
+
+async fn parse<T: DeserializeOwned>(body: Incoming) -> Outcome<T> {
+    let mut text = Vec::new();
+    copy(body, &mut text).await?;
+    let unreadable = |error| ClientError::Refused(format!("its answer cannot be read: {error}"));
+    serde_json::from_slice(&text).map_err(unreadable)
+}
+
+async fn copy(mut body: Incoming, out: &mut impl Write) -> Outcome<()> {
+    let failure = |error: io::Error| match error.get_ref().is_some_and(|it| it.is::<hyper::Error>())
+    {
+        true => ClientError::Unreachable(error),
+        false => ClientError::Refused(error.to_string()),
+    };
+    while let Some(piece) = streams::next_piece(&mut body).await.map_err(failure)? {
+        let written = out.write_all(&piece).and_then(|()| out.flush());
+        written.map_err(ClientError::Output)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! Accepting connections, and telling the administrator from everyone else.
+
+use std::convert::Infallible;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper_util::rt::{TokioIo, TokioTimer};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio_rustls::TlsAcceptor;
+
+use super::{ADMINISTRATORS, routes, work};
+use crate::layout::{NODE_PORT, RUN};
+
+/// Callers not known to be the administrator get this long in all, and are this many at most.
+const STRANGERS_TIME: Duration = Duration::from_secs(30);
+const STRANGERS: usize = 256;
+
+pub async fn run() -> anyhow::Result<()> {
+    let acceptor = acceptor()?;
+    let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, NODE_PORT)).await?;
+    work::start();
+    let strangers = Arc::new(Semaphore::new(STRANGERS));
+    loop {
+        let place = strangers.clone().acquire_owned().await?;
+        match listener.accept().await {
+            Ok((stream, _)) => drop(tokio::spawn(attend(acceptor.clone(), stream, place))),
+            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
+    }
+}
+
+fn acceptor() -> anyhow::Result<TlsAcceptor> {
+    let certificates = |file: &str| -> Result<Vec<_>, _> {
+        CertificateDer::pem_file_iter(format!("{RUN}/{file}"))?.collect()
+    };
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add_parsable_certificates(certificates("administrator.crt")?);
+    let provider = components::tls_provider();
+    let callers = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
+    let key = PrivateKeyDer::from_pem_file(format!("{RUN}/node-api.key"))?;
+    let config = rustls::ServerConfig::builder_with_provider(provider)
+        .with_protocol_versions(&[&rustls::version::TLS13])?
+        .with_client_cert_verifier(callers.allow_unauthenticated().build()?)
+        .with_single_cert(certificates("node-api.crt")?, key)?;
+    Ok(Arc::new(config).into())
+}
+
+/// The administrator's authority may also issue lesser certificates, for Kubernetes alone.
+fn is_administrators(verified: &CertificateDer<'_>) -> bool {
+    x509_parser::parse_x509_certificate(verified).is_ok_and(|(_, certificate)| {
+        let mut groups = certificate.subject().iter_organization();
+        groups.any(|group| group.as_str().is_ok_and(|name| name == ADMINISTRATORS))
+    })
+}
+
+async fn attend(acceptor: TlsAcceptor, stream: TcpStream, place: impl Send) {
+    let _ = stream.set_nodelay(true);
+    // Someone who follows a quiet log may vanish without a word.
+    let _ = rustix::net::sockopt::set_socket_keepalive(&stream, true);
+    let deadline = tokio::time::Instant::now() + STRANGERS_TIME;
+    let Ok(Ok(stream)) = tokio::time::timeout_at(deadline, acceptor.accept(stream)).await else {
+        return;
+    };
+    let certificate = stream
+        .get_ref()
+        .1
+        .peer_certificates()
+        .and_then(<[_]>::first);
+    let is_administrator = certificate.is_some_and(is_administrators);
+    let service = hyper::service::service_fn(move |request| async move {
+        Ok::<_, Infallible>(routes::answer(request, is_administrator).await)
+    });
+    let connection = hyper::server::conn::http1::Builder::new()
+        .timer(TokioTimer::new())
+        .serve_connection(TokioIo::new(stream), service);
+    if is_administrator {
+        drop(place);
+        let _ = connection.await;
+    } else {
+        let _ = tokio::time::timeout_at(deadline, connection).await;
+    }
+}
