@@ -18,6 +18,9 @@ pub fn run() -> Option<ExitCode> {
         [_, first, name, ..] if first == node::layout::INTERNAL && name == "operator" => {
             return Some(crate::english::main_with(arguments.into_iter().skip(1)));
         }
+        [_, first, name, rest @ ..] if first == node::layout::INTERNAL && name == "1c" => {
+            return Some(services::platform::run(rest));
+        }
         [_, first, name, rest @ ..] if first == node::layout::INTERNAL => {
             play(&name.to_string_lossy(), rest)
         }

@@ -11,6 +11,7 @@ mod api;
 mod certificate;
 mod clock;
 mod events;
+mod exec;
 mod folder;
 mod handlers;
 mod install;
@@ -27,6 +28,7 @@ mod session;
 mod tests;
 
 pub use clock::Clock;
+pub use exec::exec;
 pub use folder::{Files, Operator};
 pub use install::Package;
 pub use runtime::{Options, Placement, run};

@@ -1,5 +1,6 @@
 //! Small programs that run in pods.
 
+pub mod platform;
 pub mod volumes;
 
 use tokio::signal::unix::{SignalKind, signal};

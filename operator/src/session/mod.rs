@@ -1,7 +1,6 @@
 //! One call of a handler: a fresh interpreter on a thread of its own, and what it can reach.
 
 mod cluster;
-mod exec;
 mod functions;
 mod globals;
 mod http;

@@ -6,6 +6,7 @@ mod change;
 mod logs;
 mod show;
 mod table;
+mod transfer;
 
 use anyhow::bail;
 use manifest::{Kind, Schemas};
@@ -41,6 +42,15 @@ pub enum Command {
     /// Показать журнал регистрации пода
     #[command(name = "журнал", visible_alias = "logs")]
     Logs(logs::Logs),
+    /// Загрузить файл .dt или .cf с этой машины в том выгрузок кластера серверов 1С
+    ///
+    /// Файл получает своё имя, только когда дошёл целиком и сошлась контрольная сумма. В манифесте
+    /// его называет поле ИмяФайла.
+    #[command(name = "загрузить", visible_alias = "upload")]
+    Upload(transfer::Upload),
+    /// Скачать выгрузку информационной базы на эту машину
+    #[command(name = "скачать", visible_alias = "download")]
+    Download(transfer::Download),
     /// Показать виды объектов, у которых есть русские имена
     #[command(name = "виды", visible_alias = "api-resources")]
     Kinds,
@@ -66,6 +76,8 @@ impl Command {
             Self::Delete(targets) => change::delete(targets, global).await,
             Self::Mark(mark) => mark.run(global).await,
             Self::Logs(logs) => logs.run(global).await,
+            Self::Upload(upload) => upload.run(global).await,
+            Self::Download(download) => download.run(global).await,
             Self::Kinds => kinds(global),
         }
     }

@@ -10,7 +10,7 @@ use bsl::{Args, Charge, Contents, Error, Name, Object, Result, Value};
 use manifest::{api_name, api_name_of, is_marked};
 use serde_json::Value as Json;
 
-use super::{Call, Session, exec, mention, method, string, structure};
+use super::{Call, Session, mention, method, string, structure};
 use crate::api::{Api, Resource, explain, if_present, with_query};
 use crate::kind::Kind;
 use crate::text;
@@ -340,7 +340,7 @@ impl Cluster {
             self.path(&Kind::new("v1", "Pod"), &pod, &namespace)?,
             optional_name(&container),
         );
-        let running = exec::run(
+        let running = crate::exec::run(
             &self.api().client,
             &path,
             &container,

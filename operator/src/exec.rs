@@ -2,6 +2,7 @@
 //! names its stream.
 
 use base64::Engine;
+use futures::stream::BoxStream;
 use futures::{SinkExt, StreamExt};
 use http::{Request, StatusCode, header};
 use http_body_util::BodyExt;
@@ -21,7 +22,7 @@ const RESULT: u8 = 3;
 const CLOSE: u8 = 255;
 const LARGEST_OUTPUT: usize = 32 << 20;
 
-pub(super) struct Ended {
+pub(crate) struct Ended {
     pub code: i64,
     pub output: Vec<u8>,
     pub errors: Vec<u8>,
@@ -34,13 +35,43 @@ fn broken(cause: impl std::error::Error) -> kube::Error {
     )
 }
 
-pub(super) async fn run(
+/// Runs a command whose input and output fit in memory.
+pub(crate) async fn run(
     client: &kube::Client,
     pod: &str,
     container: &str,
     words: &[String],
     input: Option<String>,
 ) -> kube::Result<Ended> {
+    let input = input.map(|text| futures::stream::iter([text.into_bytes()]).boxed());
+    let mut output = Vec::new();
+    let keep = |data: &[u8]| gather(&mut output, data);
+    let (code, errors) = exec(client, pod, container, words, input, keep).await?;
+    Ok(Ended {
+        code,
+        output,
+        errors,
+    })
+}
+
+fn gather(so_far: &mut Vec<u8>, data: &[u8]) -> kube::Result<()> {
+    so_far.extend(data);
+    if so_far.len() > LARGEST_OUTPUT {
+        return Err(failure(413, "команда вывела больше 32 МиБ"));
+    }
+    Ok(())
+}
+
+/// Runs a command in the pod at the API path `pod`, and gives its exit code and standard error.
+/// Input and output stream; an error from `output` ends the exchange.
+pub async fn exec<E: From<kube::Error>>(
+    client: &kube::Client,
+    pod: &str,
+    container: &str,
+    words: &[String],
+    input: Option<BoxStream<'_, Vec<u8>>>,
+    mut output: impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<(i64, Vec<u8>), E> {
     let streams = [
         ("container", container),
         ("stdout", "true"),
@@ -80,7 +111,8 @@ pub(super) async fn run(
             status["message"]
                 .as_str()
                 .unwrap_or(&String::from_utf8_lossy(&body)),
-        ));
+        )
+        .into());
     }
     let socket = TokioIo::new(hyper::upgrade::on(response).await.map_err(broken)?);
     let (mut sink, mut messages) = WebSocketStream::from_raw_socket(socket, Role::Client, None)
@@ -89,45 +121,39 @@ pub(super) async fn run(
     // A command may end without reading its input, so a failure to send is none.
     let send = async {
         if let Some(input) = input {
-            let chunks = input
-                .as_bytes()
-                .chunks(16 << 10)
-                .map(|chunk| [&[STDIN], chunk].concat());
-            let mut frames = futures::stream::iter(
-                chunks
-                    .chain([vec![CLOSE, STDIN]])
-                    .map(|frame| Ok(Message::binary(frame))),
-            );
+            let split = |data: Vec<u8>| {
+                let frames = data
+                    .chunks(16 << 10)
+                    .map(|chunk| [&[STDIN], chunk].concat());
+                futures::stream::iter(Vec::from_iter(frames))
+            };
+            let mut frames = input
+                .flat_map(split)
+                .chain(futures::stream::iter([vec![CLOSE, STDIN]]))
+                .map(|frame| Ok(Message::binary(frame)));
             let _ = sink.send_all(&mut frames).await;
         }
         std::future::pending().await
     };
     let receive = async {
-        let (mut output, mut errors) = (Vec::new(), Vec::new());
+        let mut errors = Vec::new();
         while let Some(message) = messages.next().await {
             let Message::Binary(frame) = message.map_err(broken)? else {
                 continue;
             };
             match &frame[..] {
-                [STDOUT, data @ ..] => output.extend(data),
-                [STDERR, data @ ..] => errors.extend(data),
+                [STDOUT, data @ ..] => output(data)?,
+                [STDERR, data @ ..] => gather(&mut errors, data)?,
                 [RESULT, result @ ..] if !result.is_empty() => {
-                    return exit_code(result).map(|code| Ended {
-                        code,
-                        output,
-                        errors,
-                    });
+                    return Ok((exit_code(result)?, errors));
                 }
                 _ => {}
             }
-            if output.len() + errors.len() > LARGEST_OUTPUT {
-                return Err(failure(413, "команда вывела больше 32 МиБ"));
-            }
         }
-        Err(failure(
+        Err(E::from(failure(
             502,
             "связь с подом прервалась раньше, чем закончилась команда",
-        ))
+        )))
     };
     tokio::select! {
         ended = receive => ended,

@@ -1,0 +1,93 @@
+//! A stand-in for the 1C platform, which cannot be redistributed.
+//!
+//! Its command lines, output and exit codes follow captures of the real programs. What its
+//! programs say to each other, and what its files and databases hold, is its own.
+
+mod administration;
+mod agent;
+mod blocks;
+mod database;
+mod files;
+mod ibcmd;
+mod id;
+mod options;
+mod page;
+mod registry;
+mod sessions;
+#[cfg(test)]
+mod tests;
+mod web;
+mod webinst;
+mod wire;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::{Context, anyhow};
+
+const VERSION: &str = "8.3.27.9999";
+
+/// A failure whose exit code is not the usual 255.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error("{0}")]
+    BadFile(String),
+    #[error("{0}")]
+    BadOption(String),
+    #[error("Ошибка блокировки каталога данных сервера: {0}")]
+    DataLocked(String),
+}
+
+impl Failure {
+    fn code(&self) -> u8 {
+        match self {
+            Self::BadFile(_) => 1,
+            Self::BadOption(_) => 2,
+            Self::DataLocked(_) => 254,
+        }
+    }
+}
+
+/// Plays the program that the first word names: `ragent`, `ras`, `rac`, `ibcmd`, `webinst` or
+/// `apache2`.
+pub fn run(words: &[OsString]) -> ExitCode {
+    let Err(error) = play(words) else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("{error:#}");
+    error.downcast_ref().map_or(255, Failure::code).into()
+}
+
+fn play(words: &[OsString]) -> anyhow::Result<()> {
+    let words: Option<Vec<String>> = words
+        .iter()
+        .map(|word| Some(word.to_str()?.into()))
+        .collect();
+    let words = words.context("Параметры должны быть в UTF-8")?;
+    let (program, words) = words.split_first().context("Не названа программа")?;
+    if matches!(words, [only] if ["--version", "-version", "-v"].contains(&only.as_str())) {
+        println!("{VERSION}");
+        return Ok(());
+    }
+    let work = async {
+        match program.as_str() {
+            "ragent" => crate::until_told_to_end(agent::ragent(words)).await,
+            "ras" => crate::until_told_to_end(agent::ras(words)).await,
+            "apache2" => crate::until_told_to_end(web::serve(words)).await,
+            "rac" => agent::rac(words).await,
+            "webinst" => webinst::publish(words),
+            "ibcmd" => {
+                let mut outcome = Err(anyhow!("Операция прервана"));
+                crate::until_told_to_end(async {
+                    outcome = ibcmd::run(words).await;
+                    anyhow::Ok(())
+                })
+                .await?;
+                outcome
+            }
+            other => Err(anyhow!("В заглушке нет программы {other}")),
+        }
+    };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_all().build()?.block_on(work)
+}

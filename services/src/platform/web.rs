@@ -1,0 +1,285 @@
+//! Apache with the platform's module: a page for people, and sessions as JSON for programs.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::ensure;
+use bytes::Bytes;
+use http::{HeaderValue, Request, Response, StatusCode, header};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+use tokio::net::TcpStream;
+
+use super::database::Database;
+use super::id::Id;
+use super::options::Options;
+use super::page;
+use super::sessions::Standing;
+use super::webinst::{self, Publication};
+use super::wire::{self, Call, Login, Refusal};
+
+const LARGEST_FORM: usize = 1 << 20;
+const COOKIE: &str = "ibsession=";
+
+type Reply = Response<Full<Bytes>>;
+
+pub async fn serve(words: &[String]) -> anyhow::Result<()> {
+    let mut options = Options::short(words, &["DFOREGROUND"]);
+    let file = options.optional::<PathBuf>("f")?;
+    options.text("D")?;
+    options.flag("DFOREGROUND");
+    options.finish()?;
+    let (port, publications) = webinst::read(&file.unwrap_or("/etc/apache2/apache2.conf".into()))?;
+    let publications = Arc::new(publications);
+    let attend = |stream: TcpStream| {
+        let publications = publications.clone();
+        async move {
+            let (client, publications) = (&stream.peer_addr()?.ip().to_string(), &publications);
+            let service = hyper::service::service_fn(|request| async move {
+                Ok::<_, Infallible>(answer(publications, request, client).await)
+            });
+            let mut server = hyper::server::conn::http1::Builder::new();
+            server.timer(TokioTimer::new());
+            Ok((server.serve_connection(TokioIo::new(stream), service)).await?)
+        }
+    };
+    wire::serve(wire::listen(port).await?, attend).await
+}
+
+fn reply(status: StatusCode, kind: &'static str, body: String) -> Reply {
+    let mut reply = Response::new(body.into());
+    *reply.status_mut() = status;
+    let headers = reply.headers_mut();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(kind));
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    reply
+}
+
+fn data(status: StatusCode, value: &Value) -> Reply {
+    reply(status, "application/json", format!("{value}\n"))
+}
+
+fn html(status: StatusCode, page: String) -> Reply {
+    reply(status, "text/html; charset=utf-8", page)
+}
+
+fn with_header(mut reply: Reply, name: header::HeaderName, value: &str) -> Reply {
+    (reply.headers_mut()).extend(HeaderValue::from_str(value).map(|value| (name, value)));
+    reply
+}
+
+fn not_found() -> Reply {
+    data(StatusCode::NOT_FOUND, &json!({"error": "Не найдено"}))
+}
+
+fn standing(status: StatusCode, standing: &Standing) -> Reply {
+    data(status, &json!(standing))
+}
+
+async fn answer(publications: &[Publication], request: Request<Incoming>, client: &str) -> Reply {
+    let (head, body) = request.into_parts();
+    let path = percent_decode_str(head.uri.path()).decode_utf8_lossy();
+    if path == "/healthz" {
+        return data(StatusCode::OK, &json!("ok"));
+    }
+    let found = publications.iter().find_map(|publication| {
+        let rest = path.strip_prefix(&publication.base)?;
+        (rest.is_empty() || rest.starts_with('/')).then_some((publication, rest))
+    });
+    let Some((publication, rest)) = found else {
+        return not_found();
+    };
+    if rest.is_empty() {
+        let moved = html(StatusCode::MOVED_PERMANENTLY, String::new());
+        return with_header(moved, header::LOCATION, &format!("{}/", head.uri.path()));
+    }
+    let Ok(form) = Limited::new(body, LARGEST_FORM).collect().await else {
+        let error = json!({"error": "Запрос больше 1 МиБ"});
+        return data(StatusCode::PAYLOAD_TOO_LARGE, &error);
+    };
+    let (form, query) = (form.to_bytes(), head.uri.query().unwrap_or_default());
+    let cookies = head.headers.get_all(header::COOKIE).iter();
+    let visit = Visit {
+        publication,
+        client,
+        parameters: (url::form_urlencoded::parse(query.as_bytes()))
+            .chain(url::form_urlencoded::parse(&form))
+            .map(|(name, value)| (name.into_owned(), value.into_owned()))
+            .collect(),
+        cookie: cookies
+            .flat_map(|line| line.to_str().unwrap_or_default().split(';'))
+            .find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.parse().ok()),
+    };
+    let outcome = match (head.method.as_str(), rest) {
+        ("GET" | "POST", "/") => visit.browse(head.method == "POST", head.uri.path()).await,
+        (method, _) => visit.call(method, rest).await,
+    };
+    outcome.unwrap_or_else(|error| {
+        let status = if error.is::<Refusal>() {
+            StatusCode::FORBIDDEN
+        } else {
+            StatusCode::BAD_GATEWAY
+        };
+        let message = format!("{error:#}");
+        match rest {
+            "/" => html(status, page::entrance(&publication.infobase, &message)),
+            _ => data(status, &json!({"error": message})),
+        }
+    })
+}
+
+struct Visit<'a> {
+    publication: &'a Publication,
+    client: &'a str,
+    parameters: BTreeMap<String, String>,
+    cookie: Option<Id>,
+}
+
+impl Visit<'_> {
+    fn get(&self, name: &str) -> &str {
+        self.parameters.get(name).map_or("", String::as_str)
+    }
+
+    /// A user's name, which `rac` prints bare and so must be one line.
+    fn user(&self) -> anyhow::Result<&str> {
+        ensure!(
+            !self.get("user").contains(char::is_control),
+            Refusal("В имени пользователя есть управляющие символы".into())
+        );
+        Ok(self.get("user"))
+    }
+
+    async fn database(&self) -> anyhow::Result<Database> {
+        let infobase = self.publication.infobase.clone();
+        let place = wire::call(&self.publication.server, &Call::Locate { infobase }).await?;
+        Database::open(&place, false).await
+    }
+
+    async fn open(&self) -> anyhow::Result<Standing> {
+        let application = match self.get("app") {
+            "" => "WebClient",
+            known @ ("WebClient" | "1CV8C" | "1CV8" | "Designer") => known,
+            _ => Err(Refusal(
+                "app бывает WebClient, 1CV8C, 1CV8 и Designer".into(),
+            ))?,
+        };
+        let login = Login {
+            infobase: self.publication.infobase.clone(),
+            user: self.user()?.into(),
+            password: self.get("password").into(),
+            application: application.into(),
+            permission_code: self.get("uc").into(),
+            client: self.client.into(),
+        };
+        wire::call(&self.publication.server, &Call::Open(login)).await
+    }
+
+    async fn touch(&self, session: Id) -> anyhow::Result<Standing> {
+        let infobase = self.publication.infobase.clone();
+        wire::call(&self.publication.server, &Call::Touch { infobase, session }).await
+    }
+
+    async fn close(&self, session: Id) -> anyhow::Result<Standing> {
+        let infobase = self.publication.infobase.clone();
+        wire::call(&self.publication.server, &Call::Close { infobase, session }).await
+    }
+
+    async fn browse(&self, is_form: bool, path: &str) -> anyhow::Result<Reply> {
+        let infobase = &self.publication.infobase;
+        let with_cookie = |reply, value: &str| {
+            let cookie = format!("{COOKIE}{value}; Path={path}; HttpOnly; SameSite=Lax");
+            with_header(reply, header::SET_COOKIE, &cookie)
+        };
+        let standing = match self.cookie {
+            Some(session) if !self.get("leave").is_empty() => self.close(session).await?,
+            Some(session) => self.touch(session).await?,
+            None => self.open().await?,
+        };
+        let farewell = |status, message: &str| {
+            with_cookie(
+                html(status, page::entrance(infobase, message)),
+                "; Max-Age=0",
+            )
+        };
+        let (session, server, user) = match standing {
+            Standing::Active {
+                session,
+                server,
+                user,
+            } => (session, server, user),
+            Standing::Closed => return Ok(farewell(StatusCode::OK, "Сеанс завершён")),
+            Standing::Cut { reason } => return Ok(farewell(StatusCode::GONE, &reason)),
+        };
+        let mut database = self.database().await?;
+        let reply = if is_form {
+            if !self.get("text").is_empty() {
+                database.add_record(self.get("text")).await?;
+            }
+            let again = html(StatusCode::SEE_OTHER, String::new());
+            with_header(again, header::LOCATION, path)
+        } else {
+            let (summary, records) = (database.summary().await?, database.records().await?);
+            let page = page::desktop(infobase, &summary, (&server, &user), &records);
+            html(StatusCode::OK, page)
+        };
+        Ok(with_cookie(reply, &session.to_string()))
+    }
+
+    async fn call(&self, method: &str, path: &str) -> anyhow::Result<Reply> {
+        let session = path.strip_prefix("/sessions/").map(str::parse);
+        Ok(match (method, path, session) {
+            ("GET", "/info", _) => {
+                let summary = self.database().await?.summary().await?;
+                let configuration = summary.config.unwrap_or_default();
+                let info = json!({
+                    "infobase": self.publication.infobase,
+                    "configuration": configuration.get("Имя"),
+                    "version": configuration.get("Версия"),
+                    "extensions": Vec::from_iter(summary.extensions.keys()),
+                    "records": summary.records,
+                    "users": summary.users.len(),
+                });
+                data(StatusCode::OK, &info)
+            }
+            ("POST", "/sessions", _) => standing(StatusCode::CREATED, &self.open().await?),
+            ("GET", _, Some(Ok(session))) => match self.touch(session).await? {
+                active @ Standing::Active { .. } => standing(StatusCode::OK, &active),
+                ended => standing(StatusCode::GONE, &ended),
+            },
+            ("DELETE", _, Some(Ok(session))) => match self.close(session).await? {
+                Standing::Closed => standing(StatusCode::OK, &Standing::Closed),
+                cut => standing(StatusCode::GONE, &cut),
+            },
+            ("GET" | "POST", "/records", _) | ("POST", "/users", _) => {
+                self.work(method, path).await?
+            }
+            _ => not_found(),
+        })
+    }
+
+    /// What only a session may do.
+    async fn work(&self, method: &str, path: &str) -> anyhow::Result<Reply> {
+        let session = self.get("session").parse();
+        let session = session.map_err(|_| Refusal("Нужен параметр session".into()))?;
+        match self.touch(session).await? {
+            Standing::Active { .. } => {}
+            ended => return Ok(standing(StatusCode::GONE, &ended)),
+        }
+        let database = self.database().await?;
+        match (method, path) {
+            ("GET", _) => return Ok(data(StatusCode::OK, &json!(database.records().await?))),
+            (_, "/records") => database.add_record(self.get("text")).await?,
+            _ => {
+                let user = self.user()?;
+                ensure!(!user.is_empty(), Refusal("Нужен параметр user".into()));
+                database.set_user(user, self.get("password")).await?;
+            }
+        }
+        Ok(data(StatusCode::CREATED, &json!({})))
+    }
+}
