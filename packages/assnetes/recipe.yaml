@@ -12,4 +12,7 @@ spec:
       - name: default
         requires:
           - {package: assnetes-obrabotki, version: "~0.1"}
-          - {package: cloudnative-pg, version: ">=1.25"}
+          - {package: 1c-predpriyatie, version: ">=0.2.0-rc.1"}
+          - {package: 1c-buhgalteriya, version: ">=0.2.0-rc.1"}
+          - {package: 1c-upravlenie-torgovlej, version: ">=0.2.0-rc.1"}
+          - {package: 1c-crm, version: ">=0.2.0-rc.1"}

@@ -22,17 +22,46 @@ const PROGRAMS: [&str; 4] = ["bsl", "os", "1с", "1c"];
 #[derive(clap::Args)]
 pub struct Apply {
     /// Манифесты или каталоги с ними; «-» — YAML со стандартного ввода
-    #[arg(value_name = "ФАЙЛ", required_unless_present = "flagged")]
+    #[arg(value_name = "ФАЙЛ", required_unless_present_any = ["flagged", "example"])]
     files: Vec<PathBuf>,
     /// То же, что ФАЙЛ; можно повторять
     #[arg(long = "файл", visible_aliases = ["file", "filename"], short = 'f', value_name = "ФАЙЛ")]
     flagged: Vec<PathBuf>,
+    /// Встроенный манифест: «бухгалтерия» создаёт и публикует базу 1С, «обновление» обновляет её
+    #[arg(long = "пример", visible_alias = "example", value_name = "ИМЯ", value_parser = example)]
+    example: Option<Example>,
     /// Строка, которую манифест прочитает как Параметры.ИМЯ; можно повторять
     #[arg(long = "параметр", visible_alias = "param", value_name = "ИМЯ=ЗНАЧЕНИЕ", value_parser = parameter)]
     parameters: Vec<(String, String)>,
     /// Только проверить и показать объекты, не обращаясь к кластеру
     #[arg(long = "пробно", visible_alias = "dry-run")]
     dry_run: bool,
+}
+
+/// A manifest that needs no checkout.
+#[derive(Clone, Copy)]
+struct Example {
+    names: [&'static str; 2],
+    text: &'static str,
+}
+
+const EXAMPLES: [Example; 2] = [
+    Example {
+        names: ["бухгалтерия", "accounting"],
+        text: include_str!("../../../../examples/1с/бухгалтерия.bsl"),
+    },
+    Example {
+        names: ["обновление", "update"],
+        text: include_str!("../../../../examples/1с/обновление.bsl"),
+    },
+];
+
+fn example(name: &str) -> Result<Example, String> {
+    let is_meant = |example: &Example| example.names.contains(&bsl::fold(name).as_str());
+    EXAMPLES.into_iter().find(is_meant).ok_or_else(|| {
+        let known = EXAMPLES.map(|Example { names, .. }| format!("{} ({})", names[0], names[1]));
+        format!("есть примеры: {}", known.join(", "))
+    })
 }
 
 fn parameter(text: &str) -> Result<(String, String), &'static str> {
@@ -112,7 +141,12 @@ impl Apply {
             );
             files.extend(inside);
         }
-        files.iter().map(|file| load(file, &parameters)).collect()
+        let example = self.example.map(|Example { names, text }| {
+            let mut say = |message: &str| output::note(message);
+            Ok(Manifest::run(text, names[0], &parameters, &mut say)?)
+        });
+        let own = files.iter().map(|file| load(file, &parameters));
+        example.into_iter().chain(own).collect()
     }
 
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {

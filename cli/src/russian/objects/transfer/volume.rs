@@ -73,7 +73,9 @@ impl<'a> Volume<'a> {
             _ => bail!("укажите в --кластер один из кластеров серверов: {known}"),
         };
         let latin = chosen["metadata"]["name"].as_str().unwrap_or_default();
-        let pod = (cluster.resource("Pod").await?).path(namespace, &format!("{latin}-central-0"));
+        let usual = format!("{latin}-central-0");
+        let central = chosen["status"]["ЦентральныйПод"].as_str();
+        let pod = (cluster.resource("Pod").await?).path(namespace, central.unwrap_or(&usual));
         let found = cluster.find(&pod).await?;
         ensure!(
             found.is_some_and(|pod| pod["status"]["phase"] == "Running"),

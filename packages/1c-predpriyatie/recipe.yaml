@@ -1,0 +1,31 @@
+apiVersion: kubepkg.dev/v1alpha1
+kind: Recipe
+metadata:
+  name: 1c-predpriyatie
+  annotations:
+    kubepkg.dev/description: Оператор 1С:Предприятия. Вместо платформы — заглушка; с настоящей не проверен
+spec:
+  version: 0.2.0-rc.1
+  build: 1
+  sources:
+    obrabotki:
+      operators: obrabotki
+      with:
+        namespace: assnetes-1c
+        name: obrabotchik-1c
+        env:
+          STAND_IN_IMAGE: $(image:zaglushka)
+          POSTGRESQL_IMAGE: $(image:postgresql)
+  charts:
+    predpriyatie: {from: [obrabotki]}
+  package:
+    provides: [1c-predpriyatie]
+    rollback: {safe: true}
+    variants:
+      - name: default
+        requires:
+          - {package: cloudnative-pg, version: ">=1.25"}
+        components:
+          - name: predpriyatie
+            path: predpriyatie
+            install: {namespace: assnetes-1c, upgradeCRDs: CreateReplace}

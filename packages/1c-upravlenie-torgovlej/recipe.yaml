@@ -1,0 +1,22 @@
+apiVersion: kubepkg.dev/v1alpha1
+kind: Recipe
+metadata:
+  name: 1c-upravlenie-torgovlej
+  annotations:
+    kubepkg.dev/description: Шаблоны 1С:Управления торговлей для заглушки платформы; настоящей конфигурации в них нет
+spec:
+  version: 0.2.0-rc.1
+  build: 1
+  sources:
+    shablony: {bsl: шаблоны.bsl}
+  charts:
+    upravlenie-torgovlej: {from: [shablony]}
+  package:
+    provides: [1c-upravlenie-torgovlej]
+    rollback: {safe: true}
+    variants:
+      - name: default
+        requires:
+          - {package: 1c-predpriyatie, version: ">=0.2.0-0"}
+        components:
+          - {name: upravlenie-torgovlej, path: upravlenie-torgovlej, install: {namespace: assnetes-1c}}
