@@ -8,7 +8,11 @@ use serde_json::{Value, json};
 use super::{Node, Runtime};
 use crate::Programs;
 
-const BOUGHT: [&str; 6] = [
+const BOUGHT: [&str; 10] = [
+    "1c-buhgalteriya",
+    "1c-crm",
+    "1c-predpriyatie",
+    "1c-upravlenie-torgovlej",
     "assnetes",
     "assnetes-obrabotki",
     "coredns",
