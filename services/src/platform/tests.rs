@@ -1,1 +1,151 @@
+//! What needs no database. `node::standin` tries the rest.
 
+use jiff::{SignedDuration, Timestamp};
+
+use super::agent::Agent;
+use super::files::{Configuration, Dump};
+use super::id::Id;
+use super::registry::{Infobase, Registry, Server, Settings};
+use super::sessions::{Cluster, Standing};
+use super::wire::Login;
+use super::{administration, blocks};
+
+/// The servers `main` and `worker`, the infobase `buh`, and three licences.
+fn cluster() -> Cluster {
+    let server = |host: &str| Server::new(host.into(), 1540, Settings::new());
+    let mut registry = Registry::new(server("main"));
+    registry.servers.push(server("worker"));
+    registry.infobases.push(Infobase {
+        id: Id::random(),
+        name: "buh".into(),
+        settings: Settings::from([("descr".into(), "ООО \"Ромашка\": учёт".into())]),
+    });
+    let mut cluster = Cluster::new(registry, 1541, Some(3), Timestamp::now());
+    cluster.start_process(cluster.registry.servers[1].id);
+    cluster
+}
+
+fn open(cluster: &mut Cluster, application: &str, code: &str) -> anyhow::Result<(Id, String)> {
+    let login = Login {
+        infobase: "buh".into(),
+        application: application.into(),
+        permission_code: code.into(),
+        ..Login::default()
+    };
+    match cluster.open(&login)? {
+        Standing::Active {
+            session, server, ..
+        } => Ok((session, server)),
+        other => panic!("{other:?}"),
+    }
+}
+
+async fn rac(agent: &Agent, line: &str) -> Result<String, String> {
+    let line = format!("{line} --cluster={}", agent.cluster().registry.cluster);
+    let words = Vec::from_iter(line.split(' ').map(str::to_owned));
+    (administration::run(agent, &words).await).map_err(|error| error.to_string())
+}
+
+#[tokio::test]
+async fn a_rule_acts_once_applied_and_only_a_full_apply_cuts() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("registry");
+    let agent = Agent::new(cluster(), file.clone());
+    let worker = agent.cluster().registry.servers[1].id;
+    let insert = format!("rule insert --server={worker} --position=0 --rule-type=never");
+    assert!(rac(&agent, &insert).await.unwrap().starts_with("rule : "));
+    let open = || open(&mut agent.cluster(), "WebClient", "");
+    let [(_, first), (session, second)] = [open().unwrap(), open().unwrap()];
+    assert_eq!([first, second], ["main", "worker"]);
+    let standing = || agent.cluster().touch("buh", session).unwrap();
+    assert_eq!(rac(&agent, "rule apply --partial").await.unwrap(), "");
+    assert!(matches!(standing(), Standing::Active { .. }));
+    rac(&agent, "rule apply").await.unwrap();
+    assert!(matches!(standing(), Standing::Cut { .. }));
+    assert_eq!([open().unwrap().1, open().unwrap().1], ["main", "main"]);
+    assert!(open().unwrap_err().to_string().contains("лицензия"));
+    let terminate = format!("session terminate --session={session}");
+    assert!(rac(&agent, &terminate).await.is_err());
+    let stored = Registry::read(&file).unwrap().unwrap();
+    assert_eq!(stored, agent.cluster().registry);
+}
+
+#[tokio::test]
+async fn rac_quotes_by_key_and_refuses_what_the_real_one_does() {
+    let agent = Agent::new(cluster(), "unused".into());
+    let registry = agent.cluster().registry.clone();
+    assert_eq!(
+        rac(&agent, "infobase summary list").await.unwrap(),
+        format!(
+            "infobase : {}\nname     : buh\ndescr    : \"ООО \"\"Ромашка\"\": учёт\"\n\n",
+            registry.infobases[0].id
+        )
+    );
+    let sessions = rac(&agent, "session list").await.unwrap();
+    assert!(sessions.contains(": BackgroundJob\n"), "{sessions}");
+    let main = format!("--server={}", registry.servers[0].id);
+    for (line, named) in [
+        (format!("server update {main} --name=x"), "option: name"),
+        (format!("server update {main} --memory-limit=1Gi"), "limit"),
+        (format!("rule insert {main}"), "option: position"),
+        (format!("server remove {main}"), "центральный"),
+    ] {
+        let error = rac(&agent, &line).await.unwrap_err();
+        assert!(error.contains(named), "{line}: {error}");
+    }
+}
+
+#[test]
+fn an_idle_thin_client_is_on_no_process_and_outlives_its_server_but_not_a_day() {
+    let mut cluster = cluster();
+    let (started, worker) = (cluster.now, cluster.registry.servers[1].id);
+    open(&mut cluster, "WebClient", "").unwrap();
+    let (thin, _) = open(&mut cluster, "1CV8C", "").unwrap();
+    let is_nowhere = |cluster: &Cluster| {
+        blocks::session(cluster, &cluster.sessions[1]).contains(&Id::default().to_string())
+    };
+    assert!(!is_nowhere(&cluster));
+    cluster.advance(started + SignedDuration::from_hours(1));
+    assert!(is_nowhere(&cluster));
+    cluster.stop_server(worker, "removed");
+    let moved = cluster.touch("buh", thin).unwrap();
+    assert!(matches!(moved, Standing::Active { server, .. } if server == "main"));
+    cluster.advance(started + SignedDuration::from_hours(26));
+    assert!(matches!(
+        cluster.touch("buh", thin),
+        Ok(Standing::Cut { .. })
+    ));
+}
+
+#[test]
+fn a_locked_infobase_admits_only_its_code() {
+    let mut cluster = cluster();
+    let lock = [("sessions-deny", "on"), ("permission-code", "123")];
+    (cluster.registry.infobases[0].settings).extend(lock.map(|(a, b)| (a.into(), b.into())));
+    let admitted = ["", "1", "123"].map(|code| open(&mut cluster, "Designer", code).is_ok());
+    assert_eq!(admitted, [false, false, true]);
+}
+
+#[test]
+fn files_of_the_real_platform_and_of_later_formats_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = |name: &str, content: &[u8]| {
+        std::fs::write(folder.path().join(name), content).unwrap();
+        folder.path().join(name)
+    };
+    let text = "\u{feff}Имя: Б: 1\r\nВерсия : 3.0\r\n".as_bytes();
+    let read = Configuration::read(&file("a.cf", text)).unwrap();
+    assert_eq!([read.get("Имя"), read.get("Версия")], ["Б: 1", "3.0"]);
+    assert_eq!(Configuration::parse(&read.text()).unwrap(), read);
+    assert!(Configuration::parse(&read.text().replace("cf/1", "cf/2")).is_err());
+    assert!(Configuration::read(&file("a.CFU", text)).is_err());
+    assert!(Configuration::read(&file("a.cf", b"\xff\xff\xff\x7f\0\x02")).is_err());
+    for (content, named) in [
+        (&b"1CIBDmpF3\xff\0"[..], "не выгрузка заглушки"),
+        (br#"{"format":"assnetes-zaglushka-dt/2"}"#, "dt/2"),
+    ] {
+        let error = Dump::open(&file("a.dt", content)).err().unwrap();
+        assert!(error.to_string().contains(named), "{error}");
+    }
+    assert!(Registry::read(&file("registry", br#"{"format":2}"#)).is_err());
+}

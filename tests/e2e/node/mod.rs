@@ -6,5 +6,6 @@ mod delivery;
 mod logs;
 mod operators;
 mod running;
+mod standin;
 
 pub use running::{Node, Runtime};
