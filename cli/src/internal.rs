@@ -47,6 +47,11 @@ fn play(name: &str, arguments: &[OsString]) -> anyhow::Result<()> {
 async fn serve(name: &str, arguments: &[OsString]) -> anyhow::Result<()> {
     match (name, arguments) {
         ("pause", []) => Ok(services::pause().await?),
+        ("ingress", [node]) => {
+            let config = kube::Config::incluster().context("this runs only in a pod")?;
+            let (client, node) = (config.try_into()?, node.to_string_lossy());
+            Ok(services::until_told_to_end(services::ingress::run(client, &node)).await?)
+        }
         ("volumes", [node, folder]) => {
             let config = kube::Config::incluster().context("this runs only in a pod")?;
             let (client, node) = (config.try_into()?, node.to_string_lossy().into_owned());

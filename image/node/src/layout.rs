@@ -33,6 +33,9 @@ pub const STATE: &str = "/var/lib/node";
 pub(crate) const LOGS: &str = "/var/log/node";
 pub(crate) const CACHE: &str = "/var/cache/kubepkg";
 
+/// The ConfigMap in `kube-system` where a launcher says which address leads to the node's port 80.
+pub const FORWARDED_PORTS: &str = "forwarded-ports";
+
 /// The API server's port.
 pub const API_PORT: u16 = 6443;
 /// The port of the node's own API.

@@ -36,10 +36,21 @@ pub async fn run() -> anyhow::Result<()> {
         grant(&client, PACKAGE_MANAGER, "cluster-admin").await?;
     }
     tokio::try_join!(
+        forget_forwarded_ports(&client),
         grant(&client, KUBELET_CLIENT, "system:kubelet-api-admin"),
         futures::future::try_join_all(kinds.map(|(group, kind)| withdraw(&client, group, kind))),
     )?;
     Ok(())
+}
+
+/// This boot may be under another launcher, or under none.
+async fn forget_forwarded_ports(client: &Client) -> kube::Result<()> {
+    let kind = resource("", "ConfigMap");
+    let notes = Api::<DynamicObject>::namespaced_with(client.clone(), "kube-system", &kind);
+    match (notes.delete(crate::layout::FORWARDED_PORTS, &Default::default())).await {
+        Err(kube::Error::Api(status)) if status.code == 404 => Ok(()),
+        outcome => outcome.map(drop),
+    }
 }
 
 fn resource(group: &str, kind: &str) -> ApiResource {

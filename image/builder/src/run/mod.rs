@@ -2,6 +2,7 @@
 
 mod authority;
 mod folder;
+mod forwarded;
 mod namespaces;
 mod qemu;
 mod register;
@@ -74,6 +75,8 @@ pub struct Running {
     launch: Launch,
     after: After,
     _listed: Option<tempfile::NamedTempFile>,
+    /// They end with the node.
+    errands: tokio::task::JoinSet<()>,
 }
 
 /// What the launcher does when the node's process ends well.
@@ -134,6 +137,7 @@ impl Launch {
             launch: self.clone(),
             after: After::Nothing,
             _listed: None,
+            errands: Default::default(),
         })
     }
 }
@@ -183,7 +187,11 @@ impl Running {
             {
                 self.after = After::StartAgain;
             }
-            Event::ApiReady if self.is_ours => self.write_kubeconfig()?,
+            Event::ApiReady if self.is_ours => {
+                self.write_kubeconfig()?;
+                let errand = forwarded::announce(self.folder.kubeconfig(), self.http_port());
+                self.errands.spawn(errand);
+            }
             Event::Failed(_) => self.has_failed = true,
             _ => {}
         }

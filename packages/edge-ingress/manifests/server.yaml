@@ -1,0 +1,53 @@
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata:
+  name: nginx
+  annotations: {ingressclass.kubernetes.io/is-default-class: "true"}
+spec: {controller: assnetes.dev/edge-ingress}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: ingress, namespace: edge-ingress}
+spec:
+  # Only one pod can have the port.
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {app.kubernetes.io/name: edge-ingress}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: edge-ingress}
+    spec:
+      serviceAccountName: ingress
+      priorityClassName: system-cluster-critical
+      nodeSelector: {kubernetes.io/arch: amd64}
+      hostNetwork: true
+      enableServiceLinks: false
+      securityContext:
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: ingress
+          image: $(image:ingress)
+          args: [$(NODE)]
+          env:
+            - name: NODE
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+          ports:
+            - {name: http, containerPort: 80}
+          # The container ends with nginx, so nothing needs probing once it has started.
+          startupProbe:
+            tcpSocket: {host: 127.0.0.1, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 10
+            failureThreshold: 300
+          resources:
+            requests: {cpu: 10m, memory: 24Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            # To take port 80, and to run and signal the workers as nobody.
+            capabilities: {drop: [ALL], add: [NET_BIND_SERVICE, SETUID, SETGID, CHOWN, KILL]}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: tmp, emptyDir: {}}
