@@ -24,6 +24,8 @@ pub struct PriceList {
     pub key: PublicKey,
     /// Requirements that the node does not buy.
     pub without: Vec<String>,
+    /// The same, for packages that could not be published, and so may be unknown to the index.
+    pub unpublished: Vec<String>,
     /// Whether to go without a package whose images cannot be had, rather than fail.
     pub skip_unavailable: bool,
 }
@@ -64,6 +66,7 @@ impl PriceList {
             from,
             key,
             without: Vec::new(),
+            unpublished: Vec::new(),
             skip_unavailable: false,
         }
     }
@@ -77,7 +80,7 @@ impl PriceList {
         let package = format!("kuberoot-{distro}");
         let mut wanted = Wanted {
             packages: vec![package.clone()],
-            ignore: self.without.clone(),
+            ignore: [self.without.as_slice(), &self.unpublished].concat(),
         };
         let (trust, now) = (Trust::Keys(vec![self.key.clone()]), Timestamp::now());
         let mut left_out = Vec::new();

@@ -148,7 +148,7 @@ async fn price_list(
             );
         }
         go_without(&package, &cause);
-        list.without.push(package);
+        list.unpublished.push(package);
     }
     Ok(list)
 }
