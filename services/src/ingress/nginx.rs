@@ -29,7 +29,7 @@ fastcgi_temp_path /tmp/fastcgi;
 scgi_temp_path /tmp/scgi;
 uwsgi_temp_path /tmp/uwsgi;
 large_client_header_buffers 4 16k;
-map $http_upgrade $connection { default upgrade; "" close; }
+map $http_upgrade $hop { default upgrade; "" close; }
 map $http_host $authority { default $http_host; "" $server_addr; }
 proxy_http_version 1.1;
 proxy_request_buffering off;
@@ -40,7 +40,7 @@ proxy_redirect off;
 proxy_connect_timeout 30s;
 proxy_set_header Host $authority;
 proxy_set_header Upgrade $http_upgrade;
-proxy_set_header Connection $connection;
+proxy_set_header Connection $hop;
 proxy_set_header Proxy "";
 proxy_set_header Forwarded "";
 proxy_set_header X-Real-IP $remote_addr;
