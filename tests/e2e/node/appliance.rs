@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Node, Runtime};
 use crate::Programs;
 
-const BOUGHT: [&str; 10] = [
+const BOUGHT: [&str; 11] = [
     "1c-buhgalteriya",
     "1c-crm",
     "1c-predpriyatie",
@@ -16,6 +16,7 @@ const BOUGHT: [&str; 10] = [
     "assnetes",
     "assnetes-obrabotki",
     "coredns",
+    "edge-ingress",
     "kuberoot-assnetes",
     "kuberoot-edge",
     "local-path-default",

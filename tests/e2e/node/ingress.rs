@@ -28,7 +28,8 @@ fn backend() -> String {
         "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata,
         "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
     });
-    let ports = [1, 2, 3].map(|n| json!({"name": format!("p{n}"), "port": n, "targetPort": 8000 + n}));
+    let ports =
+        [1, 2, 3].map(|n| json!({"name": format!("p{n}"), "port": n, "targetPort": 8000 + n}));
     let service = json!({
         "apiVersion": "v1", "kind": "Service", "metadata": metadata,
         "spec": {"selector": labels, "ports": ports},
@@ -46,7 +47,8 @@ fn ingress(name: &str, host: &str, kind: &str, path: &str, port: u8) -> Value {
 }
 
 fn annotated(mut ingress: Value, name: &str, value: &str) -> Value {
-    ingress["metadata"]["annotations"][format!("nginx.ingress.kubernetes.io/{name}")] = json!(value);
+    ingress["metadata"]["annotations"][format!("nginx.ingress.kubernetes.io/{name}")] =
+        json!(value);
     ingress
 }
 
@@ -69,7 +71,13 @@ fn ingresses_answer_on_the_hosts_port_and_a_bad_one_harms_no_other() {
     foreign["spec"]["ingressClassName"] = json!("another");
     let mut rest = ingress("rest", "*.example.org", "Prefix", "/one", 1);
     rest["spec"]["defaultBackend"] = json!({"service": {"name": "echo", "port": {"name": "p3"}}});
-    let size = |name, size| annotated(ingress(name, "", "Prefix", &format!("/{name}"), 1), "proxy-body-size", size);
+    let size = |name, size| {
+        annotated(
+            ingress(name, "", "Prefix", &format!("/{name}"), 1),
+            "proxy-body-size",
+            size,
+        )
+    };
     let ingresses = [
         ingress("buh", "", "Prefix", "/buh/", 1),
         ingress("deep", "", "Prefix", "/buh/учёт", 2),
@@ -98,7 +106,11 @@ fn ingresses_answer_on_the_hosts_port_and_a_bad_one_harms_no_other() {
         (&own, "/buh/none", "503".into()),
         (&own, "/bad", "404".into()),
         (&own, "/foreign", "404".into()),
-        ("Shop.example.org:8080", "/buh", "200 2 Shop.example.org:8080".into()),
+        (
+            "Shop.example.org:8080",
+            "/buh",
+            "200 2 Shop.example.org:8080".into(),
+        ),
         ("any.example.org", "/one/two", "200 1".into()),
         ("two.deep.example.org", "/other", "404".into()),
         (&long_name, &"/y".repeat(400), "200 2".into()),
@@ -106,26 +118,43 @@ fn ingresses_answer_on_the_hosts_port_and_a_bad_one_harms_no_other() {
         awaits(&expected, get(host, path));
     }
     let upload = |path, size| answer(browser.post(url(path)).body(vec![b'x'; size]));
-    assert_eq!(upload("/large", 20 << 20), format!("200 1 {own} {}", 20 << 20));
+    assert_eq!(
+        upload("/large", 20 << 20),
+        format!("200 1 {own} {}", 20 << 20)
+    );
     let refusal = upload("/buh", (1 << 20) + 1);
     assert!(refusal.starts_with("413"), "{refusal}");
 
     apply(ingress("second", "", "Prefix", "/buh", 2).to_string());
     eventually("the complaints", || {
         let events = json!(node.get(&["events", "--field-selector=reason=NotAsAsked"])).to_string();
-        let all = ["default/buh already has", "must be a size", "has no such port"];
+        let all = [
+            "default/buh already has",
+            "must be a size",
+            "has no such port",
+        ];
         let is_told = all.iter().all(|text| events.contains(text));
         if is_told { Ok(()) } else { Err(events) }
     });
-    let address = |name| node.get(&["ingress", name])[0]["status"]["loadBalancer"]["ingress"].take();
+    let address =
+        |name| node.get(&["ingress", name])[0]["status"]["loadBalancer"]["ingress"].take();
     let forwarded = json!([{"ip": "127.0.0.1", "ports": [{"port": port, "protocol": "TCP"}]}]);
     assert_eq!(address("buh"), forwarded);
-    assert_eq!(["second", "bad", "foreign"].map(address), [const { Value::Null }; 3]);
+    assert_eq!(
+        ["second", "bad", "foreign"].map(address),
+        [const { Value::Null }; 3]
+    );
 
     // The path passes to the next in line. With no launcher's port, the address is the node's own.
     user.kubectl(&["delete", "ingress", "buh"]).ok();
     awaits("200 2", get(&own, "/buh"));
-    let words = ["delete", "-n", "kube-system", "configmap", "forwarded-ports"];
+    let words = [
+        "delete",
+        "-n",
+        "kube-system",
+        "configmap",
+        "forwarded-ports",
+    ];
     user.kubectl(&words).ok();
     let direct = json!([{"ip": "10.200.255.1", "ports": [{"port": 80, "protocol": "TCP"}]}]);
     eventually("the node's address", || {

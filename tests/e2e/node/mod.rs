@@ -1,11 +1,14 @@
 //! Tests of the appliance, in the sandbox and in a VM.
 
 mod appliance;
+mod bitrix;
 mod bootstrap;
 mod delivery;
+mod ingress;
 mod logs;
 mod operators;
 mod running;
 mod standin;
+mod web;
 
 pub use running::{Node, Runtime};

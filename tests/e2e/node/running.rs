@@ -20,6 +20,7 @@ pub enum Runtime {
 pub struct Node<'a> {
     user: &'a User,
     launcher: Process,
+    http_port: u16,
     /// The loopback address of the node's own API.
     pub address: String,
 }
@@ -56,6 +57,7 @@ impl<'a> Node<'a> {
             user,
             launcher,
             address,
+            http_port: http.parse().unwrap(),
         }
     }
 
@@ -95,6 +97,11 @@ impl<'a> Node<'a> {
                 Err(status.to_string())
             }
         })
+    }
+
+    /// The loopback port that leads to the node's port 80.
+    pub fn http_port(&self) -> u16 {
+        self.http_port
     }
 
     /// All that the launcher has printed.

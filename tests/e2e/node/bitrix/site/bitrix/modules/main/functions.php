@@ -1,0 +1,34 @@
+<?php
+
+declare(strict_types=1);
+
+function database(): mysqli
+{
+    return new mysqli(...require SETTINGS);
+}
+
+function install(string $host, string $user, string $password, string $name): void
+{
+    $database = new mysqli($host, $user, $password, $name);
+    $database->query('CREATE TABLE shop (name TEXT, agent_runs INT)');
+    $database->execute_query('INSERT INTO shop VALUES (?, 0)', ['Ромашка 🌼']);
+    $settings = var_export([$host, $user, $password, $name], true);
+    file_put_contents(SETTINGS . '.new', "<?php return $settings;");
+    rename(SETTINGS . '.new', SETTINGS);
+}
+
+/**
+ * What pruning the image could have broken.
+ *
+ * @return list<string>
+ */
+function missingFromPhp(): array
+{
+    $extensions = ['curl', 'dom', 'fileinfo', 'gd', 'mbstring', 'pdo_mysql', 'xmlreader', 'zip', 'Zend OPcache'];
+    $works = array_combine($extensions, array_map('extension_loaded', $extensions)) + [
+        'windows-1251' => iconv('windows-1251', 'utf-8', "\xdf") === 'Я',
+        'time zone' => (new DateTime('2020-01-01'))->format('P') === '+03:00',
+        'certificates' => is_file(openssl_get_cert_locations()['default_cert_file']),
+    ];
+    return array_keys($works, false, true);
+}
