@@ -11,6 +11,7 @@ spec:
     variants:
       - name: default
         requires:
+          - {package: 1c-bitrix, version: ">=0.2.0-rc.1 <0.3.0-0"}
           - {package: assnetes-obrabotki, version: "~0.1"}
           - {package: 1c-predpriyatie, version: ">=0.2.0-rc.1"}
           - {package: 1c-buhgalteriya, version: ">=0.2.0-rc.1"}

@@ -1,7 +1,7 @@
 //! Small programs that run in pods.
 
-pub mod platform;
 pub mod ingress;
+pub mod platform;
 pub mod volumes;
 
 use tokio::signal::unix::{SignalKind, signal};

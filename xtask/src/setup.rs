@@ -37,6 +37,7 @@ const NEEDS: &[(Purpose, &str, &[&str])] = &[
     (Purpose::Ci, "shellcheck", &["shellcheck"]),
     (Purpose::Ci, "flake8", &["flake8"]),
     (Purpose::Ci, "mypy", &["mypy"]),
+    (Purpose::Ci, "php-codesniffer", &["phpcs"]),
 ];
 
 /// A sign that is a whole path replaces the folder that it is joined to.

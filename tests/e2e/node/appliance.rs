@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::{Node, Runtime};
 use crate::Programs;
 
-const BOUGHT: [&str; 11] = [
+const BOUGHT: [&str; 12] = [
+    "1c-bitrix",
     "1c-buhgalteriya",
     "1c-crm",
     "1c-predpriyatie",

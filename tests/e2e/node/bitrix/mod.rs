@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use harness::{User, eventually};
 use serde_json::{Value, json};
 
-use super::web::{answer, awaits, browser};
 use super::Node;
+use super::web::{answer, awaits, browser};
 use crate::Programs;
 use crate::cluster::operators::Desk;
 
@@ -48,7 +48,12 @@ spec:
 /// Posts the manual's example with this archive.
 fn post(user: &User, archive: &str) {
     let page = std::fs::read_to_string(harness::repository().join("docs/1c-bitrix.md")).unwrap();
-    let example = page.split("```").nth(1).unwrap().strip_prefix("bsl").unwrap();
+    let example = page
+        .split("```")
+        .nth(1)
+        .unwrap()
+        .strip_prefix("bsl")
+        .unwrap();
     let own = "Сайт.Спецификация.Архив = Параметры.Архив;\nПровести(Сайт)";
     assert!(example.contains("Провести(Сайт)"));
     user.write("магазин.bsl", example.replace("Провести(Сайт)", own));
@@ -59,8 +64,10 @@ fn post(user: &User, archive: &str) {
 
 /// Runs a script in a web pod.
 fn inside(desk: Desk<'_>, pod: u8, script: &str) -> harness::Run {
-    desk.kubectl(&format!("exec -n torgovlya magazin-veb-{pod} -c php -- sh -c"))
-        .arg(script)
+    desk.kubectl(&format!(
+        "exec -n torgovlya magazin-veb-{pod} -c php -- sh -c"
+    ))
+    .arg(script)
 }
 
 /// Asks one web pod itself, with a body if the method takes one.
@@ -70,20 +77,32 @@ fn ask_pod(desk: Desk<'_>, pod: u8, method: &str, path: &str) -> String {
         if method == "POST" { "photo" } else { "" }
     );
     let address = format!("http://127.0.0.1:8080{path}");
-    let code = format!("echo file_get_contents('{address}', false, stream_context_create({options}));");
+    let code =
+        format!("echo file_get_contents('{address}', false, stream_context_create({options}));");
     inside(desk, pod, &format!("php -r \"{code}\"")).ok()
 }
 
 fn passwords(desk: Desk<'_>) -> [String; 4] {
-    ["password", "root-password", "redis-password", "rsync-password"].map(|key| {
+    [
+        "password",
+        "root-password",
+        "redis-password",
+        "rsync-password",
+    ]
+    .map(|key| {
         desk.kubectl("get -n torgovlya secret magazin-bd")
-            .arg(format!("-ogo-template={{{{index .data \"{key}\" | base64decode}}}}"))
+            .arg(format!(
+                "-ogo-template={{{{index .data \"{key}\" | base64decode}}}}"
+            ))
             .ok()
     })
 }
 
 fn page(url: &str) -> Value {
-    let answer = awaits("200 {", browser().get(url).header("cookie", "PHPSESSID=visitor"));
+    let answer = awaits(
+        "200 {",
+        browser().get(url).header("cookie", "PHPSESSID=visitor"),
+    );
     serde_json::from_str(&answer[4..]).unwrap()
 }
 
@@ -121,8 +140,16 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
     let status = desk.settled(SITE, "Posted", "");
     let shown = ["Фаза", "Веб", "Адрес"].map(|field| status[field].as_str().unwrap());
     assert_eq!(shown, ["ОжидаетМастерУстановки", "2/2", &url]);
-    assert!(status["Автомасштабирование"].as_str().unwrap().starts_with("выключено"));
-    assert_eq!(desk.get("-n torgovlya hpa/magazin-veb")["spec"]["maxReplicas"], 4);
+    assert!(
+        status["Автомасштабирование"]
+            .as_str()
+            .unwrap()
+            .starts_with("выключено")
+    );
+    assert_eq!(
+        desk.get("-n torgovlya hpa/magazin-veb")["spec"]["maxReplicas"],
+        4
+    );
     let pod = desk.get("-n torgovlya pod/magazin-veb-0");
     let variables = pod["spec"]["initContainers"][0]["env"].to_string();
     assert!(variables.contains("?$$(RSYNC_PASSWORD)"), "{variables}");
@@ -130,30 +157,62 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
     // The wizard, with what the status tells.
     assert!(awaits("200", browser.get(&url)).contains("Мастер установки"));
     let (passwords, database) = (passwords(desk), &status["БазаДанных"]);
-    let [host, login, name] = ["Сервер", "Пользователь", "База"].map(|field| database[field].as_str().unwrap());
-    let form = format!("host={host}&user={login}&database={name}&password={}", passwords[0]);
-    let wizard = browser.post(&url).header("content-type", "application/x-www-form-urlencoded");
+    let [host, login, name] =
+        ["Сервер", "Пользователь", "База"].map(|field| database[field].as_str().unwrap());
+    let form = format!(
+        "host={host}&user={login}&database={name}&password={}",
+        passwords[0]
+    );
+    let wizard = browser
+        .post(&url)
+        .header("content-type", "application/x-www-form-urlencoded");
     assert_eq!(answer(wizard.body(form)), format!("303 {url} "));
-    assert_eq!(ask_pod(desk, 1, "POST", "/?name=photo.txt"), "saved on magazin-veb-0");
+    assert_eq!(
+        ask_pod(desk, 1, "POST", "/?name=photo.txt"),
+        "saved on magazin-veb-0"
+    );
     assert_eq!(ask_pod(desk, 1, "GET", "/upload/photo.txt"), "photo");
     refusals::odd_names_and_domains_stay_text(desk, node.http_port());
 
     let mut pods = BTreeSet::new();
     let last = eventually("both pods to show the upload and the agents' work", || {
         let page = page(&url);
-        if page["uploads"] == json!(["photo.txt"]) && page["crontab"] == true && page["agent_runs"] != "0" {
+        if page["uploads"] == json!(["photo.txt"])
+            && page["crontab"] == true
+            && page["agent_runs"] != "0"
+        {
             pods.insert(page["pod"].to_string());
         }
         if pods.len() == 2 { Ok(page) } else { Err(page) }
     });
-    let expected = json!(["Ромашка 🌼", "READ-COMMITTED", "", "redis", [], node.http_port().to_string()]);
-    assert_eq!(json!(["name", "isolation", "mode", "sessions", "missing", "port"].map(|fact| &last[fact])), expected);
+    let expected = json!([
+        "Ромашка 🌼",
+        "READ-COMMITTED",
+        "",
+        "redis",
+        [],
+        node.http_port().to_string()
+    ]);
+    assert_eq!(
+        json!(["name", "isolation", "mode", "sessions", "missing", "port"].map(|fact| &last[fact])),
+        expected
+    );
     for visit in 1..=8 {
-        assert_eq!(page(&url)["visits"], last["visits"].as_u64().unwrap() + visit);
+        assert_eq!(
+            page(&url)["visits"],
+            last["visits"].as_u64().unwrap() + visit
+        );
     }
-    assert_eq!(ask_pod(desk, 0, "GET", "/bitrix/cache/css/magazin-veb-1.css"), "h1 {}");
-    assert_eq!(ask_pod(desk, 1, "GET", "/bitrix/admin/"), "administration on magazin-veb-0");
-    let upload = |name, body: Vec<u8>| answer(browser.post(format!("{url}?name={name}")).body(body));
+    assert_eq!(
+        ask_pod(desk, 0, "GET", "/bitrix/cache/css/magazin-veb-1.css"),
+        "h1 {}"
+    );
+    assert_eq!(
+        ask_pod(desk, 1, "GET", "/bitrix/admin/"),
+        "administration on magazin-veb-0"
+    );
+    let upload =
+        |name, body: Vec<u8>| answer(browser.post(format!("{url}?name={name}")).body(body));
     assert!(upload("large", vec![7; 20 << 20]).starts_with("200 saved"));
     assert!(upload("shell.php", b"<?php echo 1;".into()).starts_with("200 saved"));
     for (path, expected) in [
@@ -171,12 +230,15 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
     let stranger = "RSYNC_PASSWORD=guess rsync rsync://zerkalo@magazin-vedushchij/www/";
     assert!(inside(desk, 1, stranger).fails().contains("auth failed"));
     desk.annotate(SITE, "look", "again");
-    let status = desk.until(SITE, |site| site["status"]["Агенты"] == "на cron, раз в минуту");
+    let status = desk.until(SITE, |site| {
+        site["status"]["Агенты"] == "на cron, раз в минуту"
+    });
     assert_eq!(status["status"]["Фаза"], "Работает");
     assert_passwords_unseen(desk, &passwords);
 
     // The volumes and the passwords wait for a site of the same name, which needs no archive.
-    desk.kubectl(&format!("delete --cascade=foreground {SITE}")).ok();
+    desk.kubectl(&format!("delete --cascade=foreground {SITE}"))
+        .ok();
     post(&user, "http://archive.default/absent");
     assert_eq!(desk.settled(SITE, "Posted", "")["Фаза"], "Работает");
     assert_eq!(self::passwords(desk), passwords);

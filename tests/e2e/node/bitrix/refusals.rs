@@ -18,7 +18,10 @@ pub fn bad_specs_name_their_field(desk: Desk<'_>) {
     for (spec, field) in [
         (json!({"Редакция": "start/../x"}), "spec.Редакция"),
         (json!({"Архив": "file:///etc/passwd"}), "spec.Архив"),
-        (json!({"Архив": "http://archive.default/a\nb"}), "spec.Архив"),
+        (
+            json!({"Архив": "http://archive.default/a\nb"}),
+            "spec.Архив",
+        ),
         (json!({"Образы": {"PHP": "$(id) x"}}), "spec.Образы.PHP"),
         (json!({"Веб": {"Реплики": 0}}), "spec.Веб.Реплики"),
     ] {
@@ -26,9 +29,18 @@ pub fn bad_specs_name_their_field(desk: Desk<'_>) {
         assert!(refusal.contains(field), "{refusal}");
     }
     for (spec, words) in [
-        (json!({"Веб": {"Память": "1 ГБ"}}), "Веб.Память: нужно количество"),
-        (json!({"БазаДанных": {"Память": "512"}}), "БазаДанных.Память: нужно количество не меньше"),
-        (json!({"Веб": {"Реплики": 3, "МаксимумРеплик": 2}}), "Веб.МаксимумРеплик:"),
+        (
+            json!({"Веб": {"Память": "1 ГБ"}}),
+            "Веб.Память: нужно количество",
+        ),
+        (
+            json!({"БазаДанных": {"Память": "512"}}),
+            "БазаДанных.Память: нужно количество не меньше",
+        ),
+        (
+            json!({"Веб": {"Реплики": 3, "МаксимумРеплик": 2}}),
+            "Веб.МаксимумРеплик:",
+        ),
         (json!({"Домен": "http://shop.example.org"}), "Домен:"),
         (json!({"Домен": "a.org;\n} $(id) 'я'"}), "Домен:"),
         (json!({"Домен": "192.0.2.1"}), "Домен:"),
@@ -37,7 +49,9 @@ pub fn bad_specs_name_their_field(desk: Desk<'_>) {
         assert_eq!(desk.settled("bx/bad", "Refused", words)["Фаза"], "Ошибка");
     }
 
-    desk.kubectl("create secret generic bad-bd").arg("--from-literal=password=it's; DROP USER root").ok();
+    desk.kubectl("create secret generic bad-bd")
+        .arg("--from-literal=password=it's; DROP USER root")
+        .ok();
     desk.apply(&site("bad", json!({})));
     let status = desk.settled("bx/bad", "Refused", "Секрет «bad-bd», ключ password");
     assert!(!status.to_string().contains("DROP"));
@@ -47,7 +61,12 @@ pub fn bad_specs_name_their_field(desk: Desk<'_>) {
     desk.settled("bx/archive", "Refused", "чужой объект Услуга «archive»");
     desk.kubectl("delete bx --all").ok();
     assert_eq!(desk.get("service/archive"), before);
-    assert_eq!(desk.get("statefulsets")["items"].as_array().map_or(0, Vec::len), 0);
+    assert_eq!(
+        desk.get("statefulsets")["items"]
+            .as_array()
+            .map_or(0, Vec::len),
+        0
+    );
 }
 
 /// Needs another site to have the node's own address.
@@ -74,12 +93,23 @@ pub fn odd_names_and_domains_stay_text(desk: Desk<'_>, port: u16) {
     says("Сообщение", "задайте этому свой Домен");
     post(r#"Поля.Домен = "Лавка.РФ"; Поля.Веб.Объём = "20Gi";"#);
     says("Адрес", &format!("http://xn--80aaf6ac.xn--p1ai:{port}/"));
-    says("Сообщение", "Веб.Объём и КлассХранения действуют только при создании");
+    says(
+        "Сообщение",
+        "Веб.Объём и КлассХранения действуют только при создании",
+    );
     post(r#"Поля.КлассПроходной = "another";"#);
     says("Адрес", ".default.svc:8080/");
     says("Сообщение", "нет подходящего узла");
-    assert_eq!(desk.get("ingresses")["items"].as_array().map_or(0, Vec::len), 0);
+    assert_eq!(
+        desk.get("ingresses")["items"]
+            .as_array()
+            .map_or(0, Vec::len),
+        0
+    );
     let workloads = desk.get("statefulsets,deployments").to_string();
-    assert!(workloads.contains("images.invalid/percona:8") && workloads.contains("images.invalid/redis:8"));
+    assert!(
+        workloads.contains("images.invalid/percona:8")
+            && workloads.contains("images.invalid/redis:8")
+    );
     desk.kubectl("delete bx --all").ok();
 }
