@@ -4,6 +4,7 @@
 //! The JSON is packed as two gzip members, which every gzip reader joins: a small head with the
 //! status and the number, and the large rest, which is compressed once.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use base64::Engine;
@@ -12,7 +13,7 @@ use flate2::Compression;
 use serde_json::{Value, json};
 
 use crate::api::{keys, label, now};
-use crate::cluster::{ApiError, Cluster, Live, Resource, View, gzip};
+use crate::cluster::{ApiError, Cluster, Live, Resource, View, absent_is_none, gzip};
 use crate::object::text;
 use crate::record::{Entry, Occasion, Part, Release};
 use crate::render::documents;
@@ -30,15 +31,16 @@ pub struct Stored {
     pub package: Option<String>,
 }
 
-/// Packs the fields of a release other than `info` and `version`, if they fit.
-pub fn payload(release: &Value) -> Option<String> {
+/// Packs the fields of a release other than `info` and `version`, if they fit beside the notes.
+pub fn payload(release: &Value, notes: &str) -> Option<String> {
+    let room = LARGEST_PAYLOAD.saturating_sub(notes.len());
     let json = release.to_string();
     let fields = &json.as_bytes()[1..];
     let mut packed = gzip(fields, Compression::new(2));
-    if (LARGEST_PAYLOAD..LARGEST_PAYLOAD * 2).contains(&packed.len()) {
+    if (room..room * 2).contains(&packed.len()) {
         packed = gzip(fields, Compression::best());
     }
-    (packed.len() < LARGEST_PAYLOAD).then(|| BASE64.encode(packed))
+    (packed.len() < room).then(|| BASE64.encode(packed))
 }
 
 fn pack(head: &Value, payload: &[u8]) -> String {
@@ -102,6 +104,41 @@ pub async fn history(cluster: &Cluster, release: &Release) -> Result<Vec<Stored>
     }));
     history.sort_by_key(|stored| stored.number);
     Ok(history)
+}
+
+/// The records that a package wrote, in all namespaces.
+async fn written_by(cluster: &Cluster, package: &str) -> Result<Vec<Live>, ApiError> {
+    let labels = format!("owner=helm,{}={package}", keys::PACKAGE);
+    let secrets = Resource::secrets().collection("");
+    cluster
+        .list(&secrets, &[("labelSelector", &labels)], View::Metadata)
+        .await
+}
+
+/// The releases of which a package wrote a record.
+pub async fn releases_of(cluster: &Cluster, package: &str) -> Result<BTreeSet<Release>, ApiError> {
+    let release = |Live { metadata, .. }| {
+        Some(Release {
+            name: label(&metadata, "name")?.to_owned(),
+            namespace: metadata.namespace?,
+        })
+    };
+    Ok(written_by(cluster, package)
+        .await?
+        .into_iter()
+        .filter_map(release)
+        .collect())
+}
+
+/// Makes a package's releases Helm's own, which only `adopt` takes.
+pub async fn disown(cluster: &Cluster, package: &str) -> Result<(), ApiError> {
+    let patch = json!({"metadata": {"labels": {keys::PACKAGE: null}}});
+    for Live { metadata, .. } in written_by(cluster, package).await? {
+        let [namespace, name] = [metadata.namespace, metadata.name].map(Option::unwrap_or_default);
+        let path = Resource::secrets().path(&namespace, &name);
+        absent_is_none(cluster.patch(&path, &patch, View::Metadata).await)?;
+    }
+    Ok(())
 }
 
 /// One revision whole: `manifest`, `config`, `chart` and the rest.
@@ -182,7 +219,7 @@ pub async fn deploy(
     };
     let head = json!({
         "version": number,
-        "info": {"first_deployed": now(), "last_deployed": now(), "status": "deployed", "description": description},
+        "info": {"first_deployed": now(), "last_deployed": now(), "status": "deployed", "description": description, "notes": part.notes},
     });
     let mut labels = json!({
         "owner": "helm",
@@ -275,7 +312,7 @@ mod tests {
     #[test]
     fn the_two_members_read_as_one_document() {
         let payload = BASE64
-            .decode(payload(&json!({"name": "a"})).unwrap())
+            .decode(payload(&json!({"name": "a"}), "").unwrap())
             .unwrap();
         let stored = pack(&json!({"version": 2}), &payload);
         let packed = BASE64.decode(BASE64.decode(stored).unwrap()).unwrap();

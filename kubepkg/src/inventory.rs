@@ -23,6 +23,8 @@ pub struct Inventory {
     pub recovered: bool,
     /// Applied releases whose objects nothing names any more.
     pub unknown: BTreeSet<Release>,
+    /// Whether it was applied, and not even the names of its releases are left.
+    pub vanished: bool,
 }
 
 impl Inventory {
@@ -67,6 +69,12 @@ impl Inventory {
                 all.recover(cluster, revision).await?;
             }
         }
+        if revisions.is_empty() && loaded.is_empty() && package.status.current_revision > 0 {
+            for release in helm_record::releases_of(cluster, name).await? {
+                all.recover_release(cluster, name, &release, 0).await?;
+            }
+            all.vanished = !all.recovered && !package.status.version.is_empty();
+        }
         for entry in &mut all.entries {
             entry.spared = found.objects.contains(&entry.key);
         }
@@ -89,24 +97,39 @@ impl Inventory {
                 namespace: component.namespace.clone(),
                 name: component.release_name.clone(),
             };
-            let mut history = helm_record::history(cluster, &release).await?;
-            history.retain(|stored| stored.package.as_ref() == Some(&revision.spec.package));
-            let mut read = false;
-            for stored in history {
-                if let Some(entries) =
-                    helm_record::entries(cluster, &release, stored.number, rank).await?
-                {
-                    self.entries = distinct(self.entries.drain(..).chain(entries));
-                    read = true;
-                }
-            }
-            if read {
-                self.recovered = true;
-                self.releases.insert(release);
-            } else if revision.good() {
+            let package = &revision.spec.package;
+            if !self
+                .recover_release(cluster, package, &release, rank)
+                .await?
+                && revision.good()
+            {
                 self.unknown.insert(release);
             }
         }
         Ok(())
+    }
+
+    /// Adds what the package wrote into Helm's records of a release, and tells whether there was any.
+    async fn recover_release(
+        &mut self,
+        cluster: &Cluster,
+        package: &str,
+        release: &Release,
+        rank: usize,
+    ) -> Result<bool, ApiError> {
+        let mut history = helm_record::history(cluster, release).await?;
+        history.retain(|stored| stored.package.as_deref() == Some(package));
+        let mut read = false;
+        for stored in history {
+            if let Some(entries) =
+                helm_record::entries(cluster, release, stored.number, rank).await?
+            {
+                self.entries = distinct(self.entries.drain(..).chain(entries));
+                self.releases.insert(release.clone());
+                read = true;
+            }
+        }
+        self.recovered |= read;
+        Ok(read)
     }
 }

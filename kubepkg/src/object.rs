@@ -18,9 +18,11 @@ pub struct Key {
 /// Kinds of one stage are applied together, and deleted together in the reverse order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
-    Definitions,
+    Namespaces,
     Configuration,
     Bindings,
+    /// As late as can be: the API server goes on working on a new CRD, and is slow meanwhile.
+    Definitions,
     Workloads,
     Admission,
     Custom,
@@ -65,7 +67,8 @@ impl Key {
 
     pub fn stage(&self) -> Stage {
         match self.sort() {
-            _ if self.is_crd() || self.is_namespace() => Stage::Definitions,
+            _ if self.is_namespace() => Stage::Namespaces,
+            _ if self.is_crd() => Stage::Definitions,
             ("", "Pod" | "ReplicationController") => Stage::Workloads,
             ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => Stage::Bindings,
             ("apps" | "batch" | "autoscaling", _) | ("networking.k8s.io", "Ingress") => {

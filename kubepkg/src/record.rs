@@ -83,6 +83,9 @@ pub struct Part {
     pub helm_revision: u32,
     /// The unchanging part of Helm's record; absent if that would not fit into a Secret.
     pub helm_payload: Option<String>,
+    /// The rendered `NOTES.txt`, which may quote passwords.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub notes: String,
 }
 
 /// One object, ready to be sent.
@@ -264,11 +267,14 @@ impl Record {
     pub fn outline(mut self) -> Self {
         for part in self.parts.iter_mut().chain(&mut self.preludes) {
             part.helm_payload = part.helm_payload.take().map(|_| String::new());
+            part.notes = String::new();
+            part.objects.shrink_to_fit();
             let hooks = part.hooks.iter_mut().map(|hook| &mut hook.manifest);
             for manifest in part.objects.iter_mut().chain(hooks) {
                 manifest.body = RawValue::NULL.to_owned();
             }
         }
+        self.parts.shrink_to_fit();
         self
     }
 

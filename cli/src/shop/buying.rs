@@ -1,10 +1,10 @@
 //! Planning and installing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use kubepkg::{Access, Effect, Order, Purchase, Settings, Unpublished};
+use kubepkg::{Access, Effect, Order, Purchase, Row, Settings, Unpublished};
 use pricelist::recipe::{Builder, NO_ADDRESS, Naming, Recipe};
 use pricelist::resolve::{Action, Request, Step};
 use serde_json::{Value, json};
@@ -271,6 +271,29 @@ impl Shop {
         Ok(())
     }
 
+    /// What the charts of the changed packages have to say.
+    async fn show_notes(&self, purchase: &Purchase, rows: &[Row]) -> anyhow::Result<()> {
+        let changed = purchase.steps.iter().filter(|step| purchase.changes(step));
+        let changed = BTreeSet::from_iter(changed.map(|step| &step.name));
+        let rows = Vec::from_iter(rows.iter().filter(|row| changed.contains(&row.name)));
+        // They are in Secrets, which a buyer may have no right to read.
+        let notes = self.manager.notes(&rows).await.inspect_err(|cause| {
+            self.warn(self.language.pick(
+                format!("the charts' notes cannot be read: {cause}"),
+                format!("примечания чартов не прочитаны: {cause}"),
+            ));
+        });
+        for (name, mut text) in notes.unwrap_or_default() {
+            text.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
+            let text = text.trim();
+            self.say(
+                format!("\nNotes of {name}:\n{text}"),
+                format!("\nПримечания к «{name}»:\n{text}"),
+            )?;
+        }
+        Ok(())
+    }
+
     pub async fn install(&self, wish: Wish, manner: Manner) -> anyhow::Result<()> {
         let purchase = self.purchase(wish).await?;
         self.say(self.plan_table(&purchase), self.plan_table(&purchase))?;
@@ -280,9 +303,13 @@ impl Shop {
         }
         let goals = self.manager.install(&purchase).await?;
         match manner.wait {
-            Some(timeout) => self.show(&self.wait(&goals, timeout).await?, |rows| {
-                format!("\n{}", super::listings::stock(self.language, rows))
-            })?,
+            Some(timeout) => {
+                let rows = self.wait(&goals, timeout).await?;
+                self.show(&rows, |rows| {
+                    format!("\n{}", super::listings::stock(self.language, rows))
+                })?;
+                self.show_notes(&purchase, &rows).await?;
+            }
             None if changes => output::note(self.language.pick(
                 "ordered; follow it with `kubepkg list`",
                 "Заказано; следить можно командой «1sctl остатки»",

@@ -57,6 +57,8 @@ pub(crate) mod keys {
     pub const POD_SECURITY: &str = "kubepkg.dev/pod-security";
     pub const HOOK_RUN: &str = "kubepkg.dev/hook-run";
     pub const RECORD: &str = "kubepkg.dev/record";
+    /// A label of a revision whose record has a chart's notes.
+    pub const HAS_NOTES: &str = "kubepkg.dev/has-notes";
     pub const CHARTS: &str = "kubepkg.dev/charts";
 }
 

@@ -132,11 +132,12 @@ impl Cluster {
                 .header(CONTENT_TYPE, content_type)
                 .body(body.clone().into())
                 .map_err(|cause| ApiError::Unreadable(cause.to_string()))?;
-            let exchange = async {
+            // Boxed, or every task that may ever send a request would carry room for one.
+            let exchange = Box::pin(async {
                 let response = self.client.send(request).await?;
                 let code = response.status().as_u16();
                 Ok::<_, kube::Error>((code, response.into_body().collect_bytes().await?))
-            };
+            });
             let error = match tokio::time::timeout(REQUEST_TIMEOUT, exchange).await {
                 Ok(Ok((code, body))) if code < 300 => return Ok((code, body)),
                 Ok(Ok((code, body))) => return Err(ApiError::answer(code, &body)),
@@ -233,7 +234,12 @@ impl Cluster {
         how: Apply,
     ) -> Result<(Live, bool), ApiError> {
         let dry_run = if how.dry_run { "&dryRun=All" } else { "" };
-        let path = format!("{path}?fieldManager={MANAGER}&force={}{dry_run}", how.force);
+        // An apply refuses unknown fields in any case. Validation would only have the server parse
+        // the body again for repeated keys, which our JSON cannot have.
+        let path = format!(
+            "{path}?fieldManager={MANAGER}&fieldValidation=Ignore&force={}{dry_run}",
+            how.force
+        );
         let body = ("application/apply-patch+yaml", json_as_yaml(json).into());
         let (code, body) = self
             .send(Method::PATCH, &path, how.view.accept(false), body)

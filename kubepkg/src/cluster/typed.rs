@@ -1,9 +1,12 @@
 //! Reading and writing our own kinds.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
-use super::{ApiError, Cluster, Live, Resource, View};
+use super::{ApiError, CONCURRENCY, Cluster, Live, Resource, View};
 use crate::api::{Kind, Object, Revision, keys};
 
 /// Our kinds in one cluster, under one API group.
@@ -11,6 +14,8 @@ use crate::api::{Kind, Object, Revision, keys};
 pub struct Store {
     pub cluster: Cluster,
     pub group: String,
+    /// A thousand packages that all write at once would open a connection each.
+    writers: Arc<Semaphore>,
 }
 
 fn typed<K: Kind>(live: Live) -> Result<Object<K>, ApiError> {
@@ -18,6 +23,14 @@ fn typed<K: Kind>(live: Live) -> Result<Object<K>, ApiError> {
 }
 
 impl Store {
+    pub fn new(cluster: Cluster, group: String) -> Self {
+        Self {
+            cluster,
+            group,
+            writers: Arc::new(Semaphore::new(CONCURRENCY)),
+        }
+    }
+
     pub fn resource<K: Kind>(&self) -> Resource {
         Resource::new(&format!("{}/v1", self.group), K::KIND, K::PLURAL, false)
     }
@@ -56,6 +69,7 @@ impl Store {
 
     /// Creates the object, or replaces the very version of it that was read.
     pub async fn save<K: Kind>(&self, object: &Object<K>) -> Result<Object<K>, ApiError> {
+        let _turn = self.writers.acquire().await;
         let (resource, body) = (self.resource::<K>(), object.body(&self.group));
         typed(match object.metadata.resource_version {
             None => {
@@ -72,6 +86,7 @@ impl Store {
     }
 
     pub async fn patch<K: Kind>(&self, name: &str, patch: &Value) -> Result<Object<K>, ApiError> {
+        let _turn = self.writers.acquire().await;
         typed(
             self.cluster
                 .patch(&self.path::<K>(name), patch, View::Whole)
@@ -98,6 +113,7 @@ impl Store {
     where
         K::Status: Serialize,
     {
+        let _turn = self.writers.acquire().await;
         let patch = json!([
             {"op": "test", "path": "/metadata/uid", "value": object.metadata.uid},
             {"op": "add", "path": "/status", "value": status},

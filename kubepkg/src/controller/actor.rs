@@ -277,6 +277,11 @@ impl Actor {
             let member = world.get(&self.name).cloned().unwrap_or_default();
             let running = state.good().map(|good| good.spec.version.as_str());
             let desired = gates::desire(&world, &member, package, selection.lack, running);
+            let recorded = state
+                .revisions
+                .last()
+                .and_then(|newest| newest.annotation(keys::DESIRED_DIGEST));
+            let desired = desired.map(|desired| desired.continuing(recorded, &member, package));
             let admitted = gates::admit(
                 &world,
                 &member,
@@ -354,7 +359,7 @@ impl Actor {
             self.abandon(state).await?;
             report.revisions(state);
         }
-        let trouble = self.maintain(state, package, &mut report).await?;
+        let trouble = Box::pin(self.maintain(state, package, &mut report)).await?;
         if let (Next::Wait(due), Some(newest)) = (&next, state.revisions.last()) {
             report.retry(Retry {
                 attempts: newest.attempt(),

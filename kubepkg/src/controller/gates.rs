@@ -7,7 +7,7 @@ use pricelist::Digest;
 use pricelist::spec::{PackageSourceSpec, Requirement};
 use serde::Serialize;
 
-use crate::api::{Dependency, Package, PackageSpec, Source, reason};
+use crate::api::{Dependency, Package, PackageSpec, Retention, Source, reason};
 use crate::engine::Fault;
 use crate::render::Passed;
 use crate::world::{Member, World, meets, passed_digest};
@@ -17,6 +17,31 @@ pub struct Desired {
     pub source: Arc<Source>,
     pub passed: Passed,
     pub digest: String,
+}
+
+impl Desired {
+    /// The digest is upstream's, and so covers `crdPolicy`, which says nothing about what is to run.
+    /// If the `recorded` digest differs by that alone, this is still the same state.
+    pub fn continuing(
+        mut self,
+        recorded: Option<&str>,
+        member: &Member,
+        package: &Package,
+    ) -> Self {
+        let Some(recorded) = recorded.filter(|recorded| *recorded != self.digest) else {
+            return self;
+        };
+        let mut package = package.clone();
+        let passed = Some(&self.passed).filter(|passed| !passed.is_empty());
+        let mut policies = [None, Some(Retention::Retain), Some(Retention::Delete)].into_iter();
+        if policies.any(|policy| {
+            package.spec.crd_policy = policy;
+            digest(member, &package, Some(&self.source.spec), passed) == recorded
+        }) {
+            recorded.clone_into(&mut self.digest);
+        }
+        self
+    }
 }
 
 #[derive(Serialize)]

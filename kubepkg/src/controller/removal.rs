@@ -8,10 +8,11 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::actor::{Actor, State};
-use super::status::{Report, Step};
+use super::status::{Report, Step, Turn};
 use crate::api::{Package, PackageSpec, keys, reason, some_of};
 use crate::cluster::{Shelf, absent_is_none};
 use crate::engine::{Fault, Journal, Matches, Pace, Work, stays};
+use crate::helm_record;
 use crate::inventory::Inventory;
 
 /// Stands for the removal where a revision's number would.
@@ -45,9 +46,11 @@ impl Actor {
         match report
             .during(
                 &context,
+                &mut Turn::default(),
                 reason,
                 &progress,
-                self.clear(state, package, &progress),
+                // Made only once it is this package's turn.
+                async { Box::pin(self.clear(state, package, &progress)).await },
             )
             .await
         {
@@ -131,7 +134,17 @@ impl Actor {
         progress: &watch::Sender<String>,
     ) -> Result<(), Fault> {
         if package.flag(keys::ORPHAN) {
+            helm_record::disown(&self.context.store.cluster, &self.name).await?;
             self.context.engine.ledger.enter(&self.name, None);
+            return Ok(());
+        }
+        // The records go before the finalizer does, and their absence must not then look like a loss.
+        let cleared = json!([format!(
+            "cleared/{}",
+            package.metadata.uid.as_deref().unwrap_or_default()
+        )])
+        .to_string();
+        if package.annotation(keys::STEPS_DONE) == Some(&cleared) {
             return Ok(());
         }
         let (context, cluster) = (&*self.context, &self.context.store.cluster);
@@ -158,6 +171,7 @@ impl Actor {
             record: last,
             recovered,
             unknown,
+            vanished,
             ..
         } = Inventory::take(cluster, package, &state.revisions).await?;
         // A release that has passed to another package since is that package's, with all its objects.
@@ -184,9 +198,22 @@ impl Actor {
             package.annotation(keys::STEPS_DONE),
         );
         if !journal.has(RECOVERED) {
-            if let Some(release) = unknown.first() {
+            let source = context
+                .world()
+                .get(&self.name)
+                .and_then(|member| member.source.clone());
+            let variant = source
+                .as_ref()
+                .and_then(|source| source.spec.variant(&package.status.variant));
+            let meta = variant.is_some_and(|variant| variant.components.is_empty());
+            let lost = unknown
+                .first()
+                .map(|release| format!("the objects of the release {release}"));
+            if let Some(lost) =
+                lost.or_else(|| (vanished && !meta).then(|| "its objects".to_owned()))
+            {
                 return Err(Fault::failed(format!(
-                    "nothing was removed, since neither its record nor Helm's names the objects of the release {release}; \
+                    "nothing was removed, since neither its record nor Helm's names {lost}; \
                      delete them by hand, then run `kubectl annotate package {} {}=true`",
                     self.name,
                     keys::ORPHAN
@@ -211,6 +238,12 @@ impl Actor {
             hooks,
         )
         .await?;
+        if package.status.current_revision > 0 {
+            let noted = context
+                .store
+                .annotate(&self.name, json!({keys::STEPS_DONE: cleared}));
+            context.heard_of_package(noted.await?, false);
+        }
         let note = if kept.is_empty() {
             String::new()
         } else {

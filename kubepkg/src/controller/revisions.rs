@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::actor::{Actor, Refusal, State, backoff};
 use super::gates::{self, Desired};
 use super::selection::owner;
-use super::status::{Report, Step};
+use super::status::{Report, Step, Turn};
 use crate::api::{
     ComponentStatus, Package, PackageSpec, Phase, Revision, RevisionSpec, RevisionStatus, keys,
     now, reason, shorten,
@@ -81,24 +81,27 @@ impl Actor {
                 } else {
                     words
                 });
-                match report
-                    .during(
-                        &context,
-                        reason::PROGRESSING,
-                        &progress,
-                        self.draft(state, package, desired),
-                    )
-                    .await
+                // The large futures are made only once it is this package's turn.
+                let mut turn = Turn::default();
+                turn.take(&context).await;
+                let draft = Box::pin(self.draft(state, package, desired));
+                match Box::pin(report.during(
+                    &context,
+                    &mut turn,
+                    reason::PROGRESSING,
+                    &progress,
+                    draft,
+                ))
+                .await
                 {
                     Ok(mut draft) => {
                         draft
                             .revision
                             .annotate(keys::DESIRED_DIGEST, &desired.digest);
                         draft.revision.annotate(keys::ATTEMPT, attempt.to_string());
-                        self.commit(state, package, &mut draft).await?;
-                        return self
-                            .execute(state, package, report, draft.record, draft.previous)
-                            .await;
+                        Box::pin(self.commit(state, package, &mut draft)).await?;
+                        let records = (draft.record, draft.previous);
+                        return Box::pin(self.execute(state, package, report, turn, records)).await;
                     }
                     Err(Fault::Refused(reason, message)) => {
                         let count = earlier.map_or(0, |earlier| earlier.count + 1);
@@ -141,7 +144,11 @@ impl Actor {
             draft.record.store(&store.cluster, &self.name).await?,
         );
         revision.set_label(keys::PACKAGE, &self.name);
+        if draft.record.parts.iter().any(|part| !part.notes.is_empty()) {
+            revision.set_label(keys::HAS_NOTES, "true");
+        }
         revision.metadata.owner_references = Some(vec![owner(package, &store.group)]);
+        state.revisions.reserve_exact(1);
         state.revisions.push(store.save(revision).await?);
         (state.unrestorable, self.begun) = (None, Some((revision.spec.revision, Instant::now())));
         Ok(())
@@ -154,12 +161,14 @@ impl Actor {
         package: &Arc<Package>,
         report: &mut Report,
     ) -> Result<Step, Fault> {
+        let mut turn = Turn::default();
+        turn.take(&self.context).await;
         let newest = state.revisions.last().ok_or(Fault::Interrupted)?;
         let record = Record::of(&self.context.store.cluster, newest)
             .await?
             .ok_or(Fault::Interrupted)?;
         let previous = self.good_record(state).await?;
-        self.execute(state, package, report, record, previous).await
+        Box::pin(self.execute(state, package, report, turn, (record, previous))).await
     }
 
     /// Applies the newest revision, and gives it its phase.
@@ -168,8 +177,8 @@ impl Actor {
         state: &mut State,
         package: &Arc<Package>,
         report: &mut Report,
-        mut record: Record,
-        previous: Option<Record>,
+        mut turn: Turn,
+        (mut record, previous): (Record, Option<Record>),
     ) -> Result<Step, Fault> {
         let context = self.context.clone();
         let (store, engine) = (&context.store, &context.engine);
@@ -214,7 +223,7 @@ impl Actor {
         };
         let matches = state.matches.get_or_insert_default();
         let rollout = async {
-            let rollout = work.roll_out(&mut record, &pace, journal, matches);
+            let rollout = Box::pin(work.roll_out(&mut record, &pace, journal, matches));
             let slow = async {
                 // Without a status a revision counts as Applying; a slow one is worth saying so.
                 tokio::time::sleep(Duration::from_secs(1)).await;
@@ -235,8 +244,9 @@ impl Actor {
             }
         };
         let outcome = report
-            .during(&context, reason::PROGRESSING, &progress, rollout)
+            .during(&context, &mut turn, reason::PROGRESSING, &progress, rollout)
             .await;
+        drop(turn);
         let components = record.parts.iter().map(|part| ComponentStatus {
             name: part.name.clone(),
             backend_revision: part.helm_revision,
@@ -307,7 +317,8 @@ impl Actor {
             Some(order) => gates::order_digest(member, package) == order,
             None => gates::desire(&world, member, package, None, Some(&package.status.version))
                 .map_or(true, |desired| {
-                    revision.annotation(keys::DESIRED_DIGEST) == Some(&desired.digest)
+                    let recorded = revision.annotation(keys::DESIRED_DIGEST);
+                    recorded == Some(&desired.continuing(recorded, member, package).digest)
                 }),
         };
         let same_object = package.metadata.uid == began_with.metadata.uid

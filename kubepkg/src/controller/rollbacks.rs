@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::actor::{Actor, State};
-use super::status::{Report, Step};
+use super::status::{Report, Step, Turn};
 use crate::api::{Package, Phase, Revision, keys, now, reason};
 use crate::engine::Fault;
 
@@ -38,8 +38,14 @@ impl Actor {
             format!("{} failed: {}", failed.spec.version, failed.status.message),
         );
         self.commit(state, package, &mut draft).await?;
-        self.execute(state, package, report, draft.record, draft.previous)
-            .await
+        self.execute(
+            state,
+            package,
+            report,
+            Turn::default(),
+            (draft.record, draft.previous),
+        )
+        .await
     }
 
     /// Answers the rollback annotation. It is removed once the status shows the answer.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio::time::Instant;
 
 use super::actor::State;
@@ -28,6 +28,19 @@ pub enum Step {
     Again,
     /// Until something changes, or until then.
     Rest(Option<Instant>),
+}
+
+/// A place among the workers. A package keeps one from its rendering to its last write, so that
+/// the records of a long queue are not all in memory at once.
+#[derive(Default)]
+pub struct Turn(Option<OwnedSemaphorePermit>);
+
+impl Turn {
+    pub async fn take(&mut self, context: &Context) {
+        if self.0.is_none() {
+            self.0 = context.workers.clone().acquire_owned().await.ok();
+        }
+    }
 }
 
 /// The status that a step is putting together.
@@ -196,11 +209,12 @@ impl Report {
     pub async fn during<T>(
         &mut self,
         context: &Context,
+        turn: &mut Turn,
         reason: &str,
         progress: &watch::Sender<String>,
         work: impl Future<Output = T>,
     ) -> T {
-        let mut turn = context.workers.acquire().await.ok();
+        turn.take(context).await;
         let (finished, mut ended) = watch::channel(false);
         let work = async {
             let outcome = work.await;
@@ -231,7 +245,7 @@ impl Report {
         };
         let give_way = async {
             let _ = tokio::time::timeout(LONGEST_TURN, waits.changed()).await;
-            turn.take();
+            turn.0 = None;
             std::future::pending().await
         };
         tokio::select! {

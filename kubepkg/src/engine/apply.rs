@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use super::health;
-use super::ownership::{autoscaled, inherit_from_helm};
+use super::ownership::{inherit_from_helm, replicas_are_ours, set_by_scaler};
 use super::{Match, Matches, Work};
 use crate::cluster::{ApiError, Apply, Live, MANAGER, Resource, View};
+use crate::object::{split_api_version, text};
 use crate::record::Manifest;
 
 const REPLICAS: &str = ".spec.replicas";
@@ -23,6 +24,37 @@ impl Work<'_> {
             fields: seen.fields,
         });
         now.is_some() && matches.get(&manifest.key) == now.as_ref()
+    }
+
+    /// Whether the manifest's replicas have passed to an autoscaler.
+    pub(super) async fn autoscaled(
+        &self,
+        manifest: &Manifest,
+        live: &Live,
+    ) -> Result<bool, ApiError> {
+        if replicas_are_ours(&live.metadata) || replicas(manifest).is_none() {
+            return Ok(false);
+        }
+        if set_by_scaler(&live.metadata) {
+            return Ok(true);
+        }
+        let key = &manifest.key;
+        let kind = Resource::new(
+            "autoscaling/v2",
+            "HorizontalPodAutoscaler",
+            "horizontalpodautoscalers",
+            true,
+        );
+        let scalers = self
+            .engine
+            .cluster
+            .list(&kind.collection(&key.namespace), &[], View::Whole)
+            .await?;
+        Ok(scalers.iter().any(|scaler| {
+            let target = &scaler.data["spec"]["scaleTargetRef"];
+            let (group, _) = split_api_version(text(&target["apiVersion"]));
+            (group, text(&target["kind"])) == key.sort() && target["name"] == key.name
+        }))
     }
 
     /// Applies a manifest. A field is taken from another manager only when adopting, or when it was
@@ -65,7 +97,7 @@ impl Work<'_> {
         if !adopt
             && contested.iter().any(|(field, _)| *field == REPLICAS)
             && let Some(live) = cluster.get(&path, View::Metadata).await?
-            && autoscaled(&live.metadata)
+            && self.autoscaled(manifest, &live).await?
         {
             contested.retain(|(field, _)| *field != REPLICAS);
             // A new number is an order; the same number again is not.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::apply::{explain, without_replicas};
 use super::compare::changes;
-use super::ownership::{Owner, autoscaled, our_fields, owner};
+use super::ownership::{Owner, our_fields, owner};
 use super::{Engine, Fault, Match, Matches, Work, together};
 use crate::api::some_of;
 use crate::cluster::{ApiError, Apply, Resource, View};
@@ -230,7 +230,7 @@ impl Work<'_> {
                 Owner::Release(release) => {
                     return left(format!("{key} was taken by the Helm release {release}"));
                 }
-                _ if autoscaled(&live.metadata) => body = without_replicas(manifest),
+                _ if self.autoscaled(manifest, live).await? => body = without_replicas(manifest),
                 _ => {}
             },
         }

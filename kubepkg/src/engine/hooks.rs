@@ -5,13 +5,14 @@
 
 use serde_json::json;
 
-use super::apply::explain;
+use super::apply::{adoption_hint, explain};
 use super::health::{self, Health};
+use super::ownership::{Owner, obstacle, owner};
 use super::rollout::Rollout;
 use super::{Fault, diagnose};
-use crate::api::{annotation, keys};
+use crate::api::{annotation, keys, reason};
 use crate::cluster::{Apply, Resource, View};
-use crate::record::{Hook, Part};
+use crate::record::{Hook, Part, Record};
 
 impl Hook {
     fn deleted(&self, policy: &str) -> bool {
@@ -28,6 +29,25 @@ impl Hook {
 }
 
 impl Rollout<'_> {
+    /// Helm does not mark whose a hook is, so those that an adopted release has left get our mark.
+    pub(super) async fn adopt_hooks(&self, record: &Record) -> Result<(), Fault> {
+        let (cluster, package) = (&self.work.engine.cluster, self.work.package);
+        let discovery = cluster.discovery().await?;
+        let patch =
+            json!({"metadata": {"annotations": {keys::HOOK_RUN: format!("{package}/adopted")}}});
+        for Hook { manifest, .. } in record.parts.iter().flat_map(|part| &part.hooks) {
+            if let Some(resource) = discovery.nearest(&manifest.key, &manifest.version)
+                && let path = resource.path_of(&manifest.key)
+                && let Some(live) = cluster.get(&path, View::Metadata).await?
+                && owner(&manifest.key, &live.metadata, package, &record.releases())
+                    == Owner::Nobody
+            {
+                cluster.patch(&path, &patch, View::Metadata).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) async fn hooks(&mut self, part: &Part, event: &str) -> Result<(), Fault> {
         let hooks = Vec::from_iter(
             part.hooks
@@ -43,8 +63,10 @@ impl Rollout<'_> {
         if !self.journal.has(&step) {
             for (at, hook) in hooks.iter().enumerate() {
                 match self.run(hook, &run).await {
-                    Err(Fault::Refused(_, cause)) => {
-                        self.clean(&[hook], "hook-failed").await?;
+                    Err(Fault::Refused(reason, cause)) => {
+                        if reason != reason::CONFLICT {
+                            self.clean(&[hook], "hook-failed").await?;
+                        }
                         self.clean(&hooks[..at], "hook-succeeded").await?;
                         return Err(Fault::failed(format!("the {event} hook failed: {cause}")));
                     }
@@ -83,6 +105,19 @@ impl Rollout<'_> {
             .exact(&manifest.key, &manifest.version)
             .ok_or(Fault::Interrupted)?;
         let path = resource.path_of(&manifest.key);
+        // A removal has no dry run before it, and the name may have been taken since the last one.
+        if !self.adopt
+            && let Some(old) = cluster.get(&path, View::Metadata).await?
+        {
+            let (key, package) = (&manifest.key, self.work.package);
+            let owner = owner(key, &old.metadata, package, &self.releases);
+            if let Some(whose) = obstacle(key, &owner, &old.metadata) {
+                return Err(Fault::Refused(
+                    reason::CONFLICT,
+                    format!("{key} {whose}; {}", adoption_hint(package)),
+                ));
+            }
+        }
         while (hook.runs() || hook.deleted("before-hook-creation"))
             && let Some(old) = cluster.get(&path, View::Metadata).await?
             && annotation(&old.metadata, keys::HOOK_RUN) != Some(run)

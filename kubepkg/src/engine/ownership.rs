@@ -73,19 +73,14 @@ pub fn is_shared(
     }
 }
 
-/// Why taking an object needs `adopt`, if it does. Helm marks neither its hooks nor what it
-/// creates from `crds/`, so a hook may replace a hook, and a CRD is judged by its field managers.
-pub fn obstacle(
-    key: &Key,
-    owner: &Owner<'_>,
-    metadata: &ObjectMeta,
-    for_hook: bool,
-) -> Option<String> {
+/// Why taking an object needs `adopt`, if it does. Helm does not mark what it creates from
+/// `crds/`, so a CRD is judged by its field managers.
+pub fn obstacle(key: &Key, owner: &Owner<'_>, metadata: &ObjectMeta) -> Option<String> {
     match owner {
         Owner::Us | Owner::Package(_) => None,
         Owner::Release(release) => Some(format!("belongs to the Helm release {release}")),
         Owner::Nobody if annotation(metadata, HOOK).is_some() => {
-            (!for_hook).then(|| "is a hook of a Helm release".to_owned())
+            Some("is a hook of a Helm release".to_owned())
         }
         Owner::Nobody if key.is_crd() => entries(metadata)
             .any(|entry| entry.manager.as_deref() == Some("helm"))
@@ -111,15 +106,20 @@ pub fn our_fields(metadata: &ObjectMeta) -> u64 {
     fields.map_or(0, |fields| fingerprint(fields.0.to_string().as_bytes()))
 }
 
-/// Whether a controller, and not a person, has set the replicas through the scale subresource.
-pub fn autoscaled(metadata: &ObjectMeta) -> bool {
-    entries(metadata).any(|entry| {
-        let by_hand = entry
-            .manager
-            .as_deref()
-            .is_some_and(|manager| manager.starts_with("kubectl"));
-        entry.subresource.as_deref() == Some("scale") && !by_hand
-    })
+/// Whether the replicas are still among the fields that we manage.
+pub fn replicas_are_ours(metadata: &ObjectMeta) -> bool {
+    let ours = entries(metadata).filter(|entry| is_ours(entry));
+    ours.filter_map(|entry| entry.fields_v1.as_ref())
+        .any(|fields| fields.0.pointer("/f:spec/f:replicas").is_some())
+}
+
+/// Whether the replicas were set through the scale subresource by a program that calls itself a
+/// scaler, as those do that work without a HorizontalPodAutoscaler.
+pub fn set_by_scaler(metadata: &ObjectMeta) -> bool {
+    let scaling = entries(metadata).filter(|entry| entry.subresource.as_deref() == Some("scale"));
+    scaling
+        .filter_map(|entry| entry.manager.as_deref())
+        .any(|manager| manager.contains("scaler"))
 }
 
 /// A patch that makes Helm's fields ours, so that a field which a later version drops is removed

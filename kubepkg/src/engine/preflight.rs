@@ -88,12 +88,8 @@ impl Work<'_> {
             .iter()
             .chain(&record.preludes)
             .flat_map(|part| &part.hooks);
-        let passing = together(
-            preludes
-                .map(|manifest| (manifest, false))
-                .chain(hooks.map(|hook| (&hook.manifest, true)))
-                .map(|(manifest, hook)| survey.check_passing(manifest, hook)),
-        );
+        let passing = preludes.chain(hooks.map(|hook| &hook.manifest));
+        let passing = together(passing.map(|manifest| survey.check_passing(manifest)));
         refuse(passing.all().await)?;
 
         // One object tells that a namespace is missing as well as five hundred would.
@@ -229,7 +225,7 @@ impl Survey<'_> {
             let awaited = redefined || self.discovery.is_stale(&key.group);
             let other = self.discovery.nearest(key, "");
             if awaited || !foreseeable && other.is_none() {
-                return self.check_passing(manifest, false).await;
+                return self.check_passing(manifest).await;
             }
             return Ok(Verdict::Refused(
                 reason::INVALID_CONFIGURATION,
@@ -240,7 +236,7 @@ impl Survey<'_> {
         if key.is_crd()
             && let Some(live) = cluster.get(&path, View::Whole).await?
         {
-            let objection = self.objection(key, &live, false);
+            let objection = self.objection(key, &live);
             if manifest.origin == Origin::FrozenDefinition || objection.is_some() {
                 return Ok(objection.unwrap_or(Verdict::Fine));
             }
@@ -256,7 +252,7 @@ impl Survey<'_> {
         if !created
             && !key.is_crd()
             && let Some(live) = cluster.get(&path, View::Metadata).await?
-            && let Some(objection) = self.objection(key, &live, false)
+            && let Some(objection) = self.objection(key, &live)
         {
             return Ok(objection);
         }
@@ -276,7 +272,7 @@ impl Survey<'_> {
     }
 
     /// For an object that a dry run cannot judge, only whose it is.
-    async fn check_passing(&self, manifest: &Manifest, hook: bool) -> Result<Verdict, ApiError> {
+    async fn check_passing(&self, manifest: &Manifest) -> Result<Verdict, ApiError> {
         let Some(resource) = self.discovery.nearest(&manifest.key, &manifest.version) else {
             return Ok(Verdict::Fine);
         };
@@ -291,21 +287,20 @@ impl Survey<'_> {
             outcome => outcome?,
         };
         Ok(live
-            .and_then(|live| self.objection(&manifest.key, &live, hook))
+            .and_then(|live| self.objection(&manifest.key, &live))
             .unwrap_or(Verdict::Fine))
     }
 
-    fn objection(&self, key: &Key, live: &Live, hook: bool) -> Option<Verdict> {
+    fn objection(&self, key: &Key, live: &Live) -> Option<Verdict> {
         let owner = owner(key, &live.metadata, self.work.package, &self.releases);
         match owner {
             Owner::Us => return None,
             Owner::Package(other) if (self.still_wants)(other, &key.name) => {
                 return Some(belongs_to(key, other));
             }
-            _ if hook => {}
             _ => self.found.lock().unwrap().extend([key.clone()]),
         }
-        let whose = obstacle(key, &owner, &live.metadata, hook).filter(|_| !self.adopt)?;
+        let whose = obstacle(key, &owner, &live.metadata).filter(|_| !self.adopt)?;
         Some(Verdict::Refused(
             reason::CONFLICT,
             format!("{key} {whose}; {}", adoption_hint(self.work.package)),

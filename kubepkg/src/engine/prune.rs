@@ -67,7 +67,7 @@ impl<'a> Work<'a> {
             .partition(|entry| entry.key.is_namespace());
         let (last, first): (Vec<_>, Vec<_>) =
             rest.into_iter().partition(|entry| is_hook(&entry.key));
-        let mut rollout = self.start(pace, journal, matches, false);
+        let mut rollout = self.start(pace, journal, matches, false, releases.clone());
         for part in &hooked {
             rollout.hooks(part, "pre-delete").await?;
         }

@@ -1,6 +1,6 @@
 //! Applying a record: components one by one, each in stages, each until it is ready.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::json;
 use tokio::time::Instant;
@@ -14,7 +14,7 @@ use crate::api::keys;
 use crate::cluster::{ApiError, Discovery, Resource, View, absent_is_none};
 use crate::helm_record;
 use crate::object::{Key, Stage};
-use crate::record::{Manifest, Occasion, Origin, Part, Record};
+use crate::record::{Manifest, Occasion, Origin, Part, Record, Release};
 
 /// How long the API servers may go on using a CRD's old schema.
 const SCHEMA_DELAY: std::time::Duration = std::time::Duration::from_secs(30);
@@ -26,6 +26,8 @@ pub struct Rollout<'a> {
     pub journal: Journal<'a>,
     pub matches: &'a mut Matches,
     pub adopt: bool,
+    /// The releases that the package's objects may be marked with.
+    pub releases: BTreeSet<Release>,
     /// The kinds whose CRD has just been applied, and when the last one was.
     redefined: (HashSet<(String, String)>, Instant),
 }
@@ -37,6 +39,7 @@ impl<'a> Work<'a> {
         journal: Journal<'a>,
         matches: &'a mut Matches,
         adopt: bool,
+        releases: BTreeSet<Release>,
     ) -> Rollout<'a> {
         let redefined = (HashSet::new(), Instant::now());
         Rollout {
@@ -45,6 +48,7 @@ impl<'a> Work<'a> {
             journal,
             matches,
             adopt,
+            releases,
             redefined,
         }
     }
@@ -59,7 +63,10 @@ impl<'a> Work<'a> {
     ) -> Result<(), Fault> {
         self.label_namespaces(self.labelled_namespaces(record))
             .await?;
-        let mut rollout = self.start(pace, journal, matches, record.adopt);
+        let mut rollout = self.start(pace, journal, matches, record.adopt, record.releases());
+        if record.adopt {
+            rollout.adopt_hooks(record).await?;
+        }
         if !record.preludes.is_empty() && !rollout.journal.has(Journal::PRELUDES) {
             rollout.preludes(record).await?;
         }

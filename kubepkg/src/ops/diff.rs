@@ -185,7 +185,7 @@ impl Manager {
             match other.filter(|other| other != package && purchase.after.package(other).is_some())
             {
                 Some(other) => Some(format!("it belongs to the package {other}")),
-                None => obstacle(&manifest.key, owner, &live.metadata, false)
+                None => obstacle(&manifest.key, owner, &live.metadata)
                     .filter(|_| !adopt)
                     .map(|whose| format!("it {whose}; {}", adoption_hint(package))),
             },

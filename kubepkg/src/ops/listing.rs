@@ -5,7 +5,8 @@ use serde_json::json;
 
 use super::{Goal, Manager, not_installed};
 use crate::Error;
-use crate::api::{Package, PackageSpec, Phase, keys, reason};
+use crate::api::{Package, PackageSpec, Phase, Revision, keys, reason};
+use crate::record::Record;
 
 /// One Package.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -111,11 +112,31 @@ impl Manager {
             .collect())
     }
 
+    /// The `NOTES.txt` of the charts in these packages' revisions, each with its package's name.
+    pub async fn notes(&self, rows: &[&Row]) -> Result<Vec<(String, String)>, Error> {
+        let mut notes = Vec::new();
+        let noted: Vec<Revision> = self.store.list(keys::HAS_NOTES).await?;
+        for Row { name, revision, .. } in rows {
+            let of_row =
+                |one: &&Revision| one.spec.package == *name && one.spec.revision == *revision;
+            if let Some(revision) = noted.iter().find(of_row)
+                && let Some(record) = Record::of(&self.store.cluster, revision).await?
+            {
+                let parts = record
+                    .parts
+                    .into_iter()
+                    .filter(|part| !part.notes.is_empty());
+                notes.extend(parts.map(|part| (name.clone(), part.notes)));
+            }
+        }
+        Ok(notes)
+    }
+
     /// A package's revisions, oldest first.
     pub async fn history(&self, name: &str) -> Result<Vec<HistoryRow>, Error> {
         let (package, revisions) = tokio::join!(self.package(name), self.store.revisions(name));
         let listed = package?.status.history;
-        let row = |revision: crate::api::Revision| {
+        let row = |revision: Revision| {
             // The controller reports a revision's end before it marks the older ones.
             let entry = listed.iter().find(|entry| {
                 entry.revision == revision.spec.revision && entry.phase == Phase::Superseded

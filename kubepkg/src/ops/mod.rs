@@ -80,10 +80,7 @@ impl Manager {
             None => served_group(&discovery),
         };
         Ok(Self {
-            store: Store {
-                cluster,
-                group: group.ok_or(Error::NoPackageManager)?,
-            },
+            store: Store::new(cluster, group.ok_or(Error::NoPackageManager)?),
         })
     }
 
@@ -120,7 +117,7 @@ impl Manager {
         })
         .await?;
         Ok(Self {
-            store: Store { cluster, group },
+            store: Store::new(cluster, group),
         })
     }
 

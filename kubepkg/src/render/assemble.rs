@@ -80,7 +80,7 @@ pub fn assemble(
         let mut release = json!({"name": part.release.name, "namespace": part.release.namespace, "apply_method": "ssa"});
         (release["chart"], release["config"]) = (chart.for_helm_record(), values);
         (release["manifest"], release["hooks"]) = (manifest.into(), helm_hooks.into());
-        part.helm_payload = helm_record::payload(&release);
+        part.helm_payload = helm_record::payload(&release, &part.notes);
     }
     Ok(part)
 }

@@ -11,6 +11,8 @@ use super::documents::{self, Document};
 use super::values::merge;
 use crate::object::text;
 
+pub const NOTES: &str = "templates/NOTES.txt";
+
 pub struct Chart {
     pub files: Files,
     /// Chart.yaml.
@@ -85,6 +87,11 @@ impl Chart {
         self.files.get("values.schema.json").map(Vec::as_slice)
     }
 
+    /// Its `NOTES.txt`, not rendered.
+    pub fn notes(&self) -> String {
+        String::from_utf8_lossy(self.files.get(NOTES).map_or(&[], Vec::as_slice)).into_owned()
+    }
+
     fn read<'a>(
         &self,
         files: impl IntoIterator<Item = (&'a str, &'a [u8])>,
@@ -119,7 +126,8 @@ impl Chart {
 
     /// All its documents, if reading them takes no template engine.
     pub fn plain(&self) -> Option<Result<Vec<Document>, String>> {
-        if self.schema().is_some() || self.under("charts/").next().is_some() {
+        let templated_notes = self.notes().contains("{{");
+        if self.schema().is_some() || self.under("charts/").next().is_some() || templated_notes {
             return None;
         }
         let documents = match archive::wrapped_manifests(&self.files) {

@@ -18,7 +18,7 @@ pub struct Document {
     /// The chart's file that it comes from, the chart's name first.
     pub source: String,
     pub text: String,
-    /// More than one if it is a `List`.
+    /// More than one if it is a `List`, and none if it is all comments, which Helm records too.
     pub objects: Vec<Value>,
 }
 
@@ -38,8 +38,9 @@ impl Document {
     }
 }
 
-/// Splits text at its `---` lines. Helm's `# Source:` comments override `source`.
+/// Splits text at its `---` lines. With no `source`, Helm's `# Source:` comments give it.
 pub fn split(source: &str, text: &str) -> Result<Vec<Document>, String> {
+    let nameless = source.is_empty();
     let mut pieces = vec![(source, 0, String::new())];
     for (number, line) in text.split_inclusive('\n').enumerate() {
         let (source, first_line, piece) = pieces.last_mut().expect("there is always one");
@@ -49,7 +50,10 @@ pub fn split(source: &str, text: &str) -> Result<Vec<Document>, String> {
         {
             let source = *source;
             pieces.push((source, number + 1, String::new()));
-        } else if let Some(named) = line.strip_prefix("# Source: ").filter(|_| piece.is_empty()) {
+        } else if let Some(named) = line
+            .strip_prefix("# Source: ")
+            .filter(|_| nameless && piece.is_empty())
+        {
             (*source, *first_line) = (named.trim(), 0);
         } else {
             piece.push_str(line);
@@ -65,7 +69,7 @@ pub fn split(source: &str, text: &str) -> Result<Vec<Document>, String> {
         parsed
             .into_iter()
             .for_each(|object| flatten(object, &mut objects));
-        if !objects.is_empty() {
+        if !text.trim().is_empty() {
             documents.push(Document {
                 source: source.to_owned(),
                 text,
@@ -214,7 +218,7 @@ mod tests {
                 .iter()
                 .map(|document| (document.is_definition(), document.objects.len())),
         );
-        assert_eq!(found, [(true, 1), (true, 1), (false, 2)]);
+        assert_eq!(found, [(true, 1), (true, 1), (false, 2), (false, 0)]);
         let error = split("c/x.yaml", "a: 1\n---\nb: 1\n c: 2\n").unwrap_err();
         assert!(error.starts_with("c/x.yaml: line 4"), "{error}");
     }

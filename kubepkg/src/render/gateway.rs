@@ -3,12 +3,85 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use http::{Method, Request};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use crate::cluster::{ApiError, Cluster, Discovery};
+use super::values::merge;
+use crate::cluster::{ApiError, Cluster, Discovery, Resource, absent_is_none};
 use crate::http_server::{self, Reply, reply};
+use crate::object::text;
+use crate::record::Manifest;
+
+const JSON: &str = "application/json";
+
+/// What the cluster will have by the time the chart's templates are applied.
+pub struct Outlook {
+    pub discovery: Arc<Discovery>,
+    /// Those of the package's earlier components.
+    pub objects: Vec<Manifest>,
+}
+
+impl Outlook {
+    /// The kinds of the API version at `path`, if that is one.
+    fn kinds(&self, path: &str) -> Option<Value> {
+        let version = path.strip_prefix("/api/").or(path.strip_prefix("/apis/"))?;
+        let served = self
+            .discovery
+            .resources()
+            .filter(|resource| resource.api_version() == version);
+        let describe = |resource: &Resource| json!({"name": resource.plural, "kind": resource.kind, "namespaced": resource.namespaced, "verbs": ["get", "list"]});
+        let resources = Vec::from_iter(served.map(describe));
+        (!resources.is_empty()).then(|| json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": version, "resources": resources}))
+    }
+
+    /// The object or the list at `target`, with the coming objects laid over what is there.
+    async fn read(&self, cluster: &Cluster, target: &str, path: &str) -> Result<Bytes, ApiError> {
+        let (mut named, mut listed) = (None, Vec::new());
+        for manifest in &self.objects {
+            let key = &manifest.key;
+            let Some(resource) = self.discovery.exact(key, &manifest.version) else {
+                continue;
+            };
+            let collection = resource.collection(&key.namespace);
+            if path == format!("{collection}/{}", key.name) {
+                named = Some(manifest.value());
+            } else if path == collection || path == resource.collection("") {
+                listed.push(manifest.value());
+            }
+        }
+        let live = cluster.read(target, JSON).await;
+        let mut answer = match (&named, listed.first()) {
+            (None, None) => return live,
+            (Some(_), _) => json!({}),
+            (None, Some(item)) => {
+                json!({"apiVersion": item["apiVersion"], "kind": format!("{}List", text(&item["kind"]))})
+            }
+        };
+        let live =
+            absent_is_none(live)?.and_then(|body| serde_json::from_slice::<Value>(&body).ok());
+        for layer in live.iter().chain(&named).filter(|layer| layer.is_object()) {
+            merge(&mut answer, layer);
+        }
+        if named.is_none() {
+            let mut items = crate::object::list(&answer["items"]).to_vec();
+            for object in listed {
+                let same = |item: &&mut Value| {
+                    ["name", "namespace"]
+                        .iter()
+                        .all(|field| item["metadata"][field] == object["metadata"][field])
+                };
+                match items.iter_mut().find(same) {
+                    Some(item) => merge(item, &object),
+                    None => items.push(object),
+                }
+            }
+            answer["items"] = items.into();
+        }
+        Ok(answer.to_string().into())
+    }
+}
 
 pub struct Gateway {
     listener: TcpListener,
@@ -38,15 +111,10 @@ impl Gateway {
         .to_string())
     }
 
-    /// `discovery` is what the cluster will serve by the time the chart's templates are applied.
-    pub async fn serve(
-        self,
-        cluster: Cluster,
-        discovery: Arc<Discovery>,
-    ) -> std::convert::Infallible {
-        let secret = self.secret;
+    pub async fn serve(self, cluster: Cluster, outlook: Outlook) -> std::convert::Infallible {
+        let (secret, outlook) = (self.secret, Arc::new(outlook));
         http_server::serve(self.listener, move |request| {
-            answer(request, secret.clone(), cluster.clone(), discovery.clone())
+            answer(request, secret.clone(), cluster.clone(), outlook.clone())
         })
         .await
     }
@@ -56,9 +124,8 @@ async fn answer(
     request: Request<()>,
     secret: String,
     cluster: Cluster,
-    discovery: Arc<Discovery>,
+    outlook: Arc<Outlook>,
 ) -> Reply {
-    const JSON: &str = "application/json";
     let target = request
         .uri()
         .path_and_query()
@@ -73,9 +140,10 @@ async fn answer(
         root @ ("/api" | "/apis") => reply(
             200,
             Discovery::MEDIA_TYPE,
-            discovery.document(root == "/api").to_string(),
+            outlook.discovery.document(root == "/api").to_string(),
         ),
-        _ => match cluster.read(target, JSON).await {
+        path if let Some(kinds) = outlook.kinds(path) => reply(200, JSON, kinds.to_string()),
+        path => match outlook.read(&cluster, target, path).await {
             Ok(body) => reply(200, JSON, body),
             Err(ApiError::Refused(status)) => {
                 let mut body = json!(status);

@@ -1,23 +1,30 @@
 //! Helm as a renderer of templates, and nothing more.
 
+use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::process::Output;
-use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use tokio::process::Command;
 use tokio::sync::OnceCell;
 
-use super::chart::Chart;
-use super::gateway::Gateway;
+use super::chart::{Chart, NOTES};
+use super::documents::{self, Document};
+use super::gateway::{Gateway, Outlook};
 use super::values::exact_integers;
-use crate::cluster::{Cluster, Discovery};
+use crate::cluster::Cluster;
 use crate::record::{Occasion, Part};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 /// Helm renders the deepest template first, so this one can set what `helm template` has no flag for.
 const FIRST_TEMPLATE: &str = "templates/z/z/z/z/z/z/z/z/z/z/z/z/z/z/z/z/release.yaml";
+/// `helm template` drops the notes, so this template, the last to be rendered, repeats them.
+const NOTES_TEMPLATE: &str = "templates/!notes.yaml";
+/// Helm writes its output into this folder. Were it to print it, it would first parse every object
+/// again and look up its kind, which doubles its time and fails on a kind that is yet to come.
+const OUTPUT: &str = "rendered";
 
 /// Helm 4: the one that was named, else the one on the path, else conda-forge's. It is looked for
 /// only when a chart needs it.
@@ -62,15 +69,15 @@ impl Helm {
         })
     }
 
-    /// The chart's CRDs, objects and hooks as one text.
+    /// The chart's CRDs, objects and hooks, and its notes.
     pub async fn render(
         &self,
         chart: &Chart,
         part: &Part,
         values: &Value,
         cluster: &Cluster,
-        discovery: Arc<Discovery>,
-    ) -> Result<String, String> {
+        outlook: Outlook,
+    ) -> Result<(Vec<Document>, String), String> {
         let program = self.found.get_or_try_init(|| self.find()).await?;
         let integers = exact_integers(values)?;
         let run = async {
@@ -85,14 +92,14 @@ impl Helm {
             let gateway = Gateway::open().await?;
             lay_out(folder.path(), chart, part, values, &gateway.kubeconfig()?)?;
             let mut command = template(program, folder.path(), part, &integers);
-            tokio::select! {
-                output = leniently(&mut command) => output,
-                never = gateway.serve(cluster.clone(), discovery) => match never {},
-            }
+            let output = tokio::select! {
+                output = command.output() => output?,
+                never = gateway.serve(cluster.clone(), outlook) => match never {},
+            };
+            std::io::Result::Ok(crate::compute(move || collect(folder.path(), &output)).await)
         };
         match tokio::time::timeout(TIME_LIMIT, run).await {
-            Ok(Ok(Ok(rendered))) => Ok(rendered),
-            Ok(Ok(Err(complaint))) => Err(complaint),
+            Ok(Ok(outcome)) => outcome,
             Ok(Err(cause)) => Err(format!("Helm cannot be run: {cause}")),
             Err(_) => Err("Helm did not finish rendering in ten minutes".to_owned()),
         }
@@ -131,6 +138,12 @@ fn lay_out(
         &format!("chart/{FIRST_TEMPLATE}"),
         facts.concat().as_bytes(),
     )?;
+    if chart.files.contains_key(NOTES) {
+        write(
+            &format!("chart/{NOTES_TEMPLATE}"),
+            br#"notes: {{ include (print .Template.BasePath "/NOTES.txt") . | replace "<no value>" "" | b64enc | quote }}"#,
+        )?;
+    }
     write(
         "values.yaml",
         userfiles::yaml::value_to_string(values).as_bytes(),
@@ -159,6 +172,7 @@ fn template(program: &Path, folder: &Path, part: &Part, integers: &[String]) -> 
         "--disable-openapi-validation",
     ]);
     command.args(["--qps=1000", "--burst-limit=1000", "--values=values.yaml"]);
+    command.arg(format!("--output-dir={OUTPUT}"));
     command.arg(format!("--namespace={}", part.release.namespace));
     command.args(
         integers
@@ -169,20 +183,10 @@ fn template(program: &Path, folder: &Path, part: &Part, integers: &[String]) -> 
     command
 }
 
-/// Helm fails on a kind that is not served, although it has rendered everything by then, and
-/// prints it all when debugging. Whether that kind will come is for the engine to judge.
-async fn leniently(command: &mut Command) -> std::io::Result<Result<String, String>> {
-    const UNKNOWN_KIND: &str = "unable to build kubernetes objects from release manifest";
-    let Output {
-        status,
-        mut stdout,
-        stderr,
-    } = command.output().await?;
-    let complaint = String::from_utf8_lossy(&stderr);
-    if complaint.contains(UNKNOWN_KIND) {
-        stdout = command.env("HELM_DEBUG", "true").output().await?.stdout;
-    }
-    if !status.success() && (stdout.is_empty() || !complaint.contains(UNKNOWN_KIND)) {
+/// The documents in Helm's order, and the notes. Helm names a file each time it adds a piece to it.
+fn collect(folder: &Path, output: &Output) -> Result<(Vec<Document>, String), String> {
+    if !output.status.success() {
+        let complaint = String::from_utf8_lossy(&output.stderr);
         let complaint = complaint
             .split_once("Error: ")
             .map_or(&*complaint, |(_, error)| error);
@@ -190,11 +194,60 @@ async fn leniently(command: &mut Command) -> std::io::Result<Result<String, Stri
             .lines()
             .map(str::trim)
             .filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
-        return Ok(Err(format!(
+        return Err(format!(
             "Helm cannot render it: {}",
             Vec::from_iter(lines).join(" ")
-        )));
+        ));
     }
-    Ok(String::from_utf8(stdout)
-        .map_err(|_| "Helm rendered something that is not UTF-8".to_owned()))
+    let (log, wrote) = (
+        String::from_utf8_lossy(&output.stdout),
+        format!("wrote {OUTPUT}/"),
+    );
+    let mut files = HashMap::<&str, VecDeque<String>>::new();
+    let (mut rendered, mut notes) = (Vec::new(), Vec::new());
+    for source in log.lines().filter_map(|line| line.strip_prefix(&wrote)) {
+        if !files.contains_key(source) {
+            let text =
+                std::fs::read_to_string(folder.join(OUTPUT).join(source)).map_err(|cause| {
+                    format!("what Helm rendered of {source} cannot be read: {cause}")
+                })?;
+            let heading = format!("---\n# Source: {source}\n");
+            files.insert(
+                source,
+                text.split(&heading).skip(1).map(str::to_owned).collect(),
+            );
+        }
+        let piece = files.get_mut(source).and_then(VecDeque::pop_front);
+        let documents = documents::split(source, &piece.ok_or_else(|| unexpected(source))?)?;
+        match documents
+            .first()
+            .and_then(|document| document.objects.first())
+        {
+            Some(object) if source.ends_with(NOTES_TEMPLATE) => {
+                notes = BASE64_STANDARD
+                    .decode(crate::object::text(&object["notes"]))
+                    .unwrap_or_default();
+            }
+            _ => rendered.extend(documents),
+        }
+    }
+    // Objects that went unread would be taken for objects that the chart has dropped.
+    match files.iter().find(|(_, pieces)| !pieces.is_empty()) {
+        Some((source, _)) => Err(unexpected(source)),
+        None if files.is_empty()
+            && folder
+                .join(OUTPUT)
+                .read_dir()
+                .is_ok_and(|mut all| all.next().is_some()) =>
+        {
+            Err(unexpected("the chart"))
+        }
+        None => Ok((rendered, String::from_utf8_lossy(&notes).into_owned())),
+    }
+}
+
+fn unexpected(source: &str) -> String {
+    format!(
+        "Helm's account of what it rendered of {source} cannot be followed; pass Helm 4.2 as --helm"
+    )
 }

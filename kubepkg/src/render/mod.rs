@@ -21,6 +21,7 @@ use serde_json::{Value, json};
 use self::assemble::{assemble, without_repeats};
 use self::chart::Chart;
 use self::documents::Document;
+use self::gateway::Outlook;
 pub use self::helm::Helm;
 pub use self::layout::{Placed, layout};
 use crate::api::{ComponentSnapshot, PackageSpec, reason};
@@ -83,7 +84,7 @@ impl Rendering<'_> {
             );
             let (part, (chart, chart_digest)) = (part?, chart.map_err(in_component)?);
             let part = self
-                .fill(part, chart, placed, &values, &mut crds)
+                .fill(part, chart, placed, &values, &record.parts, &mut crds)
                 .await
                 .map_err(in_component)?;
             if placed.is_prelude() {
@@ -220,10 +221,11 @@ impl Rendering<'_> {
     /// Renders the chart into the part, and adds the names of its CRDs to `crds`.
     async fn fill(
         &self,
-        part: Part,
+        mut part: Part,
         mut chart: Chart,
         placed: &Placed<'_>,
         own: &Value,
+        earlier: &[Part],
         crds: &mut Vec<Value>,
     ) -> Result<Part, String> {
         let mut values = values::admitted(self.platform, chart.schema());
@@ -238,8 +240,8 @@ impl Rendering<'_> {
             chart.check_kube_version(crate::object::text(&version["gitVersion"]))?;
         }
         let (plain, chart) = compute(move || (chart.plain(), chart)).await;
-        let mut documents = match plain {
-            Some(documents) => documents?,
+        let (mut documents, notes) = match plain {
+            Some(documents) => (documents?, chart.notes()),
             None => {
                 let served = self
                     .cluster
@@ -250,13 +252,19 @@ impl Rendering<'_> {
                     served,
                     &[crds.clone(), crd_names(&chart.definitions()?)].concat(),
                 );
-                let rendered = self
-                    .helm
-                    .render(&chart, &part, &values, self.cluster, coming)
-                    .await?;
-                compute(move || documents::split("", &rendered)).await?
+                let objects = earlier.iter().flat_map(|part| &part.objects);
+                let outlook = Outlook {
+                    discovery: coming,
+                    objects: objects.cloned().collect(),
+                };
+                self.helm
+                    .render(&chart, &part, &values, self.cluster, outlook)
+                    .await?
             }
         };
+        if !notes.trim().is_empty() {
+            part.notes = notes;
+        }
         if !self.source.images.is_empty() {
             let logins = pull_secret::logins(self.cluster).await?;
             pull_secret::attach(&mut documents, &part.release, &logins);

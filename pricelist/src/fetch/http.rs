@@ -127,6 +127,11 @@ impl Fetcher {
     /// Clients are made on first use, since loading the system's certificates takes a while.
     fn client(&self, url: &Url) -> Result<&Client, FetchError> {
         let direct = is_loopback(url);
+        let proxied = || {
+            let names = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
+            names.iter().any(|name| std::env::var_os(name).is_some())
+        };
+        let tls = url.scheme() != "http" || !direct && proxied();
         let build = || {
             components::use_tls();
             let base = || {
@@ -135,14 +140,14 @@ impl Fetcher {
                 if direct { builder.no_proxy() } else { builder }
             };
             let own = || self.shared.certificates.iter().cloned();
-            // The first fails on a machine with no certificates of its own.
-            let built = base()
-                .tls_certs_merge(own())
-                .build()
-                .or_else(|_| base().tls_certs_only(own()).build());
+            // The system's are of no use without TLS, and fail on a machine that has none.
+            let built = match tls.then(|| base().tls_certs_merge(own()).build()) {
+                Some(Ok(client)) => Ok(client),
+                _ => base().tls_certs_only(own()).build(),
+            };
             built.map_err(|error| network(url, &error).to_string())
         };
-        let client = self.shared.clients[usize::from(direct)].get_or_init(build);
+        let client = self.shared.clients[usize::from(direct)][usize::from(tls)].get_or_init(build);
         client
             .as_ref()
             .map_err(|problem| FetchError::invalid("TLS cannot be set up", problem))

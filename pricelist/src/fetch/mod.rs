@@ -93,7 +93,7 @@ struct Shared {
     mirror: Option<ImageRef>,
     certificates: Vec<reqwest::Certificate>,
     /// With the proxy, and without it for loopback.
-    clients: [OnceLock<Result<reqwest::Client, String>>; 2],
+    clients: [[OnceLock<Result<reqwest::Client, String>>; 2]; 2],
     sessions: Mutex<registry::Sessions>,
 }
 
