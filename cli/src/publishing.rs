@@ -116,6 +116,48 @@ impl Signing<'_> {
     }
 }
 
+/// What is to be published, in either program's flags.
+pub struct Edition {
+    /// With none, the index is only signed again.
+    pub recipes: Option<PathBuf>,
+    pub renew: bool,
+    pub skip: Vec<String>,
+    pub next_build: bool,
+    pub leave_images: bool,
+}
+
+impl Edition {
+    /// The two verbs begin the lines of progress.
+    pub async fn publish(
+        self,
+        fetcher: &Fetcher,
+        to: &Destination,
+        signer: Signer,
+        [downloading, building]: [&'static str; 2],
+    ) -> Result<Published, publish::PublishError> {
+        let options = publish::Options {
+            signer: Signer {
+                renew: self.renew,
+                ..signer
+            },
+            own: own_layer(),
+            compiler: compiler(),
+            components: components(downloading),
+            skip: self.skip,
+            next_build: self.next_build,
+            leave_images: self.leave_images,
+            progress: Some(Arc::new(move |what| {
+                crate::output::note(format!("{building} {what}"))
+            })),
+            ..publish::Options::default()
+        };
+        match &self.recipes {
+            Some(recipes) => publish::publish(fetcher, recipes, to, &options).await,
+            None => publish::renew(fetcher, to, &options.signer).await,
+        }
+    }
+}
+
 /// Reads `720h`, `1h30m` or `30d`.
 pub fn life(text: &str) -> Result<SignedDuration, String> {
     let days = text

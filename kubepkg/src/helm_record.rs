@@ -186,12 +186,7 @@ pub async fn entries(
         let objects = documents.iter().flat_map(|document| &document.objects);
         objects
             .filter_map(|object| documents::identify(object, &release.namespace, &discovery).ok())
-            .map(|(key, version)| Entry {
-                key,
-                version,
-                rank,
-                spared: false,
-            })
+            .map(|(key, version)| Entry::new(key, version, rank))
             .collect()
     }))
 }

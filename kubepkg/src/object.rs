@@ -42,6 +42,16 @@ impl Key {
         Self::new("apiextensions.k8s.io", "CustomResourceDefinition", "", name)
     }
 
+    /// Drops the namespace if the kind has turned out to have none.
+    pub fn correct_scope(&mut self, discovery: &crate::cluster::Discovery) {
+        if discovery
+            .nearest(self, "")
+            .is_some_and(|resource| !resource.namespaced)
+        {
+            self.namespace.clear();
+        }
+    }
+
     pub fn sort(&self) -> (&str, &str) {
         (&self.group, &self.kind)
     }

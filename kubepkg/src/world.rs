@@ -8,7 +8,7 @@ use pricelist::spec::Requirement;
 use pricelist::{Constraint, Digest, Version};
 use serde_json::json;
 
-use crate::api::{Package, Source, keys, reason};
+use crate::api::{Package, Revision, Source, keys, reason};
 use crate::engine::Fault;
 use crate::render::{Passed, values};
 
@@ -64,8 +64,31 @@ impl Member {
         })
     }
 
+    /// The requirements of the applied version, less the ignored ones.
+    fn running_needs(&self) -> impl Iterator<Item = &Requirement> {
+        self.package.iter().flat_map(|package| {
+            let requires = package.status.requires.iter();
+            requires.filter(|need| !package.spec.ignores(need.target()))
+        })
+    }
+
+    /// The requirements that bind others' versions. Those of a version that is being left do not,
+    /// or two packages could never move together.
+    fn binding_needs(&self) -> impl Iterator<Item = &Requirement> {
+        let stays = self
+            .package
+            .as_ref()
+            .is_some_and(|package| package.reason() == reason::ROLLED_BACK);
+        let running = self.running_needs().filter(move |_| stays);
+        running.chain(self.needs.iter().filter(move |_| !stays))
+    }
+
     fn mentions(&self, other: &Self) -> bool {
-        let needed = self.needs.iter().map(Requirement::target);
+        let needed = self
+            .needs
+            .iter()
+            .chain(self.running_needs())
+            .map(Requirement::target);
         needed
             .chain(self.conflicts().iter().map(String::as_str))
             .any(|name| other.provides(name))
@@ -159,9 +182,9 @@ impl World {
         &'a self,
         name: &'a str,
     ) -> impl Iterator<Item = (&'a str, &'a Requirement)> {
-        let needs = self
-            .wanted()
-            .flat_map(|(requirer, member)| member.needs.iter().map(move |need| (requirer, need)));
+        let needs = self.wanted().flat_map(|(requirer, member)| {
+            member.binding_needs().map(move |need| (requirer, need))
+        });
         needs.filter(move |(requirer, need)| need.package == name && *requirer != name)
     }
 
@@ -185,6 +208,26 @@ impl World {
         ))
     }
 
+    /// Why a package cannot go back to a revision: a package that it required is gone or has moved.
+    pub fn lacking_for(&self, package: &Package, revision: &Revision) -> Option<String> {
+        let (name, version) = (package.name(), &revision.spec.version);
+        let mut needs = revision
+            .requires()
+            .into_iter()
+            .filter(|need| !need.package.is_empty() && !package.spec.ignores(&need.package));
+        needs.find_map(|Requirement { package: other, version: range, optional, .. }| {
+            let state = match self.get(&other).and_then(Member::wanted) {
+                None if !optional => "is not installed".to_owned(),
+                Some(now) if !meets(&now.status.version, &range) => format!("is at {}", now.status.version),
+                _ => return None,
+            };
+            Some(format!(
+                "{name} {version} requires {}, which {state}; to move both, run `kubepkg install {name}@{version} {other}`",
+                format!("{other} {range}").trim_end()
+            ))
+        })
+    }
+
     /// The packages that would lack something if those in `leaving` were gone, each with what it asks for.
     pub fn dependents<'a>(
         &'a self,
@@ -198,8 +241,18 @@ impl World {
             self.wanted()
                 .filter(|(other, _)| *other != name && !leaving.contains(*other))
         };
-        let needs = staying()
-            .flat_map(|(requirer, them)| them.needs.iter().map(move |need| (requirer, need)));
+        let needs = staying().flat_map(|(requirer, them)| {
+            let dropped = them.running_needs().filter(|old| {
+                !them
+                    .needs
+                    .iter()
+                    .any(|need| need.target() == old.target() && !need.optional)
+            });
+            them.needs
+                .iter()
+                .chain(dropped)
+                .map(move |need| (requirer, need))
+        });
         let sole_provider = |capability: &str| {
             member.provides(capability) && !staying().any(|(_, them)| them.provides(capability))
         };
@@ -212,7 +265,12 @@ impl World {
 
     /// The values that other packages pass to this one. They must agree on those and on its variant.
     pub fn passed(&self, name: &str) -> Result<Passed, Fault> {
-        let demands = Vec::from_iter(self.demands(name));
+        let needs = self
+            .wanted()
+            .flat_map(|(requirer, member)| member.needs.iter().map(move |need| (requirer, need)));
+        let demands = Vec::from_iter(
+            needs.filter(|(requirer, need)| need.package == name && *requirer != name),
+        );
         let mut passed = Passed::new();
         for (at, (requirer, need)) in demands.iter().enumerate() {
             for (earlier, other) in &demands[..at] {
@@ -261,6 +319,10 @@ impl World {
                 package.reason() == reason::ROLLED_BACK && member.hand_written().is_none()
             }) {
                 spec.version.clone_from(&package.status.version);
+                for variant in &mut spec.variants {
+                    variant.depends_on.clear();
+                    variant.requires.clone_from(&package.status.requires);
+                }
             }
             Some(Installed {
                 name: name.to_owned(),

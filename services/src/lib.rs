@@ -23,11 +23,21 @@ pub async fn pause() -> std::io::Result<()> {
 pub async fn until_told_to_end<E: From<std::io::Error>>(
     work: impl Future<Output = Result<(), E>>,
 ) -> Result<(), E> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
+    let stop = stop_signal()?;
     tokio::select! {
         outcome = work => outcome,
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
+        () = stop => Ok(()),
     }
+}
+
+/// Ends at the first SIGTERM or SIGINT after this call.
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
 }

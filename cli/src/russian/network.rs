@@ -1,4 +1,4 @@
-//! How the commands that publish reach servers.
+//! How commands reach servers.
 
 use std::path::PathBuf;
 
@@ -8,6 +8,20 @@ use pricelist::fetch::Fetcher;
 use crate::publishing::Network;
 
 #[derive(Args)]
+pub struct TlsFlags {
+    /// Доверять и удостоверяющим центрам из этого файла PEM
+    #[arg(long = "сертификат", visible_alias = "ca-file", value_name = "ФАЙЛ")]
+    pub ca_files: Vec<PathBuf>,
+    /// Обращаться к этому реестру без TLS
+    #[arg(
+        long = "реестр-без-tls",
+        visible_alias = "plain-http-registry",
+        value_name = "ХОСТ[:ПОРТ]"
+    )]
+    pub plain_http_registries: Vec<String>,
+}
+
+#[derive(Args)]
 pub struct NetworkFlags {
     /// Брать загрузки и чужие образы только из кэша
     #[arg(long = "офлайн", visible_alias = "offline")]
@@ -15,13 +29,6 @@ pub struct NetworkFlags {
     /// Обращаться ко всем реестрам без TLS
     #[arg(long = "без-tls", visible_alias = "plain-http")]
     plain_http: bool,
-    /// Обращаться к этому реестру без TLS
-    #[arg(
-        long = "реестр-без-tls",
-        visible_alias = "plain-http-registry",
-        value_name = "УЗЕЛ:ПОРТ"
-    )]
-    plain_http_registries: Vec<String>,
     /// Пароли в формате Docker, прежде ~/.docker/config.json
     #[arg(
         long = "пароли",
@@ -29,9 +36,8 @@ pub struct NetworkFlags {
         value_name = "ФАЙЛ"
     )]
     registry_config: Option<PathBuf>,
-    /// Доверять ещё и этому удостоверяющему центру
-    #[arg(long = "сертификат", visible_alias = "ca-file", value_name = "ФАЙЛ")]
-    ca_files: Vec<PathBuf>,
+    #[command(flatten)]
+    tls: TlsFlags,
 }
 
 impl NetworkFlags {
@@ -39,9 +45,9 @@ impl NetworkFlags {
         let network = Network {
             offline: self.offline,
             plain_http: self.plain_http,
-            plain_http_registries: self.plain_http_registries,
+            plain_http_registries: self.tls.plain_http_registries,
             registry_config: self.registry_config,
-            ca_files: self.ca_files,
+            ca_files: self.tls.ca_files,
             cache_dir: None,
         };
         network.fetcher()

@@ -8,8 +8,6 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::shop::operator::stop_signal;
-
 #[derive(clap::Args)]
 pub struct Operate {
     /// Каталог обработки или каталог с их каталогами
@@ -100,6 +98,6 @@ impl Operate {
             .with(log.with_target(false))
             .with(own)
             .try_init()?;
-        Ok(operator::run(client, operators, options, stop_signal()?).await?)
+        Ok(operator::run(client, operators, options, services::stop_signal()?).await?)
     }
 }

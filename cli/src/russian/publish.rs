@@ -1,12 +1,11 @@
 //! `1sctl опубликовать`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::anyhow;
 use clap::Args;
 use jiff::SignedDuration;
-use pricelist::publish::{self, PublishError};
+use pricelist::publish::PublishError;
 
 use super::network::NetworkFlags;
 use crate::output;
@@ -106,24 +105,16 @@ impl Publish {
         }
         .or_local()?;
         let fetcher = self.network.fetcher()?;
-        let options = publish::Options {
-            signer: publish::Signer {
-                renew: self.renew,
-                ..signer
-            },
-            own: publishing::own_layer(),
-            compiler: publishing::compiler(),
-            components: publishing::components("Загружается"),
+        let edition = publishing::Edition {
+            recipes: self.recipes,
+            renew: self.renew,
             skip: self.skip,
             next_build: self.next_build,
             leave_images: self.leave_images,
-            progress: Some(Arc::new(|what| output::note(format!("Собирается {what}")))),
-            ..publish::Options::default()
         };
-        let published = match &self.recipes {
-            Some(recipes) => publish::publish(&fetcher, recipes, &to, &options).await,
-            None => publish::renew(&fetcher, &to, &options.signer).await,
-        };
+        let published = edition
+            .publish(&fetcher, &to, signer, ["Загружается", "Собирается"])
+            .await;
         let published = published.map_err(in_russian)?;
         published
             .warnings

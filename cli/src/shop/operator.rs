@@ -52,25 +52,5 @@ pub async fn run(
         .with(log)
         .with(Targets::new().with_target("kubepkg", Level::INFO))
         .try_init();
-    Ok(controller::run_until(client, options, stop_signal()?).await?)
-}
-
-#[cfg(unix)]
-pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+    Ok(controller::run_until(client, options, services::stop_signal()?).await?)
 }

@@ -132,6 +132,12 @@ kinds:
         observedRetry: *string
         observedPassedValues: *string
         lastRepair: {type: object, properties: {time: *time, message: *string}}
+        requires:
+          type: array
+          description: What the applied version requires.
+          items:
+            type: object
+            properties: {package: *string, capability: *string, version: *string, optional: *boolean, variant: *string}
 
   - names: {kind: PackageSource, plural: packagesources, singular: packagesource, shortNames: [pks]}
     description: One version of a package, selected from a repository or written by hand.

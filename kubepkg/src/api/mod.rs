@@ -59,6 +59,8 @@ pub(crate) mod keys {
     pub const RECORD: &str = "kubepkg.dev/record";
     /// A label of a revision whose record has a chart's notes.
     pub const HAS_NOTES: &str = "kubepkg.dev/has-notes";
+    /// On a revision: what its version requires, as JSON.
+    pub const REQUIRES: &str = "kubepkg.dev/requires";
     pub const CHARTS: &str = "kubepkg.dev/charts";
 }
 

@@ -219,6 +219,9 @@ pub(crate) struct PackageStatus {
     pub observed_passed_values: String,
     #[serde(skip_serializing_if = "is_default")]
     pub last_repair: Option<Repair>,
+    /// What the applied version requires, which the selected one may not.
+    #[serde(skip_serializing_if = "is_default")]
+    pub requires: Vec<pricelist::spec::Requirement>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -81,6 +81,17 @@ impl Revision {
         matches!(self.status.phase, Phase::Applied | Phase::Superseded)
     }
 
+    pub fn requires(&self) -> Vec<pricelist::spec::Requirement> {
+        let json = self.annotation(keys::REQUIRES).unwrap_or_default();
+        serde_json::from_str(json).unwrap_or_default()
+    }
+
+    pub fn set_requires(&mut self, requires: &[pricelist::spec::Requirement]) {
+        if !requires.is_empty() {
+            self.annotate(keys::REQUIRES, serde_json::json!(requires).to_string());
+        }
+    }
+
     pub fn attempt(&self) -> u32 {
         let attempt = self.annotation(keys::ATTEMPT);
         attempt.and_then(|text| text.parse().ok()).unwrap_or(1)

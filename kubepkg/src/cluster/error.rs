@@ -74,6 +74,13 @@ impl ApiError {
         }
     }
 
+    /// Whether the request itself was judged and refused, rather than met a missing or changed object.
+    pub(crate) fn is_final(&self) -> bool {
+        !self.transient()
+            && (self.says("denied the request")
+                || [400, 403, 413, 422].iter().any(|code| self.is(*code)))
+    }
+
     /// Server-side apply reports a wrong field or type as an internal error.
     pub(crate) fn malformed_object(&self) -> bool {
         self.says("failed to create typed") || self.says("failed to convert new object")

@@ -12,7 +12,7 @@ use super::Options;
 use super::telemetry::Outcomes;
 use crate::api::{Package, Repository, Source, resource_version};
 use crate::cluster::Store;
-use crate::engine::{Engine, Ledger, Sight};
+use crate::engine::Engine;
 use crate::render::Helm;
 use crate::supply::Depot;
 use crate::world::{Member, World};
@@ -64,15 +64,8 @@ impl Supplies {
 
 impl Context {
     pub fn new(store: Store, options: Options) -> Self {
-        let ledger = Arc::new(Ledger::default());
         Self {
-            engine: Engine {
-                cluster: store.cluster.clone(),
-                group: store.group.clone(),
-                namespace_labels: options.namespace_labels.clone(),
-                sight: Sight::new(store.cluster.clone(), ledger.clone()),
-                ledger,
-            },
+            engine: Engine::new(&store, options.namespace_labels.clone()),
             store,
             helm: Helm::new(options.helm.clone()),
             depot: Depot::new(BlobCache::new(&options.cache_dir).with_seeds(&options.seed_dirs)),

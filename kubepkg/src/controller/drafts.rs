@@ -5,7 +5,7 @@ use super::actor::{Actor, State};
 use super::gates::Desired;
 use super::revisions::Draft;
 use crate::api::{Package, Revision, RevisionSpec, keys, reason};
-use crate::engine::{Fault, Work};
+use crate::engine::{Fault, Journal, Work};
 use crate::record::{Occasion, Record};
 use crate::render::Rendering;
 use crate::{helm_record, supply};
@@ -72,6 +72,12 @@ impl Actor {
             platform: &platform,
             adopt: package.flag(keys::ADOPT),
             newest: state.newest_record(),
+            steps: Journal::steps(
+                state
+                    .revisions
+                    .last()
+                    .and_then(|newest| newest.annotation(keys::STEPS_DONE)),
+            ),
             running: state.good().map(|good| good.spec.version.as_str()),
         };
         let ((record, components), previous) =
@@ -103,7 +109,11 @@ impl Actor {
             components,
             ..RevisionSpec::default()
         };
-        self.check(state, package, spec, record, previous).await
+        let mut requires = rendering.variant.requirements();
+        requires.iter_mut().for_each(|need| need.components.clear());
+        let mut draft = self.check(state, package, spec, record, previous).await?;
+        draft.revision.set_requires(&requires);
+        Ok(draft)
     }
 
     /// A draft that applies again what an earlier revision stored.
@@ -161,8 +171,9 @@ impl Actor {
             restored_from: Some(number),
             ..target.spec.clone()
         };
-        let previous = self.good_record(state).await?;
+        let (requires, previous) = (target.requires(), self.good_record(state).await?);
         let mut draft = self.check(state, package, spec, record, previous).await?;
+        draft.revision.set_requires(&requires);
         for key in [keys::DESIRED_DIGEST, keys::ATTEMPT] {
             draft.revision.annotate(
                 key,

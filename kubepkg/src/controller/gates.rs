@@ -76,9 +76,10 @@ fn digest(
 
 /// Stands for what the Package's owner has asked for, whatever has been published since.
 pub fn order_digest(member: &Member, package: &Package) -> String {
-    // `remove --delete-crds` sets this, and it says nothing about what is to run.
+    // `remove` sets these, and they say nothing about what is to run.
     let mut package = package.clone();
     package.spec.crd_policy = None;
+    package.spec.ignore_dependencies.clear();
     digest(member, &package, None, None)
 }
 

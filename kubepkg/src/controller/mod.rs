@@ -5,6 +5,7 @@ mod context;
 mod decide;
 mod drafts;
 mod gates;
+mod history;
 mod leader;
 mod options;
 mod removal;

@@ -152,6 +152,7 @@ impl Actor {
             self.package().is_some_and(|now| {
                 now.metadata.generation == package.metadata.generation
                     && now.flag(keys::SKIP_HOOKS) == package.flag(keys::SKIP_HOOKS)
+                    && !now.flag(keys::ORPHAN)
             })
         };
         let pace = Pace::new(

@@ -18,9 +18,8 @@ use crate::api::{
     ComponentStatus, Package, PackageSpec, Phase, Revision, RevisionSpec, RevisionStatus, keys,
     now, reason, shorten,
 };
-use crate::cluster::Shelf;
+use crate::cluster::ApiError;
 use crate::engine::{Engine, Fault, Journal, Pace, Work};
-use crate::helm_record;
 use crate::record::Record;
 
 /// A revision that has passed its checks and is not written yet.
@@ -29,27 +28,6 @@ pub struct Draft {
     pub record: Record,
     /// The record of the last good revision.
     pub previous: Option<Record>,
-}
-
-impl State {
-    /// The phase that a revision has or is about to be given; `age` is 0 for the newest.
-    pub fn phase_of(&self, revision: &Revision, age: usize) -> Phase {
-        let finished = self
-            .revisions
-            .iter()
-            .rev()
-            .take(age)
-            .any(|later| later.status.phase != Phase::Applying);
-        match revision.status.phase {
-            Phase::Applied if finished => Phase::Superseded,
-            Phase::Applying if age > 0 => Phase::Failed,
-            phase => phase,
-        }
-    }
-
-    pub fn newest_record(&self) -> Option<(&Record, bool)> {
-        Some((self.outline.as_ref()?, self.revisions.last()?.good()))
-    }
 }
 
 impl Actor {
@@ -247,6 +225,15 @@ impl Actor {
             .during(&context, &mut turn, reason::PROGRESSING, &progress, rollout)
             .await;
         drop(turn);
+        // A quota or a policy may refuse Helm's record, which no dry run covers.
+        let outcome = outcome.map_err(|fault| match fault {
+            Fault::Api(error)
+                if error.is_final() || pace.overdue() && matches!(error, ApiError::Refused(_)) =>
+            {
+                Fault::failed(error.to_string())
+            }
+            other => other,
+        });
         let components = record.parts.iter().map(|part| ComponentStatus {
             name: part.name.clone(),
             backend_revision: part.helm_revision,
@@ -326,86 +313,5 @@ impl Actor {
         let same_request = package.retry() == began_with.retry()
             && package.annotation(keys::ROLLBACK_TO).is_none();
         current && same_object && same_request && !reselect
-    }
-
-    /// Ends an unfinished revision that is no longer wanted, when no other can take its place yet.
-    pub async fn abandon(&self, state: &mut State) -> Result<(), Fault> {
-        if let Some(newest) = state
-            .revisions
-            .last_mut()
-            .filter(|newest| newest.status.phase == Phase::Applying)
-        {
-            let message = "it was abandoned, since the Package has changed".to_owned();
-            let status = RevisionStatus {
-                phase: Phase::Failed,
-                message,
-                ..newest.status.clone()
-            };
-            *newest = self.context.store.set_status(newest, &status).await?;
-            state.tidy = false;
-        }
-        Ok(())
-    }
-
-    async fn sweep(&self, revisions: &[Revision]) -> Result<(), Fault> {
-        let kept = Vec::from_iter(
-            revisions
-                .iter()
-                .filter_map(|revision| revision.annotation(keys::RECORD)),
-        );
-        Ok(Shelf::records(&self.context.store.cluster, &self.name)
-            .keep_only(&kept)
-            .await?)
-    }
-
-    /// Gives older revisions their phases, drops the oldest, and tells Helm of a failure.
-    pub async fn tidy(&self, state: &mut State, package: &Package) -> Result<(), Fault> {
-        let store = &self.context.store;
-        let failed = state
-            .revisions
-            .last()
-            .filter(|newest| newest.status.phase == Phase::Failed && !state.tidy);
-        if let Some((failed, outline)) = failed.zip(state.outline.as_ref()) {
-            for part in &outline.parts {
-                helm_record::set_status(
-                    &store.cluster,
-                    &part.release,
-                    part.helm_revision,
-                    "failed",
-                    Some(&failed.status.message),
-                )
-                .await?;
-            }
-        }
-        state.tidy = true;
-        let count = state.revisions.len();
-        for at in 0..count {
-            let revision = &state.revisions[at];
-            let mut status = RevisionStatus {
-                phase: state.phase_of(revision, count - 1 - at),
-                ..revision.status.clone()
-            };
-            if status != revision.status {
-                if status.phase == Phase::Failed {
-                    status.message = "it was abandoned for a later revision".to_owned();
-                }
-                state.revisions[at] = store.set_status(revision, &status).await?;
-            }
-        }
-        let excess =
-            count.saturating_sub(package.spec.revision_history_limit.unwrap_or(10).max(1) as usize);
-        let good = state.good().map(|good| good.spec.revision);
-        let dropped = Vec::from_iter(
-            state
-                .revisions
-                .extract_if(..excess, |revision| Some(revision.spec.revision) != good),
-        );
-        if !dropped.is_empty() {
-            self.sweep(&state.revisions).await?;
-        }
-        for revision in &dropped {
-            store.delete(revision).await?;
-        }
-        Ok(())
     }
 }

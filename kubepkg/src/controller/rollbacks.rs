@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::actor::{Actor, State};
 use super::status::{Report, Step, Turn};
-use crate::api::{Package, Phase, Revision, keys, now, reason};
+use crate::api::{Package, Phase, keys, now, reason};
 use crate::engine::Fault;
 
 impl Actor {
@@ -64,16 +64,15 @@ impl Actor {
                 && newest.status.phase == Phase::Applying
                 && newest.spec.restored_from == number
         });
-        let version =
-            |revision: Option<&Revision>| revision.map(|revision| revision.spec.version.clone());
-        let versions = version(state.good()).zip(version(
-            state
-                .revisions
-                .iter()
-                .find(|revision| Some(revision.spec.revision) == number),
-        ));
-        let breakage =
-            versions.and_then(|(from, to)| context.world().broken_by_move(&self.name, &from, &to));
+        let wanted = state
+            .revisions
+            .iter()
+            .find(|revision| Some(revision.spec.revision) == number);
+        let breakage = state.good().zip(wanted).and_then(|(from, to)| {
+            let world = context.world();
+            let broken = world.broken_by_move(&self.name, &from.spec.version, &to.spec.version);
+            broken.or_else(|| world.lacking_for(package, to))
+        });
         let refusal = match (number, breakage) {
             _ if begun => None,
             (None, _) => Some(format!("{target:?} is not a revision's number")),

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::actor::State;
 use super::context::Context;
 use crate::api::{
-    Dependency, HistoryEntry, Package, PackageStatus, Repair, Retry, now, reason, some_of,
+    Dependency, HistoryEntry, Package, PackageStatus, Repair, Retry, Revision, now, reason, some_of,
 };
 use crate::cluster::ApiError;
 
@@ -92,6 +92,7 @@ impl Report {
             .good()
             .map(|good| (good.spec.version.clone(), good.spec.variant.clone()));
         (self.status.version, self.status.variant) = good.unwrap_or_default();
+        self.status.requires = state.good().map(Revision::requires).unwrap_or_default();
         self.status.current_revision = state
             .revisions
             .last()

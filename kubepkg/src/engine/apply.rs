@@ -26,6 +26,25 @@ impl Work<'_> {
         now.is_some() && matches.get(&manifest.key) == now.as_ref()
     }
 
+    /// Whether it is a Job that has failed, and so is made anew rather than changed.
+    pub(crate) async fn has_failed(
+        &self,
+        resource: &Resource,
+        manifest: &Manifest,
+    ) -> Result<bool, ApiError> {
+        if !manifest.runs_once() {
+            return Ok(false);
+        }
+        let live = self
+            .engine
+            .cluster
+            .get(&resource.path_of(&manifest.key), View::Whole)
+            .await?;
+        Ok(live.is_some_and(|live| {
+            matches!(health::assess(resource, &live), health::Health::Failed(_))
+        }))
+    }
+
     /// Whether the manifest's replicas have passed to an autoscaler.
     pub(super) async fn autoscaled(
         &self,
@@ -59,7 +78,7 @@ impl Work<'_> {
 
     /// Applies a manifest. A field is taken from another manager only when adopting, or when it was
     /// ours in the last good revision and drift is repaired.
-    pub(super) async fn apply(
+    pub(crate) async fn apply(
         &self,
         resource: &Resource,
         manifest: &Manifest,
@@ -151,21 +170,26 @@ pub fn without_replicas(manifest: &Manifest) -> String {
 
 /// A refusal in a sentence that names the object and the way out.
 pub fn explain(manifest: &Manifest, error: &ApiError, package: &str) -> String {
-    let key = &manifest.key;
+    let cause = match error.conflicts().as_slice() {
+        [] => cause_of_refusal(manifest, error),
+        _ => contested_fields(error, package),
+    };
+    format!("{}: {cause}", manifest.key)
+}
+
+/// The fields of a conflict, their managers, and the way out.
+pub fn contested_fields(error: &ApiError, package: &str) -> String {
     let conflicts = Vec::from_iter(error.conflicts().into_iter().map(|(field, rival)| {
         format!(
             "{field} is managed by {}",
             rival.trim_start_matches("conflict with ")
         )
     }));
-    if !conflicts.is_empty() {
-        return format!(
-            "{key}: {}; {}",
-            crate::api::some_of(&conflicts, ", "),
-            adoption_hint(package)
-        );
-    }
-    format!("{key}: {}", cause_of_refusal(manifest, error))
+    format!(
+        "{}; {}",
+        crate::api::some_of(&conflicts, ", "),
+        adoption_hint(package)
+    )
 }
 
 /// The server quotes a wrong value, which for a Secret must not reach a status.

@@ -11,8 +11,8 @@ use super::ownership::{Owner, obstacle, owner};
 use super::rollout::Rollout;
 use super::{Fault, diagnose};
 use crate::api::{annotation, keys, reason};
-use crate::cluster::{Apply, Resource, View};
-use crate::record::{Hook, Part, Record};
+use crate::cluster::{Apply, Live, Resource, View};
+use crate::record::{Hook, Licence, Part, Record};
 
 impl Hook {
     fn deleted(&self, policy: &str) -> bool {
@@ -20,6 +20,20 @@ impl Hook {
         let named = self.delete_policies.iter().any(|named| named == policy);
         let by_default = self.delete_policies.is_empty() && policy == "before-hook-creation";
         (named || by_default) && !(key.is_crd() || key.is_namespace() || key.is_volume() && !named)
+    }
+
+    /// Whether its object is still of use after its event.
+    pub fn lingers(&self) -> bool {
+        !self.runs() && !self.deleted("hook-succeeded")
+    }
+
+    /// Another try of an install repeats only those finished hooks that an upgrade would run too.
+    fn is_due(&self, event: &str) -> bool {
+        let on = |event: &str| self.events.iter().any(|named| named == event);
+        on(event)
+            && !(event.ends_with("install")
+                && self.done.contains(event)
+                && !on(&event.replace("install", "upgrade")))
     }
 
     /// Whether it is something that runs, which has to be made anew to run again.
@@ -49,11 +63,7 @@ impl Rollout<'_> {
     }
 
     pub(super) async fn hooks(&mut self, part: &Part, event: &str) -> Result<(), Fault> {
-        let hooks = Vec::from_iter(
-            part.hooks
-                .iter()
-                .filter(|hook| hook.events.iter().any(|named| named == event)),
-        );
+        let hooks = Vec::from_iter(part.hooks.iter().filter(|hook| hook.is_due(event)));
         let step = format!("{}/{event}", part.name);
         let cleaned = format!("{step}/cleaned");
         if hooks.is_empty() || self.journal.has(&cleaned) {
@@ -111,16 +121,22 @@ impl Rollout<'_> {
         {
             let (key, package) = (&manifest.key, self.work.package);
             let owner = owner(key, &old.metadata, package, &self.releases);
-            if let Some(whose) = obstacle(key, &owner, &old.metadata) {
+            if let Some(whose) = obstacle(key, &owner, &old.metadata, Licence::None) {
                 return Err(Fault::Refused(
                     reason::CONFLICT,
                     format!("{key} {whose}; {}", adoption_hint(package)),
                 ));
             }
         }
+        // Each try of a removal is the same run, and must not just read the last one's failure.
+        let spent = |old: &Live| {
+            annotation(&old.metadata, keys::HOOK_RUN) != Some(run)
+                || old.metadata.deletion_timestamp.is_some()
+                || hook.runs() && matches!(health::assess(resource, old), Health::Failed(_))
+        };
         while (hook.runs() || hook.deleted("before-hook-creation"))
-            && let Some(old) = cluster.get(&path, View::Metadata).await?
-            && annotation(&old.metadata, keys::HOOK_RUN) != Some(run)
+            && let Some(old) = cluster.get(&path, health::view(resource)).await?
+            && spent(&old)
             && (old.metadata.deletion_timestamp.is_some()
                 || cluster.delete(&path, old.metadata.uid.as_deref()).await?)
         {

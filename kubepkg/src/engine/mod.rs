@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 
-pub use apply::{adoption_hint, cause_of_refusal};
+pub use apply::{adoption_hint, cause_of_refusal, contested_fields};
 pub use drift::Inspection;
 pub use health::compile as compile_health_check;
 pub use ledger::Ledger;
@@ -34,7 +34,7 @@ pub use prune::{marked_to_stay, stays};
 pub use readiness::Examiner;
 
 use crate::api::{PackageSpec, reason};
-use crate::cluster::{ApiError, CONCURRENCY, Cluster};
+use crate::cluster::{ApiError, CONCURRENCY, Cluster, Store};
 use crate::object::Key;
 use crate::record::Record;
 
@@ -69,6 +69,19 @@ pub struct Engine {
     pub namespace_labels: BTreeMap<String, String>,
     pub ledger: Arc<Ledger>,
     pub sight: Sight,
+}
+
+impl Engine {
+    pub fn new(store: &Store, namespace_labels: BTreeMap<String, String>) -> Self {
+        let ledger = Arc::new(Ledger::default());
+        Self {
+            cluster: store.cluster.clone(),
+            group: store.group.clone(),
+            namespace_labels,
+            sight: Sight::new(store.cluster.clone(), ledger.clone()),
+            ledger,
+        }
+    }
 }
 
 /// That an object, when it had `fields` as ours, was what the body with `digest` asks for.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::api::{annotation, keys};
 use crate::cluster::MANAGER;
 use crate::object::{Key, fingerprint};
-use crate::record::{Manifest, Origin, Release};
+use crate::record::{Licence, Manifest, Origin, Release};
 use crate::render::marks::{HOOK, RELEASE_NAME, RELEASE_NAMESPACE};
 pub use crate::render::marks::{MANAGED_BY, RESOURCE_POLICY};
 
@@ -62,12 +62,12 @@ pub fn is_shared(
     owner: &Owner<'_>,
     metadata: &ObjectMeta,
     package: &str,
-    adopt: bool,
+    licence: Licence,
 ) -> bool {
     match owner {
         Owner::Us => false,
         Owner::Nobody if manifest.key.is_namespace() => {
-            !adopt && annotation(metadata, keys::CREATED_FOR) != Some(package)
+            licence != Licence::Anything && annotation(metadata, keys::CREATED_FOR) != Some(package)
         }
         _ => manifest.key.is_namespace() || manifest.origin == Origin::FrozenDefinition,
     }
@@ -75,8 +75,16 @@ pub fn is_shared(
 
 /// Why taking an object needs `adopt`, if it does. Helm does not mark what it creates from
 /// `crds/`, so a CRD is judged by its field managers.
-pub fn obstacle(key: &Key, owner: &Owner<'_>, metadata: &ObjectMeta) -> Option<String> {
+pub fn obstacle(
+    key: &Key,
+    owner: &Owner<'_>,
+    metadata: &ObjectMeta,
+    licence: Licence,
+) -> Option<String> {
+    let unmarked = key.is_crd() || annotation(metadata, HOOK).is_some();
     match owner {
+        _ if licence == Licence::Anything => None,
+        Owner::Nobody if unmarked && licence == Licence::OwnRelease => None,
         Owner::Us | Owner::Package(_) => None,
         Owner::Release(release) => Some(format!("belongs to the Helm release {release}")),
         Owner::Nobody if annotation(metadata, HOOK).is_some() => {

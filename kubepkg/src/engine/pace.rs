@@ -46,11 +46,14 @@ impl<'a> Pace<'a> {
         self.started.elapsed() >= self.timeout
     }
 
+    /// Fails if the operation is no longer wanted.
+    pub fn go_on(&self) -> Result<(), Fault> {
+        (self.wanted)().then_some(()).ok_or(Fault::Interrupted)
+    }
+
     /// Returns when a watched object changes, or after a pause that grows while `what` stays the same.
     pub async fn wait_for(&self, what: &str) -> Result<(), Fault> {
-        if !(self.wanted)() {
-            return Err(Fault::Interrupted);
-        }
+        self.go_on()?;
         if self.overdue() {
             return Err(Fault::failed(format!(
                 "gave up after {} waiting for {what}",
@@ -83,15 +86,20 @@ impl<'a> Journal<'a> {
     pub const PRELUDES: &'static str = "preludes";
 
     pub fn new(cluster: &'a Cluster, path: String, id: String, noted: Option<&str>) -> Self {
-        let done = noted
-            .and_then(|json| serde_json::from_str(json).ok())
-            .unwrap_or_default();
+        let done = Self::steps(noted);
         Self {
             cluster,
             path,
             id,
             done,
         }
+    }
+
+    /// The steps in the annotation's value.
+    pub fn steps(noted: Option<&str>) -> BTreeSet<String> {
+        noted
+            .and_then(|json| serde_json::from_str(json).ok())
+            .unwrap_or_default()
     }
 
     pub fn has(&self, step: &str) -> bool {

@@ -12,7 +12,7 @@ use super::{Fault, Matches, Work, together};
 use crate::api::{reason, some_of};
 use crate::cluster::{ApiError, Discovery, Live, Resource, View};
 use crate::object::{Key, list, text};
-use crate::record::{Manifest, Origin, Record, Release};
+use crate::record::{Licence, Manifest, Origin, Record, Release};
 
 /// Whether the package that marked a CRD as its own still wants it.
 pub type StillWants<'a> = &'a (dyn Fn(&str, &str) -> bool + Sync);
@@ -25,7 +25,7 @@ enum Verdict {
 /// What the checks of one record's objects share.
 struct Survey<'a> {
     work: Work<'a>,
-    adopt: bool,
+    licence: Licence,
     releases: BTreeSet<Release>,
     discovery: &'a Discovery,
     /// The kinds whose CRD this record changes: today's schema says nothing about their objects.
@@ -63,7 +63,7 @@ impl Work<'_> {
             .filter(changed);
         let survey = Survey {
             work: *self,
-            adopt: record.adopt,
+            licence: record.licence(),
             releases: record.releases(),
             discovery: &discovery,
             redefined: crds.map(|crd| defined_kind(&crd.value())).collect(),
@@ -144,7 +144,13 @@ impl Work<'_> {
                 .await?;
             let foreign = live.is_some_and(|live| {
                 let owner = owner(&manifest.key, &live.metadata, self.package, &releases);
-                is_shared(manifest, &owner, &live.metadata, self.package, record.adopt)
+                is_shared(
+                    manifest,
+                    &owner,
+                    &live.metadata,
+                    self.package,
+                    record.licence(),
+                )
             });
             shared.extend((reserved || foreign).then(|| manifest.key.clone()));
         }
@@ -232,6 +238,9 @@ impl Survey<'_> {
                 self.unserved(manifest, other),
             ));
         };
+        if self.work.has_failed(resource, manifest).await? {
+            return self.check_passing(manifest).await;
+        }
         let path = resource.path_of(key);
         if key.is_crd()
             && let Some(live) = cluster.get(&path, View::Whole).await?
@@ -247,7 +256,10 @@ impl Survey<'_> {
                 ));
             }
         }
-        let outcome = self.work.apply(resource, manifest, self.adopt, true).await;
+        let outcome = self
+            .work
+            .apply(resource, manifest, self.licence != Licence::None, true)
+            .await;
         let created = matches!(outcome, Ok((_, true)));
         if !created
             && !key.is_crd()
@@ -300,7 +312,7 @@ impl Survey<'_> {
             }
             _ => self.found.lock().unwrap().extend([key.clone()]),
         }
-        let whose = obstacle(key, &owner, &live.metadata).filter(|_| !self.adopt)?;
+        let whose = obstacle(key, &owner, &live.metadata, self.licence)?;
         Some(Verdict::Refused(
             reason::CONFLICT,
             format!("{key} {whose}; {}", adoption_hint(self.work.package)),

@@ -65,8 +65,9 @@ impl<'a> Work<'a> {
         let (namespaces, rest): (Vec<_>, Vec<_>) = inventory
             .into_iter()
             .partition(|entry| entry.key.is_namespace());
-        let (last, first): (Vec<_>, Vec<_>) =
-            rest.into_iter().partition(|entry| is_hook(&entry.key));
+        let (last, first): (Vec<_>, Vec<_>) = rest
+            .into_iter()
+            .partition(|entry| entry.lingers || is_hook(&entry.key));
         let mut rollout = self.start(pace, journal, matches, false, releases.clone());
         for part in &hooked {
             rollout.hooks(part, "pre-delete").await?;
@@ -76,6 +77,7 @@ impl<'a> Work<'a> {
             rollout.hooks(part, "post-delete").await?;
         }
         self.discard(last, releases, pace).await?;
+        pace.go_on()?;
         for release in releases {
             helm_record::forget(&self.engine.cluster, release).await?;
         }
@@ -103,6 +105,7 @@ impl<'a> Work<'a> {
         let mut discovery = self.engine.cluster.rediscover().await?;
         for mut pending in turns.into_values() {
             loop {
+                pace.go_on()?;
                 let outcomes = together(
                     pending
                         .iter()

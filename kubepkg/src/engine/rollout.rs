@@ -7,11 +7,12 @@ use tokio::time::Instant;
 
 use super::apply::{explain, replicas};
 use super::health::Health;
+use super::ownership::{obstacle, owner};
 use super::preflight::defined_kind;
 use super::readiness::unmet_condition;
 use super::{Examiner, Fault, Journal, Match, Matches, Pace, Work, together};
 use crate::api::keys;
-use crate::cluster::{ApiError, Discovery, Resource, View, absent_is_none};
+use crate::cluster::{ApiError, Discovery, Live, Resource, View, absent_is_none};
 use crate::helm_record;
 use crate::object::{Key, Stage};
 use crate::record::{Manifest, Occasion, Origin, Part, Record, Release};
@@ -74,8 +75,8 @@ impl<'a> Work<'a> {
             rollout.component(part, true).await?;
         }
         self.engine.ledger.enter(self.package, Some(record));
-        self.discard(record.leftovers.clone(), &record.releases(), pace)
-            .await?;
+        let prunable = record.prunable(&*self.engine.cluster.discovery().await?);
+        self.discard(prunable, &record.releases(), pace).await?;
         for release in &record.leftover_releases {
             helm_record::forget(&self.engine.cluster, release).await?;
         }
@@ -85,18 +86,30 @@ impl<'a> Work<'a> {
                 .objects()
                 .any(|manifest| manifest.key == Key::crd(name))
         }) {
-            let patch = json!({"metadata": {"annotations": {keys::OWNED_BY: self.package}}});
-            absent_is_none(
-                self.engine
-                    .cluster
-                    .patch(&Resource::crds().path("", name), &patch, View::Metadata)
-                    .await,
-            )?;
+            self.claim_crd(name, record).await?;
         }
         let current = HashSet::<&Key>::from_iter(record.objects().map(|manifest| &manifest.key));
         rollout.matches.retain(|key, _| current.contains(key));
         self.label_namespaces(self.labelled_namespaces(record))
             .await
+    }
+
+    /// Marks a listed CRD as the package's, unless it is a Helm release's.
+    async fn claim_crd(&self, name: &str, record: &Record) -> Result<(), ApiError> {
+        let (cluster, key, path) = (
+            &self.engine.cluster,
+            Key::crd(name),
+            Resource::crds().path("", name),
+        );
+        let Some(Live { metadata, .. }) = cluster.get(&path, View::Metadata).await? else {
+            return Ok(());
+        };
+        let owner = owner(&key, &metadata, self.package, &record.releases());
+        if obstacle(&key, &owner, &metadata, record.licence()).is_none() {
+            let patch = json!({"metadata": {"annotations": {keys::OWNED_BY: self.package}}});
+            absent_is_none(cluster.patch(&path, &patch, View::Metadata).await)?;
+        }
+        Ok(())
     }
 }
 
@@ -256,9 +269,7 @@ impl Rollout<'_> {
     /// Gives the fingerprint of our fields.
     async fn put(&self, resource: &Resource, manifest: &Manifest) -> Result<u64, ApiError> {
         let (engine, path) = (self.work.engine, resource.path_of(&manifest.key));
-        let seen = engine.sight.get(&manifest.key);
-        if manifest.runs_once() && seen.is_some_and(|seen| matches!(seen.health, Health::Failed(_)))
-        {
+        if self.work.has_failed(resource, manifest).await? {
             engine.cluster.delete(&path, None).await?;
         }
         if manifest.origin == Origin::FrozenDefinition

@@ -8,8 +8,11 @@ use super::{Manager, Purchase};
 use crate::api::keys;
 use crate::cluster::{ApiError, Apply, Discovery, Live, View};
 use crate::engine::compare::{FieldChange, changes};
-use crate::engine::{Owner, adoption_hint, is_shared, obstacle, owner, stays, together};
-use crate::record::{Manifest, Origin, Record};
+use crate::engine::{
+    Engine, Owner, Work, adoption_hint, contested_fields, is_shared, obstacle, owner, stays,
+    together,
+};
+use crate::record::{Licence, Manifest, Origin, Record};
 use crate::render::{Helm, Rendering};
 use crate::{Access, Error, helm_record, supply};
 
@@ -110,7 +113,8 @@ impl Manager {
             )
             .await
             .map_err(Error::Invalid)?;
-        let newest = self.store.revisions(&step.name).await?.pop();
+        let revisions = self.store.revisions(&step.name).await?;
+        let newest = revisions.last();
         let old = match &newest {
             Some(newest) => Record::of(cluster, newest).await?,
             None => None,
@@ -127,14 +131,25 @@ impl Manager {
             platform: &serde_json::Value::Null,
             adopt: package.flag(keys::ADOPT),
             newest: old.as_ref().zip(newest.map(|newest| newest.good())),
+            steps: Default::default(),
             running: None,
         };
         let (record, _) = rendering.record().await?;
         let discovery = cluster.discovery().await?;
+        let previous = match revisions.iter().rfind(|revision| revision.good()) {
+            Some(good) => Record::of(cluster, good).await?,
+            None => None,
+        };
+        let work = Work {
+            engine: &Engine::new(&self.store, Default::default()),
+            package: &step.name,
+            spec: &package.spec,
+            previous: previous.as_ref(),
+        };
         let outcomes = together(
             record
                 .objects()
-                .map(|manifest| self.effect(purchase, &step.name, manifest, &record, &discovery)),
+                .map(|manifest| self.effect(purchase, work, manifest, &record, &discovery)),
         )
         .all()
         .await;
@@ -142,7 +157,7 @@ impl Manager {
         for (manifest, outcome) in record.objects().zip(outcomes) {
             effects.extend(outcome?.map(|effect| (manifest.key.to_string(), effect)));
         }
-        for entry in &record.leftovers {
+        for entry in record.prunable(&discovery) {
             let Some(resource) = discovery.nearest(&entry.key, &entry.version) else {
                 continue;
             };
@@ -169,7 +184,7 @@ impl Manager {
         package: &str,
         (manifest, live): (&Manifest, &Live),
         owner: &Owner<'_>,
-        adopt: bool,
+        licence: Licence,
     ) -> Result<Option<String>, ApiError> {
         let other = match owner {
             Owner::Package(other) => Some((*other).to_owned()),
@@ -185,8 +200,7 @@ impl Manager {
             match other.filter(|other| other != package && purchase.after.package(other).is_some())
             {
                 Some(other) => Some(format!("it belongs to the package {other}")),
-                None => obstacle(&manifest.key, owner, &live.metadata)
-                    .filter(|_| !adopt)
+                None => obstacle(&manifest.key, owner, &live.metadata, licence)
                     .map(|whose| format!("it {whose}; {}", adoption_hint(package))),
             },
         )
@@ -195,12 +209,12 @@ impl Manager {
     async fn effect(
         &self,
         purchase: &Purchase,
-        package: &str,
+        work: Work<'_>,
         manifest: &Manifest,
         record: &Record,
         discovery: &Discovery,
     ) -> Result<Option<Effect>, ApiError> {
-        let (cluster, key) = (&self.store.cluster, &manifest.key);
+        let (cluster, key, package) = (&self.store.cluster, &manifest.key, work.package);
         let Some(resource) = discovery.exact(key, &manifest.version) else {
             return Ok(Some(Effect::Create));
         };
@@ -223,12 +237,27 @@ impl Manager {
         let before = before?;
         if let Some(live) = &before {
             let owner = owner(key, &live.metadata, package, &record.releases());
-            if is_shared(manifest, &owner, &live.metadata, package, record.adopt) {
+            if is_shared(manifest, &owner, &live.metadata, package, record.licence()) {
                 return Ok(None);
             }
-            let conflict = self.conflict(purchase, package, (manifest, live), &owner, record.adopt);
+            let conflict = self.conflict(
+                purchase,
+                package,
+                (manifest, live),
+                &owner,
+                record.licence(),
+            );
             if let Some(cause) = conflict.await? {
                 return Ok(Some(Effect::Refuse(cause)));
+            }
+            if work.has_failed(resource, manifest).await? {
+                return Ok(Some(Effect::Create));
+            }
+            if manifest.origin != Origin::FrozenDefinition
+                && let Err(error) = work.apply(resource, manifest, record.adopt, true).await
+                && !error.conflicts().is_empty()
+            {
+                return Ok(Some(Effect::Refuse(contested_fields(&error, package))));
             }
         }
         Ok(match (before, after) {

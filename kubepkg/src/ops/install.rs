@@ -196,6 +196,13 @@ impl Manager {
             .requests
             .iter()
             .find(|request| request.name == step.name);
+        // Any change would end its rollback.
+        if request.is_none()
+            && step.action == Action::Keep
+            && package.reason() == reason::ROLLED_BACK
+        {
+            return Ok(package);
+        }
         let constrained = request.is_some_and(|request| !request.constraint.is_any());
         if world
             .get(&step.name)
@@ -309,10 +316,18 @@ impl Manager {
                             && now.spec == old.spec
                             && now.metadata.uid == old.metadata.uid =>
                     {
-                        (
-                            package.metadata.resource_version,
-                            package.metadata.finalizers,
-                        ) = (now.metadata.resource_version, now.metadata.finalizers);
+                        // Only what the plan changed is laid over what has been written since.
+                        package.metadata = now.metadata;
+                        let [was, wanted] = [old, planned]
+                            .map(|one| one.metadata.annotations.clone().unwrap_or_default());
+                        let annotations = package.metadata.annotations.get_or_insert_default();
+                        annotations
+                            .retain(|key, _| wanted.contains_key(key) || !was.contains_key(key));
+                        annotations.extend(
+                            wanted
+                                .into_iter()
+                                .filter(|(key, value)| was.get(key) != Some(value)),
+                        );
                     }
                     _ => return Err(error.into()),
                 },

@@ -149,6 +149,7 @@ impl Manager {
         let revisions = self.store.revisions(name).await?;
         let inventory = Inventory::take(cluster, package, &revisions).await?;
         let policies = options.policies(&package.spec);
+        let (mut staying, mut lost_namespaces) = (Vec::new(), BTreeSet::new());
         for entry in &inventory.entries {
             let key = &entry.key;
             let holds_data = stays(key, &PackageSpec::default());
@@ -166,8 +167,9 @@ impl Manager {
                 continue;
             };
             if entry.spared || stays(key, &policies) || marked_to_stay(key, &live.metadata) {
-                kept.push(key.to_string());
+                staying.push(key);
             } else if holds_data {
+                lost_namespaces.extend(key.is_namespace().then_some(&key.name));
                 lost.push((
                     key.to_string(),
                     if key.is_crd() {
@@ -176,6 +178,13 @@ impl Manager {
                         None
                     },
                 ));
+            }
+        }
+        for key in staying {
+            if lost_namespaces.contains(&key.namespace) {
+                lost.push((key.to_string(), None));
+            } else {
+                kept.push(key.to_string());
             }
         }
         Ok((kept, lost))

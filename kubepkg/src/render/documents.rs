@@ -30,24 +30,24 @@ impl Document {
     }
 
     pub fn is_hook(&self) -> bool {
-        !self.is_definition()
-            && self
-                .objects
-                .iter()
-                .any(|object| object["metadata"]["annotations"][HOOK].is_string())
+        !self.is_definition() && self.objects.iter().any(is_hook)
     }
 }
 
+fn is_hook(object: &Value) -> bool {
+    object["metadata"]["annotations"][HOOK].is_string()
+}
+
 /// Splits text at its `---` lines. With no `source`, Helm's `# Source:` comments give it.
+/// A hook always gets a document of its own.
 pub fn split(source: &str, text: &str) -> Result<Vec<Document>, String> {
     let nameless = source.is_empty();
     let mut pieces = vec![(source, 0, String::new())];
     for (number, line) in text.split_inclusive('\n').enumerate() {
         let (source, first_line, piece) = pieces.last_mut().expect("there is always one");
-        if line
-            .strip_prefix("---")
-            .is_some_and(|rest| rest.trim().is_empty())
-        {
+        if line.strip_prefix("---").is_some_and(|rest| {
+            rest.trim().is_empty() || rest.starts_with([' ', '\t']) && rest.trim().starts_with('#')
+        }) {
             let source = *source;
             pieces.push((source, number + 1, String::new()));
         } else if let Some(named) = line
@@ -69,7 +69,13 @@ pub fn split(source: &str, text: &str) -> Result<Vec<Document>, String> {
         parsed
             .into_iter()
             .for_each(|object| flatten(object, &mut objects));
-        if !text.trim().is_empty() {
+        if objects.len() > 1 && objects.iter().any(is_hook) {
+            documents.extend(objects.into_iter().map(|object| Document {
+                source: source.to_owned(),
+                text: userfiles::yaml::value_to_string(&object),
+                objects: vec![object],
+            }));
+        } else if !text.trim().is_empty() {
             documents.push(Document {
                 source: source.to_owned(),
                 text,
@@ -133,7 +139,7 @@ pub struct Stamp<'a> {
 impl Stamp<'_> {
     pub fn manifest(&self, mut object: Value, origin: Origin) -> Result<Manifest, String> {
         let (key, version) = identify(&object, &self.release.namespace, self.discovery)?;
-        let is_hook = object["metadata"]["annotations"][HOOK].is_string();
+        let is_hook = is_hook(&object);
         let metadata = &mut object["metadata"];
         match key.namespace.as_str() {
             "" => drop(map(metadata, &key)?.remove("namespace")),
@@ -187,6 +193,7 @@ impl Stamp<'_> {
             Vec::from_iter(words.filter(|word| !word.is_empty()))
         };
         Ok(Hook {
+            done: Default::default(),
             events: words(HOOK),
             delete_policies: words(HOOK_DELETE_POLICY),
             weight: text(&annotations[HOOK_WEIGHT]).parse().unwrap_or(0),
@@ -221,6 +228,23 @@ mod tests {
         assert_eq!(found, [(true, 1), (true, 1), (false, 2), (false, 0)]);
         let error = split("c/x.yaml", "a: 1\n---\nb: 1\n c: 2\n").unwrap_err();
         assert!(error.starts_with("c/x.yaml: line 4"), "{error}");
+    }
+
+    #[test]
+    fn a_hook_takes_no_other_object_with_it() {
+        let hook = "{kind: Job, metadata: {annotations: {helm.sh/hook: pre-install}}}";
+        for text in [
+            format!("kind: A\n--- # migrate\n{hook}\n"),
+            format!("kind: A\n--- {hook}\n"),
+            format!("kind: List\nitems: [{{kind: A}}, {hook}]\n"),
+        ] {
+            let documents = split("c/templates/a.yaml", &text).unwrap();
+            assert_eq!(
+                Vec::from_iter(documents.iter().map(Document::is_hook)),
+                [false, true],
+                "{text}"
+            );
+        }
     }
 
     #[test]

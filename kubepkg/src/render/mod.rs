@@ -10,7 +10,7 @@ pub mod marks;
 pub mod pull_secret;
 pub mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use pricelist::fetch::Fetcher;
@@ -48,6 +48,8 @@ pub struct Rendering<'a> {
     pub adopt: bool,
     /// The newest revision's record, and whether that revision is applied.
     pub newest: Option<(&'a Record, bool)>,
+    /// The steps that the newest revision has finished.
+    pub steps: BTreeSet<String>,
     /// The version of the last good revision.
     pub running: Option<&'a str>,
 }
@@ -83,13 +85,19 @@ impl Rendering<'_> {
                 self.chart(placed)
             );
             let (part, (chart, chart_digest)) = (part?, chart.map_err(in_component)?);
-            let part = self
+            let mut part = self
                 .fill(part, chart, placed, &values, &record.parts, &mut crds)
                 .await
                 .map_err(in_component)?;
             if placed.is_prelude() {
                 record.preludes.push(part);
                 continue;
+            }
+            let before = self
+                .newest
+                .and_then(|(newest, _)| newest.part_of(&part.release));
+            if let Some(before) = before.filter(|_| part.occasion == Occasion::Install) {
+                part.continue_install(before, &self.steps);
             }
             record.parts.push(part);
             snapshots.push(ComponentSnapshot {
@@ -154,7 +162,7 @@ impl Rendering<'_> {
                 };
                 return Err(Fault::Refused(reason::CONFLICT, message));
             }
-            record.adopt = true;
+            (record.adopt, record.reclaims) = (true, !self.adopt);
             if live.package.as_deref() != Some(self.package) {
                 record.found.releases.insert(release.clone());
             }
@@ -259,7 +267,8 @@ impl Rendering<'_> {
                 };
                 self.helm
                     .render(&chart, &part, &values, self.cluster, outlook)
-                    .await?
+                    .await
+                    .map_err(|cause| values::masked(cause, self.platform))?
             }
         };
         if !notes.trim().is_empty() {

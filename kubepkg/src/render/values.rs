@@ -46,6 +46,17 @@ pub fn admitted(platform: &Value, schema: Option<&[u8]>) -> Value {
     Value::Object(values)
 }
 
+/// A message without the strings of `secret`, which Helm's complaints may quote. The shortest
+/// are no secrets, and would take ordinary words with them.
+pub fn masked(message: String, secret: &Value) -> String {
+    match secret {
+        Value::String(text) if text.len() >= 4 => message.replace(text, "***"),
+        Value::Array(items) => items.iter().fold(message, masked),
+        Value::Object(fields) => fields.values().fold(message, masked),
+        _ => message,
+    }
+}
+
 /// `--set` assignments for the whole numbers that Helm would print in exponent form, or round, if
 /// it read them from a file.
 pub fn exact_integers(values: &Value) -> Result<Vec<String>, String> {
@@ -126,6 +137,15 @@ mod tests {
             json!({"a": 1})
         );
         assert_eq!(admitted(&platform, None), platform);
+    }
+
+    #[test]
+    fn secret_values_are_taken_out_of_a_complaint() {
+        let secret = json!({"db": {"passwords": ["hunter2"], "tls": "no"}});
+        assert_eq!(
+            masked("'hunter2' does not match".to_owned(), &secret),
+            "'***' does not match"
+        );
     }
 
     #[test]

@@ -1,7 +1,6 @@
 //! `publish` and `yank`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use clap::Args;
@@ -47,24 +46,16 @@ impl Publish {
         let to = publishing::destination(&self.to, self.base_url.as_deref())?;
         let (signer, local) = self.sign.signing().or_local()?;
         let fetcher = self.network.fetcher()?;
-        let options = publish::Options {
-            signer: publish::Signer {
-                renew: self.renew,
-                ..signer
-            },
-            own: publishing::own_layer(),
-            compiler: publishing::compiler(),
-            components: publishing::components("downloading"),
+        let edition = publishing::Edition {
+            recipes: self.recipes,
+            renew: self.renew,
             skip: self.skip,
             next_build: self.next_build,
             leave_images: self.no_images,
-            progress: Some(Arc::new(|what| output::note(format!("building {what}")))),
-            ..publish::Options::default()
         };
-        let published = match &self.recipes {
-            Some(recipes) => publish::publish(&fetcher, recipes, &to, &options).await,
-            None => publish::renew(&fetcher, &to, &options.signer).await,
-        };
+        let published = edition
+            .publish(&fetcher, &to, signer, ["downloading", "building"])
+            .await;
         let published = published.map_err(|error| match error {
             PublishError::Build(error) if error.is_unavailable() => anyhow!(
                 "{error}\nTo publish the rest, add --skip {}.",

@@ -8,6 +8,7 @@ use clap::Args;
 use kubepkg::Access;
 use kubepkg::api::{GoDuration, SecretRef};
 
+use crate::russian::network::TlsFlags;
 use crate::shop::buying::Wish;
 use crate::shop::{DEFAULT_WAIT, Manner};
 
@@ -171,16 +172,8 @@ pub struct AccessFlags {
         value_name = "ПОДРАЗДЕЛЕНИЕ/ИМЯ"
     )]
     registry_secrets: Vec<SecretRef>,
-    /// Доверять и удостоверяющим центрам из этого файла PEM
-    #[arg(long = "сертификат", visible_alias = "ca-file", value_name = "ФАЙЛ")]
-    ca_files: Vec<PathBuf>,
-    /// Обращаться к этому реестру без TLS
-    #[arg(
-        long = "реестр-без-tls",
-        visible_alias = "plain-http-registry",
-        value_name = "ХОСТ[:ПОРТ]"
-    )]
-    plain_http_registries: Vec<String>,
+    #[command(flatten)]
+    tls: TlsFlags,
     /// Обращаться ко всем реестрам без TLS
     #[arg(long = "без-tls", visible_alias = "plain-http")]
     plain_http: bool,
@@ -192,8 +185,11 @@ impl From<AccessFlags> for Access {
             mirror,
             registry_config,
             registry_secrets,
-            ca_files,
-            plain_http_registries,
+            tls:
+                TlsFlags {
+                    ca_files,
+                    plain_http_registries,
+                },
             plain_http,
         } = flags;
         Self {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use kubepkg::api::{GoDuration, SecretRef};
 
+use crate::russian::network::TlsFlags;
 use crate::shop::Shop;
 use crate::shop::listings::Subscription;
 
@@ -73,16 +74,8 @@ pub struct Add {
         value_name = "ПОДРАЗДЕЛЕНИЕ/ИМЯ"
     )]
     secret: Option<SecretRef>,
-    /// Доверять и удостоверяющим центрам из этого файла PEM
-    #[arg(long = "сертификат", visible_alias = "ca-file", value_name = "ФАЙЛ")]
-    ca_files: Vec<PathBuf>,
-    /// Обращаться к этому реестру без TLS
-    #[arg(
-        long = "реестр-без-tls",
-        visible_alias = "plain-http-registry",
-        value_name = "ХОСТ[:ПОРТ]"
-    )]
-    plain_http_registries: Vec<String>,
+    #[command(flatten)]
+    tls: TlsFlags,
 }
 
 impl Command {
@@ -99,8 +92,11 @@ impl Command {
                     priority,
                     interval,
                     secret,
-                    ca_files,
-                    plain_http_registries,
+                    tls:
+                        TlsFlags {
+                            ca_files,
+                            plain_http_registries,
+                        },
                 } = *add;
                 let name = manifest::api_name(&name);
                 shop.subscribe(Subscription {

@@ -32,8 +32,20 @@ pub struct Record {
     pub leftover_releases: BTreeSet<Release>,
     /// Whether it may take objects and fields from others.
     pub adopt: bool,
+    /// Whether that was not asked for, and is only to take back a release of its own.
+    #[serde(default)]
+    pub reclaims: bool,
     #[serde(default)]
     pub found: Found,
+}
+
+/// What a revision may take of that which is not marked as the package's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Licence {
+    None,
+    /// Hooks and CRDs, which Helm does not mark with their release.
+    OwnRelease,
+    Anything,
 }
 
 /// What was there before the package took it. It becomes the package's to delete only once a
@@ -128,6 +140,9 @@ pub struct Hook {
     pub events: Vec<String>,
     pub weight: i64,
     pub delete_policies: Vec<String>,
+    /// The events for which it has run in an earlier try of the install.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub done: BTreeSet<String>,
 }
 
 /// One item of a package's inventory.
@@ -140,34 +155,59 @@ pub struct Entry {
     /// It is let go rather than deleted; see [`Found`].
     #[serde(default)]
     pub spared: bool,
+    /// A hook that outlives its event. A chart may render it only once, as with a password, so it
+    /// goes only with the package.
+    #[serde(default)]
+    pub lingers: bool,
+}
+
+impl Entry {
+    pub fn new(key: Key, version: String, rank: usize) -> Self {
+        Self {
+            key,
+            version,
+            rank,
+            spared: false,
+            lingers: false,
+        }
+    }
 }
 
 impl Part {
-    pub fn manifests(&self) -> impl Iterator<Item = &Manifest> {
-        self.objects
-            .iter()
-            .chain(self.hooks.iter().map(|hook| &hook.manifest))
+    pub fn entries(&self, rank: usize) -> impl Iterator<Item = Entry> {
+        let entry = move |manifest: &Manifest| {
+            Entry::new(manifest.key.clone(), manifest.version.clone(), rank)
+        };
+        let hooks = self.hooks.iter().map(move |hook| Entry {
+            lingers: hook.lingers(),
+            ..entry(&hook.manifest)
+        });
+        self.objects.iter().map(entry).chain(hooks)
     }
 
-    pub fn entries(&self, rank: usize) -> impl Iterator<Item = Entry> {
-        self.manifests().map(move |manifest| Entry {
-            key: manifest.key.clone(),
-            version: manifest.version.clone(),
-            rank,
-            spared: false,
-        })
+    /// Takes on which install hooks have run to their end in `before`, a failed try of the same
+    /// install, of which `steps` were finished.
+    pub fn continue_install(&mut self, before: &Self, steps: &BTreeSet<String>) {
+        for hook in &mut self.hooks {
+            if let Some(old) = before
+                .hooks
+                .iter()
+                .find(|old| old.manifest.key == hook.manifest.key)
+            {
+                let finished = old
+                    .events
+                    .iter()
+                    .filter(|event| steps.contains(&format!("{}/{event}", before.name)));
+                hook.done = old.done.iter().chain(finished).cloned().collect();
+            }
+        }
     }
 
     /// An object whose kind was unknown at rendering was given the release's namespace.
     pub fn correct_scopes(&mut self, discovery: &Discovery) {
         let hooks = self.hooks.iter_mut().map(|hook| &mut hook.manifest);
         for Manifest { key, .. } in self.objects.iter_mut().chain(hooks) {
-            if discovery
-                .nearest(key, "")
-                .is_some_and(|resource| !resource.namespaced)
-            {
-                key.namespace.clear();
-            }
+            key.correct_scope(discovery);
         }
     }
 }
@@ -184,12 +224,10 @@ impl Record {
     /// What stays in the cluster once the revision is applied.
     pub fn holdings(&self) -> Vec<Entry> {
         let parts = self.parts.iter().enumerate();
-        let listed = self.listed_crds.iter().map(|name| Entry {
-            key: Key::crd(name),
-            version: "v1".to_owned(),
-            rank: 0,
-            spared: false,
-        });
+        let listed = self
+            .listed_crds
+            .iter()
+            .map(|name| Entry::new(Key::crd(name), "v1".to_owned(), 0));
         distinct(listed.chain(parts.flat_map(|(rank, part)| part.entries(rank))))
     }
 
@@ -206,6 +244,37 @@ impl Record {
                 .chain(preludes)
                 .chain(self.holdings()),
         )
+    }
+
+    /// The leftovers that go once it is applied. One whose scope was unknown may turn out to be an
+    /// object of its own, and a namespace may still be its home.
+    pub fn prunable(&self, discovery: &Discovery) -> Vec<Entry> {
+        let corrected = |mut entry: Entry| {
+            entry.key.correct_scope(discovery);
+            entry
+        };
+        let own = BTreeSet::from_iter(
+            self.holdings()
+                .into_iter()
+                .map(|entry| corrected(entry).key),
+        );
+        let mut homes = BTreeSet::from_iter(own.iter().map(|key| &key.namespace));
+        homes.extend(self.parts.iter().map(|part| &part.release.namespace));
+        let needed = |entry: &Entry| {
+            entry.lingers
+                || own.contains(&entry.key)
+                || entry.key.is_namespace() && homes.contains(&entry.key.name)
+        };
+        let leftovers = self.leftovers.iter().cloned().map(corrected);
+        leftovers.filter(|entry| !needed(entry)).collect()
+    }
+
+    pub fn licence(&self) -> Licence {
+        match (self.adopt, self.reclaims) {
+            (false, _) => Licence::None,
+            (true, true) => Licence::OwnRelease,
+            (true, false) => Licence::Anything,
+        }
     }
 
     /// The releases that the objects of its inventory may be marked with.
@@ -249,7 +318,12 @@ impl Record {
     pub fn succeed(&mut self, previous: &Self, previous_applied: bool) {
         if previous_applied {
             let releases = previous.parts.iter().map(|part| part.release.clone());
-            self.inherit(previous.holdings(), releases);
+            let lingering = previous
+                .leftovers
+                .iter()
+                .filter(|entry| entry.lingers)
+                .cloned();
+            self.inherit(lingering.chain(previous.holdings()).collect(), releases);
         } else {
             self.inherit(previous.inventory(), previous.releases());
         }
@@ -326,79 +400,4 @@ pub fn distinct(entries: impl IntoIterator<Item = Entry>) -> Vec<Entry> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn record(release: &str, names: &[&str]) -> Record {
-        let manifest = |name: &&str| Manifest {
-            key: Key::new("", "ConfigMap", "n", name),
-            version: "v1".to_owned(),
-            digest: 0,
-            origin: Origin::Template,
-            body: RawValue::NULL.to_owned(),
-        };
-        let part = Part {
-            release: Release {
-                namespace: "n".to_owned(),
-                name: release.to_owned(),
-            },
-            objects: names.iter().map(manifest).collect(),
-            ..Part::default()
-        };
-        Record {
-            parts: vec![part],
-            ..Record::default()
-        }
-    }
-
-    fn leftovers(record: &Record) -> Vec<&str> {
-        record
-            .leftovers
-            .iter()
-            .map(|entry| &*entry.key.name)
-            .collect()
-    }
-
-    #[test]
-    fn what_was_found_is_spared_until_a_revision_with_it_is_applied() {
-        let mut adopting = record("theirs", &["found", "new"]);
-        adopting
-            .found
-            .objects
-            .insert(Key::new("", "ConfigMap", "n", "found"));
-        adopting.found.releases = adopting.releases();
-        let after = |previous: &Record, applied| {
-            let mut next = record("ours", &[]);
-            next.succeed(previous, applied);
-            next
-        };
-        let fate = |next: Record| {
-            let spared = Vec::from_iter(next.leftovers.iter().map(|entry| entry.spared));
-            (spared, next.leftover_releases.len())
-        };
-        assert_eq!(fate(after(&adopting, false)), (vec![true, false], 0));
-        assert_eq!(fate(after(&adopting, true)), (vec![false, false], 1));
-
-        // At the next attempt they bear the package's marks already.
-        let mut again = record("theirs", &["found", "new"]);
-        again.succeed(&after(&adopting, false), true);
-        assert_eq!(fate(after(&again, false)), (vec![true, false], 0));
-    }
-
-    #[test]
-    fn leftovers_pass_through_failed_revisions_and_end_at_an_applied_one() {
-        let mut second = record("new", &["b", "c"]);
-        second.succeed(&record("old", &["a", "b"]), true);
-        assert_eq!(leftovers(&second), ["a"]);
-
-        let mut after_failure = record("new", &["d"]);
-        after_failure.succeed(&second, false);
-        assert_eq!(leftovers(&after_failure), ["a", "b", "c"]);
-        assert_eq!(after_failure.releases().len(), 2);
-
-        let mut after_success = record("new", &["d"]);
-        after_success.succeed(&second, true);
-        assert_eq!(leftovers(&after_success), ["b", "c"]);
-        assert_eq!(after_success.releases().len(), 1);
-    }
-}
+mod tests;
