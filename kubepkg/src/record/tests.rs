@@ -1,4 +1,3 @@
-
 use super::*;
 
 fn record(release: &str, names: &[&str]) -> Record {

@@ -79,6 +79,7 @@ fn in_the_sandbox_it_does_the_same_and_leaves_the_host_as_it_was() {
     let node = buys_and_restarts(&user, Runtime::Sandbox);
     assert_eq!(host(), before);
     each_component_has_only_its_own_rights(&user, &node);
+    super::packages::real_pods_tell_why_they_are_not_ready(&user);
 
     let second = user.ctl(&[
         "образ",

@@ -7,6 +7,7 @@ mod delivery;
 mod ingress;
 mod logs;
 mod operators;
+mod packages;
 mod running;
 mod standin;
 mod web;

@@ -19,7 +19,7 @@ pub use cluster::Cluster;
 pub use command::{Output, Run, User};
 pub use http::{FileServer, Reply};
 pub use large_index::large_index;
-pub use process::{Process, free_port};
+pub use process::{Process, free_port, mebibytes};
 pub use proxy::Proxy;
 pub use registry::Registry;
 pub use shop::{Product, Shop, config_map};

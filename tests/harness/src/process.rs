@@ -39,17 +39,7 @@ impl Process {
 
     /// A figure of its memory, such as `VmRSS` or the peak of that, `VmHWM`.
     pub fn mebibytes(&self, figure: &str) -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
-        let line = status
-            .lines()
-            .find(|line| line.starts_with(figure))
-            .unwrap();
-        line.split_whitespace()
-            .nth(1)
-            .unwrap()
-            .parse::<u64>()
-            .unwrap()
-            / 1024
+        mebibytes(self.id(), figure)
     }
 
     /// Its standard output and error so far.
@@ -88,6 +78,21 @@ impl Drop for Process {
             eprintln!("--- the end of the output of {}\n{tail}", self.name);
         }
     }
+}
+
+/// A figure of the memory of the process with this id.
+pub fn mebibytes(id: u32, figure: &str) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap();
+    let line = status
+        .lines()
+        .find(|line| line.starts_with(figure))
+        .unwrap();
+    line.split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse::<u64>()
+        .unwrap()
+        / 1024
 }
 
 /// A loopback port for a program that cannot choose its own. It lies below the range that the

@@ -107,7 +107,11 @@ pub fn config_map(name: &str, value: &str) -> Value {
 impl Shop {
     /// Starts everything but the controller. `program` is `kubepkg`.
     pub fn start(program: impl Into<PathBuf>, api_group: &str) -> Self {
-        let cluster = Cluster::start();
+        Self::on(Cluster::start(), program, api_group)
+    }
+
+    /// The same on a cluster of the caller's.
+    pub fn on(cluster: Cluster, program: impl Into<PathBuf>, api_group: &str) -> Self {
         let user = cluster.user();
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.worker_threads(1).enable_all().build().unwrap();

@@ -1,10 +1,11 @@
 //! Templated charts, against Helm itself.
 
-use harness::{FileServer, Product, Registry, Shop, config_map};
+use harness::{FileServer, Product, Registry, Shop, config_map, eventually};
 use serde_json::{Value, json};
 
 use super::{
-    CRDS, annotated, assert_has, config_map_path, crd, deployment, job, resource, shop, value,
+    CRDS, PACKAGES, annotated, assert_has, config_map_path, crd, deployment, doomed_job, job,
+    resource, shop, value,
 };
 
 const FACTS: &str = r#"apiVersion: v1
@@ -67,7 +68,8 @@ fn chart(version: &str) -> Product {
             "templates/_helpers.tpl",
             r#"{{ define "labels" }}{app: {{ .Chart.Name }}}{{ end }}"#,
         )
-        .file("templates/NOTES.txt", "Thank you.")
+        .file("templates/NOTES.txt", "Thank you for {{ .Release.Name }}.")
+        .file("templates/remark.yaml", "# Nothing but a comment.\n")
         .file("templates/facts.yaml", FACTS)
         .file("templates/password.yaml", PASSWORD)
         .file(
@@ -129,12 +131,7 @@ fn chart(version: &str) -> Product {
 fn a_templated_chart_comes_out_as_with_helm() {
     let shop = shop();
     let _operator = shop.operator("--plain-http");
-    let mut doomed = job("doomed");
-    (
-        doomed["spec"]["completions"],
-        doomed["spec"]["activeDeadlineSeconds"],
-    ) = (json!(1), json!(1));
-    let doomed = annotated(doomed, json!({"helm.sh/hook": "pre-delete"}));
+    let doomed = annotated(doomed_job("doomed"), json!({"helm.sh/hook": "pre-delete"}));
     shop.publish([
         chart("1.0.0"),
         chart("2.0.0"),
@@ -157,6 +154,19 @@ fn a_templated_chart_comes_out_as_with_helm() {
         ],
     );
     assert_eq!(value(&shop, "stubborn", "a"), "a");
+    // Any change is a new try, and runs the hook again.
+    let job =
+        || shop.get("/apis/batch/v1/namespaces/stubborn/jobs/doomed")["metadata"]["uid"].clone();
+    let failed = job();
+    shop.patch(
+        &format!("{PACKAGES}/stubborn"),
+        &json!({"spec": {"hold": true}}),
+    );
+    eventually("another Job", || {
+        Some(job())
+            .filter(|uid| uid.is_string() && *uid != failed)
+            .ok_or("the same")
+    });
     shop.run("remove stubborn --no-hooks -y --wait").ok();
     assert!(
         shop.names("/apis/batch/v1/namespaces/stubborn/jobs")
@@ -195,7 +205,12 @@ fn objects(shop: &Shop) -> Vec<Value> {
 }
 
 fn the_same_as_helm(shop: &Shop) {
-    shop.run("install app@1.0.0 --set echo.a=1 -y --wait").ok();
+    let installed = shop.run("install app@1.0.0 --set echo.a=1 -y --wait").ok();
+    assert_has(&installed, &["Notes of app:\nThank you for app."]);
+    assert_has(
+        &shop.helm("get notes app -n app").ok(),
+        &["Thank you for app."],
+    );
     let (ours, manifest) = (objects(shop), shop.helm("get manifest app -n app").ok());
     let written = |name| {
         shop.get(&config_map_path("app", name))["metadata"]["resourceVersion"]
@@ -228,12 +243,10 @@ fn the_same_as_helm(shop: &Shop) {
         .ok();
     assert_eq!(ours, objects(shop));
     let without_password = |text: &str| {
-        Vec::from_iter(
-            userfiles::yaml::documents(text)
-                .unwrap()
-                .into_iter()
-                .filter(|object| object["kind"] != "Secret"),
-        )
+        let lines = text
+            .lines()
+            .filter(|line| !line.starts_with("  password: "));
+        Vec::from_iter(lines.map(str::to_owned))
     };
     assert_eq!(
         without_password(&manifest),
@@ -358,6 +371,10 @@ fn adoption(shop: &Shop) {
     shop.kubectl("annotate package plain kubepkg.dev/orphan=true")
         .ok();
     shop.kubectl("delete package plain").ok();
+    let spec = json!({"components": {"main": {"namespace": "default", "releaseName": "legacy"}}});
+    shop.create(PACKAGES, &json!({"apiVersion": "kubepkg.dev/v1", "kind": "Package", "metadata": {"name": "plain"}, "spec": spec}));
+    shop.until_row("plain", &["Conflict", "Helm has a release default/legacy"]);
+    shop.run("remove plain -y --wait").ok();
     shop.helm("upgrade legacy old/files -n default --force-conflicts")
         .ok();
     assert_eq!(value(shop, "default", "goes"), "goes");

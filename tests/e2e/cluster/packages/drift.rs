@@ -55,7 +55,16 @@ fn readiness_is_live_and_drift_is_repaired_without_a_revision() {
         );
     }
     proxy.count(None);
-    operator = shop.operator("--kubeconfig proxy");
+    // Under another name it is the same field manager, or the upgrades below would conflict.
+    let renamed = shop.user.path("renamed");
+    std::fs::copy(env!("CARGO_BIN_EXE_kubepkg"), &renamed).unwrap();
+    operator = shop
+        .user
+        .command(
+            renamed,
+            &["operator", "--leader-elect=false", "--kubeconfig", "proxy"],
+        )
+        .spawn();
     shop.until(
         &config_map_path("site", "page"),
         "/data/value",
@@ -182,9 +191,13 @@ fn an_autoscaler_keeps_its_replicas(shop: &Shop) {
         .ok();
     shop.until(WEB, "/spec/replicas", json!(1));
     shop.patch(
-        &format!("{WEB}/scale?fieldManager=kube-controller-manager"),
-        &json!({"spec": {"replicas": 2}}),
+        &format!("{WEB}/scale?fieldManager=dashboard"),
+        &json!({"spec": {"replicas": 4}}),
     );
+    shop.until(WEB, "/spec/replicas", json!(1));
+    shop.kubectl("autoscale deployment web -n web --min 2 --max 5")
+        .ok();
+    shop.until(WEB, "/spec/replicas", json!(2));
     shop.run("install web@1.1.0 -y").ok();
     shop.until_row(
         "web",
@@ -202,10 +215,12 @@ fn an_autoscaler_keeps_its_replicas(shop: &Shop) {
     shop.run("install web@1.2.0 -y").ok();
     shop.until(WEB, "/spec/replicas", json!(0));
     shop.until_row("web", &["ReconciliationSucceeded 1.2.0"]);
+    shop.kubectl("delete hpa web -n web").ok();
     shop.patch(
-        &format!("{WEB}/scale?fieldManager=dashboard"),
+        &format!("{WEB}/scale?fieldManager=cluster-proportional-autoscaler"),
         &json!({"spec": {"replicas": 3}}),
     );
+    shop.until_row("web", &["Unhealthy", "of 3 replicas"]);
     shop.run("adopt web@1.2.0 -y").ok();
     shop.until(WEB, "/spec/replicas", json!(0));
 }
@@ -256,6 +271,12 @@ fn other_managers_fields(shop: &Shop) {
     shop.patch(
         &config_map_path("site", "same"),
         &json!({"data": {"theirs": "theirs"}}),
+    );
+    let plan = shop.run("plan site@4.0.0 --diff").run();
+    assert_eq!(plan.code, 1, "{plan}");
+    assert_has(
+        &plan.stdout,
+        &["! ConfigMap site/same: .data.theirs is managed by \"tester\""],
     );
     assert_has(
         &shop.run("install site@4.0.0 -y --wait").fails(),

@@ -2,15 +2,19 @@
 
 mod buying;
 mod charts;
+mod components;
 mod controller;
 mod crashes;
 mod drift;
+mod hooks;
 mod neighbours;
 mod refusals;
+mod requirements;
 mod revisions;
+mod sizes;
 mod supply;
 
-use harness::{Shop, eventually};
+use harness::{Product, Shop, Webhook, config_map, eventually};
 use serde_json::{Value, json};
 
 const PACKAGES: &str = "/apis/kubepkg.dev/v1/packages";
@@ -107,6 +111,42 @@ fn report_pods(shop: &Shop, namespace: &str, status: &Value) {
 
 fn running() -> Value {
     json!({"phase": "Running", "containerStatuses": null, "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"}]})
+}
+
+/// A version that fails, once applied, if `text` is `broken`.
+fn checked(name: &str, version: &str, text: &str) -> Product {
+    let check = json!({"apiVersion": "v1", "kind": "ConfigMap", "current": "data.value != ''", "failed": "data.value == 'broken'"});
+    Product::new(name, version)
+        .objects([config_map("state", text), config_map(text, version)])
+        .install("healthCheckExprs", json!([check]))
+}
+
+/// A Job that fails within a second.
+fn doomed_job(name: &str) -> Value {
+    let mut job = job(name);
+    (
+        job["spec"]["completions"],
+        job["spec"]["activeDeadlineSeconds"],
+    ) = (json!(1), json!(1));
+    job
+}
+
+/// A webhook on the ConfigMaps of the releases in one namespace.
+fn guard(webhook: &Webhook, namespace: &str) -> Value {
+    json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingWebhookConfiguration",
+        "metadata": {"name": "guard"},
+        "webhooks": [{
+            "name": "guard.example.org",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "clientConfig": webhook.client_config(),
+            "objectSelector": {"matchLabels": {"app.kubernetes.io/managed-by": "Helm"}},
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+            "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE", "UPDATE"]}],
+        }],
+    })
 }
 
 /// Each revision as its version and phase.

@@ -3,7 +3,7 @@
 use harness::{Product, Shop, config_map};
 use serde_json::json;
 
-use super::{annotated, assert_has, crd, value};
+use super::{CRDS, annotated, assert_has, crd, value};
 
 pub fn helms_releases_are_left_alone(shop: &Shop) {
     let moved = |version, release: &str| {
@@ -18,6 +18,20 @@ pub fn helms_releases_are_left_alone(shop: &Shop) {
         Product::new("rival", "2.0.0")
             .objects([config_map("hook", "ours")])
             .install("namespace", json!("moved")),
+        Product::new("rival", "3.0.0")
+            .objects([annotated(
+                config_map("hook", "ours"),
+                json!({"helm.sh/hook": "pre-install"}),
+            )])
+            .install("namespace", json!("moved")),
+        Product::new("sharer", "1.0.0")
+            .file("Chart.yaml", "apiVersion: v2\nname: main\nversion: 1.0.0\n")
+            .file(
+                "crds/bolt.yaml",
+                crd("Bolt", &["v1"], &["ours"]).to_string(),
+            )
+            .install("upgradeCRDs", json!("Skip"))
+            .with("crds", json!(["bolts.example.org"])),
     ]);
     shop.run("install moved@1.0.0 -y --wait").ok();
     shop.run("install moved@2.0.0 -y --wait").ok();
@@ -46,6 +60,10 @@ pub fn helms_releases_are_left_alone(shop: &Shop) {
             "ConfigMap moved/hook is a hook of a Helm release",
         ),
         (
+            "install rival@3.0.0 -y --wait",
+            "ConfigMap moved/hook is a hook of a Helm release",
+        ),
+        (
             "rollback moved --wait",
             "the release moved/r1 is someone else's",
         ),
@@ -56,7 +74,10 @@ pub fn helms_releases_are_left_alone(shop: &Shop) {
     ] {
         assert_has(&shop.run(command).fails(), &[refusal]);
     }
-    shop.run("remove moved rival -y --wait").ok();
+    shop.run("install sharer -y --wait").ok();
+    shop.run("remove moved rival sharer --delete-crds -y --wait")
+        .ok();
+    assert!(shop.get(&format!("{CRDS}/bolts.example.org")).is_object());
     assert_eq!(
         [value(shop, "moved", "r1"), value(shop, "moved", "hook")],
         ["theirs", "theirs"]

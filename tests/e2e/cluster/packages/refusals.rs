@@ -1,9 +1,12 @@
 //! What is refused before any write, and what is waited for.
 
-use harness::{Product, Shop, config_map};
+use harness::{Product, Shop, Webhook, config_map};
 use serde_json::{Value, json};
 
-use super::{CRDS, PACKAGES, assert_has, crd, deployment, history, resource, shop, value};
+use super::{
+    CRDS, PACKAGES, assert_has, crd, deployment, guard, history, report_pods, resource, running,
+    shop, value,
+};
 
 #[test]
 fn what_would_break_the_cluster_is_refused_before_any_write() {
@@ -20,6 +23,12 @@ fn what_would_break_the_cluster_is_refused_before_any_write() {
         Product::new(name, version)
             .objects([crd("Gift", &["v1"], &[name])])
             .with("crds", json!(["gifts.example.org"]))
+    };
+    let webhook = Webhook::new(harness::free_port());
+    let guarded = |version, text| {
+        Product::new("guarded", version)
+            .objects([config_map("guarded", text)])
+            .requires(json!([{"package": "guard"}]))
     };
     shop.publish([
         Product::new("web", "1.0.0").objects([config_map("page", "one"), deployment("web", 0)]),
@@ -38,8 +47,10 @@ fn what_would_break_the_cluster_is_refused_before_any_write() {
         listing("giver", "1.0.0"),
         Product::new("giver", "2.0.0").objects([config_map("rest", "rest")]),
         listing("taker", "1.0.0"),
-        Product::new("guarded", "1.0.0").objects([config_map("guarded", "forbidden")]),
-        Product::new("guarded", "2.0.0").objects([config_map("guarded", "allowed")]),
+        Product::new("guard", "1.0.0")
+            .objects([guard(&webhook, "guarded"), deployment("guard", 1)]),
+        guarded("1.0.0", "forbidden"),
+        guarded("2.0.0", "allowed"),
         Product::new("user", "1.0.0").objects([
             resource("Old", "v1", "a", json!({})),
             resource("Gone", "v1", "b", json!({})),
@@ -51,7 +62,7 @@ fn what_would_break_the_cluster_is_refused_before_any_write() {
     the_server_would_refuse(&shop);
     objects_have_one_owner(&shop);
     stored_versions(&shop);
-    webhooks(&shop);
+    a_dependencys_webhook(&shop, &webhook);
     vanished_apis(&shop);
 }
 
@@ -178,28 +189,15 @@ fn stored_versions(shop: &Shop) {
     );
 }
 
-fn webhooks(shop: &Shop) {
-    let port = harness::free_port();
-    let webhook = harness::Webhook::new(port);
-    let configuration = json!({
-        "apiVersion": "admissionregistration.k8s.io/v1",
-        "kind": "ValidatingWebhookConfiguration",
-        "metadata": {"name": "guard"},
-        "webhooks": [{
-            "name": "guard.example.org",
-            "admissionReviewVersions": ["v1"],
-            "sideEffects": "None",
-            "clientConfig": webhook.client_config(),
-            "objectSelector": {"matchLabels": {"app.kubernetes.io/managed-by": "Helm"}},
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "guarded"}},
-            "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE", "UPDATE"]}],
-        }],
-    });
-    shop.create(
-        "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
-        &configuration,
-    );
+/// The dependency is ready well before its webhook answers.
+fn a_dependencys_webhook(shop: &Shop, webhook: &Webhook) {
     shop.run("install guarded@2.0.0 -y").ok();
+    shop.until_row("guard", &["Progressing", "Deployment guard/guard"]);
+    shop.until_row(
+        "guarded",
+        &["RequirementsNotMet", "guard, which is not ready"],
+    );
+    report_pods(shop, "guard", &running());
     shop.until_row(
         "guarded",
         &[

@@ -3,15 +3,7 @@
 use harness::{Product, Shop, config_map, eventually};
 use serde_json::{Value, json};
 
-use super::{CRDS, PACKAGES, annotated, assert_has, crd, history, resource, shop, value};
-
-/// A version that fails, once applied, if `text` is `broken`.
-fn checked(name: &str, version: &str, text: &str) -> Product {
-    let check = json!({"apiVersion": "v1", "kind": "ConfigMap", "current": "data.value != ''", "failed": "data.value == 'broken'"});
-    Product::new(name, version)
-        .objects([config_map("state", text), config_map(text, version)])
-        .install("healthCheckExprs", json!([check]))
-}
+use super::{CRDS, PACKAGES, annotated, assert_has, checked, crd, history, resource, shop, value};
 
 #[test]
 fn failures_are_undone_or_retried_and_removal_keeps_data() {
@@ -37,6 +29,8 @@ fn failures_are_undone_or_retried_and_removal_keeps_data() {
         checked("clock", "1.0.1", "broken").objects([config_map("by-hand", "ours")]).with("rollback", safe),
         checked("lost", "1.0.0", "good"),
         checked("blank", "1.0.0", "good"),
+        checked("bare", "1.0.0", "good"),
+        checked("void", "1.0.0", "good"),
         Product::new("attic", "1.0.0").objects([attic.clone(), claim.clone()]).install("healthCheckExprs", bound.clone()),
         Product::new("attic", "2.0.0").objects([attic.clone()]),
         checked("till", "3.0.0", "broken"),
@@ -54,26 +48,34 @@ fn failures_are_undone_or_retried_and_removal_keeps_data() {
     a_failed_adoption_and_a_hold(&shop);
     shop.create("/api/v1/namespaces", &attic);
     only_what_was_shown_is_deleted(&shop);
-    shop.run("install lost blank -y --wait").ok();
+    shop.run("install lost blank bare void -y --wait").ok();
 
     // A foreground deletion takes the revisions before the finalizer runs.
     drop(operator);
     shop.delete(&format!("{PACKAGES}/till"));
-    shop.delete("/apis/kubepkg.dev/v1/packagerevisions?labelSelector=kubepkg.dev/package%3Dtill");
-    for name in ["lost", "blank"] {
+    for name in ["till", "bare", "void"] {
+        shop.delete(&format!(
+            "/apis/kubepkg.dev/v1/packagerevisions?labelSelector=kubepkg.dev/package%3D{name}"
+        ));
+    }
+    for name in ["lost", "blank", "bare", "void"] {
         shop.delete(&format!("{PACKAGES}/{name}"));
         shop.delete(&format!(
             "/api/v1/namespaces/kubepkg-system/secrets?labelSelector=kubepkg.dev/record-of%3D{name}"
         ));
     }
     shop.delete("/api/v1/namespaces/blank/secrets");
+    shop.delete("/api/v1/namespaces/void/secrets");
     let _operator = shop.operator("");
     shop.until(&format!("{PACKAGES}/till"), "", Value::Null);
     assert!(value(&shop, "till", "state").is_null());
 
     // Helm's manifest stands in for a lost record; with neither, the removal says so.
-    shop.until(&format!("{PACKAGES}/lost"), "", Value::Null);
-    assert!(value(&shop, "lost", "state").is_null());
+    for name in ["lost", "bare"] {
+        shop.until(&format!("{PACKAGES}/{name}"), "", Value::Null);
+        assert!(value(&shop, name, "state").is_null());
+    }
+    shop.until_row("void", &["RemovalFailed", "nothing was removed"]);
     shop.until_row(
         "blank",
         &["RemovalFailed", "blank/blank", "kubepkg.dev/orphan=true"],
@@ -147,6 +149,16 @@ fn rollbacks(shop: &Shop) {
     assert_eq!(
         shop.get(&format!("{PACKAGES}/till"))["status"]["retry"]["attempts"],
         1
+    );
+    // A policy is no new order; the history below would show another try.
+    let changed = shop.patch(
+        &format!("{PACKAGES}/till"),
+        &json!({"spec": {"crdPolicy": "Retain"}}),
+    );
+    shop.until(
+        &format!("{PACKAGES}/till"),
+        "/status/conditions/0/observedGeneration",
+        changed["metadata"]["generation"].clone(),
     );
 
     assert_has(
@@ -261,6 +273,15 @@ fn removal(shop: &Shop) {
 
     shop.run("install store -y --wait").ok();
     let asked = shop
+        .run("remove store --delete-namespaces")
+        .stdin("n\n")
+        .run();
+    let (_, lost) = asked.stdout.split_once("all that they hold").unwrap();
+    assert_has(
+        lost,
+        &["PersistentVolumeClaim store/data", "ConfigMap store/kept"],
+    );
+    let asked = shop
         .run("remove store --delete-crds --delete-claims --delete-namespaces")
         .stdin("n\n")
         .run();
@@ -314,40 +335,4 @@ fn ready_when(shop: &Shop) {
     awaited["status"] = json!({"conditions": [{"type": "Packed", "status": "True"}]});
     shop.create("/apis/example.org/v1/namespaces/slow/crates", &awaited);
     shop.until_row("slow", &["ReconciliationSucceeded"]);
-}
-
-#[test]
-fn a_package_of_twenty_megabytes_installs_upgrades_and_rolls_back() {
-    let shop = shop();
-    let _operator = shop.operator("");
-    // Random letters and digits, which hardly compress.
-    let noise = |seed: u64| {
-        let mut random = fastrand::Rng::with_seed(seed);
-        String::from_iter(std::iter::repeat_with(|| random.alphanumeric()).take(800_000))
-    };
-    let large = |version, first| {
-        let seeds = (0..25).map(|at| (at, if at == 0 { first } else { at }));
-        seeds.fold(Product::new("large", version), |product, (at, seed)| {
-            product.objects([config_map(&format!("part-{at}"), &noise(seed))])
-        })
-    };
-    shop.publish([large("1.0.0", 100), large("2.0.0", 200)]);
-    shop.subscribe();
-    for (command, seed) in [
-        ("install large@1.0.0 -y --wait", 100),
-        ("install large@2.0.0 -y --wait", 200),
-        ("rollback large --wait", 100),
-    ] {
-        shop.run(command).ok();
-        assert!(
-            value(&shop, "large", "part-0") == noise(seed)
-                && value(&shop, "large", "part-24") == noise(24),
-            "{command}"
-        );
-    }
-    assert_has(
-        &shop.row("large")["message"].to_string(),
-        &["too large for Helm's record"],
-    );
-    assert!(shop.names("/api/v1/namespaces/large/secrets").is_empty());
 }

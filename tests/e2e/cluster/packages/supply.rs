@@ -11,7 +11,7 @@ use super::{CRDS, PACKAGES, assert_has, history, report_pods, running, shop, val
 
 const IMAGE: &str =
     "app.invalid/app:1@sha256:0000000000000000000000000000000000000000000000000000000000000000";
-const REPOSITORIES: &str = "/apis/kubepkg.dev/v1/repositories";
+pub const REPOSITORIES: &str = "/apis/kubepkg.dev/v1/repositories";
 
 fn product(name: &str, version: &str) -> Product {
     Product::new(name, version).objects([config_map("version", version)])
@@ -116,7 +116,7 @@ fn file_with(folder: &Path, digest: &str) -> Option<std::path::PathBuf> {
         .find_map(|entry| found(entry.unwrap().path()))
 }
 
-fn repository(name: &str, spec: serde_json::Value) -> serde_json::Value {
+pub fn repository(name: &str, spec: serde_json::Value) -> serde_json::Value {
     json!({"apiVersion": "kubepkg.dev/v1", "kind": "Repository", "metadata": {"name": name}, "spec": spec})
 }
 
@@ -292,47 +292,4 @@ fn cloudnative_pg_installs_also_over_crds_that_kubectl_created() {
         "cloudnative-pg"
     );
     assert!(!taken["spec"].to_string().contains("an older text"));
-}
-
-#[test]
-fn an_index_of_fifty_megabytes_is_served_in_bounded_memory() {
-    let shop = shop();
-    let index = harness::large_index(3600);
-    assert!(
-        (50_000_000..64 << 20).contains(&index.len()),
-        "{}",
-        index.len()
-    );
-    shop.user.write("site/index.yaml", &index);
-    shop.create(
-        REPOSITORIES,
-        &repository(
-            "site",
-            json!({"url": format!("{}/index.yaml", shop.server.url()), "allowUnsigned": true}),
-        ),
-    );
-    let operator = shop.operator("");
-    shop.until(
-        &format!("{REPOSITORIES}/site"),
-        "/status/packages",
-        json!(3600),
-    );
-    shop.create(PACKAGES, &json!({"apiVersion": "kubepkg.dev/v1", "kind": "Package", "metadata": {"name": "p1500"}, "spec": {"version": "<1.8"}}));
-    shop.until(
-        "/apis/kubepkg.dev/v1/packagesources/p1500",
-        "/spec/version",
-        json!("1.7.0"),
-    );
-    shop.refresh();
-    let peak = operator.mebibytes("VmHWM");
-    println!("the controller's peak: {peak} MiB");
-    assert!(peak < 640, "{peak} MiB");
-
-    shop.user
-        .write("site/index.yaml", index + &"#\n".repeat(8 << 20));
-    shop.refresh();
-    assert_has(
-        &shop.run("repo list").ok(),
-        &["64 MiB", "the last verified index stays in use"],
-    );
 }

@@ -16,6 +16,7 @@ const GROUPS: &[Group] = &[
     ("many", packages::many),
     ("templated", packages::templated),
     ("cnpg", packages::cloudnative_pg),
+    ("parity", packages::parity),
     ("index", packages::index),
     ("idle", packages::idle),
     ("language", language::run),

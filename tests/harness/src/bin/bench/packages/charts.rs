@@ -10,25 +10,30 @@ use serde_json::{Value, json};
 use super::{create_namespace, report, stocked, timed};
 
 const ROUNDS: usize = 3;
-const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+pub(super) const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+/// All but the package manager's.
+pub(super) fn delete_crds(shop: &Shop) {
+    for crd in shop
+        .names(CRDS)
+        .iter()
+        .filter(|crd| !crd.ends_with("kubepkg.dev"))
+    {
+        // Helm's uninstall may have begun to delete it already.
+        let path = format!("{CRDS}/{crd}");
+        let _ = shop.request("DELETE", &path, "application/json", &Value::Null);
+    }
+    eventually("the CRDs to go", || {
+        (shop.names(CRDS).len() == 4)
+            .then_some(())
+            .ok_or("some are left")
+    });
+}
 
 /// `chart` is Helm's copy of what the package `name` installs into the namespace `name`.
 fn race(shop: &Shop, work: &str, name: &str, chart: &str) {
     let clear = || {
-        for crd in shop
-            .names(CRDS)
-            .iter()
-            .filter(|crd| !crd.ends_with("kubepkg.dev"))
-        {
-            // Helm's uninstall may have begun to delete it already.
-            let path = format!("{CRDS}/{crd}");
-            let _ = shop.request("DELETE", &path, "application/json", &Value::Null);
-        }
-        eventually("the CRDs to go", || {
-            (shop.names(CRDS).len() == 4)
-                .then_some(())
-                .ok_or("some are left")
-        });
+        delete_crds(shop);
         // The API server goes on rebuilding its OpenAPI documents for a while.
         std::thread::sleep(Duration::from_secs(2));
     };
@@ -81,7 +86,7 @@ fn with_files(product: Product, folder: &Path, prefix: &str) -> Product {
 }
 
 /// Six CRDs of 1 MB in all, and 40 other objects.
-fn generated() -> Product {
+pub(super) fn generated() -> Product {
     let yaml = userfiles::yaml::value_to_string;
     let metadata = |name: String| json!({"name": name, "labels": {"app": "{{ include `name` . }}", "tier": "{{ .Values.tier }}"}});
     let mut product = Product::new("chart", "1.0.0")

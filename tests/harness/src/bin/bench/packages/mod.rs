@@ -5,6 +5,7 @@
 
 mod charts;
 mod index;
+mod parity;
 mod plain;
 
 use std::path::Path;
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 pub use self::charts::{cloudnative_pg, templated};
 pub use self::index::index;
+pub use self::parity::parity;
 pub use self::plain::{config_maps, idle, many};
 
 const ROUNDS: usize = 5;

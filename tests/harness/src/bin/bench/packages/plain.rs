@@ -27,7 +27,9 @@ fn objects(count: usize, first: &str) -> Vec<Value> {
 
 fn apply(shop: &Shop, namespace: &str, object: &Value, query: &str) {
     let name = object["metadata"]["name"].as_str().unwrap();
-    let path = format!("/api/v1/namespaces/{namespace}/configmaps/{name}?fieldManager=bare{query}");
+    let path = format!(
+        "/api/v1/namespaces/{namespace}/configmaps/{name}?fieldManager=bare&fieldValidation=Ignore{query}"
+    );
     shop.request("PATCH", &path, "application/apply-patch+yaml", object)
         .unwrap();
 }
