@@ -47,6 +47,17 @@ impl<'a> Pin<'a> {
     }
 }
 
+/// The package URL of what [`Cache::conda`] gives for `package`, as bills of materials name it.
+pub fn conda_url(package: &str) -> Result<String, Error> {
+    let file = Pin::find(package)?.file.replace('+', "%2B");
+    let stem = file.trim_end_matches(".conda").trim_end_matches(".tar.bz2");
+    let mut parts = stem.rsplitn(3, '-');
+    let [build, version, name] = [(); 3].map(|()| parts.next().unwrap_or_default());
+    Ok(format!(
+        "pkg:conda/{name}@{version}?build={build}&channel=conda-forge&subdir=linux-64"
+    ))
+}
+
 impl Cache {
     /// The files of one conda-forge package for x86-64 Linux, without its dependencies: programs
     /// are in `bin/`. `package` is a name with a built-in pin, such as `kubernetes-helm`, or

@@ -50,6 +50,12 @@ pub struct DebianPackage {
 }
 
 impl DebianPackage {
+    /// Its package URL, as bills of materials name it.
+    pub fn url(&self) -> String {
+        let [name, version] = [&self.name, &self.version].map(|text| text.replace('+', "%2B"));
+        format!("pkg:deb/debian/{name}@{version}?distro=debian-13")
+    }
+
     fn from_file_name(file: &str) -> Option<Self> {
         let mut parts = file.strip_suffix(".deb")?.split('_');
         Some(Self {
@@ -162,6 +168,8 @@ mod tests {
             (&*package.name, &*package.version),
             ("busybox", "1:1.37.0-6+b9")
         );
+        let url = "pkg:deb/debian/busybox@1:1.37.0-6%2Bb9?distro=debian-13";
+        assert_eq!(package.url(), url);
         assert_eq!(DebianPackage::from_file_name("partial"), None);
     }
 }

@@ -10,6 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use conda::conda_url;
 pub use debian::{DebianPackage, DebianTree};
 
 /// Why a component could not be had.

@@ -15,7 +15,8 @@ fn hashes(digest: &str) -> Value {
     ))
 }
 
-fn container(text: &str) -> Value {
+/// The component that stands for an image.
+pub fn container(text: &str) -> Value {
     let Ok(
         image @ ImageRef {
             digest: Some(digest),

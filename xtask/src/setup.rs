@@ -33,6 +33,7 @@ const NEEDS: &[(Purpose, &str, &[&str])] = &[
     (Purpose::Demo, "slirp4netns", &["slirp4netns"]),
     (Purpose::Tests, "openssl", &["openssl"]),
     (Purpose::Tests, "python3", &["python3"]),
+    (Purpose::Tests, "qemu-utils", &["qemu-img"]),
     (Purpose::Tests, "git", &["git"]),
     (Purpose::Ci, "shellcheck", &["shellcheck"]),
     (Purpose::Ci, "flake8", &["flake8"]),

@@ -11,7 +11,7 @@ use pricelist::image::{Assembler, Definition, ImageRef, Layer};
 
 use crate::kernel::Kernel;
 use crate::price_list::{Copied, LeftOut, PriceList};
-use crate::{Distro, OwnFiles, disk, root};
+use crate::{DiskFormat, Distro, OwnFiles, disk, root, sbom};
 
 const BOOT_LOADER: &str = "usr/lib/systemd/boot/efi/systemd-bootx64.efi";
 const PAUSE: &str = "pause";
@@ -35,6 +35,10 @@ pub struct BakedImage {
     pub left_out: Vec<LeftOut>,
     /// Whether the price list has no address from which the node could get updates.
     pub offline_only: bool,
+    /// The size of its disk in bytes, whatever that of its file.
+    pub disk_size: u64,
+    /// The file with its bill of materials.
+    pub sbom: PathBuf,
 }
 
 impl Bake {
@@ -54,7 +58,7 @@ impl Bake {
     }
 
     /// Writes the image to `output`, whole or not at all. The same inputs give the same bytes.
-    pub async fn write(self, output: PathBuf) -> anyhow::Result<BakedImage> {
+    pub async fn write(self, output: PathBuf, format: DiskFormat) -> anyhow::Result<BakedImage> {
         ensure!(
             output.metadata().map_or(true, |there| there.is_file()),
             "{} уже существует и не является файлом; укажите в --выход имя файла",
@@ -74,9 +78,16 @@ impl Bake {
             (None, true) => anyhow::bail!("этому дистрибутиву нужен прайс-лист"),
             (_, false) => None,
         };
-        let partial = image.clone();
-        let baked =
-            tokio::task::spawn_blocking(move || self.assemble(copied, &seed, &partial)).await??;
+        let (partial, name) = (image.clone(), output.file_name().unwrap_or_default());
+        let name = name.to_string_lossy().into_owned();
+        let mut baked = tokio::task::spawn_blocking(move || {
+            let baked = self.assemble(copied, &seed, &partial)?;
+            let id = disk::Image::open(&partial)?.id;
+            format.convert(&partial, id, &name).map(|()| baked)
+        })
+        .await??;
+        let partial_sbom = std::mem::replace(&mut baked.sbom, sbom::beside(&output));
+        fs_err::rename(partial_sbom, &baked.sbom)?;
         fs_err::rename(image, &output)?;
         fs_err::File::open(folder)?.sync_all()?;
         Ok(baked)
@@ -103,7 +114,7 @@ impl Bake {
             sysctls: self.distro.sysctls(),
             images: images.values().cloned().collect(),
             pause_image: images.remove(PAUSE).context("нет образа pause")?,
-            addons,
+            addons: addons.into_iter().flat_map(|(_, all)| all).collect(),
             purchase: copied.as_ref().map(|copied| copied.purchase.clone()),
         };
 
@@ -130,17 +141,43 @@ impl Bake {
             .open(output)?;
         disk::write(file.file(), &contents).context("не записать образ")?;
         file.sync_all()?;
+        let (packages, left_out) = copied
+            .map(|copied| (copied.packages, copied.left_out))
+            .unwrap_or_default();
+        let materials = sbom::Materials {
+            distro: &baked.distro,
+            disk: disk::Image::open(output)?.id,
+            root: root::package_urls(&debian)?,
+            own: &own,
+            own_layer: self.own_layer(&own)?,
+            images: &baked.images,
+            packages: &packages,
+            blobs: pricelist::BlobCache::new(seed),
+        };
+        let sbom = sbom::beside(output);
+        userfiles::write_atomic(&sbom, format!("{:#}\n", materials.cyclonedx()?))?;
         let offline_only = baked
             .purchase
             .is_some_and(|purchase| purchase.is_offline_only());
-        let (packages, left_out) = copied
-            .map(|copied| (copied.packages, copied.left_out))
-            .unzip();
         Ok(BakedImage {
-            packages: packages.unwrap_or_default(),
-            left_out: left_out.unwrap_or_default(),
+            packages: Vec::from_iter(packages.into_iter().map(|one| (one.name, one.spec.version))),
+            left_out,
             offline_only,
+            disk_size: file.metadata()?.len(),
+            sbom,
         })
+    }
+
+    /// The digest by which images' manifests name the layer of this program.
+    fn own_layer(&self, own: &OwnFiles) -> anyhow::Result<pricelist::Digest> {
+        let cache = self.fetcher.cache().clone();
+        let assembler = Assembler::new(cache, self.components.clone(), Some(own.layer()));
+        let image = assembler.assemble(&pause(), self.distro.folder())?;
+        Ok(image
+            .blobs
+            .last()
+            .context("в образе pause нет слоёв")?
+            .digest)
     }
 
     /// Puts pause and the distro's own images into `seed`.
@@ -154,17 +191,7 @@ impl Bake {
             true => Definition::read_all(&file)?,
             false => BTreeMap::new(),
         };
-        definitions
-            .entry(PAUSE.to_owned())
-            .or_insert_with(|| Definition {
-                layers: vec![Layer {
-                    own: true,
-                    ..Layer::default()
-                }],
-                entrypoint: [layout::INTERNAL, PAUSE].map(str::to_owned).into(),
-                user: "65535:65535".to_owned(),
-                ..Definition::default()
-            });
+        definitions.entry(PAUSE.to_owned()).or_insert_with(pause);
         let cache = self.fetcher.cache();
         let assembler = Assembler::new(cache.clone(), self.components.clone(), Some(own.layer()));
         let assemble = |(name, definition): (String, Definition)| {
@@ -174,5 +201,17 @@ impl Bake {
             Ok((name, reference.pinned(image.manifest.digest)))
         };
         definitions.into_iter().map(assemble).collect()
+    }
+}
+
+fn pause() -> Definition {
+    Definition {
+        layers: vec![Layer {
+            own: true,
+            ..Layer::default()
+        }],
+        entrypoint: [layout::INTERNAL, PAUSE].map(str::to_owned).into(),
+        user: "65535:65535".to_owned(),
+        ..Definition::default()
     }
 }

@@ -182,7 +182,7 @@ impl Image {
         let file = File::open(path).with_context(|| {
             format!("не открыть образ {path_text}; соберите его командой «1sctl образ собрать»")
         })?;
-        Self::read(file).with_context(|| {
+        Self::read(crate::formats::raw(file, path)?).with_context(|| {
             format!("{path_text}: это не образ Assnetes; нужен файл от «1sctl образ собрать»")
         })
     }

@@ -1,6 +1,7 @@
 //! A distro: a folder with `profile.yaml`, `addons/` and, if it likes, `images.yaml`.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
@@ -112,15 +113,15 @@ impl Distro {
         self.profile.spec.sysctls.iter().map(text).collect()
     }
 
-    /// The objects of all addons, in the order of their files' names.
+    /// Each addon's file name and objects, in the order of the names.
     pub(crate) fn compile_addons(
         &self,
         parameters: &BTreeMap<String, String>,
-    ) -> anyhow::Result<Vec<Value>> {
+    ) -> anyhow::Result<Vec<(OsString, Vec<Value>)>> {
         let folder = self.folder.join("addons");
-        let mut objects = Vec::new();
+        let mut addons = Vec::new();
         if !folder.exists() {
-            return Ok(objects);
+            return Ok(addons);
         }
         for file in walkdir::WalkDir::new(folder)
             .min_depth(1)
@@ -136,18 +137,16 @@ impl Distro {
             match name.rsplit_once('.') {
                 _ if name.starts_with('.') => {}
                 Some((_, "bsl")) => {
-                    objects.extend(manifest::compile(
-                        &userfiles::read_text(path)?,
-                        &shown,
-                        parameters,
-                    )?);
+                    let objects =
+                        manifest::compile(&userfiles::read_text(path)?, &shown, parameters)?;
+                    addons.push((file.file_name().to_owned(), objects));
                 }
                 _ => bail!(
                     "{shown}: в addons/ кладут только файлы .bsl; уберите или переименуйте его"
                 ),
             }
         }
-        Ok(objects)
+        Ok(addons)
     }
 }
 

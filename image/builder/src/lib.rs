@@ -6,15 +6,19 @@
 mod bake;
 mod disk;
 mod distro;
+mod export;
+mod formats;
 mod kernel;
 mod own_files;
 mod price_list;
 mod root;
 mod run;
+mod sbom;
 mod tree;
 
 pub use bake::{Bake, BakedImage};
 pub use distro::Distro;
+pub use formats::DiskFormat;
 pub use own_files::OwnFiles;
 pub use price_list::{LeftOut, PriceList};
 pub use run::{Helper, Launch, LocalNode, Running, Runtime};

@@ -42,20 +42,24 @@ pub struct LeftOut {
 
 pub struct Copied {
     pub purchase: Purchase,
-    pub packages: Vec<(String, String)>,
+    pub packages: Vec<Chosen>,
     pub left_out: Vec<LeftOut>,
     /// When the index was signed. It was unexpired at the bake, and so it was then.
     pub time: Timestamp,
     key: PublicKey,
 }
 
+/// What the addons see as `Параметры`.
+pub fn parameters(address: &str, key: &PublicKey) -> BTreeMap<String, String> {
+    BTreeMap::from([
+        ("Адрес".to_owned(), address.to_owned()),
+        ("Ключ".to_owned(), key.to_pem()),
+    ])
+}
+
 impl Copied {
-    /// What the addons see as `Параметры`.
     pub fn parameters(&self) -> BTreeMap<String, String> {
-        BTreeMap::from([
-            ("Адрес".to_owned(), self.purchase.url.clone()),
-            ("Ключ".to_owned(), self.key.to_pem()),
-        ])
+        parameters(&self.purchase.url, &self.key)
     }
 }
 
@@ -102,7 +106,6 @@ impl PriceList {
             });
         };
         check_names(&self.without, &seeded.index.index)?;
-        let version = |chosen: &Chosen| (chosen.name.clone(), chosen.spec.version.clone());
         Ok(Copied {
             purchase: Purchase {
                 url: self.address(&seeded)?,
@@ -110,7 +113,7 @@ impl PriceList {
                 without: wanted.ignore,
                 images: first_images(&seeded),
             },
-            packages: seeded.packages.iter().map(version).collect(),
+            packages: seeded.packages.clone(),
             time: seeded
                 .index
                 .index

@@ -47,6 +47,15 @@ const FROM_CONDA: &[(&str, &[&str])] = &[
     ("kubernetes-helm", &["helm"]),
 ];
 
+/// Package URLs of all that [`base`] takes files from.
+pub fn package_urls(debian: &DebianTree) -> anyhow::Result<Vec<String>> {
+    let conda = FROM_CONDA
+        .iter()
+        .map(|(name, _)| components::conda_url(name));
+    let debian = debian.packages.iter().map(|package| Ok(package.url()));
+    Ok(debian.chain(conda).collect::<Result<_, _>>()?)
+}
+
 pub fn base(
     cache: &Cache,
     debian: &DebianTree,

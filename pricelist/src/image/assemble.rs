@@ -11,6 +11,8 @@ use super::{
 };
 use crate::BlobCache;
 
+/// On a layer in a manifest: the package URLs of what its files were taken from, with spaces between.
+pub const PACKAGES_ANNOTATION: &str = "dev.assnetes.packages";
 const CONFIG: &str = "application/vnd.oci.image.config.v1+json";
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -60,7 +62,11 @@ impl Assembler {
         };
         let mut layers = vec![layer::build(&self.cache, &[tmp])?];
         for layer in &definition.layers {
-            layers.push(layer::build(&self.cache, &self.files(layer, dir)?)?);
+            let mut built = layer::build(&self.cache, &self.files(layer, dir)?)?;
+            if let Some(urls) = self.package_urls(layer)? {
+                built.blob = built.blob.annotated(PACKAGES_ANNOTATION, &urls);
+            }
+            layers.push(built);
         }
         let own = self
             .own
@@ -93,6 +99,17 @@ impl Assembler {
             manifest: Descriptor::of(MANIFEST, &bytes),
             children: Vec::new(),
             blobs,
+        })
+    }
+
+    fn package_urls(&self, layer: &Layer) -> Result<Option<String>, AssembleError> {
+        Ok(if !layer.conda.is_empty() {
+            Some(components::conda_url(&layer.conda)?)
+        } else if !layer.debian.is_empty() {
+            let packages = self.components.debian(&layer.debian)?.packages;
+            Some(Vec::from_iter(packages.iter().map(|package| package.url())).join(" "))
+        } else {
+            None
         })
     }
 

@@ -6,7 +6,7 @@ mod layer;
 mod manifest;
 mod reference;
 
-pub use assemble::{AssembleError, Assembler};
+pub use assemble::{AssembleError, Assembler, PACKAGES_ANNOTATION};
 pub use definition::{Content, Definition, Layer, LayerFile, OwnLayer};
 pub use manifest::{Descriptor, Image, Manifest, Platform};
 pub(crate) use manifest::{INDEX, MANIFEST};

@@ -116,7 +116,7 @@ async fn log_in(database: &Database, command: &Command) -> anyhow::Result<()> {
     while !(database.admits(user.as_deref().unwrap_or_default(), &password)).await? {
         ensure!(user.is_none(), WRONG_LOGIN);
         while user.is_none() {
-            print!("Имя пользователя: ");
+            write!(std::io::stdout(), "Имя пользователя: ")?;
             std::io::stdout().flush()?;
             user = read_line();
             tokio::time::sleep(Duration::from_millis(200)).await;

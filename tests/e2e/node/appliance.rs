@@ -261,6 +261,9 @@ fn a_bake_is_repeatable_and_a_node_outlives_a_power_cut_and_a_rebake() {
     }
     // The rest of the disk is empty.
     user.command("cmp", &["--bytes=2G", "a.img", "b.img"]).ok();
+    let [bill, again] = ["a", "b"].map(|image| user.path(format!("{image}.img.cdx.json")));
+    let [bill, again] = [bill, again].map(|file| std::fs::read_to_string(file).unwrap());
+    assert!(bill == again && bill.contains("pkg:conda/coredns@"));
 
     let mut cut = user
         .ctl(&[

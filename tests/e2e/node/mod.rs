@@ -4,6 +4,7 @@ mod appliance;
 mod bitrix;
 mod bootstrap;
 mod delivery;
+mod distro;
 mod ingress;
 mod logs;
 mod operators;

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use builder::{Bake, Distro, PriceList};
+use builder::{Bake, DiskFormat, Distro, PriceList};
 use clap::Args;
 use pricelist::fetch::Fetcher;
 use pricelist::publish::{self, Destination};
@@ -15,6 +15,9 @@ use crate::{built_in, output};
 
 #[derive(Args)]
 pub struct BakeFlags {
+    /// Формат образа, если не по расширению файла; vmdk-stream — для импорта в vSphere
+    #[arg(long = "формат", visible_alias = "format", value_name = "ФОРМАТ")]
+    format: Option<Format>,
     /// Папка с profile.yaml и addons/ вместо встроенного дистрибутива
     #[arg(long = "дистрибутив", visible_alias = "distro", value_name = "ПАПКА")]
     distro: Option<PathBuf>,
@@ -41,6 +44,32 @@ pub struct BakeFlags {
     offline: bool,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Raw,
+    Qcow2,
+    Vhdx,
+    Vmdk,
+    VmdkStream,
+}
+
+impl BakeFlags {
+    fn format(&self) -> Option<DiskFormat> {
+        self.format.map(|format| match format {
+            Format::Raw => DiskFormat::Raw,
+            Format::Qcow2 => DiskFormat::Qcow2,
+            Format::Vhdx => DiskFormat::Vhdx,
+            Format::Vmdk => DiskFormat::Vmdk,
+            Format::VmdkStream => DiskFormat::VmdkStream,
+        })
+    }
+
+    /// The image's name when the user gives none.
+    pub fn usual_name(&self) -> PathBuf {
+        Path::new("assnetes").with_extension(self.format().unwrap_or(DiskFormat::Raw).extension())
+    }
+}
+
 /// What to do about a package whose source or images cannot be had.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unavailable {
@@ -57,6 +86,8 @@ pub async fn run(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> an
 }
 
 async fn bake(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyhow::Result<()> {
+    let format = flags.format().map_or_else(|| DiskFormat::of(image), Ok)?;
+    format.check()?;
     let own_distro = built_in::distro()?;
     let distro = Distro::open(flags.distro.as_deref().unwrap_or(own_distro.path()))?;
     let network = Network {
@@ -73,7 +104,7 @@ async fn bake(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyho
     };
     output::note("Собирается образ");
     let baked = Bake::new(distro, price_list, fetcher, components)
-        .write(image.to_owned())
+        .write(image.to_owned(), format)
         .await?;
     for left_out in &baked.left_out {
         go_without(&left_out.package, &left_out.cause);
@@ -82,7 +113,7 @@ async fn bake(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyho
     output::note(format!(
         "Образ собран: {} (диск на {} ГиБ, занимает {} МиБ)",
         image.display(),
-        size.len() >> 30,
+        baked.disk_size >> 30,
         (size.blocks() * 512) >> 20
     ));
     if !baked.packages.is_empty() {
@@ -98,6 +129,7 @@ async fn bake(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyho
     if baked.offline_only {
         output::note("  у прайс-листа нет адреса, поэтому обновлений узел получать не будет");
     }
+    output::note(format!("  состав (SBOM): {}", baked.sbom.display()));
     let key = builder::administrator_key();
     output::note(format!(
         "  ключ администратора, без которого в кластер не войти: {}",

@@ -2,6 +2,7 @@
 
 mod bake;
 mod boot;
+mod export;
 mod interrupts;
 
 use std::path::PathBuf;
@@ -34,14 +35,9 @@ pub enum ImageCommand {
     /// Собрать образ диска для UEFI, который при загрузке сам всё закупит
     #[command(name = "собрать", visible_alias = "build")]
     Build {
-        /// Файл образа
-        #[arg(
-            long = "выход",
-            visible_alias = "out",
-            value_name = "ФАЙЛ",
-            default_value = "assnetes.img"
-        )]
-        output: PathBuf,
+        /// Файл образа: .img, .qcow2, .vhdx или .vmdk; по умолчанию assnetes.img
+        #[arg(long = "выход", visible_alias = "out", value_name = "ФАЙЛ")]
+        output: Option<PathBuf>,
         #[command(flatten)]
         bake: BakeFlags,
     },
@@ -54,6 +50,9 @@ pub enum ImageCommand {
         #[command(flatten)]
         boot: BootFlags,
     },
+    /// Записать дистрибутив в исходники kuberoot, в distros/ИМЯ, для его собственной сборки
+    #[command(name = "экспорт", visible_alias = "export")]
+    Export(export::Export),
 }
 
 impl Command {
@@ -62,16 +61,18 @@ impl Command {
             Self::Demo { output, bake, boot } => {
                 boot.runtime().check()?;
                 let image =
-                    output.unwrap_or_else(|| userfiles::folders::data().join("assnetes.img"));
+                    output.unwrap_or_else(|| userfiles::folders::data().join(bake.usual_name()));
                 bake::run(&image, bake, Unavailable::GoWithout).await?;
                 boot::run(image, boot).await
             }
             Self::Image(ImageCommand::Build { output, bake }) => {
+                let output = output.unwrap_or_else(|| bake.usual_name());
                 bake::run(&output, bake, Unavailable::Fail).await?;
                 let output = crate::output::shell_word(&output);
                 crate::output::note(format!("Запустить: 1sctl образ запустить {output}"));
                 Ok(())
             }
+            Self::Image(ImageCommand::Export(export)) => export.run(),
             Self::Image(ImageCommand::Run { image, boot }) => boot::run(image, boot).await,
         }
     }
