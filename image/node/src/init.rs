@@ -43,14 +43,17 @@ impl Ending {
 }
 
 /// Runs the node until SIGTERM, an order through its API, or the end of `outside`.
-/// That is the platform's own work: its
-/// network and its power button. Returns when every process is gone and `/var` is written out.
+/// That is the platform's own work: its network and its power button. Returns when every process
+/// is gone and `/var` is written out.
 pub fn run(
     platform: Platform,
     baked: &Baked,
     console: &Console,
     outside: impl AsyncFnOnce(Network, &str) -> Ending,
 ) -> anyhow::Result<Ending> {
+    if crate::backup::restore::finish(Path::new("/var"))? {
+        console.fact("restored", "from a backup, in this boot");
+    }
     let state = State::open(Path::new(STATE), &baked.distro)?;
     console.say(Event::Authority(state.cluster_ca.fingerprint()));
     prepare_folders(state.begin_boot()?, console)?;

@@ -35,6 +35,8 @@ pub(crate) const CACHE: &str = "/var/cache/kubepkg";
 
 /// The ConfigMap in `kube-system` where a launcher says which address leads to the node's port 80.
 pub const FORWARDED_PORTS: &str = "forwarded-ports";
+/// In a sandbox, the folder that stands for a second disk. A VM's root does not have it.
+pub(crate) const SANDBOX_SECOND_DISK: &str = "/second-disk";
 
 /// The API server's port.
 pub const API_PORT: u16 = 6443;

@@ -5,7 +5,7 @@
 //! booted from our image.
 
 pub mod api;
-mod backup;
+pub mod backup;
 pub mod baked;
 mod children;
 mod configs;

@@ -74,6 +74,18 @@ impl Authority {
         self.fingerprint.clone()
     }
 
+    /// A secret that only the holder of this authority's key can work out, one for each purpose.
+    pub(crate) fn secret_for(&self, purpose: &str) -> Vec<u8> {
+        // The key's own 32 bytes, so that it does not matter which tool last wrote the file.
+        const BEFORE_KEY: [u8; 5] = [2, 1, 1, 4, 32];
+        let der = self.issuer.key().serialized_der();
+        let key = der
+            .windows(37)
+            .find_map(|part| part.strip_prefix(&BEFORE_KEY));
+        let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, key.unwrap_or(der));
+        ring::hmac::sign(&key, purpose.as_bytes()).as_ref().to_vec()
+    }
+
     /// Credentials of a Kubernetes user in a group.
     pub fn client(&self, user: &str, group: Option<&str>) -> anyhow::Result<Identity> {
         self.issue(subject(user, group), ExtendedKeyUsagePurpose::ClientAuth)

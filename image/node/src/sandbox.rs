@@ -1,5 +1,5 @@
 //! PID 1 in a sandbox. The launcher has made the namespaces, and started this in a folder that
-//! holds the unpacked `root` and the state, `var`.
+//! holds the unpacked `root` and the state, `var` and `second-disk`.
 
 use std::fs::File;
 use std::net::Ipv4Addr;
@@ -69,6 +69,11 @@ fn enter_root() -> anyhow::Result<()> {
     symlink("null", "root/dev/kmsg")?;
     symlink("pts/ptmx", "root/dev/ptmx")?;
     mounts::bind("var", "root/var")?;
+    let second_disk = format!("root{}", crate::layout::SANDBOX_SECOND_DISK);
+    for folder in ["second-disk", &second_disk] {
+        fs_err::create_dir_all(folder)?;
+    }
+    mounts::bind("second-disk", &second_disk)?;
 
     std::env::set_current_dir("root")?;
     process::pivot_root(".", ".")?;

@@ -1,5 +1,6 @@
 //! `узел`: administering an appliance through its own API, with or without Kubernetes.
 
+mod backups;
 mod status;
 mod target;
 
@@ -85,6 +86,8 @@ enum Action {
     /// Выключить узел, дав подам завершиться
     #[command(name = "выключить", visible_alias = "shutdown")]
     ShutDown,
+    #[command(flatten)]
+    Backups(backups::Action),
     /// Поставить подписанное обновление системы и перезагрузиться в него
     #[command(name = "обновить", visible_alias = "upgrade")]
     Upgrade {
@@ -157,6 +160,7 @@ impl NodeCommand {
                 output::note(format!("Версия {version} записана."));
                 wait.for_boot(&node, &before).await.map(drop)
             }
+            Action::Backups(action) => action.run(target, global).await,
             Action::Forget { node } => target::forget(&node),
         }
     }

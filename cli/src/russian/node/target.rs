@@ -111,20 +111,24 @@ fn local_address(node: &LocalNode) -> String {
     format!("127.0.0.1:{}", node.port)
 }
 
+/// Unlike a bake, this never makes a key.
+pub fn open_key(key: &std::path::Path) -> anyhow::Result<Authority> {
+    ensure!(
+        key.is_file(),
+        "нет ключа администратора {}; возьмите его с машины, где собран образ, и укажите \
+         --ключ-администратора",
+        key.display()
+    );
+    Authority::open(key, "")
+}
+
 impl Target {
     fn key(&self) -> PathBuf {
         self.key.clone().unwrap_or_else(builder::administrator_key)
     }
 
     pub fn administrator(&self) -> anyhow::Result<Authority> {
-        let key = self.key();
-        ensure!(
-            key.is_file(),
-            "нет ключа администратора {}; возьмите его с машины, где собран образ, и укажите \
-             --ключ-администратора",
-            key.display()
-        );
-        Authority::open(&key, "")
+        open_key(&self.key())
     }
 
     pub async fn find(&self) -> anyhow::Result<Node> {

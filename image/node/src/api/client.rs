@@ -17,8 +17,10 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
+use super::backups::NewSchedule;
 use super::streams::{self, Body};
-use super::{Pinned, Refusal, SERVER_NAME};
+use super::{KEY_HEADER, Pinned, Refusal, SERVER_NAME};
+use crate::backup::{Key, Lock, Overview, Plan, Summary};
 use crate::console::Status;
 use crate::pki::Identity;
 
@@ -139,6 +141,80 @@ impl Client {
             .await
     }
 
+    /// Takes a backup, and writes it to `out` as it comes.
+    pub async fn back_up(&self, lock: &Lock, out: &mut impl Write) -> Outcome<()> {
+        copy(
+            self.call(Request::post("/v1/backup"), body(lock)).await?,
+            out,
+        )
+        .await
+    }
+
+    /// Tells the node that its backup of this moment has been verified and kept.
+    pub async fn note_backup(&self, time: jiff::Timestamp) -> Outcome<()> {
+        self.json(Request::put("/v1/last-backup"), body(&time))
+            .await
+    }
+
+    /// The schedule, and what is on the second disk.
+    pub async fn backups(&self) -> Outcome<Overview> {
+        self.json(Request::get("/v1/backups"), Body::default())
+            .await
+    }
+
+    /// Takes a backup onto the second disk, and gives its name.
+    pub async fn store_backup(&self) -> Outcome<String> {
+        self.json(Request::post("/v1/backups"), Body::default())
+            .await
+    }
+
+    /// Copies a backup from the second disk.
+    pub async fn stored_backup(&self, name: &str, out: &mut impl Write) -> Outcome<()> {
+        let request = Request::get(format!("/v1/backups/{}", word(name)));
+        copy(self.call(request, Body::default()).await?, out).await
+    }
+
+    /// Sets the schedule, after erasing the disk `format` if one is named, and gives the name of
+    /// the first backup.
+    pub async fn begin_schedule(
+        &self,
+        plan: Plan,
+        lock: Lock,
+        format: Option<String>,
+    ) -> Outcome<String> {
+        self.json(
+            Request::put("/v1/schedule"),
+            body(&NewSchedule { plan, lock, format }),
+        )
+        .await
+    }
+
+    /// Ends the schedule. Its backups stay.
+    pub async fn end_schedule(&self) -> Outcome<()> {
+        self.json(Request::delete("/v1/schedule"), Body::default())
+            .await
+    }
+
+    /// Sends a backup. If it is whole, the node reboots into it and loses all that it has now.
+    pub async fn restore(
+        &self,
+        key: &Key,
+        backup: impl AsyncRead + Send + 'static,
+    ) -> Outcome<Summary> {
+        self.json(
+            Request::post("/v1/restore").header(KEY_HEADER, &key.0),
+            upload(backup),
+        )
+        .await
+    }
+
+    /// The same, for a backup on the second disk.
+    pub async fn restore_stored(&self, key: &Key, name: &str) -> Outcome<Summary> {
+        let request = Request::post(format!("/v1/restore?stored={}", word(name)));
+        self.json(request.header(KEY_HEADER, &key.0), Body::default())
+            .await
+    }
+
     async fn connect(&self) -> Outcome<TlsStream<TcpStream>> {
         let name = ServerName::try_from(SERVER_NAME).map_err(ClientError::of)?;
         let connected = tokio::time::timeout(CONNECT, async {
@@ -194,6 +270,10 @@ impl Client {
 fn word(text: &str) -> String {
     const UNSAFE: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
     utf8_percent_encode(text, UNSAFE).to_string()
+}
+
+fn body(value: &impl serde::Serialize) -> Body {
+    streams::whole(serde_json::json!(value).to_string())
 }
 
 fn upload(content: impl AsyncRead + Send + 'static) -> Body {

@@ -2,6 +2,7 @@
 //! not Kubernetes is up. Its paths begin with the protocol's version, and are listed in
 //! `docs/node.md`.
 
+mod backups;
 mod client;
 mod logs;
 mod pinned;
@@ -19,6 +20,9 @@ pub(crate) const SERVER_NAME: &str = "node";
 pub const ADMINISTRATORS: &str = "system:masters";
 /// The trailer with the cause of a reply that breaks off.
 const FAILURE_TRAILER: &str = "failure";
+
+/// The header of a restore that has the backup's key.
+const KEY_HEADER: &str = "backup-key";
 
 /// The body of a reply that is not a success.
 #[derive(serde::Serialize, serde::Deserialize)]

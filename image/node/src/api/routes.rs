@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use anyhow::Context;
 use http::{Request, Response, StatusCode};
 use hyper::body::Incoming;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::streams::{self, Body, Download, Upload};
-use super::{FAILURE_TRAILER, Refusal, logs, work};
-use crate::console::Status;
+use super::{FAILURE_TRAILER, KEY_HEADER, Refusal, backups, logs, work};
+use crate::backup::{self, Key};
+use crate::console::{LastBackup, Status};
 use crate::control::{Control, Order};
 use crate::init::Ending;
 use crate::layout::{LOGS, RUN};
@@ -71,6 +73,34 @@ async fn administer(
             let version = work::alone(upload, work::install_upgrade).await?;
             afterwards(Order::End(Ending::Reboot), &version)
         }
+        ("POST", ["backup"]) => stream(backups::download(parsed(upload).await?)?),
+        ("PUT", ["last-backup"]) => {
+            let (time, file) = (parsed(upload).await?, None);
+            json(&blocking(move || Ok(backup::note_good(&LastBackup { time, file })?)).await?)
+        }
+        ("GET", ["backups"]) => json(&blocking(backup::schedule::overview).await?),
+        ("POST", ["backups"]) => json(&work::alone(upload, |_| backups::store_now()).await?),
+        ("GET", ["backups", name]) => {
+            let name = percent_encoding::percent_decode_str(name).decode_utf8()?;
+            stream(backups::download_stored(name.into_owned()))
+        }
+        ("PUT", ["schedule"]) => {
+            let begin = |upload: &mut Upload| backups::begin_schedule(upload.json()?);
+            json(&work::alone(upload, begin).await?)
+        }
+        ("DELETE", ["schedule"]) => json(&work::alone(upload, |_| backups::end_schedule()).await?),
+        ("POST", ["restore"]) => {
+            let key = head
+                .headers
+                .get(KEY_HEADER)
+                .context("the backup's key is missing")?;
+            let (key, stored) = (Key(key.to_str()?.to_owned()), query.get("stored").cloned());
+            let stage = move |upload: &mut Upload| backups::stage(&key, stored.as_deref(), upload);
+            afterwards(
+                Order::End(Ending::Reboot),
+                &work::alone(upload, stage).await?,
+            )
+        }
         _ => Ok(unknown()),
     }
 }
@@ -100,8 +130,18 @@ fn authority() -> anyhow::Result<Reply> {
     Ok(Reply::new(streams::whole(certificate)))
 }
 
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+) -> anyhow::Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
 async fn ask<T: DeserializeOwned + Send + 'static>(order: Order) -> anyhow::Result<T> {
-    tokio::task::spawn_blocking(|| Control::connect()?.ask(order)).await?
+    blocking(|| Control::connect()?.ask(order)).await
+}
+
+async fn parsed<T: DeserializeOwned + Send + 'static>(mut upload: Upload) -> anyhow::Result<T> {
+    blocking(move || upload.json()).await
 }
 
 /// The order may end this process, so the reply goes first.

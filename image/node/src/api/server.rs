@@ -13,7 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
 
-use super::{ADMINISTRATORS, routes, work};
+use super::{ADMINISTRATORS, backups, routes};
 use crate::layout::{NODE_PORT, RUN};
 
 /// Callers not known to be the administrator get this long in all, and are this many at most.
@@ -23,7 +23,7 @@ const STRANGERS: usize = 256;
 pub async fn run() -> anyhow::Result<()> {
     let acceptor = acceptor()?;
     let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, NODE_PORT)).await?;
-    work::start();
+    std::thread::spawn(backups::keep_schedule);
     let strangers = Arc::new(Semaphore::new(STRANGERS));
     loop {
         let place = strangers.clone().acquire_owned().await?;

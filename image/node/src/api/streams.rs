@@ -55,6 +55,10 @@ impl Upload {
             runtime,
         }
     }
+
+    pub fn json<T: serde::de::DeserializeOwned>(&mut self) -> anyhow::Result<T> {
+        Ok(serde_json::from_reader(self.take(1 << 16))?)
+    }
 }
 
 impl Read for Upload {

@@ -9,8 +9,6 @@ use super::streams::Upload;
 
 static TURN: Mutex<()> = Mutex::const_new(());
 
-pub fn start() {}
-
 pub fn turn() -> anyhow::Result<MutexGuard<'static, ()>> {
     let busy = "the node is busy with a backup, a restore, an upgrade or a bundle; try again later";
     TURN.try_lock().ok().context(busy)

@@ -5,6 +5,7 @@ mod dhcp;
 mod disk;
 pub mod modules;
 mod power;
+pub mod second_disk;
 
 use std::convert::Infallible;
 use std::fs::File;

@@ -1,0 +1,206 @@
+//! Restoring, in two steps. The running node unpacks and checks a backup beside its data, and
+//! one rename then commits it. The next boot swaps the two before anything starts, and can be
+//! cut off and repeated at any point.
+
+use std::collections::HashSet;
+use std::io::{self, BufRead};
+use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, Timespec, Timestamps, XattrFlags};
+
+use super::records::{self, Entry, Kind, Record, Summary};
+use super::{FOLDERS, Header, KEYS, Key, contents};
+use crate::console::Space;
+use crate::state::State;
+
+/// Whatever is here can be deleted.
+const SCRATCH: &str = "lib/restore/scratch";
+/// Whatever is here must be swapped in.
+const COMMITTED: &str = "lib/restore/committed";
+/// What the running node must be left with.
+const SPARE_SPACE: u64 = 400 << 20;
+
+fn remove(folder: &Path) -> io::Result<()> {
+    match fs_err::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
+}
+
+fn flush(var: &Path) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(std::fs::File::open(var)?)?)
+}
+
+/// Frees the space of a restore that was cut short.
+pub fn tidy(var: &Path) -> io::Result<()> {
+    remove(&var.join(SCRATCH))
+}
+
+/// The first step. If it fails, the node is as it was.
+pub fn stage(var: &Path, key: &Key, mut backup: impl BufRead) -> anyhow::Result<Summary> {
+    let (scratch, committed) = (var.join(SCRATCH), var.join(COMMITTED));
+    ensure!(
+        !committed.exists(),
+        "another restore waits for a reboot; reboot the node"
+    );
+    let header = Header::read(&mut backup)?;
+    tidy(var)?;
+    let (free, needed) = (
+        Space::of(var)?.free,
+        header.size.saturating_add(SPARE_SPACE),
+    );
+    ensure!(
+        free >= needed,
+        "the backup needs {} MiB, and the node has {} free; make its disk larger and reboot",
+        needed >> 20,
+        free >> 20
+    );
+    let staged = unpack(&scratch, &header, key, backup).and_then(|summary| {
+        flush(var)?;
+        Ok(summary)
+    });
+    let summary = staged
+        .inspect_err(|_| drop(tidy(var)))
+        .context("nothing was changed")?;
+    fs_err::rename(&scratch, &committed)?;
+    flush(var)?;
+    Ok(summary)
+}
+
+fn unpack(
+    scratch: &Path,
+    header: &Header,
+    key: &Key,
+    rest: impl BufRead,
+) -> anyhow::Result<Summary> {
+    let (numbered, tree) = (scratch.join("numbered"), scratch.join("new"));
+    std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(scratch)?;
+    for folder in [&numbered, &tree.join("lib/node"), &tree.join("cache")] {
+        fs_err::create_dir_all(folder)?;
+    }
+    let open = |number: u64| {
+        let mut options = fs_err::OpenOptions::new();
+        options
+            .create(true)
+            .write(true)
+            .open(numbered.join(number.to_string()))
+    };
+    let (mut folders, mut made) = (Vec::new(), HashSet::new());
+    let summary = records::read(header.open(key, rest), |record| {
+        let entry = match record {
+            Record::Block {
+                number,
+                offset,
+                bytes,
+            } => {
+                return Ok(open(number)?.file().write_all_at(bytes, offset)?);
+            }
+            Record::Entry(entry) => entry,
+        };
+        let name = entry.path.path();
+        ensure!(
+            has_a_place(&name, &made),
+            "the backup has a stray file, {name:?}"
+        );
+        let path = tree.join(&name);
+        match &entry.kind {
+            Kind::Folder => {
+                fs_err::create_dir(&path)?;
+                made.insert(name);
+                folders.push((path, entry));
+                return Ok(());
+            }
+            Kind::File { number, size } => {
+                let file = open(*number)?;
+                file.set_len(*size)?;
+                fs_err::hard_link(file.path(), &path)?;
+            }
+            Kind::Link(target) => fs_err::os::unix::fs::symlink(target.path(), &path)?,
+            Kind::Pipe => rustix::fs::mknodat(CWD, &path, FileType::Fifo, Mode::empty(), 0)?,
+        }
+        describe(&path, &entry).with_context(|| format!("cannot restore {name:?}"))
+    })?;
+    for (path, entry) in folders.iter().rev() {
+        describe(path, entry).with_context(|| format!("cannot restore {path:?}"))?;
+    }
+    remove(&numbered)?;
+    for name in FOLDERS {
+        fs_err::create_dir_all(tree.join(name))?;
+    }
+    ensure!(
+        KEYS.iter().all(|name| tree.join(name).is_file()),
+        "the backup lacks the node's keys"
+    );
+    State::open(&tree.join("lib/node"), "")?;
+    Ok(summary)
+}
+
+/// Whether it is one of a backup's contents, or is directly in a folder that this backup made.
+/// So nothing is ever written through a link.
+fn has_a_place(name: &Path, made: &HashSet<PathBuf>) -> bool {
+    let is_plain = name
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)));
+    let is_root = contents().any(|root| name == Path::new(root));
+    is_plain && (is_root || name.parent().is_some_and(|parent| made.contains(parent)))
+}
+
+fn describe(path: &Path, entry: &Entry) -> io::Result<()> {
+    std::os::unix::fs::lchown(path, Some(entry.owner.0), Some(entry.owner.1))?;
+    for (name, value) in &entry.attributes {
+        rustix::fs::lsetxattr(path, name.bytes(), &value.bytes(), XattrFlags::empty())?;
+    }
+    if !matches!(entry.kind, Kind::Link(_)) {
+        std::fs::set_permissions(path, std::fs::Permissions::from_mode(entry.mode))?;
+    }
+    let (tv_sec, tv_nsec) = entry.modified;
+    let times = Timestamps {
+        last_access: Timespec { tv_sec, tv_nsec },
+        last_modification: Timespec { tv_sec, tv_nsec },
+    };
+    Ok(rustix::fs::utimensat(
+        CWD,
+        path,
+        &times,
+        AtFlags::SYMLINK_NOFOLLOW,
+    )?)
+}
+
+/// The renames that are left of the second step, in order.
+pub(super) fn renames(var: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let committed = var.join(COMMITTED);
+    let aside = |name: &str| (var.join(name), committed.join(name.replace('/', "-")));
+    if !committed.exists() {
+        return Vec::new();
+    }
+    // What the kubelet keeps belongs to the pods of the cluster that is being replaced.
+    let mut renames = vec![aside("lib/kubelet"), aside("lib/node/last-backup.json")];
+    for name in contents() {
+        let new = committed.join("new").join(name);
+        if new.exists() {
+            renames.extend([aside(name), (new, var.join(name))]);
+        }
+    }
+    renames.retain(|(from, _)| from.exists());
+    renames.push((committed, var.join(SCRATCH)));
+    renames
+}
+
+/// The second step, if a first was taken. Tells whether it was.
+pub fn finish(var: &Path) -> io::Result<bool> {
+    let renames = renames(var);
+    for (from, to) in &renames {
+        let folders = [from, to].map(|path| path.parent().unwrap_or(var));
+        fs_err::create_dir_all(folders[1])?;
+        fs_err::rename(from, to)?;
+        for folder in folders {
+            fs_err::File::open(folder)?.sync_all()?;
+        }
+    }
+    Ok(!renames.is_empty())
+}

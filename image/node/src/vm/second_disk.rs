@@ -1,0 +1,205 @@
+//! The disk for backups. It is found by its label, is formatted only when the administrator names
+//! it, and is mounted only while in use. In a sandbox a folder stands for it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, bail, ensure};
+use rustix::mount::{self, MountFlags, UnmountFlags};
+
+use crate::backup::Disk;
+use crate::children::run_tool;
+use crate::console::Space;
+use crate::layout::SANDBOX_SECOND_DISK;
+
+const LABEL: &str = "assnetes-backups";
+const PLACE: &str = "/run/second-disk";
+
+/// How many have it mounted.
+static USERS: Mutex<usize> = Mutex::new(0);
+
+fn users() -> MutexGuard<'static, usize> {
+    USERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn in_sandbox() -> bool {
+    Path::new(SANDBOX_SECOND_DISK).exists()
+}
+
+/// Every writable disk that has no node's partitions on it.
+pub fn candidates() -> Vec<Disk> {
+    if in_sandbox() {
+        return vec![Disk {
+            name: "second-disk".to_owned(),
+            size: Space::of(SANDBOX_SECOND_DISK).map_or(0, |space| space.total),
+            for_backups: true,
+            blank: false,
+        }];
+    }
+    survey(Path::new("/sys/block"), Path::new("/dev"))
+}
+
+fn survey(descriptions: &Path, devices: &Path) -> Vec<Disk> {
+    const EXT4_LABEL: usize = 1024 + 120;
+    let text = |file: PathBuf| std::fs::read_to_string(file).unwrap_or_default();
+    let describe = |entry: std::fs::DirEntry| {
+        let (name, path) = (entry.file_name().into_string().ok()?, entry.path());
+        let mut inside = std::fs::read_dir(&path).ok()?.flatten();
+        let is_a_nodes =
+            inside.any(|it| text(it.path().join("uevent")).contains("PARTNAME=assnetes-"));
+        let is_writable = text(path.join("ro")).trim() == "0" && !name.starts_with("sr");
+        if is_a_nodes || !is_writable || !path.join("device").exists() {
+            return None;
+        }
+        let mut start = vec![0; 1 << 17];
+        File::open(devices.join(&name))
+            .ok()?
+            .read_exact(&mut start)
+            .ok()?;
+        Some(Disk {
+            name,
+            size: text(path.join("size")).trim().parse::<u64>().ok()? * 512,
+            for_backups: start[EXT4_LABEL..].starts_with(LABEL.as_bytes()),
+            blank: start.iter().all(|byte| *byte == 0),
+        })
+    };
+    let entries = std::fs::read_dir(descriptions)
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut disks = Vec::from_iter(entries.filter_map(describe));
+    disks.sort_by(|a, b| a.name.cmp(&b.name));
+    disks
+}
+
+/// Erases the disk.
+pub fn format(name: &str) -> anyhow::Result<()> {
+    ensure!(
+        !in_sandbox(),
+        "a sandbox's second disk is a folder, and needs no formatting"
+    );
+    let users = users();
+    ensure!(*users == 0, "the second disk is in use; try again later");
+    let (name, disks) = (name.trim_start_matches("/dev/"), candidates());
+    ensure!(
+        disks.iter().any(|disk| disk.name == name),
+        "that is the node's own disk, or there is none of that name; `1sctl node backups` lists them"
+    );
+    // Repeating the command that began a schedule must not erase what it has made.
+    if let Some(disk) = disks.iter().find(|disk| disk.for_backups) {
+        bail!(
+            "{} is already the disk for backups; nothing was erased, so go on without formatting",
+            disk.name
+        );
+    }
+    let (lazy, device) = ("-Elazy_itable_init=1,nodiscard", format!("/dev/{name}"));
+    run_tool(
+        &[
+            "mke2fs",
+            "-Fq",
+            "-text4",
+            "-m0",
+            "-Tlargefile",
+            "-L",
+            LABEL,
+            lazy,
+            &device,
+        ],
+        &[0],
+    )?;
+    Ok(())
+}
+
+pub struct Mounted(&'static str);
+
+impl Mounted {
+    pub fn open() -> anyhow::Result<Self> {
+        if in_sandbox() {
+            return Ok(Self(SANDBOX_SECOND_DISK));
+        }
+        let mut users = users();
+        if *users == 0 {
+            mount_it()?;
+        }
+        *users += 1;
+        Ok(Self(PLACE))
+    }
+
+    pub fn path(&self) -> &Path {
+        Path::new(self.0)
+    }
+}
+
+fn mount_it() -> anyhow::Result<()> {
+    let mut disks = candidates();
+    disks.retain(|disk| disk.for_backups);
+    let device = match &disks[..] {
+        [disk] => format!("/dev/{}", disk.name),
+        [] => bail!("there is no disk for backups; attach one, and see `1sctl node backups`"),
+        _ => bail!("there are several disks for backups; detach all but one"),
+    };
+    // This process may have been killed while it had the disk.
+    let _ = mount::unmount(PLACE, UnmountFlags::empty());
+    run_tool(&["e2fsck", "-p", &device], &[0, 1, 2]).context(
+        "the disk for backups is damaged; nothing was erased, so check it on another machine",
+    )?;
+    fs_err::create_dir_all(PLACE)?;
+    let plain = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC | MountFlags::NOATIME;
+    mount::mount(&device, PLACE, "ext4", plain, c"errors=remount-ro")
+        .with_context(|| format!("cannot mount the disk for backups, {device}"))
+}
+
+impl Drop for Mounted {
+    fn drop(&mut self) {
+        if self.0 == PLACE {
+            let mut users = users();
+            *users -= 1;
+            if *users == 0 {
+                let _ = mount::unmount(PLACE, UnmountFlags::empty());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_nodes_own_disk_is_never_offered_and_a_used_one_is_not_called_blank() {
+        let dir = tempfile::tempdir().unwrap();
+        let write = |path: String, content: &[u8]| {
+            userfiles::write_atomic(dir.path().join(path), content).unwrap()
+        };
+        for (name, read_only, label) in [
+            ("vda", "0", ""),
+            ("vdb", "0", ""),
+            ("vdc", "0", LABEL),
+            ("vdd", "0", "photos"),
+            ("vde", "1", ""),
+        ] {
+            let mut start = vec![0; 1 << 20];
+            start[1144..][..label.len()].copy_from_slice(label.as_bytes());
+            write(format!("dev/{name}"), &start);
+            for (file, text) in [("ro", read_only), ("size", "2048\n"), ("device", "")] {
+                write(format!("sys/{name}/{file}"), text.as_bytes());
+            }
+        }
+        write(
+            "sys/vda/vda4/uevent".to_owned(),
+            b"PARTN=4\nPARTNAME=assnetes-state\n",
+        );
+        let disks = survey(&dir.path().join("sys"), &dir.path().join("dev"));
+        let found = Vec::from_iter(disks.iter().map(|it| (&*it.name, it.for_backups, it.blank)));
+        assert_eq!(
+            found,
+            [
+                ("vdb", false, true),
+                ("vdc", true, false),
+                ("vdd", false, false)
+            ]
+        );
+    }
+}
