@@ -141,6 +141,8 @@ fn kubelet(platform: Platform) -> Value {
         "clusterDomain": "cluster.local",
         "resolvConf": format!("{RUN}/resolv.conf"),
         "volumePluginDir": "/var/lib/kubelet/volume-plugins",
+        "containerLogMaxSize": "4Mi",
+        "containerLogMaxFiles": 2,
         "makeIPTablesUtilChains": false,
         "failSwapOn": false,
         "serializeImagePulls": false,

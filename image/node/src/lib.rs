@@ -7,6 +7,7 @@
 pub mod api;
 pub mod backup;
 pub mod baked;
+pub mod bundles;
 mod children;
 mod configs;
 pub mod console;

@@ -14,7 +14,7 @@ use kube::runtime::{WatchStreamExt, watcher};
 use kubepkg::Manager;
 use kubepkg::controller::{self, Delivery};
 use pricelist::BlobCache;
-use pricelist::fetch::{Fetcher, IndexFiles};
+use pricelist::fetch::Fetcher;
 use pricelist::image::ImageRef;
 
 use crate::baked::{Baked, Purchase};
@@ -49,15 +49,14 @@ pub async fn run() -> anyhow::Result<()> {
 }
 
 fn options(baked: &Baked, purchase: &Purchase) -> anyhow::Result<controller::Options> {
-    let files = IndexFiles::read_dir(Path::new(PRICE_LIST))?;
+    let (files, judged_at) = crate::bundles::local_index(baked)?;
     Ok(controller::Options {
         cache_dir: CACHE.into(),
         seed_dirs: vec![PRICE_LIST.into()],
         baked: vec![controller::Baked {
             url: purchase.url.clone(),
-            index: files.index,
-            signature: files.signature.unwrap_or_default(),
-            judged_at: baked.time,
+            files,
+            judged_at,
         }],
         leader_election: false,
         before_apply: Some(Arc::new(|delivery| {

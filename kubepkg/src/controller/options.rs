@@ -74,10 +74,8 @@ impl Default for Options {
 pub struct Baked {
     /// The Repository's `url`.
     pub url: String,
-    /// `index.yaml`.
-    pub index: Vec<u8>,
-    /// `index.yaml.sig`.
-    pub signature: Vec<u8>,
+    /// The index and what vouches for it.
+    pub files: pricelist::fetch::IndexFiles,
     /// The time at which its expiry is judged.
     pub judged_at: jiff::Timestamp,
 }

@@ -139,11 +139,7 @@ impl Subscriber {
             .iter()
             .find(|baked| baked.url == self.repository.spec.url)
         {
-            let files = IndexFiles {
-                index: baked.index.clone(),
-                signature: Some(baked.signature.clone()),
-                ..IndexFiles::default()
-            };
+            let files = baked.files.clone();
             let (trust, seen, at) = (trust.clone(), self.repository.seen(), baked.judged_at);
             match compute(move || files.verify(&trust, &seen, Some(at))).await {
                 Ok(baked)

@@ -1,6 +1,7 @@
 //! What the commands do.
 
 mod adopt;
+mod bundles;
 mod diff;
 mod install;
 mod installation;

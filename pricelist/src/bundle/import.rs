@@ -74,6 +74,20 @@ impl Bundle {
         Ok(imported)
     }
 
+    /// Copies the charts and images into the blob cache at `root`, and nothing else that the file had.
+    pub fn copy_into(&self, root: &Path) -> Result<(), FetchError> {
+        let parts = self
+            .cargo
+            .images
+            .iter()
+            .flat_map(|(_, image)| image.parts());
+        let mut digests = Vec::from_iter(parts.map(|part| part.digest));
+        for chart in &self.cargo.charts {
+            digests.extend(chart.pin()?);
+        }
+        Ok(BlobCache::new(self.unpacked.path()).copy_into(root, digests)?)
+    }
+
     fn is_newer(&self, there: Option<IndexFiles>, ours: &VerifiedIndex) -> bool {
         let there = there.and_then(|files| files.verify(&self.trust, &Seen::default(), None).ok());
         there.is_some_and(|there| there.index.generated > ours.index.generated)

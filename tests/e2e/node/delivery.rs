@@ -30,7 +30,7 @@ images:
 ";
 
 /// Publishes a price list whose `kuberoot-assnetes` is a pod with the file `/goods`.
-fn publish(user: &User, version: &str, goods: &[u8], flags: &[&str]) {
+pub(super) fn publish(user: &User, version: &str, goods: &[u8], flags: &[&str]) {
     let recipe = format!(
         "kind: Recipe
 metadata: {{name: kuberoot-assnetes}}
@@ -50,7 +50,7 @@ spec:
         .ok();
 }
 
-fn bake(user: &User) -> harness::Run {
+pub(super) fn bake(user: &User) -> harness::Run {
     user.ctl(&[
         "образ",
         "собрать",

@@ -1,5 +1,6 @@
 //! Tests of the appliance, in the sandbox and in a VM.
 
+mod administration;
 mod appliance;
 mod bitrix;
 mod bootstrap;

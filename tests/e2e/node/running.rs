@@ -119,10 +119,34 @@ impl<'a> Node<'a> {
 
     /// The launcher's child: QEMU, or the process that holds a sandbox's namespaces.
     fn machine(&self) -> String {
-        let launcher = self.launcher.id();
-        let children =
-            std::fs::read_to_string(format!("/proc/{launcher}/task/{launcher}/children")).unwrap();
-        children.split_whitespace().next().unwrap().to_owned()
+        children(&self.launcher.id().to_string()).remove(0)
+    }
+
+    /// The process id of a sandbox's init, on the host.
+    pub fn init(&self) -> String {
+        children(&self.machine()).remove(0)
+    }
+
+    /// The name and the process id on the host of each of a sandbox's services.
+    pub fn services(&self) -> Vec<(String, String)> {
+        let named = |pid: String| {
+            let words = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+            let name = match words.split_once("\0internal\0") {
+                Some((_, role)) => role.replace("node-purchase", "kubepkg"),
+                None => words,
+            };
+            let name = name.split('\0').next()?.rsplit('/').next()?;
+            (!name.is_empty() && !name.contains("-shim")).then(|| (name.to_owned(), pid))
+        };
+        children(&self.init())
+            .into_iter()
+            .filter_map(named)
+            .collect()
+    }
+
+    /// Waits for the launcher to end by itself.
+    pub fn wait_for_end(&mut self) -> std::process::ExitStatus {
+        self.launcher.wait()
     }
 
     /// Ends the node with no shutdown.
@@ -193,6 +217,18 @@ impl<'a> Node<'a> {
         kubectl(&["delete", "pod", name]).ok();
         output
     }
+}
+
+/// Those of all its threads.
+fn children(pid: &str) -> Vec<String> {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task"))
+        .unwrap()
+        .flatten();
+    let lists = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children")));
+    String::from_iter(lists)
+        .split_whitespace()
+        .map(str::to_owned)
+        .collect()
 }
 
 impl Drop for Node<'_> {

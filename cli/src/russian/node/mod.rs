@@ -97,6 +97,13 @@ enum Action {
         #[command(flatten)]
         wait: Wait,
     },
+    /// Передать узлу без сети новые пакеты; он проверит подпись и обновит закупленное
+    #[command(name = "пакеты", visible_alias = "packages")]
+    Packages {
+        /// Файл от «kubepkg bundle create»
+        #[arg(value_name = "ФАЙЛ")]
+        bundle: PathBuf,
+    },
     /// Убрать узел из знакомых; сам узел не меняется
     #[command(name = "забыть", visible_alias = "forget")]
     Forget {
@@ -161,6 +168,7 @@ impl NodeCommand {
                 wait.for_boot(&node, &before).await.map(drop)
             }
             Action::Backups(action) => action.run(target, global).await,
+            Action::Packages { bundle } => packages(&target.find().await?, &bundle).await,
             Action::Forget { node } => target::forget(&node),
         }
     }
@@ -259,6 +267,24 @@ async fn restart(node: &Node, name: &str) -> anyhow::Result<()> {
     let back = node.wait(Duration::from_secs(120), is_back).await;
     back.with_context(|| format!("служба не поднялась; причина в «1sctl узел журнал {name}»"))?;
     output::note(format!("Служба {name} перезапущена."));
+    Ok(())
+}
+
+async fn packages(node: &Node, bundle: &Path) -> anyhow::Result<()> {
+    let taken = node
+        .ask(node.client.take_bundle(sending(bundle).await?))
+        .await?;
+    let rows = Vec::from_iter(
+        taken
+            .packages
+            .into_iter()
+            .map(|(name, version)| vec![name, version]),
+    );
+    output::line(output::table(&["ПАКЕТ", "ВЕРСИЯ"], &rows, 2))?;
+    for warning in taken.warnings {
+        output::note(format!("внимание: {warning}"));
+    }
+    output::note("Пакеты приняты. Ход обновления: 1sctl узел состояние");
     Ok(())
 }
 

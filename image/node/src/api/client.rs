@@ -141,6 +141,15 @@ impl Client {
             .await
     }
 
+    /// Sends a package bundle, whose price list the node then buys from.
+    pub async fn take_bundle(
+        &self,
+        bundle: impl AsyncRead + Send + 'static,
+    ) -> Outcome<crate::bundles::Taken> {
+        self.json(Request::post("/v1/packages"), upload(bundle))
+            .await
+    }
+
     /// Takes a backup, and writes it to `out` as it comes.
     pub async fn back_up(&self, lock: &Lock, out: &mut impl Write) -> Outcome<()> {
         copy(

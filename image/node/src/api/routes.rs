@@ -73,6 +73,11 @@ async fn administer(
             let version = work::alone(upload, work::install_upgrade).await?;
             afterwards(Order::End(Ending::Reboot), &version)
         }
+        ("POST", ["packages"]) => {
+            let taken = work::alone(upload, |bundle| crate::bundles::take(bundle)).await?;
+            ask::<()>(Order::Restart("kubepkg".to_owned())).await?;
+            json(&taken)
+        }
         ("POST", ["backup"]) => stream(backups::download(parsed(upload).await?)?),
         ("PUT", ["last-backup"]) => {
             let (time, file) = (parsed(upload).await?, None);

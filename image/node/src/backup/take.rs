@@ -75,12 +75,16 @@ pub fn take<R: FnOnce() -> anyhow::Result<()>>(
 }
 
 /// Parents come before what is in them.
-fn walk(var: &Path) -> impl Iterator<Item = walkdir::Result<(PathBuf, Metadata)>> {
+fn walk(var: &Path) -> impl Iterator<Item = anyhow::Result<(PathBuf, Metadata)>> {
     let roots = contents().map(|name| var.join(name));
     let all = roots
         .filter(|root| root.exists())
         .flat_map(walkdir::WalkDir::new);
-    all.map(|entry| entry.and_then(|entry| Ok((entry.path().to_owned(), entry.metadata()?))))
+    all.map(|entry| {
+        let path = entry?.path().to_owned();
+        let about = fs_err::symlink_metadata(&path)?;
+        Ok((path, about))
+    })
 }
 
 /// What the receiver has of one inode.

@@ -44,7 +44,7 @@ fn picture(var: &Path) -> BTreeMap<PathBuf, String> {
         .map(|name| var.join(name))
         .filter(|root| root.exists());
     let describe = |entry: walkdir::DirEntry| {
-        let (path, about) = (entry.path(), entry.metadata().unwrap());
+        let (path, about) = (entry.path(), entry.path().symlink_metadata().unwrap());
         let content = about.is_file().then(|| fs::read(path).unwrap());
         let facts = (
             content.map(|bytes| (pricelist::Digest::of(&bytes), about.nlink())),

@@ -182,8 +182,11 @@ fn a_baked_copy(shop: &Shop) {
         seed_dirs: vec![shop.user.path(".cache/assnetes")],
         baked: vec![Baked {
             url: url.to_owned(),
-            index: read("site/index.yaml"),
-            signature: read("site/index.yaml.sig"),
+            files: pricelist::fetch::IndexFiles {
+                index: read("site/index.yaml"),
+                signature: Some(read("site/index.yaml.sig")),
+                ..Default::default()
+            },
             judged_at: jiff::Timestamp::now(),
         }],
         leader_election: false,
