@@ -10,7 +10,7 @@ use super::delivery::{bake, publish};
 use super::{Node, Runtime};
 use crate::Programs;
 
-const KEY: &str = ".config/assnetes/administrator-ca.pem";
+pub(super) const KEY: &str = ".config/assnetes/administrator-ca.pem";
 
 #[test]
 fn a_node_is_administered_through_its_own_api() {
@@ -52,6 +52,7 @@ fn a_node_is_administered_through_its_own_api() {
     node.ctl(&["перезагрузить", "--ждать"]).ok();
     assert_ne!(node.status_when("a status", |_| true)["boot"], boot);
     assert_eq!(goods(&user).ok(), "second");
+    super::backup::keeps_the_last_few_on_its_second_disk(&user, &node);
     node.ctl(&["выключить"]).ok();
     assert!(node.wait_for_end().success(), "{}", node.log());
     assert!(

@@ -12,11 +12,12 @@ spec:
   volumes: [{name: data, persistentVolumeClaim: {claimName: acknowledged}}]
   containers:
     - name: writer
-      image: IMAGE
+      image: $IMAGE
       env:
-        - {name: PGHOST, value: SERVER}
+        - {name: PGHOST, value: $SET-rw}
         - {name: PGUSER, value: postgres}
-        - {name: PGPASSWORD, value: 'PASSWORD_TEXT'}
+        - name: PGPASSWORD
+          valueFrom: {secretKeyRef: {name: $SET-superuser, key: password}}
       volumeMounts: [{name: data, mountPath: /data}]
       command:
         - sh

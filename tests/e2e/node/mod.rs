@@ -2,6 +2,7 @@
 
 mod administration;
 mod appliance;
+mod backup;
 mod bitrix;
 mod bootstrap;
 mod delivery;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::Programs;
 
 /// An emulated VM on a busy machine needs minutes for what the sandbox does in seconds.
-const PATIENCE: Duration = Duration::from_secs(1200);
+pub const PATIENCE: Duration = Duration::from_secs(1200);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Runtime {
