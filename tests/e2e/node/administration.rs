@@ -205,7 +205,7 @@ fn keeps_its_parts_and_secrets_closed(user: &User, node: &Node) {
     let script = "for port in 2379 2380 6443 10250 10255; do
             if nc -w 5 10.200.255.1 $port < /dev/null > /dev/null 2>&1; then echo $port; fi
         done
-        cat /data/member/*/* | strings | grep -o 'in-a-secret\\|in-a-config-map\\|k8s:enc:secretbox' | sort -u";
+        cat /data/member/*/* | strings | grep -o 'in-a-s[e]cret\\|in-a-c[o]nfig-map\\|k8s:enc:s[e]cretbox' | sort -u";
     let found = node.run_script(
         "inside",
         json!({"hostPath": {"path": "/var/lib/etcd"}}),

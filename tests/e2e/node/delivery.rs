@@ -19,7 +19,10 @@ spec:
     metadata: {labels: {app: shop}}
     spec:
       terminationGracePeriodSeconds: 0
-      containers: [{name: shop, image: '$(image:shop)', args: [sleep, infinity]}]
+      containers:
+        - name: shop
+          image: '$(image:shop)'
+          args: [sh, -c, 'trap exit TERM; /usr/bin/busybox sleep infinity & wait']
 ";
 
 const IMAGES: &str = "
