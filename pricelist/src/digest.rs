@@ -71,13 +71,14 @@ impl fmt::Display for Digest {
 stored_as_text!(Digest);
 
 /// A writer that hashes and counts what passes through it.
-pub(crate) struct Hashing<W> {
+pub struct Hashing<W> {
     inner: W,
     hasher: Sha256,
     size: u64,
 }
 
 impl<W> Hashing<W> {
+    /// Writes go on to `inner`.
     pub fn new(inner: W) -> Self {
         Self {
             inner,
@@ -86,6 +87,7 @@ impl<W> Hashing<W> {
         }
     }
 
+    /// The writer, and the digest and size of all that went through.
     pub fn finish(self) -> (W, Digest, u64) {
         (self.inner, Digest(self.hasher.finalize().into()), self.size)
     }

@@ -44,7 +44,7 @@ mod walk;
 
 pub use blobs::{Blob, BlobCache, BlobError};
 pub use constraint::{Constraint, ConstraintError};
-pub use digest::{Digest, DigestError};
+pub use digest::{Digest, DigestError, Hashing};
 pub use index::{Entry, Index, IndexError, Listing};
 pub use version::{Version, VersionError};
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use node::baked::Baked;
 use node::layout;
+use pricelist::Version;
 use pricelist::fetch::Fetcher;
 use pricelist::image::{Assembler, Definition, ImageRef, Layer};
 
@@ -20,6 +21,7 @@ const PAUSE: &str = "pause";
 #[derive(Debug)]
 pub struct Bake {
     distro: Distro,
+    version: Option<Version>,
     price_list: Option<PriceList>,
     fetcher: Fetcher,
     components: components::Cache,
@@ -51,10 +53,16 @@ impl Bake {
     ) -> Self {
         Self {
             distro,
+            version: None,
             price_list,
             fetcher,
             components,
         }
+    }
+
+    /// The version that upgrades are ordered by; by default this program's own.
+    pub fn with_version(self, version: Option<Version>) -> Self {
+        Self { version, ..self }
     }
 
     /// Writes the image to `output`, whole or not at all. The same inputs give the same bytes.
@@ -105,6 +113,9 @@ impl Bake {
         let mut images = self.node_images(&own, seed)?;
         let baked = Baked {
             distro: self.distro.name().to_owned(),
+            version: (self.version.clone())
+                .map_or_else(|| env!("CARGO_PKG_VERSION").parse(), Ok)?,
+            upgrade_key: Some(crate::upgrade_key()?),
             time: copied
                 .as_ref()
                 .map(|copied| copied.time)
@@ -139,7 +150,7 @@ impl Bake {
             .write(true)
             .create_new(true)
             .open(output)?;
-        disk::write(file.file(), &contents).context("не записать образ")?;
+        disk::write(file.file(), &contents, &baked).context("не записать образ")?;
         file.sync_all()?;
         let (packages, left_out) = copied
             .map(|copied| (copied.packages, copied.left_out))

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Seek, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -14,6 +14,7 @@ use gpt::partition::Partition;
 use gpt::{GptConfig, partition_types};
 use node::baked::Baked;
 use node::layout::{self, BOOT_PARTITION, ROOT_PARTITIONS};
+use node::release::{self, Release, Slot};
 use rustix::fs::SeekFrom::Data;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
@@ -29,6 +30,10 @@ const ROOTS: [Range<u64>; 2] = [
     BOOT.end + SLOT..BOOT.end + 2 * SLOT,
 ];
 const SIZE: u64 = 20 << 30;
+const KERNEL_ARGUMENTS: &str = "console=tty0 console=ttyS0,115200 quiet loglevel=3 gpt panic=10 \
+    net.ifnames=0 audit=0 scsi_mod.scan=sync transparent_hugepage=madvise";
+/// For a return to this image by hand. A bundle has its own.
+const PROBATION_SECONDS: u32 = 900;
 
 pub struct Contents {
     pub boot_loader: Vec<u8>,
@@ -37,41 +42,44 @@ pub struct Contents {
     pub root: Tree,
 }
 
-pub fn write(disk: &File, contents: &Contents) -> anyhow::Result<()> {
+pub fn write(disk: &File, contents: &Contents, baked: &Baked) -> anyhow::Result<()> {
     disk.set_len(SIZE)?;
     let mut buffered = BufWriter::with_capacity(1 << 20, disk);
     let size = contents
         .root
         .write_squashfs(&mut buffered, ROOTS[0].start)?;
     buffered.flush()?;
+    let (verity, size) = crate::verity::append(disk, ROOTS[0].start, size)?;
     ensure!(
         size <= SLOT,
         "корень образа занял {} МиБ, а в разделе {} МиБ; уберите лишние пакеты флагом --без",
         size / MIB,
         SLOT / MIB
     );
-    let boot = boot_partition(contents)?;
+    let (verity, libraries) = (verity.argument(), layout::LIBRARIES);
+    let release = Release {
+        format: release::FORMAT,
+        distro: baked.distro.clone(),
+        version: baked.version.clone(),
+        time: baked.time,
+        state_formats: release::STATE_FORMATS.into(),
+        arguments: format!("{verity} LD_LIBRARY_PATH={libraries} {KERNEL_ARGUMENTS}"),
+        root_size: size,
+        probation_seconds: PROBATION_SECONDS,
+    };
+    let boot = boot_partition(contents, &release)?;
     copy_data(&boot, disk, 0..BOOT.end - BOOT.start, BOOT.start)?;
 
+    // The boot partition has the root's hash, so this covers both.
     let mut hasher = Sha256::new();
-    for range in [BOOT, ROOTS[0].start..ROOTS[0].start + size] {
-        for_each_block(disk, range, |_, block| {
-            hasher.update(block);
-            Ok(())
-        })?;
-    }
+    for_each_block(disk, BOOT, |_, block| {
+        hasher.update(block);
+        Ok(())
+    })?;
     write_table(disk, &hasher.finalize())
 }
 
-fn boot_partition(contents: &Contents) -> io::Result<File> {
-    let entry = format!(
-        "title Assnetes\nlinux /assnetes/a/linux\ninitrd /assnetes/a/initramfs\n\
-         options {}={} LD_LIBRARY_PATH={} console=tty0 console=ttyS0,115200 quiet loglevel=3 \
-         gpt panic=10 net.ifnames=0 audit=0\n",
-        layout::ROOT_ARGUMENT,
-        ROOT_PARTITIONS[0],
-        layout::LIBRARIES,
-    );
+fn boot_partition(contents: &Contents, release: &Release) -> io::Result<File> {
     let volume = tempfile::tempfile()?;
     volume.set_len(BOOT.end - BOOT.start)?;
     let options = fatfs::FormatVolumeOptions::new().volume_label(*b"ASSNETES   ");
@@ -81,18 +89,24 @@ fn boot_partition(contents: &Contents) -> io::Result<File> {
     fatfs::format_volume(&volume, options)?;
     (&volume).rewind()?;
     let system = fatfs::FileSystem::new(&volume, fatfs::FsOptions::new())?;
+    let entry = format!("{}/{}", release::ENTRIES, release::FIRST_ENTRY);
+    let [description, kernel, initramfs] =
+        [release::DESCRIPTION, release::KERNEL, release::INITRAMFS]
+            .map(|name| format!("{}/{name}", Slot::A.folder()));
     for (path, content) in [
         ("EFI/BOOT/BOOTX64.EFI", contents.boot_loader.as_slice()),
         ("loader/loader.conf", b"timeout 0\neditor no\n"),
-        ("loader/entries/assnetes-a.conf", entry.as_bytes()),
-        ("assnetes/a/linux", &contents.kernel),
-        ("assnetes/a/initramfs", &contents.initramfs),
+        (&entry, release.entry(Slot::A).as_bytes()),
+        (&description, &serde_json::to_vec(release)?),
+        (&kernel, &contents.kernel),
+        (&initramfs, &contents.initramfs),
     ] {
         for (end, _) in path.match_indices('/') {
             system.root_dir().create_dir(&path[..end])?;
         }
         system.root_dir().create_file(path)?.write_all(content)?;
     }
+    system.root_dir().create_dir(&Slot::B.folder())?;
     system.unmount()?;
     Ok(volume)
 }
@@ -226,6 +240,28 @@ impl Image {
         Ok(serde_json::from_reader(BufReader::new(
             root.file(file).reader(),
         ))?)
+    }
+
+    /// These files of the filled slot's folder on the boot partition.
+    pub fn boot_files<const N: usize>(&self, names: [&str; N]) -> io::Result<[Vec<u8>; N]> {
+        let volume = tempfile::tempfile()?;
+        volume.set_len(BOOT.end - BOOT.start)?;
+        for_each_block(&self.file, BOOT, |offset, block| {
+            volume.write_all_at(block, offset - BOOT.start)
+        })?;
+        let system = fatfs::FileSystem::new(&volume, fatfs::FsOptions::new())?;
+        let folder = system.root_dir().open_dir(&Slot::A.folder())?;
+        let mut contents = [const { Vec::new() }; N];
+        for (name, content) in names.into_iter().zip(&mut contents) {
+            folder.open_file(name)?.read_to_end(content)?;
+        }
+        Ok(contents)
+    }
+
+    /// The first `size` bytes of the root's partition.
+    pub fn root_bytes(&self, size: u64) -> io::Result<impl Read> {
+        (&self.file).seek(io::SeekFrom::Start(self.root))?;
+        Ok((&self.file).take(size))
     }
 
     /// Writes the image over the start of a node's disk. The state partition's content stays,

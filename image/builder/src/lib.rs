@@ -14,7 +14,10 @@ mod price_list;
 mod root;
 mod run;
 mod sbom;
+mod seed_disk;
 mod tree;
+mod upgrade;
+mod verity;
 
 pub use bake::{Bake, BakedImage};
 pub use distro::Distro;
@@ -22,6 +25,8 @@ pub use formats::DiskFormat;
 pub use own_files::OwnFiles;
 pub use price_list::{LeftOut, PriceList};
 pub use run::{Helper, Launch, LocalNode, Running, Runtime};
+pub use seed_disk::SeedDisk;
+pub use upgrade::write_upgrade;
 
 use node::pki::Authority;
 
@@ -29,6 +34,11 @@ use node::pki::Authority;
 /// node whose image was baked with it.
 pub fn administrator_key() -> std::path::PathBuf {
     userfiles::folders::config().join("administrator-ca.pem")
+}
+
+/// The public half of the user's own publisher's key, which signs their upgrades.
+fn upgrade_key() -> anyhow::Result<String> {
+    Ok(pricelist::publish::local_key()?.0.public().to_pem())
 }
 
 fn administrator() -> anyhow::Result<Authority> {

@@ -15,6 +15,11 @@ use crate::layout;
 pub struct Baked {
     /// The distro's name, which a new node takes as its own.
     pub distro: String,
+    /// The system's version. An upgrade must be newer.
+    #[serde(default = "first_version")]
+    pub version: pricelist::Version,
+    /// The PEM key that signs upgrades.
+    pub upgrade_key: Option<String>,
     /// The time at which the price list was verified. The node's clock is never earlier.
     pub time: jiff::Timestamp,
     /// The PEM certificate of the authority whose clients administer the cluster.
@@ -45,6 +50,10 @@ pub struct Purchase {
     pub without: Vec<String>,
     /// The images of the first packages to be bought, which are worth unpacking ahead.
     pub images: Vec<ImageRef>,
+}
+
+fn first_version() -> pricelist::Version {
+    "0.0.0".parse().expect("it is a version")
 }
 
 impl Purchase {

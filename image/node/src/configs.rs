@@ -44,6 +44,7 @@ pub fn write_all(state: &State, baked: &Baked, platform: Platform) -> anyhow::Re
     write("pods.nft", masquerade())?;
     let mirror = format!("[host.\"http://127.0.0.1:{REGISTRY_PORT}\"]\n");
     let mirror = mirror + "capabilities = [\"pull\", \"resolve\"]\n";
+    let mirror = mirror + &crate::settings::current().mirror_host();
     Ok(write("registries/_default/hosts.toml", mirror)?)
 }
 
@@ -78,6 +79,7 @@ fn write_credentials(state: &State, baked: &Baked) -> anyhow::Result<()> {
     )?;
 
     let mut names = vec![name.clone(), "localhost".to_owned()];
+    names.extend(crate::settings::current().host_name.clone());
     let suffixes = ["", ".default", ".default.svc", ".default.svc.cluster.local"];
     names.extend(suffixes.map(|suffix| format!("kubernetes{suffix}")));
     names.extend([Ipv4Addr::LOCALHOST, INNER_ADDRESS, API_SERVICE].map(|ip| ip.to_string()));

@@ -54,7 +54,8 @@ pub fn run(
     if crate::backup::restore::finish(Path::new("/var"))? {
         console.fact("restored", "from a backup, in this boot");
     }
-    let state = State::open(Path::new(STATE), &baked.distro)?;
+    let name = crate::settings::current().node_name();
+    let state = State::open(Path::new(STATE), name.unwrap_or(&baked.distro))?;
     console.say(Event::Authority(state.cluster_ca.fingerprint()));
     prepare_folders(state.begin_boot()?, console)?;
     rustix::system::sethostname(state.record.name.as_bytes())?;

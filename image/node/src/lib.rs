@@ -22,8 +22,10 @@ pub mod pki;
 mod prepare;
 mod purchase;
 mod registry;
+pub mod release;
 mod sandbox;
 mod services;
+pub mod settings;
 mod state;
 mod supervisor;
 mod unpack;
@@ -48,6 +50,8 @@ pub enum Role {
     Purchase,
     /// Serves the node's own API.
     Api,
+    /// Asks a VM's init to shut down, when the kernel is told to by the hypervisor.
+    PowerOff,
 }
 
 impl Role {
@@ -60,13 +64,22 @@ impl Role {
             Self::Prepare => "node-prepare",
             Self::Purchase => "node-purchase",
             Self::Api => "node-api",
+            Self::PowerOff => "node-power-off",
         }
     }
 
     /// The role that `name` starts.
     pub fn named(name: &str) -> Option<Self> {
         use Role::*;
-        let all = [Initramfs, VmInit, SandboxInit, Prepare, Purchase, Api];
+        let all = [
+            Initramfs,
+            VmInit,
+            SandboxInit,
+            Prepare,
+            Purchase,
+            Api,
+            PowerOff,
+        ];
         all.into_iter().find(|role| role.name() == name)
     }
 
@@ -75,6 +88,7 @@ impl Role {
         match self {
             Self::Initramfs => vm::Machine::claim()?.switch_root(),
             Self::VmInit => vm::Machine::claim()?.run(),
+            Self::PowerOff => vm::ask_to_power_off(),
             Self::SandboxInit => sandbox::run(),
             Self::Prepare => single_thread()?.block_on(prepare::run()),
             Self::Purchase => tokio::runtime::Runtime::new()?.block_on(purchase::run()),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::pki::Authority;
 
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 1;
 
 /// `state.json`, written once, on the first boot.
 #[derive(Serialize, Deserialize)]

@@ -110,6 +110,7 @@ impl Supervisor {
         let mut command = service.command();
         command.env_clear().env("PATH", PATH).env("HOME", "/run");
         command.envs(service.env.iter().copied());
+        command.envs(crate::settings::current().environment(service.name));
         command.stdin(Stdio::null());
         command.stdout(input.try_clone()?).stderr(input);
         let output = pipe::Receiver::from_owned_fd(output.into())?;

@@ -7,12 +7,16 @@ mod bitrix;
 mod bootstrap;
 mod delivery;
 mod distro;
+mod hardware;
 mod ingress;
+pub mod lan;
 mod logs;
 mod operators;
 mod packages;
 mod running;
 mod standin;
+mod upgrades;
+pub mod vm;
 mod web;
 
 pub use running::{Node, Runtime};

@@ -39,6 +39,13 @@ pub struct BakeFlags {
     /// Не закупать этот пакет; можно повторять
     #[arg(long = "без", visible_alias = "without", value_name = "ПАКЕТ")]
     without: Vec<String>,
+    /// Версия системы, например 1.2.0; узел принимает обновление только с более новой
+    #[arg(
+        long = "версия-образа",
+        visible_alias = "image-version",
+        value_name = "ВЕРСИЯ"
+    )]
+    version: Option<pricelist::Version>,
     /// Брать чужие манифесты и образы только из кэша
     #[arg(long = "офлайн", visible_alias = "offline")]
     offline: bool,
@@ -95,6 +102,7 @@ async fn bake(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyho
         ..Network::default()
     };
     let (fetcher, components) = (network.fetcher()?, publishing::components("Загружается"));
+    let version = flags.version.clone();
     let price_list = match distro.buys() {
         true => Some(price_list(flags, unavailable, &fetcher, &components).await?),
         false if flags.price_list.is_some() || !flags.without.is_empty() => {
@@ -104,6 +112,7 @@ async fn bake(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyho
     };
     output::note("Собирается образ");
     let baked = Bake::new(distro, price_list, fetcher, components)
+        .with_version(version)
         .write(image.to_owned(), format)
         .await?;
     for left_out in &baked.left_out {

@@ -41,6 +41,9 @@ pub struct BootFlags {
     /// Папка с данными узла; по умолчанию своя для каждого образа
     #[arg(long = "состояние", visible_alias = "state", value_name = "ПАПКА")]
     state: Option<PathBuf>,
+    /// Диск с настройками: от «образ настройки» или любой cloud-init NoCloud
+    #[arg(long = "настройки", visible_alias = "seed", value_name = "ФАЙЛ")]
+    seed: Option<PathBuf>,
     /// Дать узлу выход в сеть этой машины
     #[arg(long = "сеть", visible_alias = "network")]
     network: bool,
@@ -88,6 +91,7 @@ struct Session {
 pub async fn run(image: PathBuf, flags: BootFlags) -> anyhow::Result<()> {
     let mut launch = Launch::new(image, flags.runtime());
     launch.state = flags.state;
+    launch.seed = flags.seed;
     launch.network = flags.network;
     launch.api_port = flags.api_port;
     launch.http_port = flags.http_port;
@@ -175,11 +179,13 @@ impl Session {
     fn show(&mut self, event: &Event) -> anyhow::Result<()> {
         let text = match event {
             Event::Booting(distro) => format!("загружается дистрибутив {distro}"),
+            Event::Version(text) => format!("версия {text}"),
             Event::Address(address) => format!("получен адрес {address}"),
             Event::Started(service) if service == "kube-apiserver" => "запускается API".to_owned(),
             Event::ApiReady => match self.node.kubeconfig() {
                 Some(file) => format!("API отвечает, kubeconfig: {}", file.display()),
-                None => "API отвечает; образ собран с чужим ключом, kubeconfig не будет".to_owned(),
+                None => "API отвечает; у узла чужой администратор, см. «1sctl образ настройки»"
+                    .to_owned(),
             },
             Event::NodeReady => "узел готов запускать поды".to_owned(),
             Event::OfflineOnly => {

@@ -4,6 +4,8 @@ mod bake;
 mod boot;
 mod export;
 mod interrupts;
+mod seed;
+mod upgrade;
 
 use std::path::PathBuf;
 
@@ -53,6 +55,12 @@ pub enum ImageCommand {
     /// Записать дистрибутив в исходники kuberoot, в distros/ИМЯ, для его собственной сборки
     #[command(name = "экспорт", visible_alias = "export")]
     Export(export::Export),
+    /// Записать компакт-диск с настройками узла и вашими открытыми ключами
+    #[command(name = "настройки", visible_alias = "seed")]
+    Seed(seed::SeedFlags),
+    /// Сделать из образа подписанное обновление для работающих узлов
+    #[command(name = "обновление", visible_alias = "upgrade")]
+    Upgrade(upgrade::UpgradeFlags),
 }
 
 impl Command {
@@ -73,6 +81,8 @@ impl Command {
                 Ok(())
             }
             Self::Image(ImageCommand::Export(export)) => export.run(),
+            Self::Image(ImageCommand::Seed(flags)) => seed::run(flags),
+            Self::Image(ImageCommand::Upgrade(flags)) => upgrade::run(flags),
             Self::Image(ImageCommand::Run { image, boot }) => boot::run(image, boot).await,
         }
     }

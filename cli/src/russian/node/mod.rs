@@ -104,6 +104,9 @@ enum Action {
         #[arg(value_name = "ФАЙЛ")]
         bundle: PathBuf,
     },
+    /// Вернуться к прежней версии системы и перезагрузиться в неё; данные не откатываются
+    #[command(name = "откатить", visible_alias = "rollback")]
+    RollBack(Wait),
     /// Убрать узел из знакомых; сам узел не меняется
     #[command(name = "забыть", visible_alias = "forget")]
     Forget {
@@ -165,7 +168,14 @@ impl NodeCommand {
                 let before = node.status().await?;
                 let version = node.ask(node.client.upgrade(bundle)).await?;
                 output::note(format!("Версия {version} записана."));
-                wait.for_boot(&node, &before).await.map(drop)
+                wait.for_version(&node, &before, &version).await
+            }
+            Action::RollBack(wait) => {
+                let node = target.find().await?;
+                let before = node.status().await?;
+                let version = node.ask(node.client.roll_back()).await?;
+                output::note(format!("Узел возвращается к версии {version}."));
+                wait.for_version(&node, &before, &version).await
             }
             Action::Backups(action) => action.run(target, global).await,
             Action::Packages { bundle } => packages(&target.find().await?, &bundle).await,
@@ -194,6 +204,14 @@ impl Node {
 }
 
 impl Wait {
+    async fn for_version(&self, node: &Node, before: &Status, version: &str) -> anyhow::Result<()> {
+        let after = self.for_boot(node, before).await?;
+        if after.is_some_and(|status| status.troubles.contains_key("upgrade")) {
+            bail!("версия {version} не прошла испытание, и узел вернулся к прежней");
+        }
+        Ok(())
+    }
+
     /// The status of the next boot, if that was to be waited for.
     async fn for_boot(&self, node: &Node, before: &Status) -> anyhow::Result<Option<Status>> {
         output::note("Узел перезагружается.");
@@ -202,7 +220,9 @@ impl Wait {
         }
         let limit = Duration::from_secs(u64::from(self.minutes) * 60);
         let status = node
-            .wait(limit, |now| now.boot != before.boot && now.ready)
+            .wait(limit, |now| {
+                now.boot != before.boot && now.ready && !now.on_probation
+            })
             .await;
         let status = status.with_context(|| {
             format!(

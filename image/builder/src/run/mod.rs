@@ -51,6 +51,8 @@ pub struct Launch {
     pub runtime: Runtime,
     /// The folder for the node's data; by default one for this image in the user's data folder.
     pub state: Option<PathBuf>,
+    /// A NoCloud disk with settings, for a VM.
+    pub seed: Option<PathBuf>,
     /// Whether the node can reach anything outside itself.
     pub network: bool,
     /// The loopback port for the API server; by default the last one, or any that is free.
@@ -101,6 +103,7 @@ impl Launch {
             image,
             runtime,
             state: None,
+            seed: None,
             network: false,
             api_port: None,
             http_port: None,
@@ -110,6 +113,9 @@ impl Launch {
 
     /// Powers the node on. A VM lives no longer than the thread that polls this.
     pub async fn start(&self) -> anyhow::Result<Running> {
+        if self.seed.is_some() && self.runtime == Runtime::Sandbox {
+            bail!("у песочницы нет дисков; диск с настройками работает только с --среда вм");
+        }
         let image = Image::open(&self.image)?;
         let baked = image.description()?;
         let is_ours = baked.administrator_ca == crate::administrator()?.certificate();
@@ -191,6 +197,10 @@ impl Running {
                 self.write_kubeconfig()?;
                 let errand = forwarded::announce(self.folder.kubeconfig(), self.http_port());
                 self.errands.spawn(errand);
+            }
+            // A seed disk may have replaced the baked one, in this boot or an earlier one.
+            Event::Administrator(fingerprint) => {
+                self.is_ours = *fingerprint == crate::administrator()?.fingerprint();
             }
             Event::Failed(_) => self.has_failed = true,
             _ => {}

@@ -69,11 +69,26 @@ pub async fn start(
     let mut command = Helper::Tied.command(folder)?;
     let arguments = arguments(firmware, emulated, launch.network, folder.ports());
     command.arg(QEMU).args(arguments.split_whitespace());
+    if let Some(seed) = &launch.seed {
+        command.args(["-drive", &seed_drive(seed)?]);
+    }
     let mut process = command.stdout(std::process::Stdio::null()).spawn()?;
     let input = process.stdin.take();
     let mut monitor = Monitor { input, emulated };
     monitor.send("qmp_capabilities").await;
     Ok((process, monitor))
+}
+
+fn seed_drive(seed: &Path) -> anyhow::Result<String> {
+    let path = (seed.canonicalize().ok().filter(|path| path.is_file())).with_context(|| {
+        let seed = seed.display();
+        format!("нет файла {seed}; запишите его командой «1sctl образ настройки»")
+    })?;
+    let path = path
+        .to_str()
+        .context("путь к диску с настройками не в UTF-8")?;
+    let path = path.replace(',', ",,");
+    Ok(format!("if=virtio,format=raw,readonly=on,file={path}"))
 }
 
 /// The node runs on a copy of the image. A rebaked image replaces the system and keeps the data.

@@ -224,6 +224,12 @@ impl Client {
             .await
     }
 
+    /// Has the node go back to its other slot, and gives the version that it is rebooting into.
+    pub async fn roll_back(&self) -> Outcome<String> {
+        self.json(Request::post("/v1/rollback"), Body::default())
+            .await
+    }
+
     async fn connect(&self) -> Outcome<TlsStream<TcpStream>> {
         let name = ServerName::try_from(SERVER_NAME).map_err(ClientError::of)?;
         let connected = tokio::time::timeout(CONNECT, async {

@@ -106,6 +106,10 @@ async fn administer(
                 &work::alone(upload, stage).await?,
             )
         }
+        ("POST", ["rollback"]) => {
+            let version = work::alone(upload, |_| crate::vm::upgrade::fall_back()).await?;
+            afterwards(Order::End(Ending::Reboot), &version)
+        }
         _ => Ok(unknown()),
     }
 }

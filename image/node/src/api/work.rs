@@ -28,6 +28,6 @@ pub async fn alone<T: Send + 'static>(
     .await?
 }
 
-pub fn install_upgrade(_bundle: &mut Upload) -> anyhow::Result<String> {
-    anyhow::bail!("this image cannot be upgraded in place")
+pub fn install_upgrade(bundle: &mut Upload) -> anyhow::Result<String> {
+    crate::vm::upgrade::install(bundle)
 }

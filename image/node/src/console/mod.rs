@@ -21,6 +21,12 @@ pub enum Event {
     Address(String),
     /// The fingerprint of the cluster's certificate authority.
     Authority(String),
+    /// The fingerprint of the authority whose clients administer the node.
+    Administrator(String),
+    /// The system's version, and how its two slots stand.
+    Version(String),
+    /// The clock was set from a time server.
+    Clock(String),
     /// This service was started.
     Started(String),
     /// The API server answers, and shows no readiness from an earlier boot.
@@ -58,6 +64,9 @@ impl fmt::Display for Event {
             Self::Booting(distro) => format!("booting: {distro}"),
             Self::Address(address) => format!("address: {address}"),
             Self::Authority(fingerprint) => format!("CA fingerprint: {fingerprint}"),
+            Self::Administrator(fingerprint) => format!("administrator: {fingerprint}"),
+            Self::Version(text) => format!("version: {text}"),
+            Self::Clock(text) => format!("clock: {text}"),
             Self::Started(service) => format!("started: {service}"),
             Self::ApiReady => "the API server is ready".to_owned(),
             Self::NodeReady => "the node is ready".to_owned(),
@@ -110,6 +119,9 @@ impl Event {
             "booting" => Booting(rest.to_owned()),
             "address" => Address(rest.to_owned()),
             "CA fingerprint" => Authority(rest.to_owned()),
+            "administrator" => Administrator(rest.to_owned()),
+            "version" => Version(rest.to_owned()),
+            "clock" => Clock(rest.to_owned()),
             "started" => Started(rest.to_owned()),
             "bought" => package(rest, None),
             "waiting" => (rest.split_once(": ")).map(|(name, cause)| package(name, Some(cause)))?,
@@ -140,6 +152,9 @@ mod tests {
             Event::Booting("assnetes".to_owned()),
             Event::Address("10.0.2.15/24".to_owned()),
             Event::Authority("sha256:00".to_owned()),
+            Event::Administrator("sha256:01".to_owned()),
+            Event::Version("1.0.0 in slot a".to_owned()),
+            Event::Clock("2026-01-01T00:00:00Z from a, +1 s".to_owned()),
             Event::Started("etcd".to_owned()),
             Event::ApiReady,
             Event::NodeReady,

@@ -31,6 +31,8 @@ pub struct Status {
     pub node_ready: bool,
     /// Whether everything has been bought in this boot.
     pub ready: bool,
+    /// Whether this boot must become healthy, or else fall back to the other slot.
+    pub on_probation: bool,
     /// Whether a shutdown has begun.
     pub stopping: bool,
     /// Why the node cannot go on.

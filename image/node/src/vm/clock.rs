@@ -1,37 +1,57 @@
-//! A floor under a hardware clock that has lost the time.
+//! The clock, and a floor under a hardware clock that has lost the time.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rustix::time::{ClockId, Timespec};
 
 use super::Machine;
+use crate::console::Event;
 use crate::layout::STATE;
+use crate::settings::{self, Clock};
 
 fn saved() -> PathBuf {
     Path::new(STATE).join("clock")
 }
 
-/// A clock that is earlier than the image itself is moved up to that, or to the last saved time.
-/// Any other is believed, so that one boot with a clock in the future is not for good.
+/// Time never starts before the image was made, nor before the last saved time. If that was
+/// wrong, a time server or the setting `clock: hardware` brings it back.
 pub fn correct(machine: &Machine, baked: Timestamp) -> std::io::Result<()> {
-    let now = Timestamp::now();
-    if now >= baked {
+    let text = match settings::current().clock {
+        Some(Clock::Hardware) => String::new(),
+        Some(Clock::Saved) | None => std::fs::read_to_string(saved()).unwrap_or_default(),
+    };
+    let (now, earliest) = (Timestamp::now(), baked.max(text.parse().unwrap_or(baked)));
+    if now >= earliest {
         return Ok(());
     }
-    let text = std::fs::read_to_string(saved()).unwrap_or_default();
-    let earliest = baked.max(text.parse().unwrap_or(baked));
     // A hardware clock counts whole seconds, so it is often a little behind.
     if earliest.duration_since(now).as_secs() > 60 {
         let complaint = format!("the clock says {now:.0}, but it is at least {earliest:.0}");
-        (machine.console).warn(format!("{complaint}; set the machine's clock to UTC"));
+        let advice = "set the machine's clock to UTC, or give it a time server";
+        (machine.console).trouble("clock", format!("{complaint}; {advice}"));
     }
+    set(machine, earliest)
+}
+
+pub fn set(_: &Machine, time: Timestamp) -> std::io::Result<()> {
     let time = Timespec {
-        tv_sec: earliest.as_second() + 1,
-        tv_nsec: 0,
+        tv_sec: time.as_second(),
+        tv_nsec: time.subsec_nanosecond().into(),
     };
     Ok(rustix::time::clock_settime(ClockId::Realtime, time)?)
+}
+
+/// Says that the clock now agrees with `server`, from which it was `offset` behind.
+pub fn vouch_for(machine: &Machine, server: &str, offset: SignedDuration) {
+    machine.console.mended("clock");
+    machine.console.fact("time", format!("from {server}"));
+    if offset.as_secs() != 0 {
+        let (now, seconds) = (Timestamp::now(), offset.as_secs());
+        let text = format!("{now:.0} from {server}, {seconds:+} s");
+        machine.console.say(Event::Clock(text));
+    }
 }
 
 pub fn save(machine: &Machine) {

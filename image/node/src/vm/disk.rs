@@ -31,6 +31,18 @@ impl Partition {
         Self::with(&format!("PARTNAME={name}"), None)
     }
 
+    /// Opens another partition of the same disk, for reading and writing.
+    pub fn beside(&self, name: &str) -> anyhow::Result<File> {
+        let found = Self::with(&format!("PARTNAME={name}"), Some(&self.disk));
+        let found = found.with_context(|| format!("{} has no partition {name}", self.disk))?;
+        let mut options = fs_err::OpenOptions::new();
+        Ok(options
+            .read(true)
+            .write(true)
+            .open(found.device)?
+            .into_file())
+    }
+
     /// The first partition with this line in its description, on `disk` if one is given.
     fn with(line: &str, disk: Option<&str>) -> Option<Self> {
         let device = |path: &Path| Some(format!("/dev/{}", path.file_name()?.to_str()?));
@@ -39,7 +51,7 @@ impl Partition {
             let description = std::fs::read_to_string(path.join("uevent")).ok()?;
             description.lines().find(|other| *other == line)?;
             Some(Self {
-                device: device(&path)?,
+                device: device(&path).filter(|device| Path::new(device).exists())?,
                 disk: device(path.parent()?)?,
             })
         };
@@ -66,14 +78,11 @@ pub fn open_state(machine: &Machine) -> anyhow::Result<()> {
         .context("the kernel does not see the state partition")?
         .device;
     if table.name == BLANK {
-        // A file system is already there when a new image was written over a node's disk.
-        if !has_our_file_system(device)? {
-            let lazy = "-Elazy_itable_init=1,lazy_journal_init=1,nodiscard";
-            run_tool(
-                &["mke2fs", "-Fq", "-text4", "-m1", "-L", STATE, lazy, device],
-                &[0],
-            )?;
-        }
+        let lazy = "-Elazy_itable_init=1,lazy_journal_init=1,nodiscard";
+        run_tool(
+            &["mke2fs", "-Fq", "-text4", "-m1", "-L", STATE, lazy, device],
+            &[0],
+        )?;
         edit_table(&disk, Some(STATE))?;
     }
     if run_tool(&["e2fsck", "-p", device], &[0, 1, 2]).is_err() {
@@ -118,11 +127,15 @@ pub fn close_state(machine: &Machine) {
     }
 }
 
-fn has_our_file_system(device: &str) -> std::io::Result<bool> {
-    const EXT4_LABEL: u64 = 1024 + 120;
-    let mut label = [0; STATE.len()];
-    File::open(device)?.read_exact_at(&mut label, EXT4_LABEL)?;
-    Ok(label == STATE.as_bytes())
+/// Whether the first superblock, or one of its first copies, is at `start` and has our label.
+fn has_our_file_system(disk: &File, start: u64) -> bool {
+    const GROUP: u64 = 128 << 20;
+    const LABEL: u64 = 120;
+    [1024, GROUP, 3 * GROUP, 5 * GROUP].iter().any(|place| {
+        let mut label = [0; STATE.len()];
+        let read = disk.read_exact_at(&mut label, start + place + LABEL);
+        read.is_ok() && label == STATE.as_bytes()
+    })
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -156,15 +169,21 @@ fn edit_table(mut disk: &File, name: Option<&str>) -> anyhow::Result<Edited> {
         .range(..NUMBER)
         .map(|(_, other)| other.last_lba)
         .max();
+    let first_lba = (others_end.unwrap_or(0) + 1).next_multiple_of(ALIGNMENT);
+    // A file system is already there when a new image was written over a node's disk.
+    let first_name = match has_our_file_system(disk, first_lba * SECTOR) {
+        true => STATE,
+        false => BLANK,
+    };
     let state = partitions
         .entry(NUMBER)
         .or_insert(gpt::partition::Partition {
             part_type_guid: gpt::partition_types::LINUX_FS,
             part_guid: uuid::Uuid::new_v4(),
-            first_lba: (others_end.unwrap_or(0) + 1).next_multiple_of(ALIGNMENT),
+            first_lba,
             last_lba: 0,
             flags: 0,
-            name: BLANK.to_owned(),
+            name: first_name.to_owned(),
         });
     let end = (size / SECTOR - 33) / ALIGNMENT * ALIGNMENT;
     let needed = (state.first_lba * SECTOR + SMALLEST).max((state.last_lba + 1) * SECTOR);
@@ -231,6 +250,15 @@ mod tests {
         disk.write_all_at(&[0xff; 100], SECTOR).unwrap();
         assert_eq!(edit(None).unwrap(), (STATE.to_owned(), true));
         assert_eq!(state_mib(&disk), (4, 4095));
+    }
+
+    #[test]
+    fn a_state_under_a_new_table_is_known_even_without_its_first_superblock() {
+        for superblock in [1024, 384 << 20] {
+            let (disk, label) = (disk(3 << 30), (4 << 20) + superblock + 120);
+            disk.write_all_at(STATE.as_bytes(), label).unwrap();
+            assert_eq!(edit_table(&disk, None).unwrap().name, STATE);
+        }
     }
 
     #[test]

@@ -1,11 +1,15 @@
 //! PID 1 in a VM, and all that only it may touch: disks, the clock, modules and power.
 
+mod cards;
 mod clock;
-mod dhcp;
 mod disk;
 pub mod modules;
+mod ntp;
 mod power;
 pub mod second_disk;
+mod seed;
+pub mod upgrade;
+mod verity;
 
 use std::convert::Infallible;
 use std::fs::File;
@@ -22,7 +26,23 @@ use crate::children::run_tool;
 use crate::console::{Console, Event};
 use crate::init::{self, Ending, Platform};
 use crate::layout::{self, ROOT_ARGUMENT};
-use crate::{Role, configs, mounts};
+use crate::release::Verity;
+use crate::{Role, configs, mounts, pki};
+
+const REFUSAL: &str = "this is the init of the appliance; boot it with `1sctl image run`";
+
+/// The value of one of the kernel's arguments.
+fn argument(name: &str) -> Option<String> {
+    let arguments = std::fs::read_to_string("/proc/cmdline").ok()?;
+    let mut words = arguments.split_whitespace().rev();
+    words.find_map(|word| Some(word.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+}
+
+pub fn ask_to_power_off() -> anyhow::Result<()> {
+    use rustix::process::{Pid, Signal, kill_process};
+    argument(ROOT_ARGUMENT).context(REFUSAL)?;
+    Ok(kill_process(Pid::INIT, Signal::TERM)?)
+}
 
 /// Proof that this process is the init of a machine booted from our image.
 pub struct Machine {
@@ -32,7 +52,6 @@ pub struct Machine {
 
 impl Machine {
     pub fn claim() -> anyhow::Result<Self> {
-        const REFUSAL: &str = "this is the init of the appliance; boot it with `1sctl image run`";
         ensure!(rustix::process::getpid().is_init(), REFUSAL);
         if !std::path::Path::new("/proc/self").exists() {
             let plain = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
@@ -40,9 +59,6 @@ impl Machine {
             mounts::new("sysfs", "/sys", plain, c"")?;
             mounts::new("devtmpfs", "/dev", MountFlags::NOSUID, c"mode=755")?;
         }
-        let arguments = fs_err::read_to_string("/proc/cmdline")?;
-        let root = (arguments.split_whitespace().rev())
-            .find_map(|word| word.strip_prefix(ROOT_ARGUMENT)?.strip_prefix('='));
         let open = |device| {
             let mut options = File::options();
             let options = options
@@ -55,7 +71,7 @@ impl Machine {
         let uptime = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
         let started = Instant::now().checked_sub(uptime.try_into()?);
         Ok(Self {
-            root_partition: root.context(REFUSAL)?.to_owned(),
+            root_partition: argument(ROOT_ARGUMENT).context(REFUSAL)?,
             console: Console::new(serial, screen, started.unwrap_or_else(Instant::now)),
         })
     }
@@ -68,7 +84,9 @@ impl Machine {
 
     fn try_switch_root(&self) -> anyhow::Result<Infallible> {
         let mut loader = modules::Loader::open(self)?;
-        loader.load("squashfs")?;
+        for module in ["squashfs", "dm_verity", "blake2b_generic"] {
+            loader.load(module)?;
+        }
         let deadline = Instant::now() + Duration::from_secs(120);
         let root = loop {
             loader.load_for_devices(&self.console);
@@ -82,8 +100,11 @@ impl Machine {
             );
             std::thread::sleep(Duration::from_millis(20));
         };
+        let tree = argument(Verity::ARGUMENT).and_then(|value| Verity::parse(&value));
+        let tree = tree.context("the boot entry does not say how to verify the root")?;
+        let verified = verity::open(self, &root.device, &tree)?;
         fs_err::create_dir_all("/root")?;
-        mount::mount(&root.device, "/root", "squashfs", MountFlags::RDONLY, None)
+        mount::mount(verified, "/root", "squashfs", MountFlags::RDONLY, None)
             .with_context(|| format!("cannot mount the root on {}", root.device))?;
         for folder in ["/proc", "/sys", "/dev"] {
             mount::mount_move(folder, format!("/root{folder}"))?;
@@ -115,7 +136,7 @@ impl Machine {
     }
 
     fn boot(&self) -> anyhow::Result<Ending> {
-        let baked = Baked::read()?;
+        let mut baked = Baked::read()?;
         self.console.say(Event::Booting(baked.distro.clone()));
         mounts::scratch()?;
         let plain = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
@@ -123,21 +144,36 @@ impl Machine {
         let shared = MountPropagationFlags::SHARED | MountPropagationFlags::REC;
         mount::mount_change("/", shared)?;
         modules::load_drivers(self)?;
+        let probation = upgrade::probation::begin(self);
         disk::open_state(self)?;
+        let settings = seed::apply(self)?;
+        if let Some(authority) = &settings.administrator_ca {
+            baked.administrator_ca.clone_from(authority);
+        }
+        let administrator = pki::fingerprint(pem::parse(&baked.administrator_ca)?.contents());
+        self.console.say(Event::Administrator(administrator));
         clock::correct(self, baked.time)?;
         self.apply_profile(&baked);
-        configs::write_resolvers(&[])?;
+        power::answer_the_hypervisor(self)?;
+        configs::write_resolvers(settings.dns.as_deref().unwrap_or_default())?;
         let ending = init::run(
             Platform::Vm,
             &baked,
             &self.console,
             async |network, name| {
+                let (offers, time_servers) = tokio::sync::watch::channel(Vec::new());
+                let upkeep = async {
+                    tokio::join!(
+                        cards::keep_addresses(self, &network, name, &offers),
+                        ntp::keep_time(self, baked.time, time_servers),
+                        clock::keep_saving(self),
+                    )
+                };
                 tokio::select! {
-                    () = dhcp::keep_leases(self, &network, name) => {}
-                    () = clock::keep_saving(self) => {}
-                    () = power::button_pressed(self) => {}
+                    _ = upkeep => Ending::Reboot,
+                    () = upgrade::probation::judge(self, probation.as_ref()) => Ending::Reboot,
+                    () = power::button_pressed(self) => Ending::PowerOff,
                 }
-                Ending::PowerOff
             },
         )?;
         clock::save(self);
@@ -162,9 +198,14 @@ impl Machine {
         }
     }
 
-    /// Leaves the cause on the screen. If the init ended, the kernel's panic would scroll it away.
+    /// Falls back if this boot is on probation. Otherwise leaves the cause on the screen: if the
+    /// init ended, the kernel's panic would scroll it away.
     fn halt(&self, error: &anyhow::Error) -> ! {
         rustix::fs::sync();
+        if upgrade::probation::fail(self, error) {
+            self.console.say(Event::Rebooting);
+            power::reset();
+        }
         self.console.say(Event::Failed(format!("{error:#}")));
         loop {
             std::thread::park();

@@ -7,6 +7,7 @@ use rustix::system::{RebootCommand, reboot};
 
 use super::Machine;
 use crate::init::Ending;
+use crate::{Role, layout};
 
 /// The kernel's `input_event` ends with a type, a code and a value: a key, the power key, down.
 const POWER_KEY_DOWN: [u8; 8] = [1, 0, 116, 0, 1, 0, 0, 0];
@@ -29,6 +30,18 @@ pub async fn button_pressed(_: &Machine) {
         });
     }
     presses.recv().await;
+}
+
+/// Hyper-V has no button: it tells the kernel, which runs the command that is named here.
+pub fn answer_the_hypervisor(_: &Machine) -> std::io::Result<()> {
+    let words = layout::own_command("").join(" ");
+    let command = format!("{words} {} {}", layout::INTERNAL, Role::PowerOff.name());
+    fs_err::write("/proc/sys/kernel/poweroff_cmd", command)
+}
+
+/// With no shutdown, and without waiting for a disk that may be what is stuck.
+pub fn reset() {
+    let _ = reboot(RebootCommand::Restart);
 }
 
 pub fn end(_: &Machine, ending: Ending) -> anyhow::Result<()> {

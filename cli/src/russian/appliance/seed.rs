@@ -1,0 +1,102 @@
+//! `образ настройки`.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use builder::SeedDisk;
+use clap::Args;
+
+use crate::output;
+
+#[derive(Args)]
+pub struct SeedFlags {
+    /// Файл компакт-диска
+    #[arg(
+        long = "выход",
+        visible_alias = "out",
+        value_name = "ФАЙЛ",
+        default_value = "seed.iso"
+    )]
+    output: PathBuf,
+    /// Имя узла в сети
+    #[arg(long = "имя", visible_alias = "hostname", value_name = "ИМЯ")]
+    name: Option<String>,
+    /// Постоянный адрес вместо DHCP: 192.168.1.5/24 или, не для первой карты, eth1:192.168.1.5/24
+    #[arg(long = "адрес", visible_alias = "ip", value_name = "АДРЕС/МАСКА")]
+    address: Option<String>,
+    /// Шлюз для постоянного адреса
+    #[arg(
+        long = "шлюз",
+        visible_alias = "gateway",
+        value_name = "АДРЕС",
+        requires = "address"
+    )]
+    gateway: Option<String>,
+    /// Сервер имён; можно повторять
+    #[arg(long, value_name = "АДРЕС")]
+    dns: Vec<String>,
+    /// Сервер времени; можно повторять
+    #[arg(long, value_name = "СЕРВЕР")]
+    ntp: Vec<String>,
+    /// Верить часам машины, даже если они отстают от последнего сохранённого времени
+    #[arg(long = "верить-часам", visible_alias = "trust-clock")]
+    trust_clock: bool,
+    /// Прокси для прайс-листа и образов контейнеров
+    #[arg(long = "прокси", visible_alias = "proxy", value_name = "URL")]
+    proxy: Option<String>,
+    /// Имя, домен или сеть, куда ходить без прокси; можно повторять
+    #[arg(
+        long = "без-прокси",
+        visible_alias = "no-proxy",
+        value_name = "ИМЯ",
+        requires = "proxy"
+    )]
+    no_proxy: Vec<String>,
+    /// Зеркало реестров контейнеров
+    #[arg(long = "зеркало", visible_alias = "mirror", value_name = "URL")]
+    mirror: Option<String>,
+    /// Не записывать ваши открытые ключи: у узла останется прежний администратор
+    #[arg(long = "без-ключей", visible_alias = "without-keys")]
+    without_keys: bool,
+}
+
+pub fn run(flags: SeedFlags) -> anyhow::Result<()> {
+    let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
+    let clock = flags.trust_clock.then(|| "hardware".to_owned());
+    let lacks_dns = flags.gateway.is_some() && flags.dns.is_empty();
+    let mut disk = SeedDisk::default();
+    for (flag, name, value) in [
+        ("имя", "hostname", flags.name),
+        ("адрес", "ip", flags.address),
+        ("шлюз", "gateway", flags.gateway),
+        ("dns", "dns", list(flags.dns)),
+        ("ntp", "ntp", list(flags.ntp)),
+        ("верить-часам", "clock", clock),
+        ("прокси", "proxy", flags.proxy),
+        ("без-прокси", "no-proxy", list(flags.no_proxy)),
+        ("зеркало", "mirror", flags.mirror),
+    ] {
+        if let Some(value) = value {
+            (disk.set(name, &value)).with_context(|| format!("не принят флаг --{flag}"))?;
+        }
+    }
+    if !flags.without_keys {
+        disk.add_own_keys()?;
+    }
+    disk.write(&flags.output)?;
+    output::note(format!(
+        "Диск с настройками записан: {}",
+        flags.output.display()
+    ));
+    if !flags.without_keys {
+        output::note(format!(
+            "  администратором узла станет владелец ключа {}",
+            builder::administrator_key().display()
+        ));
+    }
+    if lacks_dns {
+        output::note("  не указан --dns, поэтому внешних имён узел знать не будет");
+    }
+    output::note("Вставьте его в привод машины и перезагрузите её; узел запомнит настройки.");
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! `образ обновление`.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Args;
+use jiff::SignedDuration;
+use pricelist::publish;
+
+use crate::output;
+
+#[derive(Args)]
+pub struct UpgradeFlags {
+    /// Файл нового образа в формате raw
+    #[arg(value_name = "ФАЙЛ")]
+    image: PathBuf,
+    /// Файл обновления; по умолчанию рядом с образом, с расширением .upgrade
+    #[arg(long = "выход", visible_alias = "out", value_name = "ФАЙЛ")]
+    output: Option<PathBuf>,
+    /// Закрытый ключ для подписи; по умолчанию ваш ключ издателя
+    #[arg(long = "ключ-подписи", visible_alias = "sign-key", value_name = "ФАЙЛ")]
+    key: Option<PathBuf>,
+    /// За сколько новая версия должна заработать, чтобы узел не вернулся к прежней
+    #[arg(
+        long = "испытание",
+        visible_alias = "probation",
+        value_name = "СРОК",
+        default_value = "15m",
+        value_parser = seconds
+    )]
+    probation: u32,
+}
+
+fn seconds(text: &str) -> anyhow::Result<u32> {
+    let seconds = text.parse().map(|time: SignedDuration| time.as_secs());
+    let seconds = seconds
+        .ok()
+        .filter(|seconds| (1..=86_400).contains(seconds));
+    Ok(seconds.context("нужен срок от 1s до 24h, например 15m")? as u32)
+}
+
+pub fn run(flags: UpgradeFlags) -> anyhow::Result<()> {
+    let key = match &flags.key {
+        Some(file) => publish::read_private_key(file)?,
+        None => publish::local_key()?.0,
+    };
+    let file = (flags.output).unwrap_or_else(|| flags.image.with_extension("upgrade"));
+    let release = builder::write_upgrade(&flags.image, &file, &key, flags.probation)?;
+    output::note(format!(
+        "Обновление записано: {} ({} {}, {} МиБ)\n  подписано ключом {}\n\
+         Установить: 1sctl узел обновить {}",
+        file.display(),
+        release.distro,
+        release.version,
+        fs_err::metadata(&file)?.len() >> 20,
+        key.public().id(),
+        output::shell_word(&file)
+    ));
+    Ok(())
+}

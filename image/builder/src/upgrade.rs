@@ -1,0 +1,65 @@
+//! Upgrade bundles: an image's system without its disk, signed. It is a tar archive.
+
+use std::io::{BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
+use anyhow::Context;
+use node::release::{self, Manifest, Release};
+use pricelist::Digest;
+use signing::{PrivateKey, Signatures};
+
+use crate::disk::Image;
+
+/// Writes the bundle of the image at `image`, whole or not at all. A node gives it
+/// `probation_seconds` to become healthy.
+pub fn write_upgrade(
+    image: &Path,
+    output: &Path,
+    key: &PrivateKey,
+    probation_seconds: u32,
+) -> anyhow::Result<Release> {
+    let opened = Image::open(image)?;
+    anyhow::ensure!(
+        output.canonicalize().ok() != image.canonicalize().ok(),
+        "обновление заменило бы сам образ; укажите в --выход другой файл"
+    );
+    let files = opened.boot_files([release::DESCRIPTION, release::KERNEL, release::INITRAMFS]);
+    let damaged = "загрузочный раздел образа повреждён или устарел; соберите образ заново";
+    let [description, kernel, initramfs] = files.context(damaged)?;
+    let release = Release {
+        probation_seconds,
+        ..serde_json::from_slice(&description).context(damaged)?
+    };
+    let root = || {
+        let bytes = opened.root_bytes(release.root_size)?;
+        std::io::Result::Ok(BufReader::with_capacity(1 << 20, bytes))
+    };
+    let manifest = serde_json::to_vec_pretty(&Manifest {
+        release: release.clone(),
+        kernel: Digest::of(&kernel),
+        initramfs: Digest::of(&initramfs),
+        root: Digest::of_reader(root()?)?.0,
+    })?;
+    let signature = Signatures(vec![key.sign(&release::signed_text(&manifest))]).to_file();
+
+    let mut file = userfiles::AtomicFile::create(output)?;
+    let mut archive = tar::Builder::new(BufWriter::with_capacity(1 << 20, file.file()));
+    let mut add = |name: &str, size: u64, content: &mut dyn Read| {
+        let mut header = tar::Header::new_ustar();
+        header.set_size(size);
+        header.set_mode(0o644);
+        archive.append_data(&mut header, name, content)
+    };
+    for (name, mut content) in [
+        (release::MANIFEST, manifest.as_slice()),
+        (release::SIGNATURE, signature.as_bytes()),
+        (release::KERNEL, &kernel),
+        (release::INITRAMFS, &initramfs),
+    ] {
+        add(name, content.len() as u64, &mut content)?;
+    }
+    add(release::ROOT, release.root_size, &mut root()?)?;
+    archive.into_inner()?.flush()?;
+    file.commit()?;
+    Ok(release)
+}

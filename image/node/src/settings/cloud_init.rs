@@ -1,0 +1,76 @@
+//! The files of a NoCloud disk. Most of cloud-init is about users, packages and scripts, which the
+//! node does not have; all that is passed over.
+
+use anyhow::{Context, ensure};
+use serde_json::Value;
+
+use super::Reading;
+
+/// In the order in which they are read; a later one has the last word.
+pub const FILES: [&str; 4] = ["meta-data", "network-config", "vendor-data", "user-data"];
+
+impl Reading {
+    /// Takes one of [`FILES`].
+    pub fn read_file(&mut self, name: &str, content: &[u8]) {
+        let Some(document) = self.note(name, parse(content)) else {
+            return;
+        };
+        match name {
+            "meta-data" => self.read_keys("meta-data: ", &document, &["local-hostname"]),
+            "network-config" => self.read_network(&document),
+            _ => self.read_cloud_config(name, &document),
+        }
+    }
+
+    /// Each of `keys` is a host name, and the last that is there holds.
+    fn read_keys(&mut self, place: &str, document: &Value, keys: &[&str]) {
+        let given = keys.iter().filter_map(|key| text(&document[key]));
+        self.set_all(place, given.map(|name| ("hostname", name)));
+    }
+
+    fn read_cloud_config(&mut self, file: &str, document: &Value) {
+        let place = format!("{file}: ");
+        self.read_keys(&place, document, &["hostname", "fqdn"]);
+        let ntp = &document["ntp"];
+        let servers = ["servers", "pools"].map(|key| text(&ntp[key]));
+        let servers = match ntp["enabled"] == false {
+            true => Some(String::new()),
+            false => servers.into_iter().flatten().reduce(|a, b| a + "," + &b),
+        };
+        self.set_all(&place, servers.into_iter().map(|list| ("ntp", list)));
+
+        for (key, section) in document.as_object().into_iter().flatten() {
+            match (key.as_str(), section) {
+                ("assnetes", Value::Object(section)) => {
+                    let pairs = section.iter();
+                    let pairs = pairs.filter_map(|(name, value)| Some((&**name, text(value)?)));
+                    self.set_all(&format!("{place}assnetes."), pairs);
+                }
+                ("assnetes", Value::Null) => {}
+                _ if userfiles::nearest(key, ["assnetes"]).is_some() => {
+                    let complaint = "the node's settings go in a map named assnetes";
+                    self.complaints.push(format!("{place}{key}: {complaint}"));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn parse(content: &[u8]) -> anyhow::Result<Value> {
+    let text = userfiles::decode(content)?;
+    ensure!(!text.starts_with("#!"), "the node runs no scripts");
+    let document: Value = userfiles::yaml::from_str(&text)?;
+    let is_map = document.is_object() || document.is_null();
+    (is_map.then_some(document)).context("it is not a map of settings")
+}
+
+/// A value as it would be written in a kernel argument.
+pub fn text(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        Value::Array(items) => Some(Vec::from_iter(items.iter().filter_map(text)).join(",")),
+        other => Some(other.to_string()),
+    }
+}

@@ -1,0 +1,223 @@
+//! What the owner tells a node: on a cloud-init NoCloud disk, or in the kernel's arguments.
+//!
+//! Nothing here fails as a whole. A wrong setting becomes a complaint, and the others hold.
+
+mod cloud_init;
+mod network_config;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::net::Ipv4Addr;
+use std::sync::LazyLock;
+
+use anyhow::{Context, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::layout::{CLUSTER_NETWORK, RUN, SERVICE_NETWORK};
+
+pub(crate) use cloud_init::FILES;
+
+/// Every setting's name, in the order in which they are applied.
+const NAMES: [&str; 11] = [
+    "hostname",
+    "ip",
+    "gateway",
+    "dns",
+    "ntp",
+    "clock",
+    "proxy",
+    "no-proxy",
+    "mirror",
+    "administrator-ca",
+    "upgrade-key",
+];
+
+/// Settings whose every value has been checked.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    pub(crate) host_name: Option<String>,
+    /// A card that is not among them asks for DHCP.
+    pub(crate) cards: Option<Vec<Card>>,
+    pub(crate) dns: Option<Vec<Ipv4Addr>>,
+    pub(crate) ntp: Option<Vec<String>>,
+    pub(crate) clock: Option<Clock>,
+    proxy: Option<String>,
+    no_proxy: Option<Vec<String>>,
+    mirror: Option<String>,
+    /// As PEM. It replaces the baked one.
+    pub(crate) administrator_ca: Option<String>,
+    /// As PEM. It is trusted beside the baked one.
+    pub(crate) upgrade_key: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Card {
+    /// Its name or its MAC address; nothing for the first card.
+    pub which: Option<String>,
+    /// Each with its prefix's length. With none the card asks for DHCP.
+    pub addresses: Vec<(Ipv4Addr, u8)>,
+    pub gateway: Option<Ipv4Addr>,
+}
+
+/// What to believe when the hardware clock is behind the last saved time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Clock {
+    Saved,
+    Hardware,
+}
+
+/// Settings as they are being read, with what was wrong.
+#[derive(Debug, Default)]
+pub(crate) struct Reading {
+    pub settings: Settings,
+    pub complaints: Vec<String>,
+}
+
+impl Reading {
+    /// Those of the kernel's arguments that start with `assnetes.`.
+    pub fn from_arguments(arguments: &str) -> Self {
+        let ours = arguments.split_whitespace().filter_map(|word| {
+            let word = word.strip_prefix("assnetes.")?;
+            let (name, value) = word.split_once('=').unwrap_or((word, ""));
+            let value = value.trim_matches('"').to_owned();
+            (!matches!(name, "root" | "verity")).then_some((name, value))
+        });
+        let mut reading = Self::default();
+        reading.set_all("kernel argument assnetes.", ours);
+        reading
+    }
+
+    fn set_all<'a>(&mut self, place: &str, pairs: impl Iterator<Item = (&'a str, String)>) {
+        let mut pairs = Vec::from_iter(pairs.map(|(name, value)| (name.replace('_', "-"), value)));
+        pairs.sort_by_key(|(name, _)| NAMES.iter().position(|known| known == name));
+        for (name, value) in pairs {
+            let outcome = self.settings.set(&name, &value);
+            self.note(&format!("{place}{name}"), outcome);
+        }
+    }
+
+    fn note<T>(&mut self, place: &str, outcome: anyhow::Result<T>) -> Option<T> {
+        let complain = |error| self.complaints.push(format!("{place}: {error:#}"));
+        outcome.map_err(complain).ok()
+    }
+}
+
+impl Settings {
+    /// Takes a setting as a kernel argument spells it. `gateway` comes after its `ip`.
+    pub fn set(&mut self, name: &str, value: &str) -> anyhow::Result<()> {
+        let value = value.trim();
+        match name {
+            "hostname" => self.host_name = Some(values::host_name(value)?),
+            "ip" => self.cards = Some(vec![values::card(value)?]),
+            "gateway" => {
+                let card = self.cards.iter_mut().flatten().next();
+                let card = card.filter(|card| !card.addresses.is_empty());
+                let card = card.context("it goes only with a static address")?;
+                card.gateway = Some(values::host(value)?);
+            }
+            "dns" => self.dns = Some(values::list(value, values::host)?),
+            "ntp" => self.ntp = Some(values::list(value, values::host_name)?),
+            "clock" => {
+                self.clock = Some(match value {
+                    "saved" => Clock::Saved,
+                    "hardware" => Clock::Hardware,
+                    _ => bail!("{value:?} is neither saved nor hardware"),
+                });
+            }
+            "proxy" => self.proxy = Some(values::proxy(value)?),
+            "no-proxy" => self.no_proxy = Some(values::list(value, values::exception)?),
+            "mirror" => self.mirror = Some(values::mirror(value)?),
+            "administrator-ca" => self.administrator_ca = Some(values::authority(value)?),
+            "upgrade-key" => self.upgrade_key = Some(values::public_key(value)?),
+            _ => match userfiles::nearest(name, NAMES) {
+                Some(near) => bail!("there is no such setting; perhaps {near}"),
+                None => bail!("there is no such setting; there are {}", NAMES.join(", ")),
+            },
+        }
+        Ok(())
+    }
+
+    /// These, and from `lower` what these leave unsaid.
+    pub(crate) fn over(self, lower: Self) -> Self {
+        Self {
+            host_name: self.host_name.or(lower.host_name),
+            cards: self.cards.or(lower.cards),
+            dns: self.dns.or(lower.dns),
+            ntp: self.ntp.or(lower.ntp),
+            clock: self.clock.or(lower.clock),
+            proxy: self.proxy.or(lower.proxy),
+            no_proxy: self.no_proxy.or(lower.no_proxy),
+            mirror: self.mirror.or(lower.mirror),
+            administrator_ca: self.administrator_ca.or(lower.administrator_ca),
+            upgrade_key: self.upgrade_key.or(lower.upgrade_key),
+        }
+    }
+
+    /// Only who may administer and upgrade the node.
+    pub(crate) fn keys(self) -> Self {
+        Self {
+            administrator_ca: self.administrator_ca,
+            upgrade_key: self.upgrade_key,
+            ..Self::default()
+        }
+    }
+
+    /// The name that a new node takes in the cluster.
+    pub(crate) fn node_name(&self) -> Option<&str> {
+        self.host_name.as_ref()?.split('.').next()
+    }
+
+    /// The variables that send a service's downloads through the proxy.
+    pub(crate) fn environment(&self, service: &str) -> Vec<(&'static str, String)> {
+        let Some(proxy) = self.proxy.as_ref() else {
+            return Vec::new();
+        };
+        if !matches!(service, "containerd" | "kubepkg") {
+            return Vec::new();
+        }
+        let inside = "localhost,127.0.0.1,.invalid,.svc,.cluster.local";
+        let direct = [inside, CLUSTER_NETWORK, SERVICE_NETWORK].into_iter();
+        let direct = direct.chain(self.no_proxy.iter().flatten().map(String::as_str));
+        vec![
+            ("HTTP_PROXY", proxy.clone()),
+            ("HTTPS_PROXY", proxy.clone()),
+            ("NO_PROXY", Vec::from_iter(direct).join(",")),
+        ]
+    }
+
+    /// The mirror's part of containerd's `hosts.toml`.
+    pub(crate) fn mirror_host(&self) -> String {
+        let host = |url: &String| {
+            format!(
+                "[host.{}]\ncapabilities = [\"pull\", \"resolve\"]\noverride_path = {}\n",
+                serde_json::json!(url),
+                url.contains("/v2/")
+            )
+        };
+        self.mirror.as_ref().map(host).unwrap_or_default()
+    }
+
+    /// Makes these the [`current`] ones, for the rest of the boot.
+    pub(crate) fn put_in_force(&self) -> anyhow::Result<()> {
+        Ok(userfiles::write_private(
+            in_force(),
+            serde_json::to_vec(self)?,
+        )?)
+    }
+}
+
+fn in_force() -> String {
+    format!("{RUN}/settings.json")
+}
+
+/// This boot's settings, in any of the node's processes. A sandbox has none.
+pub(crate) fn current() -> &'static Settings {
+    static CURRENT: LazyLock<Settings> = LazyLock::new(|| {
+        let text = std::fs::read(in_force()).unwrap_or_default();
+        serde_json::from_slice(&text).unwrap_or_default()
+    });
+    &CURRENT
+}

@@ -1,0 +1,207 @@
+//! Addresses on every network card: from the settings, or by DHCP. The cluster does not wait for
+//! them.
+
+use std::convert::Infallible;
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use mozim::{DhcpV4Client, DhcpV4Config, DhcpV4Lease, DhcpV4State};
+use tokio::sync::watch;
+
+use super::Machine;
+use crate::configs;
+use crate::console::Event;
+use crate::network::{Link, Network};
+use crate::settings;
+
+/// A card that the machine has.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Device {
+    name: String,
+    mac: String,
+}
+
+fn devices() -> Vec<Device> {
+    let links = std::fs::read_dir("/sys/class/net").into_iter().flatten();
+    let cards = (links.flatten()).filter(|link| link.path().join("device").exists());
+    let mut cards = Vec::from_iter(cards.filter_map(|card| {
+        let mac = std::fs::read_to_string(card.path().join("address")).ok()?;
+        Some(Device {
+            name: card.file_name().into_string().ok()?,
+            mac: mac.trim().to_owned(),
+        })
+    }));
+    cards.sort();
+    cards
+}
+
+/// Other systems call the first card `ens18` or `enp0s3`, so a lone name that no card has means
+/// that one. A MAC address that none has is more likely a clone's, whose address is taken.
+fn find<'a>(wanted: &settings::Card, is_alone: bool, all: &'a [Device]) -> Option<&'a Device> {
+    let Some(which) = &wanted.which else {
+        return all.first();
+    };
+    let named = (all.iter()).find(|card| card.name == *which || card.mac == *which);
+    let is_foreign_name = !which.starts_with("eth") && !which.contains(':');
+    named.or(all.first().filter(|_| is_alone && is_foreign_name))
+}
+
+/// Never ends. Each new address is announced on `time_servers`, with those that its lease names.
+pub async fn keep_addresses(
+    machine: &Machine,
+    network: &Network,
+    node: &str,
+    time_servers: &watch::Sender<Vec<Ipv4Addr>>,
+) {
+    let (devices, settings) = (devices(), settings::current());
+    if devices.is_empty() {
+        let complaint = "there is no network card; add a virtio, e1000 or vmxnet3 one";
+        machine.console.trouble("network", complaint);
+    }
+    let wanted = settings.cards.as_deref().unwrap_or_default();
+    let mut fixed = Vec::new();
+    for card in wanted.iter().filter(|card| !card.addresses.is_empty()) {
+        match (find(card, wanted.len() == 1, &devices), &card.which) {
+            (Some(device), _) => fixed.push((device, card)),
+            (None, None) => {}
+            (None, Some(which)) => {
+                let present = devices.iter().map(|it| format!("{} {}", it.name, it.mac));
+                let present = Vec::from_iter(present).join(", ");
+                let text = format!("there is no card {which}; the machine has {present}");
+                let text = format!("a wrong setting is ignored: {text}");
+                machine.console.trouble("network", text);
+            }
+        }
+    }
+    let keep = async |device| {
+        let mut card = Card {
+            machine,
+            network,
+            device,
+            time_servers,
+            leased: None,
+        };
+        if let Some((_, wanted)) = fixed.iter().find(|(other, _)| *other == device) {
+            let Err(error) = card.fix(wanted).await else {
+                return;
+            };
+            let text = format!("{}: {error:#}; asking DHCP instead", device.name);
+            machine.console.trouble("network", text);
+        }
+        card.keep_leases(settings.node_name().unwrap_or(node)).await;
+    };
+    futures::future::join_all(devices.iter().map(keep)).await;
+    std::future::pending().await
+}
+
+struct Card<'a> {
+    machine: &'a Machine,
+    network: &'a Network,
+    device: &'a Device,
+    time_servers: &'a watch::Sender<Vec<Ipv4Addr>>,
+    leased: Option<(Ipv4Addr, u8)>,
+}
+
+impl Card<'_> {
+    async fn fix(&self, wanted: &settings::Card) -> anyhow::Result<()> {
+        let link = self.network.bring_up(&self.device.name).await?;
+        for (ip, prefix) in &wanted.addresses {
+            self.network.add_address(link, *ip, *prefix).await?;
+        }
+        self.route(link, wanted.gateway, 50).await?;
+        wanted.addresses.iter().for_each(|it| self.announce(*it));
+        Ok(())
+    }
+
+    async fn keep_leases(&mut self, host_name: &str) {
+        let mut last_complaint = String::new();
+        loop {
+            let Err(error) = self.follow_leases(host_name).await;
+            let complaint = format!("DHCP on {}: {error:#}; trying again", self.device.name);
+            if complaint != last_complaint {
+                self.machine.console.warn(&complaint);
+            }
+            last_complaint = complaint;
+            tokio::time::sleep(Duration::from_secs(2)).await;
+        }
+    }
+
+    async fn follow_leases(&mut self, host_name: &str) -> anyhow::Result<Infallible> {
+        let link = self.network.bring_up(&self.device.name).await?;
+        let mut config = DhcpV4Config::new(&self.device.name);
+        (config.set_iface_index(link.0)).set_iface_mac(&self.device.mac)?;
+        config.set_host_name(host_name).use_mac_as_client_id();
+        config.set_timeout_sec(60);
+        let mut client = DhcpV4Client::init(config, None).await?;
+        loop {
+            if let DhcpV4State::Done(lease) = client.run().await? {
+                self.take(link, &lease).await?;
+            }
+        }
+    }
+
+    async fn take(&mut self, link: Link, lease: &DhcpV4Lease) -> anyhow::Result<()> {
+        let (ip, prefix) = (lease.yiaddr, lease.prefix_length());
+        let changed = self.leased != Some((ip, prefix));
+        if changed && let Some((old, old_prefix)) = self.leased.take() {
+            self.network.remove_address(link, old, old_prefix).await?;
+        }
+        self.network.add_address(link, ip, prefix).await?;
+        self.leased = Some((ip, prefix));
+        let gateway = lease.gateways.iter().flatten().next().copied();
+        self.route(link, gateway, 100).await?;
+        if let (Some(servers), None) = (&lease.dns_srvs, &settings::current().dns) {
+            configs::write_resolvers(servers)?;
+        }
+        if let Some(servers) = &lease.ntp_srvs
+            && *self.time_servers.borrow() != *servers
+        {
+            self.time_servers.send_replace(servers.clone());
+        }
+        if changed {
+            self.announce((ip, prefix));
+        }
+        Ok(())
+    }
+
+    /// Even without a gateway the route tells the kubelet which address is the node's.
+    async fn route(&self, link: Link, gateway: Option<Ipv4Addr>, rank: u32) -> anyhow::Result<()> {
+        let metric = if gateway.is_some() { rank } else { 2000 } + link.0;
+        self.network.set_default_route(link, gateway, metric).await
+    }
+
+    fn announce(&self, (ip, prefix): (Ipv4Addr, u8)) {
+        let text = format!("{ip}/{prefix} on {}", self.device.name);
+        self.machine.console.say(Event::Address(text));
+        self.time_servers.send_modify(|_| ());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_card_is_found_by_name_or_mac_address_and_a_clones_is_not_guessed() {
+        let all = [("eth0", "e2:00"), ("eth1", "e2:01")].map(|(name, mac)| Device {
+            name: name.to_owned(),
+            mac: mac.to_owned(),
+        });
+        for (which, is_alone, found) in [
+            (None, true, Some("eth0")),
+            (Some("eth1"), false, Some("eth1")),
+            (Some("e2:01"), true, Some("eth1")),
+            (Some("ens18"), true, Some("eth0")),
+            (Some("ens18"), false, None),
+            (Some("eth2"), true, None),
+            (Some("e2:02"), true, None),
+        ] {
+            let wanted = settings::Card {
+                which: which.map(str::to_owned),
+                ..Default::default()
+            };
+            let name = find(&wanted, is_alone, &all).map(|card| card.name.as_str());
+            assert_eq!(name, found, "{which:?}");
+        }
+    }
+}

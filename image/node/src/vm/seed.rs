@@ -1,0 +1,173 @@
+//! Finding this boot's settings: on NoCloud disks, in what was kept of them, and in the kernel's
+//! arguments.
+
+use std::fs::File;
+use std::io::{self, Read};
+
+use anyhow::{Context, ensure};
+use rustix::mount::{self, MountFlags, UnmountFlags};
+use serde::{Deserialize, Serialize};
+
+use super::Machine;
+use crate::settings::{self, Reading, Settings};
+
+/// It belongs to the machine and not to the cluster, so a backup leaves it out.
+const KEPT: &str = "/var/lib/machine/settings.json";
+const FORMAT: u32 = 1;
+const PLACE: &str = "/run/seed";
+const LARGEST_FILE: u64 = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    format: u32,
+    settings: Settings,
+}
+
+/// Puts the settings in force, and names each wrong one on the console.
+pub fn apply(machine: &Machine) -> anyhow::Result<&'static Settings> {
+    let mut complaints = Vec::new();
+    let kept = read_kept().unwrap_or_else(|error| {
+        complaints.push(format!("{KEPT}: {error:#}"));
+        Settings::default()
+    });
+    let mut readings = Vec::from_iter(disks().into_iter().map(|(device, kind)| {
+        let mut reading = Reading::default();
+        if let Err(error) = read_disk(&device, kind, &mut reading) {
+            (reading.complaints).push(format!("the seed disk {device}: {error:#}"));
+        }
+        reading
+    }));
+    let settings = merge(&mut readings, &kept);
+    complaints.extend(readings.into_iter().flat_map(|reading| reading.complaints));
+    if settings != kept
+        && let Err(error) = keep(settings.clone())
+    {
+        machine.console.warn(error);
+    }
+    let arguments = Reading::from_arguments(&fs_err::read_to_string("/proc/cmdline")?);
+    arguments.settings.over(settings).put_in_force()?;
+    for (number, complaint) in (1..).zip(complaints.into_iter().chain(arguments.complaints)) {
+        let text = format!("a wrong setting is ignored: {complaint}");
+        machine.console.trouble(&format!("setting {number}"), text);
+    }
+    Ok(settings::current())
+}
+
+/// Sound disks replace what was kept, but for the keys: a hypervisor's own disk, which names none,
+/// must not hand the node back to whoever baked it. A disk with a mistake only adds to it.
+fn merge(disks: &mut [Reading], kept: &Settings) -> Settings {
+    let are_sound = !disks.is_empty() && disks.iter().all(|disk| disk.complaints.is_empty());
+    let base = match are_sound {
+        true => kept.clone().keys(),
+        false => kept.clone(),
+    };
+    // The disk that the owner wrote has the last word over the hypervisor's.
+    disks.sort_by_key(|disk| disk.settings.administrator_ca.is_some());
+    (disks.iter()).fold(base, |lower, disk| disk.settings.clone().over(lower))
+}
+
+fn read_kept() -> anyhow::Result<Settings> {
+    let kept: Kept = match std::fs::read(KEPT) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Settings::default()),
+        text => serde_json::from_slice(&text?)?,
+    };
+    ensure!(kept.format == FORMAT, "it has format {}", kept.format);
+    Ok(kept.settings)
+}
+
+fn keep(settings: Settings) -> anyhow::Result<()> {
+    let format = FORMAT;
+    let text = serde_json::to_vec_pretty(&Kept { format, settings })?;
+    Ok(userfiles::write_private(KEPT, text)?)
+}
+
+/// The devices labelled `cidata`, each with its kind of file system.
+fn disks() -> Vec<(String, &'static str)> {
+    let all = std::fs::read_dir("/sys/class/block").into_iter().flatten();
+    let all = all.flatten().filter(|entry| {
+        let description = std::fs::read_to_string(entry.path().join("uevent"));
+        let is_ours = description.is_ok_and(|text| text.contains("PARTNAME=assnetes-"));
+        !is_ours && entry.file_name() != "dm-0"
+    });
+    let mut found = Vec::from_iter(all.filter_map(|entry| {
+        let device = format!("/dev/{}", entry.file_name().display());
+        let mut start = Vec::new();
+        let mut disk = File::open(&device).ok()?.take(34 << 10);
+        disk.read_to_end(&mut start).ok()?;
+        Some((device, seed_kind(&start)?))
+    }));
+    found.sort();
+    found
+}
+
+fn seed_kind(start: &[u8]) -> Option<&'static str> {
+    let has = |offset: usize, text: &str| {
+        let found = start.get(offset..offset + text.len());
+        found.is_some_and(|found| found.eq_ignore_ascii_case(text.as_bytes()))
+    };
+    let labelled = |offset| has(offset, "cidata ") || has(offset, "cidata\0");
+    if has(32769, "CD001") && labelled(32808) {
+        Some("iso9660")
+    } else if has(54, "FAT") && labelled(43) || has(82, "FAT32") && labelled(71) {
+        Some("vfat")
+    } else {
+        None
+    }
+}
+
+fn read_disk(device: &str, kind: &str, reading: &mut Reading) -> anyhow::Result<()> {
+    fs_err::create_dir_all(PLACE)?;
+    let flags = MountFlags::RDONLY | MountFlags::NODEV | MountFlags::NOSYMFOLLOW;
+    mount::mount(device, PLACE, kind, flags, None).context("cannot mount it")?;
+    let outcome = read_files(reading);
+    mount::unmount(PLACE, UnmountFlags::DETACH)?;
+    outcome
+}
+
+fn read_files(reading: &mut Reading) -> anyhow::Result<()> {
+    let present = Vec::from_iter(fs_err::read_dir(PLACE)?.flatten());
+    let mut any = false;
+    for name in settings::FILES {
+        // A plain ISO 9660 has no hyphens, and an editor may add an extension.
+        let is_it = |file: &&fs_err::DirEntry| {
+            let stem = file.path().file_stem().unwrap_or_default().to_owned();
+            (stem.to_string_lossy().replace('_', "-")).eq_ignore_ascii_case(name)
+        };
+        if let Some(file) = present.iter().find(is_it) {
+            let about = file.metadata()?;
+            let fits = about.is_file() && about.len() <= LARGEST_FILE;
+            ensure!(fits, "{name} is not a file of at most 1 MiB");
+            reading.read_file(name, &fs_err::read(file.path())?);
+            any = true;
+        }
+    }
+    ensure!(any, "it has none of {}", settings::FILES.join(", "));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_disk_replaces_what_was_kept_but_for_the_keys_and_a_mistake_loses_nothing() {
+        let disk = |arguments: &str, ca: Option<&str>| {
+            let mut reading = Reading::from_arguments(arguments);
+            reading.settings.administrator_ca = ca.map(str::to_owned);
+            reading
+        };
+        let kept = disk("assnetes.hostname=old assnetes.ntp=a", Some("mine")).settings;
+        let merged = |disks: &mut [Reading]| {
+            let settings = merge(disks, &kept);
+            let [name, ca] = [settings.host_name, settings.administrator_ca].map(Option::unwrap);
+            format!("{name} {ca} {}", settings.ntp.is_some())
+        };
+        assert_eq!(merged(&mut []), "old mine true");
+        let hypervisors = || disk("assnetes.hostname=new", None);
+        assert_eq!(merged(&mut [hypervisors()]), "new mine false");
+        let wrong = disk("assnetes.hostname=-", None);
+        assert_eq!(merged(&mut [wrong]), "old mine true");
+        let owners = disk("assnetes.hostname=own", Some("next"));
+        assert_eq!(merged(&mut [owners, hypervisors()]), "own next false");
+    }
+}

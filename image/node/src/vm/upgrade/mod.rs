@@ -1,0 +1,110 @@
+//! Upgrades: writing the slot that is not running, and choosing which one boots next.
+
+mod bundle;
+mod fat;
+pub(super) mod probation;
+mod slots;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek};
+
+use anyhow::{Context, bail, ensure};
+use signing::PublicKey;
+
+use super::disk::Partition;
+use crate::baked::Baked;
+use crate::layout::{BOOT_PARTITION, ROOT_ARGUMENT};
+use crate::release::Slot;
+use bundle::Bundle;
+use slots::{Slots, Standing};
+
+/// The one cause of a failed probation that is no trouble.
+const BY_HAND: &str = "it was rolled back by hand";
+
+/// The disk that the machine was booted from. One process at a time has it open.
+struct BootDisk {
+    running: Slot,
+    root: Partition,
+    slots: Slots<File>,
+}
+
+impl BootDisk {
+    fn open() -> anyhow::Result<Self> {
+        const REFUSAL: &str = "only a node in a virtual machine has slots to upgrade";
+        let name = super::argument(ROOT_ARGUMENT).context(REFUSAL)?;
+        let running = Slot::ALL.into_iter().find(|slot| slot.partition() == name);
+        let root = Partition::named(&name).context(REFUSAL)?;
+        let boot = root.beside(BOOT_PARTITION)?;
+        boot.lock()?;
+        Ok(Self {
+            running: running.context(REFUSAL)?,
+            slots: Slots(fat::Volume::open(boot).context("the boot partition is damaged")?),
+            root,
+        })
+    }
+
+    /// Whether the running slot has yet to prove itself, with a good one to fall back to.
+    fn is_on_probation(&self) -> io::Result<bool> {
+        let is_good = |slot| io::Result::Ok(self.slots.standing(slot)? == Some(Standing::Good));
+        Ok(!is_good(self.running)? && is_good(self.running.other())?)
+    }
+
+    fn spare_root(&self) -> anyhow::Result<File> {
+        ensure!(
+            !self.is_on_probation()?,
+            "this boot is on probation, and the other slot is what it would fall back to; wait \
+             for the node to become healthy, or roll it back"
+        );
+        self.root.beside(self.running.other().partition())
+    }
+}
+
+/// Verifies a bundle and writes it to the slot that is not running, which the next boot tries.
+/// Gives its version. A refused bundle changes nothing.
+pub fn install(stream: impl Read) -> anyhow::Result<String> {
+    let slot_size = BootDisk::open()?.spare_root()?.seek(io::SeekFrom::End(0))?;
+    let baked = Baked::read()?;
+    let keys = [&baked.upgrade_key, &crate::settings::current().upgrade_key];
+    let keys = keys.into_iter().flatten();
+    let node = bundle::Node {
+        keys: (keys.map(|pem| PublicKey::from_pem(pem))).collect::<Result<_, _>>()?,
+        distro: baked.distro,
+        version: baked.version,
+        time: baked.time,
+        slot_size,
+    };
+    let bundle = Bundle::read(stream, &node, tempfile::tempfile_in("/var/tmp")?)?;
+
+    let disk = BootDisk::open()?;
+    let mut root = disk.spare_root()?;
+    let files = [bundle.kernel.as_slice(), &bundle.initramfs];
+    (disk.slots).fill(disk.running.other(), &bundle.release, files, || {
+        let mut source = BufReader::with_capacity(1 << 20, &bundle.root);
+        io::copy(&mut source, &mut root)?;
+        root.sync_all()
+    })?;
+    Ok(bundle.release.version.to_string())
+}
+
+/// Has the next boot return to the other slot, and gives its version.
+pub fn fall_back() -> anyhow::Result<String> {
+    let disk = BootDisk::open()?;
+    let (slots, other) = (&disk.slots, disk.running.other());
+    let Some(standing) = slots.standing(other)? else {
+        bail!("there is nothing to go back to: the other slot is empty");
+    };
+    let release = slots.release(other)?;
+    let version = release.version.to_string();
+    ensure!(
+        standing == Standing::Good,
+        "there is nothing to go back to: version {version} in the other slot has not proved healthy"
+    );
+    bundle::reads_our_state(&release)?;
+    match disk.is_on_probation()? {
+        true => slots.fail(disk.running, BY_HAND)?,
+        false => slots.try_next(other)?,
+    }
+    Ok(version)
+}

@@ -1,0 +1,164 @@
+//! A slot's first boot, which ends in its being kept or in a return to the other one.
+
+use std::fs::File;
+use std::io::Write;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use super::slots::Standing;
+use super::{BY_HAND, BootDisk};
+use crate::children::run_tool;
+use crate::console::Event;
+use crate::vm::{Machine, power};
+
+/// How long a failed probation has to shut down in order.
+const GRACE: Duration = Duration::from_secs(150);
+const WATCHDOG: &str = "/dev/watchdog";
+
+pub struct Probation {
+    limit: Duration,
+    deadline: Instant,
+    passed: mpsc::Sender<()>,
+}
+
+/// Says how the slots stand, and starts the probation if this boot is one.
+pub fn begin(machine: &Machine) -> Option<Probation> {
+    let limit = report(machine).unwrap_or_else(|error| {
+        let complaint = format!("upgrades will not work: {error:#}");
+        machine.console.trouble("upgrade", complaint);
+        None
+    })?;
+    if !std::path::Path::new(WATCHDOG).exists()
+        && let Err(error) = run_tool(&["modprobe", "softdog", "soft_margin=120"], &[0])
+    {
+        machine.console.warn(error);
+    }
+    let watchdog = fs_err::OpenOptions::new().write(true).open(WATCHDOG);
+    let watchdog = watchdog.inspect_err(|error| machine.console.warn(error));
+    let watchdog = watchdog.ok().map(fs_err::File::into_file);
+    let (deadline, (passed, news)) = (Instant::now() + limit, mpsc::channel());
+    std::thread::spawn(move || guard(watchdog, &news, deadline + GRACE));
+    Some(Probation {
+        limit,
+        deadline,
+        passed,
+    })
+}
+
+/// Gives this boot's time limit, if it has one.
+fn report(machine: &Machine) -> anyhow::Result<Option<Duration>> {
+    let disk = BootDisk::open()?;
+    let (slots, other) = (&disk.slots, disk.running.other());
+    let release = slots.release(disk.running)?;
+    let mut text = format!("{} in slot {}", release.version, disk.running);
+    let is_on_probation = disk.is_on_probation()?;
+    if let Some(standing) = slots.standing(other)? {
+        let version = slots.release(other)?.version;
+        match standing {
+            _ if is_on_probation => {
+                let seconds = release.probation_seconds;
+                text += &format!(", on probation for {seconds} s");
+            }
+            Standing::Good => text += &format!("; {version} is in slot {other}"),
+            Standing::Waiting => text += &format!("; {version} boots next"),
+            Standing::Tried if slots.failure(other).as_deref() == Some(BY_HAND) => {
+                text += &format!("; {version} was rolled back");
+            }
+            Standing::Tried => {
+                let cause = slots.failure(other);
+                let cause = (cause.as_deref())
+                    .unwrap_or("the machine crashed or was stopped before it became healthy");
+                let complaint = format!("fell back from {version} to {}", release.version);
+                (machine.console).trouble("upgrade", format!("{complaint}: {cause}"));
+            }
+        }
+    }
+    show(machine, text, is_on_probation);
+    Ok(is_on_probation.then(|| Duration::from_secs(release.probation_seconds.into())))
+}
+
+fn show(machine: &Machine, text: String, on_probation: bool) {
+    (machine.console).update(|status| status.on_probation = on_probation);
+    machine.console.fact("version", &text);
+    machine.console.say(Event::Version(text));
+}
+
+/// On a thread of its own, so that it restarts a machine whose init is stuck. If the kernel is
+/// stuck too, the watchdog does.
+fn guard(mut watchdog: Option<File>, passed: &mpsc::Receiver<()>, end: Instant) {
+    let mut tell = |word: &[u8]| drop(watchdog.as_mut().map(|device| device.write_all(word)));
+    while Instant::now() < end {
+        tell(b".");
+        match passed.recv_timeout(Duration::from_secs(2)) {
+            // This letter lets the watchdog be closed without firing.
+            Ok(()) => return tell(b"V"),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => std::thread::sleep(Duration::from_secs(2)),
+        }
+    }
+    power::reset();
+}
+
+/// Ends only if the machine must restart.
+pub async fn judge(machine: &Machine, probation: Option<&Probation>) {
+    if let Some(probation) = probation {
+        match probation.wait_and_pass(machine).await {
+            Ok(()) => drop(probation.passed.send(())),
+            Err(error) => {
+                fail(machine, &error);
+                return;
+            }
+        }
+    }
+    std::future::pending().await
+}
+
+impl Probation {
+    async fn wait_and_pass(&self, machine: &Machine) -> anyhow::Result<()> {
+        while let Some(missing) = unhealthy(machine) {
+            anyhow::ensure!(
+                Instant::now() < self.deadline,
+                "it was not healthy within {} s: {missing}",
+                self.limit.as_secs()
+            );
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+        let disk = BootDisk::open()?;
+        disk.slots.pass(disk.running)?;
+        let version = disk.slots.release(disk.running)?.version;
+        let slot = disk.running;
+        show(
+            machine,
+            format!("{version} in slot {slot}, proved healthy"),
+            false,
+        );
+        Ok(())
+    }
+}
+
+fn unhealthy(machine: &Machine) -> Option<String> {
+    let status = machine.console.status();
+    let down = status.services.iter().find(|(_, service)| !service.running);
+    match down {
+        Some((name, _)) => Some(format!("{name} was not running")),
+        None if !status.node_ready => Some("Kubernetes was not ready".to_owned()),
+        None if !status.ready => Some("the packages were not ready".to_owned()),
+        None => None,
+    }
+}
+
+/// If this boot is on probation, records why it failed, and says that a restart falls back.
+pub fn fail(machine: &Machine, error: &anyhow::Error) -> bool {
+    let Ok(disk) = BootDisk::open() else {
+        return false;
+    };
+    if !disk.is_on_probation().unwrap_or(false) {
+        return false;
+    }
+    let cause = format!("{error:#}");
+    (machine.console).warn(format!("the probation has failed, falling back: {cause}"));
+    if let Err(error) = disk.slots.fail(disk.running, &cause) {
+        machine.console.warn(error);
+    }
+    true
+}

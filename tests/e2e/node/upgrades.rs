@@ -1,0 +1,70 @@
+//! Signed bundles, probation and falling back, on a node that boots by UEFI.
+
+use harness::User;
+
+use super::vm::{Hardware, Vm, bake_bare, overwrite};
+use crate::Programs;
+
+/// Makes the bundle `file` of `image`.
+pub fn bundle(user: &User, image: &str, file: &str, flags: &[&str]) {
+    let command = ["образ", "обновление", image, "--выход", file];
+    user.ctl(&[&command, flags].concat()).ok();
+}
+
+#[test]
+fn an_upgrade_that_does_not_become_healthy_is_undone_and_one_that_does_is_kept() {
+    let user = User::new();
+    bake_bare(&user, "disk.img", "1.0.0");
+    bake_bare(&user, "next.img", "1.1.0");
+    bundle(&user, "disk.img", "same", &[]);
+    bundle(&user, "next.img", "good", &["--испытание", "30m"]);
+    bundle(&user, "next.img", "hasty", &["--испытание", "1s"]);
+
+    let mut vm = Hardware::default().power_on(&user, "disk.img");
+    assert_eq!(vm.wait_for("version: "), "1.0.0 in slot a");
+    vm.status();
+    refuses_what_it_should(&user, &mut vm);
+
+    vm.ctl(&["обновить", "hasty"]).ok();
+    vm.wait_for("version: 1.1.0 in slot b, on probation");
+    vm.wait_for("the probation has failed, falling back");
+    let cause = vm.wait_for("fell back from 1.1.0 to 1.0.0: ");
+    assert!(
+        cause.starts_with("it was not healthy within 1 s"),
+        "{cause}"
+    );
+    let status = vm.status();
+    assert_eq!(status["facts"]["version"], "1.0.0 in slot a");
+    assert!(status["troubles"]["upgrade"].is_string(), "{status}");
+
+    vm.ctl(&["обновить", "good"]).ok();
+    vm.wait_for("version: 1.1.0 in slot b, on probation");
+    vm.wait_for("everything is ready");
+    vm.wait_for("version: 1.1.0 in slot b, proved healthy");
+    assert!(vm.ctl(&["обновить", "same"]).fails().contains("is older"));
+    let fingerprint = vm.says("CA fingerprint: ");
+    vm.cut_power();
+
+    let mut vm = Hardware::default().power_on(&user, "disk.img");
+    let version = vm.wait_for("version: ");
+    assert_eq!(version, "1.1.0 in slot b; 1.0.0 is in slot a");
+    assert_eq!(vm.wait_for("CA fingerprint: "), fingerprint);
+}
+
+fn refuses_what_it_should(user: &User, vm: &mut Vm) {
+    user.kubepkg(&["repo", "keygen", "stranger"]).ok();
+    bundle(user, "next.img", "foreign", &["--sign-key", "stranger.key"]);
+    user.command("cp", &["good", "altered"]).ok();
+    overwrite(user, "altered", 1 << 20, b"altered");
+    for (file, cause) in [
+        ("same", "already runs version 1.0.0"),
+        ("foreign", "a key that this node does not trust"),
+        ("altered", "linux is not what was signed"),
+    ] {
+        // The node has said no by then, and the rest would only take time to send.
+        user.command("truncate", &["--size=32M", file]).ok();
+        let refusal = vm.ctl(&["обновить", file]).fails();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+    assert!(vm.ctl(&["откатить"]).fails().contains("slot is empty"));
+}
