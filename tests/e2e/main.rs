@@ -5,6 +5,7 @@ mod generated;
 mod maintainer;
 mod node;
 mod offline;
+mod soak;
 mod transcript;
 
 use harness::{Run, User};

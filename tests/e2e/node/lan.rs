@@ -117,7 +117,7 @@ impl Server {
     fn dhcp(&mut self, request: &[u8]) -> Option<Vec<u8>> {
         let option = |code: u8| {
             let mut rest = &request[240..];
-            while let [kind @ 1..255, length, after @ ..] = rest {
+            while let [kind @ 1..=254, length, after @ ..] = rest {
                 let (value, later) = after.split_at(usize::from(*length));
                 if *kind == code {
                     return Some(value);

@@ -7,7 +7,7 @@ mod bitrix;
 mod bootstrap;
 mod delivery;
 mod distro;
-mod hardware;
+pub mod hardware;
 mod ingress;
 pub mod lan;
 mod logs;
@@ -15,7 +15,7 @@ mod operators;
 mod packages;
 mod running;
 mod standin;
-mod upgrades;
+pub mod upgrades;
 pub mod vm;
 mod web;
 

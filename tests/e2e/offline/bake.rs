@@ -88,11 +88,36 @@ fn only_an_image_is_run() {
     let run = |file| user.ctl(&["образ", "запустить", file]).fails();
     assert!(run("missing.img").contains("1sctl образ собрать"));
     assert!(run("notes.txt").contains("это не образ Assnetes"));
+    let refusal = user.ctl(&["образ", "обновление", "notes.txt"]).fails();
+    assert!(refusal.contains("это не образ Assnetes"), "{refusal}");
+}
+
+#[test]
+fn a_seed_disk_has_no_private_key_and_no_wrong_setting() {
+    let user = User::new();
+    let seed = |flags: &[&str]| user.ctl(&[&["образ", "настройки"], flags].concat());
+    for (flags, named) in [
+        (["--адрес", "192.168.1.5"], "192.168.1.5/24"),
+        (["--имя", "бухгалтерия"], "Latin letters"),
+        (["--dns", "8.8.8"], "--dns"),
+    ] {
+        let refusal = seed(&flags).fails();
+        assert!(refusal.contains(named), "{refusal}");
+        assert!(!user.path("seed.iso").exists());
+    }
+    let written = |flags: &[&str]| {
+        seed(flags).ok();
+        String::from_utf8_lossy(&std::fs::read(user.path("seed.iso")).unwrap()).into_owned()
+    };
+    let disk = written(&[]);
+    assert!(disk.contains("BEGIN CERTIFICATE") && disk.contains("BEGIN PUBLIC KEY"));
+    assert!(!disk.contains("PRIVATE"));
+    assert!(!written(&["--без-ключей", "--имя", "buh"]).contains("BEGIN"));
 }
 
 #[test]
 fn the_init_refuses_to_run_outside_its_node() {
-    for role in ["node-initramfs", "node-vm", "node-sandbox"] {
+    for role in ["node-initramfs", "node-vm", "node-sandbox", "node-power-off"] {
         let text = User::new().ctl(&["internal", role]).fails();
         assert!(text.contains("1sctl image run"), "{text}");
     }

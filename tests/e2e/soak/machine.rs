@@ -1,0 +1,118 @@
+//! What takes a VM many boots, or a whole cluster for one check.
+
+use std::sync::{Arc, Mutex};
+
+use harness::{FileServer, User, eventually_within};
+
+use crate::Programs;
+use crate::node::hardware::days_ahead;
+use crate::node::lan::Lan;
+use crate::node::upgrades::bundle;
+use crate::node::vm::{Hardware, PATIENCE, ROOT_A, bake_bare, overwrite};
+
+#[test]
+fn a_panic_or_a_frozen_kernel_falls_back_and_so_does_the_owner() {
+    let user = User::new();
+    bake_bare(&user, "disk.img", "1.0.0");
+    bake_bare(&user, "next.img", "2.0.0");
+    bundle(&user, "next.img", "good", &["--испытание", "30m"]);
+    // The image is damaged before it is signed, so only dm-verity can tell.
+    overwrite(&user, "next.img", ROOT_A + 8, &[1]);
+    bundle(&user, "next.img", "rotten", &[]);
+
+    let hardware = Hardware {
+        more: "-device i6300esb".to_owned(),
+        ..Hardware::default()
+    };
+    let mut vm = hardware.power_on(&user, "disk.img");
+    vm.status();
+    vm.ctl(&["обновить", "rotten"]).ok();
+    vm.wait_for("dm-verity device corrupted");
+    vm.wait_for("fell back from 2.0.0 to 1.0.0: the machine crashed");
+
+    // With `panic=0` the kernel stays as a non-maskable interrupt leaves it.
+    vm.status();
+    vm.press_power_button();
+    let freezing = Hardware {
+        kernel_arguments: "panic=0 unknown_nmi_panic",
+        ..hardware
+    };
+    let mut vm = freezing.power_on(&user, "disk.img");
+    vm.status();
+    vm.ctl(&["обновить", "good"]).ok();
+    vm.wait_for("version: 2.0.0 in slot b, on probation");
+    vm.wait_for("CA fingerprint");
+    vm.monitor("nmi");
+    vm.wait_for("Kernel panic");
+    vm.wait_for("fell back from 2.0.0 to 1.0.0: the machine crashed");
+
+    vm.status();
+    vm.ctl(&["обновить", "good", "--ждать"]).ok();
+    vm.wait_for("version: 2.0.0 in slot b, proved healthy");
+    vm.ctl(&["откатить", "--ждать"]).ok();
+    vm.wait_for("version: 1.0.0 in slot a, proved healthy");
+    vm.ctl(&["перезагрузить"]).ok();
+    vm.wait_for("version: 1.0.0 in slot a; 2.0.0 is in slot b");
+}
+
+/// Stands for both the proxy and the mirror, which the guest finds at 10.0.2.100:3128.
+fn listen_for_pulls(user: &User) -> (FileServer, Arc<Mutex<Vec<String>>>, String) {
+    let requests = Arc::new(Mutex::new(Vec::new()));
+    let (seen, nothing) = (requests.clone(), user.path("nothing"));
+    let server = FileServer::answering(move |request| {
+        (seen.lock().unwrap()).push(format!("{} {}", request.method(), request.uri()));
+        FileServer::file(&nothing, request)
+    });
+    let port = server.url().rsplit(':').next().unwrap();
+    let relay = format!("#!/bin/bash\nexec 3<>/dev/tcp/127.0.0.1/{port}; cat <&3 & cat >&3; kill $!");
+    user.write("relay", relay);
+    user.command("chmod", &["+x", "relay"]).ok();
+    let option = ",guestfwd=tcp:10.0.2.100:3128-cmd:./relay".to_owned();
+    (server, requests, option)
+}
+
+#[test]
+fn a_running_cluster_outlives_a_new_address_and_400_days_and_pulls_as_it_is_told() {
+    let (user, lan) = (User::new(), Lan::start());
+    bake_bare(&user, "disk.img", "1.0.0");
+    let (_server, requests, network) = listen_for_pulls(&user);
+    let seed = "образ настройки --имя buh --прокси 10.0.2.100:3128 --без-прокси 10.0.2.100 \
+                --зеркало http://10.0.2.100:3128";
+    user.ctl(&Vec::from_iter(seed.split_whitespace())).ok();
+    lan.tell_time(Some(0));
+    let hardware = Hardware {
+        more: lan.card("e1000", "02:00:00:00:00:02") + "-drive if=virtio,format=raw,file=seed.iso",
+        network,
+        ..Hardware::default()
+    };
+    let mut vm = hardware.power_on(&user, "disk.img");
+    vm.wait_for("everything is ready");
+    vm.log_in();
+    user.kubectl(&["create", "secret", "generic", "ledger"]).ok();
+
+    lan.tell_time(Some(400));
+    lan.give(11);
+    vm.says("address: 192.168.77.11/24");
+    eventually_within(PATIENCE, "the clock to jump", || {
+        let days = days_ahead(vm.status()["time"].as_str().unwrap());
+        (days == 400).then_some(()).ok_or(days)
+    });
+    vm.log_in();
+    user.kubectl(&["get", "secret/ledger", "node/buh"]).ok();
+
+    // Only a kubelet that the API still trusts would start on this pod.
+    eventually_within(PATIENCE, "the pod to be created", || {
+        let words = ["run", "shop", "--image=registry.test/shop:1"];
+        user.kubectl(&words).run().result()
+    });
+    for request in [
+        "HEAD /v2/shop/manifests/1?ns=registry.test",
+        "CONNECT registry.test:443",
+    ] {
+        eventually_within(PATIENCE, request, || {
+            let seen = requests.lock().unwrap().join("\n");
+            seen.contains(request).then_some(()).ok_or(seen)
+        });
+    }
+    vm.press_power_button();
+}

@@ -1,0 +1,3 @@
+//! Runs of the appliance that are too long for every change.
+
+mod machine;
