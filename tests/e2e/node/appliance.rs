@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use harness::{FileServer, User, eventually};
 use serde_json::{Value, json};
 
+use super::hardware::days_ahead;
 use super::{Node, Runtime};
 use crate::Programs;
 
@@ -49,20 +50,36 @@ const CUSTOMER: &str = "
 for try in $(seq 300); do wget -qT 10 -O /tmp/answer http://shop 2>/dev/null && break; sleep 1; done
 cat /tmp/answer >> /data/ledger; cat /data/ledger";
 
+/// The user's next VM has its clock so many days ahead, and is on the network 10.0.`network`.0.
+fn move_the_vm(user: &User, days: i64, network: u8) {
+    let time = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days);
+    let script = format!(
+        "#!/bin/bash\nPATH=${{PATH#*:}} moved=id=net,net=10.0.{network}.0/24,\n\
+         exec qemu-system-x86_64 \"${{@/id=net,/$moved}}\" -rtc base={}\n",
+        time.strftime("%Y-%m-%dT%H:%M:%S")
+    );
+    let file = user.write("bin/qemu-system-x86_64", script);
+    user.command("chmod", &["+x"]).arg(file).ok();
+}
+
 #[test]
-fn in_a_vm_booted_by_uefi_it_buys_the_price_list_and_survives_a_restart() {
+fn in_a_vm_a_year_old_image_buys_the_price_list_and_survives_a_move_400_days_later() {
     let user = User::new();
     let node = buys_and_restarts(&user, Runtime::Vm);
     let console = std::fs::read(user.path("node/console.log")).unwrap();
     let console = String::from_utf8_lossy(&console);
     assert!(
-        console.contains("UEFI") && console.contains("address: 10.0.2.15/24"),
+        console.contains("UEFI") && console.contains("address: 10.0.3.15/24"),
         "{console}"
     );
+    let status = node.status_when("its clock", |_| true);
+    assert_eq!(days_ahead(status["time"].as_str().unwrap()), 766);
+    // The host name has changed, and the name that its volumes are tied to has not.
+    assert_eq!(node.get(&["nodes"])[0]["metadata"]["name"], "assnetes");
 
     // With a network, this address would lead to the host's loopback.
     let server = FileServer::start(user.home());
-    let url = server.url().replace("127.0.0.1", "10.0.2.2");
+    let url = server.url().replace("127.0.0.1", "10.0.3.2");
     let script = format!("wget -T 10 {url} 2>&1 || true");
     let refusal = node.run_script("outside", json!({"emptyDir": {}}), &script);
     assert!(
@@ -109,6 +126,7 @@ fn in_the_sandbox_it_does_the_same_and_leaves_the_host_as_it_was() {
 }
 
 fn buys_and_restarts(user: &User, runtime: Runtime) -> Node<'_> {
+    move_the_vm(user, 366, 2);
     let node = Node::launch(user, runtime, &["демо", "--офлайн", "--выход", "disk.img"]).ready();
     let log = node.log();
     assert!(log.contains("Пакет cloudnative-pg недоступен"), "{log}");
@@ -138,7 +156,13 @@ fn buys_and_restarts(user: &User, runtime: Runtime) -> Node<'_> {
     );
     node.stop();
 
-    let node = Node::launch(user, runtime, &["образ", "запустить", "disk.img"]).ready();
+    let mut again = vec!["образ", "запустить", "disk.img"];
+    if runtime == Runtime::Vm {
+        move_the_vm(user, 766, 3);
+        user.ctl(&["образ", "настройки", "--имя", "moved"]).ok();
+        again.extend(["--настройки", "seed.iso"]);
+    }
+    let node = Node::launch(user, runtime, &again).ready();
     // Had "ready" come from the last boot, the statuses would still name its containers.
     for (pod, container) in containers(&node) {
         assert_eq!(container["ready"], true, "{pod}: {container}");

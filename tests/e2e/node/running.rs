@@ -51,7 +51,11 @@ impl<'a> Node<'a> {
             "--порт-узла",
             &own,
         ];
-        let launcher = user.ctl(&[command, &flags].concat()).spawn();
+        // A test can put a stand-in for a program into the user's `bin`.
+        let path = std::env::var("PATH").unwrap();
+        let path = format!("{}:{path}", user.path("bin").display());
+        let launcher = user.ctl(&[command, &flags].concat());
+        let launcher = launcher.env("PATH", path).spawn();
         let address = format!("127.0.0.1:{own}");
         Self {
             user,

@@ -117,7 +117,12 @@ fn a_seed_disk_has_no_private_key_and_no_wrong_setting() {
 
 #[test]
 fn the_init_refuses_to_run_outside_its_node() {
-    for role in ["node-initramfs", "node-vm", "node-sandbox", "node-power-off"] {
+    for role in [
+        "node-initramfs",
+        "node-vm",
+        "node-sandbox",
+        "node-power-off",
+    ] {
         let text = User::new().ctl(&["internal", role]).fails();
         assert!(text.contains("1sctl image run"), "{text}");
     }

@@ -64,7 +64,8 @@ fn listen_for_pulls(user: &User) -> (FileServer, Arc<Mutex<Vec<String>>>, String
         FileServer::file(&nothing, request)
     });
     let port = server.url().rsplit(':').next().unwrap();
-    let relay = format!("#!/bin/bash\nexec 3<>/dev/tcp/127.0.0.1/{port}; cat <&3 & cat >&3; kill $!");
+    let relay =
+        format!("#!/bin/bash\nexec 3<>/dev/tcp/127.0.0.1/{port}; cat <&3 & cat >&3; kill $!");
     user.write("relay", relay);
     user.command("chmod", &["+x", "relay"]).ok();
     let option = ",guestfwd=tcp:10.0.2.100:3128-cmd:./relay".to_owned();
@@ -88,7 +89,8 @@ fn a_running_cluster_outlives_a_new_address_and_400_days_and_pulls_as_it_is_told
     let mut vm = hardware.power_on(&user, "disk.img");
     vm.wait_for("everything is ready");
     vm.log_in();
-    user.kubectl(&["create", "secret", "generic", "ledger"]).ok();
+    user.kubectl(&["create", "secret", "generic", "ledger"])
+        .ok();
 
     lan.tell_time(Some(400));
     lan.give(11);
