@@ -11,7 +11,7 @@ use crate::output;
 
 #[derive(Args)]
 pub struct UpgradeFlags {
-    /// Файл нового образа в формате raw
+    /// Файл нового образа
     #[arg(value_name = "ФАЙЛ")]
     image: PathBuf,
     /// Файл обновления; по умолчанию рядом с образом, с расширением .upgrade

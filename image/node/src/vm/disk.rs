@@ -89,7 +89,9 @@ pub fn open_state(machine: &Machine) -> anyhow::Result<()> {
         machine
             .console
             .warn("the state partition is damaged, and is being repaired");
-        run_tool(&["e2fsck", "-fy", device], &[0, 1, 2]).context(
+        // From a copy of the superblock, the first run may do no more than replay the journal.
+        let repair = || run_tool(&["e2fsck", "-fy", device], &[0, 1, 2]);
+        repair().or_else(|_| repair()).context(
             "the state partition cannot be repaired; nothing was erased, so copy the disk and \
              recover it on another machine",
         )?;
