@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use node::baked::Baked;
+use node::baked::{Baked, SharedLayers};
 use node::layout;
 use pricelist::Version;
 use pricelist::fetch::Fetcher;
@@ -125,6 +125,7 @@ impl Bake {
             sysctls: self.distro.sysctls(),
             images: images.values().cloned().collect(),
             pause_image: images.remove(PAUSE).context("нет образа pause")?,
+            shared_layers: self.shared_layers(&own)?,
             addons: addons.into_iter().flat_map(|(_, all)| all).collect(),
             purchase: copied.as_ref().map(|copied| copied.purchase.clone()),
         };
@@ -181,14 +182,23 @@ impl Bake {
 
     /// The digest by which images' manifests name the layer of this program.
     fn own_layer(&self, own: &OwnFiles) -> anyhow::Result<pricelist::Digest> {
-        let cache = self.fetcher.cache().clone();
-        let assembler = Assembler::new(cache, self.components.clone(), Some(own.layer()));
+        let assembler = self.assembler(own);
         let image = assembler.assemble(&pause(), self.distro.folder())?;
         Ok(image
             .blobs
             .last()
             .context("в образе pause нет слоёв")?
             .digest)
+    }
+
+    fn assembler(&self, own: &OwnFiles) -> Assembler {
+        let cache = self.fetcher.cache().clone();
+        Assembler::new(cache, self.components.clone(), Some(own.layer()))
+    }
+
+    fn shared_layers(&self, own: &OwnFiles) -> anyhow::Result<SharedLayers> {
+        let [tmp, own] = self.assembler(own).shared_layers()?;
+        Ok(SharedLayers { tmp, own })
     }
 
     /// Puts pause and the distro's own images into `seed`.
@@ -204,7 +214,7 @@ impl Bake {
         };
         definitions.entry(PAUSE.to_owned()).or_insert_with(pause);
         let cache = self.fetcher.cache();
-        let assembler = Assembler::new(cache.clone(), self.components.clone(), Some(own.layer()));
+        let assembler = self.assembler(own);
         let assemble = |(name, definition): (String, Definition)| {
             let image = assembler.assemble(&definition, self.distro.folder())?;
             cache.copy_into(seed, image.parts().map(|part| part.digest))?;

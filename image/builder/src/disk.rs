@@ -31,7 +31,7 @@ const ROOTS: [Range<u64>; 2] = [
 ];
 const SIZE: u64 = 20 << 30;
 const KERNEL_ARGUMENTS: &str = "console=tty0 console=ttyS0,115200 quiet loglevel=3 gpt panic=10 \
-    net.ifnames=0 audit=0 scsi_mod.scan=sync transparent_hugepage=madvise";
+    net.ifnames=0 audit=0 scsi_mod.scan=sync transparent_hugepage=never";
 /// For a return to this image by hand. A bundle has its own.
 const PROBATION_SECONDS: u32 = 900;
 

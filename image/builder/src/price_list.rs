@@ -7,11 +7,12 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use jiff::Timestamp;
 use node::baked::Purchase;
-use pricelist::Index;
+use pricelist::archive::unpack_chart;
 use pricelist::fetch::{Fetcher, Location};
 use pricelist::image::ImageRef;
 use pricelist::recipe::NO_ADDRESS;
 use pricelist::seed::{Chosen, Seeded, Wanted, seed};
+use pricelist::{BlobCache, Index};
 use signing::{PublicKey, Trust};
 
 /// A published price list, and what to do without.
@@ -111,7 +112,7 @@ impl PriceList {
                 url: self.address(&seeded)?,
                 package,
                 without: wanted.ignore,
-                images: first_images(&seeded),
+                images: first_images(&seeded, out)?,
             },
             packages: seeded.packages.clone(),
             time: seeded
@@ -142,24 +143,30 @@ impl PriceList {
     }
 }
 
-/// The images of the packages that wait for no other. The rest may be needed much later, or never.
-fn first_images(seeded: &Seeded) -> Vec<ImageRef> {
-    let stands_alone = |chosen: &&Chosen| {
-        chosen
-            .spec
-            .variants
-            .iter()
-            .all(|variant| variant.requires.is_empty())
-    };
-    let images = seeded
-        .packages
-        .iter()
-        .filter(stands_alone)
-        .flat_map(|chosen| &chosen.spec.images);
-    let images = images.filter_map(|name| name.parse::<ImageRef>().ok());
-    images
-        .filter(|image| image.registry.ends_with(".invalid"))
-        .collect()
+/// The images that the charts' own pods run. The rest are for an operator to use later, or never.
+fn first_images(seeded: &Seeded, seed: &Path) -> anyhow::Result<Vec<ImageRef>> {
+    let (blobs, mut found) = (BlobCache::new(seed), Vec::new());
+    for Chosen { spec, .. } in &seeded.packages {
+        let mut texts = Vec::new();
+        for pin in spec.charts().filter_map(|chart| chart.pin().ok()?) {
+            let files = blobs.read(&pin)?.and_then(|tgz| unpack_chart(&tgz).ok());
+            let files = files.into_iter().flat_map(BTreeMap::into_values);
+            texts.extend(files.filter_map(|file| String::from_utf8(file).ok()));
+        }
+        let run = (spec.images.iter()).filter(|name| texts.iter().any(|text| runs(text, name)));
+        let run = run.filter_map(|name| name.parse::<ImageRef>().ok());
+        found.extend(run.filter(|image| image.registry.ends_with(".invalid")));
+    }
+    Ok(found)
+}
+
+/// Whether YAML or JSON has `image` as the value of a field of that name.
+fn runs(manifest: &str, image: &str) -> bool {
+    manifest.match_indices(image).any(|(at, _)| {
+        let key = manifest[..at].trim_end_matches(['"', '\'', ':', ' ']);
+        key.strip_suffix("image")
+            .is_some_and(|before| before.ends_with(['"', ' ', '{']))
+    })
 }
 
 /// A misspelt name would quietly leave its package in.

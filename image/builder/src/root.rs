@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use components::{Cache, DebianTree};
-use node::layout::RUN;
+use node::layout::{NFT_ALONE, OWN_LAYER, RUN};
 
 use crate::OwnFiles;
 use crate::tree::Tree;
@@ -12,6 +12,7 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
     "ca-certificates",
     "containerd",
     "containernetworking-plugins",
+    "crun",
     "e2fsprogs",
     "etcd-server",
     "iptables",
@@ -28,7 +29,7 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
 const FROM_DEBIAN: &str = "etc/mke2fs.conf etc/protocols etc/services usr/lib64
     usr/lib/x86_64-linux-gnu usr/lib/cni/host-local usr/lib/cni/loopback usr/lib/cni/portmap
     usr/lib/cni/ptp usr/bin/containerd usr/bin/containerd-shim-runc-v2 usr/bin/etcd usr/bin/kmod
-    usr/bin/mount usr/bin/umount usr/bin/partx usr/sbin/e2fsck usr/sbin/mke2fs usr/sbin/resize2fs
+    usr/bin/crun usr/bin/mount usr/bin/umount usr/bin/partx usr/sbin/e2fsck usr/sbin/mke2fs usr/sbin/resize2fs
     usr/sbin/modprobe usr/sbin/nft usr/sbin/runc usr/sbin/xtables-nft-multi";
 
 /// Among the libraries, those that only the packages' own set-up needs.
@@ -77,8 +78,9 @@ pub fn base(
         }
     }
     for (place, source) in own.placed() {
-        root.program(place, source);
+        root.program(format!("{OWN_LAYER}{place}"), source);
     }
+    root.link("opt", format!(".{OWN_LAYER}/opt"));
     for folder in ["dev", "proc", "run", "sys", "tmp", "var"] {
         root.folder(folder);
     }
@@ -88,6 +90,7 @@ pub fn base(
     for program in ["iptables", "iptables-save", "ip6tables", "ip6tables-save"] {
         root.link(format!("usr/sbin/{program}"), "xtables-nft-multi");
     }
+    root.link(format!("{NFT_ALONE}/nft"), "../../sbin/nft");
     root.link("etc/mtab", "/proc/self/mounts");
     for file in ["hosts", "resolv.conf", "machine-id"] {
         root.link(format!("etc/{file}"), format!("{RUN}/{file}"));

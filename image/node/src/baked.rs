@@ -32,10 +32,21 @@ pub struct Baked {
     pub images: Vec<ImageRef>,
     /// The one among them that holds a pod's namespaces.
     pub pause_image: ImageRef,
+    /// The layers with which all our images begin.
+    pub shared_layers: SharedLayers,
     /// The compiled addons.
     pub addons: Vec<serde_json::Value>,
     /// What to buy; nothing for a node without a package manager.
     pub purchase: Option<Purchase>,
+}
+
+/// Digests of uncompressed layers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SharedLayers {
+    /// The first layer, which has only `/tmp`.
+    pub tmp: pricelist::Digest,
+    /// The second, which has the files of [`layout::OWN_LAYER`].
+    pub own: pricelist::Digest,
 }
 
 /// The order that the node places for itself.
@@ -48,7 +59,7 @@ pub struct Purchase {
     pub package: String,
     /// Requirements to go without.
     pub without: Vec<String>,
-    /// The images of the first packages to be bought, which are worth unpacking ahead.
+    /// The images of the pods that the order starts, which are worth unpacking ahead.
     pub images: Vec<ImageRef>,
 }
 

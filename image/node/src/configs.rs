@@ -14,6 +14,7 @@ use crate::state::State;
 
 /// The API server, when it calls the kubelet.
 pub const KUBELET_CLIENT: &str = "kube-apiserver-kubelet-client";
+pub const CONTROLLERS: &str = "system:kube-controller-manager";
 pub const PACKAGE_MANAGER: &str = "kubepkg-controller";
 
 /// Writes a file that only root reads. `/run` is memory, so there is nothing to flush.
@@ -99,11 +100,7 @@ fn write_credentials(state: &State, baked: &Baked) -> anyhow::Result<()> {
 
     let node_user = format!("system:node:{name}");
     for (service, user, group) in [
-        (
-            "kube-controller-manager",
-            "system:kube-controller-manager",
-            None,
-        ),
+        ("kube-controller-manager", CONTROLLERS, None),
         ("kube-scheduler", "system:kube-scheduler", None),
         ("kube-proxy", "system:kube-proxy", None),
         ("kubelet", &node_user, Some("system:nodes")),
@@ -172,6 +169,8 @@ fn kubelet(platform: Platform) -> Value {
 fn containerd(pause_image: &ImageRef, platform: Platform) -> String {
     let confined = platform == Platform::Sandbox;
     let pause_image = json!(pause_image);
+    // crun starts a container several times faster, but cannot do without control groups.
+    let runtime = if confined { "runc" } else { "crun" };
     format!(
         r#"version = 2
 disabled_plugins = [
@@ -188,6 +187,7 @@ disable_apparmor = true
 disable_cgroup = {confined}
 restrict_oom_score_adj = {confined}
 containerd.discard_unpacked_layers = true
+containerd.runtimes.runc = {{ runtime_type = "io.containerd.runc.v2", options.BinaryName = "{runtime}" }}
 cni.bin_dir = "/usr/lib/cni"
 cni.conf_dir = "{RUN}/cni"
 registry.config_path = "{RUN}/registries"

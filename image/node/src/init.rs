@@ -15,7 +15,7 @@ use crate::console::{Console, Event};
 use crate::layout::{CACHE, LOGS, RUN, STATE};
 use crate::network::Network;
 use crate::services::{self, ETCD_FOLDER, ETCD_SOCKET};
-use crate::state::{LastBoot, State};
+use crate::state::State;
 use crate::supervisor::Supervisor;
 use crate::{configs, control, registry, unpack};
 
@@ -57,7 +57,8 @@ pub fn run(
     let name = crate::settings::current().node_name();
     let state = State::open(Path::new(STATE), name.unwrap_or(&baked.distro))?;
     console.say(Event::Authority(state.cluster_ca.fingerprint()));
-    prepare_folders(state.begin_boot()?, console)?;
+    unpack::check_store(state.begin_boot()?, baked, console)?;
+    prepare_folders()?;
     rustix::system::sethostname(state.record.name.as_bytes())?;
     configs::write_all(&state, baked, platform)?;
     run_tool(&["nft", "--file", &format!("{RUN}/pods.nft")], &[0])?;
@@ -91,13 +92,7 @@ pub fn run(
     Ok(ending)
 }
 
-fn prepare_folders(last_boot: LastBoot, console: &Console) -> std::io::Result<()> {
-    // containerd does not flush the layers that it unpacks, so after a cut they cannot be trusted.
-    // The image's own come back from the registry on loopback.
-    if last_boot == LastBoot::Cut && Path::new("/var/lib/containerd").exists() {
-        console.warn("the last boot ended without a shutdown; container images are unpacked again");
-        fs_err::remove_dir_all("/var/lib/containerd")?;
-    }
+fn prepare_folders() -> std::io::Result<()> {
     for folder in [LOGS, CACHE, ETCD_FOLDER, "/var/tmp"] {
         fs_err::create_dir_all(folder)?;
     }
@@ -118,10 +113,10 @@ async fn start_services(supervisor: &Supervisor, baked: &Baked, node: &str, cons
     }
     supervisor.keep(services::api_server());
     let api_is_ready = Rc::new(Cell::new(false));
-    let bought = baked.purchase.iter().flat_map(|purchase| &purchase.images);
-    let images = Vec::from_iter([&baked.pause_image].into_iter().chain(bought).cloned());
-    let too_late = api_is_ready.clone();
-    tokio::task::spawn_local(async move { unpack::one_by_one(&images, || !too_late.get()).await });
+    let (too_late, image, screen) = (api_is_ready.clone(), baked.clone(), console.clone());
+    tokio::task::spawn_local(
+        async move { unpack::ahead(&image, &screen, || !too_late.get()).await },
+    );
     supervisor.finish(services::prepare()).await;
     api_is_ready.set(true);
     console.say(Event::ApiReady);

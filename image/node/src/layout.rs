@@ -16,9 +16,13 @@ pub const EXECUTABLE: &str = "/opt/assnetes/1sctl";
 pub const LOADER: &str = "/opt/assnetes/ld.so";
 /// The libraries that go with that loader.
 pub const LIBRARIES: &str = "/opt/assnetes/lib";
+/// The files of the container layer with our executable. The root's `/opt` is a link into it.
+pub const OWN_LAYER: &str = "/usr/share/assnetes/layer";
 /// The first argument of every command that is not meant for people.
 pub const INTERNAL: &str = "internal";
 
+/// A folder with `nft` and no other program.
+pub const NFT_ALONE: &str = "/usr/lib/nft";
 /// The image's description, a [`Baked`](crate::baked::Baked).
 pub const BAKED: &str = "/usr/share/assnetes/node.json";
 /// The copy of the signed price list.

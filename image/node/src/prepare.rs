@@ -7,14 +7,17 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
+use kube::api::{
+    Api, ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
+};
 use kube::{Client, ResourceExt};
 use serde_json::{Value, json};
 
 use crate::baked::Baked;
-use crate::configs::{self, KUBELET_CLIENT, PACKAGE_MANAGER};
+use crate::configs::{self, CONTROLLERS, KUBELET_CLIENT, PACKAGE_MANAGER};
 
 const MESSAGE: &str = "the node has restarted";
+const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub async fn run() -> anyhow::Result<()> {
     let client = configs::client("prepare").await?;
@@ -37,6 +40,7 @@ pub async fn run() -> anyhow::Result<()> {
     }
     tokio::try_join!(
         forget_forwarded_ports(&client),
+        grant_controllers(&client),
         grant(&client, KUBELET_CLIENT, "system:kubelet-api-admin"),
         futures::future::try_join_all(kinds.map(|(group, kind)| withdraw(&client, group, kind))),
     )?;
@@ -57,8 +61,29 @@ fn resource(group: &str, kind: &str) -> ApiResource {
     ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind))
 }
 
+/// An account and a connection for each controller are slow to set up, so the controller manager
+/// gets the sum of their roles. It could issue any of their tokens anyway.
+async fn grant_controllers(client: &Client) -> kube::Result<()> {
+    const ROLE: &str = "node:controllers";
+    let resource = resource(RBAC, "ClusterRole");
+    let api = Api::<DynamicObject>::all_with(client.clone(), &resource);
+    let built_in = ListParams::default().labels("kubernetes.io/bootstrapping=rbac-defaults");
+    let roles = api.list(&built_in).await?.items;
+    let of_controller = |role: &&DynamicObject| role.name_any().starts_with("system:controller:");
+    let rules = roles.iter().filter(of_controller);
+    let rules = rules.filter_map(|role| role.data["rules"].as_array());
+    let role = json!({
+        "metadata": {"name": ROLE},
+        "apiVersion": resource.api_version,
+        "kind": resource.kind,
+        "rules": Vec::from_iter(rules.flatten()),
+    });
+    let params = PatchParams::apply("node").force();
+    api.patch(ROLE, &params, &Patch::Apply(role)).await?;
+    grant(client, CONTROLLERS, ROLE).await
+}
+
 async fn grant(client: &Client, user: &str, role: &str) -> kube::Result<()> {
-    const RBAC: &str = "rbac.authorization.k8s.io";
     let resource = resource(RBAC, "ClusterRoleBinding");
     let name = format!("node:{user}");
     let binding = json!({

@@ -12,15 +12,12 @@ use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
 use kube::runtime::wait::await_condition;
 use kube::runtime::{WatchStreamExt, watcher};
 use kubepkg::Manager;
-use kubepkg::controller::{self, Delivery};
-use pricelist::BlobCache;
-use pricelist::fetch::Fetcher;
-use pricelist::image::ImageRef;
+use kubepkg::controller;
 
 use crate::baked::{Baked, Purchase};
 use crate::console::Event;
 use crate::layout::{CACHE, PRICE_LIST};
-use crate::{configs, registry};
+use crate::{configs, images};
 
 /// Ends only with an error, after which the init starts it again.
 pub async fn run() -> anyhow::Result<()> {
@@ -61,40 +58,13 @@ fn options(baked: &Baked, purchase: &Purchase) -> anyhow::Result<controller::Opt
         leader_election: false,
         before_apply: Some(Arc::new(|delivery| {
             Box::pin(async {
-                take_in_images(delivery)
+                images::take_in(delivery)
                     .await
                     .map_err(|error| format!("{error:#}"))
             })
         })),
         ..Default::default()
     })
-}
-
-/// Puts a package's images where the node's registry finds them, verifying every layer. An image
-/// that lives in a real registry and cannot be had now is left for containerd to pull.
-async fn take_in_images(delivery: Delivery) -> anyhow::Result<()> {
-    let fetcher = Fetcher::new(
-        BlobCache::new(CACHE).with_seeds([PRICE_LIST]),
-        Default::default(),
-    )?;
-    let fetcher = fetcher.beside(delivery.repository_url.as_deref().unwrap_or_default());
-    for name in &delivery.images {
-        let image: ImageRef = name.parse()?;
-        match fetcher.image(&image).await {
-            Ok(fetched) => {
-                // The next root may not have this version, which the node may stay on.
-                let (cache, parts) = (fetcher.cache().clone(), fetched.clone());
-                let keep = move || {
-                    cache.copy_into(Path::new(CACHE), parts.parts().map(|part| part.digest))
-                };
-                tokio::task::spawn_blocking(keep).await??;
-                registry::remember_tag(&image, fetched.manifest.digest)?;
-            }
-            Err(error) if error.is_unavailable() && !image.registry.ends_with(".invalid") => {}
-            Err(error) => return Err(error.into()),
-        }
-    }
-    Ok(())
 }
 
 async fn node_ready(client: &kube::Client) -> anyhow::Result<()> {
@@ -158,6 +128,11 @@ async fn report(
         }
         if is_bought && !std::mem::replace(&mut announced, true) {
             Event::Ready.report();
+            tokio::task::spawn_blocking(|| {
+                if let Err(error) = images::keep_those_of_the_root() {
+                    Event::Warning(format!("cannot keep the root's images: {error}")).report();
+                }
+            });
         }
         tokio::time::sleep(Duration::from_millis(300)).await;
     }

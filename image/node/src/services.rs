@@ -10,6 +10,15 @@ use crate::layout::*;
 pub const ETCD_FOLDER: &str = "/run/node/etcd";
 pub const ETCD_SOCKET: &str = "client:0";
 
+/// There are no devices to allocate.
+const FEATURES: &str = "--feature-gates=DynamicResourceAllocation=false";
+/// These serve clouds, several nodes, or APIs that are off. Nothing signs certificate requests.
+const IDLE_CONTROLLERS: &str = "certificatesigningrequest-approving-controller
+    certificatesigningrequest-cleaner-controller certificatesigningrequest-signing-controller
+    cloud-node-lifecycle-controller node-ipam-controller node-route-controller
+    service-lb-controller ttl-controller validatingadmissionpolicy-status-controller
+    legacy-serviceaccount-token-cleaner-controller serviceaccount-token-controller";
+
 #[derive(Clone, Copy)]
 pub enum Stop {
     /// It keeps nothing that is not already in etcd.
@@ -30,12 +39,15 @@ pub struct Service {
 impl Service {
     /// No argument has a space in it: each is a constant or the node's checked name.
     fn new(name: &'static str, arguments: &str) -> Self {
-        let words = [name].into_iter().chain(arguments.split_whitespace());
+        let program = format!("/usr/bin/{name}");
+        let words = [program.as_str()]
+            .into_iter()
+            .chain(arguments.split_whitespace());
         Self {
             name,
             words: words.map(str::to_owned).collect(),
             folder: RUN,
-            env: &[],
+            env: &[("GOMAXPROCS", "1")],
             stop: Stop::AtOnce,
             reports: false,
         }
@@ -67,7 +79,7 @@ impl Service {
 
 pub fn etcd() -> Service {
     let arguments = format!(
-        "--data-dir=/var/lib/etcd --log-level=warn --heartbeat-interval=20 --election-timeout=200
+        "--data-dir=/var/lib/etcd --log-level=warn --heartbeat-interval=200 --election-timeout=1000
          --listen-client-urls=unix://{ETCD_SOCKET} --advertise-client-urls=unix://{ETCD_SOCKET}
          --listen-peer-urls=unix://peer:0 --initial-advertise-peer-urls=unix://peer:0
          --initial-cluster=default=unix://peer:0 --snapshot-count=5000 --enable-grpc-gateway=false"
@@ -82,12 +94,14 @@ pub fn etcd() -> Service {
 pub fn api_server() -> Service {
     let arguments = format!(
         "--etcd-servers=unix://{ETCD_SOCKET} --etcd-healthcheck-timeout=30s
+         --etcd-count-metric-poll-period=0 --etcd-db-metric-poll-interval=0
          --etcd-readycheck-timeout=30s --encryption-provider-config={RUN}/encryption.json
          --secure-port={API_PORT} --advertise-address={INNER_ADDRESS}
          --tls-cert-file={RUN}/api.crt --tls-private-key-file={RUN}/api.key
          --client-ca-file={RUN}/clients.crt --anonymous-auth=false --profiling=false
          --authorization-mode=Node,RBAC --enable-admission-plugins=NodeRestriction
-         --allow-privileged --enable-priority-and-fairness=false
+         --allow-privileged --enable-priority-and-fairness=false {FEATURES}
+         --runtime-config=resource.k8s.io/v1=false,flowcontrol.apiserver.k8s.io/v1=false
          --service-cluster-ip-range={SERVICE_NETWORK}
          --service-account-issuer=https://kubernetes.default.svc.cluster.local
          --service-account-key-file={RUN}/token.pub
@@ -106,6 +120,7 @@ pub fn api_server() -> Service {
     );
     Service {
         folder: ETCD_FOLDER,
+        env: &[],
         ..Service::new("kube-apiserver", &arguments)
     }
 }
@@ -128,8 +143,9 @@ pub fn prepare() -> Service {
 /// What needs the API server. One slow node gains nothing from leader election but restarts.
 pub fn clients(node: &str) -> [Service; 5] {
     let alone = "--leader-elect=false --secure-port=0 --kube-api-qps=200 --kube-api-burst=400";
+    let idle = Vec::from_iter(IDLE_CONTROLLERS.split_whitespace()).join(",-");
     let controllers = format!(
-        "{alone} --use-service-account-credentials --root-ca-file={RUN}/ca.crt
+        "{alone} --controllers=*,-{idle} {FEATURES} --root-ca-file={RUN}/ca.crt
          --flex-volume-plugin-dir=/var/lib/kubelet/volume-plugins --node-monitor-period=1s
          --node-monitor-grace-period=5m --node-startup-grace-period=5m
          --terminated-pod-gc-threshold=100"
@@ -140,12 +156,16 @@ pub fn clients(node: &str) -> [Service; 5] {
          --conntrack-max-per-core=0 --conntrack-tcp-timeout-established=0
          --conntrack-tcp-timeout-close-wait=0"
     );
-    let kubelet = format!("--config={RUN}/kubelet.json --hostname-override={node}");
+    let kubelet = format!("--config={RUN}/kubelet.json {FEATURES} --hostname-override={node}");
     [
         Service::client("kubelet", &kubelet),
         Service::client("kube-controller-manager", &controllers),
         Service::own("kubepkg", Role::Purchase),
-        Service::client("kube-scheduler", alone),
-        Service::client("kube-proxy", &proxy),
+        Service::client("kube-scheduler", &format!("{alone} {FEATURES}")),
+        Service {
+            // It would run the tools of iptables to clean up after modes that it never had.
+            env: &[("GOMAXPROCS", "1"), ("PATH", NFT_ALONE)],
+            ..Service::client("kube-proxy", &proxy)
+        },
     ]
 }

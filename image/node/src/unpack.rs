@@ -1,65 +1,82 @@
-//! Unpacking container images while the API server starts, which leaves a core idle. On a slow
-//! machine the first pods would otherwise wait for it.
+//! Getting container images ready before their pods ask, and with as little work as can be. On a
+//! slow machine unpacking is most of a pod's start.
 
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::time::Duration;
 
-use bytes::Bytes;
-use http_body_util::{BodyExt, Full};
-use hyper_util::rt::{TokioExecutor, TokioIo};
-use pricelist::image::ImageRef;
+use pricelist::Digest;
 
-const SOCKET: &str = "/run/containerd/containerd.sock";
+use crate::baked::{Baked, SharedLayers};
+use crate::console::Console;
+use crate::containerd;
+use crate::layout::OWN_LAYER;
+use crate::state::LastBoot;
 
-/// Has containerd pull each image from the node's own registry, in order. A failure is not
-/// reported: the kubelet meets it again, and names it on the pod that it concerns.
-pub async fn one_by_one(images: &[ImageRef], is_wanted: impl Fn() -> bool) {
-    for image in images.iter().take_while(|_| is_wanted()) {
-        while is_wanted() && pull(image).await.is_err() {
-            tokio::time::sleep(Duration::from_millis(250)).await;
+const STORE: &str = "/var/lib/containerd";
+/// Names the layer that the store has borrowed from the root.
+const BORROWED: &str = "/var/lib/containerd/borrowed-layer";
+
+/// Drops containerd's store if it cannot be trusted: containerd does not flush what it unpacks,
+/// and a borrowed layer is gone with the root that lent it. The images that the node has bought
+/// come back from its own registry.
+pub fn check_store(last_boot: LastBoot, baked: &Baked, console: &Console) -> io::Result<()> {
+    if last_boot == LastBoot::Cut {
+        console.warn("the last boot ended without a shutdown; container images are unpacked again");
+    } else if std::fs::read_to_string(BORROWED).ok() == Some(baked.shared_layers.own.to_string()) {
+        return Ok(());
+    }
+    match fs_err::remove_dir_all(STORE) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// Lends containerd our executable's layer, then has it pull the images of the first pods for as
+/// long as that `is_wanted`. A failed pull is not reported: the kubelet meets it again, and names
+/// it on the pod that it concerns.
+pub async fn ahead(baked: &Baked, console: &Console, is_wanted: impl Fn() -> bool) {
+    if !Path::new(BORROWED).exists()
+        && let Err(error) = lend(&baked.shared_layers).await
+    {
+        console.warn(format!("the first pods will be slow to start: {error:#}"));
+    }
+    let bought = baked.purchase.iter().flat_map(|purchase| &purchase.images);
+    for image in [&baked.pause_image].into_iter().chain(bought) {
+        if is_wanted() {
+            _ = once_started(|| containerd::pull(image)).await;
         }
     }
 }
 
-/// Calls `PullImage` of the container runtime interface. It fails only if containerd is not up.
-async fn pull(image: &ImageRef) -> anyhow::Result<()> {
-    let socket = TokioIo::new(tokio::net::UnixStream::connect(SOCKET).await?);
-    let (mut sender, connection) =
-        hyper::client::conn::http2::handshake(TokioExecutor::new(), socket).await?;
-    tokio::spawn(connection);
-    let request = http::Request::post("http://containerd/runtime.v1.ImageService/PullImage")
-        .header("content-type", "application/grpc")
-        .body(Full::new(Bytes::from(message(&image.to_string()))))?;
-    let (head, body) = sender.send_request(request).await?.into_parts();
-    body.collect().await?;
-    let complaint = head
-        .headers
-        .get("grpc-message")
-        .and_then(|text| text.to_str().ok());
-    anyhow::ensure!(!complaint.is_some_and(|text| text.contains("not initialized")));
-    Ok(())
+/// containerd skips a layer of which it has a snapshot. This one's files are the root's, so they
+/// are never unpacked, and every process of ours shares the same pages.
+async fn lend(layers: &SharedLayers) -> anyhow::Result<()> {
+    const KEY: &str = "lending";
+    let first = layers.tmp.to_string();
+    let folder = once_started(|| containerd::prepare_snapshot(KEY, "")).await?;
+    fs_err::create_dir(folder.join("tmp"))?;
+    fs_err::set_permissions(folder.join("tmp"), PermissionsExt::from_mode(0o1777))?;
+    containerd::commit_snapshot(&first, KEY).await?;
+
+    let folder = containerd::prepare_snapshot(KEY, &first).await?;
+    fs_err::remove_dir(&folder)?;
+    fs_err::os::unix::fs::symlink(OWN_LAYER, folder)?;
+    let chain = Digest::of(format!("{first} {}", layers.own));
+    containerd::commit_snapshot(&chain.to_string(), KEY).await?;
+    Ok(userfiles::write_atomic(BORROWED, layers.own.to_string())?)
 }
 
-/// `PullImageRequest { image: ImageSpec { image: name } }` in a gRPC frame.
-fn message(name: &str) -> Vec<u8> {
-    let request = first_field(&first_field(name.as_bytes()));
-    [&[0], &(request.len() as u32).to_be_bytes()[..], &request].concat()
-}
-
-fn first_field(content: &[u8]) -> Vec<u8> {
-    let (mut field, mut length) = (vec![0x0a], content.len());
-    while length >= 0x80 {
-        field.push(length as u8 | 0x80);
-        length >>= 7;
-    }
-    [&field, &[length as u8][..], content].concat()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_long_name_gets_two_bytes_of_length() {
-        assert_eq!(super::message("a"), [0, 0, 0, 0, 5, 0x0a, 3, 0x0a, 1, b'a']);
-        let long = super::message(&"a".repeat(130));
-        assert_eq!(long[..11], [0, 0, 0, 0, 136, 0x0a, 0x85, 1, 0x0a, 0x82, 1]);
+async fn once_started<T, F: Future<Output = Result<T, containerd::Error>>>(
+    call: impl Fn() -> F,
+) -> Result<T, containerd::Error> {
+    loop {
+        match call().await {
+            Err(containerd::Error::Starting) => {
+                tokio::time::sleep(Duration::from_millis(250)).await;
+            }
+            outcome => return outcome,
+        }
     }
 }

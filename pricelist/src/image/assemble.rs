@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{
     Content, Definition, Descriptor, Image, Layer, LayerFile, MANIFEST, Manifest, OwnLayer, layer,
 };
-use crate::BlobCache;
+use crate::{BlobCache, Digest};
 
 /// On a layer in a manifest: the package URLs of what its files were taken from, with spaces between.
 pub const PACKAGES_ANNOTATION: &str = "dev.assnetes.packages";
@@ -55,12 +55,7 @@ impl Assembler {
         if definition.layers.is_empty() {
             return Err(AssembleError::Invalid("it has no layers".into()));
         }
-        let tmp = LayerFile {
-            path: "tmp".into(),
-            content: Content::Directory,
-            mode: layer::folder_mode("tmp"),
-        };
-        let mut layers = vec![layer::build(&self.cache, &[tmp])?];
+        let mut layers = vec![self.tmp_layer()?];
         for layer in &definition.layers {
             let mut built = layer::build(&self.cache, &self.files(layer, dir)?)?;
             if let Some(urls) = self.package_urls(layer)? {
@@ -111,6 +106,26 @@ impl Assembler {
         } else {
             None
         })
+    }
+
+    /// The uncompressed digests of the two layers with which an image begins if its first is
+    /// `self`: the one with `/tmp`, and the executable's. This blocks.
+    pub fn shared_layers(&self) -> Result<[Digest; 2], AssembleError> {
+        let own = Layer {
+            own: true,
+            ..Layer::default()
+        };
+        let own = layer::build(&self.cache, &self.files(&own, Path::new(""))?)?;
+        Ok([self.tmp_layer()?.diff_id, own.diff_id])
+    }
+
+    fn tmp_layer(&self) -> Result<layer::BuiltLayer, AssembleError> {
+        let tmp = LayerFile {
+            path: "tmp".into(),
+            content: Content::Directory,
+            mode: layer::folder_mode("tmp"),
+        };
+        layer::build(&self.cache, &[tmp])
     }
 
     fn files(&self, layer: &Layer, dir: &Path) -> Result<Vec<LayerFile>, AssembleError> {

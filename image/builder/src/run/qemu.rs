@@ -16,6 +16,11 @@ use crate::disk::Image;
 
 const QEMU: &str = "qemu-system-x86_64";
 const DISK: &str = "disk.img";
+/// Kernel arguments. An emulated processor does not speculate, and pays dearly for guards against
+/// it. Its clock only seems unsteady, when the host is busy. Every timer is costly to it, and Go's
+/// runtime sets thousands a second unless they are rounded to the tick.
+const WHEN_EMULATED: &str = "mitigations=off tsc=reliable no_timer_check highres=off nohz=off \
+    init_on_alloc=0 randomize_kstack_offset=off hardened_usercopy=off";
 
 /// Where Debian, Ubuntu, Fedora and Arch keep the firmware; `VARS` is beside `CODE`.
 const FIRMWARE: &[&str] = &[
@@ -71,6 +76,10 @@ pub async fn start(
     command.arg(QEMU).args(arguments.split_whitespace());
     if let Some(seed) = &launch.seed {
         command.args(["-drive", &seed_drive(seed)?]);
+    }
+    if emulated {
+        let extra = "type=11,value=io.systemd.boot.kernel-cmdline-extra";
+        command.args(["-smbios", &format!("{extra}={WHEN_EMULATED}")]);
     }
     let mut process = command.stdout(std::process::Stdio::null()).spawn()?;
     let input = process.stdin.take();

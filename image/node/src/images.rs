@@ -1,0 +1,71 @@
+//! Where the images of bought packages are kept, so that the node's registry finds them.
+
+use std::io;
+use std::path::Path;
+
+use kubepkg::controller::Delivery;
+use pricelist::BlobCache;
+use pricelist::fetch::Fetcher;
+use pricelist::image::ImageRef;
+
+use crate::layout::{CACHE, PRICE_LIST};
+use crate::registry;
+
+const BLOBS: &str = "blobs/sha256";
+
+/// Fetches a package's images, verifying every layer. An image that lives in a real registry and
+/// cannot be had now is left for containerd to pull.
+pub async fn take_in(delivery: Delivery) -> anyhow::Result<()> {
+    let fetcher = Fetcher::new(
+        BlobCache::new(CACHE).with_seeds([PRICE_LIST]),
+        Default::default(),
+    )?;
+    let fetcher = fetcher.beside(delivery.repository_url.as_deref().unwrap_or_default());
+    for name in &delivery.images {
+        let image: ImageRef = name.parse()?;
+        let blobs = Path::new(PRICE_LIST).join(BLOBS);
+        let in_root = image.digest.filter(|it| blobs.join(it.hex()).exists());
+        if let Some(digest) = in_root.filter(|_| kernel_verifies_the_root()) {
+            registry::remember_tag(&image, digest)?;
+            continue;
+        }
+        match fetcher.image(&image).await {
+            Ok(fetched) if in_root.is_some() => {
+                registry::remember_tag(&image, fetched.manifest.digest)?;
+            }
+            Ok(fetched) => {
+                let (cache, parts) = (fetcher.cache().clone(), fetched.clone());
+                let keep = move || {
+                    cache.copy_into(Path::new(CACHE), parts.parts().map(|part| part.digest))
+                };
+                tokio::task::spawn_blocking(keep).await??;
+                registry::remember_tag(&image, fetched.manifest.digest)?;
+            }
+            Err(error) if error.is_unavailable() && !image.registry.ends_with(".invalid") => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+/// A VM reads its root through dm-verity, so hashing all its layers at each boot would add only
+/// time. A sandbox has an unpacked copy.
+fn kernel_verifies_the_root() -> bool {
+    const SQUASHFS: rustix::fs::FsWord = 0x7371_7368;
+    rustix::fs::statfs(PRICE_LIST).is_ok_and(|root| root.f_type == SQUASHFS)
+}
+
+/// Copies the root's charts and images to the state partition, since the next root may not have
+/// the versions that the node stays on. It blocks, and is left until a boot's work is done.
+pub fn keep_those_of_the_root() -> io::Result<()> {
+    for blob in fs_err::read_dir(Path::new(PRICE_LIST).join(BLOBS))? {
+        let blob = blob?;
+        let kept = Path::new(CACHE).join(BLOBS).join(blob.file_name());
+        if !kept.exists() {
+            let mut copy = userfiles::AtomicFile::create(kept)?;
+            io::copy(&mut std::fs::File::open(blob.path())?, &mut copy.file())?;
+            copy.commit()?;
+        }
+    }
+    Ok(())
+}
