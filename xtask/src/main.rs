@@ -10,9 +10,12 @@ use setup::Purpose;
 const USAGE: &str = "\
 cargo xtask demo [FLAG…]             publish, bake and boot; takes the flags of `1sctl demo`
 cargo xtask test [--quick] [FILTER]  run the tests; --quick leaves out those that need a cluster
+cargo xtask soak [NAME]              run the long tests of the appliance, for over an hour
 cargo xtask bench [GROUP…]           measure beside the peers
 cargo xtask setup                    only install what all of these and CI need";
 
+/// The module of the long tests.
+const SOAK: &str = "soak::";
 const PROFILE: [&str; 3] = ["--release", "--locked", "--workspace"];
 
 type Outcome<T = ()> = Result<T, String>;
@@ -23,8 +26,10 @@ fn main() -> ExitCode {
     let arguments = Vec::from_iter(arguments.iter().map(AsRef::as_ref));
     let outcome = match arguments.as_slice() {
         ["demo", flags @ ..] => launch(Purpose::Demo, "1sctl", &[&["демо"], flags].concat()),
-        ["test", "--quick", rest @ ..] => test(Purpose::Demo, &["cluster::", "node::"], rest),
-        ["test", rest @ ..] => test(Purpose::Tests, &[], rest),
+        ["test", "--quick", rest @ ..] => test(Purpose::Demo, &["cluster::", "node::", SOAK], rest),
+        ["test", rest @ ..] => test(Purpose::Tests, &[SOAK], rest),
+        ["soak"] => test(Purpose::Tests, &[], &[SOAK]),
+        ["soak", name] => test(Purpose::Tests, &[], &[&format!("{SOAK}{name}")]),
         ["bench", groups @ ..] => launch(Purpose::Tests, "bench", groups),
         ["setup"] => setup::ensure(Purpose::Ci),
         [] | ["help" | "--help" | "-h"] => {

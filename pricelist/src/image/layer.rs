@@ -90,7 +90,8 @@ pub fn select(root: &Path, layer: &Layer) -> Result<Vec<LayerFile>, AssembleErro
         Globs::new(&layer.exclude)?,
         Globs::new(&layer.executable)?,
     );
-    let tree = crate::walk::walk(root, |found| {
+    // By whatever path the tree is reached, its layer is built once.
+    let tree = crate::walk::walk(&fs_err::canonicalize(root)?, |found| {
         let metadata_of_conda = !layer.conda.is_empty() && found.relative == "info";
         !metadata_of_conda && found.name() != ".git" && !exclude.cover(&found.relative)
     })?;

@@ -7,11 +7,14 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use crate::layers::SharedLayers;
 use crate::{Process, tool};
 
 /// Someone with an empty home folder, which is also where their commands run. They share the
 /// machine's cache of components, so nothing is downloaded twice.
 pub struct User {
+    /// Dropped before the home folder.
+    layers: Option<SharedLayers>,
     home: TempDir,
 }
 
@@ -30,7 +33,15 @@ impl User {
         std::fs::create_dir_all(&components).unwrap();
         std::fs::create_dir_all(&cache).unwrap();
         std::os::unix::fs::symlink(components, cache.join("components")).unwrap();
-        Self { home }
+        Self { home, layers: None }
+    }
+
+    /// The same for one who bakes appliances. They share the container layers that they build,
+    /// since compressing those is most of a first bake.
+    pub fn baker() -> Self {
+        let mut user = Self::new();
+        user.layers = Some(SharedLayers::lend(user.path(".cache/assnetes")));
+        user
     }
 
     /// Their home folder.

@@ -6,6 +6,7 @@ mod cluster;
 mod command;
 mod http;
 mod large_index;
+mod layers;
 mod process;
 mod proxy;
 mod registry;

@@ -137,7 +137,7 @@ impl Session {
             let Some(event) = event? else { break };
             self.show(&event)?;
             if event == Event::Ready && !std::mem::replace(&mut announced, true) {
-                self.show_result().await?;
+                let bought = self.show_result().await?;
                 if and_exit {
                     return if self.waiting.is_empty() {
                         Ok(())
@@ -145,7 +145,10 @@ impl Session {
                         self.unfinished()
                     };
                 }
-                output::note("Узел работает. Ctrl-C выключит его; данные сохранятся.");
+                let next = self.first_step(&bought).unwrap_or_default();
+                output::note(format!(
+                    "Узел работает. Ctrl-C выключит его; данные сохранятся.{next}"
+                ));
             }
         }
         if announced { Ok(()) } else { self.unfinished() }
@@ -222,13 +225,34 @@ impl Session {
         Ok(())
     }
 
-    async fn show_result(&self) -> anyhow::Result<()> {
+    /// The one command that makes a working infobase, on a node that has bought what it needs.
+    fn first_step(&self, bought: &[kubepkg::Row]) -> Option<String> {
+        let is_accounting = |row: &&kubepkg::Row| row.ready && row.name == "1c-buhgalteriya";
+        bought.iter().find(is_accounting)?;
+        let kubeconfig = output::shell_word(&self.node.kubeconfig()?);
+        // As it was typed if the shell found it, since `cargo xtask demo` installs nothing.
+        let typed = PathBuf::from(std::env::args_os().next()?);
+        let program = match typed.components().count() {
+            1 => typed,
+            _ => std::env::current_exe().ok()?,
+        };
+        Some(format!(
+            "\nСоздать базу Бухгалтерии (на заглушке платформы) по адресу \
+             http://127.0.0.1:{}/buh/ можно из другого терминала:\n  \
+             KUBECONFIG={kubeconfig} {} провести --пример бухгалтерия",
+            self.node.http_port(),
+            output::shell_word(&program),
+        ))
+    }
+
+    async fn show_result(&self) -> anyhow::Result<Vec<kubepkg::Row>> {
+        let mut rows = Vec::new();
         let Some(kubeconfig) = self.node.kubeconfig() else {
-            return Ok(());
+            return Ok(rows);
         };
         if self.has_packages {
             let client = connect::client(Some(&kubeconfig), None).await?;
-            let rows = kubepkg::Manager::find(client, None).await?.list().await?;
+            rows = kubepkg::Manager::find(client, None).await?.list().await?;
             output::line(format!("{}\n", stock_table(&rows)))?;
         }
         output::line(format!(
@@ -239,7 +263,7 @@ impl Session {
             "Порт 80 узла: http://127.0.0.1:{}",
             self.node.http_port()
         ));
-        Ok(())
+        Ok(rows)
     }
 
     async fn shut_down(&mut self) -> anyhow::Result<()> {

@@ -1,5 +1,6 @@
 //! Benchmarks, each beside a peer in the same run: `bench [GROUP…]`, after building the programs.
 
+mod appliance;
 mod language;
 mod operators;
 mod packages;
@@ -24,6 +25,9 @@ const GROUPS: &[Group] = &[
     ("check", operators::check),
     ("publish", publishing::unchanged),
     ("bundle", publishing::bundle),
+    ("bake", appliance::bake),
+    ("sandbox", appliance::sandbox),
+    ("vm", appliance::vm),
 ];
 
 fn main() -> ExitCode {

@@ -1,0 +1,134 @@
+//! The appliance: its bake, and its first boot beside that of the same build with nothing to buy.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use harness::{Process, User, eventually_within, free_port};
+
+const PATIENCE: Duration = Duration::from_secs(1200);
+const WHOLE: &[&str] = &["--without", "cloudnative-pg"];
+const EMPTY: &[&str] = &["--without", "assnetes", "--without", "kuberoot-edge"];
+
+fn build(user: &User, ctl: &Path, file: &str, without: &[&str]) -> f64 {
+    let started = Instant::now();
+    let command = ["image", "build", "--offline", "--out", file];
+    user.command(ctl, &[&command, without].concat()).ok();
+    started.elapsed().as_secs_f64()
+}
+
+pub fn bake(ctl: &Path) {
+    let user = User::new();
+    println!("Baking the appliance without CloudNativePG, its parts already downloaded");
+    for (which, file) in [
+        ("first", "a.img"),
+        ("second", "b.img"),
+        ("qcow2", "c.qcow2"),
+    ] {
+        let seconds = build(&user, ctl, file, WHOLE);
+        let taken = (user.path(file).metadata().unwrap().blocks() * 512) >> 20;
+        println!("  {which:<8} {seconds:>5.1} s  {taken} MiB");
+    }
+    user.command("cmp", &["a.img", "b.img"]).ok();
+    println!("  the first two are the same bytes");
+}
+
+pub fn sandbox(ctl: &Path) {
+    boots(ctl, &["--runtime", "sandbox"], 3, |_| ());
+}
+
+pub fn vm(ctl: &Path) {
+    boots(ctl, &["--runtime", "vm", "--memory", "2048"], 1, |user| {
+        std::thread::sleep(Duration::from_secs(300));
+        let pod = "run memory --image=node.invalid/busybox --restart=Never -- cat /proc/meminfo";
+        kubectl(user, pod);
+        let ended = "wait --for=jsonpath={.status.phase}=Succeeded pod/memory --timeout=10m";
+        kubectl(user, ended);
+        let report = kubectl(user, "logs memory");
+        let mebibytes = |name: &str| {
+            let line = report.lines().find_map(|line| line.strip_prefix(name));
+            let kibibytes = line.unwrap().trim_end_matches("kB").trim();
+            kibibytes.parse::<u64>().unwrap() >> 10
+        };
+        let (total, available) = (mebibytes("MemTotal:"), mebibytes("MemAvailable:"));
+        println!(
+            "  five minutes later, {} of {total} MiB are in use",
+            total - available
+        );
+    });
+}
+
+fn kubectl(user: &User, words: &str) -> String {
+    user.kubectl(&Vec::from_iter(words.split(' '))).ok()
+}
+
+/// Every time is from the launcher's start, on a new state.
+fn boots(ctl: &Path, flags: &[&str], rounds: usize, afterwards: impl Fn(&User)) {
+    let user = User::new();
+    build(&user, ctl, "whole.img", WHOLE);
+    build(&user, ctl, "empty.img", EMPTY);
+    println!("First boot with {}", flags.join(" "));
+    for round in 0..rounds {
+        let mut boot = Boot::start(&user, ctl, "empty.img", round, flags);
+        boot.until("API отвечает");
+        kubectl(
+            &user,
+            "create deployment one --image=node.invalid/busybox -- /usr/bin/busybox sleep 9999",
+        );
+        kubectl(&user, "rollout status deployment/one --timeout=20m");
+        let one_pod = boot.started.elapsed().as_secs_f64();
+        kubectl(&user, "delete pods --all --force --wait=false");
+        drop(boot);
+
+        let mut boot = Boot::start(&user, ctl, "whole.img", round, flags);
+        let [api, node, all] =
+            ["API отвечает", "узел готов", "Узел работает"].map(|text| boot.until(text));
+        println!(
+            "  API {api:.1} s, node {node:.1} s, everything bought {all:.1} s; \
+             one pod with nothing to buy {one_pod:.1} s: {:.2}×",
+            all / one_pod
+        );
+        afterwards(&user);
+    }
+}
+
+struct Boot<'a> {
+    user: &'a User,
+    state: String,
+    started: Instant,
+    launcher: Process,
+}
+
+impl<'a> Boot<'a> {
+    fn start(user: &'a User, ctl: &Path, image: &str, round: usize, flags: &[&str]) -> Self {
+        let state = format!("{image}-{round}");
+        let [api, http] = [free_port(), free_port()];
+        let words =
+            format!("image run {image} --state {state} --api-port {api} --http-port {http}");
+        let words = Vec::from_iter(words.split(' ').chain(flags.iter().copied()));
+        Self {
+            started: Instant::now(),
+            launcher: user.command(ctl, &words).spawn(),
+            user,
+            state,
+        }
+    }
+
+    /// Seconds until the launcher prints `text`.
+    fn until(&mut self, text: &str) -> f64 {
+        eventually_within(PATIENCE, text, || {
+            let log = self.launcher.log();
+            assert!(self.launcher.exited().is_none(), "{log}");
+            if log.contains(text) { Ok(()) } else { Err(log) }
+        });
+        let kubeconfig = self.user.path(&self.state).join("kubeconfig");
+        self.user.use_kubeconfig(&kubeconfig);
+        self.started.elapsed().as_secs_f64()
+    }
+}
+
+impl Drop for Boot<'_> {
+    fn drop(&mut self) {
+        self.launcher.interrupt();
+    }
+}
