@@ -47,6 +47,14 @@ pub struct BootFlags {
     /// Дать узлу выход в сеть этой машины
     #[arg(long = "сеть", visible_alias = "network")]
     network: bool,
+    /// Память виртуальной машины в МиБ; по умолчанию 3072
+    #[arg(
+        long = "память",
+        visible_alias = "memory",
+        value_name = "МИБ",
+        value_parser = clap::value_parser!(u32).range(1024..)
+    )]
+    memory: Option<u32>,
     /// Выключить узел, как только всё закуплено
     #[arg(long = "и-выйти", visible_alias = "and-exit")]
     and_exit: bool,
@@ -93,6 +101,7 @@ pub async fn run(image: PathBuf, flags: BootFlags) -> anyhow::Result<()> {
     launch.state = flags.state;
     launch.seed = flags.seed;
     launch.network = flags.network;
+    launch.memory = flags.memory.unwrap_or(launch.memory);
     launch.api_port = flags.api_port;
     launch.http_port = flags.http_port;
     launch.node_port = flags.node_port;

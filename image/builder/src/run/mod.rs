@@ -55,6 +55,8 @@ pub struct Launch {
     pub seed: Option<PathBuf>,
     /// Whether the node can reach anything outside itself.
     pub network: bool,
+    /// A VM's memory, in MiB.
+    pub memory: u32,
     /// The loopback port for the API server; by default the last one, or any that is free.
     pub api_port: Option<u16>,
     /// The same for the node's port 80.
@@ -105,6 +107,7 @@ impl Launch {
             state: None,
             seed: None,
             network: false,
+            memory: 3072,
             api_port: None,
             http_port: None,
             node_port: None,

@@ -74,6 +74,7 @@ pub async fn start(
     let mut command = Helper::Tied.command(folder)?;
     let arguments = arguments(firmware, emulated, launch.network, folder.ports());
     command.arg(QEMU).args(arguments.split_whitespace());
+    command.args(["-m", &launch.memory.to_string()]);
     if let Some(seed) = &launch.seed {
         command.args(["-drive", &seed_drive(seed)?]);
     }
@@ -140,7 +141,7 @@ fn arguments(firmware: &str, emulated: bool, network: bool, ports: Ports) -> Str
     let restrict = if network { "off" } else { "on" };
     let Ports { api, http, node } = ports;
     format!(
-        "-nodefaults -display none -machine q35,smm=off,sata=off {processor} -smp {cores} -m 3072
+        "-nodefaults -display none -machine q35,smm=off,sata=off {processor} -smp {cores}
          -drive if=pflash,format=raw,readonly=on,file={firmware}
          -drive if=pflash,format=raw,file=firmware.fd
          -drive if=none,id=disk,format=raw,discard=unmap,file={DISK}

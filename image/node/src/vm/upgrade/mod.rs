@@ -76,6 +76,7 @@ pub fn install(stream: impl Read) -> anyhow::Result<String> {
         slot_size,
     };
     let bundle = Bundle::read(stream, &node, tempfile::tempfile_in("/var/tmp")?)?;
+    crate::images::keep_those_of_the_root()?;
 
     let disk = BootDisk::open()?;
     let mut root = disk.spare_root()?;
