@@ -41,7 +41,9 @@ impl Configuration {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let pairs = text.lines().filter_map(|line| line.split_once(':'));
+        let pairs = text
+            .split(['\r', '\n'])
+            .filter_map(|line| line.split_once(':'));
         let mut fields = BTreeMap::from_iter(
             pairs.map(|(key, value)| (key.trim().to_owned(), value.trim().to_owned())),
         );

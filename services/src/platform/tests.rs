@@ -133,7 +133,7 @@ fn files_of_the_real_platform_and_of_later_formats_are_refused() {
         std::fs::write(folder.path().join(name), content).unwrap();
         folder.path().join(name)
     };
-    let text = "\u{feff}Имя: Б: 1\r\nВерсия : 3.0\r\n".as_bytes();
+    let text = "\u{feff}Имя: Б: 1\rВерсия : 3.0\r\n".as_bytes();
     let read = Configuration::read(&file("a.cf", text)).unwrap();
     assert_eq!([read.get("Имя"), read.get("Версия")], ["Б: 1", "3.0"]);
     assert_eq!(Configuration::parse(&read.text()).unwrap(), read);
