@@ -34,7 +34,7 @@ fn follow_the_page(user: &User) -> Vec<String> {
 
 #[test]
 fn the_documented_distro_is_baked_booted_and_exported() {
-    let user = User::new();
+    let user = User::baker();
     user.write("kuberoot/distros/edge/profile.yaml", EDGE);
     user.write("kuberoot/distros/kassa/addons/own.yaml", "");
     let commands = follow_the_page(&user);

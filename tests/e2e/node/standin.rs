@@ -116,7 +116,7 @@ fn ends(output: Output, code: i32, text: &str) {
 
 #[test]
 fn the_stand_in_keeps_infobases_in_the_built_in_postgresql() {
-    let user = User::new();
+    let user = User::baker();
     let package = repository().join("packages/1c-predpriyatie");
     user.command("cp", &["-r"]).arg(package).arg("distro").ok();
     std::fs::create_dir_all(user.path("distro/obrabotki")).unwrap();
