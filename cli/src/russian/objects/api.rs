@@ -114,17 +114,9 @@ impl Cluster {
 
     /// Adds the kinds of the cluster's operators to the dictionary, by the names in their CRDs.
     async fn learn_kinds(&self) -> kube::Result<()> {
-        let (version, group) = (
-            manifest::OWN_API_VERSION,
-            manifest::OWN_API_VERSION.trim_end_matches("/v1"),
-        );
-        for (resource, _) in self.served(version).await? {
+        for (resource, _) in self.served(manifest::OWN_API_VERSION).await? {
             if resource.known().is_none() {
-                let path = format!(
-                    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{group}",
-                    resource.plural
-                );
-                Kind::learn(&self.get(&path).await?);
+                Kind::learn(&self.definition(&resource).await?);
             }
         }
         Ok(())
@@ -152,6 +144,21 @@ impl Cluster {
 
     pub async fn get(&self, path: &str) -> kube::Result<Value> {
         self.send(Method::GET, path, "application/json", None).await
+    }
+
+    /// The definition of an operator's own kind; null for another kind, or if it may not be read.
+    pub async fn own_definition(&self, resource: &Resource) -> Value {
+        if resource.api_version != manifest::OWN_API_VERSION {
+            return Value::Null;
+        }
+        self.definition(resource).await.unwrap_or_default()
+    }
+
+    async fn definition(&self, resource: &Resource) -> kube::Result<Value> {
+        let group = resource.api_version.trim_end_matches("/v1");
+        let definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+        let path = format!("{definitions}/{}.{group}", resource.plural);
+        self.get(&path).await
     }
 
     pub async fn find(&self, path: &str) -> kube::Result<Option<Value>> {

@@ -46,8 +46,13 @@ impl Get {
         let resource = cluster.resource(&self.kind).await?;
         let namespace = Some(cluster.namespace.as_str())
             .filter(|_| resource.namespaced && !global.all_namespaces);
+        let definition = cluster.own_definition(&resource).await;
         let (mut table, mut objects) = (
-            Table::new(&resource, resource.namespaced && namespace.is_none()),
+            Table::new(
+                &resource,
+                &definition,
+                resource.namespaced && namespace.is_none(),
+            ),
             Vec::new(),
         );
         let each = |object| {
@@ -116,7 +121,8 @@ pub async fn whole(targets: Targets, global: &Global, usual: Format) -> anyhow::
             output::line(format_args!("{:#}", manifest::to_russian(only, &schemas)))?
         }
         (Format::Table, _) => {
-            let mut table = Table::new(&resource, false);
+            let definition = cluster.own_definition(&resource).await;
+            let mut table = Table::new(&resource, &definition, false);
             objects.iter().for_each(|object| table.add(object));
             table.render().map_or(Ok(()), output::line)?;
             global.mind_the_calendar()?;

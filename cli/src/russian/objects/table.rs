@@ -12,14 +12,23 @@ pub const GAP: usize = 3;
 pub struct Table<'a> {
     resource: &'a Resource,
     with_namespace: bool,
+    /// An operator's own columns: their titles, and JSON pointers to their values.
+    columns: Vec<(String, String)>,
     rows: Vec<Vec<String>>,
 }
 
 impl<'a> Table<'a> {
-    pub fn new(resource: &'a Resource, with_namespace: bool) -> Self {
+    /// Of the columns in `definition`, those are shown whose path is a plain chain of fields.
+    pub fn new(resource: &'a Resource, definition: &Value, with_namespace: bool) -> Self {
+        let columns = list(&definition["spec"]["versions"][0]["additionalPrinterColumns"])
+            .iter()
+            .map(|column| (text(&column["name"]), text(&column["jsonPath"])))
+            .filter(|(_, path)| !path.contains('[') && path != ".metadata.creationTimestamp")
+            .map(|(title, path)| (title.to_uppercase(), path.replace('.', "/")));
         Self {
             resource,
             with_namespace,
+            columns: columns.collect(),
             rows: Vec::new(),
         }
     }
@@ -45,6 +54,15 @@ impl<'a> Table<'a> {
                 .into_iter()
                 .map(|(_, cell)| cell),
         );
+        row.extend(self.columns.iter().map(|(_, pointer)| {
+            let cell = match object.pointer(pointer).unwrap_or(&Value::Null) {
+                Value::Bool(true) => "да".to_owned(),
+                Value::Bool(false) => "нет".to_owned(),
+                value @ (Value::Null | Value::String(_)) => text(value),
+                value => value.to_string(),
+            };
+            cell.replace(char::is_control, " ")
+        }));
         row.push(state(self.kind(), object, self.resource.gender()));
         row.push(
             created
@@ -63,6 +81,7 @@ impl<'a> Table<'a> {
                 .into_iter()
                 .map(|(title, _)| title),
         );
+        header.extend(self.columns.iter().map(|(title, _)| title.as_str()));
         header.extend(["СОСТОЯНИЕ", "ВОЗРАСТ"]);
         (!self.rows.is_empty()).then(|| output::table(&header, &self.rows, GAP))
     }
