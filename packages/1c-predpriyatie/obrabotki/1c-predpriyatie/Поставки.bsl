@@ -79,7 +79,7 @@
 		|cd ""$(mktemp -d)""
 		|download archive
 		|verify archive
-		|if [ ""$(head -c 2 archive)"" = PK ]; then unzip -q archive; else tar -xf archive; fi
+		|if [ ""$(head -c 2 archive)"" = PK ]; then unzip -q archive; else tar -xzf archive; fi
 		|chmod +x setup-full-*.run
 		|./setup-full-*.run --mode unattended --enable-components server,ws,server_admin");
 КонецПроцедуры
