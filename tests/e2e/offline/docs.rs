@@ -73,7 +73,11 @@ fn generated_docs_are_current() {
 
 #[test]
 fn the_manifests_in_the_docs_compile() {
-    for page in ["docs/manifests.md", "docs/быстрый-старт.md"] {
+    for page in [
+        "docs/manifests.md",
+        "docs/1c-predpriyatie.md",
+        "docs/быстрый-старт.md",
+    ] {
         let text = std::fs::read_to_string(harness::repository().join(page)).unwrap();
         let programs = Vec::from_iter(
             text.split("```bsl\n")
