@@ -46,9 +46,10 @@ impl Pause {
         Err("a process is stuck in the kernel and does not pause; try again later".to_owned())
     }
 
-    /// Whether nothing has started or woken.
+    /// Whether no process has started meanwhile. One of ours may still be on its way from a
+    /// harmless call to its stop.
     pub fn has_held(&self) -> bool {
-        self.moving().is_empty()
+        self.moving().iter().all(|pid| self.stopped.contains(pid))
     }
 
     fn moving(&self) -> Vec<Pid> {

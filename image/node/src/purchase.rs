@@ -2,7 +2,6 @@
 //! the package manager, and tells the console how things stand.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 

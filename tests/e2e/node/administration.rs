@@ -14,7 +14,7 @@ pub(super) const KEY: &str = ".config/assnetes/administrator-ca.pem";
 
 #[test]
 fn a_node_is_administered_through_its_own_api() {
-    let user = User::new();
+    let user = User::baker();
     publish(&user, "1.0.0", b"first", &[]);
     bake(&user).ok();
     let mut node =

@@ -14,7 +14,7 @@ use crate::Programs;
 
 #[test]
 fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
-    let user = User::new();
+    let user = User::baker();
     let demo = ["демо", "--офлайн", "--выход", "disk.img"];
     let old = Node::launch(&user, Runtime::Sandbox, &demo).ready();
     user.ctl(&["провести", "--пример", "бухгалтерия"]).ok();
@@ -98,7 +98,7 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
     heir.kubectl(&["config", "set-cluster", "assnetes", "--server", &server])
         .ok();
     assert_eq!(
-        answer(browser().get(records_of(&new))),
+        answer(browser().get(records_of(&new))).trim_end(),
         r#"200 ["Накладная"]"#
     );
 

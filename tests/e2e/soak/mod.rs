@@ -1,3 +1,4 @@
 //! Runs of the appliance that are too long for every change.
 
 mod machine;
+mod second_disk;

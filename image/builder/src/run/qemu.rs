@@ -16,6 +16,9 @@ use crate::disk::Image;
 
 const QEMU: &str = "qemu-system-x86_64";
 const DISK: &str = "disk.img";
+/// Blank and sparse, until the administrator has the node format it for backups.
+const SECOND_DISK: &str = "second-disk.img";
+const SECOND_DISK_SIZE: u64 = 40 << 30;
 /// Kernel arguments. An emulated processor does not speculate, and pays dearly for guards against
 /// it. Its clock only seems unsteady, when the host is busy. Every timer is costly to it, and Go's
 /// runtime sets thousands a second unless they are rounded to the tick.
@@ -69,6 +72,12 @@ pub async fn start(
     let variables = fs_err::read(firmware.replace("CODE", "VARS"))?;
     userfiles::write_atomic(folder.path().join("firmware.fd"), variables)?;
     refresh_disk(image, folder)?;
+    let second_disk = folder.path().join(SECOND_DISK);
+    if !second_disk.exists() {
+        let mut disk = userfiles::AtomicFile::create(second_disk)?;
+        disk.file().set_len(SECOND_DISK_SIZE)?;
+        disk.commit()?;
+    }
 
     let emulated = !kvm_works();
     let mut command = Helper::Tied.command(folder)?;
@@ -146,6 +155,8 @@ fn arguments(firmware: &str, emulated: bool, network: bool, ports: Ports) -> Str
          -drive if=pflash,format=raw,file=firmware.fd
          -drive if=none,id=disk,format=raw,discard=unmap,file={DISK}
          -device virtio-blk-pci,drive=disk,bootindex=0 -device virtio-rng-pci
+         -drive if=none,id=second,format=raw,discard=unmap,file={SECOND_DISK}
+         -device virtio-blk-pci,drive=second
          -netdev user,id=net,ipv6=off,restrict={restrict},\
          hostfwd=tcp:127.0.0.1:{api}-:{API_PORT},hostfwd=tcp:127.0.0.1:{http}-:80,\
          hostfwd=tcp:127.0.0.1:{node}-:{NODE_PORT}

@@ -53,7 +53,8 @@ pub fn take<R: FnOnce() -> anyhow::Result<()>>(
         }
     }
 
-    let mut last_round = tempfile::tempfile_in(var.join("tmp"))?;
+    // In memory while it is small, so that a node with a full disk can be backed up too.
+    let mut last_round = tempfile::spooled_tempfile_in(32 << 20, var.join("tmp"));
     let paused = Instant::now();
     let resume = pause()?;
     let time = jiff::Timestamp::now();
