@@ -38,7 +38,8 @@ impl Distro {
         let folder = checkout.join("distros").join(self.name());
         let addons = folder.join("addons");
         let mut files = vec![(folder.join("profile.yaml"), vec![profile])];
-        let parameters = price_list.map(|(address, key)| parameters(&address, &key));
+        let parameters =
+            price_list.map(|(address, key)| parameters(&address, &crate::Signer::Key(key)));
         for (source, objects) in self.compile_addons(&parameters.unwrap_or_default())? {
             files.push((addons.join(source).with_extension("yaml"), objects));
         }

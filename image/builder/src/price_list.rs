@@ -21,14 +21,37 @@ use signing::{PublicKey, Trust};
 pub struct PriceList {
     /// Its folder or URL.
     pub from: String,
-    /// The publisher's key.
-    pub key: PublicKey,
+    /// The publisher's key, or the keys of its first root of trust.
+    pub signer: Signer,
     /// Requirements that the node does not buy.
     pub without: Vec<String>,
     /// The same, for packages that could not be published, and so may be unknown to the index.
     pub unpublished: Vec<String>,
     /// Whether to go without a package whose images cannot be had, rather than fail.
     pub skip_unavailable: bool,
+}
+
+/// Whom the node believes about its price list.
+#[derive(Debug, Clone)]
+pub enum Signer {
+    /// This key alone. To replace it takes a new image.
+    Key(PublicKey),
+    /// Whoever the newest root of trust names, if `threshold` of these keys signed the first.
+    Root {
+        /// The first root's keys, each once.
+        keys: Vec<PublicKey>,
+        /// From 1 to their number.
+        threshold: usize,
+    },
+}
+
+impl Signer {
+    fn trust(&self) -> Trust {
+        match self.clone() {
+            Self::Key(key) => Trust::Keys(vec![key]),
+            Self::Root { keys, threshold } => Trust::Root { keys, threshold },
+        }
+    }
 }
 
 /// A package that could not be had.
@@ -47,29 +70,35 @@ pub struct Copied {
     pub left_out: Vec<LeftOut>,
     /// When the index was signed. It was unexpired at the bake, and so it was then.
     pub time: Timestamp,
-    key: PublicKey,
+    signer: Signer,
 }
 
 /// What the addons see as `Параметры`.
-pub fn parameters(address: &str, key: &PublicKey) -> BTreeMap<String, String> {
-    BTreeMap::from([
-        ("Адрес".to_owned(), address.to_owned()),
-        ("Ключ".to_owned(), key.to_pem()),
-    ])
+pub fn parameters(address: &str, signer: &Signer) -> BTreeMap<String, String> {
+    let mut parameters = vec![("Адрес", address.to_owned())];
+    match signer {
+        Signer::Key(key) => parameters.push(("Ключ", key.to_pem())),
+        Signer::Root { keys, threshold } => {
+            let keys = Vec::from_iter(keys.iter().map(PublicKey::to_pem)).join(",");
+            parameters.extend([("КорневыеКлючи", keys), ("Порог", threshold.to_string())]);
+        }
+    }
+    let owned = |(name, value): (&str, String)| (name.to_owned(), value);
+    parameters.into_iter().map(owned).collect()
 }
 
 impl Copied {
     pub fn parameters(&self) -> BTreeMap<String, String> {
-        parameters(&self.purchase.url, &self.key)
+        parameters(&self.purchase.url, &self.signer)
     }
 }
 
 impl PriceList {
     /// The whole of the price list at `from`.
-    pub fn new(from: String, key: PublicKey) -> Self {
+    pub fn new(from: String, signer: Signer) -> Self {
         Self {
             from,
-            key,
+            signer,
             without: Vec::new(),
             unpublished: Vec::new(),
             skip_unavailable: false,
@@ -87,7 +116,7 @@ impl PriceList {
             packages: vec![package.clone()],
             ignore: [self.without.as_slice(), &self.unpublished].concat(),
         };
-        let (trust, now) = (Trust::Keys(vec![self.key.clone()]), Timestamp::now());
+        let (trust, now) = (self.signer.trust(), Timestamp::now());
         let mut left_out = Vec::new();
         let seeded = loop {
             let seeded = seed(fetcher, &self.from, &trust, now, &wanted, out).await;
@@ -120,7 +149,7 @@ impl PriceList {
                 .index
                 .generated
                 .map_or(now, |signed| signed.min(now)),
-            key: self.key.clone(),
+            signer: self.signer.clone(),
             left_out,
         })
     }

@@ -150,7 +150,10 @@ impl Subscriber {
                 {
                     self.held = Some(baked)
                 }
-                Ok(_) | Err(FetchError::Refused(Refusal::Replay { .. })) => {}
+                // The price list has moved on since the bake.
+                Ok(_)
+                | Err(FetchError::Refused(Refusal::Replay { .. } | Refusal::RootRollback { .. })) =>
+                    {}
                 Err(error) => {
                     soundness = Err((
                         error.reason(),

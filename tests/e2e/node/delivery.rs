@@ -150,33 +150,53 @@ fn a_changed_layer_stops_the_bake_and_on_a_baked_disk_stops_the_package() {
 }
 
 #[test]
-fn a_node_with_a_network_follows_its_price_list_but_takes_no_changed_layer() {
+fn a_node_with_a_network_follows_its_price_list_and_its_root_of_trust_but_takes_no_changed_layer() {
     let user = User::new();
     let server = FileServer::start(user.path("prices"));
     // The address at which a node with a network sees the host's loopback.
     let address = server.url().replace("127.0.0.1", "10.0.2.2");
-    publish(&user, "1.0.0", b"first", &["--адрес", &address]);
-    bake(&user).ok();
-    let node = Node::launch(
+    let words = |line: &'static str| Vec::from_iter(line.split(' '));
+    let kubepkg = |line| user.kubepkg(&words(line)).ok();
+    for key in ["a", "b", "c", "old", "new"] {
+        user.kubepkg(&["repo", "keygen", key]).ok();
+    }
+    kubepkg(
+        "trust root new --root-key a.pub --root-key b.pub --root-threshold 2 --index-key old.pub",
+    );
+    kubepkg("trust sign root.yaml --key a.key --key b.key");
+    let signed = words("--root root.yaml --sign-key old.key --expires 30d --адрес");
+    publish(
         &user,
-        Runtime::Sandbox,
-        &["образ", "запустить", "disk.img", "--сеть"],
-    )
-    .ready();
+        "1.0.0",
+        b"first",
+        &[&signed[..], &[&address]].concat(),
+    );
+    let bake = |keys| (words(keys).into_iter()).fold(bake(&user), harness::Run::arg);
+    let refusal = bake("--корневой-ключ a.pub --корневой-ключ a.pub --порог 2").fails();
+    assert!(refusal.contains("от 1 до 1"), "{refusal}");
+    let refusal = bake("--корневой-ключ a.pub --корневой-ключ c.pub --порог 2").fails();
+    assert!(refusal.contains("1 of the 2 signatures"), "{refusal}");
+    bake("--корневой-ключ a.pub --корневой-ключ b.pub --порог 2").ok();
+    let run = words("образ запустить disk.img --сеть");
+    let node = Node::launch(&user, Runtime::Sandbox, &run).ready();
     let goods = || user.kubectl(&["exec", "deployment/shop", "--", "busybox", "cat", "/goods"]);
     assert_eq!(goods().ok(), "first");
     assert!(
         server
             .requests()
             .iter()
-            .all(|path| path.starts_with("/index.yaml"))
+            .all(|path| path.starts_with("/index.yaml") || path.starts_with("/root"))
     );
 
     let refresh = |mark: &str| {
         user.kubectl(&["annotate", "repositories", "--all", mark])
             .ok()
     };
-    publish(&user, "1.0.1", b"second", &[]);
+    // The publisher replaces the index key and both root keys.
+    kubepkg("trust root next root.yaml --root-key c.pub --root-threshold 1 --index-key new.pub");
+    kubepkg("trust sign root-2.yaml --key a.key --key b.key --key c.key");
+    let signed = words("--root root-2.yaml --sign-key new.key --previous-key old.pub");
+    publish(&user, "1.0.1", b"second", &signed);
     refresh("first=refresh");
     eventually("the new version's pod", || {
         goods()
@@ -189,13 +209,28 @@ fn a_node_with_a_network_follows_its_price_list_but_takes_no_changed_layer() {
             })
     });
 
+    let repository = || node.get(&["repositories"])[0]["status"].take();
+    assert_eq!(repository()["rootVersion"], 2);
+
+    // Whoever kept the withdrawn key is no longer believed.
+    let signature = std::fs::read(user.path("prices/index.yaml.sig")).unwrap();
+    std::fs::remove_file(user.path("prices/index.yaml.sig")).unwrap();
+    kubepkg("trust sign prices/index.yaml --key old.key");
+    refresh("stolen=refresh");
+    eventually("the refusal of the old key", || {
+        let status = repository().to_string();
+        let is_refused = status.contains("0 of the 1 signatures");
+        if is_refused { Ok(()) } else { Err(status) }
+    });
+    user.write("prices/index.yaml.sig", signature);
+
     let image = || {
         node.get(&["deployment", "shop"])[0]
             .pointer("/spec/template")
             .cloned()
     };
     let before = image();
-    publish(&user, "1.0.2", &noise(2), &[]);
+    publish(&user, "1.0.2", &noise(2), &["--sign-key", "new.key"]);
     let layer = damage_layer(&user, &noise(2));
     refresh("second=refresh");
     expect_refusal(&user, &node, &layer);

@@ -15,6 +15,7 @@ while read -r name value && [ ${#name} -gt 1 ]; do
 done
 printf 'HTTP/1.0 200 OK\r\n\r\n%s %s %s' "$1" "$host" "$(head -c "$size" | wc -c)"
 END
+trap exit TERM
 for port in 1 2 3; do nc -ll -p 800$port -e sh /tmp/echo $port & done
 wait
 "#;
@@ -23,7 +24,7 @@ fn backend() -> String {
     let (metadata, labels) = (json!({"name": "echo"}), json!({"app": "echo"}));
     let container =
         json!({"name": "echo", "image": "node.invalid/busybox", "command": ["sh", "-c", ECHO]});
-    let pod = json!({"terminationGracePeriodSeconds": 0, "containers": [container]});
+    let pod = json!({"containers": [container]});
     let deployment = json!({
         "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata,
         "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
@@ -54,7 +55,7 @@ fn annotated(mut ingress: Value, name: &str, value: &str) -> Value {
 
 #[test]
 fn ingresses_answer_on_the_hosts_port_and_a_bad_one_harms_no_other() {
-    let user = User::new();
+    let user = User::baker();
     let command = ["демо", "--офлайн", "--без", "assnetes"];
     let node = Node::launch(&user, Runtime::Sandbox, &command).ready();
     let (port, browser) = (node.http_port(), browser());

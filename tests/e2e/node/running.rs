@@ -34,6 +34,11 @@ impl<'a> Node<'a> {
 
     /// Starts `command`, and does not wait.
     pub fn launch(user: &'a User, runtime: Runtime, command: &[&str]) -> Self {
+        Self::launch_by(user, runtime, user.ctl(command))
+    }
+
+    /// The same for a command that becomes the launcher, and takes its flags last.
+    pub fn launch_by(user: &'a User, runtime: Runtime, command: harness::Run) -> Self {
         let runtime = match runtime {
             Runtime::Vm => "вм",
             Runtime::Sandbox => "песочница",
@@ -54,7 +59,7 @@ impl<'a> Node<'a> {
         // A test can put a stand-in for a program into the user's `bin`.
         let path = std::env::var("PATH").unwrap();
         let path = format!("{}:{path}", user.path("bin").display());
-        let launcher = user.ctl(&[command, &flags].concat());
+        let launcher = flags.iter().fold(command, harness::Run::arg);
         let launcher = launcher.env("PATH", path).spawn();
         let address = format!("127.0.0.1:{own}");
         Self {

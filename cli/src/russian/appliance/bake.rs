@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use builder::{Bake, DiskFormat, Distro, PriceList};
+use builder::{Bake, DiskFormat, Distro, PriceList, Signer};
 use clap::Args;
 use pricelist::fetch::Fetcher;
 use pricelist::publish::{self, Destination};
@@ -36,6 +36,23 @@ pub struct BakeFlags {
         requires = "price_list"
     )]
     key: Option<PathBuf>,
+    /// Ключ его первого корня доверия, чтобы узел сам следовал за сменой ключей; можно повторять
+    #[arg(
+        long = "корневой-ключ",
+        visible_alias = "root-key",
+        value_name = "ФАЙЛ",
+        requires = "price_list",
+        conflicts_with = "key"
+    )]
+    root_keys: Vec<PathBuf>,
+    /// Сколько корневых ключей должны подписать; по умолчанию 1
+    #[arg(
+        long = "порог",
+        visible_alias = "root-threshold",
+        value_name = "ЧИСЛО",
+        requires = "root_keys"
+    )]
+    root_threshold: Option<usize>,
     /// Не закупать этот пакет; можно повторять
     #[arg(long = "без", visible_alias = "without", value_name = "ПАКЕТ")]
     without: Vec<String>,
@@ -153,21 +170,39 @@ fn go_without(package: &str, cause: &impl std::fmt::Display) {
     ));
 }
 
+fn signer(flags: &BakeFlags) -> anyhow::Result<Signer> {
+    if flags.root_keys.is_empty() {
+        return Ok(Signer::Key(match &flags.key {
+            Some(file) => publish::read_public_key(file)?,
+            None => publish::local_key()?.0.public(),
+        }));
+    }
+    let mut keys = Vec::new();
+    for file in &flags.root_keys {
+        let key = publish::read_public_key(file)?;
+        if !keys.contains(&key) {
+            keys.push(key);
+        }
+    }
+    let (threshold, count) = (flags.root_threshold.unwrap_or(1), keys.len());
+    if !(1..=count).contains(&threshold) {
+        bail!("--порог {threshold}: нужно число от 1 до {count}, по числу разных корневых ключей");
+    }
+    Ok(Signer::Root { keys, threshold })
+}
+
 async fn price_list(
     flags: BakeFlags,
     unavailable: Unavailable,
     fetcher: &Fetcher,
     components: &components::Cache,
 ) -> anyhow::Result<PriceList> {
-    let key = match &flags.key {
-        Some(file) => publish::read_public_key(file)?,
-        None => publish::local_key()?.0.public(),
-    };
+    let signer = signer(&flags)?;
     let folder = userfiles::folders::data().join("pricelist");
     let own = folder
         .to_str()
         .context("путь к папке данных не в UTF-8; задайте XDG_DATA_HOME")?;
-    let mut list = PriceList::new(flags.price_list.clone().unwrap_or(own.to_owned()), key);
+    let mut list = PriceList::new(flags.price_list.clone().unwrap_or(own.to_owned()), signer);
     list.without = flags.without;
     list.skip_unavailable = unavailable == Unavailable::GoWithout;
     if flags.price_list.is_some() {

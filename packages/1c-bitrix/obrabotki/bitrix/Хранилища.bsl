@@ -15,7 +15,7 @@
 	Сервер = Общее.НовыйКонтейнер(Под.Контейнеры, "mysql", Общее.Образ(Сайт, "MySQL"), Настройки.Процессор, Настройки.Память);
 	Сервер.Аргументы = Общее.Слова("--datadir=/var/lib/mysql/data --skip-name-resolve --character-set-server=utf8mb4"
 		+ " --collation-server=utf8mb4_unicode_ci --transaction-isolation=READ-COMMITTED --sql-mode="
-		+ " --innodb-strict-mode=OFF --max-allowed-packet=64M"
+		+ " --innodb-strict-mode=OFF --max-allowed-packet=64M --default-time-zone=+03:00"
 		+ " --innodb-buffer-pool-size=" + XMLСтрока(Цел(Общее.Мегабайт(Настройки.Память) * 0.4)) + "M");
 	Общее.Переменная(Сервер, "MYSQL_DATABASE", "bitrix");
 	Общее.Переменная(Сервер, "MYSQL_USER", "bitrix");

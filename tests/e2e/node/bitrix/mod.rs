@@ -33,12 +33,11 @@ spec:
   template:
     metadata: {labels: {app: archive}}
     spec:
-      terminationGracePeriodSeconds: 0
       volumes: [{name: files, configMap: {name: archive}}]
       containers:
         - name: web
           image: node.invalid/busybox
-          args: [httpd, -f, -h, /files]
+          args: [sh, -c, 'trap exit TERM; httpd -f -h /files & wait']
           volumeMounts: [{name: files, mountPath: /files}]
 ",
     );
@@ -125,7 +124,7 @@ fn assert_passwords_unseen(desk: Desk<'_>, passwords: &[String]) {
 
 #[test]
 fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_deletion() {
-    let user = User::new();
+    let user = User::baker();
     let node = Node::demo(&user);
     let (desk, browser) = (Desk(&user), browser());
     let url = format!("http://127.0.0.1:{}/", node.http_port());
