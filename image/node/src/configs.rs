@@ -147,15 +147,14 @@ fn kubelet(platform: Platform) -> Value {
         "serializeImagePulls": false,
         "registryPullQPS": 0,
         "runtimeRequestTimeout": "10m",
-        "evictionHard": {"memory.available": "50Mi", "nodefs.available": "300Mi"},
-        // An evicted image comes back from the node's own registry, and no other node can take an
-        // evicted pod, so neither is worth waiting minutes over.
-        "imageMinimumGCAge": "30s",
-        "evictionPressureTransitionPeriod": "30s",
     });
     let particular = match platform {
-        Platform::Vm => json!({}),
-        // The host's memory and control groups are not the sandbox's to manage.
+        Platform::Vm => json!({
+            "evictionHard": {"memory.available": "50Mi", "nodefs.available": "300Mi"},
+            // No other node can take an evicted pod, so it should not wait five minutes.
+            "evictionPressureTransitionPeriod": "30s",
+        }),
+        // The host's memory, disk and control groups are not the sandbox's to manage.
         Platform::Sandbox => json!({
             "featureGates": {"KubeletInUserNamespace": true},
             "cgroupsPerQOS": false,

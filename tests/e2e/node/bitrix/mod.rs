@@ -227,7 +227,12 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
         assert!(answer.starts_with(expected), "{path}: {answer}");
     }
     let stranger = "RSYNC_PASSWORD=guess rsync rsync://zerkalo@magazin-vedushchij/www/";
-    assert!(inside(desk, 1, stranger).fails().contains("auth failed"));
+    assert!(
+        inside(desk, 1, stranger)
+            .run()
+            .stderr
+            .contains("auth failed")
+    );
     desk.annotate(SITE, "look", "again");
     let status = desk.until(SITE, |site| {
         site["status"]["Агенты"] == "на cron, раз в минуту"
