@@ -84,6 +84,19 @@ impl Infobase {
         setting(&self.settings, name) == "on"
     }
 
+    /// A lock acts only from `denied-from` to `denied-to`, where those are set.
+    pub fn is_locked(&self, now: jiff::Timestamp) -> bool {
+        let now = jiff::tz::Offset::UTC.to_datetime(now);
+        let bound = |name| {
+            setting(&self.settings, name)
+                .parse::<jiff::civil::DateTime>()
+                .ok()
+        };
+        self.is_on("sessions-deny")
+            && bound("denied-from").is_none_or(|from| from <= now)
+            && bound("denied-to").is_none_or(|to| now <= to)
+    }
+
     pub fn place(&self) -> Place {
         let [server, name, user, password] = ["db-server", "db-name", "db-user", "db-pwd"]
             .map(|name| setting(&self.settings, name).to_owned());

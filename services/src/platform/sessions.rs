@@ -213,7 +213,7 @@ impl Cluster {
         let infobase = self.registry.infobase_named(&login.infobase)?;
         let code = setting(&infobase.settings, "permission-code");
         ensure!(
-            !infobase.is_on("sessions-deny") || (!code.is_empty() && code == login.permission_code),
+            !infobase.is_locked(self.now) || (!code.is_empty() && code == login.permission_code),
             "Начало сеанса с информационной базой запрещено. {}",
             setting(&infobase.settings, "denied-message")
         );

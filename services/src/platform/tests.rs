@@ -118,12 +118,20 @@ fn an_idle_thin_client_is_on_no_process_and_outlives_its_server_but_not_a_day() 
 }
 
 #[test]
-fn a_locked_infobase_admits_only_its_code() {
+fn a_locked_infobase_admits_only_its_code_until_the_lock_ends() {
     let mut cluster = cluster();
     let lock = [("sessions-deny", "on"), ("permission-code", "123")];
     (cluster.registry.infobases[0].settings).extend(lock.map(|(a, b)| (a.into(), b.into())));
     let admitted = ["", "1", "123"].map(|code| open(&mut cluster, "Designer", code).is_ok());
     assert_eq!(admitted, [false, false, true]);
+    cluster.advance("2020-01-02T00:00:00Z".parse().unwrap());
+    for (end, is_admitted) in [
+        ("2020-01-03T00:00:00", false),
+        ("2020-01-01T00:00:00", true),
+    ] {
+        (cluster.registry.infobases[0].settings).insert("denied-to".into(), end.into());
+        assert_eq!(open(&mut cluster, "Designer", "").is_ok(), is_admitted);
+    }
 }
 
 #[test]

@@ -15,12 +15,7 @@ pub struct Volume<'a> {
     pod: String,
 }
 
-async fn object(cluster: &Cluster, kind: &str, name: &str) -> anyhow::Result<Option<Value>> {
-    let path = (cluster.resource(kind).await?).path(&cluster.namespace, &api_name(name));
-    Ok(cluster.find(&path).await?)
-}
-
-/// If `name` is a Выгрузка: its file, and its server cluster while its infobase exists.
+/// If `name` is a Выгрузка: its file, and the server cluster on whose volume that is.
 pub async fn backup(
     cluster: &Cluster,
     name: &str,
@@ -46,12 +41,7 @@ pub async fn backup(
     let file = field(&backup, "Состояние", "Файл").with_context(|| {
         format!("у выгрузки «{name}» ещё нет файла; её фазу покажет «1sctl получить выгрузки»")
     })?;
-    let infobase = match field(&backup, "Спецификация", "ИнформационнаяБаза")
-    {
-        Some(name) => object(cluster, "ИнформационнаяБаза", &name).await?,
-        None => None,
-    };
-    let owner = infobase.and_then(|infobase| field(&infobase, "Спецификация", "КластерСерверов"));
+    let owner = field(&backup, "Состояние", "КластерСерверов");
     Ok(Some((file, owner)))
 }
 
