@@ -55,7 +55,7 @@ pub fn assemble(
                 "name": hook.manifest.key.name,
                 "kind": hook.manifest.key.kind,
                 "path": source,
-                "manifest": text,
+                "manifest": text.strip_suffix('\n').unwrap_or(&text),
                 "events": hook.events,
                 "weight": hook.weight,
                 "delete_policies": hook.delete_policies,

@@ -228,10 +228,8 @@ fn the_same_as_helm(shop: &Shop) {
         shop.helm("get values app -n app -o json").ok().trim(),
         r#"{"echo":{"a":1}}"#
     );
-    assert_has(
-        &shop.helm("get hooks app -n app").ok(),
-        &["hook-job.yaml", "test.yaml"],
-    );
+    let hooks = shop.helm("get hooks app -n app").ok();
+    assert_has(&hooks, &["hook-job.yaml", "test.yaml"]);
     shop.run("remove app -y --wait").ok();
     assert_eq!(
         shop.kubectl("get configmaps,secrets,deployments,widgets -n app -o name")
@@ -242,6 +240,7 @@ fn the_same_as_helm(shop: &Shop) {
     shop.helm("install app recipes/app-1.0.0/files -n app --set echo.a=1")
         .ok();
     assert_eq!(ours, objects(shop));
+    assert_eq!(hooks, shop.helm("get hooks app -n app").ok());
     let without_password = |text: &str| {
         let lines = text
             .lines()

@@ -62,6 +62,10 @@ fn an_index_of_fifty_megabytes_is_served_in_bounded_memory() {
             json!({"url": format!("{}/index.yaml", shop.server.url()), "allowUnsigned": true}),
         ),
     );
+    let peak = peak_at_the_question(&shop, "install p3500");
+    println!("the command's peak: {peak} MiB");
+    assert!(peak < 640, "{peak} MiB");
+
     let operator = shop.operator("");
     shop.until(
         &format!("{REPOSITORIES}/site"),
@@ -77,9 +81,6 @@ fn an_index_of_fifty_megabytes_is_served_in_bounded_memory() {
     shop.refresh();
     let peak = operator.mebibytes("VmHWM");
     println!("the controller's peak: {peak} MiB");
-    assert!(peak < 640, "{peak} MiB");
-    let peak = peak_at_the_question(&shop, "install p3500");
-    println!("the command's peak: {peak} MiB");
     assert!(peak < 640, "{peak} MiB");
 
     shop.user
