@@ -85,6 +85,9 @@ fn compare(shop: &Shop, folder: &Path, name: &str) -> bool {
         &json!({"apiVersion": "kubepkg.dev/v1", "kind": "PackageSource", "metadata": {"name": name}, "spec": spec}),
     );
     create_namespace(shop, name);
+    // Not `-n`, with which kubectl refuses the chart's objects in other namespaces.
+    shop.kubectl(&format!("config set-context --current --namespace {name}"))
+        .ok();
     shop.run(&format!("install {name} -y --wait")).ok();
     let (ours, objects) = facts(shop, name);
     shop.run(&format!("remove {name} -y --wait")).ok();
@@ -132,7 +135,7 @@ fn facts(shop: &Shop, name: &str) -> (Facts, usize) {
                 .map(|(at, line)| (format!("line {} of the {what}", at + 1), json!(line))),
         );
         if what != "notes" && !userfiles::yaml::documents(&text).unwrap().is_empty() {
-            let get = shop.kubectl(&format!("get -f - -n {name} --ignore-not-found -o json"));
+            let get = shop.kubectl("get -f - --ignore-not-found -o json");
             let found: Value =
                 serde_json::from_str(&get.stdin(text).ok()).unwrap_or(json!({"items": []}));
             objects.extend(
