@@ -7,6 +7,7 @@ mod bitrix;
 mod bootstrap;
 mod delivery;
 mod distro;
+mod enterprise;
 mod full_disk;
 pub mod hardware;
 mod ingress;

@@ -1,0 +1,238 @@
+//! The operator of 1С:Предприятие where no pod runs: what it orders, and what it refuses.
+
+use harness::{Cluster, eventually};
+use serde_json::{Value, json};
+
+use super::{Desk, GROUP};
+use crate::Programs;
+
+const DATABASES: &str = "clusters.postgresql.cnpg.io";
+
+/// Says for the absent kubelet whether the pod of CloudNativePG's operator is ready.
+fn set_available(desk: Desk<'_>, is_ready: bool) {
+    let pods = desk.until("-n cnpg-system pods", |pods| pods["items"][0].is_object());
+    let pod = pods["items"][0]["metadata"]["name"].as_str().unwrap();
+    let condition = json!({"type": "Ready", "status": if is_ready { "True" } else { "False" }});
+    desk.kubectl(&format!(
+        "patch -n cnpg-system pod/{pod} --subresource=status --type=merge -p"
+    ))
+    .arg(json!({"status": {"phase": "Running", "conditions": [condition]}}).to_string())
+    .ok();
+    desk.until("-n cnpg-system deployment/cnpg-controller-manager", |it| {
+        (it["status"]["availableReplicas"] == 1) == is_ready
+    });
+}
+
+/// Posts a server cluster and gives its database, once the operator has seen this very spec.
+fn database(desk: Desk<'_>, name: &str, mut spec: Value) -> Value {
+    spec["Поставка"] = json!("8.3.27-заглушка");
+    desk.post("ServerCluster", name, spec);
+    let what = format!("servercluster/{name}");
+    desk.settled(&what, "Progressing", "Центральный сервер")["СУБД"].take()
+}
+
+#[test]
+fn the_database_is_chosen_once_and_bad_specs_name_their_field() {
+    let (Some(release), Some(article)) = (
+        harness::shared("upstream-data/cloudnative-pg/cnpg-1.30.0.yaml"),
+        harness::shared("conformance/article/buhgalteriya.bsl"),
+    ) else {
+        return;
+    };
+    let cluster = Cluster::start();
+    let user = cluster.user();
+    let desk = Desk(&user);
+    let folder = harness::repository().join("packages/1c-predpriyatie/obrabotki");
+    let _operator = user
+        .ctl(&["обработать", folder.to_str().unwrap()])
+        .env("STAND_IN_IMAGE", "example.invalid/stand-in")
+        .env("POSTGRESQL_IMAGE", "example.invalid/postgresql")
+        .spawn();
+    desk.kubectl("create namespace buhgalteriya").ok();
+    eventually("the kinds", || {
+        user.ctl(&["провести"]).arg(&article).run().result()
+    });
+    let main = "-n buhgalteriya servercluster/osnovnoj";
+    desk.settled(
+        main,
+        "Progressing",
+        "Поле Поставка: нет поставки «8.3.27-заглушка»",
+    );
+    let platform = json!({"Версия": "8.3.27.9999", "Заглушка": true});
+    eventually("the last kind", || {
+        desk.kubectl("get platforms").run().result()
+    });
+    desk.post("Platform", "8-3-27-zaglushka", platform);
+    assert_eq!(
+        desk.settled(main, "Progressing", "Центральный")["СУБД"],
+        "встроенная"
+    );
+    let worker = desk.get("-n buhgalteriya statefulset/osnovnoj-rabochij")["spec"].take();
+    assert_eq!(
+        worker["template"]["spec"]["containers"][0]["resources"],
+        json!({"requests": {"cpu": "100m", "memory": "512Mi"}, "limits": {"memory": "512Mi"}})
+    );
+
+    let release = std::fs::read_to_string(release).unwrap();
+    let mut objects = userfiles::yaml::documents(&release).unwrap();
+    objects.retain(|object| {
+        object["metadata"]["name"] == DATABASES
+            || ["Namespace", "ServiceAccount", "Deployment"]
+                .contains(&object["kind"].as_str().unwrap())
+    });
+    desk.kubectl("create -f -")
+        .stdin(json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string())
+        .ok();
+    eventually(DATABASES, || {
+        desk.kubectl("get").arg(DATABASES).run().result()
+    });
+    assert_eq!(database(desk, "early", json!({})), "встроенная");
+    set_available(desk, true);
+    let large = json!({"СУБД": {"Экземпляров": 3, "Память": "1Gi", "Процессор": "2"}, "КлассХранения": "fast"});
+    assert_eq!(database(desk, "late", large.clone()), "CloudNativePG");
+
+    // Server-side apply refuses a field that the CRD lacks; kubectl is asked to be strict as well.
+    let mut order = desk.get(&format!("{DATABASES}/late-pg"));
+    let spec = &order["spec"];
+    assert_eq!(
+        (&spec["instances"], &spec["enableSuperuserAccess"]),
+        (&json!(3), &json!(true))
+    );
+    assert_eq!(spec["superuserSecret"]["name"], "late-pg-superuser");
+    assert_eq!(spec["storage"]["storageClass"], "fast");
+    assert_eq!(
+        spec["resources"]["requests"],
+        json!({"cpu": "2", "memory": "1Gi"})
+    );
+    assert_eq!(
+        spec["postgresql"]["parameters"]["standard_conforming_strings"],
+        "off"
+    );
+    order["metadata"] = json!({"name": "copy"});
+    desk.kubectl("create --dry-run=server --validate=strict -f -")
+        .stdin(order.to_string())
+        .ok();
+
+    // Neither flips: not with the operator's health, a new document, or a lost Secret.
+    let password =
+        |name: &str| desk.get(&format!("secret/{name}-pg-superuser"))["data"]["password"].take();
+    let passwords = ["early", "late"].map(password);
+    assert_ne!(passwords[0], passwords[1]);
+    for (name, spec, available, chosen) in [
+        ("early", json!({}), true, "встроенная"),
+        ("late", large, false, "CloudNativePG"),
+    ] {
+        set_available(desk, available);
+        let before = password(name);
+        for also in [String::new(), format!(" secret/{name}-pg-superuser")] {
+            desk.kubectl(&format!("delete servercluster/{name}{also}"))
+                .ok();
+            assert_eq!(database(desk, name, spec.clone()), chosen);
+            assert_eq!(password(name) == before, also.is_empty());
+        }
+    }
+    assert!(desk.get("statefulset/late-pg").is_null());
+    assert!(desk.get(&format!("{DATABASES}/early-pg")).is_null());
+
+    // The data goes with the document only while that is asked for.
+    let owned = |what: &str| desk.get(what)["metadata"]["ownerReferences"].is_array();
+    for asked in [true, false] {
+        database(desk, "early", json!({"УдалятьДанные": asked}));
+        for what in [
+            "secret/early-pg-superuser",
+            "pvc/early-dannye",
+            "pvc/early-vygruzki",
+            "pvc/early-reestr",
+        ] {
+            assert_eq!(owned(what), asked, "{what}");
+        }
+    }
+    database(desk, &format!("1c.{}", "x".repeat(70)), json!({}));
+    bad_specs_name_their_field(desk);
+}
+
+fn bad_specs_name_their_field(desk: Desk<'_>) {
+    let base = |field: &str, value: Value| json!({"ИнформационнаяБаза": "a", field: value});
+    let file = |name: &str| json!({"КластерСерверов": "a", "Шаблон": {"ИмяФайла": name}});
+    for (kind, spec, field) in [
+        ("Platform", json!({"Версия": "7.7"}), "spec.Версия"),
+        ("ServerCluster", json!({}), "spec.Поставка"),
+        (
+            "ServerCluster",
+            json!({"Поставка": "a", "Центральный": {"Память": "2 гига"}}),
+            "spec.Центральный.Память",
+        ),
+        ("Infobase", file("../a.dt"), "spec.Шаблон.ИмяФайла"),
+        ("Infobase", file("a\n.dt"), "spec.Шаблон.ИмяФайла"),
+        ("Publication", base("Адрес", json!("/a\" b")), "spec.Адрес"),
+        ("Publication", base("Адрес", json!("/a\n")), "spec.Адрес"),
+        ("Publication", base("Домен", json!("a.ru; b")), "spec.Домен"),
+        (
+            "ConfigurationUpdate",
+            base("ОкноРабот", json!("25-3")),
+            "spec.ОкноРабот",
+        ),
+        (
+            "ConfigurationUpdate",
+            base("Расширение", json!("$(id)")),
+            "spec.Расширение",
+        ),
+        ("InfobaseBackup", base("Хранить", json!(0)), "spec.Хранить"),
+    ] {
+        let object = json!({"apiVersion": format!("{GROUP}/v1"), "kind": kind, "metadata": {"name": "bad"}, "spec": spec});
+        let refusal = desk
+            .kubectl("create -f -")
+            .stdin(object.to_string())
+            .fails();
+        assert!(refusal.contains(field), "{refusal}");
+    }
+
+    desk.kubectl("create service clusterip taken-ras --tcp=80")
+        .ok();
+    let stand_in = "8.3.27-заглушка";
+    for (kind, name, spec, reason, words) in [
+        (
+            "Platform",
+            "real",
+            json!({"Версия": "8.3.27.1606"}),
+            "Refused",
+            "Поле Образ",
+        ),
+        (
+            "ServerCluster",
+            "small",
+            json!({"Поставка": stand_in, "РабочиеСерверы": {"Память": "1Mi"}}),
+            "Refused",
+            "Поле РабочиеСерверы.Память",
+        ),
+        (
+            "ServerCluster",
+            "taken",
+            json!({"Поставка": stand_in}),
+            "Refused",
+            "чужой объект Услуга «taken-ras»",
+        ),
+        (
+            "Infobase",
+            "lost",
+            json!({"КластерСерверов": "Нет"}),
+            "Progressing",
+            "Поле КластерСерверов",
+        ),
+        (
+            "Publication",
+            "lost",
+            json!({"ИнформационнаяБаза": "Нет"}),
+            "Progressing",
+            "Поле ИнформационнаяБаза",
+        ),
+    ] {
+        desk.post(kind, name, spec);
+        desk.settled(&format!("{kind}/{name}"), reason, words);
+    }
+    assert_eq!(
+        desk.get("service/taken-ras")["spec"]["ports"][0]["port"],
+        80
+    );
+    desk.kubectl("delete infobase/lost --timeout=3m").ok();
+}

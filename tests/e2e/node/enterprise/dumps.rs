@@ -1,0 +1,86 @@
+//! Dumps: on a schedule, to the user's machine and back, and into a new infobase.
+
+use serde_json::json;
+
+use super::office::{Office, change, on_central};
+use crate::Programs;
+
+const SCHEDULE: &str = "infobasebackup/chasto";
+
+/// Files that earlier runs would have left, the oldest first, and one of another schedule.
+fn earlier(store: &Office<'_>) -> [String; 3] {
+    [
+        "chasto_19990101-000000",
+        "chasto_19990102-000000",
+        "chasto-2_19980101-000000",
+    ]
+    .map(|end| format!("/vygruzki/{}_{end}.dt", store.name))
+}
+
+pub fn schedule(store: &Office<'_>) {
+    let desk = store.desk;
+    on_central(desk, &format!("touch {}", earlier(store).join(" ")));
+    let spec = json!({"ИнформационнаяБаза": store.name, "Расписание": "по ночам", "Хранить": 2});
+    desk.post("InfobaseBackup", "chasto", spec);
+    desk.settled(SCHEDULE, "Refused", "Поле Расписание");
+    change(desk, SCHEDULE, json!({"Расписание": "* * * * *"}));
+}
+
+pub fn keep_the_last(store: &Office<'_>) {
+    let desk = store.desk;
+    let [oldest, _, foreign] = earlier(store);
+    let backup = desk.until(SCHEDULE, |it| {
+        let files = it["status"]["Файлы"].as_array();
+        files.is_some_and(|files| files.len() == 2 && files[0] != oldest)
+    });
+    let status = &backup["status"];
+    assert_eq!(status["Файл"], status["Файлы"][1]);
+    desk.kubectl(&format!("delete {SCHEDULE} --cascade=foreground"))
+        .ok();
+    let left = on_central(desk, &format!("ls /vygruzki/{}_*", store.name));
+    let left = Vec::from_iter(left.lines());
+    assert!(left.len() == 3 && left.contains(&&*foreign), "{left:?}");
+}
+
+pub fn travel_and_restore(buh: &Office<'_>, dump: &str) {
+    let (desk, user) = (buh.desk, buh.desk.0);
+    let file = "копия 'вчера' $(id).dt";
+    user.ctl(&["скачать", dump, "--выход", file]).ok();
+    user.ctl(&["загрузить", file]).ok();
+    user.ctl(&["скачать", "vecher", "--выход", "vecher.dt"])
+        .ok();
+    let infobase = |name, source| {
+        let spec =
+            json!({"КластерСерверов": "Основной", "Шаблон": source, "Администратор": "glavbuh"});
+        desk.post("Infobase", name, spec);
+    };
+    let sum = pricelist::Digest::of(std::fs::read(user.path(file)).unwrap());
+    infobase(
+        "kopiya",
+        json!({"ИмяФайла": file, "SHA256": "0".repeat(64)}),
+    );
+    infobase("vecher", json!({"Выгрузка": "vecher"}));
+    desk.post(
+        "Publication",
+        "kopiya",
+        json!({"ИнформационнаяБаза": "kopiya"}),
+    );
+
+    // The first attempt leaves an empty database, which the second must fill.
+    desk.settled("infobase/kopiya", "Refused", "Поле SHA256");
+    change(
+        desk,
+        "infobase/kopiya",
+        json!({"Шаблон": {"SHA256": sum.hex()}}),
+    );
+    assert_eq!(
+        desk.settled("infobase/kopiya", "Posted", "")["Конфигурация"],
+        file
+    );
+    let copy = Office::at(desk, "kopiya");
+    let session = copy.enter();
+    assert_eq!(copy.read(&session), json!(["остаток на начало"]));
+    copy.leave(&session);
+    let restored = desk.settled("infobase/vecher", "Posted", "");
+    assert_eq!(restored["Конфигурация"], "buhgalteriya-vecher.dt");
+}
