@@ -11,12 +11,13 @@ use signing::{PrivateKey, Signatures};
 use crate::disk::Image;
 
 /// Writes the bundle of the image at `image`, whole or not at all. A node gives it
-/// `probation_seconds` to become healthy.
+/// `probation_seconds` to become healthy, and lets it change the administrator only if told to.
 pub fn write_upgrade(
     image: &Path,
     output: &Path,
     key: &PrivateKey,
     probation_seconds: u32,
+    change_administrator: bool,
 ) -> anyhow::Result<Release> {
     let opened = Image::open(image)?;
     anyhow::ensure!(
@@ -34,8 +35,10 @@ pub fn write_upgrade(
         let bytes = opened.root_bytes(release.root_size)?;
         std::io::Result::Ok(BufReader::with_capacity(1 << 20, bytes))
     };
+    let administrator = node::pki::fingerprint_of_pem(&opened.description()?.administrator_ca)?;
     let manifest = serde_json::to_vec_pretty(&Manifest {
         release: release.clone(),
+        administrator: (!change_administrator).then_some(administrator),
         kernel: Digest::of(&kernel),
         initramfs: Digest::of(&initramfs),
         root: Digest::of_reader(root()?)?.0,

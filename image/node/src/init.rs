@@ -87,8 +87,14 @@ pub fn run(
         anyhow::Ok(ending)
     };
     let ending = tokio::task::LocalSet::new().block_on(&crate::single_thread()?, work)?;
-    rustix::fs::syncfs(std::fs::File::open(STATE)?)?;
-    state.end_boot()?;
+    // After a disk error this fails, and the reboot that would mend it must still happen.
+    let write_out = || {
+        rustix::fs::syncfs(std::fs::File::open(STATE)?)?;
+        state.end_boot()
+    };
+    if let Err(error) = write_out() {
+        console.warn(format!("the state is not written out: {error}"));
+    }
     Ok(ending)
 }
 

@@ -60,7 +60,7 @@ impl Authority {
         Ok(Self {
             issuer: Issuer::from_ca_cert_pem(certificate, KeyPair::from_pem(key)?)?,
             certificate: certificate.to_owned(),
-            fingerprint: fingerprint(::pem::parse(certificate)?.contents()),
+            fingerprint: fingerprint_of_pem(certificate)?,
         })
     }
 
@@ -133,6 +133,11 @@ fn subject(name: &str, organization: Option<&str>) -> CertificateParams {
 /// The fingerprint of a certificate in DER.
 pub fn fingerprint(der: &[u8]) -> String {
     format!("sha256:{}", hex::encode(Sha256::digest(der)))
+}
+
+/// The same for one in PEM.
+pub fn fingerprint_of_pem(certificate: &str) -> anyhow::Result<String> {
+    Ok(fingerprint(::pem::parse(certificate)?.contents()))
 }
 
 impl Identity {

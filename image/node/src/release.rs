@@ -105,6 +105,9 @@ pub struct Manifest {
     /// The system in the bundle.
     #[serde(flatten)]
     pub release: Release,
+    /// The fingerprint of the release's administrator's CA, which must be the node's too. Nothing
+    /// if the bundle is meant to change it.
+    pub administrator: Option<String>,
     /// The SHA-256 of [`KERNEL`].
     pub kernel: Digest,
     /// The SHA-256 of [`INITRAMFS`].

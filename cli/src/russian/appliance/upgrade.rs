@@ -29,6 +29,12 @@ pub struct UpgradeFlags {
         value_parser = seconds
     )]
     probation: u32,
+    /// Передать узел администратору, с чьим ключом собран новый образ
+    #[arg(
+        long = "сменить-администратора",
+        visible_alias = "change-administrator"
+    )]
+    change_administrator: bool,
 }
 
 fn seconds(text: &str) -> anyhow::Result<u32> {
@@ -45,7 +51,13 @@ pub fn run(flags: UpgradeFlags) -> anyhow::Result<()> {
         None => publish::local_key()?.0,
     };
     let file = (flags.output).unwrap_or_else(|| flags.image.with_extension("upgrade"));
-    let release = builder::write_upgrade(&flags.image, &file, &key, flags.probation)?;
+    let release = builder::write_upgrade(
+        &flags.image,
+        &file,
+        &key,
+        flags.probation,
+        flags.change_administrator,
+    )?;
     output::note(format!(
         "Обновление записано: {} ({} {}, {} МиБ)\n  подписано ключом {}\n\
          Установить: 1sctl узел обновить {}",

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::layout::{CLUSTER_NETWORK, RUN, SERVICE_NETWORK};
 
 pub(crate) use cloud_init::FILES;
+pub(crate) use values::host as outside_address;
 
 /// Every setting's name, in the order in which they are applied.
 const NAMES: [&str; 11] = [

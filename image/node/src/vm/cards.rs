@@ -14,6 +14,15 @@ use crate::console::Event;
 use crate::network::{Link, Network};
 use crate::settings;
 
+/// Only a hint: a pod copies the name servers once, and after a power cut DHCP may be late.
+const LAST_RESOLVERS: &str = "/var/cache/machine/resolvers";
+
+/// The name servers of the last lease that had any.
+pub fn last_resolvers() -> Vec<Ipv4Addr> {
+    let text = std::fs::read(LAST_RESOLVERS).unwrap_or_default();
+    serde_json::from_slice(&text).unwrap_or_default()
+}
+
 /// A card that the machine has.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Device {
@@ -152,6 +161,9 @@ impl Card<'_> {
         self.route(link, gateway, 100).await?;
         if let (Some(servers), None) = (&lease.dns_srvs, &settings::current().dns) {
             configs::write_resolvers(servers)?;
+            if *servers != last_resolvers() {
+                let _ = userfiles::write_atomic(LAST_RESOLVERS, serde_json::to_vec(servers)?);
+            }
         }
         if let Some(servers) = &lease.ntp_srvs
             && *self.time_servers.borrow() != *servers
@@ -159,6 +171,10 @@ impl Card<'_> {
             self.time_servers.send_replace(servers.clone());
         }
         if changed {
+            if let Err(error) = settings::outside_address(&ip.to_string()) {
+                let text = format!("DHCP on {}: {error}", self.device.name);
+                self.machine.console.trouble("network", text);
+            }
             self.announce((ip, prefix));
         }
         Ok(())

@@ -6,9 +6,11 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
 use gpt::GptConfig;
+use rustix::io::Errno;
 use rustix::mount::{self, MountFlags};
 
 use super::Machine;
@@ -27,13 +29,21 @@ pub struct Partition {
 }
 
 impl Partition {
-    pub fn named(name: &str) -> Option<Self> {
-        Self::with(&format!("PARTNAME={name}"), None)
+    /// With two such disks the node could run on the wrong one's data, so that is an error.
+    pub fn named(name: &str) -> anyhow::Result<Option<Self>> {
+        let mut found = Self::all_with(&format!("PARTNAME={name}"));
+        ensure!(
+            found.len() < 2,
+            "{} and {} are both the disk of a node; detach one",
+            found[0].disk,
+            found[1].disk
+        );
+        Ok(found.pop())
     }
 
     /// Opens another partition of the same disk, for reading and writing.
     pub fn beside(&self, name: &str) -> anyhow::Result<File> {
-        let found = Self::with(&format!("PARTNAME={name}"), Some(&self.disk));
+        let found = Self::with(&format!("PARTNAME={name}"), &self.disk);
         let found = found.with_context(|| format!("{} has no partition {name}", self.disk))?;
         let mut options = fs_err::OpenOptions::new();
         Ok(options
@@ -43,8 +53,12 @@ impl Partition {
             .into_file())
     }
 
-    /// The first partition with this line in its description, on `disk` if one is given.
-    fn with(line: &str, disk: Option<&str>) -> Option<Self> {
+    /// The partition of `disk` that has this line in its description.
+    fn with(line: &str, disk: &str) -> Option<Self> {
+        (Self::all_with(line).into_iter()).find(|found| found.disk == disk)
+    }
+
+    fn all_with(line: &str) -> Vec<Self> {
         let device = |path: &Path| Some(format!("/dev/{}", path.file_name()?.to_str()?));
         let describe = |entry: std::fs::DirEntry| {
             let path = entry.path().canonicalize().ok()?;
@@ -55,16 +69,14 @@ impl Partition {
                 disk: device(path.parent()?)?,
             })
         };
-        let all = std::fs::read_dir("/sys/class/block").ok()?.flatten();
-        let mut found = Vec::from_iter(all.filter_map(describe));
-        found.sort_by(|a, b| a.device.cmp(&b.device));
-        (found.into_iter()).find(|found| disk.is_none_or(|disk| disk == found.disk))
+        let all = std::fs::read_dir("/sys/class/block").into_iter().flatten();
+        all.flatten().filter_map(describe).collect()
     }
 }
 
 /// Mounts the state on `/var`.
 pub fn open_state(machine: &Machine) -> anyhow::Result<()> {
-    let root = Partition::named(&machine.root_partition).context("the root's disk is gone")?;
+    let root = Partition::named(&machine.root_partition)?.context("the root's disk is gone")?;
     let disk = File::options().read(true).write(true).open(&root.disk)?;
     let table = edit_table(&disk, None)?;
     if table.changed {
@@ -73,7 +85,7 @@ pub fn open_state(machine: &Machine) -> anyhow::Result<()> {
             &[0],
         )?;
     }
-    let state = Partition::with(&format!("PARTN={NUMBER}"), Some(&root.disk));
+    let state = Partition::with(&format!("PARTN={NUMBER}"), &root.disk);
     let device = &state
         .context("the kernel does not see the state partition")?
         .device;
@@ -108,6 +120,22 @@ pub fn open_state(machine: &Machine) -> anyhow::Result<()> {
         machine.console.warn(error);
     }
     Ok(())
+}
+
+/// Ends when an error has made the state read-only, which only a reboot's check can mend.
+pub async fn turned_read_only(machine: &Machine) {
+    while takes_writes() {
+        tokio::time::sleep(Duration::from_secs(20)).await;
+    }
+    (machine.console).warn("a disk error has stopped all writing to the state; rebooting");
+}
+
+/// By trying, because the mount's flags do not always show it.
+fn takes_writes() -> bool {
+    let opened = File::open("/var");
+    let touched = opened.and_then(|file| file.set_modified(SystemTime::now()));
+    let cause = touched.err().and_then(|error| Errno::from_io_error(&error));
+    !matches!(cause, Some(Errno::ROFS | Errno::IO))
 }
 
 /// Leaves the state's file system clean. Pods' mounts may still refer to it, so it is made

@@ -90,7 +90,7 @@ impl Machine {
         let deadline = Instant::now() + Duration::from_secs(120);
         let root = loop {
             loader.load_for_devices(&self.console);
-            if let Some(root) = disk::Partition::named(&self.root_partition) {
+            if let Some(root) = disk::Partition::named(&self.root_partition)? {
                 break root;
             }
             ensure!(
@@ -146,16 +146,20 @@ impl Machine {
         modules::load_drivers(self)?;
         let probation = upgrade::probation::begin(self);
         disk::open_state(self)?;
+        if probation.is_some() && baked.purchase.is_some() {
+            // The cluster moves to this root's packages, and stays on them if the boot falls back.
+            crate::images::keep_those_of_the_root()?;
+        }
         let settings = seed::apply(self)?;
         if let Some(authority) = &settings.administrator_ca {
             baked.administrator_ca.clone_from(authority);
         }
-        let administrator = pki::fingerprint(pem::parse(&baked.administrator_ca)?.contents());
+        let administrator = pki::fingerprint_of_pem(&baked.administrator_ca)?;
         self.console.say(Event::Administrator(administrator));
         clock::correct(self, baked.time)?;
         self.apply_profile(&baked);
         power::answer_the_hypervisor(self)?;
-        configs::write_resolvers(settings.dns.as_deref().unwrap_or_default())?;
+        configs::write_resolvers(&settings.dns.clone().unwrap_or_else(cards::last_resolvers))?;
         let ending = init::run(
             Platform::Vm,
             &baked,
@@ -172,6 +176,7 @@ impl Machine {
                 tokio::select! {
                     _ = upkeep => Ending::Reboot,
                     () = upgrade::probation::judge(self, probation.as_ref()) => Ending::Reboot,
+                    () = disk::turned_read_only(self) => Ending::Reboot,
                     () = power::button_pressed(self) => Ending::PowerOff,
                 }
             },
@@ -207,6 +212,10 @@ impl Machine {
             power::reset();
         }
         self.console.say(Event::Failed(format!("{error:#}")));
+        if let Ok(runtime) = crate::single_thread() {
+            runtime.block_on(power::button_pressed(self));
+            let _ = power::end(self, Ending::PowerOff);
+        }
         loop {
             std::thread::park();
         }

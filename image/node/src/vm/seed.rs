@@ -9,6 +9,7 @@ use rustix::mount::{self, MountFlags, UnmountFlags};
 use serde::{Deserialize, Serialize};
 
 use super::Machine;
+use crate::pki::Authority;
 use crate::settings::{self, Reading, Settings};
 
 /// It belongs to the machine and not to the cluster, so a backup leaves it out.
@@ -25,11 +26,17 @@ struct Kept {
 
 /// Puts the settings in force, and names each wrong one on the console.
 pub fn apply(machine: &Machine) -> anyhow::Result<&'static Settings> {
-    let mut complaints = Vec::new();
-    let kept = read_kept().unwrap_or_else(|error| {
-        complaints.push(format!("{KEPT}: {error:#}"));
-        Settings::default()
-    });
+    let (kept, is_lost) = match read_kept() {
+        Ok(kept) => (kept, false),
+        Err(error) => {
+            let text = format!(
+                "cannot read {KEPT}: {error:#}; nobody administers the node until a seed disk \
+                 names a CA, as one from `1sctl image seed` does"
+            );
+            machine.console.trouble("settings", text);
+            (Settings::default(), true)
+        }
+    };
     let mut readings = Vec::from_iter(disks().into_iter().map(|(device, kind)| {
         let mut reading = Reading::default();
         if let Err(error) = read_disk(&device, kind, &mut reading) {
@@ -37,16 +44,21 @@ pub fn apply(machine: &Machine) -> anyhow::Result<&'static Settings> {
         }
         reading
     }));
-    let settings = merge(&mut readings, &kept);
-    complaints.extend(readings.into_iter().flat_map(|reading| reading.complaints));
-    if settings != kept
+    let mut settings = merge(&mut readings, &kept);
+    let complaints = readings.into_iter().flat_map(|reading| reading.complaints);
+    if is_lost && settings.administrator_ca.is_none() {
+        // The lost file may have taken the node away from whoever baked it.
+        let folder = tempfile::tempdir()?;
+        let nobody = Authority::open(&folder.path().join("ca"), "nobody")?;
+        settings.administrator_ca = Some(nobody.certificate().to_owned());
+    } else if settings != kept
         && let Err(error) = keep(settings.clone())
     {
         machine.console.warn(error);
     }
     let arguments = Reading::from_arguments(&fs_err::read_to_string("/proc/cmdline")?);
     arguments.settings.over(settings).put_in_force()?;
-    for (number, complaint) in (1..).zip(complaints.into_iter().chain(arguments.complaints)) {
+    for (number, complaint) in (1..).zip(complaints.chain(arguments.complaints)) {
         let text = format!("a wrong setting is ignored: {complaint}");
         machine.console.trouble(&format!("setting {number}"), text);
     }

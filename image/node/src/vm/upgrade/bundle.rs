@@ -20,6 +20,8 @@ pub struct Node {
     pub version: Version,
     pub time: jiff::Timestamp,
     pub keys: Vec<PublicKey>,
+    /// The fingerprint of its CA, if an upgrade would replace that.
+    pub administrator: Option<String>,
     pub slot_size: u64,
 }
 
@@ -55,6 +57,13 @@ impl Bundle {
         }
         let manifest = verified(&text, &signature, &node.keys)?;
         node.admit(&manifest.release)?;
+        if let (Some(ours), Some(new)) = (&node.administrator, &manifest.administrator) {
+            ensure!(
+                ours == new,
+                "the bundle was baked with another administrator's CA, and would lock you out; \
+                 bake it with yours, or make it with --change-administrator"
+            );
+        }
 
         let mut take = |name: &str, limit, to: &mut dyn Write, wanted: Digest| {
             let found = next(name, limit, to);

@@ -35,7 +35,7 @@ impl BootDisk {
         const REFUSAL: &str = "only a node in a virtual machine has slots to upgrade";
         let name = super::argument(ROOT_ARGUMENT).context(REFUSAL)?;
         let running = Slot::ALL.into_iter().find(|slot| slot.partition() == name);
-        let root = Partition::named(&name).context(REFUSAL)?;
+        let root = Partition::named(&name)?.context(REFUSAL)?;
         let boot = root.beside(BOOT_PARTITION)?;
         boot.lock()?;
         Ok(Self {
@@ -70,6 +70,11 @@ pub fn install(stream: impl Read) -> anyhow::Result<String> {
     let keys = keys.into_iter().flatten();
     let node = bundle::Node {
         keys: (keys.map(|pem| PublicKey::from_pem(pem))).collect::<Result<_, _>>()?,
+        // One that a seed disk has named stays, whatever the new root has.
+        administrator: match crate::settings::current().administrator_ca {
+            Some(_) => None,
+            None => Some(crate::pki::fingerprint_of_pem(&baked.administrator_ca)?),
+        },
         distro: baked.distro,
         version: baked.version,
         time: baked.time,

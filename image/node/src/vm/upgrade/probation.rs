@@ -2,17 +2,21 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::net::Ipv4Addr;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::slots::Standing;
 use super::{BY_HAND, BootDisk};
 use crate::children::run_tool;
-use crate::console::Event;
+use crate::console::{Event, Status};
+use crate::layout::NODE_PORT;
 use crate::vm::{Machine, power};
 
 /// How long a failed probation has to shut down in order.
 const GRACE: Duration = Duration::from_secs(150);
+/// How long all must be well, so that a service that keeps crashing is not taken for running.
+const STEADY: Duration = Duration::from_secs(10);
 const WATCHDOG: &str = "/dev/watchdog";
 
 pub struct Probation {
@@ -115,7 +119,16 @@ pub async fn judge(machine: &Machine, probation: Option<&Probation>) {
 
 impl Probation {
     async fn wait_and_pass(&self, machine: &Machine) -> anyhow::Result<()> {
-        while let Some(missing) = unhealthy(machine) {
+        let (mut well_since, mut services) = (Instant::now(), Default::default());
+        loop {
+            let status = machine.console.status();
+            let missing = unhealthy(&status).await;
+            if missing.is_some() || status.services != services {
+                (well_since, services) = (Instant::now(), status.services);
+            } else if well_since.elapsed() >= STEADY {
+                break;
+            }
+            let missing = missing.unwrap_or("its services were not steady".to_owned());
             anyhow::ensure!(
                 Instant::now() < self.deadline,
                 "it was not healthy within {} s: {missing}",
@@ -136,14 +149,19 @@ impl Probation {
     }
 }
 
-fn unhealthy(machine: &Machine) -> Option<String> {
-    let status = machine.console.status();
+/// A bundle comes over the network, so a release that cannot be reached is worse than the last.
+async fn unhealthy(status: &Status) -> Option<String> {
     let down = status.services.iter().find(|(_, service)| !service.running);
     match down {
         Some((name, _)) => Some(format!("{name} was not running")),
         None if !status.node_ready => Some("Kubernetes was not ready".to_owned()),
         None if !status.ready => Some("the packages were not ready".to_owned()),
-        None => None,
+        None if status.addresses.is_empty() => Some("the node had no address".to_owned()),
+        None => {
+            let api = tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, NODE_PORT)).await;
+            api.err()
+                .map(|_| "the node's API did not listen".to_owned())
+        }
     }
 }
 

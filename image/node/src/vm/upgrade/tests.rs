@@ -197,6 +197,7 @@ fn a_cut_at_any_write_leaves_a_system_to_boot_and_the_next_upgrade_works() {
 fn files(release: Release, key: &PrivateKey) -> Vec<(&'static str, Vec<u8>)> {
     let manifest = Manifest {
         release,
+        administrator: Some("mine".to_owned()),
         kernel: Digest::of("linux"),
         initramfs: Digest::of("initramfs"),
         root: Digest::of("root"),
@@ -229,6 +230,7 @@ fn only_a_signed_whole_and_newer_bundle_of_this_distro_is_taken() {
         version: release(2).version,
         time: release(2).time,
         keys: vec![key.public()],
+        administrator: Some("mine".to_owned()),
         slot_size: 100,
     };
     let read = |bytes: &[u8]| Bundle::read(bytes, &node, tempfile::tempfile().unwrap());
@@ -266,4 +268,12 @@ fn only_a_signed_whole_and_newer_bundle_of_this_distro_is_taken() {
     refused(&whole[..whole.len() - 1534], "ends early");
     refused(b"", "not an upgrade bundle");
     refused(&[7; 4096], "not an upgrade bundle");
+
+    let administrator = Some("another".to_owned());
+    let anothers = Node {
+        administrator,
+        ..node
+    };
+    let outcome = Bundle::read(&whole[..], &anothers, tempfile::tempfile().unwrap());
+    assert!(outcome.err().unwrap().to_string().contains("lock you out"));
 }
