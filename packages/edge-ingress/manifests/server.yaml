@@ -50,4 +50,5 @@ spec:
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
       volumes:
-        - {name: tmp, emptyDir: {}}
+        # In memory, so that routes change on a full disk too. No body is stored there.
+        - {name: tmp, emptyDir: {medium: Memory}}

@@ -140,8 +140,8 @@ fn locations(paths: &BTreeMap<Path, Route>) -> String {
     text
 }
 
-fn action(Route { target, limits, .. }: &Route) -> String {
-    let Some(target) = target else {
+fn action(route: &Route) -> String {
+    let Some((target, limits)) = route.target else {
         return "return 503;".to_owned();
     };
     format!(

@@ -51,9 +51,9 @@ pub struct Limits {
 
 #[derive(Debug, Clone)]
 pub struct Route {
-    /// Nothing while the Service is missing: the path must not fall to another application.
-    pub target: Option<SocketAddr>,
-    pub limits: Limits,
+    /// Nothing if the Service is missing or the Ingress is refused: the path must not fall to a
+    /// shorter one, which may be another application's or have no guard.
+    pub target: Option<(SocketAddr, Limits)>,
     owner: String,
 }
 
@@ -94,16 +94,18 @@ impl Plan {
                 is_served: false,
                 complaints: Vec::new(),
             };
-            match limits(ingress, &mut verdict.complaints) {
-                Ok(limits) => plan.add(&mut verdict, limits, services),
-                Err(refusal) => verdict.complaints = vec![format!("not served: {refusal}")],
+            let limits = limits(ingress, &mut verdict.complaints);
+            plan.add(&mut verdict, limits.as_ref().ok().copied(), services);
+            if let Err(refusal) = limits {
+                verdict.complaints = vec![format!("not served, its paths answer 503: {refusal}")];
             }
             plan.verdicts.push(verdict);
         }
         plan
     }
 
-    fn add(&mut self, verdict: &mut Verdict, limits: Limits, services: &[Arc<Service>]) {
+    /// An Ingress with no `limits` is refused, and only holds its paths.
+    fn add(&mut self, verdict: &mut Verdict, limits: Option<Limits>, services: &[Arc<Service>]) {
         let (ingress, complaints) = (&verdict.ingress, &mut verdict.complaints);
         let Some(spec) = &ingress.spec else { return };
         if spec.tls.as_ref().is_some_and(|tls| !tls.is_empty()) {
@@ -145,12 +147,11 @@ impl Plan {
             let target = target(ingress, backend, services)
                 .map_err(|problem| complaints.push(format!("{field} answers 503: {problem}")));
             let route = Route {
-                target: target.ok(),
-                limits,
+                target: target.ok().zip(limits),
                 owner: full_name(ingress),
             };
             paths.insert(path, route);
-            verdict.is_served = true;
+            verdict.is_served = limits.is_some();
         }
     }
 }

@@ -75,6 +75,7 @@ fn an_annotation_is_a_number_or_is_explained() {
         let said = nginx::configuration(&plan) + &plan.verdicts[0].complaints.concat();
         assert!(said.contains(expected), "{name}={value}: {said}");
         assert_eq!(said.contains("proxy_pass"), is_served, "{name}={value}");
+        assert_eq!(said.contains("return 503"), !is_served, "{name}={value}");
         assert_eq!(plan.verdicts[0].is_served, is_served, "{name}={value}");
     }
 }

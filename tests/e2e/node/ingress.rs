@@ -89,6 +89,11 @@ fn ingresses_answer_on_the_hosts_port_and_a_bad_one_harms_no_other() {
         ingress("no-port", "", "Prefix", "/buh/none", 9),
         size("large", "0"),
         size("bad", "1m; return 200"),
+        annotated(
+            ingress("guarded", "", "Prefix", "/buh/admin", 1),
+            "auth-type",
+            "basic",
+        ),
         foreign,
         rest,
     ];
@@ -105,7 +110,8 @@ fn ingresses_answer_on_the_hosts_port_and_a_bad_one_harms_no_other() {
         (&own, encoded, "200 3".into()),
         (&own, "/buhgalter", "404".into()),
         (&own, "/buh/none", "503".into()),
-        (&own, "/bad", "404".into()),
+        (&own, "/bad", "503".into()),
+        (&own, "/buh/admin/users", "503".into()),
         (&own, "/foreign", "404".into()),
         (
             "Shop.example.org:8080",
