@@ -60,7 +60,8 @@ fn low_space_is_reported_and_evicted_images_come_back_with_no_network() {
         "запустить",
         "disk.img",
     ];
-    let node = Node::launch_by(&user, Runtime::Sandbox, user.command("unshare", &words)).ready();
+    let mut node =
+        Node::launch_by(&user, Runtime::Sandbox, user.command("unshare", &words)).ready();
     let desk = Desk(&user);
     let has_image = |wanted: bool| {
         desk.until("node/assnetes", |node| {
@@ -74,11 +75,7 @@ fn low_space_is_reported_and_evicted_images_come_back_with_no_network() {
     node.status_when("the warning", |status| {
         status["troubles"]["space"].is_string()
     });
-    assert!(
-        node.log().contains("the disk is nearly full"),
-        "{}",
-        node.log()
-    );
+    node.wait_for("the disk is nearly full");
     let image = node.get(&["pods"])[0]["status"]["containerStatuses"][0]["imageID"].take();
     desk.kubectl("scale deployment/shop --replicas=0").ok();
     desk.until("pods", |pods| pods["items"][0].is_null());
