@@ -51,6 +51,7 @@ images:
           /usr/bin/grep: busybox
           /usr/bin/ls: busybox
           /usr/bin/mkdir: busybox
+          /usr/bin/mkfifo: busybox
           /usr/bin/mv: busybox
           /usr/bin/rm: busybox
           /usr/bin/sh: busybox
@@ -58,6 +59,7 @@ images:
           /usr/bin/sleep: busybox
           /usr/bin/sync: busybox
           /usr/bin/tar: busybox
+          /usr/bin/timeout: busybox
           /usr/bin/xxd: busybox
       - debian: *packages
         include:

@@ -10,6 +10,11 @@ hashed() {
     printf %s "$1" | sha1sum | cut -c1-40 | xxd -r -p | sha1sum | cut -c1-40
 }
 
+if [ -e "$data/mysql.ibd" ]; then
+    echo "На томе файлы MySQL, а не MariaDB: верните Образы.MySQL" > /dev/termination-log
+    exit 1
+fi
+
 # The folder gets its name last, so a start that is cut short begins anew.
 if [ ! -d "$data" ]; then
     rm -rf "$data.new"
@@ -25,9 +30,10 @@ fi
 
 cat > /tmp/accounts.sql <<SQL
 CREATE DATABASE IF NOT EXISTS $MYSQL_DATABASE;
-CREATE OR REPLACE USER root@localhost IDENTIFIED BY PASSWORD '*$(hashed "$MYSQL_ROOT_PASSWORD")';
+CREATE USER IF NOT EXISTS root@localhost, $MYSQL_USER@'%';
+ALTER USER root@localhost IDENTIFIED BY PASSWORD '*$(hashed "$MYSQL_ROOT_PASSWORD")';
 GRANT ALL ON *.* TO root@localhost WITH GRANT OPTION;
-CREATE OR REPLACE USER $MYSQL_USER@'%' IDENTIFIED BY PASSWORD '*$(hashed "$MYSQL_PASSWORD")';
+ALTER USER $MYSQL_USER@'%' IDENTIFIED BY PASSWORD '*$(hashed "$MYSQL_PASSWORD")';
 GRANT ALL ON $MYSQL_DATABASE.* TO $MYSQL_USER@'%';
 SQL
 

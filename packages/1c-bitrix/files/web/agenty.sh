@@ -7,9 +7,12 @@ set -eu
 until is_leader; do run sleep 86400; done
 until [ -e "$site/bitrix/.settings.php" ]; do run sleep 2; done
 cd "$site"
+hide_password_in_log
 while :; do
     code=0
-    { run php /etc/bitrix/crontab.php && run php bitrix/modules/main/tools/cron_events.php; } || code=$?
+    # One agent that hangs must not stop the others for good.
+    { run php /etc/bitrix/crontab.php &&
+        run timeout 1800 php bitrix/modules/main/tools/cron_events.php; } || code=$?
     echo "$code" > /tmp/agenty.new
     mv /tmp/agenty.new /tmp/agenty
     run sleep 60

@@ -16,14 +16,31 @@ is_leader() {
     [ "${POD_NAME##*-}" = 0 ]
 }
 
-# Copies the leader's files, less what each pod makes for itself.
+# PHP quotes Redis's address, password and all, when a session fails.
+hide_password_in_log() {
+    rm -f /tmp/log
+    mkfifo /tmp/log
+    awk '{ gsub(/auth=[^ )]*/, "auth=***"); print; fflush() }' < /tmp/log >&2 &
+    exec 2> /tmp/log
+}
+
+# Copies the leader's files, less what each pod makes for itself. Gives rsync's code, or
+# $another_site for a leader that has begun anew: following it would erase the last good copies.
+another_site=99
 pull() {
+    leader=rsync://zerkalo@$SITE_NAME-vedushchij/www
+    run rsync --ignore-times --contimeout=20 --timeout=60 "$leader/.sajt" /tmp/sajt || return
+    if [ -e "$site/.sajt" ] && [ "$(cat "$site/.sajt")" != "$(cat /tmp/sajt)" ]; then
+        return "$another_site"
+    fi
+    code=0
     run rsync --recursive --links --perms --times --omit-dir-times --modify-window=-1 \
         --delete-delay --delay-updates --contimeout=20 --timeout=300 \
         --exclude=/lost+found --exclude=/.zerkalo \
         --exclude=/bitrix/cache --exclude=/bitrix/managed_cache --exclude=/bitrix/stack_cache \
         --exclude=/bitrix/tmp --exclude=/bitrix/backup \
         --exclude=/upload/resize_cache --exclude=/upload/tmp \
-        "rsync://zerkalo@$SITE_NAME-vedushchij/www/" "$site/" ||
-        [ $? = 24 ] # Files vanished on the way, as they do on a live site.
+        "$leader/" "$site/" || code=$?
+    # 24: files vanished on the way, as they do on a live site.
+    [ "$code" = 24 ] || return "$code"
 }

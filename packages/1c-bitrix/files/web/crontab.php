@@ -5,7 +5,11 @@
 declare(strict_types=1);
 
 $file = '/opt/www/bitrix/php_interface/dbconn.php';
-$code = is_file($file) ? (string) file_get_contents($file) : '';
+$file = realpath($file) ?: $file;
+[$code, $mode] = is_file($file) ? [file_get_contents($file), fileperms($file)] : ['', 0644];
+if ($code === false) {
+    exit(1);
+}
 $isInsidePhp = false;
 foreach (PhpToken::tokenize($code) as $token) {
     if ($token->is(T_CONSTANT_ENCAPSED_STRING) && str_contains($token->text, 'BX_CRONTAB_SUPPORT')) {
@@ -19,5 +23,6 @@ $code .= "defined('BX_CRONTAB_SUPPORT') || define('BX_CRONTAB_SUPPORT', true);\n
 is_dir(dirname($file)) || mkdir(dirname($file), 0755, true);
 $draft = "$file.new.php";
 $stream = fopen($draft, 'wb');
-$isWritten = $stream !== false && fwrite($stream, $code) === strlen($code) && fsync($stream);
+$isWritten = $stream !== false && chmod($draft, $mode & 0777)
+    && fwrite($stream, $code) === strlen($code) && fsync($stream);
 exit($isWritten && rename($draft, $file) ? 0 : 1);

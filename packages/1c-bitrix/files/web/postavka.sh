@@ -50,6 +50,11 @@ unpack() {
         if has_files "$work/whole"; then exit 1; fi
     fi
     rm -rf "$work"
+    # By this the mirrors know the site as the one that they hold.
+    if [ ! -s "$site/.sajt" ]; then
+        cat /proc/sys/kernel/random/uuid > "$site/.sajt"
+        sync -f "$site"
+    fi
 }
 
 # A mirror that was once whole may start while the leader is down.

@@ -221,6 +221,8 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
         ("upload/photo.txt/x.php", "403"),
         ("upload/absent.png", "404"),
         ("bitrix/.settings.php", "403"),
+        ("index.php.bak", "403"),
+        ("dump.sql", "403"),
         ("bitrix/modules/main/tools/cron_events.php", "403"),
     ] {
         let answer = answer(browser.get(format!("{url}{path}")));
@@ -238,14 +240,55 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
         site["status"]["Агенты"] == "на cron, раз в минуту"
     });
     assert_eq!(status["status"]["Фаза"], "Работает");
+    let agents = |pod| format!("exec -n torgovlya magazin-veb-{pod} -c agenty -- cat /tmp/agenty");
+    assert_eq!(desk.kubectl(&agents(0)).ok(), "0\n");
+    desk.kubectl(&agents(1)).fails();
+
+    // PHP complains of a Redis that it cannot use by quoting the address with the password.
+    let lock_out = r#"php -r '$redis = new Redis(["host" => getenv("REDIS_HOST"),
+        "auth" => getenv("REDIS_PASSWORD")]); $redis->config("SET", "requirepass", "other");'"#;
+    inside(desk, 0, lock_out).ok();
+    eventually("PHP's complaint", || {
+        answer(browser.get(&url));
+        let log = desk.kubectl("logs -n torgovlya magazin-veb-0 -c php").ok();
+        if log.contains("auth=***") {
+            Ok(())
+        } else {
+            Err(log)
+        }
+    });
     assert_passwords_unseen(desk, &passwords);
 
-    // The volumes and the passwords wait for a site of the same name, which needs no archive.
+    // Volumes, passwords and the owner's rules wait for a site of the same name, which needs no archive.
+    let rules = json!({"data": {"sajt.conf": "location /catalog/ { return 410; }"}});
     desk.kubectl(&format!("delete --cascade=foreground {SITE}"))
         .ok();
+    desk.kubectl("patch -n torgovlya configmap magazin-nginx --patch")
+        .arg(rules.to_string())
+        .ok();
+    let mut secret = desk.get("-n torgovlya secret/magazin-bd");
+    secret["metadata"] = json!({"name": "magazin-bd", "namespace": "torgovlya"});
+    desk.kubectl("delete -n torgovlya secret/magazin-bd").ok();
     post(&user, "http://archive.default/absent");
+    desk.settled(SITE, "Refused", "Секрет «magazin-bd» пропал");
+    desk.apply(&secret.to_string());
+    desk.annotate(SITE, "look", "again");
     assert_eq!(desk.settled(SITE, "Posted", "")["Фаза"], "Работает");
-    assert_eq!(self::passwords(desk), passwords);
     assert_eq!(page(&url)["name"], "Ромашка 🌼");
+    awaits("410", browser.get(format!("{url}catalog/")));
+
+    // A leader that has begun anew, as after the loss of its volume, does not wipe the mirror.
+    inside(
+        desk,
+        0,
+        "cd /opt/www; echo new > .sajt; rm -r upload bitrix/.settings.php",
+    )
+    .ok();
+    let status = desk.settled(SITE, "Progressing", "у ведущего другой сайт");
+    assert_eq!(status["Фаза"], "Ошибка");
+    assert_eq!(
+        inside(desk, 1, "cat /opt/www/upload/photo.txt").ok(),
+        "photo"
+    );
     node.stop();
 }

@@ -44,6 +44,7 @@ pub fn bad_specs_name_their_field(desk: Desk<'_>) {
         (json!({"Домен": "http://shop.example.org"}), "Домен:"),
         (json!({"Домен": "a.org;\n} $(id) 'я'"}), "Домен:"),
         (json!({"Домен": "192.0.2.1"}), "Домен:"),
+        (json!({"КлассХранения": "fast-sdd"}), "КлассХранения:"),
     ] {
         desk.apply(&site("bad", spec));
         assert_eq!(desk.settled("bx/bad", "Refused", words)["Фаза"], "Ошибка");
@@ -59,7 +60,6 @@ pub fn bad_specs_name_their_field(desk: Desk<'_>) {
     let before = desk.get("service/archive");
     desk.apply(&site("archive", json!({})));
     desk.settled("bx/archive", "Refused", "чужой объект Услуга «archive»");
-    desk.kubectl("delete bx --all").ok();
     assert_eq!(desk.get("service/archive"), before);
     assert_eq!(
         desk.get("statefulsets")["items"]
@@ -67,6 +67,7 @@ pub fn bad_specs_name_their_field(desk: Desk<'_>) {
             .map_or(0, Vec::len),
         0
     );
+    desk.kubectl("delete bx --all").ok();
 }
 
 /// Needs another site to have the node's own address.
@@ -97,7 +98,13 @@ pub fn odd_names_and_domains_stay_text(desk: Desk<'_>, port: u16) {
         "Сообщение",
         "Веб.Объём и КлассХранения действуют только при создании",
     );
-    post(r#"Поля.КлассПроходной = "another";"#);
+    post(r#"Поля.Образы.MySQL = "";"#);
+    says("Сообщение", "Образы.MySQL: база создана другим сервером");
+    // No node has that many cores, so this web pod never starts and fetches nothing.
+    post(
+        r#"Поля.КлассПроходной = "another"; Поля.Архив = ""; Поля.Редакция = "bitrix24";
+        Поля.Веб.ВерсияPHP = "8.3"; Поля.Образы.Nginx = "images.invalid/nginx:1";"#,
+    );
     says("Адрес", ".default.svc:8080/");
     says("Сообщение", "нет подходящего узла");
     assert_eq!(
@@ -107,9 +114,14 @@ pub fn odd_names_and_domains_stay_text(desk: Desk<'_>, port: u16) {
         0
     );
     let workloads = desk.get("statefulsets,deployments").to_string();
-    assert!(
-        workloads.contains("images.invalid/percona:8")
-            && workloads.contains("images.invalid/redis:8")
-    );
+    for wanted in [
+        "images.invalid/percona:8",
+        "images.invalid/redis:8",
+        "images.invalid/nginx:1",
+        "quay.io/bitrix24/php:8.3.30-fpm-v1-alpine",
+        "https://www.1c-bitrix.ru/download/portal/bitrix24_encode.tar.gz",
+    ] {
+        assert!(workloads.contains(wanted), "{wanted}");
+    }
     desk.kubectl("delete bx --all").ok();
 }
