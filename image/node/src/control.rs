@@ -1,5 +1,5 @@
 //! What the node's API asks of the init, over a socket that only root can open. The API is a
-//! process of its own, so nothing from the network is parsed in PID 1.
+//! process of its own, so a fault in it does not end PID 1.
 
 use std::io::{BufRead, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -28,6 +28,8 @@ pub enum Order {
     Status,
     Restart(String),
     End(Ending),
+    /// Commits the backup that has been staged, and reboots.
+    Restore,
     /// A topic, and what is wrong with it unless it is mended.
     Trouble(String, Option<String>),
     /// Stops every process but the caller, until it sends `Resume` or closes the connection.
@@ -94,6 +96,13 @@ async fn attend(stream: UnixStream, supervisor: &Supervisor, console: &Console) 
         };
         let answer: Result<Value, String> = match serde_json::from_str(&line).ok()? {
             Order::End(ending) => return Some(ending),
+            Order::Restore => match crate::backup::restore::commit("/var".as_ref()) {
+                Ok(()) => return Some(Ending::Reboot),
+                Err(error) => {
+                    console.trouble("restore", format!("nothing was restored: {error}"));
+                    Err(error.to_string())
+                }
+            },
             Order::Status => {
                 console.look_around();
                 Ok(json!(console.status()))

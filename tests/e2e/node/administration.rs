@@ -147,6 +147,8 @@ fn strangers_get_only_health_and_the_ca(user: &User, node: &Node) {
             .result()
     };
     let get = |who, path| call(who, &["get", "--raw", path]).map_err(|run| run.stderr);
+    let _idle =
+        Vec::from_iter((0..300).map(|_| std::net::TcpStream::connect(&node.address).unwrap()));
     assert_eq!(get("/dev/null", "/v1/health").unwrap(), "ok\n");
     assert_eq!(get("/dev/null", "/v1/ca").unwrap(), ca);
     assert!(

@@ -50,6 +50,14 @@ pub struct Take {
     /// Не делать новую, а забрать эту со второго диска
     #[arg(long = "с-диска", visible_alias = "from-disk", value_name = "ИМЯ")]
     stored: Option<String>,
+    /// Ключ администратора, для которого сделана копия с диска, если у узла теперь другой
+    #[arg(
+        long = "ключ-копии",
+        visible_alias = "backup-key",
+        value_name = "ФАЙЛ",
+        requires = "stored"
+    )]
+    backup_key: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -202,6 +210,7 @@ impl Take {
             "{} уже есть; укажите в --выход новый файл",
             path.display()
         );
+        let other = self.backup_key.as_deref().map(open_key).transpose()?;
         let mut file = userfiles::AtomicFile::create(&path)?;
         let mut out = progress(None)?.wrap_write(BufWriter::new(file.file()));
         let lock = Lock::new(&node.administrator);
@@ -212,7 +221,10 @@ impl Take {
         drop(out);
         let size = HumanBytes(file.file().stream_position()?);
         file.file().rewind()?;
-        let checked = verify(BufReader::new(file.file()), &node.administrator);
+        let checked = verify(
+            BufReader::new(file.file()),
+            other.as_ref().unwrap_or(&node.administrator),
+        );
         let (header, summary) = checked.with_context(|| unfit(&path))?;
         file.commit()?;
         output::note(format!(

@@ -47,13 +47,31 @@ pub fn download_stored(name: String) -> Body {
     })
 }
 
+/// A backup that is unpacked and verified. Unless the init commits it, dropping this deletes it.
+pub struct Staged {
+    pub summary: Summary,
+    _turn: work::Turn,
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        let _ = restore::tidy(Path::new("/var"));
+    }
+}
+
 /// From the second disk if a backup there is named, and else from `upload`.
-pub fn stage(key: &Key, stored: Option<&str>, upload: impl Read) -> anyhow::Result<Summary> {
+pub fn stage(
+    key: &Key,
+    stored: Option<&str>,
+    upload: impl Read,
+    _turn: work::Turn,
+) -> anyhow::Result<Staged> {
     let var = Path::new("/var");
-    match stored {
+    let summary = match stored {
         Some(name) => schedule::with_stored(name, |file| restore::stage(var, key, file)),
         None => restore::stage(var, key, BufReader::with_capacity(1 << 18, upload)),
-    }
+    }?;
+    Ok(Staged { summary, _turn })
 }
 
 pub fn begin_schedule(new: NewSchedule) -> anyhow::Result<String> {

@@ -100,11 +100,17 @@ async fn administer(
                 .get(KEY_HEADER)
                 .context("the backup's key is missing")?;
             let (key, stored) = (Key(key.to_str()?.to_owned()), query.get("stored").cloned());
-            let stage = move |upload: &mut Upload| backups::stage(&key, stored.as_deref(), upload);
-            afterwards(
-                Order::End(Ending::Reboot),
-                &work::alone(upload, stage).await?,
-            )
+            let stage = move |upload: &mut Upload, turn| {
+                backups::stage(&key, stored.as_deref(), upload, turn)
+            };
+            // If the caller goes away meanwhile, this future is dropped, and with it the restore.
+            let staged = work::with_turn(upload, stage).await?;
+            let reply = json(&staged.summary);
+            tokio::spawn(async move {
+                order_later(Order::Restore).await;
+                drop(staged);
+            });
+            reply
         }
         ("POST", ["rollback"]) => {
             let version = work::alone(upload, |_| crate::vm::upgrade::fall_back()).await?;
@@ -155,11 +161,13 @@ async fn parsed<T: DeserializeOwned + Send + 'static>(mut upload: Upload) -> any
 
 /// The order may end this process, so the reply goes first.
 fn afterwards(order: Order, answer: &impl Serialize) -> anyhow::Result<Reply> {
-    tokio::spawn(async {
-        tokio::time::sleep(Duration::from_millis(200)).await;
-        ask::<()>(order).await
-    });
+    tokio::spawn(order_later(order));
     json(answer)
+}
+
+async fn order_later(order: Order) {
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    let _ = ask::<()>(order).await;
 }
 
 fn json(value: &impl Serialize) -> anyhow::Result<Reply> {

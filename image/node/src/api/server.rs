@@ -1,5 +1,6 @@
 //! Accepting connections, and telling the administrator from everyone else.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -10,13 +11,14 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::sync::oneshot;
 use tokio_rustls::TlsAcceptor;
 
 use super::{ADMINISTRATORS, backups, routes};
 use crate::layout::{NODE_PORT, RUN};
 
 /// Callers not known to be the administrator get this long in all, and are this many at most.
+/// The oldest makes way for the newest, so idle ones cannot shut the administrator out.
 const STRANGERS_TIME: Duration = Duration::from_secs(30);
 const STRANGERS: usize = 256;
 
@@ -24,11 +26,18 @@ pub async fn run() -> anyhow::Result<()> {
     let acceptor = acceptor()?;
     let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, NODE_PORT)).await?;
     std::thread::spawn(backups::keep_schedule);
-    let strangers = Arc::new(Semaphore::new(STRANGERS));
+    let mut strangers = VecDeque::<oneshot::Sender<()>>::new();
     loop {
-        let place = strangers.clone().acquire_owned().await?;
         match listener.accept().await {
-            Ok((stream, _)) => drop(tokio::spawn(attend(acceptor.clone(), stream, place))),
+            Ok((stream, _)) => {
+                strangers.retain(|place| !place.is_closed());
+                if strangers.len() >= STRANGERS {
+                    strangers.pop_front();
+                }
+                let (place, displaced) = oneshot::channel();
+                strangers.push_back(place);
+                tokio::spawn(attend(acceptor.clone(), stream, displaced));
+            }
             Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
         }
     }
@@ -58,14 +67,16 @@ fn is_administrators(verified: &CertificateDer<'_>) -> bool {
     })
 }
 
-async fn attend(acceptor: TlsAcceptor, stream: TcpStream, place: impl Send) {
+async fn attend(acceptor: TlsAcceptor, stream: TcpStream, displaced: oneshot::Receiver<()>) {
     let _ = stream.set_nodelay(true);
     // Someone who follows a quiet log may vanish without a word.
     let _ = rustix::net::sockopt::set_socket_keepalive(&stream, true);
-    let deadline = tokio::time::Instant::now() + STRANGERS_TIME;
-    let Ok(Ok(stream)) = tokio::time::timeout_at(deadline, acceptor.accept(stream)).await else {
-        return;
+    let mut dismissed = Box::pin(tokio::time::timeout(STRANGERS_TIME, displaced));
+    let accepted = tokio::select! {
+        accepted = acceptor.accept(stream) => accepted,
+        _ = &mut dismissed => return,
     };
+    let Ok(stream) = accepted else { return };
     let certificate = stream
         .get_ref()
         .1
@@ -79,9 +90,12 @@ async fn attend(acceptor: TlsAcceptor, stream: TcpStream, place: impl Send) {
         .timer(TokioTimer::new())
         .serve_connection(TokioIo::new(stream), service);
     if is_administrator {
-        drop(place);
+        drop(dismissed);
         let _ = connection.await;
     } else {
-        let _ = tokio::time::timeout_at(deadline, connection).await;
+        tokio::select! {
+            _ = connection => {}
+            _ = dismissed => {}
+        }
     }
 }

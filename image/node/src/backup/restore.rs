@@ -1,6 +1,6 @@
 //! Restoring, in two steps. The running node unpacks and checks a backup beside its data, and
-//! one rename then commits it. The next boot swaps the two before anything starts, and can be
-//! cut off and repeated at any point.
+//! the init commits it with one rename as it begins to reboot. The next boot swaps the two before
+//! anything starts, and can be cut off and repeated at any point.
 
 use std::collections::HashSet;
 use std::io::{self, BufRead};
@@ -38,13 +38,9 @@ pub fn tidy(var: &Path) -> io::Result<()> {
     remove(&var.join(SCRATCH))
 }
 
-/// The first step. If it fails, the node is as it was.
+/// The first step. Until [`commit`], the node is as it was.
 pub fn stage(var: &Path, key: &Key, mut backup: impl BufRead) -> anyhow::Result<Summary> {
-    let (scratch, committed) = (var.join(SCRATCH), var.join(COMMITTED));
-    ensure!(
-        !committed.exists(),
-        "another restore waits for a reboot; reboot the node"
-    );
+    let scratch = var.join(SCRATCH);
     let header = Header::read(&mut backup)?;
     tidy(var)?;
     let (free, needed) = (
@@ -61,12 +57,14 @@ pub fn stage(var: &Path, key: &Key, mut backup: impl BufRead) -> anyhow::Result<
         flush(var)?;
         Ok(summary)
     });
-    let summary = staged
+    staged
         .inspect_err(|_| drop(tidy(var)))
-        .context("nothing was changed")?;
-    fs_err::rename(&scratch, &committed)?;
-    flush(var)?;
-    Ok(summary)
+        .context("nothing was changed")
+}
+
+/// A reboot must follow at once, or whatever is written from now on is lost at some later one.
+pub fn commit(var: &Path) -> io::Result<()> {
+    fs_err::rename(var.join(SCRATCH), var.join(COMMITTED))
 }
 
 fn unpack(

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Header, Lock, SCHEDULE};
-use crate::console::LastBackup;
+use crate::console::{LastBackup, Status};
+use crate::control::{Control, Order};
 use crate::vm::second_disk::{self, Mounted};
 
 const FORMAT: u32 = 1;
@@ -138,7 +139,7 @@ impl Schedule {
         &self.lock.administrator
     }
 
-    /// Gives the new file's name. Old ones go only once it has been read back.
+    /// Gives the new file's name. It displaces an old one only once it has been read back.
     pub fn back_up(mut self) -> anyhow::Result<String> {
         let disk = Mounted::open()?;
         for file in fs_err::read_dir(disk.path())?.flatten() {
@@ -148,11 +149,28 @@ impl Schedule {
         }
         let now = Timestamp::now();
         self.last = Some(now);
+        let node: Status = Control::connect()?.ask(Order::Status)?;
+        let prune = || {
+            let all = list(disk.path())?;
+            let old = surplus(&all, &node.fingerprint, self.plan.keep.get().into());
+            // The backups of a node that has not come up may be worth less than its old ones.
+            let mut old = old.iter().filter(|_| node.ready);
+            old.try_for_each(|old| fs_err::remove_file(disk.path().join(&old.name)))
+        };
         let before = list(disk.path())?;
+        // If fewer are to be kept now, that must free a full disk.
+        prune()?;
         let number = before.iter().filter_map(number).max().unwrap_or(0) + 1;
         let name = format!("{number:06}-{}{EXTENSION}", now.strftime("%Y%m%d-%H%M"));
         let mut file = userfiles::AtomicFile::create(disk.path().join(&name))?;
-        super::of_this_node(&self.lock, BufWriter::with_capacity(1 << 20, file.file()))?;
+        super::of_this_node(&self.lock, BufWriter::with_capacity(1 << 20, file.file())).map_err(
+            |error| match error.downcast_ref().map(io::Error::kind) {
+                Some(io::ErrorKind::StorageFull) => {
+                    error.context("no room; make the second disk larger, or keep fewer backups")
+                }
+                _ => error,
+            },
+        )?;
         let written = file.file();
         written.sync_all()?;
         rustix::fs::fadvise(&written, 0, None, rustix::fs::Advice::DontNeed)?;
@@ -169,13 +187,7 @@ impl Schedule {
             time,
             file: Some(name.clone()),
         })?;
-        for old in surplus(
-            &before,
-            &header.fingerprint,
-            usize::from(self.plan.keep.get()) - 1,
-        ) {
-            fs_err::remove_file(disk.path().join(&old.name))?;
-        }
+        prune()?;
         Ok(name)
     }
 }

@@ -114,6 +114,8 @@ fn a_backup_holds_the_files_as_they_were_during_the_pause() {
     let before = picture(new.path());
     let staged = restore::stage(new.path(), &header.key(&authority).unwrap(), &backup[..]);
     assert_eq!((staged.unwrap(), picture(new.path())), (summary, before));
+    assert!(!restore::finish(new.path()).unwrap());
+    restore::commit(new.path()).unwrap();
     assert!(restore::finish(new.path()).unwrap());
     restore::tidy(new.path()).unwrap();
     assert_eq!(Some(picture(new.path())), expected);
@@ -129,6 +131,7 @@ fn a_restore_that_is_cut_off_after_any_rename_is_finished_by_the_next_boot() {
         let new = node("new");
         fs::write(new.path().join("lib/local-path/stale"), "").unwrap();
         restore::stage(new.path(), &lock.key, &backup[..]).unwrap();
+        restore::commit(new.path()).unwrap();
         let renames = restore::renames(new.path());
         for (from, to) in &renames[..done] {
             fs::rename(from, to).unwrap();

@@ -2,9 +2,12 @@
 
 use std::fmt;
 use std::fs::File;
+use std::io::ErrorKind::{Interrupted, WouldBlock};
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use rustix::termios;
 
 use super::{Event, MARK, Space, Status, page};
 
@@ -22,12 +25,43 @@ struct Shared {
     status: Mutex<Status>,
 }
 
-fn write(output: Option<&File>, text: &str) {
-    let _ = output.map(|mut output| output.write_all(text.as_bytes()));
+/// How long a serial line may take no byte before the rest of the text is dropped.
+const SERIAL_PATIENCE: Duration = Duration::from_millis(500);
+
+/// Scroll Lock, Ctrl-S or a hypervisor that does not read must not stop the init.
+fn unblock(terminal: &File) -> std::io::Result<()> {
+    let mut settings = termios::tcgetattr(terminal)?;
+    settings.input_modes -= termios::InputModes::IXON;
+    termios::tcsetattr(terminal, termios::OptionalActions::Now, &settings)?;
+    Ok(rustix::fs::fcntl_setfl(
+        terminal,
+        rustix::fs::OFlags::NONBLOCK,
+    )?)
+}
+
+fn write(output: Option<&File>, text: &str, patience: Duration) {
+    let Some(mut output) = output else { return };
+    let (mut rest, mut moved) = (text.as_bytes(), Instant::now());
+    while !rest.is_empty() {
+        match output.write(rest) {
+            Ok(length @ 1..) => (rest, moved) = (&rest[length..], Instant::now()),
+            Err(error)
+                if matches!(error.kind(), WouldBlock | Interrupted)
+                    && moved.elapsed() < patience =>
+            {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            _ => return,
+        }
+    }
 }
 
 impl Console {
     pub fn new(serial: Option<File>, screen: Option<File>, started: Instant) -> Self {
+        for terminal in serial.iter().chain(&screen) {
+            // A sandbox's is a file.
+            let _ = unblock(terminal);
+        }
         let status = Status {
             boot: uuid::Uuid::new_v4().to_string(),
             ..Status::default()
@@ -81,7 +115,11 @@ impl Console {
         let outcome = change(&mut status);
         if self.0.screen.is_some() {
             let page = page::lines(&status).join("\x1b[K\r\n");
-            write(self.0.screen.as_ref(), &format!("\x1b[H{page}\x1b[J\r\n"));
+            write(
+                self.0.screen.as_ref(),
+                &format!("\x1b[H{page}\x1b[J\r\n"),
+                Duration::ZERO,
+            );
         }
         outcome
     }
@@ -96,13 +134,17 @@ impl Console {
     fn write_event(&self, event: &Event) {
         let seconds = self.0.started.elapsed().as_secs_f32();
         let line = format!("{MARK}{seconds:6.1}] {event}\n");
-        write(self.0.serial.as_ref(), &line);
+        write(self.0.serial.as_ref(), &line, SERIAL_PATIENCE);
     }
 
     fn repeat_page(&self) {
         let lines = page::lines(&self.status());
         let page = lines.iter().map(|line| format!("| {line}\n"));
-        write(self.0.serial.as_ref(), &String::from_iter(page));
+        write(
+            self.0.serial.as_ref(),
+            &String::from_iter(page),
+            SERIAL_PATIENCE,
+        );
     }
 
     /// Brings into the status what no event tells of. `/var` must be mounted.
@@ -125,15 +167,17 @@ impl Console {
             .serial
             .as_ref()
             .and_then(|file| file.try_clone().ok());
-        if let Some(mut terminal) = terminal.filter(|file| rustix::termios::isatty(file)) {
+        if let Some(mut terminal) = terminal.filter(|file| termios::isatty(file)) {
             let console = self.clone();
             std::thread::spawn(move || {
-                while let Ok(1..) = terminal.read(&mut [0; 4096]) {
-                    console.repeat_page();
-                    // A line that echoes would otherwise be answered without end.
+                loop {
                     std::thread::sleep(Duration::from_secs(1));
-                    let _ =
-                        rustix::termios::tcflush(&terminal, rustix::termios::QueueSelector::IFlush);
+                    if let Ok(1..) = terminal.read(&mut [0; 4096]) {
+                        console.repeat_page();
+                        // A line that echoes would otherwise be answered without end.
+                        std::thread::sleep(Duration::from_secs(2));
+                        let _ = termios::tcflush(&terminal, termios::QueueSelector::IFlush);
+                    }
                 }
             });
         }
@@ -146,5 +190,23 @@ impl Console {
             }
             tokio::time::sleep(LOOK_EVERY).await;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::fd::OwnedFd;
+
+    use super::*;
+
+    #[test]
+    fn outputs_that_nobody_reads_do_not_stop_the_init() {
+        let (_unread, output) = std::io::pipe().unwrap();
+        let output = File::from(OwnedFd::from(output));
+        rustix::fs::fcntl_setfl(&output, rustix::fs::OFlags::NONBLOCK).unwrap();
+        let console = Console::new(output.try_clone().ok(), Some(output), Instant::now());
+        console.warn("x".repeat(1 << 20));
+        console.say(Event::Ready);
+        assert!(console.status().ready);
     }
 }

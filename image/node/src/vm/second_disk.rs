@@ -88,7 +88,8 @@ pub fn format(name: &str) -> anyhow::Result<()> {
         "that is the node's own disk, or there is none of that name; `1sctl node backups` lists them"
     );
     // Repeating the command that began a schedule must not erase what it has made.
-    if let Some(disk) = disks.iter().find(|disk| disk.for_backups) {
+    let is_lost = |disk: &Disk| disk.name == name && check(&format!("/dev/{name}")).is_err();
+    if let Some(disk) = disks.iter().find(|disk| disk.for_backups && !is_lost(disk)) {
         bail!(
             "{} is already the disk for backups; nothing was erased, so go on without formatting",
             disk.name
@@ -132,6 +133,15 @@ impl Mounted {
     }
 }
 
+/// Repairs what is safe to. Nobody may be using the disk.
+fn check(device: &str) -> anyhow::Result<i32> {
+    // This process may have been killed while it had the disk.
+    let _ = mount::unmount(PLACE, UnmountFlags::empty());
+    run_tool(&["e2fsck", "-p", device], &[0, 1, 2]).with_context(|| {
+        format!("the disk for backups, {device}, is damaged; check it on another machine, or have it erased")
+    })
+}
+
 fn mount_it() -> anyhow::Result<()> {
     let mut disks = candidates();
     disks.retain(|disk| disk.for_backups);
@@ -140,15 +150,14 @@ fn mount_it() -> anyhow::Result<()> {
         [] => bail!("there is no disk for backups; attach one, and see `1sctl node backups`"),
         _ => bail!("there are several disks for backups; detach all but one"),
     };
-    // This process may have been killed while it had the disk.
-    let _ = mount::unmount(PLACE, UnmountFlags::empty());
-    run_tool(&["e2fsck", "-p", &device], &[0, 1, 2]).context(
-        "the disk for backups is damaged; nothing was erased, so check it on another machine",
-    )?;
+    check(&device)?;
     fs_err::create_dir_all(PLACE)?;
     let plain = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC | MountFlags::NOATIME;
     mount::mount(&device, PLACE, "ext4", plain, c"errors=remount-ro")
-        .with_context(|| format!("cannot mount the disk for backups, {device}"))
+        .with_context(|| format!("cannot mount the disk for backups, {device}"))?;
+    // It may have been made larger.
+    let _ = run_tool(&["resize2fs", &device], &[0]);
+    Ok(())
 }
 
 impl Drop for Mounted {
