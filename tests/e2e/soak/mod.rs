@@ -2,3 +2,4 @@
 
 mod machine;
 mod second_disk;
+mod power;
