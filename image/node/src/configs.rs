@@ -42,7 +42,7 @@ pub fn write_all(state: &State, baked: &Baked, platform: Platform) -> anyhow::Re
     write("kubelet.json", kubelet(platform))?;
     write("containerd.toml", containerd(&baked.pause_image, platform))?;
     write("cni/10-pods.conflist", pod_network())?;
-    write("pods.nft", masquerade())?;
+    write("pods.nft", firewall())?;
     let mirror = format!("[host.\"http://127.0.0.1:{REGISTRY_PORT}\"]\n");
     let mirror = mirror + "capabilities = [\"pull\", \"resolve\"]\n";
     let mirror = mirror + &crate::settings::current().mirror_host();
@@ -214,12 +214,20 @@ fn pod_network() -> Value {
     })
 }
 
-fn masquerade() -> String {
+/// Pods go out under the node's address. A neighbour that routes through the node gets to no pod
+/// and no Service, only to the ports that they have on the node.
+fn firewall() -> String {
     format!(
         "table ip node {{
   chain leaving {{
     type nat hook postrouting priority srcnat + 10
     ip saddr {POD_NETWORK} ip daddr != {CLUSTER_NETWORK} masquerade
+  }}
+  chain through {{
+    type filter hook forward priority filter; policy drop
+    iifname \"veth*\" accept
+    ct state established,related accept
+    ct status dnat ct original ip daddr != {SERVICE_NETWORK} accept
   }}
 }}
 "

@@ -55,6 +55,7 @@ pub fn run(
         console.fact("restored", "from a backup, in this boot");
     }
     let name = crate::settings::current().node_name();
+    let loss = crate::state::loss(Path::new("/var"))?;
     let state = State::open(Path::new(STATE), name.unwrap_or(&baked.distro))?;
     console.say(Event::Authority(state.cluster_ca.fingerprint()));
     unpack::check_store(state.begin_boot()?, baked, console)?;
@@ -72,7 +73,15 @@ pub fn run(
         let orders = control::listen()?;
         supervisor.keep(services::node_api());
         let working = async {
-            let services = start_services(&supervisor, baked, &state.record.name, console);
+            let services = async {
+                match loss {
+                    None => start_services(&supervisor, baked, &state, console).await,
+                    Some(loss) => console.trouble(
+                        "state",
+                        format!("{loss}; restore a backup with `1sctl node restore`"),
+                    ),
+                }
+            };
             tokio::join!(services, console.keep_fresh());
             Ending::PowerOff
         };
@@ -111,7 +120,7 @@ fn prepare_folders() -> std::io::Result<()> {
 
 /// Never ends. Services start only when what they need answers, because on a slow machine their
 /// retries would take the processor from it.
-async fn start_services(supervisor: &Supervisor, baked: &Baked, node: &str, console: &Console) {
+async fn start_services(supervisor: &Supervisor, baked: &Baked, state: &State, console: &Console) {
     supervisor.keep(services::etcd());
     supervisor.keep(services::containerd());
     while !Path::new(ETCD_FOLDER).join(ETCD_SOCKET).exists() {
@@ -125,8 +134,11 @@ async fn start_services(supervisor: &Supervisor, baked: &Baked, node: &str, cons
     );
     supervisor.finish(services::prepare()).await;
     api_is_ready.set(true);
+    if let Err(error) = state.founded() {
+        console.warn(error);
+    }
     console.say(Event::ApiReady);
-    for service in services::clients(node) {
+    for service in services::clients(&state.record.name) {
         supervisor.keep(service);
     }
     std::future::pending().await

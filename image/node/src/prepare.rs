@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 use crate::baked::Baked;
 use crate::configs::{self, CONTROLLERS, KUBELET_CLIENT, PACKAGE_MANAGER};
+use crate::console::Event;
 
 const MESSAGE: &str = "the node has restarted";
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -36,15 +37,29 @@ pub async fn run() -> anyhow::Result<()> {
     ];
     // Bootstrap takes this binding for a sign that the node has its own package manager.
     if Baked::read()?.purchase.is_some() {
-        grant(&client, PACKAGE_MANAGER, "cluster-admin").await?;
+        past_admission(grant(&client, PACKAGE_MANAGER, "cluster-admin")).await?;
     }
+    let withdrawals = kinds.map(|(group, kind)| past_admission(withdraw(&client, group, kind)));
     tokio::try_join!(
-        forget_forwarded_ports(&client),
-        grant_controllers(&client),
-        grant(&client, KUBELET_CLIENT, "system:kubelet-api-admin"),
-        futures::future::try_join_all(kinds.map(|(group, kind)| withdraw(&client, group, kind))),
+        past_admission(forget_forwarded_ports(&client)),
+        past_admission(grant_controllers(&client)),
+        past_admission(grant(&client, KUBELET_CLIENT, "system:kubelet-api-admin")),
+        futures::future::try_join_all(withdrawals),
     )?;
     Ok(())
+}
+
+/// A webhook has no pod until the kubelet starts, which is after this. The node was prepared on
+/// the boots before anyone could add one, so it goes on without the write.
+async fn past_admission(write: impl Future<Output = kube::Result<()>>) -> kube::Result<()> {
+    let is_admission = |text: &str| text.contains("webhook") || text.contains("AdmissionPolicy");
+    match write.await {
+        Err(kube::Error::Api(status)) if is_admission(&status.message) => {
+            Event::Warning(format!("booting in spite of this: {}", status.message)).report();
+            Ok(())
+        }
+        outcome => outcome,
+    }
 }
 
 /// This boot may be under another launcher, or under none.

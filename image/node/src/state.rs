@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::pki::Authority;
 
 pub const FORMAT: u32 = 1;
+/// Marks, as empty files beside `state.json`.
+const FOUNDED: &str = "founded";
+const KEYS_LOST: &str = "keys-lost";
 
 /// `state.json`, written once, on the first boot.
 #[derive(Serialize, Deserialize)]
@@ -40,6 +43,22 @@ pub enum LastBoot {
     Cut,
 }
 
+/// What a repair of the disk has taken from a cluster, if anything. Made anew, it would give a node
+/// that looks well and has lost its data. Ask before the state is opened.
+pub fn loss(var: &Path) -> io::Result<Option<&'static str>> {
+    let (folder, has_data) = (var.join("lib/node"), var.join("lib/etcd/member").exists());
+    if has_data && !folder.join("state.json").exists() {
+        userfiles::write_atomic(folder.join(KEYS_LOST), "")?;
+    }
+    Ok(if folder.join(KEYS_LOST).exists() {
+        Some("the cluster's keys are gone")
+    } else if !has_data && folder.join(FOUNDED).exists() {
+        Some("the cluster's database is gone")
+    } else {
+        None
+    })
+}
+
 impl State {
     pub fn open(folder: &Path, name: &str) -> anyhow::Result<Self> {
         let path = folder.join("state.json");
@@ -65,6 +84,11 @@ impl State {
             return Ok(LastBoot::Cut);
         }
         userfiles::write_atomic(mark, "").map(|()| LastBoot::CleanOrNone)
+    }
+
+    /// Notes that etcd has a cluster, which it has flushed to the disk.
+    pub fn founded(&self) -> io::Result<()> {
+        userfiles::write_atomic(self.folder.join(FOUNDED), "")
     }
 
     /// Call it once everything else is on the disk.
@@ -112,6 +136,24 @@ mod tests {
         assert_eq!(second.record.secrets_key, first.record.secrets_key);
         second.end_boot().unwrap();
         assert_eq!(second.begin_boot().unwrap(), LastBoot::CleanOrNone);
+    }
+
+    #[test]
+    fn lost_keys_or_a_lost_database_are_noticed_on_every_boot() {
+        let var = tempfile::tempdir().unwrap();
+        let (var, path) = (var.path(), |name: &str| var.path().join("lib").join(name));
+        assert_eq!(loss(var).unwrap(), None);
+        let state = State::open(&path("node"), "a").unwrap();
+        assert_eq!(loss(var).unwrap(), None);
+        state.founded().unwrap();
+        assert!(loss(var).unwrap().unwrap().contains("database"));
+        std::fs::create_dir_all(path("etcd/member")).unwrap();
+        assert_eq!(loss(var).unwrap(), None);
+        std::fs::remove_file(path("node/state.json")).unwrap();
+        for _ in 0..2 {
+            assert!(loss(var).unwrap().unwrap().contains("keys"));
+            State::open(&path("node"), "a").unwrap();
+        }
     }
 
     #[test]

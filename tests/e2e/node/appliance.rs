@@ -64,7 +64,7 @@ fn move_the_vm(user: &User, days: i64, network: u8) {
 
 #[test]
 fn in_a_vm_a_year_old_image_buys_the_price_list_and_survives_a_move_400_days_later() {
-    let user = User::new();
+    let user = User::baker();
     let node = buys_and_restarts(&user, Runtime::Vm);
     let console = std::fs::read(user.path("node/console.log")).unwrap();
     let console = String::from_utf8_lossy(&console);
@@ -92,10 +92,11 @@ fn in_a_vm_a_year_old_image_buys_the_price_list_and_survives_a_move_400_days_lat
 #[test]
 fn in_the_sandbox_it_does_the_same_and_leaves_the_host_as_it_was() {
     let before = host();
-    let user = User::new();
+    let user = User::baker();
     let node = buys_and_restarts(&user, Runtime::Sandbox);
     assert_eq!(host(), before);
     each_component_has_only_its_own_rights(&user, &node);
+    super::closed::a_neighbour_reaches_only_the_nodes_own_ports(&user, &node);
     super::packages::real_pods_tell_why_they_are_not_ready(&user);
 
     let second = user.ctl(&[
@@ -121,6 +122,7 @@ fn in_the_sandbox_it_does_the_same_and_leaves_the_host_as_it_was() {
     });
     let folders = json!({"hostPath": {"path": "/var/lib/local-path"}});
     assert_eq!(node.run_script("folders", folders, "ls /data"), "");
+    super::closed::a_silent_webhook_does_not_stop_a_boot(&user, &node);
     node.stop();
     assert_eq!(host(), before);
 }
@@ -267,7 +269,7 @@ fn host() -> Vec<String> {
 
 #[test]
 fn a_bake_is_repeatable_and_a_node_outlives_a_power_cut_and_a_rebake() {
-    let user = User::new();
+    let user = User::baker();
     let refusal = user.ctl(&["образ", "собрать", "--офлайн"]).fails();
     assert!(refusal.contains("--без cloudnative-pg"), "{refusal}");
     assert!(!user.path("assnetes.img").exists());

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::administration::KEY;
 use super::running::PATIENCE;
-use super::web::{answer, browser};
+use super::web::{answer, browser, records_at};
 use super::{Node, Runtime};
 use crate::Programs;
 
@@ -18,7 +18,7 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
     let demo = ["демо", "--офлайн", "--выход", "disk.img"];
     let old = Node::launch(&user, Runtime::Sandbox, &demo).ready();
     user.ctl(&["провести", "--пример", "бухгалтерия"]).ok();
-    let records = records_of(&old);
+    let records = records_at(old.http_port());
     let posted = answer(browser().post(format!("{records}&text=Накладная")));
     assert!(posted.starts_with("201"), "{posted}");
     let ledger = Ledger::start(&user, &old);
@@ -98,7 +98,7 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
     heir.kubectl(&["config", "set-cluster", "assnetes", "--server", &server])
         .ok();
     assert_eq!(
-        answer(browser().get(records_of(&new))).trim_end(),
+        answer(browser().get(records_at(new.http_port()))).trim_end(),
         r#"200 ["Накладная"]"#
     );
 
@@ -137,20 +137,6 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
         (in_etcd..=in_etcd + 1).contains(&marks),
         "{in_etcd} {marks}"
     );
-}
-
-/// The address of the infobase's records, in a new session.
-fn records_of(node: &Node) -> String {
-    let base = format!("http://127.0.0.1:{}/buh", node.http_port());
-    let session = eventually_within(PATIENCE, "the infobase", || {
-        let answer = answer(browser().post(format!("{base}/sessions")));
-        let body = answer.strip_prefix("201 ").ok_or(answer.clone())?;
-        Ok::<Value, String>(serde_json::from_str(body).unwrap())
-    });
-    format!(
-        "{base}/records?session={}",
-        session["session"].as_str().unwrap()
-    )
 }
 
 /// The start of every private key that the node has, and its other secrets.

@@ -43,7 +43,7 @@ fn versions(node: &Node) -> Vec<Value> {
 
 #[test]
 fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
-    let user = User::new();
+    let user = User::baker();
     user.write("bare/profile.yaml", PROFILE);
     let images = harness::repository().join("image/distros/assnetes/images.yaml");
     user.write("bare/images.yaml", std::fs::read(images).unwrap());

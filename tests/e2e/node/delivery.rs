@@ -116,7 +116,7 @@ fn expect_refusal(user: &User, node: &Node, layer: &std::path::Path) {
 
 #[test]
 fn a_changed_layer_stops_the_bake_and_on_a_baked_disk_stops_the_package() {
-    let (user, goods) = (User::new(), noise(1));
+    let (user, goods) = (User::baker(), noise(1));
     publish(&user, "1.0.0", &goods, &[]);
     bake(&user).ok();
     let baked = user
@@ -151,7 +151,7 @@ fn a_changed_layer_stops_the_bake_and_on_a_baked_disk_stops_the_package() {
 
 #[test]
 fn a_node_with_a_network_follows_its_price_list_and_its_root_of_trust_but_takes_no_changed_layer() {
-    let user = User::new();
+    let user = User::baker();
     let server = FileServer::start(user.path("prices"));
     // The address at which a node with a network sees the host's loopback.
     let address = server.url().replace("127.0.0.1", "10.0.2.2");

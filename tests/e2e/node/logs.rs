@@ -5,7 +5,7 @@ use crate::Programs;
 
 #[test]
 fn the_log_of_a_posted_pod_is_read_and_followed() {
-    let user = User::new();
+    let user = User::baker();
     let _node = Node::demo(&user);
     let manifest = r#"Под = Новый Под("Кассовая лента");
         Под.Спецификация.ПолитикаПерезапуска = "Never";

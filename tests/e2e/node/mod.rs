@@ -5,6 +5,7 @@ mod appliance;
 mod backup;
 mod bitrix;
 mod bootstrap;
+mod closed;
 mod delivery;
 mod distro;
 mod enterprise;
@@ -19,6 +20,6 @@ mod running;
 mod standin;
 pub mod upgrades;
 pub mod vm;
-mod web;
+pub mod web;
 
 pub use running::{Node, Runtime};

@@ -72,7 +72,7 @@ fn logs(desk: Desk<'_>, words: &str) {
 
 #[test]
 fn the_appliance_buys_the_five_operators_and_each_works() {
-    let user = User::new();
+    let user = User::baker();
     let node = Node::demo(&user);
     let desk = Desk(&user);
     desk.apply(&source());
@@ -155,7 +155,7 @@ const ERRANDS: &str = r#"
 
 #[test]
 fn under_a_ban_the_appliance_finishes_its_purchase_and_comes_back_from_a_reboot() {
-    let user = User::new();
+    let user = User::baker();
     let desk = Desk(&user);
     let requiring = |names: &[&str]| {
         Vec::from_iter(names.iter().map(|name| format!("{{package: {name}}}"))).join(", ")

@@ -13,7 +13,7 @@ pub fn bundle(user: &User, image: &str, file: &str, flags: &[&str]) {
 
 #[test]
 fn an_upgrade_that_does_not_become_healthy_is_undone_and_one_that_does_is_kept() {
-    let user = User::new();
+    let user = User::baker();
     bake_bare(&user, "disk.img", "1.0.0");
     bake_bare(&user, "next.img", "1.1.0");
     bundle(&user, "disk.img", "same", &[]);

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use harness::eventually;
+use harness::{eventually, eventually_within};
 use reqwest::blocking::{Client, RequestBuilder};
+use serde_json::Value;
+
+use super::running::PATIENCE;
 
 /// Follows no redirect, and takes no proxy from the environment.
 pub fn browser() -> Client {
@@ -35,4 +38,18 @@ pub fn awaits(start: &str, request: RequestBuilder) -> String {
             false => Err(answer),
         }
     })
+}
+
+/// The address of the example infobase's records, in a new session.
+pub fn records_at(port: u16) -> String {
+    let base = format!("http://127.0.0.1:{port}/buh");
+    let session = eventually_within(PATIENCE, "the infobase", || {
+        let answer = answer(browser().post(format!("{base}/sessions")));
+        let body = answer.strip_prefix("201 ").ok_or(answer.clone())?;
+        Ok::<Value, String>(serde_json::from_str(body).unwrap())
+    });
+    format!(
+        "{base}/records?session={}",
+        session["session"].as_str().unwrap()
+    )
 }
