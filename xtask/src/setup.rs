@@ -34,6 +34,7 @@ const NEEDS: &[(Purpose, &str, &[&str])] = &[
     (Purpose::Tests, "openssl", &["openssl"]),
     (Purpose::Tests, "python3", &["python3"]),
     (Purpose::Tests, "qemu-utils", &["qemu-img"]),
+    (Purpose::Tests, "iproute2", &["ip"]),
     (Purpose::Tests, "git", &["git"]),
     (Purpose::Ci, "shellcheck", &["shellcheck"]),
     (Purpose::Ci, "flake8", &["flake8"]),
