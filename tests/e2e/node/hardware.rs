@@ -59,7 +59,7 @@ fn a_node_takes_its_settings_on_any_hardware_and_never_formats_its_state() {
     // Only the time in the file system's header is changed, which no reader would mind.
     overwrite(&baker, "disk.img", ROOT_A + 8, &[1]);
     let hardware = Hardware {
-        disk: "-device mptsas1068 -device scsi-hd,drive=disk",
+        disk: "-device mptsas1068 -device scsi-hd,drive=disk,wwn=0x5000c50015ea71ac",
         more: LOADER_ELSEWHERE.to_owned(),
         ..Hardware::default()
     };
