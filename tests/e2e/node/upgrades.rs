@@ -33,6 +33,7 @@ fn an_upgrade_that_does_not_become_healthy_is_undone_and_one_that_does_is_kept()
         cause.starts_with("it was not healthy within 1 s"),
         "{cause}"
     );
+    assert!(!vm.console().contains("Failed to rename"));
     let status = vm.status();
     assert_eq!(status["facts"]["version"], "1.0.0 in slot a");
     assert!(status["troubles"]["upgrade"].is_string(), "{status}");

@@ -127,7 +127,8 @@ impl<D: Disk> Volume<D> {
             sectors: &mut sectors,
             position: 0,
         };
-        let system = fatfs::FileSystem::new(draft, fatfs::FsOptions::new())?;
+        let options = fatfs::FsOptions::new().time_provider(&FirstDay);
+        let system = fatfs::FileSystem::new(draft, options)?;
         let outcome = work(system.root_dir())?;
         system.unmount()?;
         // The boot sector was only marked as in use, and unmarked.
@@ -196,6 +197,30 @@ impl<D: Disk> Volume<D> {
             (first as usize, entry[11] & FOLDER != 0)
         };
         Ok(named.map(child).collect())
+    }
+}
+
+/// The library's own date has month 0, and UEFI refuses to rename a file that bears it.
+#[derive(Debug)]
+struct FirstDay;
+
+impl fatfs::TimeProvider for FirstDay {
+    fn get_current_date(&self) -> fatfs::Date {
+        let (year, month, day) = (1980, 1, 1);
+        fatfs::Date { year, month, day }
+    }
+
+    fn get_current_date_time(&self) -> fatfs::DateTime {
+        let time = fatfs::Time {
+            hour: 0,
+            min: 0,
+            sec: 0,
+            millis: 0,
+        };
+        fatfs::DateTime {
+            date: self.get_current_date(),
+            time,
+        }
     }
 }
 

@@ -56,6 +56,9 @@ fn report(machine: &Machine) -> anyhow::Result<Option<Duration>> {
     let release = slots.release(disk.running)?;
     let mut text = format!("{} in slot {}", release.version, disk.running);
     let is_on_probation = disk.is_on_probation()?;
+    if is_on_probation && let Err(error) = slots.count_try(disk.running) {
+        machine.console.warn(error);
+    }
     if let Some(standing) = slots.standing(other)? {
         let version = slots.release(other)?.version;
         match standing {

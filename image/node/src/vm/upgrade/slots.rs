@@ -122,6 +122,11 @@ impl<D: Disk> Slots<D> {
         })
     }
 
+    /// The loader has done this already, unless the firmware cannot write to the disk.
+    pub fn count_try(&self, slot: Slot) -> anyhow::Result<()> {
+        self.set_standing(slot, Standing::Tried)
+    }
+
     /// Ends a probation: `slot` is booted from now on.
     pub fn pass(&self, slot: Slot) -> anyhow::Result<()> {
         self.set_standing(slot, Standing::Good)?;
@@ -130,8 +135,7 @@ impl<D: Disk> Slots<D> {
 
     /// Ends a probation: the other slot is booted again.
     pub fn fail(&self, slot: Slot, cause: &str) -> anyhow::Result<()> {
-        // The loader has done this already, unless the firmware cannot write to the disk.
-        self.set_standing(slot, Standing::Tried)?;
+        self.count_try(slot)?;
         let path = format!("{}/{FAILURE}", slot.folder());
         Ok(self.0.add(&path, cause.as_bytes())?)
     }
