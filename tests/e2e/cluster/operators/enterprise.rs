@@ -43,11 +43,13 @@ fn the_database_is_chosen_once_and_bad_specs_name_their_field() {
     let user = cluster.user();
     let desk = Desk(&user);
     let folder = harness::repository().join("packages/1c-predpriyatie/obrabotki");
-    let _operator = user
-        .ctl(&["обработать", folder.to_str().unwrap()])
-        .env("STAND_IN_IMAGE", "example.invalid/stand-in")
-        .env("POSTGRESQL_IMAGE", "example.invalid/postgresql")
-        .spawn();
+    let start = || {
+        user.ctl(&["обработать", folder.to_str().unwrap()])
+            .env("STAND_IN_IMAGE", "example.invalid/stand-in")
+            .env("POSTGRESQL_IMAGE", "example.invalid/postgresql")
+            .spawn()
+    };
+    let mut operator = start();
     desk.kubectl("create namespace buhgalteriya").ok();
     eventually("the kinds", || {
         user.ctl(&["провести"]).arg(&article).run().result()
@@ -134,21 +136,84 @@ fn the_database_is_chosen_once_and_bad_specs_name_their_field() {
     assert!(desk.get("statefulset/late-pg").is_null());
     assert!(desk.get(&format!("{DATABASES}/early-pg")).is_null());
 
-    // The data goes with the document only while that is asked for.
-    let owned = |what: &str| desk.get(what)["metadata"]["ownerReferences"].is_array();
-    for asked in [true, false] {
-        database(desk, "early", json!({"УдалятьДанные": asked}));
-        for what in [
-            "secret/early-pg-superuser",
-            "pvc/early-dannye",
-            "pvc/early-vygruzki",
-            "pvc/early-reestr",
-        ] {
-            assert_eq!(owned(what), asked, "{what}");
-        }
+    // The data goes with the document only if the last spec asks, whatever the operator had seen.
+    let data = |name: &str| {
+        let what = format!("secrets,pvc,{DATABASES} -l app.kubernetes.io/instance={name}");
+        let items = desk.get(&what)["items"].take();
+        let is_kept = |it: &&Value| {
+            assert_eq!(it["metadata"]["ownerReferences"], Value::Null);
+            it["metadata"]["deletionTimestamp"].is_null()
+        };
+        items
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(is_kept)
+            .count()
+    };
+    database(desk, "early", json!({"УдалятьДанные": true}));
+    desk.until("pvc/reestr-early-rabochij-0", Value::is_object);
+    operator.interrupt();
+    for (name, asked) in [("early", false), ("late", true)] {
+        desk.kubectl(&format!("patch servercluster/{name} --type=merge -p"))
+            .arg(json!({"spec": {"УдалятьДанные": asked}}).to_string())
+            .ok();
     }
+    desk.kubectl("delete servercluster early late --wait=false")
+        .ok();
+    assert_eq!((data("early"), data("late")), (5, 5));
+    let _operator = start();
+    desk.until("servercluster/early", Value::is_null);
+    desk.until("servercluster/late", Value::is_null);
+    assert_eq!((data("early"), data("late")), (5, 0));
+
     database(desk, &format!("1c.{}", "x".repeat(70)), json!({}));
     bad_specs_name_their_field(desk);
+    the_platform_changes_with_the_central_server(desk);
+}
+
+/// A central server that runs is not replaced for being unready, and the others keep its version.
+fn the_platform_changes_with_the_central_server(desk: Desk<'_>) {
+    let (cluster, central) = ("servercluster/moving", "pod/moving-central-0");
+    let platform = |version: &str| {
+        let spec = json!({"Версия": version, "Образ": format!("example.invalid/1c:{version}")});
+        desk.post("Platform", "moving", spec);
+    };
+    let runs = |role: &str, version: &str| {
+        desk.until(&format!("statefulset/moving-{role}"), |it| {
+            let image = &it["spec"]["template"]["spec"]["containers"][0]["image"];
+            *image == format!("example.invalid/1c:{version}")
+                && it["status"]["observedGeneration"] == it["metadata"]["generation"]
+        });
+    };
+    let set_started = |started: bool| {
+        let agent = json!({"name": "ragent", "started": started, "ready": false, "restartCount": 0, "image": "a", "imageID": ""});
+        desk.kubectl(&format!(
+            "patch {central} --subresource=status --type=merge -p"
+        ))
+        .arg(json!({"status": {"containerStatuses": [agent]}}).to_string())
+        .ok();
+    };
+    let pass = |sessions: u32| {
+        let spec = json!({"Поставка": "moving", "Масштабирование": {"СеансовНаСервер": sessions}});
+        desk.post("ServerCluster", "moving", spec);
+        desk.settled(cluster, "Progressing", "Центральный сервер");
+    };
+    platform("8.3.26.1");
+    pass(1);
+    let uid = desk.until(central, Value::is_object)["metadata"]["uid"].take();
+    set_started(true);
+    platform("8.3.27.1");
+    runs("central", "8.3.27.1");
+    pass(2);
+    assert_eq!(desk.get(central)["metadata"]["uid"], uid);
+    runs("rabochij", "8.3.26.1");
+
+    set_started(false);
+    pass(3);
+    desk.until(central, |it| it["metadata"]["uid"] != uid);
+    pass(4);
+    runs("rabochij", "8.3.27.1");
 }
 
 fn bad_specs_name_their_field(desk: Desk<'_>) {

@@ -3,9 +3,12 @@
 use serde_json::json;
 
 use super::office::{Office, change, on_central};
+use super::updates::FLAWED;
 use crate::Programs;
 
 const SCHEDULE: &str = "infobasebackup/chasto";
+/// What a dump that was killed long ago would have left.
+const ABANDONED: &str = "/vygruzki/.killed.part.dt";
 
 /// Files that earlier runs would have left, the oldest first, and one of another schedule.
 fn earlier(store: &Office<'_>) -> [String; 3] {
@@ -19,7 +22,13 @@ fn earlier(store: &Office<'_>) -> [String; 3] {
 
 pub fn schedule(store: &Office<'_>) {
     let desk = store.desk;
-    on_central(desk, &format!("touch {}", earlier(store).join(" ")));
+    on_central(
+        desk,
+        &format!(
+            "touch -t 199901010000 {ABANDONED} {}",
+            earlier(store).join(" ")
+        ),
+    );
     let spec = json!({"ИнформационнаяБаза": store.name, "Расписание": "по ночам", "Хранить": 2});
     desk.post("InfobaseBackup", "chasto", spec);
     desk.settled(SCHEDULE, "Refused", "Поле Расписание");
@@ -37,7 +46,10 @@ pub fn keep_the_last(store: &Office<'_>) {
     assert_eq!(status["Файл"], status["Файлы"][1]);
     desk.kubectl(&format!("delete {SCHEDULE} --cascade=foreground"))
         .ok();
-    let left = on_central(desk, &format!("ls /vygruzki/{}_*", store.name));
+    let left = on_central(
+        desk,
+        &format!("test ! -e {ABANDONED}; ls /vygruzki/{}_*", store.name),
+    );
     let left = Vec::from_iter(left.lines());
     assert!(left.len() == 3 && left.contains(&&*foreign), "{left:?}");
 }
@@ -55,10 +67,7 @@ pub fn travel_and_restore(buh: &Office<'_>, dump: &str) {
         desk.post("Infobase", name, spec);
     };
     let sum = pricelist::Digest::of(std::fs::read(user.path(file)).unwrap());
-    infobase(
-        "kopiya",
-        json!({"ИмяФайла": file, "SHA256": "0".repeat(64)}),
-    );
+    infobase("kopiya", json!({"ИмяФайла": FLAWED}));
     infobase("vecher", json!({"Выгрузка": "vecher"}));
     desk.post(
         "Publication",
@@ -67,11 +76,11 @@ pub fn travel_and_restore(buh: &Office<'_>, dump: &str) {
     );
 
     // The first attempt leaves an empty database, which the second must fill.
-    desk.settled("infobase/kopiya", "Refused", "Поле SHA256");
+    desk.settled("infobase/kopiya", "Refused", "нет плана счетов");
     change(
         desk,
         "infobase/kopiya",
-        json!({"Шаблон": {"SHA256": sum.hex()}}),
+        json!({"Шаблон": {"ИмяФайла": file, "SHA256": sum.hex()}}),
     );
     assert_eq!(
         desk.settled("infobase/kopiya", "Posted", "")["Конфигурация"],

@@ -57,11 +57,16 @@ pub fn sessions_hire_and_dismiss(buh: &Office<'_>) {
 
     let late = buh.enter();
     assert_eq!(buh.session(&late)["server"], WORKER);
+    change(
+        desk,
+        CLUSTER,
+        json!({"Масштабирование": {"СеансовНаСервер": 10}}),
+    );
     early.iter().for_each(|session| buh.leave(session));
     desk.settled(CLUSTER, "Progressing", "дорабатывает, сеансов на нём: 1");
 
-    // The server that is leaving takes nobody, though it is no busier than the central one.
-    let stayers = [(); 2].map(|()| buh.enter());
+    // The server that is leaving takes nobody, even when the central one is busier.
+    let stayers = [(); 3].map(|()| buh.enter());
     for session in &stayers {
         assert_ne!(buh.session(session)["server"], WORKER);
         buh.leave(session);

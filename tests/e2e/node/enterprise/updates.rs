@@ -10,6 +10,8 @@ use crate::Programs;
 use crate::cluster::operators::{Desk, GROUP};
 
 const UPDATE: &str = "configurationupdate/do-3-0-203";
+/// A configuration that loads and fails to apply.
+pub const FLAWED: &str = "брак 'a' \"b\" $(PGPASSWORD).cf";
 const PHASES: [&str; 6] = [
     "Блокировка",
     "ЗавершениеСеансов",
@@ -60,6 +62,8 @@ pub fn need_the_administrator(buh: &Office<'_>, session: &str) {
     );
     let status = desk.settled(UPDATE, "Refused", "поле Администратор");
     assert_eq!(status["Начато"], Value::Null);
+    // Not `НеНачато`, which would give up its place in the queue.
+    assert_eq!(status["Фаза"], "ОжидаетБазу");
     desk.settled("infobasebackup/vecher", "Refused", "поле Администратор");
     let probe = format!(
         "patch {UPDATE} --subresource=status --type=merge -p {{\"status\":{{\"Фаза\":\"Выполнено\"}}}}"
@@ -121,7 +125,7 @@ pub fn resume_at_every_step(buh: &Office<'_>, session: &str) {
 /// Gives the name of the dump that was made before the failure.
 pub fn fail_and_unlock(buh: &Office<'_>) -> String {
     let (desk, user) = (buh.desk, buh.desk.0);
-    let file = "брак 'a' \"b\" $(PGPASSWORD).cf";
+    let file = FLAWED;
     let update = |name: &str, source: Value| {
         let spec = json!({"ИнформационнаяБаза": "Бухгалтерия", "Файл": source});
         json!({"apiVersion": format!("{GROUP}/v1"), "kind": "ConfigurationUpdate", "metadata": {"name": name}, "spec": spec}).to_string()
@@ -146,10 +150,10 @@ pub fn fail_and_unlock(buh: &Office<'_>) -> String {
 
     user.write(
         file,
-        "Имя: Брак\nВерсия: 4.0\nОшибкаПроверки: нет плана счетов\n",
+        format!("Имя: Брак\nВерсия: 4.0\nОшибкаПроверки: нет плана счетов у {PASSWORD}!\n"),
     );
     user.ctl(&["загрузить", file]).ok();
-    let status = desk.settled(&update, "Refused", "нет плана счетов");
+    let status = desk.settled(&update, "Refused", "нет плана счетов у ***!");
     let dump = status["Выгрузка"].as_str().unwrap();
     assert_eq!(status["Фаза"], "Ошибка");
     assert!(
@@ -158,15 +162,70 @@ pub fn fail_and_unlock(buh: &Office<'_>) -> String {
     );
     buh.leave(&buh.enter());
     assert_eq!(buh.info()["version"], "3.0.203.11");
+    assert_no_password(desk, &status.to_string());
+    // The load's Job has no owner, and goes with the document all the same.
+    desk.kubectl(&format!("delete {update} --timeout=3m")).ok();
+    let loads = desk.get("jobs -l app.kubernetes.io/component=zagruzka")["items"].take();
+    assert_eq!(loads.as_array().unwrap().len(), 1);
+    assert_eq!(loads[0]["metadata"]["ownerReferences"], Value::Null);
+
+    for (name, template) in [
+        ("older", "БухгалтерияПредприятия-3.0.202.14"),
+        ("foreign", "УправлениеТорговлей-11.5.27.40"),
+    ] {
+        let spec =
+            json!({"ИнформационнаяБаза": buh.name, "Файл": {"ШаблонКонфигурации": template}});
+        desk.post("ConfigurationUpdate", name, spec);
+        let what = format!("configurationupdate/{name}");
+        let status = desk.settled(&what, "Refused", "в базе БухгалтерияПредприятия 3.0.203.11");
+        assert_eq!(status["Фаза"], "НеНачато");
+    }
     dump.strip_prefix("/vygruzki/").unwrap().to_owned()
 }
 
-/// People who were warned stay, the next update waits its turn, and deleting one unlocks.
+/// Runs `rac infobase COMMAND` on an infobase that has no users.
+fn rac(office: &Office<'_>, command: &str) -> String {
+    let cluster = office.desk.get("servercluster/osnovnoj")["status"]["Кластер"].take();
+    let script = format!(
+        "rac() {{ $PLATFORM/rac infobase \"$@\" --cluster={cluster}; }}
+        id=$(rac summary list | awk '$1 == \"infobase\" {{ id = $3 }} $1 == \"name\" && index($3, \"{}\") {{ print id }}')
+        rac {command} --infobase=$id",
+        office.name
+    );
+    on_central(office.desk, &script)
+}
+
+/// A wrong file locks nobody out, people who were warned stay, the next update waits its turn, and
+/// deleting one gives the infobase back as it was.
 pub fn warn_queue_and_cancel(office: &Office<'_>) {
     let desk = office.desk;
+    // A lock whose update is gone.
+    rac(
+        office,
+        "update --sessions-deny=on --permission-code=obnovlenie-gone",
+    );
+    change(
+        desk,
+        &format!("infobase/{}", office.name),
+        json!({"СрокЗаданийМинут": 30}),
+    );
+    desk.event(&office.name, "Разблокирована");
+    // An administrator's lock, which has run out.
+    rac(
+        office,
+        "update --sessions-deny=on --denied-to=1999-01-01T00:00:00 --permission-code=own --denied-message=Учёт",
+    );
+    let before = rac(office, "info");
     let session = office.enter();
+
     let file = json!({"ШаблонКонфигурации": "УправлениеТорговлей-11.5.27.40"});
     let spec = json!({"ИнформационнаяБаза": office.name, "Файл": file, "ПредупредитьЗаМинут": 600});
+    let mut wrong = spec.clone();
+    wrong["Файл"]["SHA256"] = json!("0".repeat(64));
+    desk.post("ConfigurationUpdate", "wrong", wrong);
+    let status = desk.settled("configurationupdate/wrong", "Refused", "Поле SHA256");
+    assert_eq!(status["Фаза"], "НеНачато");
+
     desk.post("ConfigurationUpdate", "first", spec.clone());
     desk.settled("configurationupdate/first", "Progressing", "предупреждены");
     assert_eq!(office.knock().0, 403);
@@ -181,6 +240,7 @@ pub fn warn_queue_and_cancel(office: &Office<'_>) {
             .arg(name)
             .ok();
     }
+    assert_eq!(rac(office, "info"), before);
     office.leave(&office.enter());
     office.leave(&session);
 }
