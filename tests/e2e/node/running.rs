@@ -244,5 +244,12 @@ impl Drop for Node<'_> {
     /// The node must be off before its folder is removed.
     fn drop(&mut self) {
         self.launcher.interrupt();
+        if std::thread::panicking() {
+            // The launcher shows nothing of the kernel's, such as a panic.
+            let console = std::fs::read(self.user.path("node/console.log")).unwrap_or_default();
+            let console = String::from_utf8_lossy(&console);
+            let others = console.lines().filter(|line| !line.contains("[node "));
+            others.for_each(|line| eprintln!("{}", line.escape_debug()));
+        }
     }
 }
