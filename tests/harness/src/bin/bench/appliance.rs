@@ -7,13 +7,17 @@ use std::time::{Duration, Instant};
 use harness::{Process, User, eventually_within, free_port};
 
 const PATIENCE: Duration = Duration::from_secs(1200);
-const WHOLE: &[&str] = &["--without", "cloudnative-pg"];
+const WHOLE: &[&str] = &[];
 const EMPTY: &[&str] = &["--without", "assnetes", "--without", "kuberoot-edge"];
 
 fn build(user: &User, ctl: &Path, file: &str, without: &[&str]) -> f64 {
     let started = Instant::now();
     let command = ["image", "build", "--offline", "--out", file];
-    user.command(ctl, &[&command, without].concat()).ok();
+    user.command(
+        ctl,
+        &[&command, &["--without", "cloudnative-pg"][..], without].concat(),
+    )
+    .ok();
     started.elapsed().as_secs_f64()
 }
 
@@ -77,7 +81,6 @@ fn boots(ctl: &Path, flags: &[&str], rounds: usize, afterwards: impl Fn(&User)) 
         );
         kubectl(&user, "rollout status deployment/one --timeout=20m");
         let one_pod = boot.started.elapsed().as_secs_f64();
-        kubectl(&user, "delete pods --all --force --wait=false");
         drop(boot);
 
         let mut boot = Boot::start(&user, ctl, "whole.img", round, flags);
