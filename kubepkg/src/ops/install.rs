@@ -30,7 +30,8 @@ pub struct Order {
     /// If present, the packages take over what is in their way. It maps a component to the
     /// namespace and name of its Helm release, where those are not the package's own.
     pub adopt: Option<BTreeMap<String, (String, String)>>,
-    /// Annotations for the Packages that are asked for. One that is not ready tries again at once.
+    /// Annotations for every Package of the plan. A requirement has its own, because it is applied
+    /// before anything in the cluster says who requires it.
     pub annotations: BTreeMap<String, String>,
     /// Packages to install from recipes instead of from a repository.
     pub unpublished: Vec<Unpublished>,
@@ -230,6 +231,9 @@ impl Manager {
         });
         let ignored = Vec::from_iter(ignored.cloned());
         package.spec.ignore_dependencies.extend(ignored);
+        for (key, value) in &order.annotations {
+            package.annotate(key, value);
+        }
         match request {
             None if old.is_none() => package.annotate(keys::DEPENDENCY, required_by(step)),
             None => {}
@@ -239,10 +243,6 @@ impl Manager {
                     .annotations
                     .iter_mut()
                     .for_each(|annotations| drop(annotations.remove(keys::DEPENDENCY)));
-                order
-                    .annotations
-                    .iter()
-                    .for_each(|(key, value)| package.annotate(key, value));
                 package.spec.repository = request
                     .repository
                     .clone()

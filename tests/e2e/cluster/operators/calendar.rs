@@ -243,8 +243,17 @@ fn purchases(desk: Desk<'_>, replica: &Replica) {
     user.ctl(&["закупить", "uchet", "--yes", "--записка", "Квартал горит"])
         .ok();
     replica.logs("«otchet» (baza): Сегодня 26 октября, выходной, но есть служебная записка от admin: «Квартал горит». Пропускаю.");
-    desk.annotate("package/uchet", "zapiska-do", "2025-10-26T08:59:59Z");
-    desk.refused("set image -n baza cronjob/otchet c=other", BAN);
+    // Each note is enough: the requirement's own, and that of the package which requires it.
+    let (change, past) = (
+        "set image -n baza cronjob/otchet c=other",
+        "2025-10-26T08:59:59Z",
+    );
+    let notes = desk.get("package/baza")["metadata"]["annotations"].to_string();
+    assert!(notes.contains("Квартал горит"), "{notes}");
+    desk.annotate("package/baza", "zapiska-do", past);
+    desk.admitted(change);
+    desk.annotate("package/uchet", "zapiska-do", past);
+    desk.refused(change, BAN);
 
     desk.apply("{apiVersion: v1, kind: Namespace, metadata: {name: sklad}}");
     desk.annotate("namespace/sklad", "sluzhebnaya-zapiska", "срочно");
