@@ -51,10 +51,13 @@ impl Default for BlobCache {
 
 /// Where a blob lies under the root of a cache or a price list.
 pub(crate) fn relative_path(digest: &Digest) -> String {
-    format!("blobs/sha256/{}", digest.hex())
+    format!("{}/{}", BlobCache::FOLDER, digest.hex())
 }
 
 impl BlobCache {
+    /// The folder of blobs under the root of a cache or a price list. Each is named by its digest's hex.
+    pub const FOLDER: &str = "blobs/sha256";
+
     /// A cache in `root`, which is created on the first write.
     pub fn new(root: impl Into<PathBuf>) -> Self {
         Self {

@@ -24,7 +24,7 @@ pub use distro::Distro;
 pub use formats::DiskFormat;
 pub use own_files::OwnFiles;
 pub use price_list::{LeftOut, PriceList, Signer};
-pub use run::{Helper, Launch, LocalNode, Running, Runtime};
+pub use run::{Helper, Launch, LocalNode, Running, Runtime, WHEN_EMULATED};
 pub use seed_disk::SeedDisk;
 pub use upgrade::write_upgrade;
 

@@ -11,8 +11,6 @@ use pricelist::image::ImageRef;
 use crate::layout::{CACHE, PRICE_LIST};
 use crate::registry;
 
-const BLOBS: &str = "blobs/sha256";
-
 /// Fetches a package's images, verifying every layer. An image that lives in a real registry and
 /// cannot be had now is left for containerd to pull.
 pub async fn take_in(delivery: Delivery) -> anyhow::Result<()> {
@@ -23,7 +21,7 @@ pub async fn take_in(delivery: Delivery) -> anyhow::Result<()> {
     let fetcher = fetcher.beside(delivery.repository_url.as_deref().unwrap_or_default());
     for name in &delivery.images {
         let image: ImageRef = name.parse()?;
-        let blobs = Path::new(PRICE_LIST).join(BLOBS);
+        let blobs = Path::new(PRICE_LIST).join(BlobCache::FOLDER);
         let in_root = image.digest.filter(|it| blobs.join(it.hex()).exists());
         if let Some(digest) = in_root.filter(|_| kernel_verifies_the_root()) {
             registry::remember_tag(&image, digest)?;
@@ -58,9 +56,11 @@ fn kernel_verifies_the_root() -> bool {
 /// Copies the root's charts and images to the state partition, since the next root may not have
 /// the versions that the node stays on. It blocks, and is left until a boot's work is done.
 pub fn keep_those_of_the_root() -> io::Result<()> {
-    for blob in fs_err::read_dir(Path::new(PRICE_LIST).join(BLOBS))? {
+    for blob in fs_err::read_dir(Path::new(PRICE_LIST).join(BlobCache::FOLDER))? {
         let blob = blob?;
-        let kept = Path::new(CACHE).join(BLOBS).join(blob.file_name());
+        let kept = Path::new(CACHE)
+            .join(BlobCache::FOLDER)
+            .join(blob.file_name());
         if !kept.exists() {
             let mut copy = userfiles::AtomicFile::create(kept)?;
             io::copy(&mut std::fs::File::open(blob.path())?, &mut copy.file())?;

@@ -43,6 +43,7 @@ pub async fn run() -> anyhow::Result<()> {
     tokio::try_join!(
         past_admission(forget_forwarded_ports(&client)),
         past_admission(grant_controllers(&client)),
+        past_admission(establish_kinds(&client)),
         past_admission(grant(&client, KUBELET_CLIENT, "system:kubelet-api-admin")),
         futures::future::try_join_all(withdrawals),
     )?;
@@ -70,6 +71,26 @@ async fn forget_forwarded_ports(client: &Client) -> kube::Result<()> {
         Err(kube::Error::Api(status)) if status.code == 404 => Ok(()),
         outcome => outcome.map(drop),
     }
+}
+
+/// The API server establishes a CRD only when it sees it change. One that a power cut caught
+/// between its creation and that would wait five minutes for the server's next look at them all.
+async fn establish_kinds(client: &Client) -> kube::Result<()> {
+    let kind = resource("apiextensions.k8s.io", "CustomResourceDefinition");
+    let definitions = Api::<DynamicObject>::all_with(client.clone(), &kind);
+    let now = jiff::Timestamp::now().to_string();
+    let touch = Patch::Merge(json!({"metadata": {"annotations": {"kuberoot.dev/woken": now}}}));
+    for mut definition in definitions.list(&Default::default()).await? {
+        let is_established = items(&mut definition.data["status"], "conditions")
+            .any(|condition| condition["type"] == "Established" && condition["status"] == "True");
+        if !is_established {
+            let name = definition.name_any();
+            definitions
+                .patch(&name, &Default::default(), &touch)
+                .await?;
+        }
+    }
+    Ok(())
 }
 
 fn resource(group: &str, kind: &str) -> ApiResource {

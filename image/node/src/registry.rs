@@ -112,7 +112,8 @@ async fn answer(own_images: &[ImageRef], request: Request<()>) -> Option<Reply> 
         }
     };
     // What is in the cache was verified on its way in, so it comes first.
-    let places = [CACHE, PRICE_LIST].map(|root| format!("{root}/blobs/sha256/{}", digest.hex()));
+    let places = [CACHE, PRICE_LIST]
+        .map(|root| format!("{root}/{}/{}", pricelist::BlobCache::FOLDER, digest.hex()));
     let path = places.into_iter().find(|path| Path::new(path).exists())?;
     let file = tokio::fs::File::open(&path).await.ok()?;
     let size = file.metadata().await.ok()?.len();

@@ -90,8 +90,8 @@ impl Hardware {
             self.disk, self.network, self.more
         );
         let extra = format!(
-            "type=11,value=io.systemd.boot.kernel-cmdline-extra=mitigations=off tsc=reliable \
-             no_timer_check {}",
+            "type=11,value=io.systemd.boot.kernel-cmdline-extra={} {}",
+            builder::WHEN_EMULATED,
             self.kernel_arguments
         );
         let command = user.ctl(&Vec::from_iter(arguments.split_whitespace()));

@@ -19,6 +19,7 @@ use tokio::process::Child;
 
 use crate::disk::Image;
 use folder::{Folder, Ports};
+pub use qemu::WHEN_EMULATED;
 pub use register::LocalNode;
 
 /// How an image is run.

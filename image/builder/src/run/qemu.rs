@@ -19,10 +19,10 @@ const DISK: &str = "disk.img";
 /// Blank and sparse, until the administrator has the node format it for backups.
 const SECOND_DISK: &str = "second-disk.img";
 const SECOND_DISK_SIZE: u64 = 40 << 30;
-/// Kernel arguments. An emulated processor does not speculate, and pays dearly for guards against
+/// Kernel arguments for a VM without KVM. An emulated processor does not speculate, and pays dearly for guards against
 /// it. Its clock only seems unsteady, when the host is busy. Every timer is costly to it, and Go's
 /// runtime sets thousands a second unless they are rounded to the tick.
-const WHEN_EMULATED: &str = "mitigations=off tsc=reliable no_timer_check highres=off nohz=off \
+pub const WHEN_EMULATED: &str = "mitigations=off tsc=reliable no_timer_check highres=off nohz=off \
     init_on_alloc=0 randomize_kstack_offset=off hardened_usercopy=off";
 
 /// Where Debian, Ubuntu, Fedora and Arch keep the firmware; `VARS` is beside `CODE`.

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use harness::{Process, User, eventually_within, free_port};
 
 const PATIENCE: Duration = Duration::from_secs(1200);
-const WHOLE: &[&str] = &[];
 const EMPTY: &[&str] = &["--without", "assnetes", "--without", "kuberoot-edge"];
 
 fn build(user: &User, ctl: &Path, file: &str, without: &[&str]) -> f64 {
@@ -29,7 +28,7 @@ pub fn bake(ctl: &Path) {
         ("second", "b.img"),
         ("qcow2", "c.qcow2"),
     ] {
-        let seconds = build(&user, ctl, file, WHOLE);
+        let seconds = build(&user, ctl, file, &[]);
         let taken = (user.path(file).metadata().unwrap().blocks() * 512) >> 20;
         println!("  {which:<8} {seconds:>5.1} s  {taken} MiB");
     }
@@ -69,7 +68,7 @@ fn kubectl(user: &User, words: &str) -> String {
 /// Every time is from the launcher's start, on a new state.
 fn boots(ctl: &Path, flags: &[&str], rounds: usize, afterwards: impl Fn(&User)) {
     let user = User::new();
-    build(&user, ctl, "whole.img", WHOLE);
+    build(&user, ctl, "whole.img", &[]);
     build(&user, ctl, "empty.img", EMPTY);
     println!("First boot with {}", flags.join(" "));
     for round in 0..rounds {
