@@ -69,7 +69,7 @@ fn renewed(secret: &Value, host: &str, now: Timestamp) -> Result<Value, Failure>
     wanted
         .distinguished_name
         .push(rcgen::DnType::CommonName, format!("obrabotchik {now:.0}"));
-    let key = rcgen::KeyPair::generate()?;
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     let certificate = wanted.self_signed(&key)?.pem();
     let trusted = [certificate.as_bytes(), &field(secret, "tls.crt")].concat();
     Ok(

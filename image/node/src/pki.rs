@@ -1,5 +1,4 @@
-//! Certificate authorities and what they issue. All keys are ECDSA P-256, which is quick even
-//! under emulation.
+//! Certificate authorities and what they issue.
 
 use std::io;
 use std::path::Path;
@@ -47,7 +46,7 @@ impl Authority {
     }
 
     fn generate(name: &str) -> Result<String, rcgen::Error> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let mut params = subject(name, None);
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
@@ -76,12 +75,13 @@ impl Authority {
 
     /// A secret that only the holder of this authority's key can work out, one for each purpose.
     pub(crate) fn secret_for(&self, purpose: &str) -> Vec<u8> {
-        // The key's own 32 bytes, so that it does not matter which tool last wrote the file.
-        const BEFORE_KEY: [u8; 5] = [2, 1, 1, 4, 32];
+        // The key's own number, so that it does not matter which tool last wrote the file.
+        const BEFORE_LENGTH: [u8; 4] = [2, 1, 1, 4];
         let der = self.issuer.key().serialized_der();
-        let key = der
-            .windows(37)
-            .find_map(|part| part.strip_prefix(&BEFORE_KEY));
+        let key = (0..der.len()).find_map(|at| match der[at..].strip_prefix(&BEFORE_LENGTH)? {
+            [length @ (32 | 48), rest @ ..] => rest.get(..usize::from(*length)),
+            _ => None,
+        });
         let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, key.unwrap_or(der));
         ring::hmac::sign(&key, purpose.as_bytes()).as_ref().to_vec()
     }
@@ -106,7 +106,7 @@ impl Authority {
         mut params: CertificateParams,
         purpose: ExtendedKeyUsagePurpose,
     ) -> anyhow::Result<Identity> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![purpose];
         params.use_authority_key_identifier_extension = true;
@@ -115,6 +115,12 @@ impl Authority {
             key: key.serialize_pem(),
         })
     }
+}
+
+/// The API server verifies a client's certificate anew on every request, and Go has fast code for
+/// no curve but P-256. With rcgen's default, P-384, that is a third of the server's work.
+pub(crate) fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
 
 /// Nothing expires: an offline node cannot trust its clock, and nobody is there to renew.
@@ -164,6 +170,21 @@ impl Identity {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn keys_are_p256_and_a_secret_comes_from_the_keys_number_alone() {
+        let pem = Authority::generate("test").unwrap();
+        let authority = Authority::parse(&pem).unwrap();
+        let issued = KeyPair::from_pem(&authority.client("a", None).unwrap().key).unwrap();
+        for key in [authority.issuer.key(), &issued] {
+            assert_eq!(key.algorithm(), &rcgen::PKCS_ECDSA_P256_SHA256);
+        }
+        // In PKCS #8 the number follows a header of 36 bytes.
+        let number = &authority.issuer.key().serialized_der()[36..68];
+        let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, number);
+        let expected = ring::hmac::sign(&key, b"backups");
+        assert_eq!(authority.secret_for("backups"), expected.as_ref());
+    }
 
     #[test]
     fn an_authority_is_made_once_and_a_damaged_one_is_kept() {

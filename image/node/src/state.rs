@@ -105,7 +105,7 @@ impl Record {
             format: FORMAT,
             name: name.to_owned(),
             machine_id: hex::encode(&random[..16]),
-            token_key: rcgen::KeyPair::generate()?.serialize_pem(),
+            token_key: crate::pki::new_key()?.serialize_pem(),
             secrets_key: BASE64_STANDARD.encode(&random[16..]),
         })
     }
