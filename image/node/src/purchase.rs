@@ -3,13 +3,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::StreamExt;
 use k8s_openapi::api::core::v1::Node;
-use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
+use kube::api::Api;
 use kube::runtime::wait::await_condition;
-use kube::runtime::{WatchStreamExt, watcher};
 use kubepkg::Manager;
 use kubepkg::controller;
 
@@ -90,21 +88,9 @@ async fn report(
     purchase: &Purchase,
 ) -> anyhow::Result<()> {
     node_ready(client).await?;
-    let kind = GroupVersionKind::gvk(kubepkg::DEFAULT_GROUP, "v1", "Package");
-    let packages = Api::<DynamicObject>::all_with(client.clone(), &ApiResource::from_gvk(&kind));
-    let changes = watcher(packages, Default::default())
-        .default_backoff()
-        .map(drop);
-    let mut changes = std::pin::pin!(stream::iter([()]).chain(changes).ready_chunks(1000));
+    let mut listings = std::pin::pin!(manager.follow());
     let (mut shown, mut announced) = (BTreeMap::new(), false);
-    while changes.next().await.is_some() {
-        // The controller shares this process, and must outlive an API server's restart.
-        let rows = loop {
-            match manager.list().await {
-                Ok(rows) => break rows,
-                Err(_) => tokio::time::sleep(Duration::from_secs(2)).await,
-            }
-        };
+    while let Some(rows) = listings.next().await {
         // The order must be filled. What was bought by hand need only have settled.
         let is_settled =
             |row: &kubepkg::Row| row.ready || row.failed() && row.name != purchase.package;
@@ -133,7 +119,6 @@ async fn report(
                 }
             });
         }
-        tokio::time::sleep(Duration::from_millis(300)).await;
     }
     anyhow::bail!("the watch on packages has ended")
 }

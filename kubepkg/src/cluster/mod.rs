@@ -6,7 +6,7 @@ mod error;
 mod typed;
 mod watch;
 
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -68,6 +68,8 @@ pub struct Cluster {
     client: kube::Client,
     known: Arc<RwLock<Option<Arc<Discovery>>>>,
     discovering: Arc<tokio::sync::Mutex<()>>,
+    /// A moving average over the latest requests.
+    latency: Arc<Mutex<Duration>>,
 }
 
 impl Cluster {
@@ -76,7 +78,15 @@ impl Cluster {
             client,
             known: Arc::default(),
             discovering: Arc::default(),
+            latency: Arc::default(),
         }
+    }
+
+    /// The pause before a request that only keeps people informed. On a slow server it is longer
+    /// than `usual`, so that telling of the work does not hold the work up.
+    pub fn leisure(&self, usual: Duration) -> Duration {
+        let latency = *self.latency.lock().unwrap();
+        (latency * 20).min(Duration::from_secs(10)).max(usual)
     }
 
     /// The served kinds, as last seen.
@@ -134,7 +144,12 @@ impl Cluster {
                 .map_err(|cause| ApiError::Unreadable(cause.to_string()))?;
             // Boxed, or every task that may ever send a request would carry room for one.
             let exchange = Box::pin(async {
+                let sent = Instant::now();
                 let response = self.client.send(request).await?;
+                {
+                    let mut latency = self.latency.lock().unwrap();
+                    *latency = (*latency * 7 + sent.elapsed()) / 8;
+                }
                 let code = response.status().as_u16();
                 Ok::<_, kube::Error>((code, response.into_body().collect_bytes().await?))
             });

@@ -204,7 +204,7 @@ impl Actor {
             let rollout = Box::pin(work.roll_out(&mut record, &pace, journal, matches));
             let slow = async {
                 // Without a status a revision counts as Applying; a slow one is worth saying so.
-                tokio::time::sleep(Duration::from_secs(1)).await;
+                tokio::time::sleep(store.cluster.leisure(Duration::from_secs(1))).await;
                 let patch = json!({"metadata": {"resourceVersion": revision.metadata.resource_version}, "status": {"phase": Phase::Applying}});
                 let _ = store
                     .cluster

@@ -225,11 +225,12 @@ impl Report {
         let (mut news, mut waits) = (progress.subscribe(), progress.subscribe());
         // A write in flight is finished, so that it cannot overtake the final status.
         let narrate = async {
+            let cluster = &context.store.cluster;
             let mut pause = QUIET_START;
             news.mark_changed();
             loop {
                 let due = async {
-                    tokio::time::sleep(pause).await;
+                    tokio::time::sleep(cluster.leisure(pause)).await;
                     let _ = news.changed().await;
                 };
                 tokio::select! {

@@ -150,7 +150,7 @@ impl Examiner {
         urgent: bool,
     ) -> Option<String> {
         let (key, now) = (&manifest.key, Instant::now());
-        let shortest = Duration::from_secs(2);
+        let shortest = engine.cluster.leisure(Duration::from_secs(1)) * 2;
         self.inquiry.take_if(|inquiry| inquiry.key != *key);
         let inquiry = self.inquiry.get_or_insert_with(|| Inquiry {
             key: key.clone(),

@@ -1,11 +1,15 @@
 //! What is installed, its history, and moving within that history.
 
+use std::collections::BTreeMap;
+
+use futures::{Stream, StreamExt};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Goal, Manager, not_installed};
 use crate::Error;
 use crate::api::{Package, PackageSpec, Phase, Revision, keys, reason};
+use crate::cluster::{Change, View};
 use crate::record::Record;
 
 /// One Package.
@@ -110,6 +114,30 @@ impl Manager {
             .iter()
             .map(Row::of)
             .collect())
+    }
+
+    /// What [`list`](Self::list) would give, now and after every change. It outlives errors.
+    pub fn follow(&self) -> impl Stream<Item = Vec<Row>> + use<> {
+        let packages = self.store.resource::<PackageSpec>();
+        let changes = self.store.cluster.watch(&packages, "", View::Whole);
+        let (mut rows, mut is_whole) = (BTreeMap::new(), false);
+        changes.ready_chunks(1000).filter_map(move |changes| {
+            for change in changes {
+                match change {
+                    Change::Listing => (rows, is_whole) = (BTreeMap::new(), false),
+                    Change::Listed => is_whole = true,
+                    Change::Present(live) => rows.extend(
+                        Package::parse(live)
+                            .map(|package| (package.name().to_owned(), Row::of(&package))),
+                    ),
+                    Change::Gone(live) => {
+                        drop(rows.remove(&live.metadata.name.unwrap_or_default()))
+                    }
+                    Change::Broken(_) => {}
+                }
+            }
+            std::future::ready(is_whole.then(|| rows.values().cloned().collect()))
+        })
     }
 
     /// The `NOTES.txt` of the charts in these packages' revisions, each with its package's name.
