@@ -186,7 +186,8 @@ pub async fn run(
     if let Some(listener) = probes {
         let health = health.clone();
         tasks.spawn(server::serve(listener, None, move |request| {
-            std::future::ready(health.answer(request.uri().path()))
+            let health = health.clone();
+            async move { health.answer(request.uri().path()).await }
         }));
     }
     tasks.spawn(health.announce());
@@ -311,10 +312,14 @@ impl Health {
                 .is_none_or(|presented| presented.read().unwrap().is_some())
     }
 
-    async fn announce(self: Arc<Self>) {
+    async fn until_ready(&self) {
         while !self.is_ready() {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
+    }
+
+    async fn announce(self: Arc<Self>) {
+        self.until_ready().await;
         let titles = Vec::from_iter(
             self.operators
                 .iter()
@@ -323,7 +328,11 @@ impl Health {
         tracing::info!("обработки запущены: {}", titles.join(", "));
     }
 
-    fn answer(&self, path: &str) -> Reply {
+    async fn answer(&self, path: &str) -> Reply {
+        if path == "/readyz" {
+            // A probe that comes a moment early should not cost the pod a whole period.
+            let _ = tokio::time::timeout(Duration::from_secs(3), self.until_ready()).await;
+        }
         match path {
             "/readyz" if !self.is_ready() => {
                 reply(StatusCode::SERVICE_UNAVAILABLE, "text/plain", "starting")

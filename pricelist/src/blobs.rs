@@ -139,7 +139,9 @@ impl BlobCache {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let temp = builder.prefix(".partial-").tempfile_in(&self.root)?;
+        let temp = builder
+            .prefix(userfiles::UNFINISHED)
+            .tempfile_in(&self.root)?;
         Ok(BlobWriter {
             root: self.root.clone(),
             temp: Hashing::new(temp),

@@ -6,6 +6,6 @@ mod nearest;
 mod text;
 pub mod yaml;
 
-pub use atomic::{AtomicFile, write_atomic, write_private};
+pub use atomic::{AtomicFile, UNFINISHED, remove_unfinished, write_atomic, write_private};
 pub use nearest::nearest;
 pub use text::{DecodeError, ReadError, decode, read_text};

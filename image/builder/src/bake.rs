@@ -77,7 +77,7 @@ impl Bake {
         let folder = output.parent().unwrap_or(&output);
         fs_err::create_dir_all(folder)?;
         let work = tempfile::Builder::new()
-            .prefix(".partial-")
+            .prefix(userfiles::UNFINISHED)
             .tempdir_in(folder)?;
         let (seed, image) = (work.path().join("seed"), work.path().join("image"));
         fs_err::create_dir(&seed)?;

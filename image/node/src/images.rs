@@ -69,3 +69,9 @@ pub fn keep_those_of_the_root() -> io::Result<()> {
     }
     Ok(())
 }
+
+/// Frees the space of the downloads and copies that the last boot left half done.
+pub fn drop_unfinished() -> io::Result<()> {
+    userfiles::remove_unfinished(CACHE)?;
+    userfiles::remove_unfinished(Path::new(CACHE).join(BlobCache::FOLDER))
+}

@@ -14,7 +14,7 @@ use crate::children::run_tool;
 use crate::console::{Console, Event};
 use crate::layout::{CACHE, LOGS, RUN, STATE};
 use crate::network::Network;
-use crate::services::{self, ETCD_FOLDER, ETCD_SOCKET};
+use crate::services::{self, ETCD_DATA, ETCD_FOLDER, ETCD_SOCKET};
 use crate::state::State;
 use crate::supervisor::Supervisor;
 use crate::{configs, control, registry, unpack};
@@ -60,6 +60,12 @@ pub fn run(
     console.say(Event::Authority(state.cluster_ca.fingerprint()));
     unpack::check_store(state.begin_boot()?, baked, console)?;
     prepare_folders()?;
+    if loss.is_none() {
+        state.ready_database(Path::new(ETCD_DATA))?;
+    }
+    if let Err(error) = crate::images::drop_unfinished() {
+        console.warn(error);
+    }
     rustix::system::sethostname(state.record.name.as_bytes())?;
     configs::write_all(&state, baked, platform)?;
     run_tool(&["nft", "--file", &format!("{RUN}/pods.nft")], &[0])?;
@@ -134,7 +140,7 @@ async fn start_services(supervisor: &Supervisor, baked: &Baked, state: &State, c
     );
     supervisor.finish(services::prepare()).await;
     api_is_ready.set(true);
-    if let Err(error) = state.founded() {
+    if let Err(error) = state.founded(Path::new(ETCD_DATA)) {
         console.warn(error);
     }
     console.say(Event::ApiReady);

@@ -9,6 +9,7 @@ use crate::layout::*;
 /// etcd listens on sockets in this folder and on no port, so nothing but the API server gets in.
 pub const ETCD_FOLDER: &str = "/run/node/etcd";
 pub const ETCD_SOCKET: &str = "client:0";
+pub const ETCD_DATA: &str = "/var/lib/etcd";
 
 /// There are no devices to allocate.
 const FEATURES: &str = "--feature-gates=DynamicResourceAllocation=false";
@@ -79,7 +80,7 @@ impl Service {
 
 pub fn etcd() -> Service {
     let arguments = format!(
-        "--data-dir=/var/lib/etcd --log-level=warn --heartbeat-interval=200 --election-timeout=1000
+        "--data-dir={ETCD_DATA} --log-level=warn --heartbeat-interval=200 --election-timeout=1000
          --listen-client-urls=unix://{ETCD_SOCKET} --advertise-client-urls=unix://{ETCD_SOCKET}
          --listen-peer-urls=unix://peer:0 --initial-advertise-peer-urls=unix://peer:0
          --initial-cluster=default=unix://peer:0 --snapshot-count=5000 --enable-grpc-gateway=false"

@@ -1,6 +1,7 @@
 //! What the node keeps for itself under `/var`: its name and its keys.
 
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -13,6 +14,8 @@ pub const FORMAT: u32 = 1;
 /// Marks, as empty files beside `state.json`.
 const FOUNDED: &str = "founded";
 const KEYS_LOST: &str = "keys-lost";
+/// A mark in etcd's own folder, so that it goes with the database when a backup replaces that.
+const FOUNDING: &str = "founding";
 
 /// `state.json`, written once, on the first boot.
 #[derive(Serialize, Deserialize)]
@@ -86,8 +89,27 @@ impl State {
         userfiles::write_atomic(mark, "").map(|()| LastBoot::CleanOrNone)
     }
 
+    /// etcd makes its log before it notes its own membership, and never recovers from a cut between
+    /// the two. So a database in `etcd` that no boot has yet served is begun again.
+    pub fn ready_database(&self, etcd: &Path) -> io::Result<()> {
+        let (member, mark) = (etcd.join("member"), etcd.join(FOUNDING));
+        if !member.exists() {
+            fs_err::create_dir_all(etcd)?;
+            fs_err::set_permissions(etcd, PermissionsExt::from_mode(0o700))?;
+            userfiles::write_atomic(mark, "")
+        } else if mark.exists() && !self.folder.join(FOUNDED).exists() {
+            fs_err::remove_dir_all(member)
+        } else {
+            Ok(())
+        }
+    }
+
     /// Notes that etcd has a cluster, which it has flushed to the disk.
-    pub fn founded(&self) -> io::Result<()> {
+    pub fn founded(&self, etcd: &Path) -> io::Result<()> {
+        if etcd.join(FOUNDING).exists() {
+            fs_err::remove_file(etcd.join(FOUNDING))?;
+            fs_err::File::open(etcd)?.sync_all()?;
+        }
         userfiles::write_atomic(self.folder.join(FOUNDED), "")
     }
 
@@ -145,7 +167,7 @@ mod tests {
         assert_eq!(loss(var).unwrap(), None);
         let state = State::open(&path("node"), "a").unwrap();
         assert_eq!(loss(var).unwrap(), None);
-        state.founded().unwrap();
+        state.founded(&path("etcd")).unwrap();
         assert!(loss(var).unwrap().unwrap().contains("database"));
         std::fs::create_dir_all(path("etcd/member")).unwrap();
         assert_eq!(loss(var).unwrap(), None);
@@ -154,6 +176,24 @@ mod tests {
             assert!(loss(var).unwrap().unwrap().contains("keys"));
             State::open(&path("node"), "a").unwrap();
         }
+    }
+
+    #[test]
+    fn only_a_database_that_has_never_served_is_begun_again() {
+        let var = tempfile::tempdir().unwrap();
+        let (etcd, member) = (var.path().join("etcd"), var.path().join("etcd/member"));
+        let [first, fresh] =
+            ["a", "b"].map(|node| State::open(&var.path().join(node), node).unwrap());
+        let survives = |state: &State| {
+            std::fs::create_dir_all(&member).unwrap();
+            state.ready_database(&etcd).unwrap();
+            member.exists()
+        };
+        first.ready_database(&etcd).unwrap();
+        assert!(!survives(&first) && !survives(&first));
+        first.founded(&etcd).unwrap();
+        // The fresh node has had it restored from a backup.
+        assert!(survives(&first) && survives(&fresh));
     }
 
     #[test]

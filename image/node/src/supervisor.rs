@@ -109,6 +109,8 @@ impl Supervisor {
         let (output, input) = io::pipe()?;
         let mut command = service.command();
         command.env_clear().env("PATH", PATH).env("HOME", "/run");
+        // Go interrupts with a signal whatever runs for 10 ms, which on a slow machine is everything.
+        command.env("GODEBUG", "asyncpreemptoff=1");
         command.envs(service.env.iter().copied());
         command.envs(crate::settings::current().environment(service.name));
         command.stdin(Stdio::null());

@@ -36,11 +36,15 @@ spec:
         - name: coredns
           image: $(image:coredns)
           args: [-conf, /etc/coredns/Corefile]
+          startupProbe:
+            httpGet: {path: /ready, port: 8181}
+            periodSeconds: 1
+            timeoutSeconds: 10
+            failureThreshold: 600
           readinessProbe:
             httpGet: {path: /ready, port: 8181}
-            periodSeconds: 2
+            periodSeconds: 10
             timeoutSeconds: 10
-            failureThreshold: 15
           resources:
             requests: {cpu: 20m, memory: 32Mi}
           securityContext:

@@ -37,9 +37,9 @@ spec:
           # The container ends with nginx, so nothing needs probing once it has started.
           startupProbe:
             tcpSocket: {host: 127.0.0.1, port: http}
-            periodSeconds: 2
+            periodSeconds: 1
             timeoutSeconds: 10
-            failureThreshold: 300
+            failureThreshold: 600
           resources:
             requests: {cpu: 10m, memory: 24Mi}
           securityContext:

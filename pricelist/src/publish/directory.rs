@@ -100,11 +100,11 @@ impl Directory {
     /// Deletes the unfinished files of a publisher that was killed.
     pub fn sweep(&self) -> io::Result<()> {
         let ours = |found: &Found| {
-            found.relative.starts_with("charts") || found.name().starts_with(".partial-")
+            found.relative.starts_with("charts") || found.name().starts_with(userfiles::UNFINISHED)
         };
         let found = walk(&self.path, ours)?.into_iter();
         found
-            .filter(|found| found.name().starts_with(".partial-"))
+            .filter(|found| found.name().starts_with(userfiles::UNFINISHED))
             .try_for_each(|found| fs_err::remove_file(found.path))
     }
 

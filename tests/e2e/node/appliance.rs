@@ -54,8 +54,9 @@ cat /tmp/answer >> /data/ledger; cat /data/ledger";
 fn move_the_vm(user: &User, days: i64, network: u8) {
     let time = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days);
     let script = format!(
-        "#!/bin/bash\nPATH=${{PATH#*:}} moved=id=net,net=10.0.{network}.0/24,\n\
-         exec qemu-system-x86_64 \"${{@/id=net,/$moved}}\" -rtc base={}\n",
+        "#!/bin/bash\nmoved=id=net,net=10.0.{network}.0/24,\n\
+         exec '{}' \"${{@/id=net,/$moved}}\" -rtc base={}\n",
+        harness::qemu().join("' '"),
         time.strftime("%Y-%m-%dT%H:%M:%S")
     );
     let file = user.write("bin/qemu-system-x86_64", script);

@@ -16,6 +16,7 @@ pub mod lan;
 mod logs;
 mod operators;
 mod packages;
+pub mod power;
 mod running;
 mod standin;
 pub mod upgrades;

@@ -1,14 +1,27 @@
 //! Signed bundles, probation and falling back, on a node that boots by UEFI.
 
-use harness::User;
+use harness::{Process, User, eventually_within};
 
-use super::vm::{Hardware, Vm, bake_bare, overwrite};
+use super::vm::{Hardware, PATIENCE, Vm, bake_bare, overwrite};
 use crate::Programs;
 
 /// Makes the bundle `file` of `image`.
 pub fn bundle(user: &User, image: &str, file: &str, flags: &[&str]) {
     let command = ["образ", "обновление", image, "--выход", file];
     user.ctl(&[&command, flags].concat()).ok();
+}
+
+/// Sends the bundle `file`, and returns as the node begins to write it to a slot.
+pub fn begin_upgrade(vm: &mut Vm, file: &str) -> Process {
+    let mut command = vm.ctl(&["обновить", file]).spawn();
+    eventually_within(PATIENCE, "the slot to be written", || {
+        let has_failed = command.exited().is_some_and(|status| !status.success());
+        assert!(!has_failed, "{}", command.log());
+        let console = vm.console();
+        let has_begun = console.contains("is being written to slot");
+        has_begun.then_some(()).ok_or(console)
+    });
+    command
 }
 
 #[test]
@@ -24,8 +37,15 @@ fn an_upgrade_that_does_not_become_healthy_is_undone_and_one_that_does_is_kept()
     assert_eq!(vm.wait_for("version: "), "1.0.0 in slot a");
     vm.status();
     refuses_what_it_should(&user, &mut vm);
+    let _command = begin_upgrade(&mut vm, "hasty");
+    vm.cut_power();
 
-    vm.ctl(&["обновить", "hasty"]).ok();
+    let mut vm = Hardware::default().power_on(&user, "disk.img");
+    // The writing may just have outrun the cut.
+    if vm.says("version: ") == "1.0.0 in slot a" {
+        vm.status();
+        vm.ctl(&["обновить", "hasty"]).ok();
+    }
     vm.wait_for("version: 1.1.0 in slot b, on probation");
     vm.wait_for("the probation has failed, falling back");
     let cause = vm.wait_for("fell back from 1.1.0 to 1.0.0: ");

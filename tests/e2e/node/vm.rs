@@ -70,19 +70,20 @@ pub struct Vm<'a> {
 }
 
 impl Hardware {
-    /// Boots the user's file `disk`, and writes to it. A user has one machine at a time.
+    /// Boots the user's file `disk`, and writes to it. Its extension gives its format. A user has one machine at a time.
     pub fn power_on<'a>(&self, user: &'a User, disk: &str) -> Vm<'a> {
         if !user.path("firmware.fd").exists() {
             std::fs::copy(FIRMWARE.replace("CODE", "VARS"), user.path("firmware.fd")).unwrap();
         }
         user.write("console.log", "");
         let [api_port, node_port] = [free_port(), free_port()];
+        let format = disk.rsplit('.').next().unwrap().replace("img", "raw");
         let arguments = format!(
-            "internal tied qemu-system-x86_64 -nodefaults -display none -machine q35,smm=off
+            "-nodefaults -display none -machine q35,smm=off
              -accel tcg,thread=multi,tb-size=1024 -cpu Westmere -smp 2 -m 2048
              -drive if=pflash,format=raw,readonly=on,file={FIRMWARE}
              -drive if=pflash,format=raw,file=firmware.fd
-             -drive if=none,id=disk,format=raw,file={disk} {} -device virtio-rng-pci
+             -drive if=none,id=disk,format={format},file={disk} {} -device virtio-rng-pci
              -netdev user,id=net,ipv6=off,restrict=on,hostfwd=tcp:127.0.0.1:{api_port}-:6443,\
              hostfwd=tcp:127.0.0.1:{node_port}-:50000{} -device virtio-net-pci,netdev=net,romfile=
              -chardev file,id=console,append=on,path=console.log -serial chardev:console
@@ -94,7 +95,9 @@ impl Hardware {
             builder::WHEN_EMULATED,
             self.kernel_arguments
         );
-        let command = user.ctl(&Vec::from_iter(arguments.split_whitespace()));
+        let words = harness::qemu().into_iter();
+        let words = words.chain(arguments.split_whitespace().map(str::to_owned));
+        let command = words.fold(user.ctl(&["internal", "tied"]), Run::arg);
         Vm {
             qemu: command.arg(extra).spawn(),
             seen: 0,
@@ -192,4 +195,16 @@ impl Vm<'_> {
 
     /// Whatever the guest has not handed to its disk is lost.
     pub fn cut_power(self) {}
+
+    /// The pause is the chance itself, and waits for nothing.
+    pub fn cut_power_within(self, seconds: u64, random: &mut fastrand::Rng, what: &str) {
+        let pause = Duration::from_millis(random.u64(..seconds * 1000));
+        std::thread::sleep(pause);
+        let console = self.console();
+        let last = console.lines().rfind(|line| line.contains("[node "));
+        println!(
+            "  cut {pause:.1?} into {what}, after {}",
+            last.unwrap_or_default()
+        );
+    }
 }

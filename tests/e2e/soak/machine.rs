@@ -7,12 +7,13 @@ use harness::{FileServer, User, eventually_within};
 use crate::Programs;
 use crate::node::hardware::days_ahead;
 use crate::node::lan::Lan;
+use crate::node::power::bake_whole;
 use crate::node::upgrades::bundle;
 use crate::node::vm::{Hardware, PATIENCE, ROOT_A, bake_bare, overwrite};
 
 #[test]
 fn a_panic_or_a_frozen_kernel_falls_back_and_so_does_the_owner() {
-    let user = User::new();
+    let user = User::baker();
     bake_bare(&user, "disk.img", "1.0.0");
     bake_bare(&user, "next.img", "2.0.0");
     bundle(&user, "next.img", "good", &["--испытание", "30m"]);
@@ -53,6 +54,68 @@ fn a_panic_or_a_frozen_kernel_falls_back_and_so_does_the_owner() {
     vm.wait_for("version: 1.0.0 in slot a, proved healthy");
     vm.ctl(&["перезагрузить"]).ok();
     vm.wait_for("version: 1.0.0 in slot a; 2.0.0 is in slot b");
+}
+
+#[test]
+fn each_converted_disk_boots() {
+    let user = User::baker();
+    for file in ["disk.qcow2", "disk.vhdx", "disk.vmdk"] {
+        bake_bare(&user, file, "1.0.0");
+        let mut vm = Hardware::default().power_on(&user, file);
+        assert!(vm.status()["space"]["total"].as_u64().unwrap() > 15 << 30);
+        vm.press_power_button();
+    }
+}
+
+/// The kubelet never evicts a pod of this priority.
+const FILLER: &str = "
+apiVersion: v1
+kind: Pod
+metadata: {name: filler, namespace: kube-system}
+spec:
+  priorityClassName: system-node-critical
+  volumes: [{name: state, hostPath: {path: /var/tmp}}]
+  containers:
+    - name: filler
+      image: node.invalid/busybox
+      command: [sh, -c, 'trap exit TERM; sleep 9999 & wait']
+      volumeMounts: [{name: state, mountPath: /state}]
+";
+
+#[test]
+fn pods_that_the_kubelet_evicts_from_a_full_disk_return_with_no_network() {
+    let user = User::baker();
+    bake_whole(&user, "disk.img", "1.0.0");
+    let mut vm = Hardware::default().power_on(&user, "disk.img");
+    vm.wait_for("everything is ready");
+    vm.log_in();
+    let kubectl = |words: &str| user.kubectl(&Vec::from_iter(words.split(' ')));
+    let in_filler = |script| {
+        kubectl("exec -n=kube-system filler -- sh -ec")
+            .arg(script)
+            .ok()
+    };
+    kubectl("apply -f -").stdin(FILLER).ok();
+    kubectl("wait -n=kube-system pod/filler --for=condition=Ready --timeout=10m").ok();
+    let images = || kubectl("get node/assnetes -o=jsonpath={.status.images}").ok();
+    let has_operator = |wanted: bool| {
+        eventually_within(PATIENCE, "the operator's image to come or go", || {
+            let images = images();
+            (images.contains("1c-predpriyatie") == wanted)
+                .then_some(())
+                .ok_or(images)
+        })
+    };
+    has_operator(true);
+
+    in_filler("fallocate -l $(($(stat -f -c '%a * %S' /state) - 50 * 1048576)) /state/filler");
+    vm.wait_for("the disk is nearly full");
+    has_operator(false);
+
+    in_filler("rm /state/filler");
+    has_operator(true);
+    kubectl("wait packages --all --for=condition=Ready --timeout=15m").ok();
+    vm.press_power_button();
 }
 
 /// Stands for both the proxy and the mirror, which the guest finds at 10.0.2.100:3128.

@@ -79,18 +79,10 @@ impl Registry {
         ] {
             std::fs::write(dir.path().join(name), content).unwrap();
         }
-        let fetch = || components::Cache::default().debian(&["docker-registry"]);
-        let root = std::thread::scope(|scope| scope.spawn(fetch).join().unwrap())
-            .unwrap()
-            .root;
-        let libraries = root.join("usr/lib/x86_64-linux-gnu");
         let mut command = Command::new("env");
         command
             .args(enter)
-            .arg(libraries.join("ld-linux-x86-64.so.2"))
-            .arg("--library-path")
-            .arg(&libraries)
-            .arg(root.join("usr/bin/docker-registry"));
+            .args(crate::debian_program("docker-registry", "docker-registry"));
         let process = Process::spawn(
             command
                 .args(["serve", "config.yml"])

@@ -64,7 +64,10 @@ pub fn stage(var: &Path, key: &Key, mut backup: impl BufRead) -> anyhow::Result<
 
 /// A reboot must follow at once, or whatever is written from now on is lost at some later one.
 pub fn commit(var: &Path) -> io::Result<()> {
-    fs_err::rename(var.join(SCRATCH), var.join(COMMITTED))
+    fs_err::rename(var.join(SCRATCH), var.join(COMMITTED))?;
+    // A failure here is no reason to go on running, since the rename may stand.
+    drop(flush(var));
+    Ok(())
 }
 
 fn unpack(

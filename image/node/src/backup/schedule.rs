@@ -142,11 +142,7 @@ impl Schedule {
     /// Gives the new file's name. It displaces an old one only once it has been read back.
     pub fn back_up(mut self) -> anyhow::Result<String> {
         let disk = Mounted::open()?;
-        for file in fs_err::read_dir(disk.path())?.flatten() {
-            if file.file_name().to_string_lossy().starts_with(".partial-") {
-                fs_err::remove_file(file.path())?;
-            }
-        }
+        userfiles::remove_unfinished(disk.path())?;
         let now = Timestamp::now();
         self.last = Some(now);
         let node: Status = Control::connect()?.ask(Order::Status)?;

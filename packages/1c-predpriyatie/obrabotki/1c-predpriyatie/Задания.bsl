@@ -35,6 +35,7 @@
 
 // В сценарии есть db (ibcmd с этой базой данных), ib (то же от имени администратора) и report (итог для обработки).
 // Без имени пользователя ibcmd спрашивает его без конца и без переводов строки; awk обрывает его на третий раз.
+// Сначала сценарий ждёт СУБД: после отключения питания она возвращается позже, чем кончаются повторы задания.
 Процедура Поручить(Под, Сценарий) Экспорт
 	Поды.ЗадатьСценарий(Под.Контейнеры[0], "db() {
 		|  {
@@ -52,6 +53,11 @@
 		|  if [ -n ""${IB_USER:-}"" ]; then db ""$@"" --user=""$IB_USER"" --password=""$IB_PASSWORD""; else db ""$@""; fi
 		|}
 		|report() { printf %s ""$1"" >/dev/termination-log; }
+		|dbms_listens() {
+		|  if command -v bash; then timeout 5 bash -c ': <>""/dev/tcp/$DB_SERVER/5432""'; else nc -w 5 ""$DB_SERVER"" 5432 </dev/null; fi
+		|}
+		|tries=0
+		|until dbms_listens >/dev/null 2>&1 || [ ""$tries"" -ge 150 ]; do tries=$((tries + 1)); sleep 2; done
 		|" + Сценарий);
 КонецПроцедуры
 

@@ -15,6 +15,7 @@ use signing::PublicKey;
 
 use super::disk::Partition;
 use crate::baked::Baked;
+use crate::console::Event;
 use crate::layout::{BOOT_PARTITION, ROOT_ARGUMENT};
 use crate::release::Slot;
 use bundle::Bundle;
@@ -86,7 +87,9 @@ pub fn install(stream: impl Read) -> anyhow::Result<String> {
     let disk = BootDisk::open()?;
     let mut root = disk.spare_root()?;
     let files = [bundle.kernel.as_slice(), &bundle.initramfs];
-    (disk.slots).fill(disk.running.other(), &bundle.release, files, || {
+    let (version, slot) = (&bundle.release.version, disk.running.other());
+    Event::Version(format!("{version} is being written to slot {slot}")).report();
+    (disk.slots).fill(slot, &bundle.release, files, || {
         let mut source = BufReader::with_capacity(1 << 20, &bundle.root);
         io::copy(&mut source, &mut root)?;
         root.sync_all()
