@@ -95,7 +95,7 @@ impl Distro {
     }
 
     /// Each module's name, then its parameters.
-    pub(crate) fn modules(&self) -> Vec<Vec<String>> {
+    pub fn modules(&self) -> Vec<Vec<String>> {
         let words = |module: &Module| {
             let words = [module.name.as_str()]
                 .into_iter()

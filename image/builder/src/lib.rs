@@ -26,7 +26,7 @@ pub use own_files::OwnFiles;
 pub use price_list::{LeftOut, PriceList, Signer};
 pub use run::{Helper, Launch, LocalNode, Running, Runtime, WHEN_EMULATED};
 pub use seed_disk::SeedDisk;
-pub use upgrade::write_upgrade;
+pub use upgrade::{UpgradeTerms, write_upgrade};
 
 use node::pki::Authority;
 

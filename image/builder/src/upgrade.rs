@@ -10,14 +10,35 @@ use signing::{PrivateKey, Signatures};
 
 use crate::disk::Image;
 
-/// Writes the bundle of the image at `image`, whole or not at all. A node gives it
-/// `probation_seconds` to become healthy, and lets it change the administrator only if told to.
+/// How a node is to take an upgrade.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct UpgradeTerms {
+    /// The time in which it must become healthy.
+    pub probation_seconds: u32,
+    /// Whether it may hand the node to another administrator.
+    pub change_administrator: bool,
+    /// Whether it may move the node to another price list.
+    pub change_price_list: bool,
+}
+
+impl UpgradeTerms {
+    /// An upgrade that changes nothing but the system.
+    pub fn new(probation_seconds: u32) -> Self {
+        Self {
+            probation_seconds,
+            change_administrator: false,
+            change_price_list: false,
+        }
+    }
+}
+
+/// Writes the bundle of the image at `image`, whole or not at all.
 pub fn write_upgrade(
     image: &Path,
     output: &Path,
     key: &PrivateKey,
-    probation_seconds: u32,
-    change_administrator: bool,
+    terms: UpgradeTerms,
 ) -> anyhow::Result<Release> {
     let opened = Image::open(image)?;
     anyhow::ensure!(
@@ -28,17 +49,23 @@ pub fn write_upgrade(
     let damaged = "загрузочный раздел образа повреждён или устарел; соберите образ заново";
     let [description, kernel, initramfs] = files.context(damaged)?;
     let release = Release {
-        probation_seconds,
+        probation_seconds: terms.probation_seconds,
         ..serde_json::from_slice(&description).context(damaged)?
     };
     let root = || {
         let bytes = opened.root_bytes(release.root_size)?;
         std::io::Result::Ok(BufReader::with_capacity(1 << 20, bytes))
     };
-    let administrator = node::pki::fingerprint_of_pem(&opened.description()?.administrator_ca)?;
+    let baked = opened.description()?;
+    let administrator = node::pki::fingerprint_of_pem(&baked.administrator_ca)?;
+    let price_list = baked
+        .purchase
+        .map(|purchase| purchase.url)
+        .unwrap_or_default();
     let manifest = serde_json::to_vec_pretty(&Manifest {
         release: release.clone(),
-        administrator: (!change_administrator).then_some(administrator),
+        administrator: (!terms.change_administrator).then_some(administrator),
+        price_list: (!terms.change_price_list).then_some(price_list),
         kernel: Digest::of(&kernel),
         initramfs: Digest::of(&initramfs),
         root: Digest::of_reader(root()?)?.0,

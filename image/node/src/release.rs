@@ -108,6 +108,9 @@ pub struct Manifest {
     /// The fingerprint of the release's administrator's CA, which must be the node's too. Nothing
     /// if the bundle is meant to change it.
     pub administrator: Option<String>,
+    /// The address of the release's price list, or an empty string. A node that follows one takes
+    /// no other. Nothing if the bundle is meant to change it.
+    pub price_list: Option<String>,
     /// The SHA-256 of [`KERNEL`].
     pub kernel: Digest,
     /// The SHA-256 of [`INITRAMFS`].

@@ -5,7 +5,7 @@ use super::actor::{Actor, State};
 use super::gates::Desired;
 use super::revisions::Draft;
 use crate::api::{Package, Revision, RevisionSpec, keys, reason};
-use crate::engine::{Fault, Journal, Work};
+use crate::engine::{Fault, Journal, Work, adoption_hint};
 use crate::record::{Occasion, Record};
 use crate::render::Rendering;
 use crate::{helm_record, supply};
@@ -213,11 +213,20 @@ impl Actor {
             spec: &package.spec,
             previous: previous.as_ref(),
         };
-        if let Err(fault) = work
+        if let Err(mut fault) = work
             .preflight(&mut record, state.matches(engine).await, &still_wants)
             .await
         {
             engine.ledger.enter(&self.name, state.outline.as_ref());
+            if let Fault::Refused(_, message) = &mut fault
+                && package.annotation(keys::DEPENDENCY).is_some()
+                && message.contains(&adoption_hint(&self.name))
+            {
+                *message += &format!(
+                    "; to use what is there instead, run `kubepkg remove {} --exclude`",
+                    self.name
+                );
+            }
             return Err(fault);
         }
         spec.package.clone_from(&self.name);

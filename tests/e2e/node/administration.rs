@@ -106,6 +106,17 @@ fn is_reached_from_another_machine(user: &User, node: &Node) {
         ])
         .ok();
     call(&["kubeconfig", "--server", &server, "--out", ".kube/config"]).ok();
+    call(&["kubeconfig", "--server", &server, "--out", ".kube/config"]).ok();
+    let another_nodes = "clusters: [{name: assnetes, cluster: {certificate-authority-data: YQ==}}]";
+    for content in [another_nodes, "the only copy of a key"] {
+        let file = away.write("precious", content);
+        let refusal = call(&["kubeconfig", "--out", "precious"]).fails();
+        assert!(
+            refusal.contains("укажите в --выход новый файл"),
+            "{refusal}"
+        );
+        assert_eq!(std::fs::read_to_string(file).unwrap(), content);
+    }
     assert_eq!(
         away.kubectl(&["get", "nodes", "-o=name"]).ok(),
         "node/assnetes\n"

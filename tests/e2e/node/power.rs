@@ -64,13 +64,13 @@ impl<'a> Trial<'a> {
     pub fn cut_first_boot(&mut self) {
         let mut vm = self.power_on();
         vm.wait_for("booting: ");
-        vm.cut_power_within(25, &mut self.random, "the first boot");
+        vm.cut_power_within(40, &mut self.random, "the first boot");
     }
 
     pub fn cut_purchase(&mut self) {
         let mut vm = self.power_on();
-        vm.wait_for("the API server is ready");
-        vm.cut_power_within(45, &mut self.random, "the purchase");
+        vm.wait_for("the node is ready");
+        vm.cut_power_within(30, &mut self.random, "the purchase");
     }
 
     /// Boots until every package is Ready.

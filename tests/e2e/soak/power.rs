@@ -44,7 +44,13 @@ fn five_cuts(user: &User, seed: u64) {
     }
 
     let mut vm = trial.returns();
-    println!("  version {}", vm.says("version: "));
+    let version = vm.says("version: ");
+    println!("  version {version}");
     trial.has_every_write();
+    if seed % 4 == 1 && version.starts_with("1.0.0") {
+        vm.ctl(&["обновить", "upgrade", "--ждать"]).ok();
+        vm.says("version: 2.0.0 in slot b, proved healthy");
+        trial.has_every_write();
+    }
     vm.press_power_button();
 }

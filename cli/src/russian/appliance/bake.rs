@@ -4,12 +4,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use builder::{Bake, DiskFormat, Distro, PriceList, Signer};
+use builder::{Bake, DiskFormat, Distro, PriceList};
 use clap::Args;
 use pricelist::fetch::Fetcher;
-use pricelist::publish::{self, Destination};
+use pricelist::publish::Destination;
 
 use super::interrupts::Interrupts;
+use super::signer::SignerFlags;
 use crate::publishing::{self, Network};
 use crate::{built_in, output};
 
@@ -28,31 +29,8 @@ pub struct BakeFlags {
         value_name = "ПАПКА|URL"
     )]
     price_list: Option<String>,
-    /// Открытый ключ его издателя; по умолчанию ваш собственный
-    #[arg(
-        long = "ключ",
-        visible_alias = "key",
-        value_name = "ФАЙЛ",
-        requires = "price_list"
-    )]
-    key: Option<PathBuf>,
-    /// Ключ его первого корня доверия, чтобы узел сам следовал за сменой ключей; можно повторять
-    #[arg(
-        long = "корневой-ключ",
-        visible_alias = "root-key",
-        value_name = "ФАЙЛ",
-        requires = "price_list",
-        conflicts_with = "key"
-    )]
-    root_keys: Vec<PathBuf>,
-    /// Сколько корневых ключей должны подписать; по умолчанию 1
-    #[arg(
-        long = "порог",
-        visible_alias = "root-threshold",
-        value_name = "ЧИСЛО",
-        requires = "root_keys"
-    )]
-    root_threshold: Option<usize>,
+    #[command(flatten)]
+    signer: SignerFlags,
     /// Не закупать этот пакет; можно повторять
     #[arg(long = "без", visible_alias = "without", value_name = "ПАКЕТ")]
     without: Vec<String>,
@@ -170,34 +148,13 @@ fn go_without(package: &str, cause: &impl std::fmt::Display) {
     ));
 }
 
-fn signer(flags: &BakeFlags) -> anyhow::Result<Signer> {
-    if flags.root_keys.is_empty() {
-        return Ok(Signer::Key(match &flags.key {
-            Some(file) => publish::read_public_key(file)?,
-            None => publish::local_key()?.0.public(),
-        }));
-    }
-    let mut keys = Vec::new();
-    for file in &flags.root_keys {
-        let key = publish::read_public_key(file)?;
-        if !keys.contains(&key) {
-            keys.push(key);
-        }
-    }
-    let (threshold, count) = (flags.root_threshold.unwrap_or(1), keys.len());
-    if !(1..=count).contains(&threshold) {
-        bail!("--порог {threshold}: нужно число от 1 до {count}, по числу разных корневых ключей");
-    }
-    Ok(Signer::Root { keys, threshold })
-}
-
 async fn price_list(
     flags: BakeFlags,
     unavailable: Unavailable,
     fetcher: &Fetcher,
     components: &components::Cache,
 ) -> anyhow::Result<PriceList> {
-    let signer = signer(&flags)?;
+    let signer = flags.signer.read()?;
     let folder = userfiles::folders::data().join("pricelist");
     let own = folder
         .to_str()

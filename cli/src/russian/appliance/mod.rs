@@ -5,6 +5,7 @@ mod boot;
 mod export;
 mod interrupts;
 mod seed;
+mod signer;
 mod upgrade;
 
 use std::path::PathBuf;

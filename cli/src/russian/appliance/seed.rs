@@ -63,6 +63,7 @@ pub struct SeedFlags {
 pub fn run(flags: SeedFlags) -> anyhow::Result<()> {
     let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
     let clock = flags.trust_clock.then(|| "hardware".to_owned());
+    let mut has_settings = false;
     let lacks_dns = flags.gateway.is_some() && flags.dns.is_empty();
     let mut disk = SeedDisk::default();
     for (flag, name, value) in [
@@ -77,6 +78,7 @@ pub fn run(flags: SeedFlags) -> anyhow::Result<()> {
         ("зеркало", "mirror", flags.mirror),
     ] {
         if let Some(value) = value {
+            has_settings = true;
             (disk.set(name, &value)).with_context(|| format!("не принят флаг --{flag}"))?;
         }
     }
@@ -93,6 +95,9 @@ pub fn run(flags: SeedFlags) -> anyhow::Result<()> {
             "  администратором узла станет владелец ключа {}",
             builder::administrator_key().display()
         ));
+    }
+    if has_settings || flags.without_keys {
+        output::note("  он заменит все прежние настройки узла, и те, что здесь не названы");
     }
     if lacks_dns {
         output::note("  не указан --dns, поэтому внешних имён узел знать не будет");

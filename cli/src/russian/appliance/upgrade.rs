@@ -35,6 +35,9 @@ pub struct UpgradeFlags {
         visible_alias = "change-administrator"
     )]
     change_administrator: bool,
+    /// Перевести узел на прайс-лист, с которым собран новый образ
+    #[arg(long = "сменить-прайс-лист", visible_alias = "change-price-list")]
+    change_price_list: bool,
 }
 
 fn seconds(text: &str) -> anyhow::Result<u32> {
@@ -51,13 +54,10 @@ pub fn run(flags: UpgradeFlags) -> anyhow::Result<()> {
         None => publish::local_key()?.0,
     };
     let file = (flags.output).unwrap_or_else(|| flags.image.with_extension("upgrade"));
-    let release = builder::write_upgrade(
-        &flags.image,
-        &file,
-        &key,
-        flags.probation,
-        flags.change_administrator,
-    )?;
+    let mut terms = builder::UpgradeTerms::new(flags.probation);
+    terms.change_administrator = flags.change_administrator;
+    terms.change_price_list = flags.change_price_list;
+    let release = builder::write_upgrade(&flags.image, &file, &key, terms)?;
     output::note(format!(
         "Обновление записано: {} ({} {}, {} МиБ)\n  подписано ключом {}\n\
          Установить: 1sctl узел обновить {}",

@@ -257,11 +257,16 @@ async fn kubeconfig(
     let Some(file) = file else {
         return Ok(output::line(format!("{config:#}"))?);
     };
-    if let Ok(old) = kube::config::Kubeconfig::read_from(&file)
-        && old.clusters.iter().any(|cluster| cluster.name != name)
-    {
+    let authority = config["clusters"][0]["cluster"]["certificate-authority-data"].as_str();
+    let is_of_this_node = |named: &kube::config::NamedCluster| {
+        let cluster = named.cluster.as_ref();
+        cluster.and_then(|cluster| cluster.certificate_authority_data.as_deref()) == authority
+    };
+    let is_replaceable = kube::config::Kubeconfig::read_from(&file)
+        .is_ok_and(|old| !old.clusters.is_empty() && old.clusters.iter().all(is_of_this_node));
+    if !is_replaceable && file.metadata().is_ok_and(|old| old.len() > 0) {
         bail!(
-            "в файле {} доступ к другим кластерам; укажите в --выход новый файл",
+            "в файле {} есть не только доступ к этому узлу; укажите в --выход новый файл",
             file.display()
         );
     }

@@ -130,6 +130,10 @@ impl Card<'_> {
             if complaint != last_complaint {
                 self.machine.console.warn(&complaint);
             }
+            if self.machine.console.status().addresses.is_empty() {
+                let advice = "the node has no address; give it DHCP, or one on a seed disk";
+                self.machine.console.trouble("address", advice);
+            }
             last_complaint = complaint;
             tokio::time::sleep(Duration::from_secs(2)).await;
         }
@@ -189,6 +193,7 @@ impl Card<'_> {
     fn announce(&self, (ip, prefix): (Ipv4Addr, u8)) {
         let text = format!("{ip}/{prefix} on {}", self.device.name);
         self.machine.console.say(Event::Address(text));
+        self.machine.console.mended("address");
         self.time_servers.send_modify(|_| ());
     }
 }

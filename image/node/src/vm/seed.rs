@@ -66,10 +66,14 @@ pub fn apply(machine: &Machine) -> anyhow::Result<&'static Settings> {
 }
 
 /// Sound disks replace what was kept, but for the keys: a hypervisor's own disk, which names none,
-/// must not hand the node back to whoever baked it. A disk with a mistake only adds to it.
+/// must not hand the node back to whoever baked it. A disk with a mistake only adds to it, and so
+/// does one with nothing but keys, whose owner must still find the node at its address.
 fn merge(disks: &mut [Reading], kept: &Settings) -> Settings {
-    let are_sound = !disks.is_empty() && disks.iter().all(|disk| disk.complaints.is_empty());
-    let base = match are_sound {
+    let are_sound = disks.iter().all(|disk| disk.complaints.is_empty());
+    let has_keys_alone = |Reading { settings, .. }: &Reading| {
+        *settings != Settings::default() && *settings == settings.clone().keys()
+    };
+    let base = match are_sound && !disks.iter().all(has_keys_alone) {
         true => kept.clone().keys(),
         false => kept.clone(),
     };
@@ -179,6 +183,7 @@ mod tests {
         assert_eq!(merged(&mut [hypervisors()]), "new mine false");
         let wrong = disk("assnetes.hostname=-", None);
         assert_eq!(merged(&mut [wrong]), "old mine true");
+        assert_eq!(merged(&mut [disk("", Some("next"))]), "old next true");
         let owners = disk("assnetes.hostname=own", Some("next"));
         assert_eq!(merged(&mut [owners, hypervisors()]), "own next false");
     }

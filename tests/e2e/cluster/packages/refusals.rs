@@ -41,6 +41,10 @@ fn what_would_break_the_cluster_is_refused_before_any_write() {
         Product::new("second", "1.0.0").objects([common(), config_map("own", "own")]),
         Product::new("second", "2.0.0").objects([crd("Shared", &["v1"], &["more"])]),
         Product::new("second", "3.0.0").objects([elsewhere(config_map("by-hand", "ours"))]),
+        Product::new("engine", "1.0.0").objects([elsewhere(config_map("own-engine", "bought"))]),
+        Product::new("car", "1.0.0")
+            .objects([config_map("car", "car")])
+            .requires(json!([{"package": "engine"}])),
         Product::new("cargo", "1.0.0").objects([cargo(&["v1alpha1"])]),
         Product::new("cargo", "1.5.0").objects([cargo(&["v1alpha1", "v1"])]),
         Product::new("cargo", "2.0.0").objects([cargo(&["v1"])]),
@@ -61,6 +65,7 @@ fn what_would_break_the_cluster_is_refused_before_any_write() {
     a_broken_aggregated_api(&shop);
     the_server_would_refuse(&shop);
     objects_have_one_owner(&shop);
+    a_requirement_that_the_cluster_has_by_itself(&shop);
     stored_versions(&shop);
     a_dependencys_webhook(&shop, &webhook);
     vanished_apis(&shop);
@@ -104,6 +109,16 @@ fn the_server_would_refuse(shop: &Shop) {
         &shop.run("install typo@2.0.0 -y --wait").fails(),
         &["did you mean Deployment?"],
     );
+}
+
+fn a_requirement_that_the_cluster_has_by_itself(shop: &Shop) {
+    shop.kubectl("create configmap own-engine --from-literal=value=theirs")
+        .ok();
+    let refusal = shop.run("install car -y --wait").fails();
+    assert_has(&refusal, &["`kubepkg remove engine --exclude`"]);
+    shop.run("remove engine --exclude -y --wait").ok();
+    shop.run("install car -y --wait").ok();
+    assert_eq!(value(shop, "default", "own-engine"), "theirs");
 }
 
 fn objects_have_one_owner(shop: &Shop) {

@@ -22,6 +22,8 @@ pub struct Node {
     pub keys: Vec<PublicKey>,
     /// The fingerprint of its CA, if an upgrade would replace that.
     pub administrator: Option<String>,
+    /// The address of the price list that it follows.
+    pub price_list: Option<String>,
     pub slot_size: u64,
 }
 
@@ -62,6 +64,13 @@ impl Bundle {
                 ours == new,
                 "the bundle was baked with another administrator's CA, and would lock you out; \
                  bake it with yours, or make it with --change-administrator"
+            );
+        }
+        if let (Some(ours), Some(new)) = (&node.price_list, &manifest.price_list) {
+            ensure!(
+                ours == new,
+                "the bundle would take the node off its price list, {ours}; bake it with that \
+                 --price-list, or make it with --change-price-list"
             );
         }
 

@@ -76,6 +76,9 @@ pub fn install(stream: impl Read) -> anyhow::Result<String> {
             Some(_) => None,
             None => Some(crate::pki::fingerprint_of_pem(&baked.administrator_ca)?),
         },
+        price_list: (baked.purchase)
+            .filter(|it| !it.is_offline_only())
+            .map(|it| it.url),
         distro: baked.distro,
         version: baked.version,
         time: baked.time,

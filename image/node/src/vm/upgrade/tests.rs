@@ -198,6 +198,7 @@ fn files(release: Release, key: &PrivateKey) -> Vec<(&'static str, Vec<u8>)> {
     let manifest = Manifest {
         release,
         administrator: Some("mine".to_owned()),
+        price_list: Some("https://ours".to_owned()),
         kernel: Digest::of("linux"),
         initramfs: Digest::of("initramfs"),
         root: Digest::of("root"),
@@ -231,6 +232,7 @@ fn only_a_signed_whole_and_newer_bundle_of_this_distro_is_taken() {
         time: release(2).time,
         keys: vec![key.public()],
         administrator: Some("mine".to_owned()),
+        price_list: Some("https://ours".to_owned()),
         slot_size: 100,
     };
     let read = |bytes: &[u8]| Bundle::read(bytes, &node, tempfile::tempfile().unwrap());
@@ -269,11 +271,13 @@ fn only_a_signed_whole_and_newer_bundle_of_this_distro_is_taken() {
     refused(b"", "not an upgrade bundle");
     refused(&[7; 4096], "not an upgrade bundle");
 
-    let administrator = Some("another".to_owned());
-    let anothers = Node {
-        administrator,
-        ..node
+    let mut other = node;
+    let refusal = |node: &Node| {
+        let outcome = Bundle::read(&whole[..], node, tempfile::tempfile().unwrap());
+        outcome.err().unwrap().to_string()
     };
-    let outcome = Bundle::read(&whole[..], &anothers, tempfile::tempfile().unwrap());
-    assert!(outcome.err().unwrap().to_string().contains("lock you out"));
+    other.price_list = Some("https://theirs".to_owned());
+    assert!(refusal(&other).contains("off its price list, https://theirs"));
+    other.administrator = Some("another".to_owned());
+    assert!(refusal(&other).contains("lock you out"));
 }

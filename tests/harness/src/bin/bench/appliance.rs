@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use harness::{Process, User, eventually_within, free_port};
 
 const PATIENCE: Duration = Duration::from_secs(1200);
+const ROUNDS: usize = 3;
 const EMPTY: &[&str] = &["--without", "assnetes", "--without", "kuberoot-edge"];
 
 fn build(user: &User, ctl: &Path, file: &str, without: &[&str]) -> f64 {
@@ -37,11 +38,11 @@ pub fn bake(ctl: &Path) {
 }
 
 pub fn sandbox(ctl: &Path) {
-    boots(ctl, &["--runtime", "sandbox"], 3, |_| ());
+    boots(ctl, &["--runtime", "sandbox"], |_| ());
 }
 
 pub fn vm(ctl: &Path) {
-    boots(ctl, &["--runtime", "vm", "--memory", "2048"], 1, |user| {
+    boots(ctl, &["--runtime", "vm", "--memory", "2048"], |user| {
         std::thread::sleep(Duration::from_secs(300));
         let pod = "run memory --image=node.invalid/busybox --restart=Never -- cat /proc/meminfo";
         kubectl(user, pod);
@@ -65,19 +66,18 @@ fn kubectl(user: &User, words: &str) -> String {
     user.kubectl(&Vec::from_iter(words.split(' '))).ok()
 }
 
-/// Every time is from the launcher's start, on a new state.
-fn boots(ctl: &Path, flags: &[&str], rounds: usize, afterwards: impl Fn(&User)) {
+/// Every time is from the launcher's start, on a new state. `afterwards` gets the last node.
+fn boots(ctl: &Path, flags: &[&str], afterwards: impl Fn(&User)) {
     let user = User::new();
     build(&user, ctl, "whole.img", &[]);
     build(&user, ctl, "empty.img", EMPTY);
     println!("First boot with {}", flags.join(" "));
-    for round in 0..rounds {
+    for round in 1..=ROUNDS {
         let mut boot = Boot::start(&user, ctl, "empty.img", round, flags);
         boot.until("API отвечает");
-        kubectl(
-            &user,
-            "create deployment one --image=node.invalid/busybox -- /usr/bin/busybox sleep 9999",
-        );
+        let pod = "create deployment one --image=node.invalid/busybox -- sh -c";
+        let pod = user.kubectl(&Vec::from_iter(pod.split(' ')));
+        pod.arg("trap exit TERM; sleep 9999 & wait").ok();
         kubectl(&user, "rollout status deployment/one --timeout=20m");
         let one_pod = boot.started.elapsed().as_secs_f64();
         drop(boot);
@@ -90,7 +90,9 @@ fn boots(ctl: &Path, flags: &[&str], rounds: usize, afterwards: impl Fn(&User)) 
              one pod with nothing to buy {one_pod:.1} s: {:.2}×",
             all / one_pod
         );
-        afterwards(&user);
+        if round == ROUNDS {
+            afterwards(&user);
+        }
     }
 }
 
