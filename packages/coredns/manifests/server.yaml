@@ -36,15 +36,11 @@ spec:
         - name: coredns
           image: $(image:coredns)
           args: [-conf, /etc/coredns/Corefile]
-          startupProbe:
+          readinessProbe:
             httpGet: {path: /ready, port: 8181}
             periodSeconds: 1
             timeoutSeconds: 10
-            failureThreshold: 600
-          readinessProbe:
-            httpGet: {path: /ready, port: 8181}
-            periodSeconds: 10
-            timeoutSeconds: 10
+            failureThreshold: 30
           resources:
             requests: {cpu: 20m, memory: 32Mi}
           securityContext:
