@@ -75,13 +75,12 @@ impl Authority {
 
     /// A secret that only the holder of this authority's key can work out, one for each purpose.
     pub(crate) fn secret_for(&self, purpose: &str) -> Vec<u8> {
-        // The key's own number, so that it does not matter which tool last wrote the file.
-        const BEFORE_LENGTH: [u8; 4] = [2, 1, 1, 4];
+        // A P-256 key's own 32 bytes, so that it does not matter which tool last wrote the file.
+        const BEFORE_KEY: [u8; 5] = [2, 1, 1, 4, 32];
         let der = self.issuer.key().serialized_der();
-        let key = (0..der.len()).find_map(|at| match der[at..].strip_prefix(&BEFORE_LENGTH)? {
-            [length @ (32 | 48), rest @ ..] => rest.get(..usize::from(*length)),
-            _ => None,
-        });
+        let key = der
+            .windows(37)
+            .find_map(|part| part.strip_prefix(&BEFORE_KEY));
         let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, key.unwrap_or(der));
         ring::hmac::sign(&key, purpose.as_bytes()).as_ref().to_vec()
     }

@@ -92,7 +92,9 @@ impl Purchase {
                 let package = member.package.as_ref()?;
                 Some((
                     package.spec.clone(),
-                    package.metadata.annotations.clone(),
+                    package.retry().to_owned(),
+                    // The order's annotations alone change nothing for a requirement.
+                    step.requested.then(|| package.metadata.annotations.clone()),
                     member.digest.clone(),
                 ))
             })

@@ -1,6 +1,8 @@
 //! Signed bundles, probation and falling back, on a node that boots by UEFI.
 
-use harness::{Process, User, eventually_within};
+use std::time::{Duration, Instant};
+
+use harness::{Process, User};
 
 use super::vm::{Hardware, PATIENCE, Vm, bake_bare, overwrite};
 use crate::Programs;
@@ -14,13 +16,17 @@ pub fn bundle(user: &User, image: &str, file: &str, flags: &[&str]) {
 /// Sends the bundle `file`, and returns as the node begins to write it to a slot.
 pub fn begin_upgrade(vm: &mut Vm, file: &str) -> Process {
     let mut command = vm.ctl(&["обновить", file]).spawn();
-    eventually_within(PATIENCE, "the slot to be written", || {
+    // The writing takes only seconds, so this looks more often than `eventually` would.
+    let started = Instant::now();
+    while !vm.console().contains("is being written to slot") {
         let has_failed = command.exited().is_some_and(|status| !status.success());
-        assert!(!has_failed, "{}", command.log());
-        let console = vm.console();
-        let has_begun = console.contains("is being written to slot");
-        has_begun.then_some(()).ok_or(console)
-    });
+        assert!(
+            !has_failed && started.elapsed() < PATIENCE,
+            "{}",
+            command.log()
+        );
+        std::thread::sleep(Duration::from_millis(50));
+    }
     command
 }
 

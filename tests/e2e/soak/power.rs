@@ -18,6 +18,7 @@ fn a_node_returns_unattended_with_every_acknowledged_write() {
         println!("seed {seed}");
         user.command("cp", &["first.img", "disk.img"]).ok();
         five_cuts(&user, seed.parse().unwrap());
+        std::fs::remove_file(user.path("kubeconfig")).unwrap();
     }
 }
 

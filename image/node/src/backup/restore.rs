@@ -180,7 +180,11 @@ pub(super) fn renames(var: &Path) -> Vec<(PathBuf, PathBuf)> {
         return Vec::new();
     }
     // What the kubelet keeps belongs to the pods of the cluster that is being replaced.
-    let mut renames = vec![aside("lib/kubelet"), aside("lib/node/last-backup.json")];
+    let mut renames = vec![
+        aside("lib/kubelet"),
+        aside("lib/node/last-backup.json"),
+        aside("lib/node/keys-lost"),
+    ];
     for name in contents() {
         let new = committed.join("new").join(name);
         if new.exists() {

@@ -130,6 +130,7 @@ fn a_restore_that_is_cut_off_after_any_rename_is_finished_by_the_next_boot() {
     for done in 0.. {
         let new = node("new");
         fs::write(new.path().join("lib/local-path/stale"), "").unwrap();
+        fs::write(new.path().join("lib/node/keys-lost"), "").unwrap();
         restore::stage(new.path(), &lock.key, &backup[..]).unwrap();
         restore::commit(new.path()).unwrap();
         let renames = restore::renames(new.path());
@@ -138,6 +139,7 @@ fn a_restore_that_is_cut_off_after_any_rename_is_finished_by_the_next_boot() {
         }
         restore::finish(new.path()).unwrap();
         assert_eq!(picture(new.path()), picture(old.path()), "{done}");
+        assert_eq!(crate::state::loss(new.path()).unwrap(), None);
         if done == renames.len() {
             return assert!(done > 10);
         }

@@ -35,9 +35,11 @@
 
 // В сценарии есть db (ibcmd с этой базой данных), ib (то же от имени администратора) и report (итог для обработки).
 // Без имени пользователя ibcmd спрашивает его без конца и без переводов строки; awk обрывает его на третий раз.
-// Сначала сценарий ждёт СУБД: после отключения питания она возвращается позже, чем кончаются повторы задания.
+// Сначала db ждёт СУБД: после отключения питания она возвращается позже, чем кончаются повторы задания.
 Процедура Поручить(Под, Сценарий) Экспорт
 	Поды.ЗадатьСценарий(Под.Контейнеры[0], "db() {
+		|  patience=$(($(date +%s) + 300))
+		|  until dbms_listens >/dev/null 2>&1 || [ ""$(date +%s)"" -ge ""$patience"" ]; do sleep 2; done
 		|  {
 		|    code=0
 		|    ""$PLATFORM/ibcmd"" infobase ""$@"" --data=""$HOME/data"" --dbms=PostgreSQL --db-server=""$DB_SERVER"" \
@@ -56,8 +58,6 @@
 		|dbms_listens() {
 		|  if command -v bash; then timeout 5 bash -c ': <>""/dev/tcp/$DB_SERVER/5432""'; else nc -w 5 ""$DB_SERVER"" 5432 </dev/null; fi
 		|}
-		|tries=0
-		|until dbms_listens >/dev/null 2>&1 || [ ""$tries"" -ge 150 ]; do tries=$((tries + 1)); sleep 2; done
 		|" + Сценарий);
 КонецПроцедуры
 
