@@ -91,10 +91,8 @@ fn the_documented_distro_is_baked_booted_and_exported() {
     std::fs::remove_file(user.path("kassa/addons/50-kassa.bsl")).unwrap();
     run(export).ok();
     assert!(has("own.yaml") && !has("50-kassa.yaml"));
-    let reserved = user.write(
-        "kassa/addons/node-api.yaml",
-        "{apiVersion: v1, kind: Namespace, metadata: {name: a}}",
-    );
+    let addon = r#"Провести(Новый Подразделение("a"));"#;
+    let reserved = user.write("kassa/addons/node-api.bsl", addon);
     assert!(run(export).fails().contains("kuberoot создаёт сам"));
     std::fs::remove_file(reserved).unwrap();
     let in_registry = export.replace("https://", "oci://");

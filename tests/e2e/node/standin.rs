@@ -194,6 +194,11 @@ fn the_stand_in_keeps_infobases_in_the_built_in_postgresql() {
 
     // A worker that ends takes its sessions with it.
     pod.exec("worker", &["sh", "-c", "kill 1"]);
+    // The kubelet rewrites /etc/hosts as it restarts a container, and no name resolves meanwhile.
+    let restarted =
+        r#"--for=jsonpath={.status.containerStatuses[?(@.name=="worker")].restartCount}=1"#;
+    user.kubectl(&["wait", "pod/cluster", "--timeout=5m", restarted])
+        .ok();
     eventually("the session to be cut", || {
         let standing = pod.json("GET", &format!("/sessions/{second}"), &[]);
         (standing["state"] == "cut").then_some(()).ok_or(standing)
