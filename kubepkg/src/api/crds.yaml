@@ -103,7 +103,7 @@ kinds:
             timeout: {<<: *duration, description: How long a revision may take. 10m by default.}
         revisionHistoryLimit: {<<: *int32, minimum: 1, description: How many revisions are kept. 10 by default.}
         crdPolicy: {<<: *retention, description: What becomes of CRDs that the package no longer has.}
-        claimPolicy: {<<: *retention, description: The same for volumes and their claims.}
+        claimPolicy: {<<: *retention, description: "The same for volumes, claims, StatefulSets and whatever owns one."}
         namespacePolicy: {<<: *retention, description: The same for the Namespace objects in its charts.}
         driftPolicy:
           type: string
@@ -132,6 +132,10 @@ kinds:
         observedRetry: *string
         observedPassedValues: *string
         lastRepair: {type: object, properties: {time: *time, message: *string}}
+        kept:
+          type: array
+          description: Objects that have left the package and were not deleted, each with the command that deletes it.
+          items: {type: object, required: [object, command], properties: {object: *string, command: *string}}
         requires:
           type: array
           description: What the applied version requires.

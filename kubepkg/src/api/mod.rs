@@ -14,7 +14,9 @@ use serde_json::{Value, json};
 
 pub use crds::crds;
 pub use duration::GoDuration;
-pub use package::{ComponentOverride, DriftPolicy, PackageSpec, Retention, UpgradePolicy, reason};
+pub use package::{
+    ComponentOverride, DriftPolicy, Kept, PackageSpec, Retention, UpgradePolicy, reason,
+};
 pub(crate) use package::{Dependency, HistoryEntry, PackageStatus, Repair, Retry};
 pub use repository::{RepositorySpec, RootTrust, SecretRef};
 pub use revision::Phase;

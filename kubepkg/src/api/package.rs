@@ -76,7 +76,7 @@ pub struct PackageSpec {
     /// What becomes of CRDs that the package no longer has.
     #[serde(skip_serializing_if = "is_default")]
     pub crd_policy: Option<Retention>,
-    /// The same for volumes and their claims.
+    /// The same for volumes, claims, StatefulSets and whatever owns one.
     #[serde(skip_serializing_if = "is_default")]
     pub claim_policy: Option<Retention>,
     /// The same for the Namespace objects in its charts.
@@ -222,6 +222,17 @@ pub(crate) struct PackageStatus {
     /// What the applied version requires, which the selected one may not.
     #[serde(skip_serializing_if = "is_default")]
     pub requires: Vec<pricelist::spec::Requirement>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub kept: Vec<Kept>,
+}
+
+/// An object that has left its package and was not deleted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kept {
+    /// Its kind, namespace and name.
+    pub object: String,
+    /// The command that deletes it.
+    pub command: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Goal, Manager, not_installed};
 use crate::Error;
-use crate::api::{Package, PackageSpec, Phase, Revision, keys, reason};
+use crate::api::{Kept, Package, PackageSpec, Phase, Revision, keys, reason};
 use crate::cluster::{Change, View};
 use crate::record::Record;
 
@@ -36,6 +36,8 @@ pub struct Row {
     pub available: Option<String>,
     /// Drift that was left as it is, and the withdrawal of its version.
     pub warnings: Vec<String>,
+    /// What has left it and was not deleted.
+    pub kept: Vec<Kept>,
 }
 
 impl Row {
@@ -70,6 +72,7 @@ impl Row {
             warnings: warnings
                 .map(|condition| condition.message.clone())
                 .collect(),
+            kept: status.kept.clone(),
         }
     }
 
