@@ -173,22 +173,34 @@ pub async fn is_foreign(
 }
 
 /// The objects in one revision's manifest, if that can be read.
+pub async fn objects(
+    cluster: &Cluster,
+    release: &Release,
+    number: u32,
+    rank: usize,
+) -> Result<Option<Vec<(Entry, Value)>>, ApiError> {
+    let stored = read(cluster, release, number).await?;
+    let discovery = cluster.discovery().await?;
+    let documents = stored.and_then(|stored| documents::split("", text(&stored["manifest"])).ok());
+    let identified = |object: Value| {
+        let (key, version) = documents::identify(&object, &release.namespace, &discovery).ok()?;
+        Some((Entry::new(key, version, rank), object))
+    };
+    Ok(documents.map(|documents| {
+        let objects = documents.into_iter().flat_map(|document| document.objects);
+        objects.filter_map(identified).collect()
+    }))
+}
+
+/// The same without their bodies.
 pub async fn entries(
     cluster: &Cluster,
     release: &Release,
     number: u32,
     rank: usize,
 ) -> Result<Option<Vec<Entry>>, ApiError> {
-    let stored = read(cluster, release, number).await?;
-    let discovery = cluster.discovery().await?;
-    let documents = stored.and_then(|stored| documents::split("", text(&stored["manifest"])).ok());
-    Ok(documents.map(|documents| {
-        let objects = documents.iter().flat_map(|document| &document.objects);
-        objects
-            .filter_map(|object| documents::identify(object, &release.namespace, &discovery).ok())
-            .map(|(key, version)| Entry::new(key, version, rank))
-            .collect()
-    }))
+    let objects = objects(cluster, release, number, rank).await?;
+    Ok(objects.map(|objects| objects.into_iter().map(|(entry, _)| entry).collect()))
 }
 
 /// Records a component as deployed, and the revisions before it as superseded.
@@ -205,7 +217,7 @@ pub async fn deploy(
         .and_then(|payload| BASE64.decode(payload).ok())
     else {
         // Older records would tell Helm of objects that are no longer there.
-        return forget(cluster, release).await;
+        return forget(cluster, release, None).await;
     };
     let description = match part.occasion {
         Occasion::Install => "Install complete",
@@ -294,8 +306,24 @@ pub async fn set_status(
     }
 }
 
-/// Deletes every revision of a release.
-pub async fn forget(cluster: &Cluster, release: &Release) -> Result<(), ApiError> {
+/// Deletes every revision of a release. A search by label reads all Secrets of the namespace, so a
+/// short history that ends at the expected number goes by name.
+pub async fn forget(
+    cluster: &Cluster,
+    release: &Release,
+    last: Option<u32>,
+) -> Result<(), ApiError> {
+    if let Some(last) = last.filter(|last| *last as usize <= KEPT)
+        && (cluster
+            .get(&path(release, last + 1), View::Metadata)
+            .await?)
+            .is_none()
+    {
+        for number in 1..=last {
+            cluster.delete(&path(release, number), None).await?;
+        }
+        return Ok(());
+    }
     let secrets = Resource::secrets().collection(&release.namespace);
     cluster.delete_labelled(&secrets, &selector(release)).await
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::api::{Package, Phase, Revision, keys};
-use crate::cluster::{ApiError, Cluster, Shelf};
+use crate::cluster::{ApiError, Cluster};
 use crate::helm_record;
 use crate::object::Key;
 use crate::record::{Entry, Record, Release, distinct};
@@ -15,7 +15,7 @@ pub struct Inventory {
     pub entries: Vec<Entry>,
     /// The releases that are still the package's. An object marked with another is not.
     pub releases: BTreeSet<Release>,
-    /// The objects whose manifests mention Helm's resource policy.
+    /// The objects whose manifests mention Helm's resource policy, or that were kept before.
     pub with_policy: BTreeSet<Key>,
     /// The record of the last good revision, or else the newest.
     pub record: Option<Record>,
@@ -34,6 +34,7 @@ impl Inventory {
         cluster: &Cluster,
         package: &Package,
         revisions: &[Revision],
+        records: &[String],
     ) -> Result<Self, ApiError> {
         let (name, mut all) = (package.name(), Self::default());
         let (newest, good) = (revisions.last(), revisions.iter().rfind(|one| one.good()));
@@ -45,8 +46,8 @@ impl Inventory {
             last.is_some_and(|entry| entry.phase == Phase::Applied)
         });
         let (mut found, mut loaded) = (Default::default(), Vec::new());
-        for address in Shelf::records(cluster, name).addresses().await? {
-            let Some(record) = Record::load(cluster, name, &address).await? else {
+        for address in records {
+            let Some(record) = Record::load(cluster, name, address).await? else {
                 continue;
             };
             all.entries = distinct(all.entries.into_iter().chain(record.inventory()));
@@ -56,10 +57,10 @@ impl Inventory {
                 .filter(|manifest| manifest.body.get().contains(RESOURCE_POLICY));
             all.with_policy
                 .extend(marked.map(|manifest| manifest.key.clone()));
-            if newest.is_none_or(|newest| stored_at(newest, &address)) {
+            if newest.is_none_or(|newest| stored_at(newest, address)) {
                 found = record.still_found(applied);
             }
-            if good.is_none_or(|good| stored_at(good, &address)) {
+            if good.is_none_or(|good| stored_at(good, address)) {
                 all.record = Some(record);
             }
             loaded.push(address);
@@ -75,6 +76,10 @@ impl Inventory {
             }
             all.vanished = !all.recovered && !package.status.version.is_empty();
         }
+        let kept: Option<Vec<Entry>> = newest.and_then(|newest| newest.noted(keys::KEPT));
+        let kept = kept.unwrap_or_default();
+        (all.with_policy).extend(kept.iter().map(|entry| entry.key.clone()));
+        all.entries = distinct(all.entries.into_iter().chain(kept));
         for entry in &mut all.entries {
             entry.spared = found.objects.contains(&entry.key);
         }

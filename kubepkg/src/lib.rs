@@ -8,6 +8,7 @@ mod cluster;
 pub mod controller;
 mod engine;
 mod error;
+mod field;
 mod helm_record;
 mod http_server;
 mod inventory;

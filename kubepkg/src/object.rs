@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::api::Kept;
+
 /// What makes an object the same one, whichever API version it is read in.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
@@ -69,6 +71,38 @@ impl Key {
             self.sort(),
             ("", "PersistentVolumeClaim" | "PersistentVolume")
         )
+    }
+
+    pub fn is_stateful_set(&self) -> bool {
+        self.sort() == ("apps", "StatefulSet")
+    }
+
+    pub fn holds_data(&self) -> bool {
+        self.is_crd() || self.is_namespace() || self.is_volume() || self.is_stateful_set()
+    }
+
+    /// Whether a controller may have given it claims, which would be deleted with it.
+    pub fn may_own_data(&self) -> bool {
+        self.is_stateful_set() || self.stage() == Stage::Custom
+    }
+
+    /// The object with the command that deletes it.
+    pub fn kept(&self) -> Kept {
+        let kind = format!("{}.{}", self.kind.to_lowercase(), self.group);
+        let mut command = format!("kubectl delete {}", kind.trim_end_matches('.'));
+        if !self.namespace.is_empty() {
+            command += &format!(" -n {}", self.namespace);
+        }
+        // A role's name may hold anything.
+        command += &match self
+            .name
+            .contains(|c: char| !c.is_alphanumeric() && !"-.:_".contains(c))
+        {
+            true => format!(" '{}'", self.name.replace('\'', r"'\''")),
+            false => format!(" {}", self.name),
+        };
+        let object = self.to_string();
+        Kept { object, command }
     }
 
     pub fn is_secret(&self) -> bool {

@@ -13,7 +13,15 @@ use crate::engine::Fault;
 use crate::render::{Passed, values};
 
 #[derive(Default, Clone)]
-pub struct World(BTreeMap<String, Member>);
+pub struct World {
+    members: BTreeMap<String, Member>,
+    /// Who provides each name, and who requires it or conflicts with it.
+    providers: Index,
+    mentioners: Index,
+}
+
+/// Pairs of a package's or capability's name and a member's.
+type Index = BTreeSet<(String, String)>;
 
 /// All that goes by one name.
 #[derive(Default, Clone)]
@@ -83,15 +91,15 @@ impl Member {
         running.chain(self.needs.iter().filter(move |_| !stays))
     }
 
-    fn mentions(&self, other: &Self) -> bool {
-        let needed = self
-            .needs
-            .iter()
-            .chain(self.running_needs())
-            .map(Requirement::target);
-        needed
-            .chain(self.conflicts().iter().map(String::as_str))
-            .any(|name| other.provides(name))
+    fn provided(&self) -> impl Iterator<Item = &str> {
+        let capabilities = self.source.iter().flat_map(|source| &source.spec.provides);
+        let own = self.package.iter().map(|package| package.name());
+        own.chain(capabilities.map(String::as_str))
+    }
+
+    fn mentioned(&self) -> impl Iterator<Item = &str> {
+        let needed = self.needs.iter().chain(self.running_needs());
+        (needed.map(Requirement::target)).chain(self.conflicts().iter().map(String::as_str))
     }
 }
 
@@ -119,7 +127,7 @@ impl World {
     }
 
     pub fn get(&self, name: &str) -> Option<&Member> {
-        self.0.get(name)
+        self.members.get(name)
     }
 
     pub fn package(&self, name: &str) -> Option<&Arc<Package>> {
@@ -127,7 +135,9 @@ impl World {
     }
 
     pub fn members(&self) -> impl Iterator<Item = (&str, &Member)> {
-        self.0.iter().map(|(name, member)| (name.as_str(), member))
+        self.members
+            .iter()
+            .map(|(name, member)| (name.as_str(), member))
     }
 
     /// Those with a Package that is not being deleted.
@@ -137,9 +147,16 @@ impl World {
     }
 
     pub fn update(&mut self, name: &str, change: impl FnOnce(&mut Member)) {
-        let member = self.0.entry(name.to_owned()).or_default();
+        let mut member = self.members.remove(name).unwrap_or_default();
+        let pair = |target: &str| (target.to_owned(), name.to_owned());
+        for target in member.provided() {
+            self.providers.remove(&pair(target));
+        }
+        for target in member.mentioned() {
+            self.mentioners.remove(&pair(target));
+        }
         let before = member.source.clone();
-        change(member);
+        change(&mut member);
         if before.as_ref().map(Arc::as_ptr) != member.source.as_ref().map(Arc::as_ptr) {
             member.digest = member
                 .source
@@ -149,7 +166,7 @@ impl World {
         }
         member.needs.clear();
         match (&member.package, &member.source) {
-            (None, None) => drop(self.0.remove(name)),
+            (None, None) => return,
             (Some(package), Some(source)) => {
                 let needs = source
                     .spec
@@ -164,17 +181,68 @@ impl World {
             }
             _ => {}
         }
+        self.providers.extend(member.provided().map(pair));
+        self.mentioners.extend(member.mentioned().map(pair));
+        self.members.insert(name.to_owned(), member);
+    }
+
+    fn look_up<'a>(
+        &'a self,
+        index: &'a Index,
+        name: &str,
+    ) -> impl Iterator<Item = (&'a str, &'a Member)> + use<'a> {
+        let [first, end] = [name.to_owned(), format!("{name}\0")].map(|key| (key, String::new()));
+        (index.range(first..end)).filter_map(|(_, found)| Some((found.as_str(), self.get(found)?)))
+    }
+
+    /// The members that have this name or provide it.
+    pub fn providers<'a>(
+        &'a self,
+        name: &str,
+    ) -> impl Iterator<Item = (&'a str, &'a Member)> + use<'a> {
+        self.look_up(&self.providers, name)
+    }
+
+    /// The other members that require this one or conflict with it.
+    pub fn mentioners(&self, name: &str) -> BTreeMap<&str, &Member> {
+        let provided = self.get(name).into_iter().flat_map(Member::provided);
+        let all = (provided.chain([name])).flat_map(|name| self.look_up(&self.mentioners, name));
+        all.filter(|(other, _)| *other != name).collect()
+    }
+
+    /// The same of those with a Package that is not being deleted.
+    fn requirers(&self, name: &str) -> impl Iterator<Item = (&str, &Member)> + use<'_> {
+        (self.mentioners(name).into_iter()).filter(|(_, member)| member.wanted().is_some())
+    }
+
+    /// The other members that this one conflicts with, or that conflict with it.
+    pub fn rivals(&self, name: &str) -> impl Iterator<Item = (&str, &Member)> + use<'_> {
+        let mut rivals = BTreeMap::new();
+        if let Some(member) = self.get(name) {
+            rivals = self.mentioners(name);
+            rivals.retain(|_, them| them.conflicts().iter().any(|one| member.provides(one)));
+            rivals.extend(
+                member
+                    .conflicts()
+                    .iter()
+                    .flat_map(|one| self.providers(one)),
+            );
+            rivals.remove(name);
+        }
+        rivals.into_iter()
     }
 
     /// The packages whose state may depend on this one's.
     pub fn related(&self, name: &str) -> Vec<String> {
-        let Some(member) = self.get(name) else {
-            return Vec::new();
-        };
-        let related = self.members().filter(|(other, them)| {
-            *other != name && (member.mentions(them) || them.mentions(member))
-        });
+        let mentioned = self.get(name).into_iter().flat_map(Member::mentioned);
+        let related = (mentioned.flat_map(|one| self.providers(one))).chain(self.mentioners(name));
         related.map(|(other, _)| other.to_owned()).collect()
+    }
+
+    /// Whether a package may list the CRD among its own; `None` if there is no such package.
+    pub fn lists_crd(&self, name: &str, crd: &str) -> Option<bool> {
+        let source = &self.get(name).filter(|one| one.package.is_some())?.source;
+        Some((source.as_ref()).is_none_or(|source| source.spec.crds.iter().any(|one| one == crd)))
     }
 
     /// What other packages ask of this one by its name.
@@ -182,10 +250,10 @@ impl World {
         &'a self,
         name: &'a str,
     ) -> impl Iterator<Item = (&'a str, &'a Requirement)> {
-        let needs = self.wanted().flat_map(|(requirer, member)| {
+        let needs = self.requirers(name).flat_map(|(requirer, member)| {
             member.binding_needs().map(move |need| (requirer, need))
         });
-        needs.filter(move |(requirer, need)| need.package == name && *requirer != name)
+        needs.filter(move |(_, need)| need.package == name)
     }
 
     /// The constraints of all that require it, as one.
@@ -237,24 +305,26 @@ impl World {
         let Some(member) = self.get(name) else {
             return Vec::new();
         };
-        let staying = || {
-            self.wanted()
-                .filter(|(other, _)| *other != name && !leaving.contains(*other))
+        let stays = |(other, them): &(&str, &Member)| {
+            *other != name && them.wanted().is_some() && !leaving.contains(*other)
         };
-        let needs = staying().flat_map(|(requirer, them)| {
-            let dropped = them.running_needs().filter(|old| {
-                !them
-                    .needs
+        let needs = self
+            .requirers(name)
+            .filter(stays)
+            .flat_map(|(requirer, them)| {
+                let dropped = them.running_needs().filter(|old| {
+                    !them
+                        .needs
+                        .iter()
+                        .any(|need| need.target() == old.target() && !need.optional)
+                });
+                them.needs
                     .iter()
-                    .any(|need| need.target() == old.target() && !need.optional)
+                    .chain(dropped)
+                    .map(move |need| (requirer, need))
             });
-            them.needs
-                .iter()
-                .chain(dropped)
-                .map(move |need| (requirer, need))
-        });
         let sole_provider = |capability: &str| {
-            member.provides(capability) && !staying().any(|(_, them)| them.provides(capability))
+            member.provides(capability) && !self.providers(capability).any(|one| stays(&one))
         };
         needs
             .filter(|(_, need)| {
@@ -266,11 +336,10 @@ impl World {
     /// The values that other packages pass to this one. They must agree on those and on its variant.
     pub fn passed(&self, name: &str) -> Result<Passed, Fault> {
         let needs = self
-            .wanted()
+            .requirers(name)
             .flat_map(|(requirer, member)| member.needs.iter().map(move |need| (requirer, need)));
-        let demands = Vec::from_iter(
-            needs.filter(|(requirer, need)| need.package == name && *requirer != name),
-        );
+        let mut demands = Vec::from_iter(needs.filter(|(_, need)| need.package == name));
+        demands.retain(|(_, need)| !need.components.is_empty() || !need.variant.is_empty());
         let mut passed = Passed::new();
         for (at, (requirer, need)) in demands.iter().enumerate() {
             for (earlier, other) in &demands[..at] {

@@ -17,11 +17,12 @@ pub fn describe(language: Language, changes: &[ObjectChange]) -> String {
             Effect::Create => format!("  + {object}"),
             Effect::Update(_) => format!("  ~ {object}"),
             Effect::Delete => format!("  - {object}"),
-            Effect::Leave => format!(
-                "  = {object} {}",
+            Effect::Note(remark) => format!("  = {object} {}", cell(remark)),
+            Effect::Leave(command) => format!(
+                "  = {object} {} {command}",
                 language.pick(
-                    "leaves the package and stays",
-                    "выбывает из пакета, но остаётся"
+                    "leaves the package and stays; to delete it:",
+                    "выбывает из пакета, но остаётся; удалить его:"
                 )
             ),
             Effect::Refuse(cause) => format!("  ! {object}: {}", cell(cause)),

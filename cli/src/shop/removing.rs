@@ -1,6 +1,7 @@
 //! Removing packages.
 
 use kubepkg::RemovalOptions;
+use kubepkg::api::Kept;
 
 use super::{Manner, Shop};
 
@@ -12,6 +13,13 @@ impl Shop {
         manner: Manner,
     ) -> anyhow::Result<()> {
         let removal = self.manager.plan_removal(names, options).await?;
+        if !removal.absent.is_empty() {
+            let absent = removal.absent.join(", ");
+            self.say(
+                format!("not installed: {absent}"),
+                format!("Не числится: {absent}"),
+            )?;
+        }
         let names = removal.packages.join(", ");
         self.say(
             format!("to be removed: {names}"),
@@ -24,11 +32,22 @@ impl Shop {
                 format!("«{requirer}» обойдётся без {ignored}"),
             )?;
         }
-        if !removal.kept.is_empty() {
-            let kept = removal.kept.join("\n  ");
+        for name in &removal.orphaned {
             self.say(
-                format!("these stay (see --delete-crds, --delete-claims and --delete-namespaces):\n  {kept}"),
-                format!("Остаются (см. --удалить-расширения, --удалить-тома и --удалить-подразделения):\n  {kept}"),
+                format!(
+                    "all objects of {name} stay, since it has the annotation kubepkg.dev/orphan"
+                ),
+                format!(
+                    "Все объекты «{name}» остаются: у пакета есть аннотация kubepkg.dev/orphan"
+                ),
+            )?;
+        }
+        if !removal.kept.is_empty() {
+            let line = |kept: &Kept| format!("{}\n      {}", kept.object, kept.command);
+            let kept = Vec::from_iter(removal.kept.iter().map(line)).join("\n  ");
+            self.say(
+                format!("these stay, each with the command that deletes it (see also --delete-crds, --delete-claims and --delete-namespaces):\n  {kept}"),
+                format!("Остаются; под каждым — команда, которая его удаляет (см. также --удалить-расширения, --удалить-тома и --удалить-подразделения):\n  {kept}"),
             )?;
         }
         if !removal.lost.is_empty() {

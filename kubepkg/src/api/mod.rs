@@ -58,6 +58,12 @@ pub(crate) mod keys {
     pub const CREATED_FOR: &str = "kubepkg.dev/created-for";
     pub const POD_SECURITY: &str = "kubepkg.dev/pod-security";
     pub const HOOK_RUN: &str = "kubepkg.dev/hook-run";
+    /// On a revision: a hook of it has failed, so it is not tried again unasked.
+    pub const HOOK_FAILED: &str = "kubepkg.dev/hook-failed";
+    /// On a revision, or a Package that is being removed: the objects that stay, as JSON.
+    pub const KEPT: &str = "kubepkg.dev/kept";
+    /// On a revision: the fields that are left to others, as JSON.
+    pub const CEDED: &str = "kubepkg.dev/ceded";
     pub const RECORD: &str = "kubepkg.dev/record";
     /// A label of a revision whose record has a chart's notes.
     pub const HAS_NOTES: &str = "kubepkg.dev/has-notes";
@@ -127,6 +133,11 @@ impl<K: Kind> Object<K> {
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
         annotation(&self.metadata, key)
+    }
+
+    /// An annotation that holds JSON.
+    pub fn noted<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        serde_json::from_str(self.annotation(key)?).ok()
     }
 
     pub fn flag(&self, key: &str) -> bool {

@@ -3,6 +3,7 @@
 //! A blob's address is `<sha256 of the compressed bytes>/<number of chunks>`. Its chunks are named
 //! after that digest and never change, so a reader gets the whole blob or an error.
 
+use std::collections::HashMap;
 use std::io::{Read, Write};
 
 use base64::Engine;
@@ -11,8 +12,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{ApiError, Cluster, Resource, View};
-use crate::api::{SYSTEM_NAMESPACE, annotation, resource_version};
+use super::{ApiError, Cluster, Live, Resource, View};
+use crate::api::{SYSTEM_NAMESPACE, annotation, label, resource_version};
 use crate::object::text;
 
 const CHUNK_BYTES: usize = 900 << 10;
@@ -64,6 +65,12 @@ impl<'a> Shelf<'a> {
         format!("{}.{}.{}.{chunk}", self.sort, self.owner, short(address))
     }
 
+    fn paths(&self, address: &str) -> impl Iterator<Item = String> {
+        let (_, count) = address.split_once('/').unwrap_or_default();
+        (0..count.parse().unwrap_or(0))
+            .map(|chunk| Resource::secrets().path(SYSTEM_NAMESPACE, &self.name(address, chunk)))
+    }
+
     /// Stores a blob and gives its address. Storing it again changes nothing.
     pub async fn put(&self, content: Vec<u8>) -> Result<String, ApiError> {
         let packed = crate::compute(move || gzip(&content, flate2::Compression::new(2))).await;
@@ -107,10 +114,9 @@ impl<'a> Shelf<'a> {
 
     /// `None` if a chunk is missing or changed.
     pub async fn get(&self, address: &str) -> Result<Option<Vec<u8>>, ApiError> {
-        let (digest, count) = address.split_once('/').unwrap_or_default();
+        let (digest, _) = address.split_once('/').unwrap_or_default();
         let mut packed = Vec::new();
-        for index in 0..count.parse().unwrap_or(0) {
-            let path = Resource::secrets().path(SYSTEM_NAMESPACE, &self.name(address, index));
+        for path in self.paths(address) {
             let secret = self.cluster.get(&path, View::Whole).await?;
             let decoded = secret.map(|secret| {
                 BASE64_STANDARD.decode_vec(text(&secret.data["data"]["chunk"]), &mut packed)
@@ -129,21 +135,40 @@ impl<'a> Shelf<'a> {
 
     /// The addresses of all blobs, whole or not, in the order in which they were begun.
     pub async fn addresses(&self) -> Result<Vec<String>, ApiError> {
-        let labels = format!("{}={}", self.owner_label(), self.owner);
+        let own = self.survey().await?.remove(self.owner);
+        Ok(own.unwrap_or_default())
+    }
+
+    /// The same by owner; with an empty one, those of every owner. It reads all Secrets of the
+    /// namespace either way.
+    pub(super) async fn survey(&self) -> Result<HashMap<String, Vec<String>>, ApiError> {
+        let (cluster, owner_label) = (self.cluster, self.owner_label());
+        let labels = match self.owner {
+            "" => owner_label.clone(),
+            owner => format!("{owner_label}={owner}"),
+        };
         let secrets = Resource::secrets().collection(SYSTEM_NAMESPACE);
-        let mut chunks = self
-            .cluster
+        let mut chunks = cluster
             .list(&secrets, &[("labelSelector", &labels)], View::Metadata)
             .await?;
         chunks.sort_by_key(|chunk| resource_version(&chunk.metadata));
-        let mut seen = std::collections::HashSet::new();
-        let addresses = chunks
-            .iter()
-            .filter_map(|chunk| annotation(&chunk.metadata, BLOB_LABEL));
-        Ok(addresses
-            .filter(|address| seen.insert(*address))
-            .map(str::to_owned)
-            .collect())
+        let mut all = HashMap::<String, Vec<String>>::new();
+        for Live { metadata, .. } in &chunks {
+            if let Some((owner, address)) =
+                label(metadata, &owner_label).zip(annotation(metadata, BLOB_LABEL))
+            {
+                let own = all.entry(owner.to_owned()).or_default();
+                own.extend((!own.iter().any(|old| old == address)).then(|| address.to_owned()));
+            }
+        }
+        Ok(all)
+    }
+
+    pub async fn delete(&self, address: &str) -> Result<(), ApiError> {
+        for path in self.paths(address) {
+            self.cluster.delete(&path, None).await?;
+        }
+        Ok(())
     }
 
     /// Deletes every blob but these, half-written ones included.

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 pub use chunks::{Shelf, gzip};
 pub use discovery::{Discovery, Resource};
 pub use error::ApiError;
-pub use typed::Store;
+pub use typed::{Archive, Store};
 pub use watch::Change;
 
 /// Our field manager. It does not depend on the executable's name.
@@ -60,6 +60,17 @@ pub struct Apply {
     pub force: bool,
     pub dry_run: bool,
     pub view: View,
+}
+
+impl Apply {
+    /// One that takes no field from another manager, and stores nothing.
+    pub fn dry_run(view: View) -> Self {
+        Self {
+            force: false,
+            dry_run: true,
+            view,
+        }
+    }
 }
 
 /// A connection, and what is known of the kinds that it serves.

@@ -1,12 +1,13 @@
 //! Reading and writing our own kinds.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::{ApiError, CONCURRENCY, Cluster, Live, Resource, View};
+use super::{ApiError, CONCURRENCY, Cluster, Live, Resource, Shelf, View};
 use crate::api::{Kind, Object, Revision, keys};
 
 /// Our kinds in one cluster, under one API group.
@@ -16,6 +17,14 @@ pub struct Store {
     pub group: String,
     /// A thousand packages that all write at once would open a connection each.
     writers: Arc<Semaphore>,
+}
+
+/// What is stored of a package's past, oldest first.
+#[derive(Default)]
+pub struct Archive {
+    pub revisions: Vec<Revision>,
+    /// The addresses of its records. A crash may have left one that no revision names.
+    pub records: Vec<String>,
 }
 
 fn typed<K: Kind>(live: Live) -> Result<Object<K>, ApiError> {
@@ -65,6 +74,29 @@ impl Store {
             self.list(&format!("{}={package}", keys::PACKAGE)).await?;
         revisions.sort_by_key(|revision| revision.spec.revision);
         Ok(revisions)
+    }
+
+    /// All that is stored of one package or of all, from two listings.
+    pub async fn archives(
+        &self,
+        package: Option<&str>,
+    ) -> Result<HashMap<String, Archive>, ApiError> {
+        let labels = package.map(|name| format!("{}={name}", keys::PACKAGE));
+        let shelf = Shelf::records(&self.cluster, package.unwrap_or_default());
+        let (mut revisions, records): (Vec<Revision>, _) = tokio::try_join!(
+            self.list(labels.as_deref().unwrap_or_default()),
+            shelf.survey()
+        )?;
+        revisions.sort_by_key(|revision| revision.spec.revision);
+        let mut all = HashMap::<String, Archive>::new();
+        for revision in revisions {
+            let archive = all.entry(revision.spec.package.clone()).or_default();
+            archive.revisions.push(revision);
+        }
+        for (package, addresses) in records {
+            all.entry(package).or_default().records = addresses;
+        }
+        Ok(all)
     }
 
     /// Creates the object, or replaces the very version of it that was read.

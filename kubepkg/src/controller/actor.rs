@@ -11,11 +11,12 @@ use tokio::time::Instant;
 use super::context::Context;
 use super::decide::{Next, Situation};
 use super::gates::{self, Desired};
+use super::revisions::Refusal;
 use super::selection::select;
+use super::standing::standing;
 use super::status::{Report, Step};
-use super::upkeep::standing;
 use crate::api::{Package, Phase, Retry, Revision, keys, reason};
-use crate::cluster::ApiError;
+use crate::cluster::{ApiError, Archive};
 use crate::engine::{Engine, Examiner, Fault, Inspection, Matches};
 use crate::record::Record;
 use crate::world::passed_digest;
@@ -42,8 +43,8 @@ pub struct State {
     pub outline: Option<Record>,
     /// Absent until the watches have been compared with the newest revision.
     pub matches: Option<Matches>,
-    /// Whether an earlier run may have left a record that no revision names.
-    pub recovered: bool,
+    /// The addresses of the stored records, oldest first. A crash may have left one that no revision names.
+    pub records: Vec<String>,
     /// Whether older revisions and Helm's records have been brought in line with the newest.
     pub tidy: bool,
     /// Why the last good revision cannot be restored.
@@ -52,16 +53,6 @@ pub struct State {
     pub examiner: Examiner,
     /// How often drift was repaired in a row, and when it may be again.
     pub repairs: Option<(u32, Instant)>,
-}
-
-/// A desired state that could not be made into a revision.
-pub struct Refusal {
-    pub of: String,
-    pub epoch: u64,
-    pub count: u32,
-    pub until: Instant,
-    pub reason: &'static str,
-    pub message: String,
 }
 
 pub fn backoff(count: u32, first: Duration, longest: Duration) -> Duration {
@@ -74,7 +65,10 @@ impl State {
     pub async fn load(
         context: &Context,
         package: &Package,
-        mut revisions: Vec<Revision>,
+        Archive {
+            mut revisions,
+            records,
+        }: Archive,
     ) -> Result<Self, ApiError> {
         let uid = package.metadata.uid.clone();
         let orphaned = |revision: &mut Revision| {
@@ -88,7 +82,6 @@ impl State {
         for orphan in Vec::from_iter(revisions.extract_if(.., orphaned)) {
             context.store.delete(&orphan).await?;
         }
-        revisions.sort_by_key(|revision| revision.spec.revision);
         let outline = match revisions.last() {
             Some(newest) => Record::of(&context.store.cluster, newest)
                 .await?
@@ -103,7 +96,7 @@ impl State {
             uid,
             revisions,
             outline,
-            recovered: true,
+            records,
             ..Self::default()
         })
     }
@@ -142,7 +135,9 @@ impl Actor {
     }
 
     pub async fn run(mut self) {
+        let mut epochs = self.context.epochs.subscribe();
         loop {
+            epochs.mark_unchanged();
             let again = match Box::pin(self.step()).await {
                 Ok(Step::Again) | Err(Fault::Interrupted) => continue,
                 Ok(Step::Rest(again)) => {
@@ -151,9 +146,12 @@ impl Actor {
                 }
                 Err(error) => Some(Box::pin(self.stumble(&error)).await),
             };
-            match again {
-                Some(when) => drop(tokio::time::timeout_at(when, self.bell.notified()).await),
-                None => self.bell.notified().await,
+            let blocked = (self.package())
+                .is_some_and(|package| !package.deleting() && !package.status.conditions.ready());
+            tokio::select! {
+                () = self.bell.notified() => {}
+                _ = epochs.changed(), if blocked => {}
+                () = tokio::time::sleep_until(again.unwrap_or_else(Instant::now)), if again.is_some() => {}
             }
         }
     }
@@ -208,14 +206,11 @@ impl Actor {
                 uid: package.metadata.uid.clone(),
                 ..State::default()
             }),
-            None => Box::new(
-                State::load(
-                    &self.context,
-                    &package,
-                    self.context.store.revisions(&self.name).await?,
-                )
-                .await?,
-            ),
+            None => {
+                let mut archives = self.context.store.archives(Some(&self.name)).await?;
+                let archive = archives.remove(&self.name).unwrap_or_default();
+                Box::new(State::load(&self.context, &package, archive).await?)
+            }
         };
         let step = match package.deleting() {
             true => Box::pin(self.remove(&mut state, &package)).await?,
@@ -301,8 +296,7 @@ impl Actor {
         report.revisions(state);
         let order_digest = gates::order_digest(&member, package);
         if let Some(target) = package.annotation(keys::ROLLBACK_TO) {
-            return Box::pin(self.roll_back(state, package, &mut report, target, &order_digest))
-                .await;
+            return Box::pin(self.roll_back(state, package, &mut report, target, &member)).await;
         }
         if let (Ok(_), Err(Fault::Refused(reason::REQUIREMENTS_NOT_MET, _))) = (&desired, &admitted)
         {
@@ -374,7 +368,7 @@ impl Actor {
         }
         let (reason, message) = obstacle
             .or_else(|| report.recent_refusal())
-            .unwrap_or_else(|| standing(state, trouble));
+            .unwrap_or_else(|| standing(state, package, &next, trouble));
         report.send(&context, reason, &message).await?;
         Box::pin(self.tidy(state, package)).await?;
         Ok(Step::Rest(report.again))

@@ -1,7 +1,6 @@
 //! What the controller's tasks share.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use pricelist::resolve::{Catalog, Supplier};
@@ -27,7 +26,18 @@ pub struct Context {
     pub options: Options,
     world: Mutex<World>,
     supplies: Mutex<Supplies>,
-    epoch: AtomicU64,
+    pub epochs: watch::Sender<Epochs>,
+}
+
+/// How often each thing has happened that may clear the way for a refused package.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Epochs {
+    /// A repository was changed or refreshed.
+    pub offers: u64,
+    /// A package gave up objects or releases.
+    pub releases: u64,
+    /// A package brought new kinds.
+    pub kinds: u64,
 }
 
 /// The repositories by name.
@@ -74,7 +84,7 @@ impl Context {
             options,
             world: Mutex::default(),
             supplies: Mutex::default(),
-            epoch: AtomicU64::new(0),
+            epochs: watch::Sender::default(),
         }
     }
 
@@ -91,21 +101,10 @@ impl Context {
             .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
-    /// Grows when something happens that may clear the way for a refused package.
-    pub fn epoch(&self) -> u64 {
-        self.epoch.load(Ordering::Relaxed)
-    }
-
-    fn wake_all(&self, only_unready: bool) {
-        self.epoch.fetch_add(1, Ordering::Relaxed);
-        for (name, member) in self.world().members() {
-            if member
-                .package
-                .as_ref()
-                .is_some_and(|package| !(only_unready && package.status.conditions.ready()))
-            {
-                self.engine.ledger.wake(name);
-            }
+    fn wake_all(&self) {
+        self.epochs.send_modify(|epochs| epochs.offers += 1);
+        for (name, _) in self.world().members() {
+            self.engine.ledger.wake(name);
         }
     }
 
@@ -135,19 +134,9 @@ impl Context {
             }
             None => watched,
         };
-        let mut applied = false;
-        {
-            let world = self.world();
-            let member = world.get(&name).cloned().unwrap_or_default();
-            if !news(&member) {
-                return;
-            }
-            if let Some(old) = member.package {
-                applied = old.status.current_revision != package.status.current_revision
-                    || !old.status.conditions.ready();
-            }
+        if !self.world().get(&name).map_or(watched, news) {
+            return;
         }
-        applied &= package.status.conditions.ready();
         self.change(&name, |member| {
             if member
                 .package
@@ -157,9 +146,6 @@ impl Context {
                 member.package = Some(Arc::new(package));
             }
         });
-        if applied {
-            self.wake_all(true);
-        }
     }
 
     pub fn forget_package(&self, name: &str) {
@@ -167,7 +153,7 @@ impl Context {
         self.engine.ledger.enter(name, None);
         self.engine.ledger.drop_bell(name);
         self.outcomes.forget(name);
-        self.wake_all(true);
+        self.epochs.send_modify(|epochs| epochs.releases += 1);
     }
 
     pub fn heard_of_source(&self, mut source: Source) {
@@ -218,7 +204,7 @@ impl Context {
 
     pub fn unsubscribe(&self, name: &str) {
         self.supplies().0.remove(name);
-        self.wake_all(false);
+        self.wake_all();
     }
 
     /// Tells the packages what a repository offers now.
@@ -229,7 +215,7 @@ impl Context {
         if let Some(supply) = self.supplies().0.get_mut(repository.name()).filter(current) {
             (supply.index, supply.standing) = (index, standing);
         }
-        self.wake_all(false);
+        self.wake_all();
     }
 }
 

@@ -16,8 +16,20 @@ pub enum Next {
     Restore(i64),
     /// The newest attempt failed; the next is due then.
     Wait(Timestamp),
+    /// The newest attempt failed, and there is no other until one is asked for.
+    GiveUp(Finality),
     /// Keep the newest revision as it is.
     Maintain,
+}
+
+/// How often one desired state is tried.
+pub const TRIES: u32 = 5;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Finality {
+    HookFailed,
+    Held,
+    OutOfTries,
 }
 
 pub struct Situation<'a> {
@@ -30,7 +42,7 @@ pub struct Situation<'a> {
     pub order_digest: &'a str,
     /// Whether a failed upgrade may be undone.
     pub atomic: bool,
-    /// Whether the Package is held, so that an upgrade which was undone is not tried again.
+    /// Whether the Package is held, so that what has failed is not tried again.
     pub held: bool,
     pub backoff: (Duration, Duration),
     pub now: Timestamp,
@@ -72,6 +84,10 @@ impl Situation<'_> {
             {
                 Next::Restore(good.spec.revision)
             }
+            _ if newest.flag(keys::HOOK_FAILED) => Next::GiveUp(Finality::HookFailed),
+            _ if newest.failed_at().is_none() => Next::Begin(newest.attempt().saturating_add(1)),
+            _ if self.held => Next::GiveUp(Finality::Held),
+            _ if newest.attempt() >= TRIES => Next::GiveUp(Finality::OutOfTries),
             _ => {
                 let (first, longest) = self.backoff;
                 let pause = first
@@ -111,7 +127,7 @@ mod tests {
             };
             let mut revision = Revision::new("a", spec);
             revision.status.phase = phase;
-            let attempt = if traits.contains("ninth") { "9" } else { "2" };
+            let attempt = if traits.contains("fifth") { "5" } else { "2" };
             for (key, value) in [
                 (keys::DESIRED_DIGEST, "d"),
                 (keys::ORDER_DIGEST, "o"),
@@ -120,6 +136,7 @@ mod tests {
             ] {
                 revision.annotate(key, value);
             }
+            revision.annotate(keys::HOOK_FAILED, traits.contains("hook").to_string());
             revision.annotate(keys::FAILED_AT, at(0).to_string());
             revision.annotate(
                 keys::ROLLBACK_REQUESTED,
@@ -151,7 +168,33 @@ mod tests {
             (Failed, "safe", Some("d"), "o", 0, Restore(1)),
             (Failed, "", Some("d"), "o", 59, Wait(at(60))),
             (Failed, "", Some("d"), "o", 60, Begin(3)),
-            (Failed, "ninth", Some("d"), "o", 0, Wait(at(600))),
+            (
+                Failed,
+                "fifth",
+                Some("d"),
+                "o",
+                999,
+                GiveUp(Finality::OutOfTries),
+            ),
+            (Failed, "held", Some("d"), "o", 999, GiveUp(Finality::Held)),
+            (
+                Failed,
+                "hook",
+                Some("d"),
+                "o",
+                999,
+                GiveUp(Finality::HookFailed),
+            ),
+            (Failed, "hook safe", Some("d"), "o", 0, Restore(1)),
+            (
+                Applied,
+                "hook restored",
+                Some("d"),
+                "o",
+                999,
+                GiveUp(Finality::HookFailed),
+            ),
+            (Failed, "hook fifth held", Some("new"), "o", 0, Begin(1)),
             (Failed, "safe restored", Some("d"), "o", 0, Wait(at(60))),
             (Applied, "restored", Some("d"), "o", 60, Begin(3)),
             (Applied, "restored held", Some("d"), "o", 60, Maintain),

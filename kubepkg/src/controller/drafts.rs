@@ -1,14 +1,24 @@
 //! Preparing revisions: rendering or restoring a record, and checking it.
 
+use pricelist::spec::Requirement;
+
 use super::Delivery;
 use super::actor::{Actor, State};
 use super::gates::Desired;
 use super::revisions::Draft;
 use crate::api::{Package, Revision, RevisionSpec, keys, reason};
 use crate::engine::{Fault, Journal, Work, adoption_hint};
-use crate::record::{Occasion, Record};
+use crate::record::Record;
 use crate::render::Rendering;
 use crate::{helm_record, supply};
+
+/// A draft that has not been checked yet.
+pub struct Rendition {
+    spec: RevisionSpec,
+    record: Record,
+    previous: Option<Record>,
+    requires: Vec<Requirement>,
+}
 
 impl Actor {
     pub async fn good_record(&self, state: &State) -> Result<Option<Record>, Fault> {
@@ -18,12 +28,12 @@ impl Actor {
         })
     }
 
-    pub async fn draft(
+    pub async fn render(
         &self,
-        state: &mut State,
+        state: &State,
         package: &Package,
         desired: &Desired,
-    ) -> Result<Draft, Fault> {
+    ) -> Result<Rendition, Fault> {
         let (context, source) = (&*self.context, &desired.source);
         let (cluster, options) = (&context.store.cluster, &context.options);
         let (repository, access) = {
@@ -80,7 +90,7 @@ impl Actor {
             ),
             running: state.good().map(|good| good.spec.version.as_str()),
         };
-        let ((record, components), previous) =
+        let ((mut record, components), previous) =
             tokio::try_join!(rendering.record(), self.good_record(state))?;
         if let Some(hook) = options
             .before_apply
@@ -111,9 +121,13 @@ impl Actor {
         };
         let mut requires = rendering.variant.requirements();
         requires.iter_mut().for_each(|need| need.components.clear());
-        let mut draft = self.check(state, package, spec, record, previous).await?;
-        draft.revision.set_requires(&requires);
-        Ok(draft)
+        record.settings = Some(package.spec.components.clone());
+        Ok(Rendition {
+            spec,
+            record,
+            previous,
+            requires,
+        })
     }
 
     /// A draft that applies again what an earlier revision stored.
@@ -136,12 +150,7 @@ impl Actor {
         let mut record = Record::of(cluster, target)
             .await?
             .ok_or_else(|| Fault::invalid(format!("the record of revision {number} is gone")))?;
-        record = Record {
-            parts: record.parts,
-            listed_crds: record.listed_crds,
-            format: record.format,
-            ..Record::default()
-        };
+        record = record.restored();
         for part in &mut record.parts {
             let stored = helm_record::history(cluster, &part.release).await?.pop();
             let newest = state
@@ -162,7 +171,6 @@ impl Actor {
             }
             let stored = stored.map(|stored| stored.number);
             part.helm_revision = stored.max(newest).unwrap_or(0).saturating_add(1);
-            part.occasion = Occasion::Rollback;
         }
         if let Some((newest, applied)) = state.newest_record() {
             record.succeed(newest, applied);
@@ -172,8 +180,13 @@ impl Actor {
             ..target.spec.clone()
         };
         let (requires, previous) = (target.requires(), self.good_record(state).await?);
-        let mut draft = self.check(state, package, spec, record, previous).await?;
-        draft.revision.set_requires(&requires);
+        let rendition = Rendition {
+            spec,
+            record,
+            previous,
+            requires,
+        };
+        let mut draft = self.check(state, package, rendition).await?;
         for key in [keys::DESIRED_DIGEST, keys::ATTEMPT] {
             draft.revision.annotate(
                 key,
@@ -191,21 +204,17 @@ impl Actor {
         &self,
         state: &mut State,
         package: &Package,
-        mut spec: RevisionSpec,
-        mut record: Record,
-        previous: Option<Record>,
+        Rendition {
+            mut spec,
+            mut record,
+            previous,
+            requires,
+        }: Rendition,
     ) -> Result<Draft, Fault> {
         let (context, engine) = (&*self.context, &self.context.engine);
         let still_wants = |owner: &str, crd: &str| {
-            let world = context.world();
-            let member = world.get(owner).filter(|member| member.package.is_some());
-            let lists = member.map(|member| {
-                member
-                    .source
-                    .as_ref()
-                    .is_none_or(|source| source.spec.crds.iter().any(|name| name == crd))
-            });
-            lists.is_some_and(|lists| lists || !engine.ledger.listed(owner, crd))
+            (context.world().lists_crd(owner, crd))
+                .is_some_and(|lists| lists || !engine.ledger.listed(owner, crd))
         };
         let work = Work {
             engine,
@@ -235,7 +244,8 @@ impl Actor {
             .last()
             .map_or(0, |newest| newest.spec.revision)
             + 1;
-        let revision = Revision::new(&format!("{}-{}", self.name, spec.revision), spec);
+        let mut revision = Revision::new(&format!("{}-{}", self.name, spec.revision), spec);
+        revision.set_requires(&requires);
         Ok(Draft {
             revision,
             record,

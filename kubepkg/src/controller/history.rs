@@ -48,15 +48,17 @@ impl Actor {
         Ok(())
     }
 
-    pub async fn sweep(&self, revisions: &[Revision]) -> Result<(), Fault> {
-        let kept = Vec::from_iter(
-            revisions
-                .iter()
-                .filter_map(|revision| revision.annotation(keys::RECORD)),
-        );
-        Ok(Shelf::records(&self.context.store.cluster, &self.name)
-            .keep_only(&kept)
-            .await?)
+    /// Deletes the records that no revision names.
+    pub async fn sweep(&self, state: &mut State) -> Result<(), Fault> {
+        let shelf = Shelf::records(&self.context.store.cluster, &self.name);
+        let unnamed = |address: &mut String| {
+            let mut revisions = state.revisions.iter();
+            revisions.all(|revision| revision.annotation(keys::RECORD) != Some(address))
+        };
+        for address in Vec::from_iter(state.records.extract_if(.., unnamed)) {
+            shelf.delete(&address).await?;
+        }
+        Ok(())
     }
 
     /// Gives older revisions their phases, drops the oldest, and tells Helm of a failure.
@@ -102,7 +104,7 @@ impl Actor {
                 .extract_if(..excess, |revision| Some(revision.spec.revision) != good),
         );
         if !dropped.is_empty() {
-            self.sweep(&state.revisions).await?;
+            self.sweep(state).await?;
         }
         for revision in &dropped {
             store.delete(revision).await?;

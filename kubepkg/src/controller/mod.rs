@@ -14,6 +14,7 @@ mod requirements;
 mod revisions;
 mod rollbacks;
 mod selection;
+mod standing;
 mod status;
 mod telemetry;
 mod upkeep;
@@ -30,7 +31,7 @@ use tokio::task::JoinSet;
 use self::actor::{Actor, State};
 use self::context::Context;
 pub use self::options::{Baked, BeforeApply, Delivery, Options};
-use crate::api::{Kind, Object, PackageSpec, RepositorySpec, Revision, RevisionSpec};
+use crate::api::{Kind, Object, PackageSpec, RepositorySpec};
 use crate::cluster::{ApiError, Change, Store, View};
 use crate::engine::together;
 use crate::{Error, Manager};
@@ -201,15 +202,9 @@ async fn work(context: &Arc<Context>) -> Infallible {
     }
 }
 
-/// The state of every package, from one listing of the revisions and one record each.
+/// The state of every package, from two listings and one record each.
 async fn recover(context: &Context) -> Result<HashMap<String, State>, ApiError> {
-    let mut revisions = HashMap::<String, Vec<Revision>>::new();
-    for revision in context.store.list::<RevisionSpec>("").await? {
-        revisions
-            .entry(revision.spec.package.clone())
-            .or_default()
-            .push(revision);
-    }
+    let mut archives = context.store.archives(None).await?;
     let packages = Vec::from_iter(
         context
             .world()
@@ -220,7 +215,7 @@ async fn recover(context: &Context) -> Result<HashMap<String, State>, ApiError> 
         State::load(
             context,
             package,
-            revisions.remove(package.name()).unwrap_or_default(),
+            archives.remove(package.name()).unwrap_or_default(),
         )
     });
     let states = together(loads).all().await;

@@ -11,7 +11,7 @@ use super::actor::{Actor, State};
 use super::status::{Report, Step, Turn};
 use crate::api::{Package, PackageSpec, keys, reason, some_of};
 use crate::cluster::{Shelf, absent_is_none};
-use crate::engine::{Fault, Journal, Matches, Pace, Work, stays};
+use crate::engine::{Fault, HOOK_FAILED, Journal, Matches, Pace, Work};
 use crate::helm_record;
 use crate::inventory::Inventory;
 
@@ -54,9 +54,9 @@ impl Actor {
             )
             .await
         {
-            Err(Fault::Refused(_, cause)) => {
-                let hint = if cause.contains("hook failed") {
-                    "; to remove it without hooks, run `kubepkg remove --no-hooks`"
+            Err(Fault::Refused(reason, cause)) => {
+                let hint = if reason == HOOK_FAILED {
+                    "; run `kubepkg remove` again to repeat the hook, or with --no-hooks to do without"
                 } else {
                     ""
                 };
@@ -66,6 +66,7 @@ impl Actor {
                 let same = |now: &Arc<Package>| {
                     now.metadata.generation == package.metadata.generation
                         && now.flag(keys::SKIP_HOOKS) == package.flag(keys::SKIP_HOOKS)
+                        && now.retry() == package.retry()
                         && now.flag(keys::ORPHAN) == package.flag(keys::ORPHAN)
                 };
                 let due =
@@ -84,9 +85,7 @@ impl Actor {
         for revision in std::mem::take(&mut state.revisions) {
             store.delete(&revision).await?;
         }
-        Shelf::records(&store.cluster, &self.name)
-            .keep_only(&[])
-            .await?;
+        self.sweep(state).await?;
         let source = context
             .world()
             .get(&self.name)
@@ -174,7 +173,7 @@ impl Actor {
             unknown,
             vanished,
             ..
-        } = Inventory::take(cluster, package, &state.revisions).await?;
+        } = Inventory::take(cluster, package, &state.revisions, &state.records).await?;
         // A release that has passed to another package since is that package's, with all its objects.
         releases.retain(|release| {
             context
@@ -183,15 +182,9 @@ impl Actor {
                 .release_owner(release)
                 .is_none_or(|owner| *owner == *self.name)
         });
-        let kept = Vec::from_iter(
-            inventory
-                .iter()
-                .filter(|entry| entry.spared || stays(&entry.key, &package.spec))
-                .map(|entry| entry.key.to_string()),
-        );
         let hooks = !package.flag(keys::SKIP_HOOKS)
             && (state.good().is_some() || !package.status.version.is_empty());
-        let id = package.metadata.uid.clone().unwrap_or_default();
+        let id = package.metadata.uid.clone().unwrap_or_default() + package.retry();
         let mut journal = Journal::new(
             cluster,
             context.store.path::<PackageSpec>(&self.name),
@@ -230,21 +223,23 @@ impl Actor {
             spec: &package.spec,
             previous: last.as_ref(),
         };
-        work.uninstall(
-            inventory,
-            &releases,
-            &pace,
-            journal,
-            &mut Matches::new(),
-            hooks,
-        )
-        .await?;
+        let kept = work
+            .uninstall(
+                (inventory, package.noted(keys::KEPT).unwrap_or_default()),
+                &releases,
+                &pace,
+                journal,
+                &mut Matches::new(),
+                hooks,
+            )
+            .await?;
         if package.status.current_revision > 0 {
             let noted = context
                 .store
                 .annotate(&self.name, json!({keys::STEPS_DONE: cleared}));
             context.heard_of_package(noted.await?, false);
         }
+        let kept = Vec::from_iter(kept.iter().map(|entry| entry.key.to_string()));
         let note = if kept.is_empty() {
             String::new()
         } else {
@@ -270,9 +265,8 @@ impl Actor {
         let leaving = |package: &Arc<Package>| {
             package.deleting() && package.has_finalizer() && package.status.current_revision > 0
         };
-        let mut others = world.members().filter(|(other, them)| {
-            *other != self.name && them.package.as_ref().is_some_and(leaving)
-        });
+        let mut others = (world.mentioners(&self.name).into_iter())
+            .filter(|(_, them)| them.package.as_ref().is_some_and(leaving));
         others
             .find(|(_, them)| needs(them, member) && !needs(member, them))
             .map(|(other, _)| other.to_owned())

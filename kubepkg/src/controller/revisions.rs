@@ -10,7 +10,8 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::actor::{Actor, Refusal, State, backoff};
+use super::actor::{Actor, State, backoff};
+use super::context::Epochs;
 use super::gates::{self, Desired};
 use super::selection::owner;
 use super::status::{Report, Step, Turn};
@@ -19,7 +20,8 @@ use crate::api::{
     now, reason, shorten,
 };
 use crate::cluster::ApiError;
-use crate::engine::{Engine, Fault, Journal, Pace, Work};
+use crate::engine::{Engine, Fault, HOOK_FAILED, Journal, Pace, Work};
+use crate::object::Key;
 use crate::record::Record;
 
 /// A revision that has passed its checks and is not written yet.
@@ -28,6 +30,18 @@ pub struct Draft {
     pub record: Record,
     /// The record of the last good revision.
     pub previous: Option<Record>,
+}
+
+/// A desired state that could not be made into a revision.
+pub struct Refusal {
+    of: String,
+    /// Picks what must happen for another try to be worth making before `until`.
+    awaited: fn(&Epochs) -> u64,
+    epochs: Epochs,
+    count: u32,
+    until: Instant,
+    reason: &'static str,
+    message: String,
 }
 
 impl Actor {
@@ -48,10 +62,15 @@ impl Actor {
             package.flag(keys::ADOPT),
             package.spec.drift_policy
         );
-        let epoch = context.epoch();
+        let epochs = *context.epochs.borrow();
         let earlier = self.refusal.take().filter(|refusal| refusal.of == of);
         let refusal = match earlier {
-            Some(refusal) if refusal.epoch == epoch && refusal.until > Instant::now() => refusal,
+            Some(refusal)
+                if (refusal.awaited)(&refusal.epochs) == (refusal.awaited)(&epochs)
+                    && refusal.until > Instant::now() =>
+            {
+                refusal
+            }
             earlier => {
                 let words = format!("preparing {}", desired.source.spec.version);
                 let progress = watch::Sender::new(if earlier.is_some() {
@@ -62,7 +81,16 @@ impl Actor {
                 // The large futures are made only once it is this package's turn.
                 let mut turn = Turn::default();
                 turn.take(&context).await;
-                let draft = Box::pin(self.draft(state, package, desired));
+                let mut rendered = false;
+                let draft = Box::pin(async {
+                    // A template may loop for minutes.
+                    let rendition = tokio::select! {
+                        rendition = self.render(state, package, desired) => rendition?,
+                        () = self.until_unwanted(package, &desired.digest) => return Err(Fault::Interrupted),
+                    };
+                    rendered = true;
+                    self.check(state, package, rendition).await
+                });
                 match Box::pin(report.during(
                     &context,
                     &mut turn,
@@ -92,9 +120,15 @@ impl Actor {
                         };
                         let until =
                             Instant::now() + backoff(count, Duration::from_secs(2), longest);
+                        let awaited: fn(&Epochs) -> u64 = match reason {
+                            reason::CONFLICT | reason::CRD_OWNERSHIP_CONFLICT => |all| all.releases,
+                            _ if rendered => |all| all.kinds,
+                            _ => |all| all.offers,
+                        };
                         Refusal {
                             of,
-                            epoch,
+                            awaited,
+                            epochs,
                             count,
                             until,
                             reason,
@@ -117,10 +151,10 @@ impl Actor {
         draft: &mut Draft,
     ) -> Result<(), Fault> {
         let (store, revision) = (&self.context.store, &mut draft.revision);
-        revision.annotate(
-            keys::RECORD,
-            draft.record.store(&store.cluster, &self.name).await?,
-        );
+        let address = draft.record.store(&store.cluster, &self.name).await?;
+        state.records.retain(|old| *old != address);
+        state.records.push(address.clone());
+        revision.annotate(keys::RECORD, address);
         revision.set_label(keys::PACKAGE, &self.name);
         if draft.record.parts.iter().any(|part| !part.notes.is_empty()) {
             revision.set_label(keys::HAS_NOTES, "true");
@@ -160,9 +194,7 @@ impl Actor {
     ) -> Result<Step, Fault> {
         let context = self.context.clone();
         let (store, engine) = (&context.store, &context.engine);
-        if std::mem::take(&mut state.recovered) {
-            self.sweep(&state.revisions).await?;
-        }
+        self.sweep(state).await?;
         report.revisions(state);
         let revision = state.revisions.last().ok_or(Fault::Interrupted)?.clone();
         let (number, mut note) = (revision.spec.revision, String::new());
@@ -176,7 +208,9 @@ impl Actor {
             );
             self.begun = Some((number, Instant::now()));
         }
-        let wanted = || self.still_wanted(package, &revision);
+        let digests =
+            [keys::ORDER_DIGEST, keys::DESIRED_DIGEST].map(|key| revision.annotation(key));
+        let wanted = || self.still_wanted(package, digests);
         let progress = watch::Sender::new(format!("applying revision {number}"));
         let started = self.begun.map_or_else(Instant::now, |(_, started)| started);
         let pace = Pace::new(
@@ -258,10 +292,22 @@ impl Actor {
                     .map(|matches| Engine::field_digests(&record, matches))
                     .unwrap_or_default();
                 (status.phase, status.message) = (Phase::Applied, note);
+                let gave_up = !record.leftovers.is_empty() || !record.leftover_releases.is_empty();
+                let defined = |key: &Key| key.is_crd() || key.group == "apiregistration.k8s.io";
+                let defines = record.holdings().iter().any(|entry| defined(&entry.key));
+                context.epochs.send_if_modified(|epochs| {
+                    epochs.releases += u64::from(gave_up);
+                    epochs.kinds += u64::from(defines);
+                    gave_up || defines
+                });
             }
-            Err(Fault::Refused(_, cause)) => {
+            Err(Fault::Refused(reason, cause)) => {
+                let mut marks = json!({keys::FAILED_AT: now()});
+                if reason == HOOK_FAILED {
+                    marks[keys::HOOK_FAILED] = json!("true");
+                }
                 store
-                    .annotate::<RevisionSpec>(revision.name(), json!({keys::FAILED_AT: now()}))
+                    .annotate::<RevisionSpec>(revision.name(), marks)
                     .await?;
                 (status.phase, status.message) = (Phase::Failed, shorten(&cause, 3000));
             }
@@ -282,8 +328,14 @@ impl Actor {
         Ok(Step::Again)
     }
 
-    /// Whether a revision that is being applied is still what the Package asks for.
-    fn still_wanted(&self, began_with: &Package, revision: &Revision) -> bool {
+    async fn until_unwanted(&self, began_with: &Package, desired: &str) {
+        while self.still_wanted(began_with, [None, Some(desired)]) {
+            self.bell.notified().await;
+        }
+    }
+
+    /// Whether the order or else the desired state with this digest is still what the Package asks for.
+    fn still_wanted(&self, began_with: &Package, [order, recorded]: [Option<&str>; 2]) -> bool {
         let world = self.context.world();
         let Some((member, package)) = world
             .get(&self.name)
@@ -300,11 +352,10 @@ impl Actor {
         )
         .source
         .is_some();
-        let current = match revision.annotation(keys::ORDER_DIGEST) {
+        let current = match order {
             Some(order) => gates::order_digest(member, package) == order,
             None => gates::desire(&world, member, package, None, Some(&package.status.version))
                 .map_or(true, |desired| {
-                    let recorded = revision.annotation(keys::DESIRED_DIGEST);
                     recorded == Some(&desired.continuing(recorded, member, package).digest)
                 }),
         };

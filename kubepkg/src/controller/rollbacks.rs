@@ -5,9 +5,12 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::actor::{Actor, State};
+use super::gates::order_digest;
 use super::status::{Report, Step, Turn};
-use crate::api::{Package, Phase, keys, now, reason};
+use crate::api::{Package, Phase, Revision, keys, now, reason};
 use crate::engine::Fault;
+use crate::record::Record;
+use crate::world::Member;
 
 impl Actor {
     /// Restores the last good revision after a failed upgrade.
@@ -37,6 +40,9 @@ impl Actor {
             keys::CAUSE,
             format!("{} failed: {}", failed.spec.version, failed.status.message),
         );
+        if failed.flag(keys::HOOK_FAILED) {
+            draft.revision.annotate(keys::HOOK_FAILED, "true");
+        }
         self.commit(state, package, &mut draft).await?;
         self.execute(
             state,
@@ -55,7 +61,7 @@ impl Actor {
         package: &Arc<Package>,
         report: &mut Report,
         target: &str,
-        order_digest: &str,
+        member: &Member,
     ) -> Result<Step, Fault> {
         let context = self.context.clone();
         let number = target.parse::<i64>().ok();
@@ -80,7 +86,8 @@ impl Actor {
             (Some(number), None) => match self.restoration(state, package, number).await {
                 Ok(mut draft) => {
                     draft.revision.annotate(keys::ROLLBACK_REQUESTED, "true");
-                    draft.revision.annotate(keys::ORDER_DIGEST, order_digest);
+                    let restored = restored(package, &draft.revision, &draft.record);
+                    (draft.revision).annotate(keys::ORDER_DIGEST, order_digest(member, &restored));
                     self.commit(state, package, &mut draft).await?;
                     state.outline = Some(draft.record.outline());
                     None
@@ -109,13 +116,32 @@ impl Actor {
                     .await?
             }
         }
-        context.heard_of_package(
-            context
-                .store
-                .annotate(&self.name, json!({keys::ROLLBACK_TO: null}))
-                .await?,
-            false,
-        );
+        let mut patch =
+            vec![json!({"op": "remove", "path": "/metadata/annotations/kubepkg.dev~1rollback-to"})];
+        if let Some(newest) = state.revisions.last().filter(|_| refusal.is_none())
+            && let Some(record) = Record::of(&context.store.cluster, newest).await?
+            && let spec = restored(package, newest, &record).spec
+            && spec != package.spec
+        {
+            patch.push(json!({"op": "add", "path": "/spec/components", "value": spec.components}));
+            patch.extend(
+                (spec.variant != package.spec.variant)
+                    .then(|| json!({"op": "add", "path": "/spec/variant", "value": spec.variant})),
+            );
+        }
+        context.heard_of_package(context.store.patch(&self.name, &json!(patch)).await?, false);
         Ok(Step::Again)
     }
+}
+
+/// The Package with the values of a restored revision, so that its next change starts from those.
+fn restored(package: &Package, revision: &Revision, record: &Record) -> Package {
+    let mut package = package.clone();
+    if let Some(settings) = &record.settings {
+        package.spec.components.clone_from(settings);
+        if package.spec.variant() != revision.spec.variant {
+            package.spec.variant.clone_from(&revision.spec.variant);
+        }
+    }
+    package
 }

@@ -10,7 +10,8 @@ use tokio::time::Instant;
 use super::actor::State;
 use super::context::Context;
 use crate::api::{
-    Dependency, HistoryEntry, Package, PackageStatus, Repair, Retry, Revision, now, reason, some_of,
+    Dependency, HistoryEntry, Kept, Package, PackageStatus, Repair, Retry, Revision, now, reason,
+    some_of,
 };
 use crate::cluster::ApiError;
 
@@ -143,6 +144,10 @@ impl Report {
             "DriftDetected",
             Some(&*some_of(findings, "; ")).filter(|message| !message.is_empty()),
         );
+    }
+
+    pub fn kept(&mut self, kept: Vec<Kept>) {
+        self.status.kept = kept;
     }
 
     pub fn repaired(&mut self, message: String) {

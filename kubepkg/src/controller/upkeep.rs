@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::actor::{Actor, State, backoff};
 use super::status::Report;
-use crate::api::{Package, Phase, keys, reason, some_of};
+use crate::api::{Package, Phase, RevisionSpec, keys, some_of};
 use crate::engine::{Engine, Fault, Work};
 use crate::record::Record;
 
@@ -57,11 +58,11 @@ impl Actor {
             spec: &package.spec,
             previous: None,
         };
-        let mut findings = inspection.findings();
+        let mut findings = inspection.findings(outline);
         let suspects = work.suspects(outline, matches, inspection);
         let now = Instant::now();
         match *repairs {
-            _ if suspects.is_empty() => findings = inspection.findings(),
+            _ if suspects.is_empty() => findings = inspection.findings(outline),
             // Another controller may keep putting its own value back.
             Some((_, allowed)) if allowed > now => {
                 report.again_in(allowed - now);
@@ -72,15 +73,23 @@ impl Actor {
                 );
             }
             _ => {
-                let Some(record) = Record::of(&engine.cluster, newest).await? else {
+                let Some(mut record) = Record::of(&engine.cluster, newest).await? else {
                     state.outline = None;
                     return Err(Fault::Interrupted);
                 };
                 let repaired =
-                    Box::pin(work.inspect(&record, &suspects, matches, inspection)).await?;
+                    Box::pin(work.inspect(&mut record, &suspects, matches, inspection)).await?;
+                if record.ceded != outline.ceded {
+                    let noted = json!({keys::CEDED: json!(record.ceded).to_string()});
+                    *newest =
+                        (context.store.annotate::<RevisionSpec>(newest.name(), noted)).await?;
+                    outline.ceded = record.ceded;
+                }
                 let _ = engine.observe(outline).await;
-                findings = inspection.findings();
-                if package.spec.repairs_drift() && !(repaired.is_empty() && findings.is_empty()) {
+                findings = inspection.findings(outline);
+                if package.spec.repairs_drift()
+                    && (!repaired.is_empty() || inspection.has_failures())
+                {
                     let recent =
                         repairs.filter(|(_, allowed)| now < *allowed + Duration::from_secs(60));
                     let count = recent.map_or(0, |(count, _)| count + 1);
@@ -96,6 +105,7 @@ impl Actor {
             }
         }
         report.drift(&findings);
+        report.kept(engine.kept(outline));
         let digests = Engine::field_digests(outline, matches);
         if digests != newest.status.field_digests {
             let mut status = newest.status.clone();
@@ -110,57 +120,5 @@ impl Actor {
             );
         }
         Ok(trouble)
-    }
-}
-
-/// The Ready condition that the newest revision comes to.
-pub fn standing(state: &State, trouble: Option<String>) -> (&'static str, String) {
-    let Some(newest) = state.revisions.last() else {
-        return (reason::PROGRESSING, "nothing is applied yet".to_owned());
-    };
-    let (version, requested) = (&newest.spec.version, newest.flag(keys::ROLLBACK_REQUESTED));
-    let (failure, cause) = (
-        &newest.status.message,
-        newest.annotation(keys::CAUSE).unwrap_or_default(),
-    );
-    match (newest.status.phase, newest.spec.restored_from, trouble) {
-        (Phase::Failed, Some(_), _) if requested => (reason::ROLLBACK_FAILED, failure.clone()),
-        (Phase::Failed, Some(_), _) => (
-            reason::ROLLBACK_FAILED,
-            format!("{cause}; going back to {version} failed too: {failure}"),
-        ),
-        (Phase::Failed, None, _) => match &state.unrestorable {
-            Some(why) => (
-                reason::UPGRADE_FAILED,
-                format!("{failure}; it cannot be rolled back: {why}"),
-            ),
-            None => (reason::UPGRADE_FAILED, failure.clone()),
-        },
-        (_, Some(_), _) if !requested => (
-            reason::UPGRADE_ROLLED_BACK,
-            format!("{cause}; {version} was restored"),
-        ),
-        (_, _, Some(trouble)) => (reason::UNHEALTHY, trouble),
-        (_, restored, None) => {
-            let mut parts = state.outline.iter().flat_map(|outline| &outline.parts);
-            let unrecorded = parts.find(|part| part.helm_payload.is_none());
-            let note = unrecorded.map(|part| {
-                format!(
-                    "; {} is too large for Helm's record, so Helm does not list it",
-                    part.release
-                )
-            });
-            let note = note.unwrap_or_default();
-            match restored {
-                Some(from) => (
-                    reason::ROLLED_BACK,
-                    format!(
-                        "rolled back to {version} (revision {from}); it stays there until the Package changes{note}"
-                    ),
-                ),
-                None if version.is_empty() => (reason::SUCCEEDED, format!("applied{note}")),
-                None => (reason::SUCCEEDED, format!("{version} is applied{note}")),
-            }
-        }
     }
 }

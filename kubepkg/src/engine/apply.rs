@@ -1,18 +1,28 @@
 //! Applying one object, and who yields when a field has another manager.
 
-use serde_json::Value;
+use std::borrow::Cow;
 
+use serde_json::{Value, json};
+
+use super::ceded::filled_in;
 use super::health;
-use super::ownership::{inherit_from_helm, replicas_are_ours, set_by_scaler};
+use super::ownership::{inherit_fields, replicas_are_ours, set_by_scaler};
 use super::{Match, Matches, Work};
 use crate::cluster::{ApiError, Apply, Live, MANAGER, Resource, View};
 use crate::object::{split_api_version, text};
-use crate::record::Manifest;
+use crate::record::{Ceded, Manifest};
 
-const REPLICAS: &str = ".spec.replicas";
+pub const TIME_TO_LIVE: &str = "ttlSecondsAfterFinished";
 
 /// An applied object, and whether it is new.
 pub type Applied = Result<(Live, bool), ApiError>;
+
+/// What a revision takes from other managers, and what it leaves to them.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub adopt: bool,
+    pub ceded: &'a [Ceded],
+}
 
 impl Work<'_> {
     /// Whether the object is known to be what the manifest asks for.
@@ -77,95 +87,185 @@ impl Work<'_> {
     }
 
     /// Applies a manifest. A field is taken from another manager only when adopting, or when it was
-    /// ours in the last good revision and drift is repaired.
+    /// ours in the last good revision.
     pub(crate) async fn apply(
         &self,
         resource: &Resource,
         manifest: &Manifest,
-        adopt: bool,
-        dry_run: bool,
+        terms: Terms<'_>,
+        how: Apply,
     ) -> Applied {
         let (cluster, path) = (&self.engine.cluster, resource.path_of(&manifest.key));
-        let view = if dry_run {
-            View::Metadata
-        } else {
-            health::view(resource)
-        };
-        let gently = Apply {
-            force: false,
-            dry_run,
-            view,
-        };
-        if adopt && !dry_run {
-            let live = cluster.get(&path, View::Metadata).await?;
-            if let Some(patch) = live.and_then(|live| inherit_from_helm(&live.metadata)) {
-                cluster.patch(&path, &patch, View::Metadata).await?;
+        if terms.adopt && !how.dry_run {
+            self.inherit(&path).await?;
+        }
+        let special = manifest.key.group == "apps"
+            || manifest.runs_once()
+            || terms.ceded.iter().any(|ceded| ceded.key == manifest.key);
+        let mut body = Cow::Borrowed(manifest.body.get());
+        if special {
+            let live = cluster.get(&path, View::Whole).await?;
+            let mut fitted = fit(manifest, live.as_ref(), terms.ceded);
+            self.change_strategy(&path, &mut fitted, live.as_ref(), how)
+                .await?;
+            body = fitted.to_string().into();
+        }
+        match cluster.apply(&path, &body, how).await {
+            Err(refusal) if !refusal.conflicts().is_empty() => {
+                // Boxed, since this is rare and its state is large.
+                Box::pin(self.contest(&path, manifest, terms, how)).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn inherit(&self, path: &str) -> Result<(), ApiError> {
+        let live = self.engine.cluster.get(path, View::Metadata).await?;
+        if let Some(patch) = live.and_then(|live| inherit_fields(&live.metadata)) {
+            (self.engine.cluster.patch(path, &patch, View::Metadata)).await?;
+        }
+        Ok(())
+    }
+
+    /// The server fills in `rollingUpdate`, refuses it beside another strategy, and lets no apply remove it.
+    async fn change_strategy(
+        &self,
+        path: &str,
+        body: &mut Value,
+        live: Option<&Live>,
+        how: Apply,
+    ) -> Result<(), ApiError> {
+        for name in ["strategy", "updateStrategy"] {
+            let wanted = &body["spec"][name];
+            let rolls =
+                live.is_some_and(|live| live.data["spec"][name]["rollingUpdate"].is_object());
+            if !rolls || !matches!(text(&wanted["type"]), "Recreate" | "OnDelete") {
+                continue;
+            }
+            if how.dry_run {
+                body["spec"][name]["type"] = json!("RollingUpdate");
+            } else if wanted["rollingUpdate"].is_null() {
+                let patch =
+                    json!({"spec": {name: {"type": wanted["type"], "rollingUpdate": null}}});
+                (self.engine.cluster.patch(path, &patch, View::Metadata)).await?;
+                self.inherit(path).await?;
             }
         }
-        let refusal = match cluster.apply(&path, manifest.body.get(), gently).await {
-            Err(refusal) if !refusal.conflicts().is_empty() => refusal,
-            outcome => return outcome,
+        Ok(())
+    }
+
+    /// Applies a manifest some of whose fields have other managers.
+    async fn contest(
+        &self,
+        path: &str,
+        manifest: &Manifest,
+        terms: Terms<'_>,
+        how: Apply,
+    ) -> Applied {
+        let cluster = &self.engine.cluster;
+        let Some(live) = cluster.get(path, View::Whole).await? else {
+            return cluster.apply(path, manifest.body.get(), how).await;
         };
-        let myself = format!("conflict with \"{MANAGER}\"");
-        let mut contested = refusal.conflicts();
-        contested.retain(|(_, rival)| !rival.starts_with(&myself));
-        let mut body = manifest.body.get().to_owned();
+        let mut body = fit(manifest, Some(&live), terms.ceded);
+        self.change_strategy(path, &mut body, Some(&live), how)
+            .await?;
         let before = self
             .previous
             .and_then(|record| record.objects().find(|old| old.key == manifest.key));
-        if !adopt
-            && contested.iter().any(|(field, _)| *field == REPLICAS)
-            && let Some(live) = cluster.get(&path, View::Metadata).await?
-            && self.autoscaled(manifest, &live).await?
-        {
-            contested.retain(|(field, _)| *field != REPLICAS);
+        // The fields that this body may not simply take.
+        let mut claimed = body.clone();
+        for ceded in terms.ceded.iter().filter(|ceded| ceded.key == manifest.key) {
+            ceded.field.remove(&mut claimed);
+        }
+        if !terms.adopt && self.autoscaled(manifest, &live).await? {
+            remove_from_spec(&mut claimed, "replicas");
             // A new number is an order; the same number again is not.
             if before.is_none_or(|before| replicas(before) == replicas(manifest)) {
-                body = without_replicas(manifest);
+                remove_from_spec(&mut body, "replicas");
             }
         }
-        let ours = match before {
-            _ if adopt || contested.is_empty() => true,
-            // CRDs are often created by hand ahead of their operator.
-            None => manifest.key.is_crd(),
-            Some(before) if self.spec.repairs_drift() => {
-                let probe = Apply {
-                    force: false,
-                    dry_run: true,
-                    view: View::Metadata,
-                };
-                let drift = cluster.apply(&path, before.body.get(), probe).await.err();
-                let drifted = drift.as_ref().map(ApiError::conflicts).unwrap_or_default();
-                contested.iter().all(|conflict| drifted.contains(conflict))
+        // An operator may have made the CRD that its package now ships.
+        let free = terms.adopt || before.is_none() && manifest.key.is_crd();
+        if !free && let Some(refusal) = self.conflict(path, &claimed).await {
+            // What gets past the dry run and conflicts now was changed meanwhile, as by a hook.
+            let drift = match before.filter(|_| self.spec.repairs_drift() || !how.dry_run) {
+                Some(before) => self.conflict(path, &before.value()).await,
+                None => None,
+            };
+            let drifted = drift.as_ref().map(ApiError::conflicts).unwrap_or_default();
+            if refusal.transient() || !rivalries(&refusal).all(|one| drifted.contains(&one)) {
+                return Err(refusal);
             }
-            Some(_) => false,
-        };
-        if !ours {
-            return Err(refusal);
         }
-        cluster
-            .apply(
-                &path,
-                &body,
-                Apply {
-                    force: true,
-                    ..gently
-                },
-            )
-            .await
+        let forced = Apply { force: true, ..how };
+        cluster.apply(path, &body.to_string(), forced).await
     }
+
+    /// The refusal that a body meets because other managers have its fields, if it meets one.
+    async fn conflict(&self, path: &str, body: &Value) -> Option<ApiError> {
+        let probe = Apply::dry_run(View::Metadata);
+        let outcome = (self.engine.cluster.apply(path, &body.to_string(), probe)).await;
+        outcome
+            .err()
+            .filter(|error| error.transient() || rivalries(error).next().is_some())
+    }
+
+    /// Gives Jobs the time to live that was held back until their result had been seen.
+    pub(super) async fn let_expire(&self, manifests: &[&Manifest]) -> Result<(), ApiError> {
+        let jobs = Resource::new("batch/v1", "Job", "jobs", true);
+        for manifest in manifests.iter().filter(|manifest| manifest.runs_once()) {
+            if let Some(seconds) = manifest.value()["spec"].get(TIME_TO_LIVE) {
+                let patch = json!({"spec": {TIME_TO_LIVE: seconds}});
+                let path = jobs.path_of(&manifest.key);
+                let outcome = self.engine.cluster.patch(&path, &patch, View::Metadata);
+                crate::cluster::absent_is_none(outcome.await)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn rivalries(refusal: &ApiError) -> impl Iterator<Item = (&str, &str)> {
+    let myself = format!("conflict with \"{MANAGER}\"");
+    (refusal.conflicts().into_iter()).filter(move |(_, rival)| !rival.starts_with(&myself))
+}
+
+/// A manifest's body as it is sent, given the object that is there.
+pub fn fit(manifest: &Manifest, live: Option<&Live>, ceded: &[Ceded]) -> Value {
+    let mut body = manifest.value();
+    if manifest.runs_once() {
+        remove_from_spec(&mut body, TIME_TO_LIVE);
+    }
+    let Some(live) = live else {
+        return body;
+    };
+    for ceded in ceded.iter().filter(|ceded| ceded.key == manifest.key) {
+        if ceded.holds(&body, live) {
+            ceded.field.remove(&mut body);
+        }
+    }
+    for field in filled_in(&body, live) {
+        field.remove(&mut body);
+    }
+    // A chart drops the number for an autoscaler, and the server would fall back to one.
+    if manifest.key.group == "apps"
+        && body["spec"].is_object()
+        && replicas(manifest).is_none()
+        && replicas_are_ours(&live.metadata)
+    {
+        body["spec"]["replicas"] = live.data["spec"]["replicas"].clone();
+    }
+    body
 }
 
 pub fn replicas(manifest: &Manifest) -> Option<Value> {
     manifest.value().pointer("/spec/replicas").cloned()
 }
 
-pub fn without_replicas(manifest: &Manifest) -> String {
-    let mut body = manifest.value();
+pub fn remove_from_spec(body: &mut Value, field: &str) {
     if let Some(Value::Object(spec)) = body.get_mut("spec") {
-        spec.remove("replicas");
+        spec.remove(field);
     }
-    body.to_string()
 }
 
 /// A refusal in a sentence that names the object and the way out.

@@ -1,34 +1,73 @@
 //! Finding and undoing what others have done to an applied record's objects.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
-use super::apply::{explain, without_replicas};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::apply::{explain, fit, remove_from_spec};
+use super::ceded::filled_in;
 use super::compare::changes;
-use super::ownership::{Owner, our_fields, owner};
+use super::ownership::{Owner, our_fields, owner, rival};
 use super::{Engine, Fault, Match, Matches, Work, together};
-use crate::api::some_of;
-use crate::cluster::{ApiError, Apply, Resource, View};
+use crate::api::{Kept, some_of};
+use crate::cluster::{ApiError, Apply, Live, Resource, View};
+use crate::field::Field;
 use crate::object::Key;
-use crate::record::{Manifest, Origin, Record};
+use crate::record::{Ceded, Manifest, Origin, Record};
 
-/// What has been found about objects that do not match, each with the resource version looked at.
+/// A field that was put back this often within this time is left to whoever keeps changing it.
+const REPAIRS: usize = 3;
+const REMEMBERED: Duration = Duration::from_secs(600);
+
 #[derive(Default)]
-pub struct Inspection(HashMap<Key, (Option<u64>, Option<String>)>);
+pub struct Inspection {
+    /// What has been found about objects that may not match, each with the resource version looked at.
+    found: HashMap<Key, (Option<u64>, Option<String>)>,
+    repairs: Vec<(Key, Field, Instant)>,
+}
 
 impl Inspection {
     /// The drift that is left as it is.
-    pub fn findings(&self) -> Vec<String> {
-        let mut findings =
-            Vec::from_iter(self.0.values().filter_map(|(_, finding)| finding.clone()));
+    pub fn findings(&self, record: &Record) -> Vec<String> {
+        let contested = record.ceded.iter().filter_map(
+            |Ceded {
+                 key, field, rival, ..
+             }| {
+                let rival = rival.as_ref()?;
+                Some(format!(
+                    "{key}: {field} is left to {rival}, which keeps changing it"
+                ))
+            },
+        );
+        let found = self
+            .found
+            .values()
+            .filter_map(|(_, finding)| finding.clone());
+        let mut findings = Vec::from_iter(found.chain(contested));
         findings.sort();
         findings
     }
+
+    pub fn has_failures(&self) -> bool {
+        self.found.values().any(|(_, finding)| finding.is_some())
+    }
+
+    fn is_futile(&self, key: &Key, field: &Field) -> bool {
+        let same = (self.repairs.iter()).filter(|(of, put, _)| of == key && put == field);
+        same.count() >= REPAIRS
+    }
 }
 
+#[derive(Default)]
 struct Finding {
     drift: Option<String>,
     /// Our fields, if the object matches now.
     fields: Option<u64>,
+    /// The fields that are left to others from now on, if they were looked at.
+    ceded: Option<Vec<Ceded>>,
+    repaired: Vec<Field>,
 }
 
 fn lasting(record: &Record) -> impl Iterator<Item = &Manifest> {
@@ -39,13 +78,21 @@ impl Engine {
     /// Returns when the objects of all the record's kinds have been listed.
     pub async fn observe(&self, record: &Record) -> Result<(), ApiError> {
         let discovery = self.cluster.discovery().await?;
-        let kinds =
-            BTreeMap::from_iter(lasting(record).map(|manifest| (manifest.key.sort(), manifest)));
-        let resources = kinds
-            .values()
-            .filter_map(|manifest| discovery.nearest(&manifest.key, &manifest.version));
+        let objects = lasting(record).map(|manifest| (&manifest.key, &manifest.version));
+        let kept = record.kept.iter().map(|entry| (&entry.key, &entry.version));
+        let kinds = BTreeMap::from_iter(kept.chain(objects).map(|one| (one.0.sort(), one)));
+        let resources =
+            (kinds.values()).filter_map(|(key, version)| discovery.nearest(key, version));
         let listings = together(resources.map(|resource| self.sight.watch(resource)));
         listings.all().await.into_iter().collect()
+    }
+
+    /// What the record has kept, as far as it is still there and no package's.
+    pub fn kept(&self, record: &Record) -> Vec<Kept> {
+        let keys = record.kept.iter().map(|entry| &entry.key);
+        keys.filter(|key| self.sight.get(key).is_some() && self.ledger.owner(key).is_none())
+            .map(Key::kept)
+            .collect()
     }
 
     /// A few digits for the fields of each object that is known to match. They are stored with the
@@ -93,7 +140,7 @@ impl Work<'_> {
         matches: &Matches,
         inspection: &mut Inspection,
     ) -> Vec<Key> {
-        let mut earlier = std::mem::take(&mut inspection.0);
+        let mut earlier = std::mem::take(&mut inspection.found);
         let mut suspects = Vec::new();
         for manifest in lasting(outline) {
             let seen = self.engine.sight.get(&manifest.key);
@@ -101,14 +148,18 @@ impl Work<'_> {
                 digest: manifest.digest,
                 fields: seen.fields,
             });
-            if now.is_some() && matches.get(&manifest.key) == now.as_ref() {
+            let matching = now.is_some() && matches.get(&manifest.key) == now.as_ref();
+            // A rival's field is taken back once it has the rendered value again.
+            let contested = |ceded: &Ceded| ceded.rival.is_some() && ceded.key == manifest.key;
+            if matching && !outline.ceded.iter().any(contested) {
                 continue;
             }
             match earlier.remove_entry(&manifest.key) {
                 Some((key, found))
-                    if found.0 == seen.map(|seen| seen.version) && !self.spec.repairs_drift() =>
+                    if found.0 == seen.map(|seen| seen.version)
+                        && (matching || !self.spec.repairs_drift()) =>
                 {
-                    inspection.0.insert(key, found);
+                    inspection.found.insert(key, found);
                 }
                 _ => suspects.push(manifest.key.clone()),
             }
@@ -117,10 +168,11 @@ impl Work<'_> {
     }
 
     /// Compares the suspects with the record and, unless the Package opts out, puts the record's
-    /// fields back. Gives what was repaired; the rest of the drift is left in `inspection`.
+    /// fields back. Gives what was repaired; the rest of the drift is left in `inspection`, and in the
+    /// record's ceded fields.
     pub async fn inspect(
         &self,
-        record: &Record,
+        record: &mut Record,
         suspects: &[Key],
         matches: &mut Matches,
         inspection: &mut Inspection,
@@ -144,7 +196,8 @@ impl Work<'_> {
                 .or_default()
                 .push(manifest);
         }
-        let mut repaired = Vec::new();
+        let (mut repaired, mut ceded) = (Vec::new(), record.ceded.clone());
+        (inspection.repairs).retain(|(_, _, when)| when.elapsed() < REMEMBERED);
         for manifests in stages.into_values() {
             let versions = Vec::from_iter(
                 manifests
@@ -154,49 +207,54 @@ impl Work<'_> {
             let outcomes = together(
                 manifests
                     .iter()
-                    .map(|manifest| self.inspect_one(record, manifest)),
+                    .map(|manifest| self.inspect_one(record, manifest, inspection)),
             )
             .all()
             .await;
             for ((manifest, outcome), version) in manifests.into_iter().zip(outcomes).zip(versions)
             {
                 let key = manifest.key.clone();
-                match outcome {
-                    Ok(Finding {
-                        drift,
-                        fields: Some(fields),
-                    }) => {
-                        matches.insert(
-                            key,
-                            Match {
-                                digest: manifest.digest,
-                                fields,
-                            },
-                        );
-                        repaired.extend(drift);
-                    }
-                    Ok(Finding {
-                        drift,
-                        fields: None,
-                    }) => drop(inspection.0.insert(key, (version, drift))),
+                let finding = match outcome {
+                    Ok(finding) => finding,
                     Err(error @ ApiError::Unreachable(_)) => return Err(error.into()),
-                    Err(error) => {
-                        let finding =
-                            format!("cannot restore {}", explain(manifest, &error, self.package));
-                        inspection.0.insert(key, (version, Some(finding)));
-                    }
+                    Err(error) => Finding {
+                        drift: Some(format!(
+                            "cannot restore {}",
+                            explain(manifest, &error, self.package)
+                        )),
+                        ..Finding::default()
+                    },
+                };
+                if let Some(own) = finding.ceded {
+                    ceded.retain(|ceded| ceded.key != key);
+                    ceded.extend(own);
                 }
+                let put = |field| (key.clone(), field, Instant::now());
+                (inspection.repairs).extend(finding.repaired.into_iter().map(put));
+                let mut left = finding.drift;
+                if let Some(fields) = finding.fields {
+                    let digest = manifest.digest;
+                    matches.insert(key.clone(), Match { digest, fields });
+                    repaired.extend(left.take());
+                }
+                inspection.found.insert(key, (version, left));
             }
         }
+        record.ceded = ceded;
         Ok(repaired)
     }
 
-    async fn inspect_one(&self, record: &Record, manifest: &Manifest) -> Result<Finding, ApiError> {
+    async fn inspect_one(
+        &self,
+        record: &Record,
+        manifest: &Manifest,
+        inspection: &Inspection,
+    ) -> Result<Finding, ApiError> {
         let (key, engine, repair) = (&manifest.key, self.engine, self.spec.repairs_drift());
         let left = |drift: String| {
             Ok(Finding {
                 drift: Some(drift),
-                fields: None,
+                ..Finding::default()
             })
         };
         let mut discovery = engine.cluster.discovery().await?;
@@ -207,58 +265,105 @@ impl Work<'_> {
             return left(format!("{key} is gone with its kind"));
         };
         let path = resource.path_of(key);
-        let before = engine.cluster.get(&path, View::Whole).await?;
-        let as_it_is = |resource: &Resource, live| {
-            Ok(Finding {
-                drift: None,
-                fields: Some(engine.sight.note(resource, live).fields),
-            })
-        };
-        let mut body = manifest.body.get().to_owned();
-        match &before {
-            None if !repair => return left(format!("{key} was deleted")),
-            None => {}
-            // A body in a version that is no longer served cannot be compared.
-            Some(live)
-                if manifest.origin == Origin::FrozenDefinition
-                    || resource.version != manifest.version =>
-            {
-                return as_it_is(resource, live);
-            }
-            Some(live) => match owner(key, &live.metadata, self.package, &record.releases()) {
-                Owner::Package(_) => return as_it_is(resource, live),
-                Owner::Release(release) => {
-                    return left(format!("{key} was taken by the Helm release {release}"));
-                }
-                _ if self.autoscaled(manifest, live).await? => body = without_replicas(manifest),
-                _ => {}
-            },
-        }
         let how = Apply {
             force: true,
             dry_run: !repair,
             view: View::Whole,
         };
+        let noted = |live: &Live| Some(engine.sight.note(resource, live).fields);
+        let Some(before) = engine.cluster.get(&path, View::Whole).await? else {
+            let mut finding: Finding = left(format!("{key} was deleted"))?;
+            if repair {
+                let (made, _) = (engine.cluster.apply(&path, manifest.body.get(), how)).await?;
+                (finding.fields, finding.ceded) = (noted(&made), Some(Vec::new()));
+            }
+            return Ok(finding);
+        };
+        let owner = owner(key, &before.metadata, self.package, &record.releases());
+        // A body in a version that is no longer served cannot be compared.
+        if manifest.origin == Origin::FrozenDefinition
+            || resource.version != manifest.version
+            || matches!(owner, Owner::Package(_))
+        {
+            return Ok(Finding {
+                fields: noted(&before),
+                ..Finding::default()
+            });
+        }
+        if let Owner::Release(release) = owner {
+            return left(format!("{key} was taken by the Helm release {release}"));
+        }
+        let (body, mut finding) = self
+            .remedy(resource, manifest, &before, &record.ceded, inspection)
+            .await?;
         let (after, _) = engine.cluster.apply(&path, &body, how).await?;
-        let drift = match &before {
-            None => Some(format!("{key} was deleted")),
-            Some(before) => {
-                let fields = Vec::from_iter(
-                    changes(key, before, &after)
-                        .into_iter()
-                        .map(|change| change.path),
-                );
-                (!fields.is_empty())
-                    .then(|| format!("{key} was edited: {}", some_of(&fields, ", ")))
-            }
+        let edited = Vec::from_iter(
+            changes(key, &before, &after)
+                .into_iter()
+                .map(|one| one.path),
+        );
+        finding.drift =
+            (!edited.is_empty()).then(|| format!("{key} was edited: {}", some_of(&edited, ", ")));
+        finding.fields = match repair {
+            true => noted(&after),
+            false => noted(&before)
+                .filter(|fields| edited.is_empty() && *fields == our_fields(&after.metadata)),
         };
-        let fields = match before {
-            Some(before) if !repair => {
-                let fields = engine.sight.note(resource, &before).fields;
-                (drift.is_none() && fields == our_fields(&after.metadata)).then_some(fields)
+        Ok(finding)
+    }
+
+    /// The body that undoes an object's drift, with the fields that it puts back and those that it leaves.
+    async fn remedy(
+        &self,
+        resource: &Resource,
+        manifest: &Manifest,
+        live: &Live,
+        ceded: &[Ceded],
+        inspection: &Inspection,
+    ) -> Result<(String, Finding), ApiError> {
+        let (key, rendered, now) = (&manifest.key, manifest.value(), json!(live));
+        let mut ceded = Vec::from_iter(ceded.iter().filter(|one| one.key == *key).cloned());
+        let agreed = |field: &Field| field.get(&rendered) == field.get(&now);
+        ceded.retain(|one| {
+            one.holds(&rendered, live) && !(one.rival.is_some() && agreed(&one.field))
+        });
+        for field in filled_in(&rendered, live) {
+            if ceded.iter().all(|one| one.field != field) {
+                ceded.push(Ceded::new(manifest, field, None));
             }
-            _ => Some(engine.sight.note(resource, &after).fields),
+        }
+        let mut body = fit(manifest, Some(live), &ceded);
+        if self.autoscaled(manifest, live).await? {
+            remove_from_spec(&mut body, "replicas");
+        }
+        if key.is_crd() {
+            self.keep_used_fields(&live.data, &mut body).await?;
+        }
+        let mut repaired = Vec::new();
+        if self.spec.repairs_drift() {
+            let (lost, whole) = self
+                .lost_fields(&resource.path_of(key), &body, live)
+                .await?;
+            let whole = json!(whole);
+            for field in lost
+                .into_iter()
+                .filter(|one| one.get(&whole) != one.get(&now))
+            {
+                if inspection.is_futile(key, &field) {
+                    field.remove(&mut body);
+                    let rival = rival(&field, &live.metadata);
+                    let rival = rival.map_or("someone".to_owned(), |name| format!("{name:?}"));
+                    ceded.push(Ceded::new(manifest, field, Some(rival)));
+                } else {
+                    repaired.push(field);
+                }
+            }
+        }
+        let finding = Finding {
+            ceded: Some(ceded),
+            repaired,
+            ..Finding::default()
         };
-        Ok(Finding { drift, fields })
+        Ok((body.to_string(), finding))
     }
 }

@@ -9,7 +9,9 @@ use serde_json::Value;
 use crate::cluster::{Live, Resource, View};
 use crate::object::{Key, Stage, condition, text};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+pub const UNBOUND: &str = "it is not bound";
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Health {
     Ready,
     Waiting(String),
@@ -41,16 +43,23 @@ pub fn assess(resource: &Resource, object: &Live) -> Health {
         (have < want).then(|| format!("{have} of {want} {what}"))
     };
     let replicas = data["spec"]["replicas"].as_i64().unwrap_or(1);
-    let on_delete = data["spec"]["updateStrategy"]["type"] == "OnDelete";
     let observed = status["observedGeneration"]
         .as_i64()
         .or((resource.group == "apps").then_some(0));
     if observed.is_some_and(|observed| observed < object.metadata.generation.unwrap_or(0)) {
         return Health::Waiting("its controller has not seen it yet".to_owned());
     }
+    // Such an object goes on only when a person lets it.
+    let spec = &data["spec"];
+    if spec["updateStrategy"]["type"] == "OnDelete"
+        || spec["paused"] == true
+        || spec["suspend"] == true
+    {
+        return Health::Ready;
+    }
     let waiting = match (&*resource.group, &*resource.kind) {
         ("apps", "Deployment" | "ReplicaSet") | ("", "ReplicationController") => {
-            let rolling = resource.kind == "Deployment" && data["spec"]["paused"] != true;
+            let rolling = resource.kind == "Deployment";
             let old = count("replicas") - count("updatedReplicas");
             let lack = short(
                 count("availableReplicas"),
@@ -62,9 +71,19 @@ pub fn assess(resource: &Resource, object: &Live) -> Health {
                     .filter(|_| rolling),
             )
             .or((rolling && old > 0).then(|| format!("{old} old replicas still run")));
-            match says(data, "ReplicaFailure", "True") {
+            let lack = match says(data, "ReplicaFailure", "True") {
                 Some(cause) => lack.map(|lack| format!("{lack}: {cause}")),
                 None => lack,
+            };
+            let overdue = condition(data, "Progressing")
+                .is_some_and(|progress| progress["reason"] == "ProgressDeadlineExceeded");
+            match lack {
+                Some(lack) if overdue => {
+                    return Health::Failed(format!(
+                        "it has exceeded its progress deadline: {lack}"
+                    ));
+                }
+                lack => lack,
             }
         }
         ("apps", "StatefulSet") => {
@@ -75,8 +94,7 @@ pub fn assess(resource: &Resource, object: &Live) -> Health {
                 count("updatedReplicas"),
                 replicas - kept,
                 "replicas are updated",
-            )
-            .filter(|_| !on_delete))
+            ))
         }
         ("apps", "DaemonSet") => {
             let nodes = count("desiredNumberScheduled");
@@ -84,15 +102,13 @@ pub fn assess(resource: &Resource, object: &Live) -> Health {
                 count("updatedNumberScheduled"),
                 nodes,
                 "pods are updated",
-            )
-            .filter(|_| !on_delete))
+            ))
         }
         ("batch", "Job") => {
             if let Some(cause) = says(data, "Failed", "True") {
                 return Health::Failed(cause);
             }
-            let done = says(data, "Complete", "True").is_some() || data["spec"]["suspend"] == true;
-            (!done).then(|| "it has not finished".to_owned())
+            (says(data, "Complete", "True").is_none()).then(|| "it has not finished".to_owned())
         }
         ("", "Pod") => match text(&status["phase"]) {
             "Failed" => {
@@ -102,9 +118,7 @@ pub fn assess(resource: &Resource, object: &Live) -> Health {
             _ if says(data, "Ready", "True").is_some() => None,
             _ => Some(pod_trouble(data).unwrap_or_else(|| "it is not ready".to_owned())),
         },
-        ("", "PersistentVolumeClaim") => {
-            (status["phase"] != "Bound").then(|| "it is not bound".to_owned())
-        }
+        ("", "PersistentVolumeClaim") => (status["phase"] != "Bound").then(|| UNBOUND.to_owned()),
         ("apiregistration.k8s.io", _) => match says(data, "Available", "True") {
             Some(_) => None,
             None => says(data, "Available", "False").or(Some("it is not available".to_owned())),
@@ -300,6 +314,27 @@ mod tests {
                 &serde_json::from_value(object).unwrap(),
             );
             assert_eq!(format!("{health:?}"), expected, "{kind}");
+        }
+    }
+
+    #[test]
+    fn nothing_is_waited_for_that_waiting_cannot_bring() {
+        let overdue = json!([{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}]);
+        let on_delete = json!({"updateStrategy": {"type": "OnDelete"}});
+        for (kind, spec, conditions, expected) in [
+            ("StatefulSet", on_delete.clone(), json!([]), "Ready"),
+            ("DaemonSet", on_delete, json!([]), "Ready"),
+            ("Deployment", json!({"paused": true}), json!([]), "Ready"),
+            ("Deployment", json!({}), overdue, "Failed"),
+        ] {
+            let status = json!({"observedGeneration": 1, "desiredNumberScheduled": 1, "conditions": conditions});
+            let object = json!({"metadata": {"generation": 1}, "spec": spec, "status": status});
+            let resource = Resource::new("apps/v1", kind, "", true);
+            let health = assess(&resource, &serde_json::from_value(object).unwrap());
+            assert!(
+                format!("{health:?}").starts_with(expected),
+                "{kind}: {health:?}"
+            );
         }
     }
 

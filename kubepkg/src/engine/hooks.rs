@@ -5,30 +5,32 @@
 
 use serde_json::json;
 
-use super::apply::{adoption_hint, explain};
+use super::apply::{adoption_hint, explain, fit};
 use super::health::{self, Health};
 use super::ownership::{Owner, obstacle, owner};
+use super::retention::{Fate, Parting};
 use super::rollout::Rollout;
-use super::{Fault, diagnose};
-use crate::api::{annotation, keys, reason};
+use super::{Fault, HOOK_FAILED, diagnose};
+use crate::api::{annotation, keys, reason, shorten};
 use crate::cluster::{Apply, Live, Resource, View};
-use crate::record::{Hook, Licence, Part, Record};
+use crate::object::condition;
+use crate::record::{Entry, Hook, Licence, Part, Record};
 
 impl Hook {
     fn deleted(&self, policy: &str) -> bool {
         let key = &self.manifest.key;
         let named = self.delete_policies.iter().any(|named| named == policy);
         let by_default = self.delete_policies.is_empty() && policy == "before-hook-creation";
-        (named || by_default) && !(key.is_crd() || key.is_namespace() || key.is_volume() && !named)
+        (named || by_default) && !(key.is_crd() || key.is_namespace() || key.holds_data() && !named)
     }
 
     /// Whether its object is still of use after its event.
     pub fn lingers(&self) -> bool {
-        !self.runs() && !self.deleted("hook-succeeded")
+        !self.runs() && (!self.deleted("hook-succeeded") || self.manifest.key.holds_data())
     }
 
     /// Another try of an install repeats only those finished hooks that an upgrade would run too.
-    fn is_due(&self, event: &str) -> bool {
+    pub(super) fn is_due(&self, event: &str) -> bool {
         let on = |event: &str| self.events.iter().any(|named| named == event);
         on(event)
             && !(event.ends_with("install")
@@ -37,7 +39,7 @@ impl Hook {
     }
 
     /// Whether it is something that runs, which has to be made anew to run again.
-    fn runs(&self) -> bool {
+    pub(super) fn runs(&self) -> bool {
         matches!(self.manifest.key.sort(), ("batch", "Job") | ("", "Pod"))
     }
 }
@@ -70,21 +72,35 @@ impl Rollout<'_> {
             return Ok(());
         }
         let run = format!("{}/{}/{event}", self.work.package, self.journal.id);
+        let failed = format!("{run}/{} failed: ", part.name);
+        let failure =
+            |cause: &str| Fault::Refused(HOOK_FAILED, format!("the {event} hook failed: {cause}"));
+        if let Some(cause) = self.journal.after(&failed) {
+            return Err(failure(cause));
+        }
+        let manifests = Vec::from_iter(hooks.iter().map(|hook| &hook.manifest));
         if !self.journal.has(&step) {
             for (at, hook) in hooks.iter().enumerate() {
                 match self.run(hook, &run).await {
-                    Err(Fault::Refused(reason, cause)) => {
-                        if reason != reason::CONFLICT {
-                            self.clean(&[hook], "hook-failed").await?;
-                        }
+                    // It never started, so another try repeats nothing of it.
+                    Err(Fault::Refused(reason::CONFLICT, cause)) => {
                         self.clean(&hooks[..at], "hook-succeeded").await?;
-                        return Err(Fault::failed(format!("the {event} hook failed: {cause}")));
+                        return Err(Fault::failed(failure(&cause).to_string()));
+                    }
+                    Err(Fault::Refused(_, cause)) => {
+                        let cause = shorten(&cause, 2000);
+                        self.journal.note(&format!("{failed}{cause}")).await?;
+                        self.clean(&[hook], "hook-failed").await?;
+                        self.clean(&hooks[..at], "hook-succeeded").await?;
+                        self.work.let_expire(&manifests[..=at]).await?;
+                        return Err(failure(&cause));
                     }
                     outcome => outcome?,
                 }
             }
             self.journal.note(&step).await?;
         }
+        self.work.let_expire(&manifests).await?;
         // A later event may have made the same objects anew, so the cleaning is noted too.
         if hooks.iter().any(|hook| hook.deleted("hook-succeeded")) {
             self.clean(&hooks, "hook-succeeded").await?;
@@ -98,14 +114,24 @@ impl Rollout<'_> {
         let discovery = cluster.discovery().await?;
         for hook in hooks.iter().rev() {
             let key = &hook.manifest.key;
-            if let Some(resource) = discovery
-                .nearest(key, &hook.manifest.version)
-                .filter(|_| hook.deleted(policy))
+            if let Some(resource) = discovery.nearest(key, &hook.manifest.version)
+                && self.deletes(hook, policy).await?
             {
                 cluster.delete(&resource.path_of(key), None).await?;
             }
         }
         Ok(())
+    }
+
+    /// A hook's policy deletes no data unless the Package's does too.
+    async fn deletes(&self, hook: &Hook, policy: &str) -> Result<bool, Fault> {
+        let key = &hook.manifest.key;
+        if !hook.deleted(policy) || !(key.holds_data() || key.may_own_data()) {
+            return Ok(hook.deleted(policy));
+        }
+        let entry = [Entry::new(key.clone(), hook.manifest.version.clone(), 0)];
+        let fates = self.work.fates(&entry, &self.releases, Parting::Prune);
+        Ok((fates.await?.iter()).any(|(entry, fate)| entry.key == *key && *fate != Fate::Keep))
     }
 
     async fn run(&self, hook: &Hook, run: &str) -> Result<(), Fault> {
@@ -128,13 +154,12 @@ impl Rollout<'_> {
                 ));
             }
         }
-        // Each try of a removal is the same run, and must not just read the last one's failure.
         let spent = |old: &Live| {
             annotation(&old.metadata, keys::HOOK_RUN) != Some(run)
                 || old.metadata.deletion_timestamp.is_some()
-                || hook.runs() && matches!(health::assess(resource, old), Health::Failed(_))
         };
-        while (hook.runs() || hook.deleted("before-hook-creation"))
+        let replaced = hook.runs() || self.deletes(hook, "before-hook-creation").await?;
+        while replaced
             && let Some(old) = cluster.get(&path, health::view(resource)).await?
             && spent(&old)
             && (old.metadata.deletion_timestamp.is_some()
@@ -144,7 +169,7 @@ impl Rollout<'_> {
                 .wait_for(&format!("the earlier {} to be deleted", manifest.key))
                 .await?;
         }
-        let mut body = manifest.value();
+        let mut body = fit(manifest, None, &[]);
         body["metadata"]["annotations"][keys::HOOK_RUN] = json!(run);
         let how = Apply {
             force: true,
@@ -168,13 +193,15 @@ impl Rollout<'_> {
     async fn until_finished(&self, hook: &Hook, resource: &Resource) -> Result<(), Fault> {
         let (key, cluster) = (&hook.manifest.key, &self.work.engine.cluster);
         let started = tokio::time::Instant::now();
-        // A Job with a time to live may be gone before it is seen finished.
-        while let Some(live) = cluster.get(&resource.path_of(key), View::Whole).await? {
+        while let Some(mut live) = cluster.get(&resource.path_of(key), View::Whole).await? {
+            // The result counts even if the object is on its way out.
+            live.metadata.deletion_timestamp = None;
             let (state, failed) = match health::assess(resource, &live) {
                 Health::Ready
-                    if key.kind == "Job" || live.data["status"]["phase"] == "Succeeded" =>
+                    if condition(&live.data, "Complete").is_some()
+                        || live.data["status"]["phase"] == "Succeeded" =>
                 {
-                    break;
+                    return Ok(());
                 }
                 Health::Ready => ("it has not finished".to_owned(), false),
                 Health::Waiting(state) => (state, false),
@@ -190,6 +217,8 @@ impl Rollout<'_> {
             }
             self.pace.wait_for(&message).await?;
         }
-        Ok(())
+        Err(Fault::failed(format!(
+            "{key} was deleted before its result was seen"
+        )))
     }
 }

@@ -1,6 +1,7 @@
 //! Which package has which objects and releases. It is rebuilt from the records at each start.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
@@ -14,6 +15,9 @@ pub struct Ledger(Mutex<Books>);
 #[derive(Default)]
 struct Books {
     owners: HashMap<Key, Arc<str>>,
+    /// Objects that a package has kept. They are free to be taken.
+    keepers: HashMap<Key, Arc<str>>,
+    releases: HashMap<Release, Arc<str>>,
     accounts: HashMap<Arc<str>, Account>,
     bells: HashMap<String, Arc<Notify>>,
 }
@@ -24,6 +28,8 @@ struct Account {
     releases: Vec<Release>,
     privileged_namespaces: Vec<String>,
     listed_crds: Vec<String>,
+    shared_crds: Vec<String>,
+    kept: Vec<Key>,
 }
 
 /// What another package already has.
@@ -58,13 +64,15 @@ impl Ledger {
         self.0.lock().unwrap().owners.get(key).cloned()
     }
 
-    pub fn release_owner(&self, release: &Release) -> Option<Arc<str>> {
+    /// The packages that have or have kept the object.
+    pub fn interested(&self, key: &Key) -> Vec<Arc<str>> {
         let books = self.0.lock().unwrap();
-        books
-            .accounts
-            .iter()
-            .find(|(_, account)| account.releases.contains(release))
-            .map(|(name, _)| name.clone())
+        let both = [books.owners.get(key), books.keepers.get(key)];
+        both.into_iter().flatten().cloned().collect()
+    }
+
+    pub fn release_owner(&self, release: &Release) -> Option<Arc<str>> {
+        self.0.lock().unwrap().releases.get(release).cloned()
     }
 
     /// Whether the package's own PackageSource listed this CRD when it was applied.
@@ -85,16 +93,14 @@ impl Ledger {
             .any(|name| name == namespace)
     }
 
-    /// A package other than `package` that has something in the namespace.
-    pub fn tenant(&self, namespace: &str, package: &str) -> Option<Arc<str>> {
+    /// Whether a package other than `package` lives in this namespace, or shares this CRD.
+    pub fn is_used_by_another(&self, key: &Key, package: &str) -> bool {
         let books = self.0.lock().unwrap();
-        let mut others = books
-            .owners
-            .iter()
-            .filter(|(_, owner)| ***owner != *package);
-        others
-            .find(|(key, _)| key.namespace == namespace)
-            .map(|(_, owner)| owner.clone())
+        let other = |name: &Arc<str>| **name != *package;
+        let (mut owners, mut accounts) = (books.owners.iter(), books.accounts.iter());
+        key.is_namespace() && owners.any(|(its, name)| other(name) && its.namespace == key.name)
+            || key.is_crd()
+                && accounts.any(|(name, its)| other(name) && its.shared_crds.contains(&key.name))
     }
 
     /// Makes the record's objects the package's, in place of what it had. Those of another
@@ -102,15 +108,9 @@ impl Ledger {
     pub fn enter(&self, package: &str, record: Option<&Record>) {
         let mut books = self.0.lock().unwrap();
         let old = books.accounts.remove(package).unwrap_or_default();
-        for key in &old.keys {
-            if books
-                .owners
-                .get(key)
-                .is_some_and(|owner| **owner == *package)
-            {
-                books.owners.remove(key);
-            }
-        }
+        give_up(&mut books.owners, &old.keys, package);
+        give_up(&mut books.keepers, &old.kept, package);
+        give_up(&mut books.releases, &old.releases, package);
         if let Some(record) = record {
             books.add(package, record, &[]);
         }
@@ -122,13 +122,8 @@ impl Ledger {
         let mut books = self.0.lock().unwrap();
         let mut taken = Vec::new();
         for part in record.parts.iter().chain(&record.preludes) {
-            let mut others = books
-                .accounts
-                .iter()
-                .filter(|(name, _)| ***name != *package);
-            let holder = others.find(|(_, account)| account.releases.contains(&part.release));
-            taken
-                .extend(holder.map(|(name, _)| Taken::Release(part.release.clone(), name.clone())));
+            let holder = (books.releases.get(&part.release)).filter(|name| ***name != *package);
+            taken.extend(holder.map(|name| Taken::Release(part.release.clone(), name.clone())));
         }
         for key in claims(record).filter(|key| !key.is_namespace() && !ceded.contains(key)) {
             let other = books.owners.get(&key).filter(|owner| ***owner != *package);
@@ -139,6 +134,14 @@ impl Ledger {
         }
         books.add(package, record, ceded);
         Ok(())
+    }
+}
+
+fn give_up<K: Eq + Hash>(holders: &mut HashMap<K, Arc<str>>, held: &[K], package: &str) {
+    for key in held {
+        if holders.get(key).is_some_and(|holder| **holder == *package) {
+            holders.remove(key);
+        }
     }
 }
 
@@ -166,12 +169,16 @@ impl Books {
         }
         for part in record.parts.iter().chain(&record.preludes) {
             account.releases.push(part.release.clone());
+            (self.releases.entry(part.release.clone())).or_insert_with(|| package.clone());
             account
                 .privileged_namespaces
                 .extend(part.privileged.then(|| part.release.namespace.clone()));
         }
-        account
-            .listed_crds
-            .extend(record.listed_crds.iter().cloned());
+        account.listed_crds.extend_from_slice(&record.listed_crds);
+        account.shared_crds.extend_from_slice(&record.shared_crds);
+        for entry in &record.kept {
+            self.keepers.insert(entry.key.clone(), package.clone());
+            account.kept.push(entry.key.clone());
+        }
     }
 }

@@ -197,10 +197,12 @@ impl Shared {
     fn heard(&self, resource: &Resource, object: &Live, seen: Option<Seen>) {
         let (name, gone) = (name_of(object), seen.is_none());
         let news = self.store(resource, object, seen);
-        match self.owner(resource, &name) {
-            Some(owner) if news => self.ledger.wake(&owner),
-            None if gone => drop(self.with(resource, |kind| kind.slots.remove(&name))),
-            _ => {}
+        let interested = self.interested(resource, &name);
+        if gone && interested.is_empty() {
+            self.with(resource, |kind| kind.slots.remove(&name));
+        }
+        for package in interested.iter().filter(|_| news) {
+            self.ledger.wake(package);
         }
     }
 
@@ -212,14 +214,18 @@ impl Shared {
                 .map(|(name, _)| name)
                 .collect()
         });
-        for owner in gone.iter().filter_map(|name| self.owner(resource, name)) {
-            self.ledger.wake(&owner);
+        for package in gone.iter().flat_map(|name| self.interested(resource, name)) {
+            self.ledger.wake(&package);
         }
     }
 
-    fn owner(&self, resource: &Resource, (namespace, name): &(String, String)) -> Option<Arc<str>> {
+    fn interested(
+        &self,
+        resource: &Resource,
+        (namespace, name): &(String, String),
+    ) -> Vec<Arc<str>> {
         self.ledger
-            .owner(&Key::new(&resource.group, &resource.kind, namespace, name))
+            .interested(&Key::new(&resource.group, &resource.kind, namespace, name))
     }
 }
 

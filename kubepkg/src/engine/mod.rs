@@ -3,10 +3,12 @@
 //! Every operation here may be cut short after any write and run again from its beginning.
 
 mod apply;
+mod ceded;
 pub mod compare;
 pub mod diagnose;
 mod drift;
 mod health;
+mod holders;
 mod hooks;
 mod ledger;
 mod live;
@@ -14,24 +16,28 @@ mod namespaces;
 mod ownership;
 mod pace;
 mod preflight;
+mod prepare;
 mod prune;
 mod readiness;
+mod retention;
 mod rollout;
+mod schema;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use futures::StreamExt;
 
-pub use apply::{adoption_hint, cause_of_refusal, contested_fields};
+pub use apply::{Terms, adoption_hint, cause_of_refusal, contested_fields};
 pub use drift::Inspection;
 pub use health::compile as compile_health_check;
 pub use ledger::Ledger;
 pub use live::Sight;
-pub use ownership::{Owner, is_shared, obstacle, owner};
+pub use ownership::{Owner, helms_fields, obstacle, owner};
 pub use pace::{Journal, Pace};
-pub use prune::{marked_to_stay, stays};
 pub use readiness::Examiner;
+pub use retention::{Fate, Parting};
+pub use schema::strands_objects;
 
 use crate::api::{PackageSpec, reason};
 use crate::cluster::{ApiError, CONCURRENCY, Cluster, Store};
@@ -51,6 +57,9 @@ pub enum Fault {
     #[error(transparent)]
     Api(#[from] ApiError),
 }
+
+/// Stands for a reason in the fault of a hook, which is not tried again unasked.
+pub const HOOK_FAILED: &str = "HookFailed";
 
 impl Fault {
     pub fn invalid(message: impl Into<String>) -> Self {

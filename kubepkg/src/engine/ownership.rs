@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::api::{annotation, keys};
 use crate::cluster::MANAGER;
+use crate::field::Field;
 use crate::object::{Key, fingerprint};
 use crate::record::{Licence, Manifest, Origin, Release};
 use crate::render::marks::{HOOK, RELEASE_NAME, RELEASE_NAMESPACE};
@@ -56,7 +57,7 @@ pub fn owner<'a>(
 }
 
 /// Whether an object that is there already is used as it is: a namespace that was not made for the
-/// package, or a CRD that is only ever created.
+/// package, or a CRD of `crds/` that is someone else's.
 pub fn is_shared(
     manifest: &Manifest,
     owner: &Owner<'_>,
@@ -69,7 +70,11 @@ pub fn is_shared(
         Owner::Nobody if manifest.key.is_namespace() => {
             licence != Licence::Anything && annotation(metadata, keys::CREATED_FOR) != Some(package)
         }
-        _ => manifest.key.is_namespace() || manifest.origin == Origin::FrozenDefinition,
+        _ if manifest.key.is_namespace() || manifest.origin == Origin::FrozenDefinition => true,
+        _ if manifest.origin == Origin::Template => false,
+        Owner::Package(_) => true,
+        // Helm does not say whose a CRD of `crds/` is, so an adoption takes it to be the release's.
+        _ => obstacle(&manifest.key, owner, metadata, licence).is_some(),
     }
 }
 
@@ -90,9 +95,10 @@ pub fn obstacle(
         Owner::Nobody if annotation(metadata, HOOK).is_some() => {
             Some("is a hook of a Helm release".to_owned())
         }
-        Owner::Nobody if key.is_crd() => entries(metadata)
-            .any(|entry| entry.manager.as_deref() == Some("helm"))
-            .then(|| "was installed by Helm".to_owned()),
+        Owner::Nobody if key.is_crd() && is_from_helm(metadata) => {
+            Some("was installed by Helm".to_owned())
+        }
+        Owner::Nobody if key.is_crd() && entries(metadata).any(is_ours) => None,
         Owner::Nobody if key.is_namespace() => None,
         Owner::Nobody => Some("exists and belongs to no package".to_owned()),
     }
@@ -106,19 +112,63 @@ fn is_ours(entry: &ManagedFieldsEntry) -> bool {
     entry.manager.as_deref() == Some(MANAGER) && entry.operation.as_deref() == Some("Apply")
 }
 
+fn is_helms(entry: &ManagedFieldsEntry) -> bool {
+    entry.manager.as_deref() == Some("helm")
+}
+
+pub fn is_from_helm(metadata: &ObjectMeta) -> bool {
+    entries(metadata).any(is_helms)
+}
+
+fn set_of(entry: Option<&ManagedFieldsEntry>) -> &Value {
+    let fields = entry.and_then(|entry| entry.fields_v1.as_ref());
+    fields.map_or(&Value::Null, |fields| &fields.0)
+}
+
+/// The set of fields that we manage.
+pub fn field_set(metadata: &ObjectMeta) -> &Value {
+    set_of(entries(metadata).find(|entry| is_ours(entry)))
+}
+
+/// The fields that Helm manages and we do not.
+pub fn helms_fields(metadata: &ObjectMeta) -> Vec<Field> {
+    fields_of(metadata, is_helms)
+}
+
+/// The fields that neither Helm nor we manage.
+pub fn rivals_fields(metadata: &ObjectMeta) -> Vec<Field> {
+    fields_of(metadata, |entry| !is_helms(entry))
+}
+
+fn fields_of(metadata: &ObjectMeta, chosen: fn(&ManagedFieldsEntry) -> bool) -> Vec<Field> {
+    let only = |entry| Field::difference(set_of(Some(entry)), field_set(metadata));
+    (entries(metadata)
+        .filter(|entry| chosen(entry))
+        .flat_map(only))
+    .collect()
+}
+
 /// A fingerprint of the set of fields that we manage.
 pub fn our_fields(metadata: &ObjectMeta) -> u64 {
-    let fields = entries(metadata)
-        .find(|entry| is_ours(entry))
-        .and_then(|entry| entry.fields_v1.as_ref());
-    fields.map_or(0, |fields| fingerprint(fields.0.to_string().as_bytes()))
+    match field_set(metadata) {
+        Value::Null => 0,
+        fields => fingerprint(fields.to_string().as_bytes()),
+    }
+}
+
+pub fn is_our_field(field: &Field, metadata: &ObjectMeta) -> bool {
+    entries(metadata).any(|entry| is_ours(entry) && field.is_in(entry))
+}
+
+/// Who else manages a field.
+pub fn rival<'a>(field: &Field, metadata: &'a ObjectMeta) -> Option<&'a str> {
+    let holders = entries(metadata).filter(|entry| field.is_in(entry));
+    (holders.filter_map(|entry| entry.manager.as_deref())).find(|manager| *manager != MANAGER)
 }
 
 /// Whether the replicas are still among the fields that we manage.
 pub fn replicas_are_ours(metadata: &ObjectMeta) -> bool {
-    let ours = entries(metadata).filter(|entry| is_ours(entry));
-    ours.filter_map(|entry| entry.fields_v1.as_ref())
-        .any(|fields| fields.0.pointer("/f:spec/f:replicas").is_some())
+    field_set(metadata).pointer("/f:spec/f:replicas").is_some()
 }
 
 /// Whether the replicas were set through the scale subresource by a program that calls itself a
@@ -130,11 +180,12 @@ pub fn set_by_scaler(metadata: &ObjectMeta) -> bool {
         .any(|manager| manager.contains("scaler"))
 }
 
-/// A patch that makes Helm's fields ours, so that a field which a later version drops is removed
-/// rather than left to Helm for good.
-pub fn inherit_from_helm(metadata: &ObjectMeta) -> Option<Value> {
+/// A patch that joins Helm's fields, and those of our own patches, to the ones that we apply. A field
+/// that a later version drops is then removed, rather than left for good.
+pub fn inherit_fields(metadata: &ObjectMeta) -> Option<Value> {
     let (helms, mut others): (Vec<_>, Vec<_>) = entries(metadata).cloned().partition(|entry| {
-        entry.subresource.is_none() && (entry.manager.as_deref() == Some("helm") || is_ours(entry))
+        entry.subresource.is_none()
+            && (is_helms(entry) || entry.manager.as_deref() == Some(MANAGER))
     });
     let mut ours = helms.iter().find(|entry| !is_ours(entry))?.clone();
     let mut fields = json!({});

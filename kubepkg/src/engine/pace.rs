@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use super::Fault;
 use crate::api::{GoDuration, keys};
 use crate::cluster::{ApiError, Cluster, View};
+use crate::record::{Ceded, Entry};
 
 /// The one way in which an operation waits: it says what for, and ends at a deadline or when the
 /// operation is no longer wanted.
@@ -40,6 +41,11 @@ impl<'a> Pace<'a> {
             wanted,
             same_since,
         }
+    }
+
+    /// How long objects may make no progress before what waits for them goes ahead.
+    pub fn patience(&self) -> Duration {
+        (self.timeout / 4).min(Duration::from_secs(30))
     }
 
     pub fn overdue(&self) -> bool {
@@ -106,12 +112,31 @@ impl<'a> Journal<'a> {
         self.done.contains(step)
     }
 
+    /// The rest of the first step that begins so.
+    pub fn after(&self, start: &str) -> Option<&str> {
+        self.done.iter().find_map(|step| step.strip_prefix(start))
+    }
+
+    pub async fn save_kept(&self, kept: &[Entry]) -> Result<(), ApiError> {
+        self.annotate(json!({keys::KEPT: json!(kept).to_string()}))
+            .await
+    }
+
+    pub async fn save_ceded(&self, ceded: &[Ceded]) -> Result<(), ApiError> {
+        self.annotate(json!({keys::CEDED: json!(ceded).to_string()}))
+            .await
+    }
+
     pub async fn note(&mut self, step: &str) -> Result<(), ApiError> {
         self.done.insert(step.to_owned());
         let mut annotations = json!({keys::STEPS_DONE: json!(self.done).to_string()});
         if step == Self::PRELUDES {
             annotations[keys::HOOKS_DONE] = "true".into();
         }
+        self.annotate(annotations).await
+    }
+
+    async fn annotate(&self, annotations: Value) -> Result<(), ApiError> {
         let patch = json!({"metadata": {"annotations": annotations}});
         self.cluster
             .patch(&self.path, &patch, View::Metadata)

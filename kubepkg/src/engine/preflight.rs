@@ -5,14 +5,15 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 
-use super::apply::{adoption_hint, explain};
+use super::apply::{Terms, adoption_hint, explain};
 use super::ledger::Taken;
-use super::ownership::{Owner, is_shared, obstacle, owner};
+use super::ownership::{Owner, obstacle, owner};
+use super::schema::strands_objects;
 use super::{Fault, Matches, Work, together};
 use crate::api::{reason, some_of};
-use crate::cluster::{ApiError, Discovery, Live, Resource, View};
-use crate::object::{Key, list, text};
-use crate::record::{Licence, Manifest, Origin, Record, Release};
+use crate::cluster::{ApiError, Apply, Discovery, Live, Resource, View};
+use crate::object::{Key, text};
+use crate::record::{Ceded, Licence, Manifest, Origin, Record, Release};
 
 /// Whether the package that marked a CRD as its own still wants it.
 pub type StillWants<'a> = &'a (dyn Fn(&str, &str) -> bool + Sync);
@@ -26,6 +27,7 @@ enum Verdict {
 struct Survey<'a> {
     work: Work<'a>,
     licence: Licence,
+    ceded: &'a [Ceded],
     releases: BTreeSet<Release>,
     discovery: &'a Discovery,
     /// The kinds whose CRD this record changes: today's schema says nothing about their objects.
@@ -38,7 +40,7 @@ struct Survey<'a> {
 
 impl Work<'_> {
     /// Refuses a record that takes what is someone else's or that the server would refuse, and
-    /// else reserves its objects. It leaves out of the record the shared objects that it must not touch.
+    /// else reserves its objects.
     ///
     /// A dry run needs the object's namespace, so missing ones are created once all else has passed.
     pub async fn preflight(
@@ -47,7 +49,7 @@ impl Work<'_> {
         matches: &Matches,
         still_wants: StillWants<'_>,
     ) -> Result<(), Fault> {
-        self.leave_shared(record).await?;
+        self.prepare(record, matches, still_wants).await?;
         self.reserve(record, still_wants)?;
         let mut discovery = self.engine.cluster.discovery().await?;
         if record
@@ -64,6 +66,7 @@ impl Work<'_> {
         let survey = Survey {
             work: *self,
             licence: record.licence(),
+            ceded: &record.ceded,
             releases: record.releases(),
             discovery: &discovery,
             redefined: crds.map(|crd| defined_kind(&crd.value())).collect(),
@@ -118,46 +121,6 @@ impl Work<'_> {
         )?;
         let found = std::mem::take(&mut *survey.found.lock().unwrap());
         record.found.objects.extend(found);
-        Ok(())
-    }
-
-    /// A namespace that was not made for the package, and a CRD that is only to be created and is someone
-    /// else's already, are used as they are.
-    async fn leave_shared(&self, record: &mut Record) -> Result<(), Fault> {
-        let releases = record.releases();
-        let mut shared = Vec::new();
-        for manifest in record.objects() {
-            let resource = match manifest.origin {
-                Origin::FrozenDefinition => Resource::crds(),
-                _ if manifest.key.is_namespace() => Resource::namespaces(),
-                _ => continue,
-            };
-            let reserved = self
-                .engine
-                .ledger
-                .owner(&manifest.key)
-                .is_some_and(|owner| *owner != *self.package);
-            let live = self
-                .engine
-                .cluster
-                .get(&resource.path_of(&manifest.key), View::Metadata)
-                .await?;
-            let foreign = live.is_some_and(|live| {
-                let owner = owner(&manifest.key, &live.metadata, self.package, &releases);
-                is_shared(
-                    manifest,
-                    &owner,
-                    &live.metadata,
-                    self.package,
-                    record.licence(),
-                )
-            });
-            shared.extend((reserved || foreign).then(|| manifest.key.clone()));
-        }
-        for part in &mut record.parts {
-            part.objects
-                .retain(|manifest| !shared.contains(&manifest.key));
-        }
         Ok(())
     }
 
@@ -256,10 +219,12 @@ impl Survey<'_> {
                 ));
             }
         }
-        let outcome = self
-            .work
-            .apply(resource, manifest, self.licence != Licence::None, true)
-            .await;
+        let terms = Terms {
+            adopt: self.licence != Licence::None,
+            ceded: self.ceded,
+        };
+        let how = Apply::dry_run(View::Metadata);
+        let outcome = self.work.apply(resource, manifest, terms, how).await;
         let created = matches!(outcome, Ok((_, true)));
         if !created
             && !key.is_crd()
@@ -350,22 +315,4 @@ impl Survey<'_> {
             text(&manifest.value()["apiVersion"])
         )
     }
-}
-
-/// Why replacing a CRD would leave stored objects unreadable, if it would.
-fn strands_objects(live: &Value, wanted: &Value) -> Option<String> {
-    let defined = |version: &&Value| {
-        list(&wanted["spec"]["versions"])
-            .iter()
-            .any(|defined| defined["name"] == **version)
-    };
-    let dropped = text(
-        list(&live["status"]["storedVersions"])
-            .iter()
-            .find(|version| !defined(version))?,
-    );
-    Some(format!(
-        "would lose the version {dropped}, in which objects may be stored; first apply a CRD that has both versions \
-         and stores the other, rewrite every object, and remove {dropped} from the CRD's status.storedVersions"
-    ))
 }

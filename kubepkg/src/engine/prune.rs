@@ -3,32 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 
-use super::ownership::{Owner, RESOURCE_POLICY, owner};
+use super::ownership::{MANAGED_BY, Owner, RESOURCE_POLICY, owner};
+use super::retention::{Fate, Parting};
+use super::rollout::Rollout;
 use super::{Fault, Journal, Matches, Pace, Work, together};
-use crate::api::{PackageSpec, Retention, annotation, keys};
+use crate::api::{keys, label};
 use crate::cluster::{ApiError, Discovery, View};
 use crate::helm_record;
 use crate::object::{Key, Stage};
-use crate::record::{Entry, Record, Release};
-
-/// Whether an object holds data and nobody asked for its deletion.
-pub fn stays(key: &Key, spec: &PackageSpec) -> bool {
-    let policy = match key {
-        key if key.is_crd() => spec.crd_policy,
-        key if key.is_volume() => spec.claim_policy,
-        key if key.is_namespace() => spec.namespace_policy,
-        _ => return false,
-    };
-    policy != Some(Retention::Delete)
-}
-
-/// Whether it has Helm's `keep`. On a CRD or a namespace that may be our own, so there the policy decides.
-pub fn marked_to_stay(key: &Key, metadata: &ObjectMeta) -> bool {
-    !key.is_crd() && !key.is_namespace() && annotation(metadata, RESOURCE_POLICY) == Some("keep")
-}
+use crate::record::{Entry, Record, Release, distinct};
 
 /// Custom resources go first, then CRDs with whatever instances they still have, while the
 /// controllers that answer for their finalizers still run. Namespaces go last.
@@ -44,17 +29,78 @@ fn turn(entry: &Entry) -> (u8, Reverse<usize>, Reverse<Stage>) {
     (wave, Reverse(entry.rank), Reverse(stage))
 }
 
+impl Rollout<'_> {
+    /// Keeps those of `entries` that must stay, and gives the others. What was decided is noted
+    /// first, since the deletions may take away the grounds for it.
+    pub(super) async fn sort_out(
+        &mut self,
+        entries: Vec<Entry>,
+        parting: Parting,
+    ) -> Result<Vec<Entry>, Fault> {
+        let (work, cluster) = (self.work, &self.work.engine.cluster);
+        let mut entries = distinct(entries.into_iter().chain(self.noted.clone()));
+        let mut discovery = cluster.discovery().await?;
+        // A kind may have gone, or have stopped being served in the version that we know.
+        let uncertain = |entry: &Entry| {
+            entry.key.stage() == Stage::Custom
+                || discovery.exact(&entry.key, &entry.version).is_none()
+        };
+        if entries.iter().any(uncertain) {
+            discovery = cluster.rediscover().await?;
+        }
+        while let Some(Entry { key, .. }) = entries.iter().find(|entry| {
+            discovery.is_stale(&entry.key.group) && discovery.nearest(&entry.key, "").is_none()
+        }) {
+            let what = format!(
+                "the deletion of {key}: the API {} does not answer",
+                key.group
+            );
+            self.pace.wait_for(&what).await?;
+            discovery = cluster.rediscover().await?;
+        }
+        let fates = work.fates(&entries, &self.releases, parting).await?;
+        let (noted, _): (Vec<_>, Vec<_>) = (fates.iter().cloned())
+            .filter(|(entry, fate)| *fate == Fate::Keep || entry.is_made_claim())
+            .unzip();
+        if noted != self.noted {
+            self.journal.save_kept(&noted).await?;
+            self.noted = noted;
+        }
+        self.kept.clear();
+        for (entry, fate) in fates {
+            match fate {
+                Fate::Keep => self.kept.push(entry),
+                _ if entry.is_made_claim() => entries.push(entry),
+                _ => {}
+            }
+        }
+        let marks = self
+            .kept
+            .iter()
+            .map(|entry| work.let_go(entry, &self.releases, &discovery));
+        together(marks)
+            .all()
+            .await
+            .into_iter()
+            .collect::<Result<(), _>>()?;
+        let kept = BTreeSet::from_iter(self.kept.iter().map(|entry| &entry.key));
+        entries.retain(|entry| !kept.contains(&entry.key));
+        Ok(distinct(entries))
+    }
+}
+
 impl<'a> Work<'a> {
-    /// Removes a whole package. `previous` supplies the delete hooks, if they are to run.
+    /// Removes a whole package, and gives what stays. `previous` supplies the delete hooks, if they
+    /// are to run. `noted` is what an earlier try has put into the journal.
     pub async fn uninstall(
         self,
-        inventory: Vec<Entry>,
+        (inventory, noted): (Vec<Entry>, Vec<Entry>),
         releases: &BTreeSet<Release>,
         pace: &'a Pace<'a>,
         journal: Journal<'a>,
         matches: &'a mut Matches,
         hooks: bool,
-    ) -> Result<(), Fault> {
+    ) -> Result<Vec<Entry>, Fault> {
         let nothing = Record::default();
         let record = self.previous.unwrap_or(&nothing);
         let hooked = Vec::from_iter(record.parts.iter().rev().filter(|_| hooks));
@@ -62,16 +108,18 @@ impl<'a> Work<'a> {
             let mut hooks = record.parts.iter().flat_map(|part| &part.hooks);
             hooks.any(|hook| hook.manifest.key == *key)
         };
-        let (namespaces, rest): (Vec<_>, Vec<_>) = inventory
+        let mut rollout = Rollout::new(self, pace, journal, matches, releases.clone());
+        rollout.noted = noted;
+        for part in &hooked {
+            rollout.hooks(part, "pre-delete").await?;
+        }
+        let doomed = rollout.sort_out(inventory, Parting::Removal).await?;
+        let (namespaces, rest): (Vec<_>, Vec<_>) = doomed
             .into_iter()
             .partition(|entry| entry.key.is_namespace());
         let (last, first): (Vec<_>, Vec<_>) = rest
             .into_iter()
             .partition(|entry| entry.lingers || is_hook(&entry.key));
-        let mut rollout = self.start(pace, journal, matches, false, releases.clone());
-        for part in &hooked {
-            rollout.hooks(part, "pre-delete").await?;
-        }
         self.discard(first, releases, pace).await?;
         for part in &hooked {
             rollout.hooks(part, "post-delete").await?;
@@ -79,12 +127,47 @@ impl<'a> Work<'a> {
         self.discard(last, releases, pace).await?;
         pace.go_on()?;
         for release in releases {
-            helm_record::forget(&self.engine.cluster, release).await?;
+            let last = record.part_of(release).map(|part| part.helm_revision);
+            helm_record::forget(&self.engine.cluster, release, last).await?;
         }
         self.engine.ledger.enter(self.package, None);
         self.label_namespaces(self.labelled_namespaces(record))
             .await?;
-        self.discard(namespaces, releases, pace).await
+        self.discard(namespaces, releases, pace).await?;
+        Ok(rollout.kept)
+    }
+
+    /// Makes a kept CRD free for another package, and any kept object visible to the watches.
+    async fn let_go(
+        &self,
+        entry: &Entry,
+        releases: &BTreeSet<Release>,
+        discovery: &Discovery,
+    ) -> Result<(), ApiError> {
+        let (key, engine) = (&entry.key, self.engine);
+        let Some(resource) = discovery.nearest(key, &entry.version) else {
+            return Ok(());
+        };
+        let (path, view) = (resource.path_of(key), super::health::view(resource));
+        let Some(mut live) = engine.cluster.get(&path, view).await? else {
+            return Ok(());
+        };
+        let ours = owner(key, &live.metadata, self.package, releases) == Owner::Us;
+        let patch = match label(&live.metadata, MANAGED_BY) {
+            _ if key.is_crd() => ours
+                .then(|| json!({"annotations": {keys::OWNED_BY: null, RESOURCE_POLICY: "keep"}})),
+            Some("Helm") => None,
+            _ => Some(json!({"labels": {MANAGED_BY: "Helm"}})),
+        };
+        if let Some(patch) = patch {
+            live = (engine
+                .cluster
+                .patch(&path, &json!({"metadata": patch}), view))
+            .await?;
+        }
+        engine.sight.note(resource, &live);
+        drop(engine.sight.watch(resource));
+        Ok(())
     }
 
     /// Deletes those of `entries` that are still the package's, and waits until they are gone.
@@ -102,7 +185,7 @@ impl<'a> Work<'a> {
         entries
             .into_iter()
             .for_each(|entry| turns.entry(turn(&entry)).or_default().push(entry));
-        let mut discovery = self.engine.cluster.rediscover().await?;
+        let mut discovery = self.engine.cluster.discovery().await?;
         for mut pending in turns.into_values() {
             loop {
                 pace.go_on()?;
@@ -162,15 +245,9 @@ impl<'a> Work<'a> {
             return Ok(None);
         };
         let metadata = &live.metadata;
-        if owner(key, metadata, self.package, releases) != Owner::Us {
-            return Ok(None);
-        }
-        let shared = key.is_namespace() && engine.ledger.tenant(&key.name, self.package).is_some();
-        if shared || entry.spared || marked_to_stay(key, metadata) || stays(key, self.spec) {
-            if key.is_crd() {
-                let patch = json!({"metadata": {"annotations": {keys::OWNED_BY: null, RESOURCE_POLICY: "keep"}}});
-                engine.cluster.patch(&path, &patch, View::Metadata).await?;
-            }
+        // It may have changed hands, or been made by a hook, since its fate was decided.
+        let ours = owner(key, metadata, self.package, releases) == Owner::Us;
+        if !(ours || entry.is_made_claim()) || self.spares(entry, metadata, Parting::Removal) {
             return Ok(None);
         }
         if metadata.deletion_timestamp.is_none()

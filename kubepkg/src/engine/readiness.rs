@@ -1,24 +1,30 @@
 //! Whether a component's objects are ready, and if not, which one is not and why.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use pricelist::spec::{HealthCheckExpr, ReadyWhen};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::health::{self, Health};
 use super::{Engine, diagnose};
-use crate::cluster::{ApiError, View};
+use crate::cluster::{ApiError, Resource, View};
 use crate::object::{Key, condition, split_api_version, text};
 use crate::record::{Manifest, Part, Record};
 
 /// Judges objects from the watches, and asks the cluster for more only now and then.
 #[derive(Default)]
 pub struct Examiner {
-    /// The results of CEL checks, each with the resource version that it is about.
+    /// The results that took a request, each with the resource version that it is about.
     judged: HashMap<Key, (u64, Health)>,
     inquiry: Option<Inquiry>,
+    /// The Jobs that were seen to succeed. They may be deleted afterwards.
+    finished: HashSet<Key>,
+    /// Every state that an object was in. A new one is progress, and a
+    /// crash loop is not.
+    states: HashSet<(Key, Health)>,
+    progress: Option<Instant>,
 }
 
 struct Inquiry {
@@ -40,6 +46,13 @@ impl Examiner {
         let (mut worst, mut unready) = (None, 0);
         for manifest in objects {
             let health = self.judge(engine, manifest, checks).await?;
+            if health == Health::Ready && manifest.runs_once() {
+                self.finished.insert(manifest.key.clone());
+            }
+            if health != Health::Ready && self.states.insert((manifest.key.clone(), health.clone()))
+            {
+                self.progress = Some(Instant::now());
+            }
             // A workload says more about the cause than the claim or the resource that waits for it.
             let rank = match health {
                 Health::Ready => continue,
@@ -75,6 +88,14 @@ impl Examiner {
         })
     }
 
+    pub(super) fn has_finished(&self, key: &Key) -> bool {
+        self.finished.contains(key)
+    }
+
+    pub(super) fn since_progress(&mut self) -> Duration {
+        self.progress.get_or_insert_with(Instant::now).elapsed()
+    }
+
     /// What is wrong with an applied record's objects, if anything is.
     pub async fn trouble(
         &mut self,
@@ -84,6 +105,7 @@ impl Examiner {
         for part in &record.parts {
             let lasting =
                 Vec::from_iter(part.objects.iter().filter(|manifest| !manifest.runs_once()));
+            self.states.clear();
             if let Health::Waiting(cause) | Health::Failed(cause) = self
                 .worst(engine, &lasting, &part.health_checks, false)
                 .await?
@@ -108,7 +130,7 @@ impl Examiner {
     ) -> Result<Health, ApiError> {
         let key = &manifest.key;
         let Some(seen) = engine.sight.get(key) else {
-            return Ok(if manifest.runs_once() {
+            return Ok(if self.has_finished(key) {
                 Health::Ready
             } else {
                 Health::Waiting("it is missing".to_owned())
@@ -117,9 +139,11 @@ impl Examiner {
         let applies = |check: &&HealthCheckExpr| {
             (split_api_version(&check.api_version).0, &*check.kind) == key.sort()
         };
-        let Some(check) = checks.iter().find(applies) else {
+        let check = checks.iter().find(applies);
+        let unbound = key.is_volume() && seen.health == Health::Waiting(health::UNBOUND.to_owned());
+        if check.is_none() && !unbound {
             return Ok(seen.health);
-        };
+        }
         if let Some((_, health)) = self
             .judged
             .get(key)
@@ -128,7 +152,8 @@ impl Examiner {
             return Ok(health.clone());
         }
         let discovery = engine.cluster.discovery().await?;
-        let live = match discovery.nearest(key, split_api_version(&check.api_version).1) {
+        let version = check.map_or("", |check| split_api_version(&check.api_version).1);
+        let live = match discovery.nearest(key, version) {
             Some(resource) => {
                 engine
                     .cluster
@@ -137,7 +162,11 @@ impl Examiner {
             }
             None => None,
         };
-        let health = health::by_expression(check, &json!(live));
+        let health = match check {
+            Some(check) => health::by_expression(check, &json!(live)),
+            None if awaits_a_pod(engine, &json!(live)).await? => Health::Ready,
+            None => return Ok(seen.health),
+        };
         self.judged
             .insert(key.clone(), (seen.version, health.clone()));
         Ok(health)
@@ -171,6 +200,17 @@ impl Examiner {
         }
         inquiry.cause.clone()
     }
+}
+
+/// Whether a claim is bound only when a pod mounts it. That pod may be a CronJob's, or nobody's yet;
+/// one of the package's own workloads is waited for in any case.
+async fn awaits_a_pod(engine: &Engine, claim: &Value) -> Result<bool, ApiError> {
+    let classes = Resource::new("storage.k8s.io/v1", "StorageClass", "storageclasses", false);
+    let class = match text(&claim["spec"]["storageClassName"]) {
+        "" => None,
+        name => (engine.cluster.get(&classes.path("", name), View::Whole)).await?,
+    };
+    Ok(class.is_some_and(|class| class.data["volumeBindingMode"] == "WaitForFirstConsumer"))
 }
 
 /// The first of a component's `readyWhen` conditions that does not hold.

@@ -5,17 +5,18 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::apply::{explain, replicas};
-use super::health::Health;
-use super::ownership::{obstacle, owner};
+use super::apply::{Terms, explain, replicas};
+use super::health::{self, Health};
+use super::ownership::{Owner, is_from_helm, obstacle, owner};
 use super::preflight::defined_kind;
 use super::readiness::unmet_condition;
-use super::{Examiner, Fault, Journal, Match, Matches, Pace, Work, together};
+use super::retention::Parting;
+use super::{Examiner, Fault, HOOK_FAILED, Journal, Match, Matches, Pace, Work, together};
 use crate::api::keys;
-use crate::cluster::{ApiError, Discovery, Live, Resource, View, absent_is_none};
+use crate::cluster::{ApiError, Apply, Discovery, Live, Resource, View, absent_is_none};
 use crate::helm_record;
 use crate::object::{Key, Stage};
-use crate::record::{Manifest, Occasion, Origin, Part, Record, Release};
+use crate::record::{Ceded, Entry, Manifest, Occasion, Origin, Part, Record, Release};
 
 /// How long the API servers may go on using a CRD's old schema.
 const SCHEMA_DELAY: std::time::Duration = std::time::Duration::from_secs(30);
@@ -29,31 +30,39 @@ pub struct Rollout<'a> {
     pub adopt: bool,
     /// The releases that the package's objects may be marked with.
     pub releases: BTreeSet<Release>,
+    pub ceded: Vec<Ceded>,
+    /// The objects that have left the package and stay.
+    pub kept: Vec<Entry>,
+    /// What the journal says of such objects.
+    pub noted: Vec<Entry>,
     /// The kinds whose CRD has just been applied, and when the last one was.
     redefined: (HashSet<(String, String)>, Instant),
 }
 
-impl<'a> Work<'a> {
-    pub(super) fn start(
-        self,
+impl<'a> Rollout<'a> {
+    pub(super) fn new(
+        work: Work<'a>,
         pace: &'a Pace<'a>,
         journal: Journal<'a>,
         matches: &'a mut Matches,
-        adopt: bool,
         releases: BTreeSet<Release>,
-    ) -> Rollout<'a> {
-        let redefined = (HashSet::new(), Instant::now());
-        Rollout {
-            work: self,
+    ) -> Self {
+        Self {
+            work,
             pace,
             journal,
             matches,
-            adopt,
             releases,
-            redefined,
+            adopt: false,
+            ceded: Vec::new(),
+            kept: Vec::new(),
+            noted: Vec::new(),
+            redefined: (HashSet::new(), Instant::now()),
         }
     }
+}
 
+impl<'a> Work<'a> {
     /// Makes the cluster match the record, and removes the record's leftovers.
     pub async fn roll_out(
         self,
@@ -64,21 +73,31 @@ impl<'a> Work<'a> {
     ) -> Result<(), Fault> {
         self.label_namespaces(self.labelled_namespaces(record))
             .await?;
-        let mut rollout = self.start(pace, journal, matches, record.adopt, record.releases());
-        if record.adopt {
-            rollout.adopt_hooks(record).await?;
-        }
-        if !record.preludes.is_empty() && !rollout.journal.has(Journal::PRELUDES) {
-            rollout.preludes(record).await?;
-        }
-        for part in &mut record.parts {
-            rollout.component(part, true).await?;
-        }
+        let mut rollout = Rollout::new(self, pace, journal, matches, record.releases());
+        (rollout.adopt, rollout.ceded) = (record.adopt, record.ceded.clone());
+        rollout.noted.clone_from(&record.kept);
+        let applied = rollout.components(record).await;
+        // The next revision inherits these whatever the outcome.
+        record.ceded.clone_from(&rollout.ceded);
+        record.kept.clone_from(&rollout.noted);
+        applied?;
+        rollout.settle_ceded(record).await?;
         self.engine.ledger.enter(self.package, Some(record));
-        let prunable = record.prunable(&*self.engine.cluster.discovery().await?);
-        self.discard(prunable, &record.releases(), pace).await?;
+        // A name that the package has given up may be someone else's by now.
         for release in &record.leftover_releases {
-            helm_record::forget(&self.engine.cluster, release).await?;
+            if helm_record::is_foreign(&self.engine.cluster, release, self.package).await? {
+                rollout.releases.remove(release);
+            }
+        }
+        let prunable = record.prunable(&*self.engine.cluster.discovery().await?);
+        let doomed = rollout.sort_out(prunable, Parting::Prune).await?;
+        if record.kept != rollout.kept {
+            record.kept.clone_from(&rollout.kept);
+            self.engine.ledger.enter(self.package, Some(record));
+        }
+        self.discard(doomed, &rollout.releases, pace).await?;
+        for release in record.leftover_releases.intersection(&rollout.releases) {
+            helm_record::forget(&self.engine.cluster, release, None).await?;
         }
         // The package's operator may be what creates them.
         for name in record.listed_crds.iter().filter(|name| {
@@ -105,7 +124,9 @@ impl<'a> Work<'a> {
             return Ok(());
         };
         let owner = owner(&key, &metadata, self.package, &record.releases());
-        if obstacle(&key, &owner, &metadata, record.licence()).is_none() {
+        if owner == Owner::Nobody && !is_from_helm(&metadata)
+            || obstacle(&key, &owner, &metadata, record.licence()).is_none()
+        {
             let patch = json!({"metadata": {"annotations": {keys::OWNED_BY: self.package}}});
             absent_is_none(cluster.patch(&path, &patch, View::Metadata).await)?;
         }
@@ -114,6 +135,19 @@ impl<'a> Work<'a> {
 }
 
 impl Rollout<'_> {
+    async fn components(&mut self, record: &mut Record) -> Result<(), Fault> {
+        if record.adopt {
+            self.adopt_hooks(record).await?;
+        }
+        if !record.preludes.is_empty() && !self.journal.has(Journal::PRELUDES) {
+            self.preludes(record).await?;
+        }
+        for part in &mut record.parts {
+            self.component(part, true).await?;
+        }
+        Ok(())
+    }
+
     /// Their success is noted before they are removed, so that a restart does not run them again.
     async fn preludes(&mut self, record: &mut Record) -> Result<(), Fault> {
         const RAN: &str = "preludes-ran";
@@ -127,7 +161,8 @@ impl Rollout<'_> {
             }
             match outcome {
                 Ok(()) => self.journal.note(RAN).await?,
-                Err(Fault::Refused(..)) => {}
+                // A prelude is a hook in all but form.
+                Err(Fault::Refused(_, cause)) => outcome = Err(Fault::Refused(HOOK_FAILED, cause)),
                 Err(passing) => return Err(passing),
             }
         }
@@ -137,10 +172,11 @@ impl Rollout<'_> {
         let entries = entries
             .filter(|entry| !lasting.contains(&entry.key))
             .collect();
-        let removed = self
-            .work
-            .discard(entries, &record.releases(), self.pace)
-            .await;
+        let removed = async {
+            let doomed = self.sort_out(entries, Parting::Prune).await?;
+            self.work.discard(doomed, &self.releases, self.pace).await
+        };
+        let removed = removed.await;
         outcome.and(removed)?;
         Ok(self.journal.note(Journal::PRELUDES).await?)
     }
@@ -152,6 +188,10 @@ impl Rollout<'_> {
             Occasion::Upgrade => "upgrade",
             Occasion::Rollback => "rollback",
         };
+        let (after, begun) = (format!("post-{occasion}"), format!("{}/applied", part.name));
+        if self.journal.has(&begun) {
+            self.cede_to_hooks(part).await?;
+        }
         let definitions = Vec::from_iter(
             part.objects
                 .iter()
@@ -180,8 +220,32 @@ impl Rollout<'_> {
         if recorded {
             helm_record::deploy(&engine.cluster, self.work.package, &engine.group, part).await?;
         }
-        self.until_ready(part).await?;
-        self.hooks(part, &format!("post-{occasion}")).await
+        let outcome = self.finish(part, &after, &begun).await;
+        if matches!(outcome, Ok(()) | Err(Fault::Refused(..))) {
+            (self.work.let_expire(&Vec::from_iter(&part.objects))).await?;
+        }
+        outcome
+    }
+
+    /// Runs the post hooks, which the objects may need in order to become ready, and waits for both.
+    async fn finish(&mut self, part: &Part, event: &str, begun: &str) -> Result<(), Fault> {
+        let mut examiner = Examiner::default();
+        let due = Vec::from_iter(part.hooks.iter().filter(|hook| hook.is_due(event)));
+        if !due.is_empty() {
+            let acts = due.iter().any(|hook| hook.runs());
+            if !self.journal.has(begun) {
+                self.until_ready(part, &mut examiner, true).await?;
+                if acts {
+                    self.journal.note(begun).await?;
+                }
+            }
+            let ran = self.hooks(part, event).await;
+            if acts {
+                self.cede_to_hooks(part).await?;
+            }
+            ran?;
+        }
+        self.until_ready(part, &mut examiner, false).await
     }
 
     /// Waits until the kinds of these objects are served.
@@ -277,10 +341,15 @@ impl Rollout<'_> {
         {
             return Ok(engine.sight.note(resource, &live).fields);
         }
-        let (live, _) = self
-            .work
-            .apply(resource, manifest, self.adopt, false)
-            .await?;
+        let terms = Terms {
+            adopt: self.adopt,
+            ceded: &self.ceded,
+        };
+        let how = Apply {
+            dry_run: false,
+            ..Apply::dry_run(health::view(resource))
+        };
+        let (live, _) = self.work.apply(resource, manifest, terms, how).await?;
         Ok(engine.sight.note(resource, &live).fields)
     }
 
@@ -295,10 +364,15 @@ impl Rollout<'_> {
             || old_schema && (error.malformed_object() || error.is(422))
     }
 
-    async fn until_ready(&mut self, part: &Part) -> Result<(), Fault> {
+    /// With `or_stuck` it also returns once the objects have stopped making progress.
+    async fn until_ready(
+        &mut self,
+        part: &Part,
+        examiner: &mut Examiner,
+        or_stuck: bool,
+    ) -> Result<(), Fault> {
         let engine = self.work.engine;
         let objects = Vec::from_iter(&part.objects);
-        let mut examiner = Examiner::default();
         loop {
             let obstacle = match examiner
                 .worst(engine, &objects, &part.health_checks, self.pace.overdue())
@@ -311,12 +385,13 @@ impl Rollout<'_> {
                     obstacle => obstacle,
                 },
             };
-            let Some(obstacle) = obstacle else {
+            let stuck = or_stuck && examiner.since_progress() >= self.pace.patience();
+            let Some(obstacle) = obstacle.filter(|_| !stuck) else {
                 return Ok(());
             };
             self.pace.wait_for(&obstacle).await?;
             let deleted = |manifest: &&Manifest| {
-                !manifest.runs_once() && engine.sight.get(&manifest.key).is_none()
+                !examiner.has_finished(&manifest.key) && engine.sight.get(&manifest.key).is_none()
             };
             self.stage(part.objects.iter().filter(deleted).collect())
                 .await?;

@@ -1,19 +1,24 @@
-//! What a purchase would do to each object, found by dry runs.
+//! What a purchase or a rollback would do to each object, found by dry runs.
+
+use std::collections::HashMap;
 
 use pricelist::BlobCache;
 use pricelist::resolve::Step;
 use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::{Manager, Purchase};
-use crate::api::keys;
-use crate::cluster::{ApiError, Apply, Discovery, Live, View};
+use super::{Manager, Purchase, not_installed};
+use crate::api::{Package, Revision, keys};
+use crate::cluster::{ApiError, Apply, Cluster, Discovery, Live, View};
 use crate::engine::compare::{FieldChange, changes};
 use crate::engine::{
-    Engine, Owner, Work, adoption_hint, contested_fields, is_shared, obstacle, owner, stays,
-    together,
+    Engine, Fate, Matches, Owner, Parting, Terms, Work, adoption_hint, cause_of_refusal,
+    contested_fields, helms_fields, obstacle, owner, strands_objects, together,
 };
-use crate::record::{Licence, Manifest, Origin, Record};
+use crate::object::Key;
+use crate::record::{Manifest, Origin, Record};
 use crate::render::{Helm, Rendering};
+use crate::world::World;
 use crate::{Access, Error, helm_record, supply};
 
 /// What would happen to one object.
@@ -39,8 +44,10 @@ pub enum Effect {
     Update(Vec<FieldChange>),
     /// The package no longer has it, and it goes.
     Delete,
-    /// The package no longer has it, and it stays.
-    Leave,
+    /// The package no longer has it, and it stays. This command deletes it.
+    Leave(String),
+    /// It differs from the chart's on purpose, in this way.
+    Note(String),
     /// It is someone else's, or the API server would refuse it, for this cause.
     Refuse(String),
 }
@@ -56,15 +63,24 @@ impl Manager {
         let (helm, mut all) = (Helm::new(None), Vec::new());
         for step in purchase.steps.iter().filter(|step| purchase.changes(step)) {
             let effects = self.effects(purchase, step, &helm, access).await;
-            let effects =
-                effects.map_err(|cause| Error::Invalid(format!("{}: {cause}", step.name)))?;
-            all.extend(effects.into_iter().map(|(object, effect)| ObjectChange {
-                package: step.name.clone(),
-                object,
-                effect,
-            }));
+            all.extend(effects.map_err(|cause| Error::Invalid(format!("{}: {cause}", step.name)))?);
         }
         Ok(all)
+    }
+
+    /// The same for applying again what an earlier revision stored.
+    pub async fn diff_rollback(&self, name: &str, to: i64) -> Result<Vec<ObjectChange>, Error> {
+        let (world, revisions) = (self.world().await?, self.store.revisions(name).await?);
+        let package = (world.package(name)).ok_or_else(|| not_installed(&world, name))?;
+        let target = revisions.iter().find(|one| one.spec.revision == to);
+        let cluster = &self.store.cluster;
+        let mut record = (record_of(cluster, target).await?)
+            .ok_or_else(|| Error::Invalid(format!("the record of revision {to} is gone")))?
+            .restored();
+        if let Some(newest) = record_of(cluster, revisions.last()).await? {
+            record.succeed(&newest, revisions.last().is_some_and(Revision::good));
+        }
+        self.compare(&world, package, record, &revisions).await
     }
 
     async fn effects(
@@ -73,7 +89,7 @@ impl Manager {
         step: &Step,
         helm: &Helm,
         access: &Access,
-    ) -> Result<Vec<(String, Effect)>, Error> {
+    ) -> Result<Vec<ObjectChange>, Error> {
         let cluster = &self.store.cluster;
         let (Some(package), Some(variant)) = (
             purchase.after.package(&step.name),
@@ -115,10 +131,7 @@ impl Manager {
             .map_err(Error::Invalid)?;
         let revisions = self.store.revisions(&step.name).await?;
         let newest = revisions.last();
-        let old = match &newest {
-            Some(newest) => Record::of(cluster, newest).await?,
-            None => None,
-        };
+        let old = record_of(cluster, newest).await?;
         let rendering = Rendering {
             cluster,
             helm,
@@ -135,141 +148,181 @@ impl Manager {
             running: None,
         };
         let (record, _) = rendering.record().await?;
-        let discovery = cluster.discovery().await?;
-        let previous = match revisions.iter().rfind(|revision| revision.good()) {
-            Some(good) => Record::of(cluster, good).await?,
-            None => None,
-        };
+        (self.compare(&purchase.after, package, record, &revisions)).await
+    }
+
+    async fn compare(
+        &self,
+        world: &World,
+        package: &Package,
+        mut record: Record,
+        revisions: &[Revision],
+    ) -> Result<Vec<ObjectChange>, Error> {
+        let (cluster, name) = (&self.store.cluster, package.name());
+        let previous = record_of(cluster, revisions.iter().rfind(|one| one.good())).await?;
         let work = Work {
             engine: &Engine::new(&self.store, Default::default()),
-            package: &step.name,
+            package: name,
             spec: &package.spec,
             previous: previous.as_ref(),
         };
-        let outcomes = together(
-            record
-                .objects()
-                .map(|manifest| self.effect(purchase, work, manifest, &record, &discovery)),
-        )
-        .all()
-        .await;
-        let mut effects = Vec::new();
-        for (manifest, outcome) in record.objects().zip(outcomes) {
-            effects.extend(outcome?.map(|effect| (manifest.key.to_string(), effect)));
-        }
-        for entry in record.prunable(&discovery) {
-            let Some(resource) = discovery.nearest(&entry.key, &entry.version) else {
-                continue;
-            };
-            if let Some(live) = cluster
-                .get(&resource.path_of(&entry.key), View::Metadata)
-                .await?
-            {
-                let kept = entry.spared
-                    || stays(&entry.key, &package.spec)
-                    || crate::engine::marked_to_stay(&entry.key, &live.metadata);
-                effects.push((
-                    entry.key.to_string(),
-                    if kept { Effect::Leave } else { Effect::Delete },
-                ));
-            }
-        }
-        Ok(effects)
-    }
-
-    /// Why the controller would not take an object that is there, if it would not.
-    async fn conflict(
-        &self,
-        purchase: &Purchase,
-        package: &str,
-        (manifest, live): (&Manifest, &Live),
-        owner: &Owner<'_>,
-        licence: Licence,
-    ) -> Result<Option<String>, ApiError> {
-        let other = match owner {
-            Owner::Package(other) => Some((*other).to_owned()),
-            Owner::Release(release) => {
-                let last = helm_record::history(&self.store.cluster, release)
-                    .await?
-                    .pop();
-                last.and_then(|last| last.package)
-            }
-            Owner::Us | Owner::Nobody => None,
+        let still_wants = |owner: &str, _: &str| world.package(owner).is_some();
+        work.prepare(&mut record, &Matches::new(), &still_wants)
+            .await?;
+        let comparison = Comparison {
+            work,
+            world,
+            record: &record,
+            discovery: &*cluster.discovery().await?,
+            helms: helms_objects(cluster, &record).await?,
         };
-        Ok(
-            match other.filter(|other| other != package && purchase.after.package(other).is_some())
-            {
-                Some(other) => Some(format!("it belongs to the package {other}")),
-                None => obstacle(&manifest.key, owner, &live.metadata, licence)
-                    .map(|whose| format!("it {whose}; {}", adoption_hint(package))),
-            },
-        )
+        let outcomes = together(record.objects().map(|one| comparison.effect(one)));
+        let mut effects = Vec::new();
+        for (manifest, outcome) in record.objects().zip(outcomes.all().await) {
+            effects.extend(outcome?.map(|effect| (manifest.key.clone(), effect)));
+        }
+        let remarks = record.remarks().into_iter();
+        effects.extend(remarks.map(|(key, remark)| (key, Effect::Note(remark))));
+        let (leaving, releases) = (record.prunable(comparison.discovery), record.releases());
+        for (entry, fate) in work.fates(&leaving, &releases, Parting::Prune).await? {
+            let effect = match fate {
+                Fate::Keep => Effect::Leave(entry.key.kept().command),
+                Fate::Delete | Fate::Destroy => Effect::Delete,
+            };
+            effects.push((entry.key, effect));
+        }
+        let change = |(key, effect): (Key, Effect)| ObjectChange {
+            package: name.to_owned(),
+            object: key.to_string(),
+            effect,
+        };
+        Ok(effects.into_iter().map(change).collect())
     }
+}
 
-    async fn effect(
-        &self,
-        purchase: &Purchase,
-        work: Work<'_>,
-        manifest: &Manifest,
-        record: &Record,
-        discovery: &Discovery,
-    ) -> Result<Option<Effect>, ApiError> {
-        let (cluster, key, package) = (&self.store.cluster, &manifest.key, work.package);
-        let Some(resource) = discovery.exact(key, &manifest.version) else {
+async fn record_of(
+    cluster: &Cluster,
+    revision: Option<&Revision>,
+) -> Result<Option<Record>, ApiError> {
+    match revision {
+        Some(revision) => Record::of(cluster, revision).await,
+        None => Ok(None),
+    }
+}
+
+/// What Helm last applied for the releases that the record adopts.
+async fn helms_objects(
+    cluster: &Cluster,
+    record: &Record,
+) -> Result<HashMap<Key, Value>, ApiError> {
+    let mut all = HashMap::new();
+    for part in record.parts.iter().filter(|_| record.adopt) {
+        if let Some(last) = helm_record::history(cluster, &part.release).await?.pop() {
+            let objects = helm_record::objects(cluster, &part.release, last.number, 0).await?;
+            all.extend((objects.into_iter().flatten()).map(|(entry, body)| (entry.key, body)));
+        }
+    }
+    Ok(all)
+}
+
+/// One record beside the cluster.
+struct Comparison<'a> {
+    work: Work<'a>,
+    world: &'a World,
+    record: &'a Record,
+    discovery: &'a Discovery,
+    helms: HashMap<Key, Value>,
+}
+
+impl Comparison<'_> {
+    async fn effect(&self, manifest: &Manifest) -> Result<Option<Effect>, ApiError> {
+        let (work, key, record) = (self.work, &manifest.key, self.record);
+        let Some(resource) = self.discovery.exact(key, &manifest.version) else {
             return Ok(Some(Effect::Create));
         };
+        let terms = Terms {
+            adopt: record.adopt,
+            ceded: &record.ceded,
+        };
         let path = resource.path_of(key);
-        let how = Apply {
-            force: true,
-            dry_run: true,
-            view: View::Whole,
-        };
         let (before, after) = tokio::join!(
-            cluster.get(&path, View::Whole),
-            cluster.apply(&path, manifest.body.get(), how)
+            work.engine.cluster.get(&path, View::Whole),
+            work.apply(resource, manifest, terms, Apply::dry_run(View::Whole))
         );
-        let crd = format!("{}.{}", resource.plural, resource.group);
-        let redefined = || {
-            record
-                .objects()
-                .any(|other| other.key.is_crd() && other.key.name == crd)
-        };
         let before = before?;
         if let Some(live) = &before {
-            let owner = owner(key, &live.metadata, package, &record.releases());
-            if is_shared(manifest, &owner, &live.metadata, package, record.licence()) {
-                return Ok(None);
-            }
-            let conflict = self.conflict(
-                purchase,
-                package,
-                (manifest, live),
-                &owner,
-                record.licence(),
-            );
-            if let Some(cause) = conflict.await? {
+            if let Some(cause) = self.conflict(manifest, live).await? {
                 return Ok(Some(Effect::Refuse(cause)));
             }
             if work.has_failed(resource, manifest).await? {
                 return Ok(Some(Effect::Create));
             }
-            if manifest.origin != Origin::FrozenDefinition
-                && let Err(error) = work.apply(resource, manifest, record.adopt, true).await
-                && !error.conflicts().is_empty()
-            {
-                return Ok(Some(Effect::Refuse(contested_fields(&error, package))));
-            }
         }
+        let crd = Key::crd(&format!("{}.{}", resource.plural, resource.group));
+        let redefined = || record.objects().any(|other| other.key == crd);
         Ok(match (before, after) {
             (Some(_), _) if manifest.origin == Origin::FrozenDefinition => None,
-            (Some(before), Ok((after, _))) => Some(changes(key, &before, &after))
-                .filter(|fields| !fields.is_empty())
-                .map(Effect::Update),
-            (_, Err(error)) if !(error.transient() || error.is(404) || redefined()) => Some(
-                Effect::Refuse(crate::engine::cause_of_refusal(manifest, &error)),
-            ),
+            (Some(before), Ok((after, _))) => {
+                Some(changes(key, &before, &self.completed(manifest, after)))
+                    .filter(|fields| !fields.is_empty())
+                    .map(Effect::Update)
+            }
+            (_, Err(error)) if !error.conflicts().is_empty() => {
+                Some(Effect::Refuse(contested_fields(&error, work.package)))
+            }
+            (_, Err(error)) if !(error.transient() || error.is(404) || redefined()) => {
+                Some(Effect::Refuse(cause_of_refusal(manifest, &error)))
+            }
             (Some(_), Err(_)) => Some(Effect::Update(Vec::new())),
             (None, _) => Some(Effect::Create),
         })
+    }
+
+    /// Adds to a dry run's answer what takes more than one write: a change of strategy, and the
+    /// removal of fields that only Helm's manifest had.
+    fn completed(&self, manifest: &Manifest, answer: Live) -> Live {
+        let (mut object, rendered) = (json!(answer), manifest.value());
+        for name in ["strategy", "updateStrategy"] {
+            let (wanted, shown) = (&rendered["spec"][name], &object["spec"][name]);
+            if manifest.key.group == "apps"
+                && wanted["type"].is_string()
+                && wanted["type"] != shown["type"]
+            {
+                object["spec"][name] = wanted.clone();
+            }
+        }
+        if let Some(helms) = self.helms.get(&manifest.key) {
+            for field in helms_fields(&answer.metadata) {
+                let dropped = field.get(helms).is_some() && field.get(&rendered).is_none();
+                if dropped && field.to_string() != ".spec.replicas" {
+                    field.remove(&mut object);
+                }
+            }
+        }
+        serde_json::from_value(object).unwrap_or(answer)
+    }
+
+    /// Why the controller would not take an object that is there, if it would not.
+    async fn conflict(&self, manifest: &Manifest, live: &Live) -> Result<Option<String>, ApiError> {
+        let (key, package) = (&manifest.key, self.work.package);
+        let owner = owner(key, &live.metadata, package, &self.record.releases());
+        let other = match &owner {
+            Owner::Package(other) => Some((*other).to_owned()),
+            Owner::Release(release) => {
+                let mut history = helm_record::history(&self.work.engine.cluster, release).await?;
+                history.pop().and_then(|last| last.package)
+            }
+            Owner::Us | Owner::Nobody => None,
+        };
+        let other = other.filter(|other| other != package && self.world.package(other).is_some());
+        let taken = other.map(|other| format!("it belongs to the package {other}"));
+        let foreign = obstacle(key, &owner, &live.metadata, self.record.licence())
+            .map(|whose| format!("it {whose}; {}", adoption_hint(package)));
+        let stranding = (key.is_crd() && manifest.origin != Origin::FrozenDefinition)
+            .then(|| strands_objects(&live.data, &manifest.value()))
+            .flatten();
+        Ok(taken
+            .or(foreign)
+            .or(stranding.map(|cause| format!("it {cause}"))))
     }
 }

@@ -7,11 +7,12 @@ use serde_json::json;
 
 use super::{Goal, Manager, not_installed};
 use crate::Error;
-use crate::api::{Package, PackageSpec, Retention, keys, reason};
-use crate::cluster::{Resource, View};
-use crate::engine::{Owner, marked_to_stay, owner, stays, together};
+use crate::api::{Kept, Package, PackageSpec, Retention, keys, reason};
+use crate::cluster::{Archive, Resource, View};
+use crate::engine::{Engine, Fate, Parting, Work, together};
 use crate::inventory::Inventory;
-use crate::object::text;
+use crate::object::{Key, Stage, text};
+use crate::record::Entry;
 
 /// What a removal takes with it.
 #[derive(Debug, Clone, Copy, Default)]
@@ -34,8 +35,12 @@ pub struct RemovalOptions {
 pub struct Removal {
     /// The packages that go.
     pub packages: Vec<String>,
+    /// The names that were given and are not installed, as after a removal that was cut short.
+    pub absent: Vec<String>,
     /// Objects that stay behind.
-    pub kept: Vec<String>,
+    pub kept: Vec<Kept>,
+    /// The packages all of whose objects stay, since they are marked to be orphaned.
+    pub orphaned: Vec<String>,
     /// Objects with data that go, a CRD with the number of its objects.
     pub lost: Vec<(String, Option<usize>)>,
     /// The packages that stay, each with what it will do without.
@@ -64,22 +69,20 @@ impl Manager {
         options: RemovalOptions,
     ) -> Result<Removal, Error> {
         let world = self.world().await?;
-        let mut leaving = BTreeSet::from_iter(names.iter().cloned());
-        if let Some(unknown) = leaving.iter().find(|name| world.package(name).is_none()) {
-            return Err(not_installed(&world, unknown));
+        let (mut leaving, absent): (BTreeSet<_>, BTreeSet<_>) =
+            (names.iter().cloned()).partition(|name| world.package(name).is_some());
+        let mut pending = Vec::from_iter(world.members().map(|(name, _)| name.to_owned()));
+        while let Some(name) = pending.pop().filter(|_| options.autoremove) {
+            if (world.package(&name)).is_some_and(|one| one.annotation(keys::DEPENDENCY).is_some())
+                && !leaving.contains(&name)
+                && world.dependents(&name, &leaving).is_empty()
+            {
+                pending.extend(world.related(&name));
+                leaving.insert(name);
+            }
         }
-        let unneeded = |leaving: &BTreeSet<String>| {
-            let bought_for_others = world.wanted().filter(|(_, member)| {
-                member
-                    .wanted()
-                    .is_some_and(|package| package.annotation(keys::DEPENDENCY).is_some())
-            });
-            bought_for_others
-                .map(|(name, _)| name)
-                .find(|name| !leaving.contains(*name) && world.dependents(name, leaving).is_empty())
-        };
-        while let Some(name) = options.autoremove.then(|| unneeded(&leaving)).flatten() {
-            leaving.insert(name.to_owned());
+        if let Some(unknown) = absent.first().filter(|_| leaving.is_empty()) {
+            return Err(not_installed(&world, unknown));
         }
         let mut excluded = BTreeMap::<String, Vec<String>>::new();
         for name in &leaving {
@@ -108,22 +111,30 @@ impl Manager {
             .chain(excluded.keys())
             .filter_map(|name| Some((name.clone(), world.package(name)?.clone())));
         let involved: BTreeMap<_, _> = involved.collect();
+        let only = leaving.first().filter(|_| leaving.len() == 1);
+        let mut archives = self.store.archives(only.map(String::as_str)).await?;
+        let engine = Engine::new(&self.store, Default::default());
+        let (orphaned, removed): (Vec<_>, Vec<_>) =
+            (leaving.iter().cloned()).partition(|name| involved[name].flag(keys::ORPHAN));
+        let looks = removed.iter().map(|name| {
+            let archive = archives.remove(name).unwrap_or_default();
+            fates(&engine, &involved[name], archive, options)
+        });
         let (mut kept, mut lost) = (Vec::new(), Vec::new());
-        for outcome in together(
-            leaving
-                .iter()
-                .map(|name| self.consequences(&involved[name], options)),
-        )
-        .all()
-        .await
-        {
-            let (stays, goes) = outcome?;
-            kept.extend(stays);
-            lost.extend(goes);
+        for outcome in together(looks).all().await {
+            for (Entry { key, .. }, fate) in outcome? {
+                match fate {
+                    Fate::Keep => kept.push(key.kept()),
+                    Fate::Destroy => lost.push((key.to_string(), self.instances(&key).await?)),
+                    Fate::Delete => {}
+                }
+            }
         }
         Ok(Removal {
             packages: leaving.into_iter().collect(),
+            absent: absent.into_iter().collect(),
             kept,
+            orphaned,
             lost,
             excluded,
             options,
@@ -131,69 +142,14 @@ impl Manager {
         })
     }
 
-    async fn consequences(
-        &self,
-        package: &Package,
-        options: RemovalOptions,
-    ) -> Result<(Vec<String>, Vec<(String, Option<usize>)>), Error> {
-        let (mut kept, mut lost) = (Vec::new(), Vec::new());
-        if package.flag(keys::ORPHAN) {
-            kept.push(format!(
-                "all objects of {}, since it has the annotation {}",
-                package.name(),
-                keys::ORPHAN
-            ));
-            return Ok((kept, lost));
+    /// How many objects there are of a kind, if this is a CRD.
+    async fn instances(&self, key: &Key) -> Result<Option<usize>, Error> {
+        if !key.is_crd() {
+            return Ok(None);
         }
-        let (cluster, name) = (&self.store.cluster, package.name());
-        let revisions = self.store.revisions(name).await?;
-        let inventory = Inventory::take(cluster, package, &revisions).await?;
-        let policies = options.policies(&package.spec);
-        let (mut staying, mut lost_namespaces) = (Vec::new(), BTreeSet::new());
-        for entry in &inventory.entries {
-            let key = &entry.key;
-            let holds_data = stays(key, &PackageSpec::default());
-            if !(holds_data || entry.spared || inventory.with_policy.contains(key)) {
-                continue;
-            }
-            let discovery = cluster.discovery().await?;
-            let Some(resource) = discovery.nearest(key, &entry.version) else {
-                continue;
-            };
-            let live = cluster.get(&resource.path_of(key), View::Metadata).await?;
-            let Some(live) = live
-                .filter(|live| owner(key, &live.metadata, name, &inventory.releases) == Owner::Us)
-            else {
-                continue;
-            };
-            if entry.spared || stays(key, &policies) || marked_to_stay(key, &live.metadata) {
-                staying.push(key);
-            } else if holds_data {
-                lost_namespaces.extend(key.is_namespace().then_some(&key.name));
-                lost.push((
-                    key.to_string(),
-                    if key.is_crd() {
-                        self.instances(&key.name).await?
-                    } else {
-                        None
-                    },
-                ));
-            }
-        }
-        for key in staying {
-            if lost_namespaces.contains(&key.namespace) {
-                lost.push((key.to_string(), None));
-            } else {
-                kept.push(key.to_string());
-            }
-        }
-        Ok((kept, lost))
-    }
-
-    async fn instances(&self, crd: &str) -> Result<Option<usize>, Error> {
         let cluster = &self.store.cluster;
         let Some(crd) = cluster
-            .get(&Resource::crds().path("", crd), View::Whole)
+            .get(&Resource::crds().path_of(key), View::Whole)
             .await?
         else {
             return Ok(None);
@@ -231,15 +187,12 @@ impl Manager {
             Vec::from_iter(removal.packages.iter().map(|name| &removal.involved[name]));
         let mut goals = Vec::new();
         while !packages.is_empty() {
-            let needed = |package: &Package| {
-                packages
-                    .iter()
-                    .any(|other| other.status.dependencies.contains_key(package.name()))
-            };
-            let (later, mut now): (Vec<_>, Vec<_>) = packages
+            let needed = packages
                 .iter()
-                .copied()
-                .partition(|package| needed(package));
+                .flat_map(|one| one.status.dependencies.keys());
+            let needed = BTreeSet::from_iter(needed.map(String::as_str));
+            let (later, mut now): (Vec<_>, Vec<_>) =
+                (packages.iter().copied()).partition(|package| needed.contains(package.name()));
             packages = if now.is_empty() {
                 std::mem::replace(&mut now, later)
             } else {
@@ -261,7 +214,11 @@ impl Manager {
     async fn delete(&self, package: &Package, options: RemovalOptions) -> Result<Goal, Error> {
         let mut patch = json!({"spec": options.policies(&package.spec)});
         if options.skip_hooks {
-            patch["metadata"] = json!({"annotations": {keys::SKIP_HOOKS: "true"}});
+            patch["metadata"]["annotations"][keys::SKIP_HOOKS] = json!("true");
+        }
+        if package.reason() == reason::REMOVAL_FAILED {
+            let now = jiff::Timestamp::now().to_string();
+            patch["metadata"]["annotations"][keys::RETRY] = json!(now);
         }
         let mut package = package.clone();
         let before = package.metadata.resource_version.clone();
@@ -269,7 +226,7 @@ impl Manager {
             package = self.store.patch(package.name(), &patch).await?;
         }
         self.store.delete(&package).await?;
-        // An earlier failure to remove it is no answer to a request with other options.
+        // An earlier failure to remove it is no answer to this request.
         if package.metadata.resource_version != before && package.reason() == reason::REMOVAL_FAILED
         {
             package.metadata.resource_version =
@@ -277,4 +234,30 @@ impl Manager {
         }
         Ok(Goal::gone(&package))
     }
+}
+
+/// What a removal would do to those objects of a package that may stay or hold data.
+async fn fates(
+    engine: &Engine,
+    package: &Package,
+    archive: Archive,
+    options: RemovalOptions,
+) -> Result<Vec<(Entry, Fate)>, Error> {
+    let Archive { revisions, records } = &archive;
+    let mut inventory = Inventory::take(&engine.cluster, package, revisions, records).await?;
+    inventory.entries.retain(|Entry { key, spared, .. }| {
+        *spared
+            || key.holds_data()
+            || key.is_secret()
+            || key.stage() >= Stage::Workloads
+            || inventory.with_policy.contains(key)
+    });
+    let work = Work {
+        engine,
+        package: package.name(),
+        spec: &options.policies(&package.spec),
+        previous: inventory.record.as_ref(),
+    };
+    let fates = work.fates(&inventory.entries, &inventory.releases, Parting::Removal);
+    Ok(fates.await?)
 }

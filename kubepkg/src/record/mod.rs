@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::api::{Revision, keys};
+use crate::api::{ComponentOverride, Revision, keys};
 use crate::cluster::{ApiError, Cluster, Discovery, Shelf};
-use crate::object::Key;
+use crate::field::Field;
+use crate::object::{Key, fingerprint};
 
 /// The version of this format.
 pub const FORMAT: u32 = 1;
@@ -37,6 +38,32 @@ pub struct Record {
     pub reclaims: bool,
     #[serde(default)]
     pub found: Found,
+    /// The CRDs that its charts ship and that are someone else's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared_crds: Vec<String>,
+    /// The fields that its CRDs have only because stored objects use them, by CRD.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub kept_fields: BTreeMap<String, Vec<String>>,
+    /// The Package's settings that it was made from, for a rollback to put back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<BTreeMap<String, ComponentOverride>>,
+    /// As the revision began; its annotation has later changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ceded: Vec<Ceded>,
+    /// The leftovers that were not deleted. They are in the revision's annotation.
+    #[serde(skip)]
+    pub kept: Vec<Entry>,
+}
+
+/// A rendered field that is left to others.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ceded {
+    pub key: Key,
+    pub field: Field,
+    /// The fingerprint of the value that was given up.
+    pub rendered: u64,
+    /// Who kept changing it, if that is the reason. Only then is it reported.
+    pub rival: Option<String>,
 }
 
 /// What a revision may take of that which is not marked as the package's.
@@ -57,7 +84,7 @@ pub struct Found {
 }
 
 /// A Helm release's identity.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Release {
     pub namespace: String,
     pub name: String,
@@ -127,6 +154,22 @@ impl Manifest {
         serde_json::from_str(self.body.get()).unwrap_or_default()
     }
 
+    pub fn new(key: Key, version: String, origin: Origin, body: &Value) -> Self {
+        let body = serde_json::value::to_raw_value(body).expect("its keys are all text");
+        let digest = fingerprint(body.get().as_bytes());
+        Self {
+            key,
+            version,
+            digest,
+            origin,
+            body,
+        }
+    }
+
+    pub fn set(&mut self, body: &Value) {
+        *self = Self::new(self.key.clone(), self.version.clone(), self.origin, body);
+    }
+
     /// Whether it runs once: its end, and its deletion afterwards, are no drift.
     pub fn runs_once(&self) -> bool {
         self.key.sort() == ("batch", "Job")
@@ -153,12 +196,15 @@ pub struct Entry {
     /// Its component's place in the order of application.
     pub rank: usize,
     /// It is let go rather than deleted; see [`Found`].
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub spared: bool,
     /// A hook that outlives its event. A chart may render it only once, as with a password, so it
     /// goes only with the package.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lingers: bool,
+    /// For a Secret, the kept object that needs it; for a claim, the object that made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_for: Option<Key>,
 }
 
 impl Entry {
@@ -169,7 +215,13 @@ impl Entry {
             rank,
             spared: false,
             lingers: false,
+            kept_for: None,
         }
+    }
+
+    /// Whether it is a claim that a StatefulSet made, which bears none of the package's marks.
+    pub fn is_made_claim(&self) -> bool {
+        self.key.is_volume() && self.kept_for.is_some()
     }
 }
 
@@ -217,6 +269,27 @@ impl Record {
         self.parts.iter().flat_map(|part| &part.objects)
     }
 
+    /// Its objects and hooks, those of the preludes too.
+    pub fn manifests_mut(&mut self) -> impl Iterator<Item = &mut Manifest> {
+        let parts = self.parts.iter_mut().chain(&mut self.preludes);
+        parts.flat_map(|part| {
+            let hooks = part.hooks.iter_mut().map(|hook| &mut hook.manifest);
+            part.objects.iter_mut().chain(hooks)
+        })
+    }
+
+    /// Where the cluster's CRDs differ from the charts' on purpose: each CRD, and how.
+    pub fn remarks(&self) -> Vec<(Key, String)> {
+        let shared = (self.shared_crds.iter())
+            .map(|name| (name, "is someone else's, and is used as it is".to_owned()));
+        let widened = self.kept_fields.iter().map(|(name, fields)| {
+            let fields = crate::api::some_of(fields, ", ");
+            (name, format!("keeps {fields}, which stored objects use"))
+        });
+        let all = shared.chain(widened);
+        all.map(|(name, remark)| (Key::crd(name), remark)).collect()
+    }
+
     pub fn part_of(&self, release: &Release) -> Option<&Part> {
         self.parts.iter().find(|part| part.release == *release)
     }
@@ -261,7 +334,8 @@ impl Record {
         let mut homes = BTreeSet::from_iter(own.iter().map(|key| &key.namespace));
         homes.extend(self.parts.iter().map(|part| &part.release.namespace));
         let needed = |entry: &Entry| {
-            entry.lingers
+            entry.lingers && !entry.key.holds_data()
+                || entry.is_made_claim() && entry.kept_for.iter().any(|maker| own.contains(maker))
                 || own.contains(&entry.key)
                 || entry.key.is_namespace() && homes.contains(&entry.key.name)
         };
@@ -314,7 +388,8 @@ impl Record {
         found
     }
 
-    /// Takes on what the revision before it has left. An applied one has cleared its own leftovers.
+    /// Takes on what the revision before it has left. An applied one has cleared its own leftovers,
+    /// but for those that it kept.
     pub fn succeed(&mut self, previous: &Self, previous_applied: bool) {
         if previous_applied {
             let releases = previous.parts.iter().map(|part| part.release.clone());
@@ -327,6 +402,12 @@ impl Record {
         } else {
             self.inherit(previous.inventory(), previous.releases());
         }
+        // What was kept still bears the marks of a release that may have been given up since.
+        let marks = (previous.leftover_releases.iter()).filter(|_| !previous.kept.is_empty());
+        self.inherit(previous.kept.clone(), marks.cloned());
+        if self.licence() != Licence::Anything {
+            self.ceded.clone_from(&previous.ceded);
+        }
         let Found { objects, releases } = previous.still_found(previous_applied);
         for entry in &mut self.leftovers {
             entry.spared = objects.contains(&entry.key);
@@ -337,17 +418,30 @@ impl Record {
         self.found.releases.extend(releases);
     }
 
+    /// The record of a revision that applies this one's objects again.
+    pub fn restored(self) -> Self {
+        let mut parts = self.parts;
+        (parts.iter_mut()).for_each(|part| part.occasion = Occasion::Rollback);
+        Self {
+            parts,
+            format: self.format,
+            listed_crds: self.listed_crds,
+            shared_crds: self.shared_crds,
+            kept_fields: self.kept_fields,
+            settings: self.settings,
+            ..Self::default()
+        }
+    }
+
     /// The same without the bodies, to be kept in memory.
     pub fn outline(mut self) -> Self {
         for part in self.parts.iter_mut().chain(&mut self.preludes) {
             part.helm_payload = part.helm_payload.take().map(|_| String::new());
             part.notes = String::new();
             part.objects.shrink_to_fit();
-            let hooks = part.hooks.iter_mut().map(|hook| &mut hook.manifest);
-            for manifest in part.objects.iter_mut().chain(hooks) {
-                manifest.body = RawValue::NULL.to_owned();
-            }
         }
+        (self.manifests_mut()).for_each(|manifest| manifest.body = RawValue::NULL.to_owned());
+        self.settings = None;
         self.parts.shrink_to_fit();
         self
     }
@@ -383,10 +477,15 @@ impl Record {
 
     /// `None` also for a revision that upstream kubepkg made.
     pub async fn of(cluster: &Cluster, revision: &Revision) -> Result<Option<Self>, ApiError> {
-        match revision.annotation(keys::RECORD) {
-            Some(address) => Self::load(cluster, &revision.spec.package, address).await,
-            None => Ok(None),
-        }
+        let Some(address) = revision.annotation(keys::RECORD) else {
+            return Ok(None);
+        };
+        let record = Self::load(cluster, &revision.spec.package, address).await?;
+        Ok(record.map(|record| Self {
+            kept: revision.noted(keys::KEPT).unwrap_or_default(),
+            ceded: revision.noted(keys::CEDED).unwrap_or(record.ceded),
+            ..record
+        }))
     }
 }
 

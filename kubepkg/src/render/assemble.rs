@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::chart::Chart;
-use super::documents::{Document, Stamp};
+use super::documents::{Document, HookMarks, Stamp};
 use crate::cluster::Discovery;
 use crate::helm_record;
 use crate::record::{Origin, Part, Record};
@@ -24,7 +24,7 @@ pub fn assemble(
         release: &part.release,
         discovery,
     };
-    let (mut manifest, mut helm_hooks) = (String::new(), Vec::new());
+    let (mut manifest, mut helm_hooks) = (String::new(), Vec::<Value>::new());
     for document in documents {
         let (is_definition, is_hook) = (document.is_definition(), document.is_hook());
         let Document {
@@ -50,19 +50,21 @@ pub fn assemble(
                     .push(stamp.manifest(object, origin).map_err(in_source)?);
                 continue;
             }
-            let hook = stamp.hook(object).map_err(in_source)?;
-            helm_hooks.push(json!({
-                "name": hook.manifest.key.name,
-                "kind": hook.manifest.key.kind,
-                "path": source,
-                "manifest": text.strip_suffix('\n').unwrap_or(&text),
-                "events": hook.events,
-                "weight": hook.weight,
-                "delete_policies": hook.delete_policies,
-            }));
+            let marks = HookMarks::of(&object);
+            if !marks.are_known() {
+                continue;
+            }
+            let mut described = json!(marks);
+            described["name"] = json!(crate::object::text(&object["metadata"]["name"]));
+            (described["kind"], described["path"]) = (object["kind"].clone(), json!(source));
+            described["manifest"] = json!(text.strip_suffix('\n').unwrap_or(&text));
+            let neighbours = helm_hooks.iter().filter(|other| other["path"] == source);
+            let place = format!("{source} {}", neighbours.count());
+            helm_hooks.push(described);
             // Tests are for `helm test` to run.
-            if hook.events.iter().any(|event| !event.starts_with("test")) {
-                part.hooks.push(hook);
+            if marks.events.iter().any(|event| event != "test") {
+                part.hooks
+                    .push(stamp.hook(object, &place).map_err(in_source)?);
             }
         }
     }

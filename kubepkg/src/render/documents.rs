@@ -1,15 +1,14 @@
 //! Rendered text to manifests that are ready to be sent.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value, json};
 
+use super::applicable::fit_for_apply;
 use super::marks::{
     HOOK, HOOK_DELETE_POLICY, HOOK_WEIGHT, MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE,
 };
 use crate::api::keys;
 use crate::cluster::Discovery;
-use crate::object::{Key, fingerprint, split_api_version, text};
+use crate::object::{Key, fingerprint, list, split_api_version, text};
 use crate::record::{Hook, Manifest, Origin, Release};
 
 /// One YAML document of a rendered chart.
@@ -87,11 +86,25 @@ pub fn split(source: &str, text: &str) -> Result<Vec<Document>, String> {
 }
 
 fn flatten(mut object: Value, objects: &mut Vec<Value>) {
-    let is_list = text(&object["kind"]).ends_with("List") && object["metadata"]["name"].is_null();
-    match object.get_mut("items").filter(|_| is_list).map(Value::take) {
-        Some(Value::Array(items)) => items.into_iter().for_each(|item| flatten(item, objects)),
-        Some(_) => {}
-        None => objects.push(object),
+    let kind = text(&object["kind"]);
+    // A custom resource may be called a list too, but then its items are no objects.
+    let of_objects = list(&object["items"])
+        .iter()
+        .all(|item| item["kind"].is_string());
+    let is_list = kind == "List"
+        || kind.ends_with("List")
+            && (object["metadata"]["name"].is_null() || object["items"].is_array() && of_objects);
+    if !is_list {
+        return objects.push(object);
+    }
+    let items = object.get_mut("items").and_then(Value::as_array_mut);
+    for mut item in items.map(std::mem::take).unwrap_or_default() {
+        // Helm goes by the annotations of the document.
+        if is_hook(&object) && item["metadata"].is_object() {
+            let marks = &object["metadata"]["annotations"];
+            super::values::merge(&mut item["metadata"]["annotations"], marks);
+        }
+        flatten(item, objects);
     }
 }
 
@@ -155,50 +168,64 @@ impl Stamp<'_> {
             map(&mut metadata["annotations"], &key)?
                 .insert(keys::OWNED_BY.to_owned(), json!(self.package));
         }
-        // The server stores these as `data`, and an edit there would go unnoticed.
-        if key.is_secret()
-            && object["stringData"]
-                .as_object()
-                .is_some_and(|data| data.values().all(Value::is_string))
-        {
-            let plain = map(&mut object, &key)?
-                .remove("stringData")
-                .unwrap_or_default();
-            for (name, value) in plain.as_object().into_iter().flatten() {
-                map(&mut object["data"], &key)?
-                    .insert(name.clone(), json!(BASE64_STANDARD.encode(text(value))));
-            }
-        }
-        // Kubernetes fills these in, and would be fought for them.
-        if key.kind == "ClusterRole" && object["aggregationRule"].is_object() {
-            map(&mut object, &key)?.remove("rules");
-        }
-        let body = serde_json::value::to_raw_value(&object).map_err(|cause| cause.to_string())?;
-        let digest = fingerprint(body.get().as_bytes());
-        Ok(Manifest {
-            key,
-            version,
-            digest,
-            origin,
-            body,
-        })
+        fit_for_apply(&key, &mut object);
+        Ok(Manifest::new(key, version, origin, &object))
     }
 
-    pub fn hook(&self, object: Value) -> Result<Hook, String> {
-        let annotations = &object["metadata"]["annotations"];
-        let words = |name: &str| {
-            let words = text(&annotations[name])
-                .split(',')
-                .map(|word| word.trim().to_lowercase());
-            Vec::from_iter(words.filter(|word| !word.is_empty()))
-        };
+    /// A hook with only a `generateName` gets a name that is the same in each revision, so that its
+    /// runs do not pile up. `place` tells it from the chart's others.
+    pub fn hook(&self, mut object: Value, place: &str) -> Result<Hook, String> {
+        let metadata = &mut object["metadata"];
+        if let Some(start) = metadata["generateName"].as_str()
+            && text(&metadata["name"]).is_empty()
+        {
+            let end = fingerprint(format!("{} {place}", self.release).as_bytes()) % 0x10_0000;
+            metadata["name"] = json!(format!("{start:.58}{end:05x}"));
+        }
+        let marks = HookMarks::of(&object);
         Ok(Hook {
             done: Default::default(),
+            events: marks.events,
+            delete_policies: marks.delete_policies,
+            weight: marks.weight,
+            manifest: self.manifest(object, Origin::Template)?,
+        })
+    }
+}
+
+/// What a hook's annotations say.
+#[derive(serde::Serialize)]
+pub struct HookMarks {
+    pub events: Vec<String>,
+    delete_policies: Vec<String>,
+    weight: i64,
+}
+
+impl HookMarks {
+    pub fn of(object: &Value) -> Self {
+        let annotations = &object["metadata"]["annotations"];
+        let words = |name: &str| {
+            let words = text(&annotations[name]).split(',');
+            let words =
+                words.map(|word| word.trim().to_lowercase().replace("test-success", "test"));
+            Vec::from_iter(words.filter(|word| !word.is_empty()))
+        };
+        Self {
             events: words(HOOK),
             delete_policies: words(HOOK_DELETE_POLICY),
             weight: text(&annotations[HOOK_WEIGHT]).parse().unwrap_or(0),
-            manifest: self.manifest(object, Origin::Template)?,
-        })
+        }
+    }
+
+    /// Helm skips a hook that names an event which it does not know, such as its old `crd-install`.
+    pub fn are_known(&self) -> bool {
+        let known = |event: &String| match event.split_once('-') {
+            Some(("pre" | "post", what)) => {
+                ["install", "upgrade", "rollback", "delete"].contains(&what)
+            }
+            _ => event == "test",
+        };
+        !self.events.is_empty() && self.events.iter().all(known)
     }
 }
 
@@ -228,6 +255,28 @@ mod tests {
         assert_eq!(found, [(true, 1), (true, 1), (false, 2), (false, 0)]);
         let error = split("c/x.yaml", "a: 1\n---\nb: 1\n c: 2\n").unwrap_err();
         assert!(error.starts_with("c/x.yaml: line 4"), "{error}");
+    }
+
+    #[test]
+    fn a_list_is_known_by_its_items() {
+        for (text, count) in [
+            (
+                "{kind: List, metadata: {name: a}, items: [{kind: A}, {kind: B}]}",
+                2,
+            ),
+            (
+                "{kind: RoleList, metadata: {name: a}, items: [{kind: Role}, {kind: Role}]}",
+                2,
+            ),
+            ("{kind: List, metadata: {name: a}}", 0),
+            (
+                "{kind: TodoList, metadata: {name: a}, items: [milk, bread]}",
+                1,
+            ),
+            ("{kind: AccessList, metadata: {name: a}}", 1),
+        ] {
+            assert_eq!(split("a", text).unwrap()[0].objects.len(), count, "{text}");
+        }
     }
 
     #[test]

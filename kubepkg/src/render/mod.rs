@@ -1,5 +1,6 @@
 //! From a PackageSource and a Package to the record of a revision. Nothing is written.
 
+mod applicable;
 mod assemble;
 mod chart;
 pub mod documents;

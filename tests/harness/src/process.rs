@@ -42,6 +42,18 @@ impl Process {
         mebibytes(self.id(), figure)
     }
 
+    /// The processor time of all its threads so far.
+    pub fn processor_time(&self) -> std::time::Duration {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.id())).unwrap();
+        let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
+        // utime and stime, in hundredths of a second.
+        let ticks = fields
+            .skip(11)
+            .take(2)
+            .map(|ticks| ticks.parse::<u64>().unwrap());
+        std::time::Duration::from_millis(ticks.sum::<u64>() * 10)
+    }
+
     /// Its standard output and error so far.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(self.log.path()).unwrap()).into_owned()

@@ -1,6 +1,6 @@
 //! Templated charts, against Helm itself.
 
-use harness::{FileServer, Product, Registry, Shop, config_map, eventually};
+use harness::{FileServer, Product, Registry, Shop, config_map};
 use serde_json::{Value, json};
 
 use super::{
@@ -154,19 +154,22 @@ fn a_templated_chart_comes_out_as_with_helm() {
         ],
     );
     assert_eq!(value(&shop, "stubborn", "a"), "a");
-    // Any change is a new try, and runs the hook again.
+    // Only asking again runs the hook again.
     let job =
         || shop.get("/apis/batch/v1/namespaces/stubborn/jobs/doomed")["metadata"]["uid"].clone();
     let failed = job();
-    shop.patch(
-        &format!("{PACKAGES}/stubborn"),
-        &json!({"spec": {"hold": true}}),
+    let package = format!("{PACKAGES}/stubborn");
+    let changed = shop.patch(&package, &json!({"spec": {"hold": true}}));
+    let generation = changed["metadata"]["generation"].clone();
+    shop.until(
+        &package,
+        "/status/conditions/0/observedGeneration",
+        generation,
     );
-    eventually("another Job", || {
-        Some(job())
-            .filter(|uid| uid.is_string() && *uid != failed)
-            .ok_or("the same")
-    });
+    shop.until_row("stubborn", &["RemovalFailed", "deadline"]);
+    assert_eq!(job(), failed);
+    shop.run("remove stubborn -y --wait").fails();
+    assert!(job().is_string() && job() != failed);
     shop.run("remove stubborn --no-hooks -y --wait").ok();
     assert!(
         shop.names("/apis/batch/v1/namespaces/stubborn/jobs")

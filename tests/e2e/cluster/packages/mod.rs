@@ -1,16 +1,22 @@
 //! The package manager. No pod runs here, so a test that needs one ready says so in its status.
 
+mod applying;
 mod buying;
+mod ceding;
 mod charts;
 mod components;
 mod controller;
 mod crashes;
 mod drift;
+mod fixtures;
 mod hooks;
+mod migrations;
 mod neighbours;
 mod refusals;
 mod requirements;
+mod retention;
 mod revisions;
+mod sequences;
 mod sizes;
 mod supply;
 

@@ -286,13 +286,10 @@ fn cloudnative_pg_installs_also_over_crds_that_kubectl_created() {
             .count(),
         26
     );
-    let taken = shop.get(&format!(
+    let theirs = shop.get(&format!(
         "{CRDS}/{}",
         crds[0]["metadata"]["name"].as_str().unwrap()
     ));
-    assert_eq!(
-        taken["metadata"]["annotations"]["kubepkg.dev/owned-by"],
-        "cloudnative-pg"
-    );
-    assert!(!taken["spec"].to_string().contains("an older text"));
+    assert!(theirs["metadata"]["annotations"]["kubepkg.dev/owned-by"].is_null());
+    assert!(theirs["spec"].to_string().contains("an older text"));
 }

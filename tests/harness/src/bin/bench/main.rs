@@ -19,6 +19,7 @@ const GROUPS: &[Group] = &[
     ("cnpg", packages::cloudnative_pg),
     ("parity", packages::parity),
     ("index", packages::index),
+    ("scale", packages::scale),
     ("idle", packages::idle),
     ("language", language::run),
     ("operator", operators::objects),

@@ -17,7 +17,7 @@ use serde_json::Value;
 pub use self::charts::{cloudnative_pg, templated};
 pub use self::index::index;
 pub use self::parity::parity;
-pub use self::plain::{config_maps, idle, many};
+pub use self::plain::{config_maps, idle, many, scale};
 
 const ROUNDS: usize = 5;
 

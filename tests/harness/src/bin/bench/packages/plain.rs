@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use harness::{Product, Proxy, Shop, config_map};
+use harness::{Process, Product, Proxy, Shop, config_map};
 use serde_json::Value;
 
 use super::{ROUNDS, create_namespace, in_parallel, report, static_chart, stocked, timed};
@@ -146,9 +146,9 @@ pub fn many(ctl: &Path) {
     );
 }
 
-pub fn idle(ctl: &Path) {
-    const QUIET: Duration = Duration::from_secs(15);
-    let names = Vec::from_iter((0..1000).map(|at| format!("p{at}")));
+/// A cluster that offers this many packages of five objects, all for one namespace.
+fn crowd(ctl: &Path, count: usize) -> (Vec<String>, Shop, Process) {
+    let names = Vec::from_iter((0..count).map(|at| format!("p{at}")));
     let product = |name: &String| {
         let objects = (0..5).map(|at| config_map(&format!("{name}-{at}"), name));
         Product::new(name, "1.0.0")
@@ -156,6 +156,42 @@ pub fn idle(ctl: &Path) {
             .install("namespace", "default".into())
     };
     let (shop, operator) = stocked(ctl, names.iter().map(product).collect());
+    (names, shop, operator)
+}
+
+pub fn scale(ctl: &Path) {
+    let measure = |count| {
+        let (names, shop, operator) = crowd(ctl, count);
+        let all = |verb| {
+            timed(|| {
+                shop.run(&format!("{verb} {} -y --wait", names.join(" ")))
+                    .ok()
+            })
+        };
+        let idle = operator.processor_time();
+        [
+            all("install"),
+            operator.processor_time() - idle,
+            all("remove"),
+        ]
+    };
+    let rounds = [(); 3].map(|()| [measure(100), measure(1000)]);
+    let sizes = ["100 packages", "1,000 packages"];
+    let works = [
+        "Install",
+        "The controller's processor time for that",
+        "Remove",
+    ];
+    for (at, work) in works.into_iter().enumerate() {
+        report(work, sizes, &rounds.map(|round| round.map(|size| size[at])));
+    }
+    let large = rounds.map(|[_, [install, _, remove]]| [install, remove]);
+    report("1,000 packages", ["install", "remove"], &large);
+}
+
+pub fn idle(ctl: &Path) {
+    const QUIET: Duration = Duration::from_secs(15);
+    let (names, shop, operator) = crowd(ctl, 1000);
     let took = timed(|| {
         shop.run(&format!("install {} -y --wait", names.join(" ")))
             .ok()

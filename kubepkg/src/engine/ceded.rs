@@ -1,0 +1,130 @@
+//! Fields that are left to others: those that a hook has changed, those rendered empty for someone
+//! to fill in, and those that a rival keeps putting back.
+//!
+//! As with replicas, rendering another value is an order, and the same value again is not.
+
+use serde_json::{Value, json};
+
+use super::apply::fit;
+use super::ownership::{field_set, is_our_field, our_fields, rivals_fields};
+use super::rollout::Rollout;
+use super::{Match, Work, together};
+use crate::cluster::{ApiError, Apply, Live, Resource, View};
+use crate::field::Field;
+use crate::object::fingerprint;
+use crate::record::{Ceded, Manifest, Origin, Part, Record};
+
+impl Ceded {
+    pub(super) fn new(manifest: &Manifest, field: Field, rival: Option<String>) -> Self {
+        Self {
+            key: manifest.key.clone(),
+            rendered: digest(&field, &manifest.value()),
+            field,
+            rival,
+        }
+    }
+
+    /// Whether the field is still someone else's, and the body still has the value that it gave up.
+    pub(super) fn holds(&self, body: &Value, live: &Live) -> bool {
+        self.rendered == digest(&self.field, body) && !is_our_field(&self.field, &live.metadata)
+    }
+}
+
+fn digest(field: &Field, body: &Value) -> u64 {
+    fingerprint(json!(field.get(body)).to_string().as_bytes())
+}
+
+/// The fields for which the chart gives no value, and another manager does.
+pub fn filled_in(body: &Value, live: &Live) -> Vec<Field> {
+    let empty = [Value::Null, json!(""), json!([]), json!({})];
+    let mut fields = rivals_fields(&live.metadata);
+    fields.retain(|field| field.get(body).is_some_and(|value| empty.contains(value)));
+    fields
+}
+
+impl Work<'_> {
+    /// The fields of `body` that are not ours in the live object, and the object as it would be with them.
+    pub(super) async fn lost_fields(
+        &self,
+        path: &str,
+        body: &Value,
+        live: &Live,
+    ) -> Result<(Vec<Field>, Live), ApiError> {
+        let how = Apply {
+            force: true,
+            dry_run: true,
+            view: View::Whole,
+        };
+        let (whole, _) = (self.engine.cluster.apply(path, &body.to_string(), how)).await?;
+        let lost = Field::difference(field_set(&whole.metadata), field_set(&live.metadata));
+        Ok((lost, whole))
+    }
+}
+
+impl Rollout<'_> {
+    /// Gives up the fields that have changed since the component was applied.
+    pub(super) async fn cede_to_hooks(&mut self, part: &Part) -> Result<(), ApiError> {
+        let discovery = self.work.engine.cluster.discovery().await?;
+        let lasting = (part.objects.iter()).filter(|manifest| {
+            !manifest.runs_once() && manifest.origin != Origin::FrozenDefinition
+        });
+        let targets = Vec::from_iter(lasting.filter_map(|manifest| {
+            Some((manifest, discovery.exact(&manifest.key, &manifest.version)?))
+        }));
+        let looks = (targets.iter()).map(|(manifest, resource)| self.changed(resource, manifest));
+        let (outcomes, before) = (together(looks).all().await, self.ceded.len());
+        for ((manifest, _), outcome) in targets.into_iter().zip(outcomes) {
+            let Some((lost, fields)) = outcome? else {
+                continue;
+            };
+            (self.ceded).extend(lost.into_iter().map(|one| Ceded::new(manifest, one, None)));
+            if let Some(known) = self.matches.get_mut(&manifest.key) {
+                *known = Match { fields, ..*known };
+            }
+        }
+        if self.ceded.len() > before {
+            self.journal.save_ceded(&self.ceded).await?;
+        }
+        Ok(())
+    }
+
+    /// The fields that an object has lost, and the fingerprint of those that are left.
+    async fn changed(
+        &self,
+        resource: &Resource,
+        manifest: &Manifest,
+    ) -> Result<Option<(Vec<Field>, u64)>, ApiError> {
+        let path = resource.path_of(&manifest.key);
+        let known = self.matches.get(&manifest.key).map(|known| known.fields);
+        let live = self.work.engine.cluster.get(&path, View::Whole).await?;
+        let Some(live) = live.filter(|live| known != Some(our_fields(&live.metadata))) else {
+            return Ok(None);
+        };
+        let body = fit(manifest, Some(&live), &self.ceded);
+        let (lost, _) = self.work.lost_fields(&path, &body, &live).await?;
+        let seen = self.work.engine.sight.note(resource, &live);
+        Ok(Some((lost, seen.fields)))
+    }
+
+    /// Forgets the fields that the record has taken back or no longer has.
+    pub(super) async fn settle_ceded(&mut self, record: &mut Record) -> Result<(), ApiError> {
+        let cluster = &self.work.engine.cluster;
+        let discovery = cluster.discovery().await?;
+        let mut still = Vec::new();
+        for ceded in &self.ceded {
+            if let Some(manifest) = record.objects().find(|manifest| manifest.key == ceded.key)
+                && let Some(resource) = discovery.nearest(&ceded.key, &manifest.version)
+                && let Some(live) =
+                    (cluster.get(&resource.path_of(&ceded.key), View::Metadata)).await?
+                && ceded.holds(&manifest.value(), &live)
+            {
+                still.push(ceded.clone());
+            }
+        }
+        if still != self.ceded {
+            self.journal.save_ceded(&still).await?;
+        }
+        record.ceded = still;
+        Ok(())
+    }
+}

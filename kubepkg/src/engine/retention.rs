@@ -1,0 +1,265 @@
+//! Which of the objects that leave a package stay in the cluster. It only reads, so the plan and the
+//! controller both ask it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde_json::Value;
+
+use super::holders::Holder;
+use super::ownership::{Owner, RESOURCE_POLICY, owner};
+use super::{Work, together};
+use crate::api::{PackageSpec, Retention, annotation};
+use crate::cluster::{ApiError, Live, View};
+use crate::object::{Key, Stage, list, text};
+use crate::record::{Entry, Release};
+
+/// Why objects leave.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Parting {
+    /// A revision lacks them.
+    Prune,
+    /// The package is removed, which is the order to stop its StatefulSets, but not to lose their claims.
+    Removal,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Keep,
+    Delete,
+    /// It is deleted with its data, as was asked.
+    Destroy,
+}
+
+/// Whether an object holds data and nobody asked for its deletion.
+pub fn stays(key: &Key, spec: &PackageSpec, parting: Parting) -> bool {
+    let policy = match key {
+        key if key.is_crd() => spec.crd_policy,
+        key if key.is_volume() => spec.claim_policy,
+        key if key.is_stateful_set() && parting == Parting::Prune => spec.claim_policy,
+        key if key.is_namespace() => spec.namespace_policy,
+        _ => return false,
+    };
+    policy != Some(Retention::Delete)
+}
+
+/// Whether it has Helm's `keep`. On a CRD or a namespace that may be our own, so there the policy decides.
+pub fn marked_to_stay(key: &Key, metadata: &ObjectMeta) -> bool {
+    let policy = annotation(metadata, RESOURCE_POLICY).unwrap_or_default();
+    !key.is_crd() && !key.is_namespace() && policy.trim().eq_ignore_ascii_case("keep")
+}
+
+struct Leaver {
+    entry: Entry,
+    live: Live,
+    fate: Fate,
+}
+
+impl Work<'_> {
+    /// The fate of those of `entries` that exist and are the package's, and of the claims that their
+    /// StatefulSets have made.
+    pub async fn fates(
+        &self,
+        entries: &[Entry],
+        releases: &BTreeSet<Release>,
+        parting: Parting,
+    ) -> Result<Vec<(Entry, Fate)>, ApiError> {
+        let looks = (entries.iter()).map(|entry| self.leaver(entry, releases, parting));
+        let mut leavers = BTreeMap::new();
+        for leaver in together(looks).all().await {
+            leavers.extend(leaver?.map(|leaver| (leaver.entry.key.clone(), leaver)));
+        }
+        let owners = Vec::from_iter(leavers.keys().filter(|key| key.may_own_data()));
+        let holders = self.holders(&owners).await?;
+        self.keep_owners(&mut leavers, &holders, parting);
+        self.add_claims(&mut leavers, &holders, parting);
+        self.destroy_contents(&mut leavers).await?;
+        self.keep_secrets(&mut leavers, &holders).await?;
+        self.destroy_contents(&mut leavers).await?;
+        let fates = leavers.into_values();
+        Ok(fates.map(|leaver| (leaver.entry, leaver.fate)).collect())
+    }
+
+    async fn read(&self, key: &Key, version: &str) -> Result<Option<Live>, ApiError> {
+        let cluster = &self.engine.cluster;
+        let view = match key.stage() {
+            Stage::Workloads | Stage::Custom => View::Whole,
+            _ => View::Metadata,
+        };
+        match cluster.discovery().await?.nearest(key, version) {
+            Some(resource) => cluster.get(&resource.path_of(key), view).await,
+            None => Ok(None),
+        }
+    }
+
+    /// The fate that an object has by itself.
+    async fn leaver(
+        &self,
+        entry: &Entry,
+        releases: &BTreeSet<Release>,
+        parting: Parting,
+    ) -> Result<Option<Leaver>, ApiError> {
+        let key = &entry.key;
+        let Some(live) = self.read(key, &entry.version).await? else {
+            return Ok(None);
+        };
+        let fate = match owner(key, &live.metadata, self.package, releases) {
+            Owner::Us | Owner::Nobody if entry.is_made_claim() => self.claim_fate(parting),
+            // It was let go earlier, and may be in use by now.
+            Owner::Nobody if key.is_crd() => Fate::Keep,
+            Owner::Us if self.spares(entry, &live.metadata, parting) => Fate::Keep,
+            Owner::Us if stays(key, &PackageSpec::default(), parting) => Fate::Destroy,
+            Owner::Us => Fate::Delete,
+            _ => return Ok(None),
+        };
+        let entry = entry.clone();
+        Ok(Some(Leaver { entry, live, fate }))
+    }
+
+    pub(super) fn spares(&self, entry: &Entry, metadata: &ObjectMeta, parting: Parting) -> bool {
+        let key = &entry.key;
+        entry.spared
+            || entry.lingers && parting == Parting::Prune
+            || marked_to_stay(key, metadata)
+            || stays(key, self.spec, parting)
+            || self.engine.ledger.is_used_by_another(key, self.package)
+    }
+
+    /// The next version may mount a claim that a StatefulSet made, so only a removal deletes one.
+    fn claim_fate(&self, parting: Parting) -> Fate {
+        match (parting, self.spec.claim_policy) {
+            (Parting::Removal, Some(Retention::Delete)) => Fate::Destroy,
+            _ => Fate::Keep,
+        }
+    }
+
+    /// The garbage collector would delete what an object owns along with it.
+    fn keep_owners(&self, leavers: &mut BTreeMap<Key, Leaver>, all: &[Holder], parting: Parting) {
+        for leaver in leavers.values_mut().filter(|one| one.fate != Fate::Keep) {
+            let owned = || all.iter().filter(|holder| holder.is_owned_by(&leaver.live));
+            if owned().any(|holder| stays(&holder.key, self.spec, parting)) {
+                leaver.fate = Fate::Keep;
+            } else if owned().next().is_some() {
+                leaver.fate = Fate::Destroy;
+            }
+        }
+    }
+
+    /// Claims that a StatefulSet made from its templates outlive it, and no manifest names them.
+    fn add_claims(&self, leavers: &mut BTreeMap<Key, Leaver>, all: &[Holder], parting: Parting) {
+        for set in all.iter().filter(|holder| holder.key.is_stateful_set()) {
+            let leaving = (leavers.values())
+                .find(|leaver| leaver.entry.key == set.key || set.is_owned_by(&leaver.live));
+            let Some((key, fate)) = leaving.map(|leaver| (leaver.entry.key.clone(), leaver.fate))
+            else {
+                continue;
+            };
+            let fate = match fate {
+                Fate::Keep => Fate::Keep,
+                _ => self.claim_fate(parting),
+            };
+            for claim in all.iter().filter(|claim| set.has_made(&claim.key)) {
+                let mut entry = Entry::new(claim.key.clone(), "v1".to_owned(), 0);
+                entry.kept_for = Some(key.clone());
+                let marked = marked_to_stay(&claim.key, &claim.live.metadata);
+                let (live, fate) = (claim.live.clone(), if marked { Fate::Keep } else { fate });
+                let known = leavers.get(&claim.key);
+                if known.is_none_or(|known| known.entry.is_made_claim()) {
+                    leavers.insert(claim.key.clone(), Leaver { entry, live, fate });
+                }
+            }
+        }
+    }
+
+    /// Nothing can be kept in a namespace or of a kind that is deleted.
+    async fn destroy_contents(&self, leavers: &mut BTreeMap<Key, Leaver>) -> Result<(), ApiError> {
+        let discovery = self.engine.cluster.discovery().await?;
+        let doomed = leavers.iter().filter(|(_, one)| one.fate == Fate::Destroy);
+        let doomed = BTreeSet::from_iter(doomed.map(|(key, _)| key.clone()));
+        for (key, leaver) in leavers.iter_mut().filter(|(_, one)| one.fate == Fate::Keep) {
+            let kind = discovery.nearest(key, "");
+            let crd = kind.map(|kind| Key::crd(&format!("{}.{}", kind.plural, kind.group)));
+            let home = Key::new("", "Namespace", "", &key.namespace);
+            if crd.iter().chain([&home]).any(|key| doomed.contains(key)) {
+                leaver.fate = Fate::Destroy;
+            }
+        }
+        Ok(())
+    }
+
+    /// Data is of little use without its password.
+    async fn keep_secrets(
+        &self,
+        leavers: &mut BTreeMap<Key, Leaver>,
+        holders: &[Holder],
+    ) -> Result<(), ApiError> {
+        let loose = |leaver: &&Leaver| leaver.entry.key.is_secret() && leaver.fate == Fate::Delete;
+        let mut needed = HashMap::new();
+        let kept = Vec::from_iter(leavers.values().filter(|one| one.fate == Fate::Keep));
+        let mut workloads = Vec::new();
+        if leavers.values().any(|one| loose(&one)) && !kept.is_empty() {
+            let earlier = self.previous.iter().flat_map(|record| record.objects());
+            let earlier = earlier.filter(|manifest| manifest.key.stage() == Stage::Workloads);
+            workloads.extend(earlier.map(|manifest| (&manifest.key, manifest.value())));
+            workloads.extend((leavers.iter()).map(|(key, one)| (key, one.live.data.clone())));
+        }
+        for secret in leavers.values().filter(loose) {
+            let Key {
+                namespace, name, ..
+            } = &secret.entry.key;
+            let uses = |one: &&&Leaver| {
+                let key = &one.entry.key;
+                let mounts = |(user, body): &&(&Key, Value)| {
+                    user.namespace == key.namespace
+                        && (one.entry.kept_for.as_ref() == Some(*user) || mounts(body, &key.name))
+                };
+                let mut owned = holders.iter().filter(|held| held.is_owned_by(&one.live));
+                (key.namespace == *namespace || key.namespace.is_empty())
+                    && match key {
+                        key if key.is_volume() => (workloads.iter().filter(mounts))
+                            .any(|(_, body)| names(&body["spec"], name, "imagePullSecrets")),
+                        key if key.may_own_data() => {
+                            names(&one.live.data["spec"], name, "")
+                                || owned.any(|held| names(&held.live.data["spec"], name, ""))
+                        }
+                        _ => false,
+                    }
+            };
+            let mut user = kept.iter().find(uses).map(|one| one.entry.key.clone());
+            // What showed the link may have been deleted since it was found.
+            if let (None, Some(earlier)) = (&user, &secret.entry.kept_for)
+                && (leavers.get(earlier)).is_none_or(|one| one.fate == Fate::Keep)
+                && self.read(earlier, "").await?.is_some()
+            {
+                user = Some(earlier.clone());
+            }
+            needed.extend(user.map(|user| (secret.entry.key.clone(), user)));
+        }
+        for (key, leaver) in leavers {
+            if let Some(user) = needed.remove(key) {
+                (leaver.fate, leaver.entry.kept_for) = (Fate::Keep, Some(user));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether a workload's pods mount the claim.
+fn mounts(workload: &Value, claim: &str) -> bool {
+    let pods = ["", "/spec/template", "/spec/jobTemplate/spec/template"];
+    let volumes = pods.map(|pod| workload.pointer(&format!("{pod}/spec/volumes")));
+    (volumes.into_iter().flatten().flat_map(list))
+        .any(|volume| text(&volume["persistentVolumeClaim"]["claimName"]) == claim)
+}
+
+/// Whether the name stands anywhere in a value but under `except` or among labels. Each kind refers
+/// to Secrets in its own way, and to keep one too many does no harm.
+fn names(value: &Value, name: &str, except: &str) -> bool {
+    match value {
+        Value::Object(entries) => entries.iter().any(|(key, value)| {
+            ![except, "labels", "matchLabels"].contains(&key.as_str()) && names(value, name, except)
+        }),
+        Value::Array(items) => items.iter().any(|item| names(item, name, except)),
+        value => value == name,
+    }
+}
