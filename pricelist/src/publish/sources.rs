@@ -181,6 +181,8 @@ pub struct Indexing {
     pub output: PathBuf,
     /// A published index, as a path or URL, whose versions are kept.
     pub merge: Option<String>,
+    /// Let published versions go that are neither in the folder nor merged.
+    pub prune: bool,
     /// Download pinned charts too, to see that they are what their digests say.
     pub verify: bool,
     /// Prefixes of charts' repositories to replace, each with its successor.
@@ -324,6 +326,41 @@ impl Indexing {
         Ok(())
     }
 
+    /// What the file that is about to be replaced lists, and `index` does not. It is an error
+    /// unless that was asked for.
+    fn dropped(&self, index: &Index) -> Result<Vec<String>, PublishError> {
+        if !self.output.try_exists()? {
+            return Ok(Vec::new());
+        }
+        let file = fs_err::read(&self.output)?;
+        let (old, mut lost) = match Index::parse(&file) {
+            Ok(read) => read,
+            Err(_) if file.trim_ascii().is_empty() => Default::default(),
+            Err(error) => (
+                Index::default(),
+                vec![format!("all that it holds: {error}")],
+            ),
+        };
+        let gone = old.entries().filter(|(name, entry)| {
+            let listing = index.packages.get(*name);
+            listing.is_none_or(|one| one.get(&entry.version, entry.build).is_none())
+        });
+        lost.extend(gone.map(|(name, one)| format!("{name} {} build {}", one.version, one.build)));
+        if lost.is_empty() || self.prune {
+            return Ok(Vec::from_iter(
+                lost.iter().map(|what| format!("no longer listed: {what}")),
+            ));
+        }
+        Err(invalid(
+            &self.output,
+            format!(
+                "replacing it would drop what is published:\n  - {}\n\
+                 Keep its versions with --merge, or drop them with --prune.",
+                lost.join("\n  - ")
+            ),
+        ))
+    }
+
     /// Writes the index of the PackageSources under `dir`. Returns it, with warnings.
     pub async fn run(
         &self,
@@ -366,19 +403,7 @@ impl Indexing {
                 "there is no PackageSource under it; `kubepkg build` writes them",
             ));
         }
-        let lost = old.index.entries().filter(|(name, entry)| {
-            index
-                .packages
-                .get(*name)
-                .and_then(|one| one.get(&entry.version, entry.build))
-                .is_none()
-        });
-        warnings.extend(lost.map(|(name, entry)| {
-            format!(
-                "{name} {} is no longer listed; --merge keeps published versions",
-                entry.version
-            )
-        }));
+        warnings.extend(self.dropped(&index)?);
         let (new, more) = self.signer.sign(&old, index)?;
         directory.write_roots(&new.files)?;
         directory::replace_index(&self.output, &new.files)?;

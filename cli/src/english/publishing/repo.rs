@@ -29,6 +29,9 @@ pub struct Index {
     /// Keep the versions of this published index [default: the one being written]
     #[arg(long, value_name = "FILE|URL")]
     merge: Option<Option<String>>,
+    /// Drop the published versions that would no longer be listed, instead of refusing
+    #[arg(long)]
+    prune: bool,
     /// Download every chart, and check it against its digest
     #[arg(long)]
     verify: bool,
@@ -50,6 +53,7 @@ impl Index {
         let indexing = publish::Indexing {
             output,
             merge,
+            prune: self.prune,
             verify: self.verify,
             relocate: self.relocate,
             signer: self.sign.signing().named()?,

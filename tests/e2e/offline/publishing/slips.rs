@@ -103,12 +103,20 @@ fn an_index_written_without_merge_keeps_withdrawals_and_refuses_changed_content(
     )
     .ok();
     std::fs::remove_file(user.path("dist/1.0.0.yaml")).unwrap();
-    assert_says(&write().run().stderr, "demo 1.0.0 is no longer listed");
+    let refusal = write().fails();
+    assert_says(&refusal, "demo 1.0.0 build 0");
+    assert_says(&refusal, "--prune");
+    assert_says(&write().arg("--merge=elsewhere.yaml").fails(), "--prune");
+    assert_eq!(index(&user, "site").entries().count(), 2);
+    let pruned = write().arg("--prune").run().stderr;
+    assert_says(&pruned, "no longer listed: demo 1.0.0");
     let written = index(&user, "site");
     let marks = written.entries().map(|(_, entry)| entry.yanked.as_deref());
     assert_eq!(Vec::from_iter(marks), [Some("bad")]);
     edit(&user, "dist/2.0.0.yaml", "default", "other");
     assert_says(&write().fails(), "already published with other content");
+    user.write("site/index.yaml", "<<<<<<< HEAD");
+    assert_says(&write().fails(), "all that it holds");
 }
 
 #[test]
