@@ -28,6 +28,7 @@ macro_rules! stored_as_text {
 pub mod archive;
 mod blobs;
 pub mod bundle;
+pub mod chart;
 mod constraint;
 mod digest;
 pub mod fetch;

@@ -107,7 +107,10 @@ impl Wish {
     }
 }
 
-fn read_values(file: &Path, language: Language) -> anyhow::Result<serde_json::Map<String, Value>> {
+pub fn read_values(
+    file: &Path,
+    language: Language,
+) -> anyhow::Result<serde_json::Map<String, Value>> {
     let text = if file == Path::new("-") {
         let mut bytes = Vec::new();
         std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes)?;

@@ -21,6 +21,20 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The values by themselves, laid over nothing.
+    pub fn values(&self) -> Result<Map<String, Value>, Error> {
+        let mut values = json!({});
+        self.lay_over(&mut values)?;
+        Ok(values.as_object().cloned().unwrap_or_default())
+    }
+
+    fn lay_over(&self, values: &mut Value) -> Result<(), Error> {
+        for file in &self.files {
+            merge(values, &Value::Object(file.clone()));
+        }
+        (self.assignments.iter()).try_for_each(|(text, strings)| assign(values, text, *strings))
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         !self.reset && self.files.is_empty() && self.assignments.is_empty()
     }
@@ -56,12 +70,7 @@ impl Settings {
                 .filter(|_| !self.reset)
                 .unwrap_or_default(),
         );
-        for file in &self.files {
-            merge(&mut values, &Value::Object(file.clone()));
-        }
-        for (text, strings) in &self.assignments {
-            assign(&mut values, text, *strings)?;
-        }
+        self.lay_over(&mut values)?;
         crate::render::values::exact_integers(&values).map_err(Error::Invalid)?;
         component.values = values
             .as_object()

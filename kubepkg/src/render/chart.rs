@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use pricelist::archive::{self, Files};
+use pricelist::chart::{self, Subchart};
 use pricelist::spec::{Component, Variant};
 use pricelist::{Constraint, Version};
 use serde_json::{Value, json};
@@ -15,18 +16,20 @@ pub const NOTES: &str = "templates/NOTES.txt";
 
 pub struct Chart {
     pub files: Files,
-    /// Chart.yaml.
+    /// Chart.yaml, with the name and version that the chart had before it was published.
     pub metadata: Value,
+    subcharts: Vec<Subchart>,
 }
 
 impl Chart {
     pub fn new(files: Files) -> Result<Self, String> {
-        let mut metadata = yaml(&files, "Chart.yaml")?;
-        if !metadata.is_object() {
-            return Err("the chart has no Chart.yaml".to_owned());
-        }
-        numbers_to_text(&mut metadata);
-        Ok(Self { files, metadata })
+        let mut loaded = chart::load(files).map_err(|cause| cause.to_string())?;
+        numbers_to_text(&mut loaded.metadata);
+        Ok(Self {
+            files: loaded.files,
+            metadata: loaded.metadata,
+            subcharts: loaded.subcharts,
+        })
     }
 
     /// The chart at a component's path in a package's tree, with its libraries and values files.
@@ -71,16 +74,15 @@ impl Chart {
                 if !files.contains_key(name) {
                     return Err(format!("the chart has no values file {name}"));
                 }
-                if let layer @ Value::Object(_) = yaml(&files, name)? {
-                    merge(&mut values, &layer);
-                }
+                let layer = chart::values(&files, name).map_err(|cause| cause.to_string())?;
+                merge(&mut values, &layer);
             }
             files.insert(
                 "values.yaml".to_owned(),
                 userfiles::yaml::value_to_string(&values).into_bytes(),
             );
         }
-        Self::new(files)
+        Self::new(chart::without_ignored(files).map_err(|cause| cause.to_string())?)
     }
 
     pub fn schema(&self) -> Option<&[u8]> {
@@ -116,18 +118,21 @@ impl Chart {
 
     /// The documents of its own `crds/`.
     pub fn definitions(&self) -> Result<Vec<Document>, String> {
-        let manifests = |(path, _): &(&str, &[u8])| {
-            [".yaml", ".yml", ".json"]
-                .iter()
-                .any(|ending| path.ends_with(ending))
-        };
-        self.read(self.under("crds/").filter(manifests))
+        self.read(crd_files(&self.files))
+    }
+
+    /// Those of its subcharts' `crds/`, enabled or not. Helm has the last word on a faulty file.
+    pub fn definitions_of_subcharts(&self) -> Vec<Document> {
+        let files = self.subcharts.iter().flat_map(|one| crd_files(&one.files));
+        files
+            .flat_map(|file| self.read([file]).unwrap_or_default())
+            .collect()
     }
 
     /// All its documents, if reading them takes no template engine.
     pub fn plain(&self) -> Option<Result<Vec<Document>, String>> {
         let templated_notes = self.notes().contains("{{");
-        if self.schema().is_some() || self.under("charts/").next().is_some() || templated_notes {
+        if self.schema().is_some() || !self.subcharts.is_empty() || templated_notes {
             return None;
         }
         let documents = match archive::wrapped_manifests(&self.files) {
@@ -157,7 +162,7 @@ impl Chart {
     }
 
     /// Checks `kubeVersion` against the numbers of the server's version: a vendor's suffix, as in
-    /// `v1.31.7-eks-4096722`, is no prerelease. Helm is then spared the check.
+    /// `v1.31.7-eks-4096722`, is no prerelease. Helm is spared the check if it might disagree.
     pub fn check_kube_version(&mut self, server: &str) -> Result<(), String> {
         let wanted = text(&self.metadata["kubeVersion"]);
         let numbers = server.split(['-', '+']).next().unwrap_or_default();
@@ -168,7 +173,8 @@ impl Chart {
                 "the chart needs Kubernetes {wanted}, and the cluster is {server}"
             ));
         }
-        if let Some(file) = self.files.get_mut("Chart.yaml") {
+        let fits_whole = Version::lenient(server).is_ok_and(|version| constraint.matches(&version));
+        if let Some(file) = self.files.get_mut("Chart.yaml").filter(|_| !fits_whole) {
             let states_it = |line: &&str| line.starts_with("kubeVersion:") && line.contains(wanted);
             let kept: String = String::from_utf8_lossy(file)
                 .split_inclusive('\n')
@@ -185,15 +191,13 @@ impl Chart {
         for (name, content) in &self.files {
             let list = match name.as_str() {
                 "Chart.yaml" | "Chart.lock" | "values.yaml" | "values.schema.json" => continue,
-                name if name.starts_with("charts/") => continue,
+                name if name.starts_with("charts/") && !name.ends_with(".prov") => continue,
                 name if name.starts_with("templates/") => &mut templates,
                 _ => &mut files,
             };
             list.push(json!({"name": name, "data": BASE64_STANDARD.encode(content)}));
         }
-        let values = yaml(&self.files, "values.yaml")
-            .ok()
-            .filter(Value::is_object);
+        let values = chart::values(&self.files, "values.yaml").ok();
         let schema = self.schema().map(|schema| BASE64_STANDARD.encode(schema));
         let mut chart = json!({"metadata": self.metadata, "values": values, "schema": schema});
         (chart["templates"], chart["files"]) = (templates.into(), files.into());
@@ -201,10 +205,9 @@ impl Chart {
     }
 }
 
-fn yaml(files: &Files, name: &str) -> Result<Value, String> {
-    let content = userfiles::decode(files.get(name).map_or(&[], Vec::as_slice))
-        .map_err(|cause| format!("{name}: {cause}"))?;
-    userfiles::yaml::from_str(&content).map_err(|cause| format!("{name}: {cause}"))
+fn crd_files(files: &Files) -> impl Iterator<Item = (&str, &[u8])> {
+    let crds = files.iter().filter(|(path, _)| chart::is_crd_file(path));
+    crds.map(|(path, content)| (path.as_str(), content.as_slice()))
 }
 
 /// Chart.yaml has no numeric field, but `appVersion: 2` reads as one.
@@ -240,6 +243,9 @@ mod tests {
         let mut fitting = chart();
         fitting.check_kube_version("v1.31.7-eks-4096722").unwrap();
         assert_eq!(fitting.files["Chart.yaml"], b"name: a\n");
+        let mut plain = chart();
+        plain.check_kube_version("v1.31.7").unwrap();
+        assert_eq!(plain.files, chart().files);
         assert!(
             chart()
                 .check_kube_version("v1.28.9+k3s1")
@@ -266,7 +272,7 @@ mod tests {
         let chart = Chart::from_tree(&tree, "/base", &variant, &variant.components[0]).unwrap();
         assert!(chart.files.contains_key("charts/common/Chart.yaml"));
         assert_eq!(
-            yaml(&chart.files, "values.yaml").unwrap(),
+            chart::values(&chart.files, "values.yaml").unwrap(),
             json!({"x": {"p": 1, "q": 2}})
         );
     }

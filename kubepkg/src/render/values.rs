@@ -1,19 +1,7 @@
 //! Layers of values.
 
+pub use pricelist::chart::merge;
 use serde_json::Value;
-
-/// Lays `upper` over `lower`: maps merge deeply, and all else replaces. A `null` stays, since it
-/// tells Helm to drop the chart's default.
-pub fn merge(lower: &mut Value, upper: &Value) {
-    match (lower, upper) {
-        (Value::Object(lower), Value::Object(upper)) => {
-            for (name, value) in upper {
-                merge(lower.entry(name).or_insert(Value::Null), value);
-            }
-        }
-        (lower, upper) => *lower = upper.clone(),
-    }
-}
 
 /// The path of a value that the two set differently.
 pub fn disagreement(one: &Value, other: &Value) -> Option<Vec<String>> {

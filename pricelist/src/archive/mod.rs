@@ -84,7 +84,9 @@ pub fn unpack(tgz: &[u8]) -> Result<Files, ArchiveError> {
             EntryType::Directory | EntryType::XGlobalHeader => continue,
             _ => return Err(ArchiveError::NotAFile(name)),
         }
-        let path = clean_path(&name).filter(|path| !path.is_empty() && !files.contains_key(path));
+        // Helm reads archives that were made on Windows.
+        let path = clean_path(&name.replace('\\', "/"))
+            .filter(|path| !path.is_empty() && !files.contains_key(path));
         let content = files
             .entry(path.ok_or(ArchiveError::BadPath(name))?)
             .or_default();
@@ -151,7 +153,11 @@ pub(crate) fn tar(files: &Files, prefix: &str) -> io::Result<Vec<u8>> {
 }
 
 pub(crate) fn gzip(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
+    gzip_at(Compression::best(), bytes)
+}
+
+fn gzip_at(level: Compression, bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), level);
     encoder.write_all(bytes)?;
     encoder.finish()
 }
@@ -159,4 +165,9 @@ pub(crate) fn gzip(bytes: &[u8]) -> io::Result<Vec<u8>> {
 /// A `.tar.gz` of the files, each path after `prefix`. Equal files give equal bytes.
 pub fn pack(files: &Files, prefix: &str) -> io::Result<Vec<u8>> {
     gzip(&tar(files, prefix)?)
+}
+
+/// The same without compression, for a program that reads it at once.
+pub fn pack_quickly(files: &Files, prefix: &str) -> io::Result<Vec<u8>> {
+    gzip_at(Compression::none(), &tar(files, prefix)?)
 }

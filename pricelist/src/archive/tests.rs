@@ -39,6 +39,7 @@ fn links_escapes_and_huge_entries_are_refused() {
         let error = unpack_chart(&raw(&entries)).unwrap_err().to_string();
         assert!(error.contains(problem), "{entries:?}: {error}");
     }
+    assert!(unpack_chart(&raw(&[file("c\\Chart.yaml")])).is_ok());
     assert!(matches!(unpack(b"<html>"), Err(ArchiveError::Damaged(_))));
 }
 

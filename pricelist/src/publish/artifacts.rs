@@ -96,7 +96,11 @@ fn place_of(chart: &BuiltChart) -> Result<ImageRef, FetchError> {
 
 /// Drops the charts that the registry already has, and points the spec at those copies, which
 /// may be compressed otherwise. A tag with other content is an error.
-pub async fn reuse_tags(fetcher: &Fetcher, built: &mut Built) -> Result<(), PublishError> {
+pub async fn reuse_tags(
+    fetcher: &Fetcher,
+    built: &mut Built,
+    warnings: &mut Vec<String>,
+) -> Result<(), PublishError> {
     for chart in std::mem::take(&mut built.charts) {
         let place = place_of(&chart)?;
         let Some((_, manifest)) = optional(fetcher.pull_manifest(&place).await)? else {
@@ -116,7 +120,7 @@ pub async fn reuse_tags(fetcher: &Fetcher, built: &mut Built) -> Result<(), Publ
         let there = fetcher
             .pull_blob(&place, digest, crate::fetch::MAX_CHART)
             .await?;
-        let differences = super::difference::of_charts(&chart.reference.name, &there, &chart.tgz);
+        let differences = super::difference::of_charts(&there, &chart, warnings);
         if !differences.is_empty() {
             let (package, version, build) = (
                 built.metadata.name.clone(),
@@ -175,10 +179,15 @@ pub async fn upload(fetcher: &Fetcher, built: &Built) -> Result<(), FetchError> 
 }
 
 /// Pushes a package's charts and images to the registry that they are named in, with no index.
-/// A tag that exists is reused if its content is equal, and is an error if not.
-pub async fn push_package(fetcher: &Fetcher, built: &mut Built) -> Result<(), PublishError> {
-    reuse_tags(fetcher, built).await?;
-    Ok(upload(fetcher, built).await?)
+/// A tag that exists is reused if its content is equal, and is an error if not. Returns warnings.
+pub async fn push_package(
+    fetcher: &Fetcher,
+    built: &mut Built,
+) -> Result<Vec<String>, PublishError> {
+    let mut warnings = Vec::new();
+    reuse_tags(fetcher, built, &mut warnings).await?;
+    upload(fetcher, built).await?;
+    Ok(warnings)
 }
 
 /// Pushes a folder of charts as an `OCIArtifact`, and returns its pinned name.

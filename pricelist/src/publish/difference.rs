@@ -5,16 +5,23 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::archive;
-use crate::fetch::Fetcher;
-use crate::recipe::Built;
+use crate::fetch::{FetchError, Fetcher};
+use crate::recipe::{Built, BuiltChart};
 use crate::spec::PackageSourceSpec;
 
-/// The differences, in words. There are none if only the compression of a chart differs.
+/// Whether a published chart that cannot be fetched now may be there at the next try.
+pub fn may_pass(error: &FetchError) -> bool {
+    error.is_unavailable() && !matches!(error, FetchError::NotFound(_) | FetchError::NoAddress(_))
+}
+
+/// The differences, in words. There are none if only the compression of a chart differs, or only
+/// what an earlier publisher left out of it; that adds a warning.
 pub async fn of_package(
     fetcher: &Fetcher,
     published: &PackageSourceSpec,
     built: &Built,
-) -> Vec<String> {
+    warnings: &mut Vec<String>,
+) -> Result<Vec<String>, FetchError> {
     let (mut found, mut comparable) = (Vec::new(), built.spec.clone());
     for chart in &built.charts {
         let name = &chart.reference.name;
@@ -25,7 +32,9 @@ pub async fn of_package(
             continue;
         };
         match fetcher.chart(old).await {
-            Ok(tgz) => found.extend(of_charts(name, &tgz, &chart.tgz)),
+            Ok(tgz) => found.extend(of_charts(&tgz, chart, warnings)),
+            // An outage must not pass for a change, which `--next-build` would roll out.
+            Err(error) if may_pass(&error) => return Err(error),
             Err(error) => found.push(format!(
                 "chart {name} has another digest, and the published one cannot be compared: {error}"
             )),
@@ -44,14 +53,22 @@ pub async fn of_package(
         let more = format!("{} more", found.len() - 9);
         found.splice(9.., [more]);
     }
-    found
+    Ok(found)
 }
 
-pub fn of_charts(name: &str, old: &[u8], new: &[u8]) -> Vec<String> {
+pub fn of_charts(old: &[u8], new: &BuiltChart, warnings: &mut Vec<String>) -> Vec<String> {
+    let (name, version) = (&new.reference.name, &new.reference.version);
     let (old, new) = (
         archive::unpack_chart(old).unwrap_or_default(),
-        archive::unpack_chart(new).unwrap_or_default(),
+        archive::unpack_chart(&new.tgz).unwrap_or_default(),
     );
+    if super::earlier::is_made_of_the_same(&old, &new) {
+        warnings.push(format!(
+            "chart {name} {version} stays as it was published, without its own name and version \
+             or a folder's hidden files; a new build gets them, and may restart its pods"
+        ));
+        return Vec::new();
+    }
     let describe = |path: &String| {
         let change = match (old.get(path), new.get(path)) {
             (Some(old), Some(new)) if old == new => return None,

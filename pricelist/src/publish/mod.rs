@@ -6,6 +6,7 @@
 mod artifacts;
 mod difference;
 mod directory;
+mod earlier;
 mod key;
 mod registry;
 mod run;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::store::{Backend, Store};
 use super::{
-    Destination, Options, PublishError, Published, Release, Signer, artifacts, difference,
+    Destination, Options, PublishError, Published, Release, Signer, artifacts, difference, earlier,
 };
 use crate::fetch::Fetcher;
 use crate::image::{Image, ImageRef};
@@ -55,7 +55,14 @@ pub async fn publish(
             }
             outcome => outcome?,
         };
-        let (mut built, is_new) = decide(&store, recipe, &draft, options.next_build).await?;
+        let (mut built, is_new) = decide(
+            &store,
+            recipe,
+            &draft,
+            options.next_build,
+            &mut report.warnings,
+        )
+        .await?;
         let release = Release {
             package: recipe.name().into(),
             version: built.spec.version.clone(),
@@ -65,6 +72,9 @@ pub async fn publish(
             .map_err(|error| PublishError::Invalid(error.to_string()))?;
         if is_new {
             options.signer.check_no_key_in(&built)?;
+            if let Some(listing) = store.base.index.packages.get(recipe.name()) {
+                earlier::check_names(&store.fetcher, listing, &draft).await?;
+            }
             if !built.images.is_empty()
                 && matches!(&store.naming, Naming::Directory(base) if base != NO_ADDRESS)
             {
@@ -179,6 +189,7 @@ async fn decide(
     recipe: &Recipe,
     draft: &Draft,
     next_build: bool,
+    warnings: &mut Vec<String>,
 ) -> Result<(Built, bool), PublishError> {
     let listing = store.index.packages.get(recipe.name());
     let builds = listing
@@ -195,7 +206,9 @@ async fn decide(
         let mut built = draft.seal(build)?;
         let differences = match listing.and_then(|listing| listing.get(recipe.version(), build)) {
             Some(published) => {
-                match difference::of_package(&store.fetcher, &published.spec, &built).await {
+                match difference::of_package(&store.fetcher, &published.spec, &built, warnings)
+                    .await?
+                {
                     none if none.is_empty() => {
                         return Ok((
                             Built {
@@ -209,7 +222,7 @@ async fn decide(
                 }
             }
             None if matches!(store.backend, Backend::Directory(_)) => return Ok((built, true)),
-            None => match artifacts::reuse_tags(&store.fetcher, &mut built).await {
+            None => match artifacts::reuse_tags(&store.fetcher, &mut built, warnings).await {
                 Err(PublishError::Changed { differences, .. }) => differences,
                 outcome => return outcome.map(|()| (built, true)),
             },
@@ -218,11 +231,14 @@ async fn decide(
             // An earlier `--next-build` may have published this very content.
             let newest = listing.and_then(|listing| listing.get(recipe.version(), highest));
             let is_there = match newest.filter(|_| highest > build) {
-                Some(newest) => {
-                    difference::of_package(&store.fetcher, &newest.spec, &draft.seal(highest)?)
-                        .await
-                        .is_empty()
-                }
+                Some(newest) => difference::of_package(
+                    &store.fetcher,
+                    &newest.spec,
+                    &draft.seal(highest)?,
+                    warnings,
+                )
+                .await?
+                .is_empty(),
                 None => false,
             };
             let (package, version) = (recipe.name().into(), recipe.version().to_string());

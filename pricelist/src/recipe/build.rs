@@ -91,6 +91,8 @@ pub struct Draft {
     pub images: Vec<(ImageRef, Image)>,
     /// What looks like a slip, but does not stop the build.
     pub warnings: Vec<String>,
+    /// The own name of each chart that is published under another, if the recipe chooses neither.
+    pub(crate) renamed: BTreeMap<String, String>,
     pub(super) spec: PackageSourceSpec,
     repository: String,
 }
@@ -185,6 +187,7 @@ impl Builder {
             charts: BTreeMap::new(),
             images: Vec::new(),
             warnings: Vec::new(),
+            renamed: BTreeMap::new(),
             spec: PackageSourceSpec {
                 version: recipe.version().to_string(),
                 ..recipe.spec.package.clone()
@@ -235,12 +238,21 @@ impl Builder {
                     .iter()
                     .map(|source| (source.as_str(), &sources[source])),
             );
-            let (mut files, warnings) = chart::make(recipe, definition, &from)
+            let (mut files, mut warnings) = chart::make(recipe, definition, &from)
                 .await
                 .map_err(|cause| Cause::Invalid(within(&cause)))?;
             for (path, content) in &mut files {
                 substitute(content, &names)
                     .map_err(|problem| Cause::Invalid(within(&format!("{path}: {problem}"))))?;
+            }
+            let refused = |cause| Cause::Invalid(within(&cause));
+            crate::chart::carry_identity(&mut files, &definition.name).map_err(refused)?;
+            let own = crate::chart::own_name(&files);
+            if let Some(own) = own.filter(|own| own != name && definition.name.is_empty()) {
+                draft.renamed.insert(name.clone(), own);
+            }
+            if (draft.spec.components()).any(|one| one.path == *name && one.install.is_some()) {
+                warnings.extend(crate::chart::load(files.clone()).map_err(refused)?.warnings);
             }
             draft.warnings.extend(
                 warnings
@@ -286,10 +298,7 @@ impl Draft {
 
     fn pack(&self, name: &str, version: &str, mut files: Files) -> Result<BuiltChart, Cause> {
         let description = chart::described(&files, name, version)?;
-        files.insert(
-            chart::CHART_FILE.into(),
-            userfiles::yaml::value_to_string(&description).into_bytes(),
-        );
+        crate::chart::set_metadata(&mut files, &description);
         let tar = archive::tar(&files, &format!("{name}/"))?;
         let tgz = archive::gzip(&tar)?;
         if tgz.len() as u64 > crate::fetch::MAX_CHART || tar.len() as u64 > archive::MAX_UNPACKED {

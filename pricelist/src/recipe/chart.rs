@@ -1,15 +1,16 @@
 //! Sources into the files of one chart.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use userfiles::yaml;
 
 use super::documents::Editor;
+use super::folder::read_part;
 use super::format::Chart;
-use super::sources::{Fetched, read_tree};
+use super::sources::Fetched;
 use super::{Cause, Recipe, tools};
 use crate::archive::{self, Files};
+use crate::chart::{self, CHART_FILE};
 
-pub const CHART_FILE: &str = "Chart.yaml";
 /// Helm refuses a chart that has a larger file.
 const HELM_MAX_FILE: usize = 5 << 20;
 
@@ -114,18 +115,6 @@ fn left_out(source: &str, fetched: &Fetched) -> Vec<String> {
         .collect()
 }
 
-/// A YAML map among a chart's files; an empty one if the file is absent.
-pub fn read_map(files: &Files, name: &str) -> Result<Value, Cause> {
-    let invalid = |problem: &dyn std::fmt::Display| Cause::Invalid(format!("{name}: {problem}"));
-    let text = userfiles::decode(files.get(name).map_or(&[], Vec::as_slice))
-        .map_err(|error| invalid(&error))?;
-    match yaml::from_str(&text).map_err(|error| invalid(&error))? {
-        Value::Null => Ok(json!({})),
-        map @ Value::Object(_) => Ok(map),
-        _ => Err(invalid(&"it must be a map")),
-    }
-}
-
 /// The chart's files, with its name and version still to be written, and warnings.
 pub async fn make(
     recipe: &Recipe,
@@ -133,11 +122,11 @@ pub async fn make(
     sources: &[(&str, &Fetched)],
 ) -> Result<(Files, Vec<String>), Cause> {
     let mut editor = Editor::new(chart);
-    let mut files = match sources {
+    let (mut files, copied) = match sources {
         [(_, Fetched::Tree(tree))] if tree.contains_key(CHART_FILE) => {
-            copy(chart, tree.clone(), &mut editor)?
+            (copy(chart, tree.clone(), &mut editor)?, true)
         }
-        _ => wrap(sources, &mut editor)?,
+        _ => (wrap(sources, &mut editor)?, false),
     };
     let mut warnings = editor.finish()?;
     warnings.extend(
@@ -146,7 +135,7 @@ pub async fn make(
             .flat_map(|(name, fetched)| left_out(name, fetched)),
     );
     if let Some(values) = &chart.values {
-        let mut merged = read_map(&files, "values.yaml")?;
+        let mut merged = chart::values(&files, "values.yaml")?;
         json_patch::merge(&mut merged, &Value::Object(values.clone()));
         files.insert(
             "values.yaml".into(),
@@ -154,9 +143,10 @@ pub async fn make(
         );
     }
     if !chart.overlay.is_empty() {
-        files.extend(read_tree(
+        files.extend(read_part(
             &crate::walk::inside(&recipe.dir, &chart.overlay)?,
             &recipe.dir,
+            copied,
         )?);
     }
     for step in &chart.steps {
@@ -180,18 +170,7 @@ pub async fn make(
 
 /// `Chart.yaml` under the published name and version.
 pub fn described(files: &Files, name: &str, version: &str) -> Result<Value, Cause> {
-    let mut chart = read_map(files, CHART_FILE)?;
-    // Helm takes a number here in Chart.yaml, but not in a registry's JSON copy of it.
-    let text =
-        userfiles::decode(files.get(CHART_FILE).map_or(&[], Vec::as_slice)).unwrap_or_default();
-    let stream = yaml::Stream::parse(&text).map_err(Cause::invalid)?;
-    if let Some(typed) = stream
-        .documents()
-        .next()
-        .and_then(|top| top.get("appVersion")?.read::<String>().ok())
-    {
-        chart["appVersion"] = typed.into();
-    }
+    let mut chart = chart::metadata(files)?;
     (chart["name"], chart["version"]) = (name.into(), version.into());
     Ok(chart)
 }

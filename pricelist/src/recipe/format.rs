@@ -51,6 +51,8 @@ pub struct Source {
 #[serde(default, rename_all = "camelCase")]
 pub struct Chart {
     pub from: Vec<String>,
+    /// What templates see as `.Chart.Name`, if not the chart's own name.
+    pub name: String,
     pub exclude: Vec<Selector>,
     pub patches: Vec<Patch>,
     pub crds_dir: bool,

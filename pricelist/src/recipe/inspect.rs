@@ -1,12 +1,12 @@
-//! What a recipe installs with its default values, compared with what it declares.
+//! What a recipe installs with given values, compared with what it declares.
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::documents::CRD;
 use super::{BuildError, Builder, Cause, NO_ADDRESS, Naming, Recipe, tools};
-use crate::archive::{self, Files};
+use crate::archive;
 use crate::image::ImageRef;
 use crate::spec::Install;
 
@@ -61,8 +61,13 @@ fn covers(pin: &ImageRef, used: &ImageRef) -> bool {
 }
 
 impl Builder {
-    /// Builds the recipe and renders its charts, with Helm if they are templated.
-    pub async fn inspect(&self, recipe: &Recipe) -> Result<Inspection, BuildError> {
+    /// Builds the recipe and renders its charts, with Helm if they are templated. Each gets
+    /// `values` over its defaults.
+    pub async fn inspect(
+        &self,
+        recipe: &Recipe,
+        values: &Map<String, Value>,
+    ) -> Result<Inspection, BuildError> {
         let draft = self
             .draft(recipe, &Naming::Directory(NO_ADDRESS.into()))
             .await?;
@@ -85,7 +90,7 @@ impl Builder {
                     .await
                     .map_err(|error| failed(Cause::Source(chart.name.clone(), error)))?,
             };
-            let rendered = self.render(&component.name, install, &tgz).await;
+            let rendered = self.render(&component.name, install, &tgz, values).await;
             objects.extend(rendered.map_err(|cause| {
                 failed(Cause::Invalid(format!(
                     "component {}: {cause}",
@@ -159,15 +164,16 @@ impl Builder {
         component: &str,
         install: &Install,
         tgz: &[u8],
+        values: &Map<String, Value>,
     ) -> Result<Vec<Value>, Cause> {
-        let files: Files = archive::unpack_chart(tgz).map_err(Cause::invalid)?;
+        let files = crate::chart::load(archive::unpack_chart(tgz).map_err(Cause::invalid)?)?.files;
         let read = |bytes: &[u8]| {
             userfiles::yaml::documents(&String::from_utf8_lossy(bytes)).map_err(Cause::invalid)
         };
         if let Some(manifests) = archive::wrapped_manifests(&files) {
             let crds = files
                 .iter()
-                .filter(|(path, _)| path.starts_with("crds/"))
+                .filter(|(path, _)| crate::chart::is_crd_file(path))
                 .map(|(_, content)| &content[..]);
             let each = crds
                 .chain(manifests.into_iter().map(|(_, content)| content))
@@ -176,7 +182,7 @@ impl Builder {
         }
         let folder = tempfile::tempdir()?;
         let file = folder.path().join("chart.tgz");
-        fs_err::write(&file, tgz)?;
+        fs_err::write(&file, archive::pack_quickly(&files, "chart/")?)?;
         let release = if install.release_name.is_empty() {
             component
         } else {
@@ -187,12 +193,19 @@ impl Builder {
             "template",
             "--include-crds",
             "--skip-tests",
+            "--values=-",
             "--namespace",
             &install.namespace,
             "--",
             release,
         ])
         .arg(file);
-        read(&tools::run("helm template", helm, b"").await?)
+        let values = userfiles::yaml::value_to_string(&Value::Object(values.clone()));
+        let rendered = tools::run("helm template", helm, values.as_bytes()).await;
+        read(&rendered.map_err(|cause| {
+            Cause::Invalid(format!(
+                "{cause}\nIf the chart needs a value, give it with --set or -f; it is not published."
+            ))
+        })?)
     }
 }

@@ -6,6 +6,7 @@
 mod build;
 mod chart;
 mod documents;
+mod folder;
 mod format;
 mod inspect;
 mod scaffold;
@@ -21,9 +22,9 @@ use serde::{Deserialize, Serialize};
 
 pub use build::{Builder, Built, BuiltChart, Compiler, Draft, NO_ADDRESS, Naming};
 pub(crate) use chart::described;
+pub(crate) use folder::read_tree;
 pub use inspect::{Inspection, container_images};
 pub use scaffold::Scaffold;
-pub(crate) use sources::read_tree;
 
 use crate::Version;
 use crate::fetch::FetchError;
@@ -61,6 +62,12 @@ pub enum Cause {
     /// A file could not be read or written.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl From<crate::chart::ChartError> for Cause {
+    fn from(error: crate::chart::ChartError) -> Self {
+        Self::invalid(error)
+    }
 }
 
 impl Cause {

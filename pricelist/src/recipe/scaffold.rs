@@ -5,13 +5,19 @@ use std::path::Path;
 use serde_json::json;
 use userfiles::yaml;
 
-use super::chart::{CHART_FILE, read_map};
 use super::{BuildError, Builder, Cause, RECIPE_FILE, Recipe, read_tree, tools};
 use crate::archive::{self, Files};
+use crate::chart::{self, CHART_FILE, IGNORE_FILE, Ignore};
 use crate::spec::ChartRef;
 use crate::{Digest, Version};
 
 const EXAMPLE: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: example\ndata:\n  note: Replace this file with your manifests.\n";
+
+const ROLLBACK: &str = "    rollback:
+      # While this is false, a failed upgrade to this version is not undone by itself.
+      # Set it to true if the previous version still works on what this one leaves behind.
+      safe: false
+";
 
 /// What a new recipe is made from. With neither a chart nor manifests, it gets an example.
 #[derive(Debug, Clone, Default)]
@@ -28,6 +34,8 @@ pub struct Scaffold {
     pub version: Option<String>,
     /// Do not look up the digests of images.
     pub no_images: bool,
+    /// What the chart is rendered with, to find its CRDs and images. They are not written down.
+    pub values: serde_json::Map<String, serde_json::Value>,
 }
 
 /// The parts of a recipe's text.
@@ -66,17 +74,28 @@ impl Outline {
             .filter(|(_, list)| !list.is_empty());
         let component = json!({"name": name, "path": name, "install": {"namespace": namespace}});
         [
-            format!("apiVersion: {}\nkind: Recipe\nmetadata:\n", crate::index::API_VERSION),
+            format!(
+                "apiVersion: {}\nkind: Recipe\nmetadata:\n",
+                crate::index::API_VERSION
+            ),
             block(1, "name", name),
             block(1, "annotations", json!({ super::DESCRIPTION: description })),
             "spec:\n".into(),
             block(1, "version", version),
             "  build: 1 # raise it when the package changes and the version does not\n".into(),
-            block(1, "sources", serde_json::Map::from_iter(sources.iter().cloned())),
-            block(1, "charts", json!({name: {"from": Vec::from_iter(sources.iter().map(|(name, _)| name))}})),
+            block(
+                1,
+                "sources",
+                serde_json::Map::from_iter(sources.iter().cloned()),
+            ),
+            block(
+                1,
+                "charts",
+                json!({name: {"from": Vec::from_iter(sources.iter().map(|(name, _)| name))}}),
+            ),
             "  package:\n".into(),
             lists.map(|(key, list)| block(2, key, list)).collect(),
-            "    rollback:\n      safe: false # true if the previous version still works after this one has run\n".into(),
+            ROLLBACK.into(),
             "    variants:\n    - name: default\n".into(),
             block(3, "components", [component]),
         ]
@@ -102,7 +121,10 @@ impl Builder {
         let stage = tempfile::tempdir().map_err(|error| failed(error.into()))?;
         tools::write_tree(stage.path(), &files).map_err(|error| failed(error.into()))?;
         let found = self
-            .inspect(&Recipe::parse(&outline.text(), stage.path().into(), dir)?)
+            .inspect(
+                &Recipe::parse(&outline.text(), stage.path().into(), dir)?,
+                &from.values,
+            )
             .await?;
         if let (None, [only]) = (&from.namespace, &Vec::from_iter(found.named_namespaces)[..]) {
             outline.namespace.clone_from(only);
@@ -156,7 +178,7 @@ impl Builder {
         );
         if let Some(chart) = &from.chart {
             let (source, content) = self.chart_source(chart).await?;
-            let about = read_map(&content, CHART_FILE)?;
+            let about = chart::metadata(&content)?;
             outline.description = about["description"]
                 .as_str()
                 .unwrap_or_default()
@@ -225,7 +247,13 @@ impl Builder {
             let files = if path.is_dir() {
                 read_tree(path, path)?
             } else {
-                archive::unpack_chart(&fs_err::read(path)?).map_err(Cause::invalid)?
+                let mut files =
+                    archive::unpack_chart(&fs_err::read(path)?).map_err(Cause::invalid)?;
+                // It becomes a folder, but Helm loads all of an archive, whatever its rules say.
+                if !Ignore::among(&files).is_ok_and(|rules| !files.keys().any(|f| rules.drops(f))) {
+                    files.remove(IGNORE_FILE);
+                }
+                files
             };
             return files
                 .contains_key(CHART_FILE)

@@ -1,77 +1,20 @@
 //! A recipe's sources as files.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use globset::{GlobBuilder, GlobMatcher};
 use serde_json::Value;
 
 use super::format::Source;
-use super::{Builder, Cause, Compiler, IMAGES_FILE, RECIPE_FILE, Recipe, tools};
+use super::{Builder, Cause, Compiler, Recipe, read_tree, tools};
 use crate::archive::{self, Files};
-use crate::walk::{Found, inside, walk};
+use crate::chart::{CHART_FILE, without_ignored};
+use crate::walk::inside;
 
 pub enum Fetched {
     /// Manifests, whatever the file is called.
     File(String, Vec<u8>),
     /// A chart, or a folder whose YAML files are manifests.
     Tree(Files),
-}
-
-/// The patterns of a chart's `.helmignore`.
-fn ignored(dir: &Path) -> Vec<GlobMatcher> {
-    let text = userfiles::read_text(dir.join(".helmignore")).unwrap_or_default();
-    let patterns = text
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.starts_with(['#', '!']));
-    let anchored = patterns.map(|line| match line.trim_end_matches('/') {
-        name if !name.contains('/') => format!("**/{name}"),
-        path => path.trim_start_matches('/').to_owned(),
-    });
-    anchored
-        .filter_map(|pattern| {
-            Some(
-                GlobBuilder::new(&pattern)
-                    .literal_separator(true)
-                    .build()
-                    .ok()?
-                    .compile_matcher(),
-            )
-        })
-        .collect()
-}
-
-/// The files of a folder, less hidden and ignored ones. A link may lead to a file inside `limit`.
-pub fn read_tree(dir: &Path, limit: &Path) -> Result<Files, Cause> {
-    let ignored = ignored(dir);
-    let is_recipe = dir.join(RECIPE_FILE).exists();
-    let wanted = |found: &Found| {
-        let own = is_recipe && [RECIPE_FILE, IMAGES_FILE].contains(&found.relative.as_str());
-        !own && !found.is_hidden() && !ignored.iter().any(|glob| glob.is_match(&found.relative))
-    };
-    let (mut files, mut size) = (Files::new(), 0);
-    for found in walk(dir, wanted)?
-        .into_iter()
-        .filter(|found| !found.metadata.is_dir())
-    {
-        let metadata = fs_err::metadata(inside(limit, std::path::absolute(&found.path)?)?)?;
-        size += metadata.len();
-        if !metadata.is_file() {
-            return Err(Cause::Invalid(format!(
-                "{} is neither a file nor a link to one",
-                found.path.display()
-            )));
-        } else if size > archive::MAX_UNPACKED {
-            return Err(Cause::Invalid(format!(
-                "{} holds more than {} MiB",
-                dir.display(),
-                archive::MAX_UNPACKED >> 20
-            )));
-        }
-        files.insert(found.relative, fs_err::read(&found.path)?);
-    }
-    Ok(files)
 }
 
 fn base_name(path: &str) -> String {
@@ -105,6 +48,7 @@ fn downloaded(url: &str, path: &str, bytes: Vec<u8>) -> Result<Fetched, Cause> {
         files if files.is_empty() => Err(Cause::Invalid(format!(
             "the archive has nothing at {path:?}; its first file is {first:?}"
         ))),
+        files if files.contains_key(CHART_FILE) => Ok(Fetched::Tree(without_ignored(files)?)),
         files => Ok(Fetched::Tree(files)),
     }
 }

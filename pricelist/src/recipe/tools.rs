@@ -73,7 +73,7 @@ pub async fn plugin(
         with.to_string()
     };
     run(&format!("the plugin {name}"), command, input.as_bytes()).await?;
-    super::sources::read_tree(folder.path(), folder.path())
+    super::read_tree(folder.path(), folder.path())
 }
 
 impl Builder {

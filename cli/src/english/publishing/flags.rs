@@ -8,6 +8,8 @@ use pricelist::fetch::Fetcher;
 use pricelist::recipe::Builder;
 
 use crate::publishing::{self, Network, Signing};
+use crate::shop::buying::read_values;
+use crate::shop::words::Language;
 
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
@@ -54,6 +56,34 @@ impl NetworkFlags {
             publishing::compiler(),
         );
         Ok((fetcher, builder))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Values to render the charts with; they are not published")]
+pub struct ValueFlags {
+    /// Values from a YAML file, or - for standard input
+    #[arg(long = "values", short = 'f', value_name = "FILE")]
+    values_files: Vec<PathBuf>,
+    /// Set values as Helm does: a.b=1,c[0]=x,d={p,q}
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Like --set, but every value is a string
+    #[arg(long, value_name = "NAME=VALUE")]
+    set_string: Vec<String>,
+}
+
+impl ValueFlags {
+    pub fn values(&self) -> anyhow::Result<serde_json::Map<String, serde_json::Value>> {
+        let files = (self.values_files.iter()).map(|file| read_values(file, Language::English));
+        let typed = self.set.iter().map(|text| (text.clone(), false));
+        let strings = self.set_string.iter().map(|text| (text.clone(), true));
+        let settings = kubepkg::Settings {
+            files: files.collect::<anyhow::Result<_>>()?,
+            assignments: typed.chain(strings).collect(),
+            ..Default::default()
+        };
+        Ok(settings.values()?)
     }
 }
 

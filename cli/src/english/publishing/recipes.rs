@@ -9,7 +9,7 @@ use pricelist::image::ImageRef;
 use pricelist::publish;
 use pricelist::recipe::{Naming, Recipe, Scaffold, container_images};
 
-use super::flags::{NetworkFlags, warn};
+use super::flags::{NetworkFlags, ValueFlags, warn};
 use crate::english::Global;
 use crate::output;
 
@@ -36,6 +36,8 @@ pub struct Init {
     #[arg(long)]
     no_images: bool,
     #[command(flatten)]
+    values: ValueFlags,
+    #[command(flatten)]
     network: NetworkFlags,
 }
 
@@ -49,6 +51,7 @@ impl Init {
             namespace,
             version,
             no_images,
+            values,
             network,
         } = self;
         let scaffold = Scaffold {
@@ -58,9 +61,13 @@ impl Init {
             namespace,
             version: version.map(|one| one.to_string()),
             no_images,
+            values: values.values()?,
         };
         warn(&network.builder()?.1.scaffold(&dir, &scaffold).await?);
         output::line(dir.join("recipe.yaml").display())?;
+        output::note(
+            "A failed upgrade to this version is undone only if you set `rollback.safe: true` there.",
+        );
         output::note(format!(
             "Look it over, then run: kubepkg publish {} --to site",
             dir.display()
@@ -75,20 +82,22 @@ pub struct Validate {
     #[arg(required = true, value_name = "DIR")]
     dirs: Vec<PathBuf>,
     #[command(flatten)]
+    values: ValueFlags,
+    #[command(flatten)]
     network: NetworkFlags,
 }
 
 impl Validate {
     pub async fn run(self) -> anyhow::Result<()> {
         let (_, builder) = self.network.builder()?;
-        let mut problems = Vec::new();
+        let (values, mut problems) = (self.values.values()?, Vec::new());
         for dir in &self.dirs {
             for recipe in Recipe::find(dir)
                 .map_err(|error| problems.push(error.to_string()))
                 .unwrap_or_default()
             {
                 let Ok(found) = builder
-                    .inspect(&recipe)
+                    .inspect(&recipe, &values)
                     .await
                     .map_err(|error| problems.push(error.to_string()))
                 else {
@@ -126,13 +135,17 @@ pub struct Images {
     #[arg(long)]
     cluster: bool,
     #[command(flatten)]
+    values: ValueFlags,
+    #[command(flatten)]
     network: NetworkFlags,
 }
 
 impl Images {
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
         let (fetcher, builder) = self.network.builder()?;
-        let mut found = builder.inspect(&Recipe::load(&self.dir)?).await?;
+        let mut found = builder
+            .inspect(&Recipe::load(&self.dir)?, &self.values.values()?)
+            .await?;
         for namespace in found.namespaces.iter().filter(|_| self.cluster) {
             let pods = kube::Api::<Pod>::namespaced(global.client().await?, namespace)
                 .list(&Default::default())
@@ -186,7 +199,7 @@ impl Build {
                     &chart.tgz,
                 )?;
             }
-            publish::push_package(&fetcher, &mut built).await?;
+            warn(&publish::push_package(&fetcher, &mut built).await?);
             output::line(publish::write_source(&self.output, &built)?.display())?;
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 mod attacks;
 mod bundle;
+mod charts;
 mod directory;
 mod manual;
 mod matching;

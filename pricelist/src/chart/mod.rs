@@ -1,0 +1,137 @@
+//! A chart's files, read by the rules of Helm's loader.
+
+mod dependencies;
+mod identity;
+mod ignore;
+
+use serde_json::{Value, json};
+use userfiles::yaml;
+
+pub use self::dependencies::Subchart;
+pub(crate) use self::identity::{carry_identity, own_name, without_identity};
+pub use self::ignore::without_ignored;
+pub(crate) use self::ignore::{IGNORE_FILE, Ignore};
+use crate::archive::Files;
+
+/// The file that describes a chart.
+pub const CHART_FILE: &str = "Chart.yaml";
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Why a chart is refused.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ChartError(String);
+
+impl ChartError {
+    fn in_file(name: &str, problem: impl std::fmt::Display) -> Self {
+        Self(format!("{name}: {problem}"))
+    }
+}
+
+/// A chart that can be installed, as its templates are to see it.
+#[derive(Debug)]
+pub struct Loaded {
+    /// Its files, without byte order marks.
+    pub files: Files,
+    /// Its `Chart.yaml`, with the name and version that it had before it was published.
+    pub metadata: Value,
+    /// Its subcharts at every depth, enabled or not.
+    pub subcharts: Vec<Subchart>,
+    /// What Helm lets pass, but looks like a slip.
+    pub warnings: Vec<String>,
+}
+
+/// Refuses what `helm install` refuses before it renders, and what would render as too little.
+pub fn load(mut files: Files) -> Result<Loaded, ChartError> {
+    for content in files.values_mut() {
+        if content.starts_with(BYTE_ORDER_MARK) {
+            content.drain(..BYTE_ORDER_MARK.len());
+        }
+    }
+    let mut metadata = metadata(&files)?;
+    if identity::restore(&mut metadata) {
+        set_metadata(&mut files, &metadata);
+    }
+    if metadata["type"] == "library" {
+        return Err(ChartError(
+            "it is a library chart, which cannot be installed; make it a dependency of another"
+                .into(),
+        ));
+    }
+    let (subcharts, warnings) = dependencies::check(&files)?;
+    Ok(Loaded {
+        files,
+        metadata,
+        subcharts,
+        warnings,
+    })
+}
+
+/// The documents of a file, each of which must be a map. An absent file has none.
+fn maps(files: &Files, name: &str) -> Result<(yaml::Stream, Vec<Value>), ChartError> {
+    let invalid = |problem: &dyn std::fmt::Display| ChartError::in_file(name, problem);
+    let text = userfiles::decode(files.get(name).map_or(&[], Vec::as_slice))
+        .map_err(|error| invalid(&error))?;
+    let stream = yaml::Stream::parse(&text).map_err(|error| invalid(&error))?;
+    let mut maps = Vec::new();
+    for document in stream.documents() {
+        match document.read().map_err(|error| invalid(&error))? {
+            Value::Null => {}
+            map @ Value::Object(_) => maps.push(map),
+            _ => return Err(invalid(&"it must be a map")),
+        }
+    }
+    Ok((stream, maps))
+}
+
+/// `Chart.yaml` as it stands.
+pub fn metadata(files: &Files) -> Result<Value, ChartError> {
+    if !files.contains_key(CHART_FILE) {
+        return Err(ChartError(format!("{CHART_FILE} is missing")));
+    }
+    let (stream, maps) = maps(files, CHART_FILE)?;
+    let mut metadata = maps.into_iter().next().unwrap_or(json!({}));
+    // Helm takes a number here in Chart.yaml, but not in a registry's JSON copy of it.
+    for field in ["name", "version", "appVersion"] {
+        let node = stream.documents().next().and_then(|top| top.get(field));
+        if let Some(typed) = node.and_then(|node| node.read::<String>().ok()) {
+            metadata[field] = typed.into();
+        }
+    }
+    Ok(metadata)
+}
+
+pub(crate) fn set_metadata(files: &mut Files, metadata: &Value) {
+    files.insert(CHART_FILE.into(), yaml::value_to_string(metadata).into());
+}
+
+/// A values file among a chart's files: its documents, each laid over the one before.
+pub fn values(files: &Files, name: &str) -> Result<Value, ChartError> {
+    let mut values = json!({});
+    for layer in &maps(files, name)?.1 {
+        merge(&mut values, layer);
+    }
+    Ok(values)
+}
+
+/// Lays `upper` over `lower`: maps merge deeply, and all else replaces. A `null` stays, since it
+/// tells Helm to drop the chart's default.
+pub fn merge(lower: &mut Value, upper: &Value) {
+    match (lower, upper) {
+        (Value::Object(lower), Value::Object(upper)) => {
+            for (name, value) in upper {
+                merge(lower.entry(name).or_insert(Value::Null), value);
+            }
+        }
+        (lower, upper) => *lower = upper.clone(),
+    }
+}
+
+/// Whether Helm installs this file of a chart as a CRD.
+pub fn is_crd_file(path: &str) -> bool {
+    let ending = path.rsplit_once('.').map_or("", |(_, ending)| ending);
+    path.starts_with("crds/") && ["yaml", "yml", "json"].contains(&&*ending.to_lowercase())
+}
+
+#[cfg(test)]
+mod tests;

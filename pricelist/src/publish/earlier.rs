@@ -1,0 +1,58 @@
+//! Charts that were published without their own name and version, as upstream kubepkg and
+//! Assnetes 0.1 publish them. What runs from one must not change because the publisher did.
+
+use super::PublishError;
+use crate::Listing;
+use crate::archive::{self, Files};
+use crate::chart::{self, CHART_FILE, IGNORE_FILE, Ignore};
+use crate::fetch::Fetcher;
+use crate::recipe::Draft;
+
+/// Whether `old` is such a chart, and was made of the same source as `new`. It then lacks the
+/// hidden files of a folder and those named like a folder's rule, and has a download's ignored ones.
+pub fn is_made_of_the_same(old: &Files, new: &Files) -> bool {
+    let (Some((before, false)), Some((now, true)), Ok(ignore)) = (
+        chart::without_identity(old),
+        chart::without_identity(new),
+        Ignore::among(new),
+    ) else {
+        return false;
+    };
+    let same_rules = old.get(IGNORE_FILE) == new.get(IGNORE_FILE);
+    let agrees = |path: &String| match (old.get(path), new.get(path)) {
+        _ if path == CHART_FILE => before == now,
+        (Some(old), Some(new)) => old == new,
+        (Some(_), None) => same_rules && ignore.drops(path),
+        (None, _) => path.split('/').any(|part| part.starts_with('.')) || ignore.skips(path, true),
+    };
+    old.keys().chain(new.keys()).all(agrees)
+}
+
+/// Refuses a new version whose templates would see another name than those of the one before it,
+/// unless the recipe says which name it wants. Most charts name and select their objects by it.
+pub async fn check_names(
+    fetcher: &Fetcher,
+    listing: &Listing,
+    draft: &Draft,
+) -> Result<(), PublishError> {
+    for (name, own) in &draft.renamed {
+        let mut charts = (listing.versions.iter()).flat_map(|entry| entry.spec.charts());
+        let Some(newest) = charts.find(|chart| chart.name == *name) else {
+            continue;
+        };
+        let old = match fetcher.chart(newest).await {
+            Ok(tgz) => archive::unpack_chart(&tgz).unwrap_or_default(),
+            Err(error) if super::difference::may_pass(&error) => return Err(error.into()),
+            Err(_) => continue,
+        };
+        if chart::own_name(&old).is_none() && archive::wrapped_manifests(&old).is_none() {
+            return Err(PublishError::Invalid(format!(
+                "{}: the templates of chart {name} {} saw the name {name}, and would now see the chart's own, {own}, \
+                 so an upgrade could replace its objects with others. In the recipe, under charts.{name}, \
+                 set `name: {name}` to keep them, or `name: {own}` to name them as Helm does",
+                draft.metadata.name, newest.version
+            )));
+        }
+    }
+    Ok(())
+}
