@@ -2,17 +2,20 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
-use std::process::Output;
+use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use pricelist::archive;
 use serde_json::Value;
+use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::OnceCell;
 
 use super::chart::{Chart, NOTES};
 use super::documents::{self, Document};
 use super::gateway::{Gateway, Outlook};
+use super::scratch::Scratch;
 use super::values::exact_integers;
 use crate::cluster::Cluster;
 use crate::record::{Occasion, Part};
@@ -25,6 +28,8 @@ const NOTES_TEMPLATE: &str = "templates/!notes.yaml";
 /// Helm writes its output into this folder. Were it to print it, it would first parse every object
 /// again and look up its kind, which doubles its time and fails on a kind that is yet to come.
 const OUTPUT: &str = "rendered";
+/// Helm loads all of an archive, whereas to a folder it would apply `.helmignore` a second time.
+const CHART: &str = "./chart.tgz";
 
 /// Helm 4: the one that was named, else the one on the path, else conda-forge's. It is looked for
 /// only when a chart needs it.
@@ -34,7 +39,9 @@ pub struct Helm {
 }
 
 impl Helm {
+    /// Also deletes what the renderings of a killed process have left.
     pub fn new(named: Option<PathBuf>) -> Self {
+        Scratch::sweep();
         Self {
             named,
             found: OnceCell::new(),
@@ -49,7 +56,7 @@ impl Helm {
                 .find(|file| file.is_file())
         };
         if let Some(program) = self.named.clone().or_else(on_path) {
-            let version = Command::new(&program)
+            let version = bound_to_us(&program)
                 .args(["version", "--short"])
                 .output()
                 .await;
@@ -69,8 +76,37 @@ impl Helm {
         })
     }
 
-    /// The chart's CRDs, objects and hooks, and its notes.
+    /// The chart's CRDs, objects and hooks, and its notes. Dropping the future ends Helm.
     pub async fn render(
+        &self,
+        chart: &Chart,
+        part: &Part,
+        values: &Value,
+        cluster: &Cluster,
+        outlook: Outlook,
+    ) -> Result<(Vec<Document>, String), String> {
+        // Templates see the kinds of the enabled subcharts' CRDs, and only Helm can say which those
+        // are. So it is shown them all, and asked again if some prove to be disabled.
+        let mut crds = super::crd_names(&chart.definitions_of_subcharts());
+        let with = |crds: &[Value]| super::with_crds(outlook.discovery.clone(), crds);
+        let run = |discovery| {
+            let objects = outlook.objects.clone();
+            self.run(chart, part, values, cluster, Outlook { discovery, objects })
+        };
+        let hoped = with(&crds);
+        let rendered = run(hoped.clone()).await?;
+        let definitions = rendered.0.iter().filter(|one| one.is_definition());
+        let brought = definitions.flat_map(|one| super::crd_names(std::slice::from_ref(one)));
+        let brought = Vec::from_iter(brought);
+        crds.retain(|crd| brought.contains(crd));
+        let coming = with(&crds);
+        if coming.resources().count() == hoped.resources().count() {
+            return Ok(rendered);
+        }
+        run(coming).await
+    }
+
+    async fn run(
         &self,
         chart: &Chart,
         part: &Part,
@@ -81,19 +117,12 @@ impl Helm {
         let program = self.found.get_or_try_init(|| self.find()).await?;
         let integers = exact_integers(values)?;
         let run = async {
-            let folder = tempfile::Builder::new()
-                .prefix("kubepkg-render-")
-                .tempdir()?;
-            #[cfg(unix)]
-            std::fs::set_permissions(
-                folder.path(),
-                std::os::unix::fs::PermissionsExt::from_mode(0o700),
-            )?;
-            let gateway = Gateway::open().await?;
-            lay_out(folder.path(), chart, part, values, &gateway.kubeconfig()?)?;
-            let mut command = template(program, folder.path(), part, &integers);
+            let (folder, gateway) = (Scratch::create()?, Gateway::open().await?);
+            fs_err::write(folder.path().join(CHART), packed(chart, part)?)?;
+            fs_err::write(folder.path().join("kubeconfig"), gateway.kubeconfig()?)?;
+            let command = template(program, folder.path(), part, &integers);
             let output = tokio::select! {
-                output = command.output() => output?,
+                output = output_for(command, values) => output?,
                 never = gateway.serve(cluster.clone(), outlook) => match never {},
             };
             std::io::Result::Ok(crate::compute(move || collect(folder.path(), &output)).await)
@@ -106,26 +135,50 @@ impl Helm {
     }
 }
 
-fn lay_out(
-    folder: &Path,
-    chart: &Chart,
-    part: &Part,
-    values: &Value,
-    kubeconfig: &str,
-) -> std::io::Result<()> {
-    let write = |name: &str, content: &[u8]| {
-        let path = folder.join(name);
-        fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
-        fs_err::write(path, content)
-    };
-    // The files are what is left after `.helmignore`; it must not be applied a second time.
-    for (name, content) in chart
-        .files
-        .iter()
-        .filter(|(name, _)| *name != ".helmignore")
+/// A command whose process ends when it is dropped and, on Linux, when ours is killed.
+fn bound_to_us(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.kill_on_drop(true);
+    #[cfg(target_os = "linux")]
     {
-        write(&format!("chart/{name}"), content)?;
+        use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+        let us = getpid();
+        // The signal comes when the spawning thread ends, and the runtime's workers last as we do.
+        let follow = move || {
+            set_parent_process_death_signal(Some(Signal::KILL))?;
+            let in_time = (getppid() == Some(us)).then_some(());
+            in_time.ok_or(rustix::io::Errno::SRCH.into())
+        };
+        // SAFETY: it makes two system calls, and neither allocates nor takes a lock.
+        #[expect(unsafe_code)]
+        unsafe {
+            command.pre_exec(follow);
+        }
     }
+    command
+}
+
+/// Runs Helm with the values on its standard input, so that they are in no file.
+async fn output_for(mut command: Command, values: &Value) -> std::io::Result<Output> {
+    command.stdin(Stdio::piped());
+    let mut helm = (command.stdout(Stdio::piped()).stderr(Stdio::piped())).spawn()?;
+    let (input, text) = (helm.stdin.take(), userfiles::yaml::value_to_string(values));
+    let feed = async move {
+        let mut input = input.ok_or(std::io::ErrorKind::BrokenPipe)?;
+        input.write_all(text.as_bytes()).await
+    };
+    let (fed, output) = tokio::join!(feed, helm.wait_with_output());
+    let output = output?;
+    // A Helm that failed before it read them has the better explanation.
+    if output.status.success() {
+        fed?;
+    }
+    Ok(output)
+}
+
+/// The chart with our own two templates.
+fn packed(chart: &Chart, part: &Part) -> std::io::Result<Vec<u8>> {
+    let mut files = chart.files.clone();
     let install = part.occasion == Occasion::Install;
     let facts = [
         ("Revision", part.helm_revision.to_string()),
@@ -134,29 +187,19 @@ fn lay_out(
     ];
     let facts =
         facts.map(|(name, value)| format!("{{{{- $_ := set .Release {name:?} {value} -}}}}"));
-    write(
-        &format!("chart/{FIRST_TEMPLATE}"),
-        facts.concat().as_bytes(),
-    )?;
-    if chart.files.contains_key(NOTES) {
-        write(
-            &format!("chart/{NOTES_TEMPLATE}"),
-            br#"notes: {{ include (print .Template.BasePath "/NOTES.txt") . | replace "<no value>" "" | b64enc | quote }}"#,
-        )?;
+    files.insert(FIRST_TEMPLATE.to_owned(), facts.concat().into());
+    if files.contains_key(NOTES) {
+        files.insert(
+            NOTES_TEMPLATE.to_owned(),
+            br#"notes: {{ include (print .Template.BasePath "/NOTES.txt") . | replace "<no value>" "" | b64enc | quote }}"#.into(),
+        );
     }
-    write(
-        "values.yaml",
-        userfiles::yaml::value_to_string(values).as_bytes(),
-    )?;
-    write("kubeconfig", kubeconfig.as_bytes())
+    archive::pack_quickly(&files, "chart/")
 }
 
 fn template(program: &Path, folder: &Path, part: &Part, integers: &[String]) -> Command {
-    let mut command = Command::new(program);
-    command
-        .current_dir(folder)
-        .kill_on_drop(true)
-        .stdin(std::process::Stdio::null());
+    let mut command = bound_to_us(program);
+    command.current_dir(folder);
     command
         .env_clear()
         .env("HOME", folder)
@@ -171,7 +214,7 @@ fn template(program: &Path, folder: &Path, part: &Part, integers: &[String]) -> 
         "--include-crds",
         "--disable-openapi-validation",
     ]);
-    command.args(["--qps=1000", "--burst-limit=1000", "--values=values.yaml"]);
+    command.args(["--qps=1000", "--burst-limit=1000", "--values=-"]);
     command.arg(format!("--output-dir={OUTPUT}"));
     command.arg(format!("--namespace={}", part.release.namespace));
     command.args(
@@ -179,7 +222,7 @@ fn template(program: &Path, folder: &Path, part: &Part, integers: &[String]) -> 
             .iter()
             .map(|assignment| format!("--set={assignment}")),
     );
-    command.args(["--", &part.release.name, "./chart"]);
+    command.args(["--", &part.release.name, CHART]);
     command
 }
 

@@ -9,6 +9,7 @@ mod helm;
 mod layout;
 pub mod marks;
 pub mod pull_secret;
+mod scratch;
 pub mod values;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -13,6 +13,7 @@ mod hooks;
 mod migrations;
 mod neighbours;
 mod refusals;
+mod rendering;
 mod requirements;
 mod retention;
 mod revisions;
