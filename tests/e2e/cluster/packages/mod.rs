@@ -19,6 +19,7 @@ mod retention;
 mod revisions;
 mod sequences;
 mod sizes;
+mod succession;
 mod supply;
 
 use harness::{Product, Shop, Webhook, config_map, eventually};

@@ -187,7 +187,10 @@ fn a_crd_made_by_hand(shop: &Shop) {
     let definition = || shop.get(&format!("{CRDS}/lamps.example.org"));
     let before = definition();
     shop.run("install guest -y --wait").ok();
-    shop.until_row("guest", &["lamps.example.org is someone else's, and is used as it is"]);
+    shop.until_row(
+        "guest",
+        &["lamps.example.org is someone else's, and is used as it is"],
+    );
     assert_has(
         &shop.run("install grabber -y --wait").fails(),
         &[

@@ -1,0 +1,4 @@
+apiVersion: example.org/v1
+kind: Database
+metadata: {name: '{{ .Release.Name }}-{{ .Chart.Name }}'}
+spec: {size: {{ .Values.size }}}

@@ -1,0 +1,1 @@
+eg5QWCNx/gia+EDgan+fXqlgMts4hAewmPAZ6tbrlfjWBH1nsJjvdP/sDAanZyZJOACXulAUcq38kIjz07BVDg==
