@@ -47,6 +47,17 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
+    /// Several repositories have an equal claim to a name.
+    #[error(
+        "the repositories {} each offer a package {package}; choose one with `kubepkg install {package} --repository NAME`",
+        repositories.join(" and ")
+    )]
+    Ambiguous {
+        /// The name.
+        package: String,
+        /// Those that list it.
+        repositories: Vec<String>,
+    },
     /// No set of versions meets all constraints.
     #[error(transparent)]
     Unsatisfiable(#[from] pricelist::resolve::Unsatisfiable),

@@ -16,6 +16,7 @@ mod object;
 mod ops;
 mod record;
 mod render;
+mod suppliers;
 mod supply;
 mod world;
 
@@ -24,9 +25,9 @@ pub use cluster::ApiError;
 pub use engine::compare::FieldChange;
 pub use error::Error;
 pub use ops::{
-    Controller, Effect, Goal, HistoryRow, Installation, Manager, ObjectChange, Offer, Offers,
-    Order, Purchase, Removal, RemovalOptions, RepositoryRow, Row, Settings, Survey, Unpublished,
-    apply,
+    Adopted, Controller, Effect, Goal, HistoryRow, Installation, Loss, Manager, ObjectChange,
+    Offer, Offers, Order, Purchase, Removal, RemovalOptions, RepositoryRow, Row, Settings, Survey,
+    Undo, Unpublished, Weakening, apply,
 };
 pub use supply::Access;
 

@@ -1,16 +1,15 @@
-//! Planning and installing.
+//! Ordering and installing.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use kubepkg::{Access, Effect, Order, Purchase, Row, Settings, Unpublished};
+use kubepkg::{Access, Error, Order, Purchase, Row, Settings, Unpublished};
 use pricelist::recipe::{Builder, NO_ADDRESS, Naming, Recipe};
-use pricelist::resolve::{Action, Request, Step};
-use serde_json::{Value, json};
+use pricelist::resolve::Request;
+use serde_json::Value;
 
-use super::listings::table;
-use super::{Language, Manner, Shop, diff};
+use super::{Language, Manner, Shop};
 use crate::{output, publishing};
 
 /// An order, in either program's flags.
@@ -18,6 +17,7 @@ use crate::{output, publishing};
 pub struct Wish {
     /// Each is `NAME` or `NAME@CONSTRAINT`.
     pub packages: Vec<String>,
+    pub build: Option<u32>,
     pub variant: Option<String>,
     pub repository: Option<String>,
     pub without: Vec<String>,
@@ -30,6 +30,8 @@ pub struct Wish {
     /// Each is `COMPONENT=NAMESPACE/RELEASE`.
     pub adopt: Option<Vec<String>>,
     pub annotations: BTreeMap<String, String>,
+    /// How charts are reached from this machine.
+    pub access: Access,
 }
 
 impl Wish {
@@ -42,12 +44,14 @@ impl Wish {
             unpublished.push(built);
         }
         let mut requests = Vec::<Request>::new();
+        let mut places = BTreeMap::new();
         for typed in &packages {
             let (name, constraint) = match typed.split_once('@') {
                 Some((name, constraint)) => (name, constraint.parse()?),
                 None => (typed.as_str(), Default::default()),
             };
-            match requests.iter_mut().find(|request| request.name == name) {
+            let place = *places.entry(name).or_insert(requests.len());
+            match requests.get_mut(place) {
                 Some(earlier) => earlier.constraint = earlier.constraint.and(&constraint),
                 None => requests.push(Request {
                     name: name.to_owned(),
@@ -98,6 +102,9 @@ impl Wish {
             .transpose()?;
         Ok(Order {
             requests,
+            build: self.build,
+            suppliers: BTreeMap::new(),
+            access: self.access,
             ignore: self.without,
             settings,
             adopt,
@@ -159,39 +166,45 @@ async fn build(folder: &Path) -> anyhow::Result<Unpublished> {
     })
 }
 
-fn step_json(step: &Step) -> Value {
-    json!({
-        "action": step.action,
-        "package": step.name,
-        "from": step.from,
-        "to": step.to,
-        "constraint": step.constraint.as_str(),
-        "repository": step.repository,
-        "requested": step.requested,
-        "requiredBy": Vec::from_iter(step.required_by.iter().map(|(name, _)| name)),
-    })
-}
-
 impl Shop {
-    async fn purchase(&self, wish: Wish) -> anyhow::Result<Purchase> {
-        let order = wish.order(self.language).await?;
+    /// Asks which repository an ambiguous name means, unless `silent`.
+    pub(super) async fn purchase(&self, wish: Wish, silent: bool) -> anyhow::Result<Purchase> {
+        let named = wish.repository.clone();
+        let mut order = wish.order(self.language).await?;
         let offers = self.manager.offers().await?;
         offers
             .warnings
             .iter()
             .for_each(|warning| self.warn(warning));
-        let purchase = self.manager.plan(order, offers).await?;
+        let purchase = loop {
+            let outcome = self.manager.plan(order.clone(), offers.clone()).await;
+            let Err(Error::Ambiguous {
+                package,
+                repositories,
+            }) = &outcome
+            else {
+                break outcome?;
+            };
+            let mut answer = named.clone().filter(|named| repositories.contains(named));
+            if answer.is_none() && !silent {
+                let choice = repositories.join("/");
+                answer = Some(super::ask(&self.language.pick(
+                    format!("Several repositories offer {package}. Which one? [{choice}]"),
+                    format!(
+                        "«{package}» есть у нескольких поставщиков. У какого брать? [{choice}]"
+                    ),
+                ))?);
+            }
+            match answer.filter(|answer| repositories.contains(answer)) {
+                Some(answer) => drop(order.suppliers.insert(package.clone(), answer)),
+                None => break outcome?,
+            }
+        };
         for notice in &purchase.notices {
             output::note(format!(
                 "{}: {}",
                 self.language.pick("note", "К сведению"),
                 self.language.notice(notice)
-            ));
-        }
-        for name in &purchase.copied_values {
-            output::note(self.language.pick(
-                format!("warning: the Helm release's values, with any passwords in them, are copied into the Package {name}, where whoever may read Packages sees them"),
-                format!("Внимание: значения релиза Helm, включая пароли, копируются в Package «{name}» и видны всем, кто вправе читать Package"),
             ));
         }
         for name in purchase.held() {
@@ -201,77 +214,6 @@ impl Shop {
             ));
         }
         Ok(purchase)
-    }
-
-    fn plan_table(&self, purchase: &Purchase) -> String {
-        let language = self.language;
-        let header = language.pick(
-            ["ACTION", "PACKAGE", "FROM", "TO", "REPOSITORY", "WHY"],
-            [
-                "ДЕЙСТВИЕ",
-                "НАИМЕНОВАНИЕ",
-                "БЫЛО",
-                "СТАНЕТ",
-                "ПОСТАВЩИК",
-                "ОСНОВАНИЕ",
-            ],
-        );
-        let line = |step: &Step| {
-            let requirers =
-                Vec::from_iter(step.required_by.iter().map(|(name, _)| name.as_str())).join(", ");
-            let why = match step.requested {
-                true => language.pick("requested", "заказан").to_owned(),
-                false => language.pick(
-                    format!("required by {requirers}"),
-                    format!("нужен для {requirers}"),
-                ),
-            };
-            let action = match step.action {
-                Action::Keep if purchase.changes(step) => language.pick("reapply", "перепровести"),
-                action => language.action(action),
-            };
-            let from = step
-                .from
-                .as_ref()
-                .map(ToString::to_string)
-                .unwrap_or_default();
-            [
-                action.to_owned(),
-                step.name.clone(),
-                from,
-                step.to.to_string(),
-                step.repository.clone().unwrap_or_default(),
-                why,
-            ]
-        };
-        table(header, purchase.steps.iter().map(line))
-    }
-
-    /// With `access`, also what would happen to each object.
-    pub async fn plan(&self, wish: Wish, access: Option<Access>) -> anyhow::Result<()> {
-        let purchase = self.purchase(wish).await?;
-        let changes = match &access {
-            Some(access) => Some(self.manager.diff(&purchase, access).await?),
-            None => None,
-        };
-        let plan = json!({"steps": Vec::from_iter(purchase.steps.iter().map(step_json)), "objects": changes});
-        self.show(&plan, |_| {
-            let objects = changes
-                .as_ref()
-                .map(|changes| format!("\n\n{}", diff::describe(self.language, changes)));
-            self.plan_table(&purchase) + &objects.unwrap_or_default()
-        })?;
-        if changes
-            .iter()
-            .flatten()
-            .any(|change| matches!(change.effect, Effect::Refuse(_)))
-        {
-            bail!(self.language.pick(
-                "the objects marked with ! would be refused",
-                "объекты, отмеченные «!», кластер не примет"
-            ));
-        }
-        Ok(())
     }
 
     /// What the charts of the changed packages have to say.
@@ -298,20 +240,36 @@ impl Shop {
     }
 
     pub async fn install(&self, wish: Wish, manner: Manner) -> anyhow::Result<()> {
-        let purchase = self.purchase(wish).await?;
-        self.say(self.plan_table(&purchase), self.plan_table(&purchase))?;
+        let purchase = self.purchase(wish, manner.yes).await?;
+        self.say(self.plan_text(&purchase), self.plan_text(&purchase))?;
+        if !manner.yes {
+            let preview = self
+                .manager
+                .preview(&purchase.upgrades(), &Access::default())
+                .await;
+            self.show_changes(&self.consequences(preview))?;
+        }
+        self.carry_out(&purchase, manner).await
+    }
+
+    /// Asks, writes the Packages, and waits.
+    pub(super) async fn carry_out(
+        &self,
+        purchase: &Purchase,
+        manner: Manner,
+    ) -> anyhow::Result<()> {
         let changes = purchase.steps.iter().any(|step| purchase.changes(step));
         if changes {
             self.confirm(manner)?;
         }
-        let goals = self.manager.install(&purchase).await?;
+        let goals = self.manager.install(purchase).await?;
         match manner.wait {
             Some(timeout) => {
                 let rows = self.wait(&goals, timeout).await?;
                 self.show(&rows, |rows| {
                     format!("\n{}", super::listings::stock(self.language, rows))
                 })?;
-                self.show_notes(&purchase, &rows).await?;
+                self.show_notes(purchase, &rows).await?;
             }
             None if changes => output::note(self.language.pick(
                 "ordered; follow it with `kubepkg list`",

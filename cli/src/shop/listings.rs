@@ -1,10 +1,7 @@
-//! Tables of what is installed and what is on offer, and the subscriptions.
+//! Tables of what is installed and what is on offer.
 
-use std::path::PathBuf;
-
-use anyhow::bail;
 use kubepkg::Row;
-use kubepkg::api::{GoDuration, RepositorySpec, RootTrust, SecretRef};
+use kubepkg::api::Kept;
 
 use super::{Language, Shop, words};
 use crate::output;
@@ -32,6 +29,26 @@ pub fn table<const N: usize>(
     output::table(&header, &Vec::from_iter(rows), 2)
 }
 
+/// A version, with its build if that is not its first.
+pub fn with_build(language: Language, version: &str, build: Option<u32>) -> String {
+    match build.filter(|build| *build > 1) {
+        Some(build) => format!("{version} ({} {build})", language.pick("build", "сборка")),
+        None => version.to_owned(),
+    }
+}
+
+/// Lines, each after a line end, on what has left a package and was not deleted.
+pub fn kept(language: Language, name: &str, kept: &[Kept]) -> String {
+    let lines = kept.iter().map(|Kept { object, command }| {
+        let (object, command) = (cell(object), cell(command));
+        language.pick(
+            format!("\n{name}: {object} was kept; to delete it: {command}"),
+            format!("\n{name}: {object} сохранён; удалить: {command}"),
+        )
+    });
+    lines.collect()
+}
+
 /// The packages, and below them whatever needs a word of explanation.
 pub fn stock(language: Language, rows: &[Row]) -> String {
     let header = language.pick(
@@ -49,7 +66,7 @@ pub fn stock(language: Language, rows: &[Row]) -> String {
             .to_owned();
         [
             row.name.clone(),
-            row.version.clone(),
+            with_build(language, &row.version, row.build),
             revision,
             language.yes_no(row.ready),
             state,
@@ -77,24 +94,10 @@ pub fn stock(language: Language, rows: &[Row]) -> String {
         if !notes.is_empty() {
             remarks += &format!("\n{}: {}", row.name, cell(&notes.join("; ")));
         }
+        remarks += &kept(language, &row.name, &row.kept);
     }
     let gap = if remarks.is_empty() { "" } else { "\n" };
     format!("{}{gap}{remarks}", table(header, rows.iter().map(line)))
-}
-
-/// A subscription, in either program's flags.
-pub struct Subscription {
-    pub name: String,
-    pub url: String,
-    pub priority: i32,
-    pub interval: Option<GoDuration>,
-    pub public_keys: Vec<PathBuf>,
-    pub root_keys: Vec<PathBuf>,
-    pub root_threshold: Option<u32>,
-    pub allow_unsigned: bool,
-    pub plain_http_registries: Vec<String>,
-    pub secret: Option<SecretRef>,
-    pub ca_files: Vec<PathBuf>,
 }
 
 impl Shop {
@@ -127,7 +130,7 @@ impl Shop {
                 found.iter().map(|offer| {
                     [
                         &offer.name,
-                        &offer.latest,
+                        &with_build(self.language, &offer.latest, Some(offer.build)),
                         &offer.repository,
                         &offer.description,
                     ]
@@ -157,14 +160,16 @@ impl Shop {
             );
             [
                 row.revision.to_string(),
-                row.version.clone(),
+                with_build(language, &row.version, row.build),
                 language.phase(row.phase).to_owned(),
                 row.created.clone(),
                 note.join("; "),
             ]
         };
-        self.show(&self.manager.history(name).await?, |rows| {
-            table(header, rows.iter().map(line))
+        let (rows, left) = tokio::try_join!(self.manager.history(name), self.manager.kept(name))?;
+        self.show(&rows, |rows| {
+            let gap = if left.is_empty() { "" } else { "\n" };
+            table(header, rows.iter().map(line)) + gap + &kept(language, name, &left)
         })
     }
 
@@ -196,57 +201,5 @@ impl Shop {
                 if remarks.is_empty() { "" } else { "\n" }
             )
         })
-    }
-
-    pub async fn subscribe(&self, asked: Subscription) -> anyhow::Result<()> {
-        let pems = |files| {
-            anyhow::Ok(Vec::from_iter(
-                crate::publishing::public_keys(files)?
-                    .iter()
-                    .map(signing::PublicKey::to_pem),
-            ))
-        };
-        if asked.public_keys.is_empty() && asked.root_keys.is_empty() && !asked.allow_unsigned {
-            bail!(self.language.pick(
-                "say whom to trust: pass the publisher's key with --public-key FILE or --root-key FILE, or else --allow-unsigned",
-                "укажите, кому верить: ключ поставщика в --ключ ФАЙЛ или --корневой-ключ ФАЙЛ, либо --без-подписи",
-            ));
-        }
-        let authorities = asked
-            .ca_files
-            .iter()
-            .map(userfiles::read_text)
-            .collect::<Result<Vec<_>, _>>()?;
-        let spec = RepositorySpec {
-            url: asked.url,
-            priority: asked.priority,
-            interval: asked.interval,
-            public_keys: pems(&asked.public_keys)?,
-            trust: Some(RootTrust {
-                root_keys: pems(&asked.root_keys)?,
-                root_threshold: asked.root_threshold,
-            })
-            .filter(|root| !root.root_keys.is_empty()),
-            allow_unsigned: asked.allow_unsigned,
-            plain_http_registries: asked.plain_http_registries,
-            secret_ref: asked.secret,
-            ca_bundle: authorities.join("\n"),
-        };
-        let name = asked.name;
-        let (count, warnings) = self.manager.add_repository(&name, spec).await?;
-        warnings.iter().for_each(|warning| self.warn(warning));
-        let noun = if count == 1 { "package" } else { "packages" };
-        Ok(self.say(
-            format!("repository {name} is added, with {count} {noun}"),
-            format!("✓ Поставщик «{name}» проведён, позиций: {count}"),
-        )?)
-    }
-
-    pub async fn unsubscribe(&self, name: &str) -> anyhow::Result<()> {
-        self.manager.remove_repository(name).await?;
-        Ok(self.say(
-            format!("repository {name} is removed; its packages stay at their versions"),
-            format!("✗ Поставщик «{name}» удалён; его пакеты остаются на своих версиях"),
-        )?)
     }
 }

@@ -1,10 +1,14 @@
 //! The package commands, as both programs run them. Each program has only its own flags.
 
+pub mod adopting;
 pub mod buying;
 mod diff;
 pub mod listings;
 pub mod operator;
+mod planning;
 pub mod removing;
+mod rollback;
+pub mod subscribing;
 pub mod words;
 
 use std::io::{self, BufRead, IsTerminal, Write};
@@ -31,6 +35,28 @@ pub struct Shop {
 pub struct Manner {
     pub yes: bool,
     pub wait: Option<Duration>,
+}
+
+fn ask(question: &str) -> io::Result<String> {
+    let _ = write!(io::stderr(), "{question} ");
+    let mut answer = Vec::new();
+    io::stdin().lock().read_until(b'\n', &mut answer)?;
+    if !io::stdin().is_terminal() {
+        output::note("");
+    }
+    Ok(String::from_utf8_lossy(&answer).trim().to_lowercase())
+}
+
+/// Fails unless the user agrees, or has said `yes` beforehand.
+pub fn confirm(language: Language, yes: bool) -> anyhow::Result<()> {
+    let question = language.pick("Proceed? [y/N]", "Продолжить? [д/Н]");
+    if !yes && !["y", "yes", "д", "да"].contains(&&*ask(question)?) {
+        bail!(language.pick(
+            "nothing was changed; pass --yes to go ahead without this question",
+            "ничего не изменено; чтобы не спрашивать, укажите --да",
+        ));
+    }
+    Ok(())
 }
 
 impl Shop {
@@ -65,28 +91,7 @@ impl Shop {
     }
 
     fn confirm(&self, manner: Manner) -> anyhow::Result<()> {
-        if manner.yes {
-            return Ok(());
-        }
-        let _ = write!(
-            io::stderr(),
-            "{} ",
-            self.language.pick("Proceed? [y/N]", "Продолжить? [д/Н]")
-        );
-        let mut answer = Vec::new();
-        io::stdin().lock().read_until(b'\n', &mut answer)?;
-        if !io::stdin().is_terminal() {
-            output::note("");
-        }
-        if !["y", "yes", "д", "да"]
-            .contains(&&*String::from_utf8_lossy(&answer).trim().to_lowercase())
-        {
-            bail!(self.language.pick(
-                "nothing was changed; pass --yes to go ahead without this question",
-                "ничего не изменено; чтобы не спрашивать, укажите --да",
-            ));
-        }
-        Ok(())
+        confirm(self.language, manner.yes)
     }
 
     /// Waits, and tells of each change on standard error.
@@ -124,27 +129,6 @@ impl Shop {
             rows = waiting => Ok(rows?),
             never = unattended => never,
         }
-    }
-
-    pub async fn rollback(
-        &self,
-        name: &str,
-        to: Option<i64>,
-        wait: Option<Duration>,
-    ) -> anyhow::Result<()> {
-        let (target, goal) = self.manager.rollback(name, to).await?;
-        let (revision, version) = (target.revision, target.version);
-        let Some(timeout) = wait else {
-            return Ok(self.say(
-                format!("{name} is being rolled back to {version} (revision {revision})"),
-                format!("○ «{name}» сторнируется к версии {version} (редакция {revision})"),
-            )?);
-        };
-        self.wait(&[goal], timeout).await?;
-        Ok(self.say(
-            format!("{name} is rolled back to {version} (revision {revision}); `kubepkg install {name}` moves it on again"),
-            format!("↩ «{name}» сторнирован к версии {version} (редакция {revision}); обновить снова: 1sctl закупить {name}"),
-        )?)
     }
 
     pub async fn hold(&self, names: &[String], hold: bool) -> anyhow::Result<()> {

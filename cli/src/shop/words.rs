@@ -121,6 +121,9 @@ pub fn in_russian(error: anyhow::Error) -> anyhow::Error {
         Some(Error::NotInstalled { name, nearest }) => format!("«{name}» нет на остатках; {}", guess(nearest, "остатки")),
         Some(Error::NoSuchRepository { name, nearest }) => format!("поставщика «{name}» нет; {}", guess(nearest, "пакеты поставщики список")),
         Some(Error::Repository { name, cause }) => format!("прайс-лист поставщика «{name}» не принят: {cause}"),
+        Some(Error::Ambiguous { package, repositories }) => {
+            format!("«{package}» есть у поставщиков {}; выберите: 1sctl закупить {package} --поставщик ИМЯ", repositories.join(" и "))
+        }
         Some(Error::Required { package, by }) => {
             format!("«{package}» нужен пакетам: {}; спишите и их или укажите --исключить, чтобы они обходились без него", by.join(", "))
         }

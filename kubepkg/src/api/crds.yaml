@@ -80,6 +80,7 @@ kinds:
     columns:
       - {name: Variant, type: string, jsonPath: .spec.variant}
       - {name: Version, type: string, jsonPath: .status.version}
+      - {name: Build, type: integer, jsonPath: .status.build, priority: 1}
       - {name: Revision, type: integer, jsonPath: .status.currentRevision}
       - *ready
       - *status
@@ -95,7 +96,21 @@ kinds:
           description: Settings by component name.
           additionalProperties:
             type: object
-            properties: {enabled: *boolean, values: *values, releaseName: *string, namespace: *string}
+            properties:
+              enabled: *boolean
+              values: *values
+              releaseName: *string
+              namespace: *string
+              valuesFrom:
+                type: array
+                description: Secrets of kubepkg-system whose values lie under these, lowest first.
+                items:
+                  type: object
+                  required: [kind, name]
+                  properties:
+                    kind: {type: string, enum: [Secret]}
+                    name: {type: string, pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'}
+                    valuesKey: {type: string, description: values.yaml by default.}
         upgrade:
           type: object
           properties:
@@ -110,6 +125,7 @@ kinds:
           enum: [Repair, Report]
           description: What is done when someone else edits or deletes one of its objects.
         hold: {type: boolean, description: "Keep the selected version, whatever is published later."}
+        build: {<<: *int32, minimum: 0, description: The only build to select. The highest by default.}
     status:
       type: object
       properties:
@@ -118,6 +134,7 @@ kinds:
           type: object
           additionalProperties: {type: object, required: [ready], properties: {ready: *boolean}}
         version: *string
+        build: *int32
         currentRevision: *int64
         history:
           type: array

@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 pub use crds::crds;
 pub use duration::GoDuration;
 pub use package::{
-    ComponentOverride, DriftPolicy, Kept, PackageSpec, Retention, UpgradePolicy, reason,
+    ComponentOverride, DriftPolicy, Kept, PackageSpec, Retention, UpgradePolicy, ValuesKind,
+    ValuesReference, reason,
 };
 pub(crate) use package::{Dependency, HistoryEntry, PackageStatus, Repair, Retry};
 pub use repository::{RepositorySpec, RootTrust, SecretRef};
@@ -40,6 +41,12 @@ pub(crate) mod keys {
     pub const ORPHAN: &str = "kubepkg.dev/orphan";
     /// On a Package that a node has ordered for itself, for admission policies to go by.
     pub const ORDERED_BY: &str = "kubepkg.dev/ordered-by";
+    /// On a Package: the digest of a withdrawn version that it is not to stay on.
+    pub const LEAVE: &str = "kubepkg.dev/leave";
+    /// On a revision: the build of its version.
+    pub const BUILD: &str = "kubepkg.dev/build";
+    /// On a Secret: the package whose adopted values it holds.
+    pub const VALUES_OF: &str = "kubepkg.dev/values-of";
     pub const REFRESH: &str = "kubepkg.dev/refresh";
     pub const REPOSITORY: &str = "kubepkg.dev/repository";
     pub const SPEC_DIGEST: &str = "kubepkg.dev/spec-digest";

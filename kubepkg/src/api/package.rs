@@ -88,6 +88,9 @@ pub struct PackageSpec {
     /// Keeps the selected version, whatever is published later.
     #[serde(skip_serializing_if = "is_default")]
     pub hold: bool,
+    /// The only build to select; if absent, the highest.
+    #[serde(skip_serializing_if = "is_default")]
+    pub build: Option<u32>,
 }
 
 impl Kind for PackageSpec {
@@ -158,6 +161,40 @@ pub struct ComponentOverride {
     /// Another namespace for its release.
     #[serde(skip_serializing_if = "is_default")]
     pub namespace: String,
+    /// Values that lie under `values`, lowest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub values_from: Vec<ValuesReference>,
+}
+
+/// Values in an object of the system namespace.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ValuesReference {
+    /// The object's kind.
+    pub kind: ValuesKind,
+    /// Its name.
+    pub name: String,
+    /// The key that holds the YAML; empty means `values.yaml`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub values_key: String,
+}
+
+impl ValuesReference {
+    pub(crate) fn secret(name: String) -> Self {
+        Self {
+            kind: ValuesKind::Secret,
+            name,
+            values_key: String::new(),
+        }
+    }
+}
+
+/// The kinds that values are read from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ValuesKind {
+    /// A Secret.
+    Secret,
 }
 
 /// How revisions are applied.
@@ -200,6 +237,8 @@ pub(crate) struct PackageStatus {
     pub version: String,
     #[serde(skip_serializing_if = "is_default")]
     pub current_revision: i64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub build: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     pub history: Vec<HistoryEntry>,
     #[serde(skip_serializing_if = "is_default")]

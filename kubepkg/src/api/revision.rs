@@ -92,6 +92,16 @@ impl Revision {
         }
     }
 
+    pub fn build(&self) -> Option<u32> {
+        self.annotation(keys::BUILD)?.parse().ok()
+    }
+
+    pub fn set_build(&mut self, build: Option<u32>) {
+        if let Some(build) = build {
+            self.annotate(keys::BUILD, build.to_string());
+        }
+    }
+
     pub fn attempt(&self) -> u32 {
         let attempt = self.annotation(keys::ATTEMPT);
         attempt.and_then(|text| text.parse().ok()).unwrap_or(1)

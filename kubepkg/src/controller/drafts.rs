@@ -18,6 +18,7 @@ pub struct Rendition {
     record: Record,
     previous: Option<Record>,
     requires: Vec<Requirement>,
+    build: Option<u32>,
 }
 
 impl Actor {
@@ -127,6 +128,7 @@ impl Actor {
             record,
             previous,
             requires,
+            build: Some(source.spec.build),
         })
     }
 
@@ -179,12 +181,14 @@ impl Actor {
             restored_from: Some(number),
             ..target.spec.clone()
         };
+        let build = target.build();
         let (requires, previous) = (target.requires(), self.good_record(state).await?);
         let rendition = Rendition {
             spec,
             record,
             previous,
             requires,
+            build,
         };
         let mut draft = self.check(state, package, rendition).await?;
         for key in [keys::DESIRED_DIGEST, keys::ATTEMPT] {
@@ -209,6 +213,7 @@ impl Actor {
             mut record,
             previous,
             requires,
+            build,
         }: Rendition,
     ) -> Result<Draft, Fault> {
         let (context, engine) = (&*self.context, &self.context.engine);
@@ -246,6 +251,7 @@ impl Actor {
             + 1;
         let mut revision = Revision::new(&format!("{}-{}", self.name, spec.revision), spec);
         revision.set_requires(&requires);
+        revision.set_build(build);
         Ok(Draft {
             revision,
             record,

@@ -116,11 +116,18 @@ pub fn desire(
             format!("{name} {version} has no variant {}; {hint}", spec.variant()),
         ));
     }
-    if !meets(version, &spec.version) {
-        let mismatch = format!(
-            "its source is {name} {version}, which does not match {}",
-            spec.version
-        );
+    let mismatch = match spec.build.filter(|build| *build != source.spec.build) {
+        _ if !meets(version, &spec.version) => {
+            Some(format!("{version}, which does not match {}", spec.version))
+        }
+        Some(build) => Some(format!(
+            "{version} in build {}, not {build}",
+            source.spec.build
+        )),
+        None => None,
+    };
+    if let Some(mismatch) = mismatch {
+        let mismatch = format!("its source is {name} {mismatch}");
         return Err(match lack {
             Some(waiting @ Fault::Refused(reason::PROGRESSING, _)) => waiting,
             Some(lack) => Fault::Refused(reason::VERSION_MISMATCH, format!("{mismatch}: {lack}")),
@@ -175,8 +182,8 @@ pub fn admit(
         ));
     }
     for (other, them) in world
-        .members()
-        .filter(|(other, them)| *other != name && them.package.is_some())
+        .rivals(name)
+        .filter(|(_, them)| them.package.is_some())
     {
         let ours = member
             .conflicts()
@@ -240,8 +247,7 @@ fn lacks_capability(world: &World, need: &Requirement, apis: &BTreeSet<String>) 
     }
     let providers = Vec::from_iter(
         world
-            .wanted()
-            .filter(|(_, them)| them.provides(capability))
+            .providers(capability)
             .filter_map(|(_, them)| them.wanted()),
     );
     match providers.first() {

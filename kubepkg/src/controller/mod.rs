@@ -31,6 +31,7 @@ use tokio::task::JoinSet;
 use self::actor::{Actor, State};
 use self::context::Context;
 pub use self::options::{Baked, BeforeApply, Delivery, Options};
+pub(crate) use self::selection::owner;
 use crate::api::{Kind, Object, PackageSpec, RepositorySpec};
 use crate::cluster::{ApiError, Change, Store, View};
 use crate::engine::together;

@@ -60,8 +60,8 @@ impl Actor {
             let present = |target: &str| {
                 served(target)
                     || world
-                        .members()
-                        .any(|(_, them)| them.package.is_some() && them.provides(target))
+                        .providers(target)
+                        .any(|(_, them)| them.package.is_some())
             };
             let lacking = member
                 .needs

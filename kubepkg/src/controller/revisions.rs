@@ -23,6 +23,7 @@ use crate::cluster::ApiError;
 use crate::engine::{Engine, Fault, HOOK_FAILED, Journal, Pace, Work};
 use crate::object::Key;
 use crate::record::Record;
+use crate::render::values_from::Mask;
 
 /// A revision that has passed its checks and is not written yet.
 pub struct Draft {
@@ -309,6 +310,7 @@ impl Actor {
                 store
                     .annotate::<RevisionSpec>(revision.name(), marks)
                     .await?;
+                let cause = Mask::of(&store.cluster, package).await.text(&cause);
                 (status.phase, status.message) = (Phase::Failed, shorten(&cause, 3000));
             }
             Err(passing) => return Err(passing),

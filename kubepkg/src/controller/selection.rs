@@ -1,6 +1,5 @@
 //! Which version a Package gets.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -9,6 +8,7 @@ use pricelist::{Constraint, Version};
 use super::context::{Standing, Supplies};
 use crate::api::{Kind, Package, PackageSpec, Source, keys, reason};
 use crate::engine::Fault;
+use crate::suppliers::{home, tied};
 use crate::world::World;
 
 #[derive(Default)]
@@ -41,7 +41,9 @@ pub fn select(world: &World, supplies: &Supplies, package: &Package, group: &str
         return selection;
     }
     let catalog = supplies.catalog();
-    let only = Some(package.spec.repository.as_str()).filter(|only| !only.is_empty());
+    let only = Some(package.spec.repository.as_str())
+        .filter(|only| !only.is_empty())
+        .or_else(|| home(&member, &catalog, |giver| supplies.0.contains_key(giver)));
     let listed = catalog.listing(name, only);
     let selected = member
         .source
@@ -59,8 +61,9 @@ pub fn select(world: &World, supplies: &Supplies, package: &Package, group: &str
         });
         selection.available = newer.map(Version::to_string).unwrap_or_default();
         let running = |entry: &&pricelist::Entry| {
-            entry.version == applied
-                && current.is_none_or(|now| *now.0 != applied || now.1 == entry.build)
+            let selected = current.filter(|now| *now.0 == applied).map(|now| now.1);
+            let build = package.status.build.or(selected);
+            entry.version == applied && build.is_none_or(|build| build == entry.build)
         };
         selection.yanked = listing
             .versions
@@ -73,7 +76,7 @@ pub fn select(world: &World, supplies: &Supplies, package: &Package, group: &str
         selection
     };
 
-    // A repository without an index counts only if it would win the name, or gave the present version.
+    // A repository without an index counts only if it could win the name, or gave the present version.
     let giver = member
         .source
         .as_ref()
@@ -84,9 +87,8 @@ pub fn select(world: &World, supplies: &Supplies, package: &Package, group: &str
         .iter()
         .filter(|(other, supply)| supply.index.is_none() && only.is_none_or(|only| only == *other))
     {
-        let rank = (Reverse(supply.repository.borrow().spec.priority), other);
-        let outranks =
-            listed.is_none_or(|(winner, _)| rank < (Reverse(winner.priority), &winner.name));
+        let priority = supply.repository.borrow().spec.priority;
+        let outranks = listed.is_none_or(|(winner, _)| priority >= winner.priority);
         match &supply.standing {
             Standing::Failed(cause) if outranks && giver == Some(other) => {
                 return refuse(
@@ -111,6 +113,13 @@ pub fn select(world: &World, supplies: &Supplies, package: &Package, group: &str
             "there is no PackageSource {name} and no repository; add one with `kubepkg repo add`"
         );
         return refuse(selection, reason::SOURCE_NOT_FOUND, message);
+    }
+    if let Some(tied) = tied(&catalog, name).filter(|_| only.is_none()) {
+        let message = format!(
+            "the repositories {} each offer a package {name}; name one in spec.repository",
+            tied.join(" and ")
+        );
+        return refuse(selection, reason::VERSION_NOT_AVAILABLE, message);
     }
     let own = match Constraint::optional(&package.spec.version) {
         Ok(constraint) => constraint,
@@ -141,14 +150,19 @@ pub fn select(world: &World, supplies: &Supplies, package: &Package, group: &str
         // After a rollback the source is still that of the version which was left.
         let restored =
             [reason::UPGRADE_ROLLED_BACK, reason::ROLLED_BACK].contains(&package.reason());
+        let of_build = |build| package.status.build.is_none_or(|applied| applied == build);
         let running = Version::lenient(&package.status.version)
             .ok()
-            .filter(|running| restored && current.is_some_and(|(version, _)| version != running));
+            .filter(|running| {
+                restored
+                    && current
+                        .is_some_and(|(version, build)| version != running || !of_build(build))
+            });
         if let Some((running, (supplier, listing))) = running.zip(listed) {
             let entry = listing
                 .versions
                 .iter()
-                .find(|entry| entry.version == running);
+                .find(|entry| entry.version == running && of_build(entry.build));
             selection.source = entry.map(|entry| source_of(&supplier.name, entry));
         }
         return refuse(
@@ -157,13 +171,25 @@ pub fn select(world: &World, supplies: &Supplies, package: &Package, group: &str
             format!("it is held; release it with `kubepkg unhold {name}`"),
         );
     }
-    let pick = |constraint: &Constraint| {
-        catalog.select(
-            name,
-            constraint,
-            only,
-            current.filter(|_| present.is_some()),
-        )
+    // A withdrawn version stays where it runs, until its owner asks again.
+    let leaving = package.annotation(keys::LEAVE) == Some(&member.digest);
+    let tolerated = current.filter(|_| present.is_some() && !leaving);
+    let pick = |constraint: &Constraint| match package.spec.build.zip(listed) {
+        None => catalog
+            .select(name, constraint, only, tolerated)
+            .map_err(|lack| lack.to_string()),
+        Some((build, (supplier, listing))) => listing
+            .versions
+            .iter()
+            .filter(|entry| entry.yanked.is_none() || Some(entry.key()) == tolerated)
+            .find(|entry| entry.build == build && constraint.matches(&entry.version))
+            .map(|entry| (supplier, entry))
+            .ok_or_else(|| {
+                format!(
+                    "repository {} offers no build {build} of {name} {constraint}",
+                    supplier.name
+                )
+            }),
     };
     let suits_all = |version: &Version| {
         world

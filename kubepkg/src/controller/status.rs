@@ -14,6 +14,7 @@ use crate::api::{
     some_of,
 };
 use crate::cluster::ApiError;
+use crate::render::values_from::Mask;
 
 /// The condition that tells of a rollback that was asked for and not begun.
 pub const ROLLBACK_REFUSED: &str = "RollbackRefused";
@@ -93,6 +94,7 @@ impl Report {
             .good()
             .map(|good| (good.spec.version.clone(), good.spec.variant.clone()));
         (self.status.version, self.status.variant) = good.unwrap_or_default();
+        self.status.build = state.good().and_then(Revision::build);
         self.status.requires = state.good().map(Revision::requires).unwrap_or_default();
         self.status.current_revision = state
             .revisions
@@ -181,6 +183,12 @@ impl Report {
         message: &str,
     ) -> Result<(), ApiError> {
         let ready = [reason::SUCCEEDED, reason::ROLLED_BACK].contains(&reason);
+        let message = &match ready {
+            true => message.to_owned(),
+            false => Mask::of(&context.store.cluster, &self.package)
+                .await
+                .text(message),
+        };
         self.status
             .conditions
             .set("Ready", ready, reason, message, &self.package.metadata);

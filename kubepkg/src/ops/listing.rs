@@ -20,6 +20,8 @@ pub struct Row {
     pub name: String,
     /// The applied version; empty until one is.
     pub version: String,
+    /// That version's build, if it is known.
+    pub build: Option<u32>,
     /// Its newest revision; 0 until it has one.
     pub revision: i64,
     /// Whether it is Ready, as of its present spec.
@@ -60,6 +62,7 @@ impl Row {
         Self {
             name: package.name().to_owned(),
             version: status.version.clone(),
+            build: status.build,
             revision: status.current_revision,
             ready: ready.is_some_and(|ready| ready.status == "True"),
             reason: ready.map_or(pending, |ready| &ready.reason).to_owned(),
@@ -97,6 +100,8 @@ pub struct HistoryRow {
     pub revision: i64,
     /// The package's version in it.
     pub version: String,
+    /// That version's build, if it is known.
+    pub build: Option<u32>,
     /// Where it stands.
     pub phase: Phase,
     /// When it was made.
@@ -147,10 +152,13 @@ impl Manager {
     pub async fn notes(&self, rows: &[&Row]) -> Result<Vec<(String, String)>, Error> {
         let mut notes = Vec::new();
         let noted: Vec<Revision> = self.store.list(keys::HAS_NOTES).await?;
+        let noted = BTreeMap::from_iter(
+            noted
+                .iter()
+                .map(|one| ((&one.spec.package, one.spec.revision), one)),
+        );
         for Row { name, revision, .. } in rows {
-            let of_row =
-                |one: &&Revision| one.spec.package == *name && one.spec.revision == *revision;
-            if let Some(revision) = noted.iter().find(of_row)
+            if let Some(revision) = noted.get(&(name, *revision))
                 && let Some(record) = Record::of(&self.store.cluster, revision).await?
             {
                 let parts = record
@@ -174,6 +182,7 @@ impl Manager {
             });
             HistoryRow {
                 revision: revision.spec.revision,
+                build: revision.build(),
                 phase: entry.map_or(revision.status.phase, |entry| entry.phase),
                 created: revision
                     .metadata
@@ -188,8 +197,13 @@ impl Manager {
         Ok(revisions?.into_iter().map(row).collect())
     }
 
-    /// Asks for a rollback to a revision, by default the last good one before the present state.
-    pub async fn rollback(&self, name: &str, to: Option<i64>) -> Result<(HistoryRow, Goal), Error> {
+    /// What has left a package and was not deleted.
+    pub async fn kept(&self, name: &str) -> Result<Vec<Kept>, Error> {
+        Ok(self.package(name).await?.status.kept)
+    }
+
+    /// The revision that a rollback would restore: `to`, or the last good one before the present state.
+    pub async fn rollback_target(&self, name: &str, to: Option<i64>) -> Result<HistoryRow, Error> {
         let (world, history) = tokio::try_join!(self.world(), self.history(name))?;
         let package = world
             .package(name)
@@ -218,6 +232,11 @@ impl Manager {
         {
             return Err(Error::Invalid(breakage));
         }
+        Ok(target.clone())
+    }
+
+    /// Asks for a rollback.
+    pub async fn rollback(&self, name: &str, target: &HistoryRow) -> Result<Goal, Error> {
         let package = self
             .store
             .annotate(
@@ -225,7 +244,7 @@ impl Manager {
                 json!({keys::ROLLBACK_TO: target.revision.to_string()}),
             )
             .await?;
-        Ok((target.clone(), Goal::ready(&package, None)))
+        Ok(Goal::ready(&package, None))
     }
 
     /// Holds a package at its version, or lets it follow its constraint again.

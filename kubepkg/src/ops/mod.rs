@@ -7,23 +7,28 @@ mod install;
 mod installation;
 mod listing;
 mod offers;
+mod preview;
+mod releases;
 mod remove;
 mod repositories;
 mod settings;
+mod terms;
 mod wait;
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
+pub use adopt::Adopted;
 pub use diff::{Effect, ObjectChange};
 pub(crate) use install::required_by;
 pub use install::{Order, Purchase, Unpublished};
 pub use installation::{Controller, Installation, Survey};
 pub use listing::{HistoryRow, Row};
 pub use offers::{Offer, Offers};
+pub use preview::{Loss, Undo};
 pub use remove::{Removal, RemovalOptions};
-pub use repositories::RepositoryRow;
+pub use repositories::{RepositoryRow, Weakening};
 pub use settings::Settings;
 pub use wait::Goal;
 

@@ -16,6 +16,7 @@ use crate::engine::together;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The indexes of all repositories.
+#[derive(Clone)]
 pub struct Offers {
     /// Repositories that could not be read or believed, and indexes about to expire.
     pub warnings: Vec<String>,
@@ -33,6 +34,8 @@ pub struct Offer {
     pub name: String,
     /// The version that it would be installed at.
     pub latest: String,
+    /// That version's build.
+    pub build: u32,
     /// All its versions that are not withdrawn, newest first.
     pub versions: Vec<String>,
     /// The repository that wins its name.
@@ -61,6 +64,7 @@ impl Offers {
                 Some(Offer {
                     name: name.to_owned(),
                     latest: listing.latest()?.version.to_string(),
+                    build: listing.latest()?.build,
                     versions,
                     repository: supplier.name.clone(),
                     description: listing.description.clone(),
@@ -72,6 +76,10 @@ impl Offers {
     /// The offered name that is closest to `name`.
     pub fn nearest(&self, name: &str) -> Option<&str> {
         userfiles::nearest(name, self.catalog.listings().into_keys())
+    }
+
+    pub(super) fn repository(&self, name: &str) -> Option<&Repository> {
+        self.repositories.iter().find(|one| one.name() == name)
     }
 
     pub(super) fn any(&self) -> Result<(), Error> {

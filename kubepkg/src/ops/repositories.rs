@@ -3,6 +3,7 @@
 use pricelist::BlobCache;
 use pricelist::fetch::{Location, Seen, VerifiedIndex};
 use serde::Serialize;
+use signing::PublicKey;
 
 use super::Manager;
 use crate::api::{Repository, RepositorySpec};
@@ -30,6 +31,63 @@ pub struct RepositoryRow {
     pub message: String,
 }
 
+/// A change that lets others decide what a subscription installs, or see its login.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Weakening {
+    /// Its keys go, and any index is believed.
+    Unsigned,
+    /// A key is believed that was not.
+    NewKey,
+    /// Fewer keys suffice: the threshold is lower, or the root of trust goes.
+    FewerSignatures,
+    /// A server is reached without TLS, or under other certificate authorities.
+    Transport,
+    /// Its login goes to another host.
+    LoginMoves,
+}
+
+impl Weakening {
+    /// All that a change of a subscription amounts to.
+    pub fn between(old: &RepositorySpec, new: &RepositorySpec) -> Vec<Self> {
+        let keys = |spec: &RepositorySpec| {
+            let pems = spec
+                .trust
+                .as_ref()
+                .map_or(&spec.public_keys, |root| &root.root_keys);
+            Vec::from_iter(pems.iter().filter_map(|pem| PublicKey::from_pem(pem).ok()))
+        };
+        let threshold =
+            |spec: &RepositorySpec| Some(spec.trust.as_ref()?.root_threshold.unwrap_or(1));
+        let host =
+            |spec: &RepositorySpec| Some(url::Url::parse(&spec.url).ok()?.host_str()?.to_owned());
+        let plain = |spec: &RepositorySpec| spec.url.starts_with("http://");
+        let (had, has) = (keys(old), keys(new));
+        let mut registries = new.plain_http_registries.iter();
+        let transport = plain(new) && !plain(old)
+            || registries.any(|host| !old.plain_http_registries.contains(host))
+            || new.ca_bundle != old.ca_bundle;
+        let same_login = old.secret_ref.is_some() && old.secret_ref == new.secret_ref;
+        let found = [
+            (Self::Unsigned, !had.is_empty() && has.is_empty()),
+            (
+                Self::NewKey,
+                !had.is_empty() && has.iter().any(|key| !had.contains(key)),
+            ),
+            (
+                Self::FewerSignatures,
+                !has.is_empty() && threshold(new) < threshold(old),
+            ),
+            (Self::Transport, transport),
+            (Self::LoginMoves, same_login && host(old) != host(new)),
+        ];
+        Vec::from_iter(
+            found
+                .into_iter()
+                .filter_map(|(what, holds)| holds.then_some(what)),
+        )
+    }
+}
+
 impl Manager {
     pub(super) async fn fetch_index(
         &self,
@@ -48,6 +106,18 @@ impl Manager {
             .index(&spec.url, &trust, seen, jiff::Timestamp::now(), None)
             .await;
         index.map_err(|cause| cause.to_string())
+    }
+
+    /// The subscription of this name, if there is one.
+    pub async fn subscription(&self, name: &str) -> Result<Option<RepositorySpec>, Error> {
+        if !pricelist::spec::is_package_name(name) {
+            return Ok(None);
+        }
+        Ok(self
+            .store
+            .get(name)
+            .await?
+            .map(|repository: Repository| repository.spec))
     }
 
     /// Verifies the index and subscribes to it, or changes the subscription of that name. Gives the

@@ -63,6 +63,9 @@ impl Settings {
             }
         };
         let component = spec.components.entry(name.to_owned()).or_default();
+        if self.reset {
+            component.values_from.clear();
+        }
         let mut values = Value::Object(
             component
                 .values

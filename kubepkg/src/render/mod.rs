@@ -11,12 +11,13 @@ pub mod marks;
 pub mod pull_secret;
 mod scratch;
 pub mod values;
+pub mod values_from;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use pricelist::fetch::Fetcher;
-use pricelist::spec::{PackageSourceSpec, Variant};
+use pricelist::spec::{ChartRef, PackageSourceSpec, Variant};
 use pricelist::{Digest, archive};
 use serde_json::{Value, json};
 
@@ -69,7 +70,10 @@ impl Rendering<'_> {
         let mut placed = layout(self.variant, self.spec, self.passed).map_err(Fault::invalid)?;
         placed.sort_by_key(|placed| !placed.is_prelude());
         for placed in &placed {
-            let mut values = placed.values.clone();
+            let name = &placed.component.name;
+            let (passed, settings) = (self.passed.get(name), self.spec.components.get(name));
+            let values = values_from::layered(self.cluster, passed, settings).await;
+            let mut values = values.map_err(Fault::invalid)?;
             if placed.is_prelude() {
                 let Some(from) = self.running.filter(|from| *from != self.source.version) else {
                     continue;
@@ -301,6 +305,13 @@ impl Rendering<'_> {
         })
         .await
     }
+}
+
+/// The name and version that a published chart has for its templates.
+pub async fn chart_identity(fetcher: &Fetcher, reference: &ChartRef) -> Option<[String; 2]> {
+    let packed = fetcher.chart(reference).await.ok()?;
+    let chart = compute(move || Chart::new(archive::unpack_chart(&packed).ok()?).ok()).await?;
+    Some(["name", "version"].map(|field| crate::object::text(&chart.metadata[field]).to_owned()))
 }
 
 fn with_crds(discovery: Arc<Discovery>, crds: &[Value]) -> Arc<Discovery> {

@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use kubepkg::Access;
 use kubepkg::api::{GoDuration, SecretRef};
 
+use crate::shop::adopting::Allowed;
 use crate::shop::buying::Wish;
 use crate::shop::{DEFAULT_WAIT, Manner};
 
@@ -31,7 +32,7 @@ impl Output {
 }
 
 #[derive(Args)]
-pub struct Waiting {
+struct Waiting {
     /// Wait for the result, show progress, and fail with the cause
     #[arg(long)]
     wait: bool,
@@ -41,7 +42,7 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    pub fn limit(&self) -> Option<Duration> {
+    fn limit(&self) -> Option<Duration> {
         self.timeout
             .map(|timeout| timeout.0)
             .or(self.wait.then_some(DEFAULT_WAIT))
@@ -67,10 +68,42 @@ impl From<Asking> for Manner {
 }
 
 #[derive(Args)]
+pub struct AllowFlags {
+    /// Accept that objects which the package lacks are deleted
+    #[arg(long = "allow-delete")]
+    delete: bool,
+    /// Accept that pods are restarted or stopped
+    #[arg(long = "allow-restart")]
+    restart: bool,
+    /// Accept that Secrets' data is overwritten
+    #[arg(long = "allow-overwrite")]
+    overwrite: bool,
+}
+
+impl From<AllowFlags> for Allowed {
+    fn from(
+        AllowFlags {
+            delete,
+            restart,
+            overwrite,
+        }: AllowFlags,
+    ) -> Self {
+        Self {
+            delete,
+            restart,
+            overwrite,
+        }
+    }
+}
+
+#[derive(Args)]
 pub struct WishFlags {
     /// NAME or NAME@CONSTRAINT, such as podinfo@~6.5
     #[arg(required_unless_present = "from", value_name = "PACKAGE")]
     packages: Vec<String>,
+    /// This build of the version, instead of the highest
+    #[arg(long, value_name = "N")]
+    build: Option<u32>,
     /// The variant to install
     #[arg(long, value_name = "NAME")]
     variant: Option<String>,
@@ -104,6 +137,7 @@ impl From<WishFlags> for Wish {
     fn from(flags: WishFlags) -> Self {
         let WishFlags {
             packages,
+            build,
             variant,
             repository,
             without,
@@ -116,6 +150,7 @@ impl From<WishFlags> for Wish {
         } = flags;
         Self {
             packages,
+            build,
             variant,
             repository,
             without,

@@ -7,7 +7,7 @@ mod repo;
 use clap::Subcommand;
 use kubepkg::{Manager, RemovalOptions};
 
-use self::flags::{AccessFlags, Asking, Output, Waiting, WishFlags};
+use self::flags::{AccessFlags, AllowFlags, Asking, Output, WishFlags};
 use super::Global;
 use crate::shop::buying::Wish;
 use crate::shop::{Language, Shop};
@@ -85,19 +85,29 @@ pub enum Command {
         /// The revision, instead of the previous good one
         #[arg(long, value_name = "REVISION")]
         to: Option<i64>,
+        /// Only show what would happen to each object
+        #[arg(long)]
+        dry_run: bool,
         #[command(flatten)]
-        waiting: Waiting,
+        asking: Asking,
     },
     /// Take over a Helm release, or objects and fields that are in a package's way
     Adopt {
-        /// NAME or NAME@CONSTRAINT
+        /// NAME, for the version that runs, or NAME@CONSTRAINT
         package: String,
-        /// The Helm release of a component, if it is not where the package puts it
+        /// The Helm release of a component, if it is not found or there are several
         #[arg(long, value_name = "NAME=NAMESPACE/RELEASE")]
         component: Vec<String>,
         /// The variant to install
         #[arg(long, value_name = "NAME")]
         variant: Option<String>,
+        /// Take the package from this repository only
+        #[arg(long, value_name = "NAME")]
+        repository: Option<String>,
+        #[command(flatten)]
+        allowed: AllowFlags,
+        #[command(flatten)]
+        access: AccessFlags,
         #[command(flatten)]
         asking: Asking,
     },
@@ -151,7 +161,13 @@ impl Command {
                 global
                     .shop(output)
                     .await?
-                    .plan(wish.into(), diff.then(|| access.into()))
+                    .plan(
+                        Wish {
+                            access: access.into(),
+                            ..wish.into()
+                        },
+                        diff,
+                    )
                     .await
             }
             Self::Install { wish, asking } => {
@@ -185,21 +201,35 @@ impl Command {
             Self::Rollback {
                 package,
                 to,
-                waiting,
-            } => shop().await?.rollback(&package, to, waiting.limit()).await,
+                dry_run,
+                asking,
+            } => {
+                shop()
+                    .await?
+                    .rollback(&package, to, dry_run, asking.into())
+                    .await
+            }
             Self::Adopt {
                 package,
                 component,
                 variant,
+                repository,
+                allowed,
+                access,
                 asking,
             } => {
                 let wish = Wish {
                     packages: vec![package],
                     variant,
+                    repository,
                     adopt: Some(component),
+                    access: access.into(),
                     ..Wish::default()
                 };
-                shop().await?.install(wish, asking.into()).await
+                shop()
+                    .await?
+                    .adopt(wish, allowed.into(), asking.into())
+                    .await
             }
             Self::Hold { packages } => shop().await?.hold(&packages, true).await,
             Self::Unhold { packages } => shop().await?.hold(&packages, false).await,

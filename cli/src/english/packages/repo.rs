@@ -8,11 +8,11 @@ use kubepkg::api::{GoDuration, SecretRef};
 use super::flags::Output;
 use crate::english::Global;
 use crate::english::publishing::RepoCommand;
-use crate::shop::listings::Subscription;
+use crate::shop::subscribing::Subscription;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Verify a price list and subscribe the cluster to it
+    /// Verify a price list and subscribe the cluster to it, or change what is named of a subscription
     Add(Add),
     /// List the subscriptions
     List {
@@ -46,14 +46,9 @@ pub struct Add {
     /// Accept an index without a signature
     #[arg(long, conflicts_with_all = ["public_key", "root_key"])]
     allow_unsigned: bool,
-    /// Of the repositories that list a name, the highest hides the rest
-    #[arg(
-        long,
-        value_name = "N",
-        default_value_t = 0,
-        allow_negative_numbers = true
-    )]
-    priority: i32,
+    /// Of the repositories that list a name, the highest hides the rest; 0 by default
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
     /// How often it is fetched; 10m by default
     #[arg(long, value_name = "DURATION")]
     interval: Option<GoDuration>,
@@ -66,6 +61,9 @@ pub struct Add {
     /// Reach this registry without TLS
     #[arg(long, value_name = "HOST[:PORT]")]
     plain_http_registry: Vec<String>,
+    /// Do not ask before an existing subscription's trust is weakened
+    #[arg(long, short)]
+    yes: bool,
 }
 
 impl Command {
@@ -105,6 +103,7 @@ impl From<Add> for Subscription {
             plain_http_registries: add.plain_http_registry,
             secret: add.secret,
             ca_files: add.ca_file,
+            yes: add.yes,
         }
     }
 }

@@ -9,6 +9,7 @@ use kubepkg::Access;
 use kubepkg::api::{GoDuration, SecretRef};
 
 use crate::russian::network::TlsFlags;
+use crate::shop::adopting::Allowed;
 use crate::shop::buying::Wish;
 use crate::shop::{DEFAULT_WAIT, Manner};
 
@@ -44,7 +45,7 @@ pub fn product(typed: &str) -> Result<String, Infallible> {
 }
 
 #[derive(Args)]
-pub struct Waiting {
+struct Waiting {
     /// Не ждать результата
     #[arg(long = "не-ждать", visible_alias = "no-wait", conflicts_with_all = ["wait", "timeout"])]
     no_wait: bool,
@@ -57,7 +58,7 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    pub fn limit(&self) -> Option<Duration> {
+    fn limit(&self) -> Option<Duration> {
         (self.wait || !self.no_wait).then(|| self.timeout.map_or(DEFAULT_WAIT, |timeout| timeout.0))
     }
 }
@@ -81,10 +82,42 @@ impl From<Asking> for Manner {
 }
 
 #[derive(Args)]
+pub struct AllowFlags {
+    /// Согласиться на удаление объектов, которых нет в пакете
+    #[arg(long = "разрешить-удаление", visible_alias = "allow-delete")]
+    delete: bool,
+    /// Согласиться на перезапуск или остановку подов
+    #[arg(long = "разрешить-перезапуск", visible_alias = "allow-restart")]
+    restart: bool,
+    /// Согласиться на перезапись данных в секретах
+    #[arg(long = "разрешить-перезапись", visible_alias = "allow-overwrite")]
+    overwrite: bool,
+}
+
+impl From<AllowFlags> for Allowed {
+    fn from(
+        AllowFlags {
+            delete,
+            restart,
+            overwrite,
+        }: AllowFlags,
+    ) -> Self {
+        Self {
+            delete,
+            restart,
+            overwrite,
+        }
+    }
+}
+
+#[derive(Args)]
 pub struct WishFlags {
     /// ИМЯ или ИМЯ@ОГРАНИЧЕНИЕ, например бухгалтерия или podinfo@~6.5
     #[arg(required_unless_present = "from", value_name = "ПАКЕТ", value_parser = product)]
     packages: Vec<String>,
+    /// Эта сборка версии, а не последняя
+    #[arg(long = "сборка", visible_alias = "build", value_name = "НОМЕР")]
+    build: Option<u32>,
     /// Вариант поставки
     #[arg(long = "вариант", visible_alias = "variant", value_name = "ИМЯ")]
     variant: Option<String>,
@@ -127,6 +160,7 @@ impl From<WishFlags> for Wish {
     fn from(flags: WishFlags) -> Self {
         let WishFlags {
             packages,
+            build,
             variant,
             repository,
             without,
@@ -139,6 +173,7 @@ impl From<WishFlags> for Wish {
         } = flags;
         Self {
             packages,
+            build,
             variant,
             repository,
             without,

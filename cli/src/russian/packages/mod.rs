@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use clap::{Args, Subcommand};
 use kubepkg::{Manager, RemovalOptions, Row};
 
-use self::flags::{AccessFlags, Asking, Waiting, WishFlags, product};
+use self::flags::{AccessFlags, AllowFlags, Asking, WishFlags, product};
 use super::Global;
 use crate::shop::buying::Wish;
 use crate::shop::{Language, Shop, listings, words};
@@ -88,8 +88,11 @@ pub enum Daily {
         /// Редакция вместо предыдущей проведённой
         #[arg(long = "к", visible_alias = "to", value_name = "РЕДАКЦИЯ")]
         to: Option<i64>,
+        /// Только показать, что станет с каждым объектом
+        #[arg(long = "пробно", visible_alias = "dry-run")]
+        dry_run: bool,
         #[command(flatten)]
-        waiting: Waiting,
+        asking: Asking,
     },
 }
 
@@ -134,10 +137,10 @@ enum All {
     /// Принять на учёт релиз Helm или чужие объекты и поля, которые мешают пакету
     #[command(name = "оприходовать", visible_alias = "adopt")]
     Adopt {
-        /// ИМЯ или ИМЯ@ОГРАНИЧЕНИЕ
+        /// ИМЯ, чтобы остаться на работающей версии, или ИМЯ@ОГРАНИЧЕНИЕ
         #[arg(value_name = "ПАКЕТ", value_parser = product)]
         package: String,
-        /// Релиз Helm для компонента, если он не там, куда его ставит пакет
+        /// Релиз Helm для компонента, если он не найден или их несколько
         #[arg(
             long = "компонент",
             visible_alias = "component",
@@ -147,6 +150,13 @@ enum All {
         /// Вариант поставки
         #[arg(long = "вариант", visible_alias = "variant", value_name = "ИМЯ")]
         variant: Option<String>,
+        /// Брать только у этого поставщика
+        #[arg(long = "поставщик", visible_alias = "repository", value_name = "ИМЯ")]
+        repository: Option<String>,
+        #[command(flatten)]
+        allowed: AllowFlags,
+        #[command(flatten)]
+        access: AccessFlags,
         #[command(flatten)]
         asking: Asking,
     },
@@ -203,15 +213,23 @@ impl All {
                 package,
                 component,
                 variant,
+                repository,
+                allowed,
+                access,
                 asking,
             } => {
                 let wish = Wish {
                     packages: vec![package],
                     variant,
+                    repository,
                     adopt: Some(component),
+                    access: access.into(),
                     ..Wish::default()
                 };
-                shop().await?.install(wish, asking.into()).await
+                shop()
+                    .await?
+                    .adopt(wish, allowed.into(), asking.into())
+                    .await
             }
             Self::Hold { packages } => shop().await?.hold(&packages, true).await,
             Self::Unhold { packages } => shop().await?.hold(&packages, false).await,
@@ -248,7 +266,14 @@ impl Daily {
         match self {
             Self::Search { term } => shop.search(&term.unwrap_or_default()).await,
             Self::Plan { wish, diff, access } => {
-                shop.plan(wish.into(), diff.then(|| access.into())).await
+                shop.plan(
+                    Wish {
+                        access: access.into(),
+                        ..wish.into()
+                    },
+                    diff,
+                )
+                .await
             }
             Self::Install { wish, memo, asking } => {
                 // A purchase deletes nothing, so a script need not say yes.
@@ -288,8 +313,9 @@ impl Daily {
             Self::Rollback {
                 package,
                 to,
-                waiting,
-            } => shop.rollback(&package, to, waiting.limit()).await,
+                dry_run,
+                asking,
+            } => shop.rollback(&package, to, dry_run, asking.into()).await,
         }
     }
 }

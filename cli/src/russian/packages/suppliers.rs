@@ -7,11 +7,11 @@ use kubepkg::api::{GoDuration, SecretRef};
 
 use crate::russian::network::TlsFlags;
 use crate::shop::Shop;
-use crate::shop::listings::Subscription;
+use crate::shop::subscribing::Subscription;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Проверить прайс-лист и подписать на него кластер
+    /// Проверить прайс-лист и подписать на него кластер или изменить названное в подписке
     #[command(name = "добавить", visible_alias = "add")]
     Add(Box<Add>),
     /// Показать подписки
@@ -55,15 +55,14 @@ pub struct Add {
     /// Принимать прайс-лист без подписи
     #[arg(long = "без-подписи", visible_alias = "allow-unsigned", conflicts_with_all = ["public_keys", "root_keys"])]
     allow_unsigned: bool,
-    /// Из поставщиков одного пакета виден только старший
+    /// Из поставщиков одного пакета виден только старший; по умолчанию 0
     #[arg(
         long = "приоритет",
         visible_alias = "priority",
         value_name = "ЧИСЛО",
-        default_value_t = 0,
         allow_negative_numbers = true
     )]
-    priority: i32,
+    priority: Option<i32>,
     /// Как часто его перечитывать; по умолчанию 10m
     #[arg(long = "период", visible_alias = "interval", value_name = "СРОК")]
     interval: Option<GoDuration>,
@@ -74,6 +73,9 @@ pub struct Add {
         value_name = "ПОДРАЗДЕЛЕНИЕ/ИМЯ"
     )]
     secret: Option<SecretRef>,
+    /// Не спрашивать, если доверие к поставщику ослабляется
+    #[arg(long = "да", visible_alias = "yes", short)]
+    yes: bool,
     #[command(flatten)]
     tls: TlsFlags,
 }
@@ -92,6 +94,7 @@ impl Command {
                     priority,
                     interval,
                     secret,
+                    yes,
                     tls:
                         TlsFlags {
                             ca_files,
@@ -111,6 +114,7 @@ impl Command {
                     plain_http_registries,
                     secret,
                     ca_files,
+                    yes,
                 })
                 .await
             }

@@ -140,7 +140,6 @@ fn a_templated_chart_comes_out_as_with_helm() {
     shop.subscribe();
     the_same_as_helm(&shop);
     values_and_upgrades(&shop);
-    adoption(&shop);
     super::neighbours::helms_releases_are_left_alone(&shop);
     other_chart_repositories(&shop);
 
@@ -269,8 +268,6 @@ fn values_and_upgrades(shop: &Shop) {
     };
     let facts = || shop.get(&config_map_path("app", "facts"))["data"].clone();
     let generated = password();
-    let asked = shop.run("adopt app@1.0.0").stdin("n\n").run();
-    assert_has(&asked.stderr, &["passwords", "copied into the Package app"]);
     shop.run("adopt app@1.0.0 -y --wait").ok();
     assert_eq!(
         (&facts()["a"], &facts()["release"]),
@@ -329,58 +326,6 @@ fn values_and_upgrades(shop: &Shop) {
         Vec::from_iter(history.iter().map(|row| &row["status"])),
         ["superseded", "superseded", "superseded", "deployed"]
     );
-}
-
-fn adoption(shop: &Shop) {
-    let plain = |names: &[&str]| {
-        let chart = Product::new("plain", "1.0.0")
-            .file("Chart.yaml", "apiVersion: v2\nname: main\nversion: 1.0.0\n");
-        let mut exact = crd("Sum", &["v1"], &[]);
-        exact["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-preserve-unknown-fields"] =
-            json!(true);
-        let mut sum = resource("Sum", "v1", "sum", json!({}));
-        sum["terms"] = json!([123456789, 9007199254740993_i64]);
-        let chart = chart
-            .file("crds/sum.yaml", exact.to_string())
-            .file("templates/sum.yaml", sum.to_string());
-        names.iter().fold(chart, |chart, name| {
-            chart.file(
-                &format!("templates/{name}.yaml"),
-                config_map(name, name).to_string(),
-            )
-        })
-    };
-    plain(&["stays", "goes"]).write(&shop.user, "old");
-    shop.helm("install legacy old/files -n default").ok();
-    let uid = || shop.get(&config_map_path("default", "stays"))["metadata"]["uid"].clone();
-    let before = uid();
-    shop.publish([plain(&["stays"])]);
-    assert_has(
-        &shop
-            .run("adopt plain --component main=default/legasy -y")
-            .fails(),
-        &["Helm has no release default/legasy"],
-    );
-    shop.run("adopt plain --component main=default/legacy -y --wait")
-        .ok();
-    assert!(uid() == before && value(shop, "default", "goes").is_null());
-    assert_eq!(
-        shop.get("/apis/example.org/v1/namespaces/default/sums/sum")["terms"],
-        json!([123456789, 9007199254740993_i64])
-    );
-
-    // Leaving: Helm takes the release as it stands.
-    shop.kubectl("annotate package plain kubepkg.dev/orphan=true")
-        .ok();
-    shop.kubectl("delete package plain").ok();
-    let spec = json!({"components": {"main": {"namespace": "default", "releaseName": "legacy"}}});
-    shop.create(PACKAGES, &json!({"apiVersion": "kubepkg.dev/v1", "kind": "Package", "metadata": {"name": "plain"}, "spec": spec}));
-    shop.until_row("plain", &["Conflict", "Helm has a release default/legacy"]);
-    shop.run("remove plain -y --wait").ok();
-    shop.helm("upgrade legacy old/files -n default --force-conflicts")
-        .ok();
-    assert_eq!(value(shop, "default", "goes"), "goes");
-    assert_eq!(uid(), before);
 }
 
 /// Charts that Helm packaged, in a registry and in a Helm repository.

@@ -221,7 +221,7 @@ fn an_autoscaler_keeps_its_replicas(shop: &Shop) {
         &json!({"spec": {"replicas": 3}}),
     );
     shop.until_row("web", &["Unhealthy", "of 3 replicas"]);
-    shop.run("adopt web@1.2.0 -y").ok();
+    shop.run("adopt web@1.2.0 --allow-restart -y").ok();
     shop.until(WEB, "/spec/replicas", json!(0));
 }
 
@@ -257,7 +257,8 @@ fn other_managers_fields(shop: &Shop) {
             "kubepkg adopt site",
         ],
     );
-    shop.run("adopt site@3.0.0 -y --wait").ok();
+    shop.run("adopt site@3.0.0 --allow-overwrite -y --wait")
+        .ok();
     assert_eq!(
         [value(shop, "site", "page"), value(shop, "site", "same")],
         ["three", "same"]

@@ -1,5 +1,6 @@
 //! The package manager. No pod runs here, so a test that needs one ready says so in its status.
 
+mod adopting;
 mod applying;
 mod buying;
 mod ceding;
@@ -21,6 +22,7 @@ mod sequences;
 mod sizes;
 mod succession;
 mod supply;
+mod versions;
 
 use harness::{Product, Shop, Webhook, config_map, eventually};
 use serde_json::{Value, json};

@@ -93,7 +93,9 @@ fn a_failed_adoption_and_a_hold(shop: &Shop) {
     );
     for _attempt in 0..2 {
         assert_has(
-            &shop.run("adopt clock@~1.0 -y --wait").fails(),
+            &shop
+                .run("adopt clock@~1.0 --allow-delete -y --wait")
+                .fails(),
             &["UpgradeRolledBack"],
         );
         assert!(value(shop, "clock", "by-hand").is_string());

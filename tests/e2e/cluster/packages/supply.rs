@@ -157,6 +157,8 @@ fn priorities(shop: &Shop) {
         &["repository rival has one, but is outranked"],
     );
     add(1);
+    assert_has(&shop.run("plan later").ok(), &["keep", "site"]);
+    shop.run("install later --repository rival -y").ok();
     shop.until_row("later", &["ReconciliationSucceeded 9.0.0"]);
     assert_has(
         &shop.kubectl("get pks later").ok(),

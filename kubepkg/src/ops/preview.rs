@@ -1,0 +1,211 @@
+//! What a buyer is told before a purchase: what it does to objects, and what if it fails.
+
+use std::sync::Arc;
+
+use pricelist::resolve::Step;
+use serde::Serialize;
+
+use super::adopt::obstacle;
+use super::{Effect, Manager, ObjectChange, Purchase};
+use crate::api::Package;
+use crate::render::values::merge;
+use crate::render::values_from::Mask;
+use crate::render::{Passed, layout};
+use crate::world::World;
+use crate::{Access, Error, FieldChange};
+
+/// What an adoption does only if it is told to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loss {
+    /// An object is deleted.
+    Delete,
+    /// Pods are replaced or stopped.
+    Restart,
+    /// What a Secret holds is replaced or dropped.
+    Overwrite,
+}
+
+/// What follows if a change to an installed package fails.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Undo {
+    /// The last good revision is restored.
+    Automatic,
+    /// It stays, since the version does not say `rollback.safe`.
+    NotSafe,
+    /// It stays, since the Package has `upgrade.atomic: false`.
+    NotAtomic,
+    /// It stays, since a component moves to another release.
+    ReleaseMoves,
+}
+
+impl ObjectChange {
+    /// What is lost by it, if anything is.
+    pub fn loss(&self) -> Option<Loss> {
+        let fields = match &self.effect {
+            Effect::Delete => return Some(Loss::Delete),
+            Effect::Update(fields) => fields,
+            _ => return None,
+        };
+        let kind = self.object.split(' ').next().unwrap_or_default();
+        // The dry run gave no answer, so any field may change.
+        if fields.is_empty() {
+            return match kind {
+                "Secret" => Some(Loss::Overwrite),
+                "Deployment" | "StatefulSet" | "DaemonSet" | "Pod" => Some(Loss::Restart),
+                _ => None,
+            };
+        }
+        fields.iter().find_map(
+            |FieldChange {
+                 path,
+                 before,
+                 after,
+             }| {
+                let under = |field| {
+                    path.strip_prefix(field)
+                        .is_some_and(|rest: &str| rest.is_empty() || rest.starts_with(['.', '[']))
+                };
+                let [was, becomes] = [before, after].map(|count| count.as_ref()?.as_u64());
+                match kind {
+                    "Secret" => (under("data") && before.is_some()).then_some(Loss::Overwrite),
+                    "Pod" => under("spec").then_some(Loss::Restart),
+                    _ => (under("spec.template") || under("spec.replicas") && becomes < was)
+                        .then_some(Loss::Restart),
+                }
+            },
+        )
+    }
+}
+
+impl Purchase {
+    /// The installed package that a step changes.
+    fn changed(&self, step: &Step) -> Option<&Arc<Package>> {
+        let old = self.before.package(&step.name);
+        old.filter(|old| !old.status.version.is_empty() && self.changes(step))
+    }
+
+    /// What follows if the step fails; nothing for a package that has no good revision to go back to.
+    pub fn undo(&self, step: &Step) -> Option<Undo> {
+        self.changed(step)?;
+        let releases = |world: &World| {
+            let member = world.get(&step.name)?;
+            let spec = &member.package.as_ref()?.spec;
+            let variant = member.source.as_ref()?.spec.variant(spec.variant())?;
+            let placed = layout(variant, spec, &Passed::new()).ok()?.into_iter();
+            Some(Vec::from_iter(
+                placed.map(|one| (one.component.name.clone(), one.release)),
+            ))
+        };
+        let [old, new] =
+            [&self.before, &self.after].map(|world| releases(world).unwrap_or_default());
+        let moves = old
+            .iter()
+            .any(|old| new.iter().any(|new| old.0 == new.0 && old.1 != new.1));
+        Some(match self.after.package(&step.name)?.spec.atomic() {
+            false => Undo::NotAtomic,
+            true if !step.spec.rollback_safe() => Undo::NotSafe,
+            true if moves => Undo::ReleaseMoves,
+            true => Undo::Automatic,
+        })
+    }
+
+    /// The part of it that changes installed packages, which is all that can lose anything.
+    #[must_use]
+    pub fn upgrades(&self) -> Self {
+        let mut part = self.clone();
+        part.steps.retain(|step| self.changed(step).is_some());
+        part
+    }
+
+    /// Whether an adoption with these changes would find nothing to take, and so be an install.
+    pub fn adopts_nothing(&self, changes: &[ObjectChange]) -> bool {
+        let name = &self.adoption.package;
+        let old = self.before.package(name);
+        let mut own = changes.iter().filter(|change| change.package == *name);
+        self.adoption.releases.is_empty()
+            && old.is_none_or(|old| old.status.current_revision == 0 && obstacle(old).is_none())
+            && own.all(|change| change.effect == Effect::Create)
+    }
+
+    /// The same with the adopted values in the Package, for rendering before their Secrets exist.
+    fn with_values_in_place(&self) -> Self {
+        let mut copy = self.clone();
+        for adopted in &self.adoption.releases {
+            copy.after.update(&self.adoption.package, |member| {
+                let Some(package) = member.package.as_mut().map(Arc::make_mut) else {
+                    return;
+                };
+                let settings = package
+                    .spec
+                    .components
+                    .entry(adopted.component.clone())
+                    .or_default();
+                settings
+                    .values_from
+                    .retain(|one| Some(&one.name) != adopted.secret.as_ref());
+                let mut values = adopted.running.values.clone();
+                merge(
+                    &mut values,
+                    &settings.values.take().unwrap_or_default().into(),
+                );
+                settings.values = values.as_object().cloned();
+            });
+        }
+        copy
+    }
+}
+
+fn hide(mask: &Mask, change: &mut ObjectChange) {
+    match &mut change.effect {
+        Effect::Update(fields) => {
+            let values = fields
+                .iter_mut()
+                .flat_map(|field| field.before.iter_mut().chain(&mut field.after));
+            values.for_each(|value| mask.value(value));
+        }
+        Effect::Refuse(cause) => *cause = mask.text(cause),
+        _ => {}
+    }
+}
+
+impl Manager {
+    /// What the purchase would do to each object, with the values that Secrets give masked. Hooks and
+    /// the controller's platform values are left out.
+    pub async fn preview(
+        &self,
+        purchase: &Purchase,
+        access: &Access,
+    ) -> Result<Vec<ObjectChange>, Error> {
+        let (cluster, mut all) = (&self.store.cluster, Vec::new());
+        let mut outcome = self.diff(&purchase.with_values_in_place(), access).await;
+        for step in purchase.steps.iter().filter(|step| purchase.changes(step)) {
+            for world in [&purchase.before, &purchase.after] {
+                let Some(package) = world.package(&step.name) else {
+                    continue;
+                };
+                let mut mask = Mask::of(cluster, package).await;
+                for adopted in &purchase.adoption.releases {
+                    mask.add(package, &adopted.running.values);
+                }
+                all.extend(Some(mask).filter(|mask| !mask.is_empty()));
+            }
+        }
+        for mask in &all {
+            match &mut outcome {
+                Ok(changes) => changes.iter_mut().for_each(|change| hide(mask, change)),
+                Err(Error::Invalid(cause)) => *cause = mask.text(cause),
+                Err(_) => {}
+            }
+        }
+        outcome
+    }
+
+    /// The same for a rollback to a revision.
+    pub async fn preview_rollback(&self, name: &str, to: i64) -> Result<Vec<ObjectChange>, Error> {
+        let mut changes = self.diff_rollback(name, to).await?;
+        let mask = Mask::ever_of(&self.store.cluster, &self.package(name).await?).await;
+        changes.iter_mut().for_each(|change| hide(&mask, change));
+        Ok(changes)
+    }
+}

@@ -1,0 +1,76 @@
+//! The releases that Helm has, as far as adoption needs to know them.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::api::label;
+use crate::cluster::{ApiError, Cluster, Resource, View};
+use crate::engine::together;
+use crate::object::text;
+use crate::record::Release;
+use crate::{Error, helm_record};
+
+/// A release as it runs. It holds passwords, so it has no `Debug`.
+#[derive(Clone)]
+pub struct Running {
+    pub release: Release,
+    /// The package that wrote it last, if one did.
+    pub package: Option<String>,
+    pub chart: String,
+    pub version: String,
+    pub app_version: String,
+    pub values: Value,
+}
+
+/// The last deployed revision speaks for a release, since a later one has failed or hangs.
+pub async fn running(cluster: &Cluster, release: &Release) -> Result<Option<Running>, Error> {
+    let history = helm_record::history(cluster, release).await?;
+    let Some(last) = history.last().filter(|last| last.status != "uninstalled") else {
+        return Ok(None);
+    };
+    let deployed = history.iter().rfind(|stored| stored.status == "deployed");
+    let stored = helm_record::read(cluster, release, deployed.unwrap_or(last).number).await?;
+    let stored = stored.ok_or_else(|| {
+        Error::Invalid(format!(
+            "Helm's record of the release {release} cannot be read; see `helm status`"
+        ))
+    })?;
+    let [chart, version, app_version] = ["name", "version", "appVersion"]
+        .map(|field| text(&stored["chart"]["metadata"][field]).to_owned());
+    let values = Some(&stored["config"]).filter(|values| values.is_object());
+    Ok(Some(Running {
+        release: release.clone(),
+        package: last.package.clone(),
+        chart,
+        version,
+        app_version,
+        values: values.cloned().unwrap_or(json!({})),
+    }))
+}
+
+/// Those of all namespaces. One whose record is damaged is left out.
+pub async fn all(cluster: &Cluster) -> Result<Vec<Running>, ApiError> {
+    let (secrets, helms) = (
+        Resource::secrets().collection(""),
+        [("labelSelector", "owner=helm")],
+    );
+    let records = cluster.list(&secrets, &helms, View::Metadata).await?;
+    let releases = BTreeSet::from_iter(records.iter().filter_map(|record| {
+        Some(Release {
+            name: label(&record.metadata, "name")?.to_owned(),
+            namespace: record.metadata.namespace.clone()?,
+        })
+    }));
+    let mut found = Vec::new();
+    for outcome in together(releases.iter().map(|release| running(cluster, release)))
+        .all()
+        .await
+    {
+        match outcome {
+            Err(Error::Api(error)) => return Err(error),
+            outcome => found.extend(outcome.ok().flatten()),
+        }
+    }
+    Ok(found)
+}
