@@ -2,6 +2,7 @@
 //! has the package manager and its subscriptions. Every check comes before the first change.
 
 mod image;
+mod options;
 mod subscriptions;
 mod words;
 
@@ -14,8 +15,9 @@ use pricelist::fetch::{Fetcher, Login};
 use pricelist::image::ImageRef;
 use pricelist::publish::Destination;
 
-use crate::shop::Language;
+use crate::shop::{Language, confirm};
 use crate::{built_in, output};
+pub use options::ControllerOptions;
 use subscriptions::Subscription;
 use words::Say;
 
@@ -33,6 +35,8 @@ pub struct Request {
     pub keys: Vec<PathBuf>,
     pub without: Vec<String>,
     pub fetcher: Fetcher,
+    pub controller: ControllerOptions,
+    pub yes: bool,
     pub dry_run: bool,
     pub timeout: Duration,
 }
@@ -94,6 +98,10 @@ impl Request {
     async fn install(&self, client: kube::Client, survey: Survey) -> anyhow::Result<()> {
         let registry = self.registry.as_deref().map(ImageRef::prefix).transpose()?;
         let source = self.source(registry.as_ref(), &survey)?;
+        ensure!(
+            source.is_some() || !self.names_options(),
+            self.text(Say::NoPodForOptions)
+        );
         let fetcher = &self.fetcher;
         let subscriptions = self.subscriptions(registry.as_ref(), &survey).await?;
         let group = survey
@@ -107,6 +115,10 @@ impl Request {
             .as_ref()
             .map(|(Source::Given(image) | Source::Own(image))| Installation::new(image.clone()));
         if let Some(installation) = &mut installation {
+            installation.options = self.controller.flags(fetcher);
+            if !self.controller.reset {
+                installation.keep_settings(&survey);
+            }
             self.add_logins(installation, registry.as_ref()).await?;
         }
         if self.dry_run {
@@ -158,6 +170,10 @@ impl Request {
         }))?)
     }
 
+    fn names_options(&self) -> bool {
+        self.controller.reset || !self.controller.flags(&self.fetcher).is_empty()
+    }
+
     /// The image to install, if the controller is to be installed at all.
     fn source(
         &self,
@@ -185,7 +201,10 @@ impl Request {
             (None, None) if survey.controller == Controller::Absent => {
                 bail!(self.text(Say::TwoWays))
             }
-            (None, None) => return Ok(None),
+            (None, None) => match survey.image().filter(|_| self.names_options()) {
+                Some(image) => Source::Given(image.parse()?),
+                None => return Ok(None),
+            },
         };
         ensure!(
             survey.platforms.contains(PLATFORM),
@@ -264,10 +283,19 @@ impl Request {
         if let Controller::Appliance | Controller::Other(_) = survey.controller {
             bail!(self.text(Say::NotOursToRemove(&survey.controller)));
         }
+        if self.action == Action::Purge {
+            let packages = Vec::from_iter(manager.list().await?.into_iter().map(|row| row.name));
+            let repositories = Vec::from_iter(survey.repositories.into_keys());
+            output::line(self.text(Say::ToBePurged {
+                packages: &packages,
+                repositories: &repositories,
+            }))?;
+        }
         if self.dry_run {
             self.say(Say::NothingChanged);
             return Ok(());
         }
+        confirm(self.language, self.yes || self.action != Action::Purge)?;
         manager.uninstall_controller(self.timeout).await?;
         if self.action == Action::Purge {
             manager.purge().await?;

@@ -115,8 +115,10 @@ impl Request {
             });
             spec.url = location.to_string();
             let options = self.fetcher.options();
-            if options.plain_http_everywhere || options.plain_http.contains(&host(&location)) {
-                spec.plain_http_registries = vec![host(&location)];
+            let server = host(&location);
+            let plain = options.plain_http_everywhere || options.plain_http.contains(&server);
+            if plain && !spec.plain_http_registries.contains(&server) {
+                spec.plain_http_registries.push(server);
             }
             if !options.ca_pems.is_empty() {
                 spec.ca_bundle = options.ca_pems.join("\n");

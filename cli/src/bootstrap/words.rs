@@ -35,6 +35,11 @@ pub enum Say<'a> {
         is_subscribed: bool,
     },
     NothingChanged,
+    NoPodForOptions,
+    ToBePurged {
+        packages: &'a [String],
+        repositories: &'a [String],
+    },
     NothingToRemove,
     NotOursToRemove(&'a Controller),
     Removed {
@@ -62,6 +67,10 @@ fn listed(platforms: &BTreeSet<String>, none: &str) -> String {
     Some(Vec::from_iter(platforms.iter().cloned()).join(", "))
         .filter(|all| !all.is_empty())
         .unwrap_or(none.to_owned())
+}
+
+fn names(all: &[String]) -> String {
+    crate::shop::listings::cell(&all.join(", "))
 }
 
 fn english(what: Say) -> String {
@@ -100,6 +109,15 @@ fn english(what: Say) -> String {
         Say::Done { is_subscribed: false, .. } => "The package manager runs. Subscribe to a price list with:\n  kubepkg repo add NAME URL --public-key FILE".into(),
         Say::Done { .. } => "The package manager runs. Next:\n  kubepkg search\n  kubepkg install PACKAGE".into(),
         Say::NothingChanged => "a dry run: nothing was changed".into(),
+        Say::NoPodForOptions => "the controller's options are for the pod that bootstrap installs, and it installs none here; pass them to `kubepkg operator`".into(),
+        Say::ToBePurged { packages, repositories } => format!(
+            "These are erased for good, and the workloads stay:\n  \
+             Packages, with their values and history: {}\n  \
+             subscriptions, with their keys: {}\n  \
+             the namespace kubepkg-system with all that is in it, such as logins and Secrets with values",
+            names(packages),
+            names(repositories)
+        ),
         Say::NothingToRemove => "The cluster has no package manager.".into(),
         Say::NotOursToRemove(controller) => format!("bootstrap did not install this controller ({}); stop it the way it was started", holder(controller, "the appliance's own")),
         Say::Removed { purged: false } => "The controller is removed. Workloads and records stay, and bootstrap takes them up again.".into(),
@@ -143,6 +161,15 @@ fn russian(what: Say) -> String {
         Say::Done { is_subscribed: false, .. } => "Пакетный менеджер работает. Подпишитесь на прайс-лист:\n  1sctl ввод-начальных-остатков --прайс-лист АДРЕС --ключ ФАЙЛ".into(),
         Say::Done { .. } => "Начальные остатки введены. Дальше:\n  1sctl прайс\n  1sctl закупить ПАКЕТ".into(),
         Say::NothingChanged => "Пробный запуск: ничего не изменено".into(),
+        Say::NoPodForOptions => "параметры контроллера нужны поду, который ставит эта команда, а здесь она его не ставит; укажите их в «1sctl пакеты оператор»".into(),
+        Say::ToBePurged { packages, repositories } => format!(
+            "Приложения останутся, а безвозвратно стираются:\n  \
+             пакеты со значениями и историей: {}\n  \
+             подписки с ключами: {}\n  \
+             подразделение kubepkg-system со всем содержимым, включая пароли и секреты со значениями",
+            names(packages),
+            names(repositories)
+        ),
         Say::NothingToRemove => "В кластере нет пакетного менеджера.".into(),
         Say::NotOursToRemove(controller) => format!("этот контроллер ({}) ставили не мы; остановите его так же, как запускали", holder(controller, "встроенный в образ узла")),
         Say::Removed { purged: false } => "Контроллер снят. Приложения и учёт остались; ввод начальных остатков подхватит их снова.".into(),

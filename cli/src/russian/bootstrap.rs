@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use kubepkg::api::GoDuration;
+use kubepkg::api::{GoDuration, SecretRef};
 
 use super::Global;
 use super::network::NetworkFlags;
-use crate::bootstrap::{Action, Request};
-use crate::shop::{Language, words};
+use crate::bootstrap::{Action, ControllerOptions, Request};
+use crate::shop::{Language, operator, words};
 
 /// `пакеты.бух`, as the API spells it.
 const GROUP: &str = "xn--80akoss8c.xn--90a0bg";
@@ -63,8 +63,90 @@ pub struct Bootstrap {
         default_value = "10m"
     )]
     timeout: GoDuration,
+    /// Не спрашивать перед --с-учётом
+    #[arg(long = "да", visible_alias = "yes", short)]
+    yes: bool,
+    #[command(flatten)]
+    controller: ControllerFlags,
     #[command(flatten)]
     network: NetworkFlags,
+}
+
+#[derive(Args)]
+struct ControllerFlags {
+    /// Брать чарты из этого места в реестре, а не по их адресам
+    #[arg(
+        long = "зеркало",
+        visible_alias = "mirror",
+        value_name = "ХОСТ/ПУТЬ",
+        conflicts_with = "uninstall"
+    )]
+    mirror: Option<String>,
+    /// Секрет типа dockerconfigjson с паролями к реестрам
+    #[arg(
+        long = "секрет-реестра",
+        visible_alias = "registry-secret",
+        value_name = "ПОДРАЗДЕЛЕНИЕ/ИМЯ",
+        conflicts_with = "uninstall"
+    )]
+    registry_secrets: Vec<SecretRef>,
+    /// Секрет, чей values.yaml лежит под значениями каждого пакета
+    #[arg(
+        long = "общие-значения",
+        visible_alias = "values-secret",
+        value_name = "ПОДРАЗДЕЛЕНИЕ/ИМЯ",
+        conflicts_with = "uninstall"
+    )]
+    values_secret: Option<SecretRef>,
+    /// Метка для подразделений, в которые ставятся пакеты
+    #[arg(long = "метка-подразделения", visible_alias = "namespace-label", value_name = "ИМЯ=ЗНАЧЕНИЕ", value_parser = operator::label, conflicts_with = "uninstall")]
+    namespace_labels: Vec<(String, String)>,
+    /// Сколько пакетов проводится одновременно
+    #[arg(
+        long = "исполнителей",
+        visible_alias = "package-workers",
+        value_name = "ЧИСЛО",
+        conflicts_with = "uninstall"
+    )]
+    package_workers: Option<usize>,
+    /// Пауза перед первым повтором непроведённой редакции
+    #[arg(
+        long = "пауза",
+        visible_alias = "retry-backoff",
+        value_name = "СРОК",
+        conflicts_with = "uninstall"
+    )]
+    retry_backoff: Option<GoDuration>,
+    /// Самая долгая такая пауза
+    #[arg(
+        long = "предел-паузы",
+        visible_alias = "retry-backoff-max",
+        value_name = "СРОК",
+        conflicts_with = "uninstall"
+    )]
+    retry_backoff_max: Option<GoDuration>,
+    /// Сначала забыть аргументы, реплики, ресурсы и выбор узлов, заданные контроллеру
+    #[arg(
+        long = "сбросить-параметры",
+        visible_alias = "reset-options",
+        conflicts_with = "uninstall"
+    )]
+    reset: bool,
+}
+
+impl From<ControllerFlags> for ControllerOptions {
+    fn from(flags: ControllerFlags) -> Self {
+        Self {
+            mirror: flags.mirror,
+            registry_secrets: flags.registry_secrets,
+            values_secret: flags.values_secret,
+            namespace_labels: flags.namespace_labels,
+            package_workers: flags.package_workers,
+            retry_backoff: flags.retry_backoff,
+            retry_backoff_max: flags.retry_backoff_max,
+            reset: flags.reset,
+        }
+    }
 }
 
 impl Bootstrap {
@@ -79,6 +161,8 @@ impl Bootstrap {
             keys: self.keys,
             without: self.without,
             fetcher: self.network.fetcher()?,
+            controller: self.controller.into(),
+            yes: self.yes,
             dry_run: self.dry_run,
             timeout: self.timeout.0,
         };

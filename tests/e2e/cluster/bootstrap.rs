@@ -189,10 +189,87 @@ fn a_purge_spares_the_workloads_even_under_a_controller_that_it_cannot_see() {
             .ok()
     };
     let before = ledger();
-    user.kubepkg(&["bootstrap", "--uninstall", "--purge"]).ok();
+    let asked = user
+        .kubepkg(&["bootstrap", "--uninstall", "--purge"])
+        .stdin("n\n")
+        .run();
+    assert!(
+        asked.code == 1 && asked.stdout.contains("values and history: shop\n"),
+        "{asked}"
+    );
+    user.kubectl(&["get", "package", "shop"]).ok();
+    user.kubepkg(&["bootstrap", "--uninstall", "--purge", "-y"])
+        .ok();
     eventually("the kinds to go", || {
         let kinds = user.kubectl(&["get", "crds", "-o=name"]).ok();
         if kinds.is_empty() { Ok(()) } else { Err(kinds) }
     });
     assert_eq!(ledger(), before);
+}
+
+#[test]
+fn another_run_keeps_what_the_controller_was_given() {
+    let cluster = Cluster::start();
+    let user = cluster.user();
+    let labels = json!({"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"});
+    let node =
+        json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "one", "labels": labels}});
+    user.kubectl(&["create", "-f", "-"])
+        .stdin(node.to_string())
+        .ok();
+    let words = |line: &'static str| Vec::from_iter(line.split(' '));
+    // No pod runs here, so each run ends by waiting in vain.
+    let bootstrap = |flags| {
+        let failure = user
+            .kubepkg(&[words("bootstrap --timeout 1ms"), words(flags)].concat())
+            .fails();
+        assert!(failure.contains("pod is not ready"), "{failure}");
+        let pod = "-n kubepkg-system get deployment kubepkg -o=jsonpath={.spec.template.spec.containers[0]}";
+        serde_json::from_str::<serde_json::Value>(&user.kubectl(&words(pod)).ok()).unwrap()
+    };
+    let no_pod = user
+        .kubepkg(&words("bootstrap --no-controller --package-workers 2"))
+        .fails();
+    assert!(no_pod.contains("kubepkg operator"), "{no_pod}");
+
+    let plain = bootstrap("--image r.invalid/controller:1");
+    let container = "/spec/template/spec/containers/0";
+    let by_hand = json!([
+        {"op": "add", "path": format!("{container}/args/-"), "value": "--mirror"},
+        {"op": "add", "path": format!("{container}/args/-"), "value": "r.invalid/all"},
+        {"op": "add", "path": format!("{container}/resources/requests/memory"), "value": "1Gi"},
+    ]);
+    user.kubectl(&words(
+        "-n kubepkg-system patch deployment kubepkg --type=json -p",
+    ))
+    .arg(by_hand.to_string())
+    .ok();
+    let added = |container: &serde_json::Value| {
+        let own = plain["args"].as_array().unwrap().len();
+        json!(container["args"].as_array().unwrap()[own..])
+    };
+    let upgraded =
+        bootstrap("--image r.invalid/controller:2 --namespace-label a=1 --namespace-label b=1");
+    assert_eq!(
+        added(&upgraded),
+        json!([
+            "--mirror",
+            "r.invalid/all",
+            "--namespace-label=a=1",
+            "--namespace-label=b=1"
+        ])
+    );
+    assert_eq!(upgraded["resources"]["requests"]["memory"], "1Gi");
+
+    let changed = bootstrap("--mirror r.invalid/new --namespace-label b=2");
+    assert_eq!(
+        added(&changed),
+        json!([
+            "--mirror=r.invalid/new",
+            "--namespace-label=a=1",
+            "--namespace-label=b=2"
+        ])
+    );
+    assert_eq!(changed["image"], "r.invalid/controller:2");
+    assert_eq!(bootstrap("--reset-options")["args"], plain["args"]);
 }

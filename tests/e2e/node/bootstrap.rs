@@ -197,7 +197,7 @@ fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
     assert!(ctl(&["остатки"]).ok().contains("✓ проведён"));
     assert_eq!(node.get(&["packagerevisions"]).len(), 1);
 
-    ctl(&[COMMAND, "--снять", "--с-учётом"]).ok();
+    ctl(&[COMMAND, "--снять", "--с-учётом", "--да"]).ok();
     eventually("the kinds to go", || {
         Some(node.get(&["crds"]).len())
             .filter(|count| *count > 0)

@@ -1,12 +1,13 @@
 //! The controller as a pod: looking a cluster over, installing it, and taking it away again.
 
+mod arguments;
 mod objects;
 mod survey;
 
 use std::time::Duration;
 
 use pricelist::Digest;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 pub use objects::Installation;
@@ -16,7 +17,7 @@ use super::Manager;
 use crate::Error;
 use crate::api::{PackageSpec, Repository, RepositorySpec, SYSTEM_NAMESPACE, crds, keys};
 use crate::cluster::{Resource, View};
-use crate::object::{Key, text};
+use crate::object::{Key, list, text};
 use crate::render::pull_secret;
 
 /// The name of the controller's Deployment, service account and role binding.
@@ -27,6 +28,14 @@ const VERSION: &str = "kubepkg.dev/version";
 
 fn deployments() -> Resource {
     Resource::new("apps/v1", "Deployment", "deployments", true)
+}
+
+/// The controller's own container in its Deployment, or `null`.
+fn controller_container(deployment: &Value) -> &Value {
+    let mut containers = list(&deployment["spec"]["template"]["spec"]["containers"]).iter();
+    containers
+        .find(|container| container["name"] == "controller")
+        .unwrap_or(&Value::Null)
 }
 
 fn bindings() -> Resource {
@@ -170,6 +179,8 @@ impl Manager {
             self.store
                 .patch::<PackageSpec>(package.name(), &release)
                 .await?;
+            // A later install must not take the release back without the values that it has.
+            crate::helm_record::disown(&self.store.cluster, package.name()).await?;
         }
         let cluster = &self.store.cluster;
         cluster

@@ -6,8 +6,10 @@ use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use pricelist::image::ImageRef;
 use serde_json::{Value, json};
 
-use super::{NAME, SELECTOR, VERSION};
+use super::arguments::Arguments;
+use super::{NAME, SELECTOR, Survey, VERSION, controller_container};
 use crate::api::SYSTEM_NAMESPACE;
+use crate::object::{list, text};
 use crate::render::pull_secret::NAME as SECRET;
 
 /// How the controller is installed. It holds passwords, so it has no `Debug`.
@@ -19,6 +21,10 @@ pub struct Installation {
     /// A user and a password for each registry that asks for them. The controller's pod, its
     /// charts and the pods of packages are pulled with them.
     pub logins: BTreeMap<String, (String, String)>,
+    /// Flags of `kubepkg operator`, each as `--name=value`. They are laid over those that it runs with.
+    pub options: Vec<String>,
+    /// The Deployment as it is, whose arguments, replicas, resources and nodes are kept.
+    running: Value,
     /// The Docker config that the cluster already has.
     pub(super) stored: Value,
 }
@@ -29,8 +35,19 @@ impl Installation {
         Self {
             image,
             logins: BTreeMap::new(),
+            options: Vec::new(),
+            running: Value::Null,
             stored: Value::Null,
         }
+    }
+
+    /// Keeps what the installed controller was given, by an earlier run or by hand.
+    pub fn keep_settings(&mut self, survey: &Survey) {
+        self.running.clone_from(&survey.deployment);
+    }
+
+    fn kept(&self, pointer: &str, default: Value) -> Value {
+        self.running.pointer(pointer).cloned().unwrap_or(default)
     }
 
     fn has_logins(&self) -> bool {
@@ -61,7 +78,7 @@ impl Installation {
             "kind": "Deployment",
             "metadata": {"name": NAME, "namespace": SYSTEM_NAMESPACE, "annotations": {VERSION: env!("CARGO_PKG_VERSION")}},
             "spec": {
-                "replicas": 1,
+                "replicas": self.kept("/spec/replicas", json!(1)).as_u64().max(Some(1)),
                 "selector": {"matchLabels": {SELECTOR.0: SELECTOR.1}},
                 "template": {"metadata": {"labels": {SELECTOR.0: SELECTOR.1}}, "spec": self.pod(group)},
             },
@@ -99,6 +116,12 @@ impl Installation {
             self.has_logins()
                 .then(|| format!("--registry-secret={SYSTEM_NAMESPACE}/{SECRET}")),
         );
+        let mut arguments = Arguments::parse(arguments.iter().map(String::as_str));
+        let running = controller_container(&self.running);
+        arguments.lay_over(Arguments::parse(list(&running["args"]).iter().map(text)));
+        arguments.lay_over(Arguments::parse(self.options.iter().map(String::as_str)));
+        let resources = json!({"requests": {"cpu": "20m", "memory": "64Mi"}});
+        let nodes = json!({"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"});
         let probe = |path: &str| {
             json!({
                 "httpGet": {"path": path, "port": "probes"},
@@ -107,7 +130,7 @@ impl Installation {
         };
         json!({
             "serviceAccountName": NAME,
-            "nodeSelector": {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"},
+            "nodeSelector": self.kept("/spec/template/spec/nodeSelector", nodes),
             "imagePullSecrets": self.has_logins().then(|| json!([{"name": SECRET}])),
             "securityContext": {
                 "runAsNonRoot": true, "runAsUser": 65532, "runAsGroup": 65532,
@@ -116,12 +139,12 @@ impl Installation {
             "containers": [{
                 "name": "controller",
                 "image": self.image,
-                "args": arguments,
+                "args": arguments.words(),
                 "env": [{"name": "HOME", "value": "/tmp"}],
                 "ports": [{"name": "metrics", "containerPort": 8080}, {"name": "probes", "containerPort": 8081}],
                 "livenessProbe": probe("/healthz"),
                 "readinessProbe": probe("/readyz"),
-                "resources": {"requests": {"cpu": "20m", "memory": "64Mi"}},
+                "resources": running.get("resources").unwrap_or(&resources),
                 "securityContext": {
                     "allowPrivilegeEscalation": false,
                     "readOnlyRootFilesystem": true,

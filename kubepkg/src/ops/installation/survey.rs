@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use pricelist::Version;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{NAME, VERSION, bindings, deployments};
+use super::{NAME, VERSION, bindings, controller_container, deployments};
 use crate::api::{RepositorySpec, SYSTEM_NAMESPACE, annotation, label};
 use crate::cluster::{Cluster, Resource, View};
 use crate::object::text;
@@ -46,6 +46,8 @@ pub struct Survey {
     pub platforms: BTreeSet<String>,
     /// Whether a claim that names no class gets a volume.
     pub has_default_storage: bool,
+    /// The controller's Deployment, or `null`.
+    pub(super) deployment: Value,
 }
 
 impl Controller {
@@ -57,6 +59,11 @@ impl Controller {
 }
 
 impl Survey {
+    /// The image that the installed controller runs.
+    pub fn image(&self) -> Option<&str> {
+        controller_container(&self.deployment)["image"].as_str()
+    }
+
     /// Only reads. Gives nothing if the user is not the cluster's administrator.
     pub async fn take(client: kube::Client) -> Result<Option<Self>, Error> {
         let cluster = Cluster::new(client.clone());
@@ -96,7 +103,11 @@ impl Survey {
             )
             .await?;
         let mark = "storageclass.kubernetes.io/is-default-class";
+        let deployment = cluster
+            .get(&deployments().path(SYSTEM_NAMESPACE, NAME), View::Whole)
+            .await?;
         Ok(Some(Self {
+            deployment: deployment.map(|live| live.data).unwrap_or_default(),
             platforms: platforms.collect(),
             has_default_storage: classes
                 .iter()
