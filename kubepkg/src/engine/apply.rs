@@ -97,7 +97,7 @@ impl Work<'_> {
     ) -> Applied {
         let (cluster, path) = (&self.engine.cluster, resource.path_of(&manifest.key));
         if terms.adopt && !how.dry_run {
-            self.inherit(&path).await?;
+            self.inherit(&path, "helm").await?;
         }
         let special = manifest.key.group == "apps"
             || manifest.runs_once()
@@ -119,9 +119,9 @@ impl Work<'_> {
         }
     }
 
-    async fn inherit(&self, path: &str) -> Result<(), ApiError> {
+    async fn inherit(&self, path: &str, manager: &str) -> Result<(), ApiError> {
         let live = self.engine.cluster.get(path, View::Metadata).await?;
-        if let Some(patch) = live.and_then(|live| inherit_fields(&live.metadata)) {
+        if let Some(patch) = live.and_then(|live| inherit_fields(&live.metadata, manager)) {
             (self.engine.cluster.patch(path, &patch, View::Metadata)).await?;
         }
         Ok(())
@@ -137,19 +137,25 @@ impl Work<'_> {
     ) -> Result<(), ApiError> {
         for name in ["strategy", "updateStrategy"] {
             let wanted = &body["spec"][name];
-            let rolls =
-                live.is_some_and(|live| live.data["spec"][name]["rollingUpdate"].is_object());
-            if !rolls || !matches!(text(&wanted["type"]), "Recreate" | "OnDelete") {
+            let Some(live) =
+                live.filter(|_| matches!(text(&wanted["type"]), "Recreate" | "OnDelete"))
+            else {
+                continue;
+            };
+            let rolls = live.data["spec"][name]["rollingUpdate"].is_object()
+                && wanted["rollingUpdate"].is_null();
+            if how.dry_run {
+                if rolls {
+                    body["spec"][name]["type"] = json!("RollingUpdate");
+                }
                 continue;
             }
-            if how.dry_run {
-                body["spec"][name]["type"] = json!("RollingUpdate");
-            } else if wanted["rollingUpdate"].is_null() {
+            if rolls {
                 let patch =
                     json!({"spec": {name: {"type": wanted["type"], "rollingUpdate": null}}});
                 (self.engine.cluster.patch(path, &patch, View::Metadata)).await?;
-                self.inherit(path).await?;
             }
+            self.inherit(path, MANAGER).await?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pricelist::spec::HealthCheckExpr;
 use serde_json::Value;
 
+use super::ownership::applied_at;
 use crate::cluster::{Live, Resource, View};
 use crate::object::{Key, Stage, condition, text};
 
@@ -75,8 +76,11 @@ pub fn assess(resource: &Resource, object: &Live) -> Health {
                 Some(cause) => lack.map(|lack| format!("{lack}: {cause}")),
                 None => lack,
             };
-            let overdue = condition(data, "Progressing")
-                .is_some_and(|progress| progress["reason"] == "ProgressDeadlineExceeded");
+            // The condition of a failed version outlasts the start of the way back.
+            let overdue = condition(data, "Progressing").is_some_and(|progress| {
+                progress["reason"] == "ProgressDeadlineExceeded"
+                    && text(&progress["lastUpdateTime"]).parse().ok() > applied_at(&object.metadata)
+            });
             match lack {
                 Some(lack) if overdue => {
                     return Health::Failed(format!(
@@ -319,16 +323,29 @@ mod tests {
 
     #[test]
     fn nothing_is_waited_for_that_waiting_cannot_bring() {
-        let overdue = json!([{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}]);
+        let overdue = |time| json!([{"type": "Progressing", "reason": "ProgressDeadlineExceeded", "lastUpdateTime": time}]);
+        let applied =
+            json!([{"manager": "kubepkg", "operation": "Apply", "time": "2020-01-01T00:00:00Z"}]);
         let on_delete = json!({"updateStrategy": {"type": "OnDelete"}});
         for (kind, spec, conditions, expected) in [
             ("StatefulSet", on_delete.clone(), json!([]), "Ready"),
             ("DaemonSet", on_delete, json!([]), "Ready"),
             ("Deployment", json!({"paused": true}), json!([]), "Ready"),
-            ("Deployment", json!({}), overdue, "Failed"),
+            (
+                "Deployment",
+                json!({}),
+                overdue("2020-01-01T00:00:01Z"),
+                "Failed",
+            ),
+            (
+                "Deployment",
+                json!({}),
+                overdue("2020-01-01T00:00:00Z"),
+                "Waiting",
+            ),
         ] {
             let status = json!({"observedGeneration": 1, "desiredNumberScheduled": 1, "conditions": conditions});
-            let object = json!({"metadata": {"generation": 1}, "spec": spec, "status": status});
+            let object = json!({"metadata": {"generation": 1, "managedFields": applied}, "spec": spec, "status": status});
             let resource = Resource::new("apps/v1", kind, "", true);
             let health = assess(&resource, &serde_json::from_value(object).unwrap());
             assert!(

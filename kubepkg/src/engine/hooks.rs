@@ -210,6 +210,7 @@ impl Rollout<'_> {
             let mut message = format!("{key}: {state}");
             if failed || started.elapsed().as_secs() >= 3 {
                 let cause = diagnose::cause(cluster, resource, key).await;
+                let cause = cause.filter(|cause| !message.contains(cause));
                 message.extend(cause.map(|cause| format!(": {cause}")));
             }
             if failed {

@@ -130,6 +130,17 @@ pub fn field_set(metadata: &ObjectMeta) -> &Value {
     set_of(entries(metadata).find(|entry| is_ours(entry)))
 }
 
+/// When we last changed the object.
+pub fn applied_at(metadata: &ObjectMeta) -> Option<jiff::Timestamp> {
+    Some(
+        entries(metadata)
+            .find(|entry| is_ours(entry))?
+            .time
+            .as_ref()?
+            .0,
+    )
+}
+
 /// The fields that Helm manages and we do not.
 pub fn helms_fields(metadata: &ObjectMeta) -> Vec<Field> {
     fields_of(metadata, is_helms)
@@ -180,12 +191,11 @@ pub fn set_by_scaler(metadata: &ObjectMeta) -> bool {
         .any(|manager| manager.contains("scaler"))
 }
 
-/// A patch that joins Helm's fields, and those of our own patches, to the ones that we apply. A field
+/// A patch that joins a manager's fields, Helm's or those of our own patches, to the ones that we apply. A field
 /// that a later version drops is then removed, rather than left for good.
-pub fn inherit_fields(metadata: &ObjectMeta) -> Option<Value> {
+pub fn inherit_fields(metadata: &ObjectMeta, manager: &str) -> Option<Value> {
     let (helms, mut others): (Vec<_>, Vec<_>) = entries(metadata).cloned().partition(|entry| {
-        entry.subresource.is_none()
-            && (is_helms(entry) || entry.manager.as_deref() == Some(MANAGER))
+        entry.subresource.is_none() && (entry.manager.as_deref() == Some(manager) || is_ours(entry))
     });
     let mut ours = helms.iter().find(|entry| !is_ours(entry))?.clone();
     let mut fields = json!({});

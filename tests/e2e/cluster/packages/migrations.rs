@@ -4,8 +4,8 @@ use harness::{Product, Shop, config_map, eventually, tool};
 use serde_json::{Value, json};
 
 use super::{
-    PACKAGES, annotated, assert_has, checked, config_map_path, deployment, doomed_job, history,
-    job, report_pods, running, shop, value,
+    PACKAGES, annotated, assert_has, config_map_path, deployment, doomed_job, history, job,
+    report_pods, running, shop, value,
 };
 
 const CHART: &str = "apiVersion: v2\nname: main\nversion: 1.0.0\n";
@@ -70,7 +70,6 @@ fn a_failure_stops_the_work_and_is_not_repeated_without_end() {
                 generated(hook(config_map("probe-", "a"), "test")),
                 hook(config_map("obsolete", "a"), "pre-install,crd-install"),
             ]),
-            checked("flaky", "1.0.0", "broken"),
             templated("tuned", "{{ .Values.first }} {{ .Values.second }}"),
             templated("refused", "{{ fail `no` }}"),
             templated("endless", endless),
@@ -85,7 +84,7 @@ fn a_failure_stops_the_work_and_is_not_repeated_without_end() {
         .chain(super::ceding::products()),
     );
     shop.subscribe();
-    shop.run("install sealed flaky -y").ok();
+    shop.run("install sealed load@1.0.0 -y").ok();
     a_failed_migration(&shop);
     hooks_without_names(&shop);
     a_rollback_restores_values(&shop);
@@ -95,14 +94,17 @@ fn a_failure_stops_the_work_and_is_not_repeated_without_end() {
     an_interrupted_removal_carries_on(&shop);
 
     shop.until_row(
-        "flaky",
+        "load",
         &[
             "UpgradeFailed",
+            "Job load/load",
             "it was tried 5 times",
-            "kubepkg install flaky",
+            "kubepkg install load",
         ],
     );
-    assert_eq!(history(&shop, "flaky"), ["1.0.0 Failed"; 5]);
+    assert_eq!(history(&shop, "load"), ["1.0.0 Failed"; 5]);
+    shop.run("install load@2.0.0 -y --wait").ok();
+    shop.until("/apis/batch/v1/namespaces/load/jobs/load", "", Value::Null);
 
     // Its pods become ready only after its post-install hook.
     shop.until(
@@ -139,13 +141,6 @@ fn a_failed_migration(shop: &Shop) {
         "",
         Value::Null,
     );
-
-    assert_has(
-        &shop.run("install load@1.0.0 -y --wait").fails(),
-        &["Job load/load"],
-    );
-    shop.run("install load@2.0.0 -y --wait").ok();
-    shop.until("/apis/batch/v1/namespaces/load/jobs/load", "", Value::Null);
 }
 
 fn hooks_without_names(shop: &Shop) {
