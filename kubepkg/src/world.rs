@@ -376,36 +376,42 @@ impl World {
 
     /// All of it as the resolver takes it.
     pub fn installed(&self) -> Vec<Installed> {
-        let describe = |(name, member): (&str, &Member)| {
-            let package = member.wanted()?;
-            let own = package
-                .annotation(keys::DEPENDENCY)
-                .is_none()
-                .then_some(&package.spec.version);
-            let mut spec = member.source.as_ref().map(|source| source.spec.clone());
-            // After a rollback the source is ahead of what runs.
-            if let Some(spec) = spec.as_mut().filter(|_| {
-                package.reason() == reason::ROLLED_BACK && member.hand_written().is_none()
-            }) {
-                spec.version.clone_from(&package.status.version);
-                for variant in &mut spec.variants {
-                    variant.depends_on.clear();
-                    variant.requires.clone_from(&package.status.requires);
-                }
+        self.members()
+            .filter_map(|(name, _)| self.describe(name))
+            .collect()
+    }
+
+    /// One package as the resolver takes it.
+    pub fn describe(&self, name: &str) -> Option<Installed> {
+        let member = self.get(name)?;
+        let package = member.wanted()?;
+        let own = package
+            .annotation(keys::DEPENDENCY)
+            .is_none()
+            .then_some(&package.spec.version);
+        let mut spec = member.source.as_ref().map(|source| source.spec.clone());
+        // After a rollback the source is ahead of what runs.
+        if let Some(spec) = spec
+            .as_mut()
+            .filter(|_| package.reason() == reason::ROLLED_BACK && member.hand_written().is_none())
+        {
+            spec.version.clone_from(&package.status.version);
+            for variant in &mut spec.variants {
+                variant.depends_on.clear();
+                variant.requires.clone_from(&package.status.requires);
             }
-            Some(Installed {
-                name: name.to_owned(),
-                constraint: own
-                    .and_then(|text| Constraint::optional(text).ok())
-                    .unwrap_or_default(),
-                variant: package.spec.variant.clone(),
-                repository: Some(package.spec.repository.clone()).filter(|name| !name.is_empty()),
-                ignore: package.spec.ignore_dependencies.clone(),
-                fixed: spec.is_some() && package.spec.hold || member.hand_written().is_some(),
-                spec,
-            })
-        };
-        self.members().filter_map(describe).collect()
+        }
+        Some(Installed {
+            name: name.to_owned(),
+            constraint: own
+                .and_then(|text| Constraint::optional(text).ok())
+                .unwrap_or_default(),
+            variant: package.spec.variant.clone(),
+            repository: Some(package.spec.repository.clone()).filter(|name| !name.is_empty()),
+            ignore: package.spec.ignore_dependencies.clone(),
+            fixed: spec.is_some() && package.spec.hold || member.hand_written().is_some(),
+            spec,
+        })
     }
 }
 

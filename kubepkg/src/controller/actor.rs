@@ -286,6 +286,14 @@ impl Actor {
             );
             (member, desired, admitted)
         };
+        // A revision that does not name its build has that of the source which it was made from.
+        if let (Ok(desired), Some(newest)) = (&desired, state.revisions.last_mut())
+            && newest.build().is_none()
+            && newest.spec.restored_from.is_none()
+            && newest.annotation(keys::DESIRED_DIGEST) == Some(&desired.digest)
+        {
+            newest.set_build(Some(desired.source.spec.build));
+        }
         report.observe(
             &member.digest,
             desired

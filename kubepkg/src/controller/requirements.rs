@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use pricelist::resolve::{Action, Notice, Problem, Request, resolve};
+use pricelist::resolve::{
+    Action, Installed, Notice, Plan, Problem, Request, Step, Unsatisfiable, resolve,
+};
 use serde_json::json;
 
 use super::actor::Actor;
@@ -10,7 +12,23 @@ use super::context::Standing;
 use crate::api::{Package, PackageSpec, keys, reason};
 use crate::cluster::ApiError;
 use crate::engine::Fault;
-use crate::world::{Member, meets};
+use crate::world::{Member, World, meets};
+
+/// The installed packages that a step names, and, if it moves, those that name it.
+fn neighbours(world: &World, step: &Step) -> Vec<String> {
+    let needs = step
+        .spec
+        .variant(&step.variant)
+        .map(|variant| variant.requirements());
+    let needs = needs.iter().flatten().map(|need| need.target());
+    let named = needs.chain(step.spec.conflicts.iter().map(String::as_str));
+    let offered = step.spec.provides.iter().chain([&step.name]);
+    let naming = offered
+        .filter(|_| step.action != Action::Keep)
+        .flat_map(|name| world.mentioners(name));
+    let all = named.flat_map(|name| world.providers(name)).chain(naming);
+    all.map(|(name, _)| name.to_owned()).collect()
+}
 
 impl Actor {
     /// Keeps the constraint of a package that was bought for others in step with what they ask for.
@@ -42,6 +60,51 @@ impl Actor {
         Ok(true)
     }
 
+    /// Resolves among the installed packages that turn out to matter, so that the cost does not grow
+    /// with the cluster. Only a refusal needs them all.
+    async fn plan_purchase(
+        &self,
+        package: &Package,
+        apis: &BTreeSet<String>,
+    ) -> Result<Plan, Unsatisfiable> {
+        let solve = |mut installed: Vec<Installed>| {
+            for one in &mut installed {
+                one.fixed |= one.name == self.name;
+            }
+            let request = Request {
+                name: self.name.clone(),
+                ..Request::default()
+            };
+            let problem = Problem {
+                requests: vec![request],
+                installed,
+                ignore: package.spec.ignore_dependencies.clone(),
+                served_apis: apis.clone(),
+            };
+            let catalog = self.context.supplies().catalog();
+            crate::compute(move || resolve(&catalog, &problem))
+        };
+        let mut known = BTreeSet::from_iter(self.context.world().related(&self.name));
+        known.insert(self.name.clone());
+        loop {
+            let installed = {
+                let world = self.context.world();
+                Vec::from_iter(known.iter().filter_map(|name| world.describe(name)))
+            };
+            let Ok(plan) = solve(installed).await else {
+                let all = self.context.world().installed();
+                return solve(all).await;
+            };
+            let count = known.len();
+            for step in &plan.steps {
+                known.extend(neighbours(&self.context.world(), step));
+            }
+            if known.len() == count {
+                return Ok(plan);
+            }
+        }
+    }
+
     /// Creates the Packages that this one lacks, and all that they need in turn.
     pub async fn buy_requirements(
         &self,
@@ -50,7 +113,7 @@ impl Actor {
         apis: &BTreeSet<String>,
     ) -> Result<(), Fault> {
         let context = &self.context;
-        let (catalog, problem) = {
+        {
             let (world, supplies) = (context.world(), context.supplies());
             let served = |target: &str| {
                 target
@@ -74,27 +137,8 @@ impl Actor {
             if !package.flag(keys::INSTALL_REQUIREMENTS) || !lacking || untried {
                 return Ok(());
             }
-            let mut installed = world.installed();
-            installed
-                .iter_mut()
-                .filter(|one| one.name == self.name)
-                .for_each(|one| one.fixed = true);
-            let request = Request {
-                name: self.name.clone(),
-                ..Request::default()
-            };
-            let ignore = package.spec.ignore_dependencies.clone();
-            (
-                supplies.catalog(),
-                Problem {
-                    requests: vec![request],
-                    installed,
-                    ignore,
-                    served_apis: apis.clone(),
-                },
-            )
-        };
-        let plan = crate::compute(move || resolve(&catalog, &problem)).await;
+        }
+        let plan = self.plan_purchase(package, apis).await;
         let plan = plan.map_err(|why| {
             Fault::Refused(
                 reason::REQUIREMENTS_NOT_MET,

@@ -14,6 +14,9 @@ pub fn products() -> Vec<Product> {
         Product::new("jealous", "1.0.0").with("conflicts", json!(["resolver"])),
         Product::new("modest", "1.0.0")
             .requires(json!([{"package": "extra", "version": "^2", "optional": true}])),
+        Product::new("letters", "1.0.0").requires(json!([{"capability": "mail"}])),
+        Product::new("a-mail", "1.0.0").with("provides", json!(["mail", "resolver"])),
+        Product::new("b-mail", "1.0.0").with("provides", json!(["mail"])),
         Product::new("extra", "1.0.0"),
         Product::new("extra", "2.0.0"),
         Product::new("base", "1.0.0"),
@@ -37,6 +40,13 @@ pub fn story(shop: &Shop) {
     shop.until_row("jealous", &["Conflict", "resolver, which dns provides"]);
     shop.run("remove dns -y --wait").ok();
     shop.until_row("jealous", &["ReconciliationSucceeded"]);
+
+    // The controller buys no provider that an unrelated package conflicts with.
+    order("letters", "");
+    shop.kubectl("annotate package letters kubepkg.dev/install-requirements=true")
+        .ok();
+    shop.until_row("letters", &["ReconciliationSucceeded"]);
+    assert!(shop.row("a-mail").is_null());
 
     assert!(shop.row("extra").is_null());
     assert_has(

@@ -116,6 +116,8 @@ fn a_new_controller_and_a_new_publisher_change_nothing_that_the_first_release_ma
     shop.refresh();
     unchanged();
     assert_eq!(shop.row("counter")["reason"], "RolledBack");
+    let build = format!("{PACKAGES}/my-postgres");
+    shop.until(&build, "/status/build", json!(1));
 
     let publish = || {
         shop.run(

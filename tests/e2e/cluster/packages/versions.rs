@@ -168,6 +168,11 @@ fn what_is_kept(shop: &Shop) {
         &["- ConfigMap store/new", "+ ConfigMap store/old"],
     );
     assert_eq!(value(shop, "store", "new"), "b");
+    assert!(!shop.run("rollback store --wait").ok().contains("was kept"));
+    assert_has(
+        &shop.run("rollback store --to 2 --wait").ok(),
+        &[&format!("= {claim}"), &format!("{claim} was kept")],
+    );
 }
 
 fn suppliers(shop: &Shop) {
