@@ -1,7 +1,8 @@
 //! Whether charts come out as they do with Helm: the objects in the cluster, and what `helm get` prints.
 //!
-//! Helm installs each chart twice, and whatever differs between those two, such as passwords and
-//! assigned addresses, is not compared.
+//! Each chart goes the way that users take: `init` under another name, `publish`, `install`. Helm
+//! installs it twice, and whatever differs between those two, such as passwords and assigned
+//! addresses, is not compared. Helm's second release is then adopted, which must restart nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -16,7 +17,8 @@ use super::create_namespace;
 /// Every field of every object, and every line that Helm prints, by its place.
 type Facts = BTreeMap<String, Value>;
 
-/// `BENCH_CHART` lists the charts' folders as `PATH` lists programs'.
+/// `BENCH_CHART` lists the charts' folders as `PATH` lists programs'. Both tools are given the
+/// values in `FOLDER.values.yaml`, if there is such a file.
 pub fn parity(ctl: &Path) {
     // A chart's webhook then has no address to be called at, since no pod has one.
     let cluster = Cluster::start_with(&["--enable-aggregator-routing"]);
@@ -35,12 +37,12 @@ pub fn parity(ctl: &Path) {
     let mut equal = true;
     for (at, folder) in folders.iter().enumerate() {
         equal &= std::thread::scope(|scope| {
-            let comparison = scope.spawn(|| compare(&shop, folder, &format!("chart-{at}")));
+            let comparison = scope.spawn(|| compare(&shop, folder, at));
             while !comparison.is_finished() {
                 play_kubelet(&shop);
                 std::thread::sleep(Duration::from_millis(200));
             }
-            comparison.join().unwrap()
+            comparison.join().unwrap_or(false)
         });
     }
     assert!(equal, "some charts come out otherwise than with Helm");
@@ -69,39 +71,43 @@ fn play_kubelet(shop: &Shop) {
     }
 }
 
-fn compare(shop: &Shop, folder: &Path, name: &str) -> bool {
+fn compare(shop: &Shop, folder: &Path, at: usize) -> bool {
+    let name = &format!("package-{at}");
     let chart: Value =
         userfiles::yaml::from_str(&shop.helm("show chart").arg(folder).ok()).unwrap();
     let [title, version] = ["name", "version"].map(|field| chart[field].as_str().unwrap());
-    shop.helm(&format!("package -d site/{name}"))
+    let values = std::fs::read(folder.with_added_extension("values.yaml"));
+    shop.user.write("values.yaml", values.unwrap_or_default());
+    shop.run(&format!("init {name} --no-images -f values.yaml --chart"))
         .arg(folder)
         .ok();
-    shop.helm(&format!("repo index site/{name}")).ok();
-    let reference = json!({"repository": format!("{}/{name}", shop.server.url()), "name": title, "version": version});
-    let component = json!({"name": name, "chart": reference, "install": {"namespace": name}});
-    let spec = json!({"variants": [{"name": "default", "components": [component]}]});
-    shop.create(
-        "/apis/kubepkg.dev/v1/packagesources",
-        &json!({"apiVersion": "kubepkg.dev/v1", "kind": "PackageSource", "metadata": {"name": name}, "spec": spec}),
-    );
+    shop.run(&format!("publish {name} --to site --sign-key key.key"))
+        .ok();
+    shop.subscribe();
+    shop.refresh();
     create_namespace(shop, name);
     // Not `-n`, with which kubectl refuses the chart's objects in other namespaces.
     shop.kubectl(&format!("config set-context --current --namespace {name}"))
         .ok();
-    shop.run(&format!("install {name} -y --wait")).ok();
-    let (ours, objects) = facts(shop, name);
-    shop.run(&format!("remove {name} -y --wait")).ok();
-    delete_crds(shop);
-    let [first, second] = [(); 2].map(|()| {
-        shop.helm(&format!(
-            "install {name} site/{name}/{title}-{version}.tgz -n {name}"
-        ))
+    shop.run(&format!("install {name} -f values.yaml -y --timeout 5m"))
         .ok();
-        let (facts, _) = facts(shop, name);
-        shop.helm(&format!("uninstall {name} -n {name}")).ok();
+    let (ours, objects) = facts(shop, name);
+    let remove = || {
+        shop.run(&format!("remove {name} -y --wait --delete-claims"))
+            .ok();
         delete_crds(shop);
-        facts
-    });
+    };
+    remove();
+    let with_helm = || {
+        shop.helm(&format!("install {name} -n {name} -f values.yaml"))
+            .arg(folder)
+            .ok();
+        facts(shop, name).0
+    };
+    let first = with_helm();
+    shop.helm(&format!("uninstall {name} -n {name}")).ok();
+    delete_crds(shop);
+    let second = with_helm();
     let places = BTreeSet::from_iter(ours.keys().chain(first.keys()));
     let (steady, random): (Vec<_>, Vec<_>) = places
         .into_iter()
@@ -121,7 +127,43 @@ fn compare(shop: &Shop, folder: &Path, name: &str) -> bool {
         let [ours, helms] = [&ours, &first].map(|facts| facts.get(**place).unwrap_or(&Value::Null));
         println!("    {place}: {ours}, and with Helm {helms}");
     }
-    differing.is_empty()
+    let undisturbed = adopt(shop, name);
+    remove();
+    differing.is_empty() && undisturbed
+}
+
+/// Takes Helm's release over, and says whether every workload is the same one, with the same pods.
+fn adopt(shop: &Shop, name: &str) -> bool {
+    let templates = || {
+        let mut facts = Facts::new();
+        for plural in ["deployments", "statefulsets", "daemonsets"] {
+            let all = shop.get(&format!("/apis/apps/v1/{plural}"));
+            for workload in all["items"].as_array().unwrap() {
+                let metadata = &workload["metadata"];
+                let place = format!("{plural} {}/{}", metadata["namespace"], metadata["name"]);
+                facts.insert(
+                    place,
+                    json!([metadata["uid"], workload["spec"]["template"]]),
+                );
+            }
+        }
+        facts
+    };
+    let before = templates();
+    shop.run(&format!("adopt {name} -y --timeout 5m")).ok();
+    let after = templates();
+    let changed = Vec::from_iter(
+        before
+            .keys()
+            .filter(|place| before.get(*place) != after.get(*place)),
+    );
+    println!(
+        "    adopted: of {} pod templates {} changed",
+        before.len(),
+        changed.len()
+    );
+    changed.iter().for_each(|place| println!("    {place}"));
+    changed.is_empty()
 }
 
 /// Of a release, with the number of its objects.
