@@ -56,3 +56,37 @@ pub async fn check_names(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OLD: &str = "{name: db, version: 1.0.0-1}";
+    const NEW: &str = "{name: db, version: 1.0.0-1, annotations: {kubepkg.dev/chart-name: pg}}";
+
+    /// Each word is a path, which `=` and its content may follow.
+    fn chart(metadata: &str, words: &str) -> Files {
+        let files = words.split_whitespace();
+        let files = files.map(|word| word.split_once('=').unwrap_or((word, "")));
+        let files = files.chain([(CHART_FILE, metadata)]);
+        Files::from_iter(files.map(|(path, text)| (path.into(), text.into())))
+    }
+
+    #[test]
+    fn only_what_the_earlier_loader_did_otherwise_is_no_change() {
+        for (old, new, same) in [
+            ("a", "a .helmignore=build/ build files/.htaccess", true),
+            ("a .helmignore=ci ci/a", "a .helmignore=ci", true),
+            ("a", "a b", false),
+            ("a", "a=changed", false),
+            ("a .env", "a .env=changed", false),
+            ("a b", "a .helmignore=b", false),
+        ] {
+            let found = is_made_of_the_same(&chart(OLD, old), &chart(NEW, new));
+            assert_eq!(found, same, "{old} and {new}");
+        }
+        assert!(!is_made_of_the_same(&chart(NEW, ""), &chart(NEW, ".env")));
+        let described = chart(&OLD.replace('}', ", description: a}"), "");
+        assert!(!is_made_of_the_same(&described, &chart(NEW, "")));
+    }
+}

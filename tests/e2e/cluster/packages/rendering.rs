@@ -137,4 +137,12 @@ fn helm_dies_with(controller: Process, shop: &Shop) {
     eventually("the folder to go", || {
         (!folder.exists()).then_some(()).ok_or("it is there")
     });
+
+    // A rendering that is cancelled takes both with it.
+    let folder = eventually("Helm to run again", || renderers().pop().ok_or("not yet"));
+    shop.run("remove endless -y --wait").ok();
+    eventually("Helm and its folder to go", || {
+        let gone = renderers().is_empty() && !folder.exists();
+        gone.then_some(()).ok_or("they are there")
+    });
 }

@@ -51,6 +51,17 @@ fn a_folder_gives_the_files_that_helm_packs() {
          apiVersion: v2\nname: demo\nversion: 1.0.0-1\n"
     );
 
+    // The same folder, inside a download.
+    let archive = ["-czhf", "site/source.tgz", "--hard-dereference", CHART];
+    user.command("tar", &archive).ok();
+    let server = harness::FileServer::start(user.path("site"));
+    let digest = pricelist::Digest::of(std::fs::read(user.path("site/source.tgz")).unwrap());
+    let (url, digest) = (server.url(), digest.hex());
+    let source = format!("url: '{url}/source.tgz', sha256: '{digest}', path: {CHART}");
+    edit(&user, RECIPE, "dir: manifests", &source);
+    assert_says(&run(&user, PUBLISH).ok(), "unchanged");
+    edit(&user, RECIPE, &source, "dir: manifests");
+
     // A hidden file is content like any other.
     user.write(format!("{CHART}/files/.more"), "");
     assert_says(&run(&user, PUBLISH).fails(), "files/.more is new");
