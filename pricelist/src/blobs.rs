@@ -136,12 +136,7 @@ impl BlobCache {
 
     pub(crate) fn writer(&self) -> io::Result<BlobWriter> {
         fs_err::create_dir_all(self.root.join("blobs/sha256"))?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let temp = builder
-            .prefix(userfiles::UNFINISHED)
-            .tempfile_in(&self.root)?;
+        let temp = userfiles::unfinished_file(&self.root, 0o666)?;
         Ok(BlobWriter {
             root: self.root.clone(),
             temp: Hashing::new(temp),

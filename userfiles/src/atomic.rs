@@ -6,20 +6,6 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-/// How the name of a file starts until it is whole.
-pub const UNFINISHED: &str = ".partial-";
-
-/// Deletes what interrupted writers have left in a folder, which need not exist. None may be at
-/// work there now.
-pub fn remove_unfinished(folder: impl AsRef<Path>) -> io::Result<()> {
-    for file in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        if file.file_name().to_string_lossy().starts_with(UNFINISHED) {
-            fs_err::remove_file(file.path())?;
-        }
-    }
-    Ok(())
-}
-
 /// A file that appears under its name only on [`commit`](Self::commit). Dropping it leaves
 /// nothing behind and keeps what was there before.
 #[derive(Debug)]
@@ -37,12 +23,7 @@ impl AtomicFile {
     fn with_mode(path: &Path, mode: u32) -> io::Result<Self> {
         let folder = folder_of(path);
         fs_err::create_dir_all(folder)?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-        #[cfg(not(unix))]
-        let _ = mode;
-        let temp = builder.prefix(UNFINISHED).tempfile_in(folder);
+        let temp = crate::unfinished_file(folder, mode);
         Ok(Self {
             temp: temp.map_err(|cause| failed(path, &cause))?,
             path: path.to_owned(),
@@ -97,17 +78,6 @@ fn failed(path: &Path, cause: &io::Error) -> io::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_unfinished_files_are_swept_away() {
-        let dir = tempfile::tempdir().unwrap();
-        write_atomic(dir.path().join("whole"), "").unwrap();
-        std::mem::forget(AtomicFile::create(dir.path().join("half")).unwrap());
-        remove_unfinished(dir.path()).unwrap();
-        remove_unfinished(dir.path().join("absent")).unwrap();
-        let left = dir.path().read_dir().unwrap().flatten();
-        assert_eq!(Vec::from_iter(left.map(|file| file.file_name())), ["whole"]);
-    }
 
     #[test]
     fn an_abandoned_write_keeps_the_old_content_and_leaves_nothing() {

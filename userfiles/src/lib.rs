@@ -4,8 +4,10 @@ mod atomic;
 pub mod folders;
 mod nearest;
 mod text;
+mod unfinished;
 pub mod yaml;
 
-pub use atomic::{AtomicFile, UNFINISHED, remove_unfinished, write_atomic, write_private};
+pub use atomic::{AtomicFile, write_atomic, write_private};
 pub use nearest::nearest;
 pub use text::{DecodeError, ReadError, decode, read_text};
+pub use unfinished::{UNFINISHED, UnfinishedFolder, remove_unfinished, unfinished_file};

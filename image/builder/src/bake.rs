@@ -75,10 +75,7 @@ impl Bake {
         // All is made in a folder that goes with this future, so a cancelled bake leaves nothing.
         let output = std::path::absolute(output)?;
         let folder = output.parent().unwrap_or(&output);
-        fs_err::create_dir_all(folder)?;
-        let work = tempfile::Builder::new()
-            .prefix(userfiles::UNFINISHED)
-            .tempdir_in(folder)?;
+        let work = userfiles::UnfinishedFolder::create(folder)?;
         let (seed, image) = (work.path().join("seed"), work.path().join("image"));
         fs_err::create_dir(&seed)?;
         let copied = match (&self.price_list, self.distro.buys()) {

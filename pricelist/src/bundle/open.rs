@@ -6,7 +6,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use signing::Trust;
 use tar::EntryType;
-use tempfile::TempDir;
+use userfiles::UnfinishedFolder;
 
 use super::{BundleError, CONTENTS_FILE, Cargo, Contents, KIND, Listed, Origin, of_package};
 use crate::BlobCache;
@@ -28,7 +28,7 @@ pub struct Bundle {
     pub(super) trust: Trust,
     pub(super) cargo: Cargo,
     /// A blob cache with what the file held.
-    pub(super) unpacked: TempDir,
+    pub(super) unpacked: UnfinishedFolder,
 }
 
 /// Streams blobs into `cache`, and returns the small files. No name in the file becomes a path.
@@ -89,10 +89,7 @@ impl Bundle {
         now: Timestamp,
         scratch: &Path,
     ) -> Result<Self, BundleError> {
-        fs_err::create_dir_all(scratch)?;
-        let unpacked = tempfile::Builder::new()
-            .prefix(".bundle-")
-            .tempdir_in(scratch)?;
+        let unpacked = UnfinishedFolder::create(scratch)?;
         let inside = Fetcher::new(
             BlobCache::new(unpacked.path()),
             fetch::Options {

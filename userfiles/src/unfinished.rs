@@ -1,0 +1,125 @@
+//! Files and folders that are still being written. Their writer holds a lock on them, so the next
+//! writer in that folder can tell what a killed one has left, and deletes it.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use tempfile::{Builder, NamedTempFile, TempDir};
+
+/// How the name of a file starts until it is whole.
+pub const UNFINISHED: &str = ".partial-";
+const RANDOM_LETTERS: usize = 6;
+
+/// Deletes what interrupted writers have left in a folder, which need not exist.
+pub fn remove_unfinished(folder: impl AsRef<Path>) -> io::Result<()> {
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let random = name.to_str().and_then(|name| name.strip_prefix(UNFINISHED));
+        if !random.is_some_and(|random| {
+            random.len() == RANDOM_LETTERS && random.bytes().all(|b| b.is_ascii_alphanumeric())
+        }) {
+            continue;
+        }
+        let (kind, path) = (entry.file_type()?, entry.path());
+        if (kind.is_file() || kind.is_dir())
+            && let Ok(abandoned) = File::open(&path)
+            && abandoned.try_lock().is_ok()
+        {
+            match kind.is_dir() {
+                true => fs_err::remove_dir_all(path)?,
+                false => fs_err::remove_file(path)?,
+            }
+        }
+    }
+    Ok(())
+}
+
+fn sweep_and_name(folder: &Path) -> Builder<'static, 'static> {
+    // Another user's leftovers are no reason to fail.
+    _ = remove_unfinished(folder);
+    let mut builder = Builder::new();
+    builder.prefix(UNFINISHED).rand_bytes(RANDOM_LETTERS);
+    builder
+}
+
+/// False if a sweep came between the creation and the lock. A file system without locks is never swept.
+fn claim(file: &File, path: &Path) -> bool {
+    _ = file.lock();
+    path.exists()
+}
+
+/// A temporary file in `folder` with this Unix mode, which is swept away if its writer is killed.
+pub fn unfinished_file(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    let mut builder = sweep_and_name(folder);
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+    #[cfg(not(unix))]
+    let _ = (mode, &mut builder);
+    loop {
+        let file = builder.tempfile_in(folder)?;
+        if claim(file.as_file(), file.path()) {
+            return Ok(file);
+        }
+    }
+}
+
+/// A temporary folder, which goes when it is dropped, or is swept away if its writer is killed.
+#[derive(Debug)]
+pub struct UnfinishedFolder {
+    folder: TempDir,
+    _lock: Option<File>,
+}
+
+impl UnfinishedFolder {
+    /// Makes one in `parent`, creating that if need be.
+    pub fn create(parent: &Path) -> io::Result<Self> {
+        fs_err::create_dir_all(parent)?;
+        let builder = sweep_and_name(parent);
+        loop {
+            let folder = builder.tempdir_in(parent)?;
+            let lock = File::open(folder.path()).ok();
+            let claimed = lock.iter().all(|lock| claim(lock, folder.path()));
+            if claimed && folder.path().exists() {
+                return Ok(Self {
+                    folder,
+                    _lock: lock,
+                });
+            }
+        }
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_next_writer_sweeps_what_is_abandoned_and_nothing_else() {
+        let dir = tempfile::tempdir().unwrap();
+        let at = |name: &str| dir.path().join(name);
+        let file = unfinished_file(dir.path(), 0o600).unwrap();
+        let folder = UnfinishedFolder::create(dir.path()).unwrap();
+        std::fs::create_dir(at(".partial-fOld3r")).unwrap();
+        for name in [
+            ".partial-fOld3r/blob",
+            ".partial-k1lleD",
+            ".partial-notes.txt",
+        ] {
+            std::fs::write(at(name), "").unwrap();
+        }
+        crate::write_atomic(at("whole"), "").unwrap();
+        remove_unfinished(at("absent")).unwrap();
+        assert!(file.path().exists() && folder.path().exists());
+        drop((file, folder));
+        let left = dir.path().read_dir().unwrap().flatten();
+        let mut left = Vec::from_iter(left.map(|file| file.file_name()));
+        left.sort();
+        assert_eq!(left, [".partial-notes.txt", "whole"]);
+    }
+}
