@@ -4,7 +4,7 @@
 //! is octal, `<<` merges, and dates stay text. A typed field that wants text takes any scalar as
 //! it was typed, so `version: 1.10` is `"1.10"`, and `null` stands for an empty text, list or map.
 //!
-//! Input is refused beyond [`MAX_DEPTH`], [`MAX_NODES`] and [`MAX_ALIAS_BYTES`].
+//! Input is refused beyond [`MAX_DEPTH`], [`MAX_NODES`], [`MAX_ANCHORS`] and [`MAX_ALIAS_BYTES`].
 
 mod de;
 mod read;
@@ -21,8 +21,11 @@ pub use write::{to_string, value_to_string};
 
 /// How deeply lists and maps may nest, aliases included.
 pub const MAX_DEPTH: usize = 128;
-/// How many scalars, lists and maps one input may hold.
+/// How many scalars, lists and maps one input may hold. Beyond a million it must also have five
+/// bytes for each, as real files do, since a value takes many times that in memory.
 pub const MAX_NODES: usize = 8_000_000;
+/// How many anchors one input may define.
+pub const MAX_ANCHORS: usize = 100_000;
 /// Roughly how much memory the expansion of all aliases of one input may take.
 pub const MAX_ALIAS_BYTES: usize = 32 << 20;
 

@@ -7,7 +7,7 @@ use base64::Engine;
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, Tag};
 
 use super::scalar::{Scalar, resolve};
-use super::{Error, MAX_ALIAS_BYTES, MAX_DEPTH, MAX_NODES};
+use super::{Error, MAX_ALIAS_BYTES, MAX_ANCHORS, MAX_DEPTH, MAX_NODES};
 
 /// What one expanded node is taken to cost, beside its text.
 const NODE_BYTES: usize = 64;
@@ -89,7 +89,7 @@ impl Stream {
         let options = granit_parser::options! { block_scalar_eof_without_line_feed: true, emit_comments: false };
         let mut open: Vec<(usize, Extent)> = Vec::new();
         let mut anchors: HashMap<usize, Extent> = HashMap::new();
-        let mut expanded = 0;
+        let (mut expanded, max_nodes) = (0, (text.len() / 5).clamp(1_000_000, MAX_NODES));
         for event in Parser::new_from_str_with_options(text, options) {
             let (event, span) = event.map_err(|e| {
                 if matches!(e.kind(), ErrorKind::PlainScalarStartsWithDashFlowIndicator) {
@@ -98,8 +98,10 @@ impl Stream {
                 syntax_error(text, e.marker().line(), &e.info().to_string())
             })?;
             let (line, slot) = (span.start.line(), stream.slots.len());
-            if slot > MAX_NODES {
-                return Err(Error::at(line, format!("more than {MAX_NODES} values")));
+            if slot > max_nodes {
+                let message =
+                    format!("more than {max_nodes} values, too many for a text of this size");
+                return Err(Error::at(line, message));
             }
             let too_deep = || Error::at(line, format!("nested more than {MAX_DEPTH} levels deep"));
             let mut push = |kind, start: usize, end: usize| {
@@ -175,6 +177,9 @@ impl Stream {
                 _ => continue,
             };
             if anchor != 0 {
+                if anchors.len() == MAX_ANCHORS {
+                    return Err(Error::at(line, format!("more than {MAX_ANCHORS} anchors")));
+                }
                 anchors.insert(anchor, extent);
             }
             match open.last_mut() {

@@ -124,6 +124,11 @@ fn alias_bombs_and_deep_nesting_are_refused() {
         format!("a0: &a0 x\n{}", (1..count).map(level).collect::<String>())
     };
     let refusal = |text: &str| from_str::<Value>(text).unwrap_err().message;
+    assert_eq!(
+        refusal(&"- &a\n".repeat(100_001)),
+        "more than 100000 anchors"
+    );
+    assert!(refusal(&"?\n".repeat(500_001)).starts_with("more than 1000000 values"));
     assert_eq!(refusal(&chain(30, 9)), "aliases expand to more than 32 MiB");
     assert_eq!(refusal(&chain(200, 1)), "nested more than 128 levels deep");
     assert_eq!(
