@@ -52,6 +52,26 @@ impl<'a> Package<'a> {
     }
 }
 
+/// A problem's requests and installed packages, by name.
+pub struct Known<'a> {
+    pub requests: HashMap<&'a str, Vec<&'a Request>>,
+    installed: HashMap<&'a str, &'a Installed>,
+}
+
+impl<'a> Known<'a> {
+    pub fn of(problem: &'a Problem) -> Self {
+        let mut requests: HashMap<&str, Vec<&Request>> = HashMap::new();
+        for request in &problem.requests {
+            requests.entry(&request.name).or_default().push(request);
+        }
+        let installed = problem.installed.iter().map(|one| (one.name.as_str(), one));
+        Self {
+            requests,
+            installed: installed.collect(),
+        }
+    }
+}
+
 /// What the requested packages could come to need, in any of their versions.
 #[derive(Default)]
 pub struct Reach<'a> {
@@ -60,17 +80,8 @@ pub struct Reach<'a> {
 }
 
 impl<'a> Reach<'a> {
-    pub fn of(catalog: &'a Catalog, problem: &'a Problem) -> Self {
-        let mut providers: HashMap<&str, BTreeSet<&str>> = HashMap::new();
-        for (name, (_, listing)) in catalog.listings() {
-            let provided = listing
-                .versions
-                .iter()
-                .flat_map(|entry| &entry.spec.provides);
-            for capability in provided.map(String::as_str).chain([name]) {
-                providers.entry(capability).or_default().insert(name);
-            }
-        }
+    pub fn of(catalog: &'a Catalog, problem: &'a Problem, known: &Known<'a>) -> Self {
+        let mut providers = None;
         let (mut reach, mut seen) = (Self::default(), BTreeSet::new());
         let mut queue = std::collections::VecDeque::from_iter(
             problem.requests.iter().map(|one| one.name.as_str()),
@@ -80,7 +91,7 @@ impl<'a> Reach<'a> {
                 continue;
             }
             reach.names.push(name);
-            let package = bare(problem, name);
+            let package = bare(known, name);
             let listed = catalog
                 .listing(name, package.repository())
                 .into_iter()
@@ -94,8 +105,12 @@ impl<'a> Reach<'a> {
                     reach.variants.insert((&one.package, &one.variant));
                     match one.package.as_str() {
                         _ if one.optional => {}
-                        "" => queue
-                            .extend(providers.get(one.capability.as_str()).into_iter().flatten()),
+                        "" => queue.extend(
+                            providers
+                                .get_or_insert_with(|| all_providers(catalog))
+                                .remove(one.capability.as_str())
+                                .unwrap_or_default(),
+                        ),
                         package => queue.push_back(package),
                     }
                 }
@@ -105,12 +120,27 @@ impl<'a> Reach<'a> {
     }
 }
 
-fn bare<'a>(problem: &'a Problem, name: &'a str) -> Package<'a> {
-    let request = problem.requests.iter().find(|one| one.name == name);
+/// By name or capability, the packages that are or provide it.
+fn all_providers(catalog: &Catalog) -> HashMap<&str, BTreeSet<&str>> {
+    let mut providers: HashMap<&str, BTreeSet<&str>> = HashMap::new();
+    for (name, (_, listing)) in catalog.listings() {
+        let provided = listing
+            .versions
+            .iter()
+            .flat_map(|entry| &entry.spec.provides);
+        for capability in provided.map(String::as_str).chain([name]) {
+            providers.entry(capability).or_default().insert(name);
+        }
+    }
+    providers
+}
+
+fn bare<'a>(known: &Known<'a>, name: &'a str) -> Package<'a> {
+    let request = known.requests.get(name).map(|all| all[0]);
     Package {
         name,
         request,
-        installed: problem.installed.iter().find(|one| one.name == name),
+        installed: known.installed.get(name).copied(),
         from: None,
         candidates: Vec::new(),
         planned: request.is_some(),
@@ -128,11 +158,11 @@ fn or_default(variant: &str) -> &str {
 
 pub fn package<'a>(
     catalog: &'a Catalog,
-    problem: &'a Problem,
+    known: &Known<'a>,
     name: &'a str,
     reach: Option<&Reach<'a>>,
 ) -> Package<'a> {
-    let mut package = bare(problem, name);
+    let mut package = bare(known, name);
     let installed_variant = package.installed.map(|one| or_default(&one.variant));
     let set_variant = package
         .request

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use pubgrub::{DerivationTree, External, Ranges};
+use pubgrub::{DerivationTree, External, VersionSet};
 
 use super::NoVersion;
+use super::choices::Choices;
 use super::graph::{Edge, Graph, Node};
 use crate::Constraint;
 use crate::spec::DEFAULT_VARIANT;
@@ -222,9 +223,10 @@ impl Fact {
 struct Facts(Vec<(Fact, Vec<String>)>);
 
 impl Facts {
-    fn add(&mut self, mut fact: Fact) {
+    /// The same fact is looked for only from position `since` on.
+    fn add(&mut self, mut fact: Fact, since: usize) {
         let versions = fact.versions().map(std::mem::take).unwrap_or_default();
-        match self.0.iter_mut().find(|(known, _)| *known == fact) {
+        match self.0[since..].iter_mut().find(|(known, _)| *known == fact) {
             Some((_, known)) if known.ends_with(&versions) => {}
             Some((_, known)) => known.extend(versions),
             None => self.0.push((fact, versions)),
@@ -244,7 +246,7 @@ impl Facts {
 
 pub(super) fn explain(
     graph: &Graph,
-    proof: &DerivationTree<usize, Ranges<usize>, String>,
+    proof: &DerivationTree<usize, Choices, String>,
 ) -> Unsatisfiable {
     let (mut premises, mut seen, mut open) = (BTreeSet::new(), BTreeSet::new(), vec![proof]);
     while let Some(tree) = open.pop() {
@@ -264,7 +266,11 @@ pub(super) fn explain(
     }
     let mut facts = Facts::default();
     let mut shortages = Vec::new();
+    let (mut subject, mut since) = (None, 0);
     for (node, to, choice) in premises {
+        if subject.replace(node) != Some(node) {
+            since = facts.0.len();
+        }
         for edge in graph
             .edges(node, choice)
             .into_iter()
@@ -276,10 +282,15 @@ pub(super) fn explain(
                     .then(|| shortage(graph, &edge))
                     .flatten(),
             );
-            edge.fact.into_iter().for_each(|fact| facts.add(fact));
+            edge.fact
+                .into_iter()
+                .for_each(|fact| facts.add(fact, since));
         }
     }
-    shortages.into_iter().for_each(|fact| facts.add(fact));
+    let since = facts.0.len();
+    shortages
+        .into_iter()
+        .for_each(|fact| facts.add(fact, since));
     facts.finish()
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::candidates::{Candidate, Package, Reach, package};
+use super::candidates::{Candidate, Known, Package, Reach, package};
 use super::{Catalog, Fact, Installed, Problem, Request};
 use crate::Constraint;
 use crate::spec::Requirement;
@@ -44,17 +44,23 @@ pub struct Graph<'a> {
     pub nodes: Vec<Node<'a>>,
     packages: HashMap<&'a str, usize>,
     capabilities: HashMap<String, usize>,
+    /// By name or capability, the packages that are or provide it in some version.
+    providers: HashMap<&'a str, BTreeSet<usize>>,
+    known: Known<'a>,
 }
 
 impl<'a> Graph<'a> {
     pub fn new(catalog: &'a Catalog, problem: &'a Problem) -> Self {
-        let reach = Reach::of(catalog, problem);
+        let known = Known::of(problem);
+        let reach = Reach::of(catalog, problem, &known);
         let mut graph = Self {
             catalog,
             problem,
             nodes: vec![Node::Root],
             packages: HashMap::new(),
             capabilities: HashMap::new(),
+            providers: HashMap::new(),
+            known,
         };
         let bystanders = problem
             .installed
@@ -67,10 +73,18 @@ impl<'a> Graph<'a> {
             .chain(bystanders)
         {
             if !graph.packages.contains_key(name) {
-                graph.packages.insert(name, graph.nodes.len());
-                graph
-                    .nodes
-                    .push(Node::Package(package(catalog, problem, name, reach)));
+                let (node, package) = (
+                    graph.nodes.len(),
+                    package(catalog, &graph.known, name, reach),
+                );
+                for candidate in &package.candidates {
+                    let provided = candidate.spec.provides.iter().map(String::as_str);
+                    for capability in provided.chain([name]) {
+                        graph.providers.entry(capability).or_default().insert(node);
+                    }
+                }
+                graph.packages.insert(name, node);
+                graph.nodes.push(Node::Package(package));
             }
         }
         let variants = graph
@@ -81,10 +95,7 @@ impl<'a> Graph<'a> {
             .flat_map(|one| &one.requires)
             .filter(|one| one.package.is_empty());
         for capability in BTreeSet::from_iter(required.map(|one| one.capability.clone())) {
-            let mut providers =
-                Vec::from_iter(graph.all().filter(|(_, one)| {
-                    one.candidates.iter().any(|c| one.provides(c, &capability))
-                }));
+            let mut providers = Vec::from_iter(graph.providers_of(&capability));
             providers.sort_by_key(|(_, one)| {
                 (
                     !one.current().is_some_and(|c| one.provides(c, &capability)),
@@ -110,6 +121,11 @@ impl<'a> Graph<'a> {
 
     pub fn all(&self) -> impl Iterator<Item = (usize, &Package<'a>)> {
         (0..self.nodes.len()).filter_map(|node| Some((node, self.package(node)?)))
+    }
+
+    fn providers_of(&self, capability: &str) -> impl Iterator<Item = (usize, &Package<'a>)> {
+        let nodes = self.providers.get(capability).into_iter().flatten();
+        nodes.filter_map(|node| Some((*node, self.package(*node)?)))
     }
 
     /// The package and candidate that a solution has at this node.
@@ -178,7 +194,7 @@ impl<'a> Graph<'a> {
                 constraint,
                 variant,
                 ..
-            } in self.problem.requests.iter().filter(|one| one.name == name)
+            } in self.known.requests.get(package.name).into_iter().flatten()
             {
                 let allowed = package.choices(|one| constraint.matches(&one.version));
                 let fact = Fact::Requested {
@@ -245,7 +261,7 @@ impl<'a> Graph<'a> {
                 .strip_prefix("api:")
                 .is_some_and(|api| self.problem.served_apis.contains(api));
             let met = || {
-                self.all()
+                self.providers_of(target)
                     .any(|(_, one)| one.current().is_some_and(|c| one.provides(c, target)))
             };
             if served
@@ -288,7 +304,10 @@ impl<'a> Graph<'a> {
     fn conflicts(&self, package: &Package, candidate: &Candidate) -> Vec<Edge> {
         let mut edges = Vec::new();
         for target in &candidate.spec.conflicts {
-            for (to, other) in self.all().filter(|(_, other)| other.name != package.name) {
+            for (to, other) in self
+                .providers_of(target)
+                .filter(|(_, other)| other.name != package.name)
+            {
                 let mut allowed = other.choices(|one| {
                     !other.provides(one, target) || one.current && candidate.current
                 });

@@ -3,6 +3,7 @@
 
 mod candidates;
 mod catalog;
+mod choices;
 mod explain;
 mod graph;
 mod plan;

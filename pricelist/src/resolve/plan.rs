@@ -29,21 +29,24 @@ pub fn order(graph: &Graph, solution: &Solution) -> Result<Vec<usize>, Unsatisfi
     let (mut order, mut done) = (Vec::new(), BTreeSet::new());
     for start in starts {
         let mut path = vec![(start, needs(start))];
+        let mut entered = BTreeSet::from([start]);
         while let Some((node, left)) = path.last_mut() {
             let Some(next) = left.pop() else {
                 order.extend(done.insert(*node).then_some(*node));
                 path.pop();
                 continue;
             };
-            if let Some(at) = path.iter().position(|(node, _)| *node == next) {
-                let names = path[at..]
+            if done.contains(&next) {
+                continue;
+            }
+            if !entered.insert(next) {
+                let names = path
                     .iter()
+                    .skip_while(|(node, _)| *node != next)
                     .filter_map(|(node, _)| Some(graph.package(*node)?.name.to_owned()));
                 return Err(Unsatisfiable(vec![Fact::Cycle(names.collect())]));
             }
-            if !done.contains(&next) {
-                path.push((next, needs(next)));
-            }
+            path.push((next, needs(next)));
         }
     }
     Ok(order)
@@ -71,7 +74,7 @@ fn demands(graph: &Graph, solution: &Solution) -> BTreeMap<usize, Demands> {
                 all.entry(to).or_default(),
                 (package.name.to_owned(), chosen.version.clone()),
             );
-            if edge.is_hard() && !demands.by.contains(&requirer) {
+            if edge.is_hard() && demands.by.last() != Some(&requirer) {
                 demands.by.push(requirer);
             }
             demands

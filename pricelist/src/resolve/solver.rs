@@ -1,47 +1,65 @@
 //! The graph in PubGrub's terms.
 
-use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use pubgrub::{
-    Dependencies, DependencyProvider, PackageResolutionStatistics, PubGrubError, Ranges,
+    Dependencies, DependencyProvider, DerivationTree, PackageResolutionStatistics, PubGrubError,
+    VersionSet,
 };
 
+use super::choices::{Choices, operations};
 use super::graph::{ABSENT, Graph, ROOT, Solution};
 use super::{Fact, Unsatisfiable, explain};
 
-/// Resolution is NP-hard, and an index is someone else's input.
-const MAX_STEPS: usize = 200_000;
+/// Resolution is NP-hard, and an index is someone else's input. So the search has a budget of
+/// operations on sets, which grows a little with the problem.
+const BUDGET: u64 = 100_000_000;
+const BUDGET_PER_CANDIDATE: u64 = 200;
 
 #[derive(Debug, thiserror::Error)]
-#[error("too many steps")]
+#[error("the budget is spent")]
 struct GaveUp;
 
 struct Provider<'a> {
     graph: &'a Graph<'a>,
-    steps: Cell<usize>,
+    /// The count of operations at which to give up.
+    limit: u64,
 }
 
 pub fn solve<'a>(graph: &'a Graph<'a>) -> Result<Solution, Unsatisfiable> {
-    match pubgrub::resolve(
-        &Provider {
-            graph,
-            steps: Cell::new(0),
-        },
-        ROOT,
-        1usize,
-    ) {
+    let candidates: usize = (0..graph.nodes.len()).map(|node| graph.count(node)).sum();
+    let limit = operations() + BUDGET + BUDGET_PER_CANDIDATE * candidates as u64;
+    match pubgrub::resolve(&Provider { graph, limit }, ROOT, 1usize) {
         Ok(solution) => Ok(solution.into_iter().collect()),
-        Err(PubGrubError::NoSolution(proof)) => Err(explain::explain(graph, &proof)),
+        Err(PubGrubError::NoSolution(proof)) => {
+            let explanation = explain::explain(graph, &proof);
+            discard(proof);
+            Err(explanation)
+        }
         Err(_) => Err(Unsatisfiable(vec![Fact::TooHard])),
+    }
+}
+
+/// Dropping a proof recurses, and one about a long chain would overflow the stack.
+fn discard(proof: DerivationTree<usize, Choices, String>) {
+    let mut open = vec![proof];
+    while let Some(tree) = open.pop() {
+        if let DerivationTree::Derived(step) = tree {
+            open.extend(
+                [step.cause1, step.cause2]
+                    .into_iter()
+                    .filter_map(Arc::into_inner),
+            );
+        }
     }
 }
 
 impl DependencyProvider for Provider<'_> {
     type P = usize;
     type V = usize;
-    type VS = Ranges<usize>;
+    type VS = Choices;
     type Priority = (bool, Reverse<usize>);
     type M = String;
     type Err = GaveUp;
@@ -50,13 +68,13 @@ impl DependencyProvider for Provider<'_> {
     fn prioritize(
         &self,
         node: &usize,
-        range: &Ranges<usize>,
+        range: &Choices,
         _: &PackageResolutionStatistics,
     ) -> Self::Priority {
         (!range.contains(&ABSENT), Reverse(*node))
     }
 
-    fn choose_version(&self, node: &usize, range: &Ranges<usize>) -> Result<Option<usize>, GaveUp> {
+    fn choose_version(&self, node: &usize, range: &Choices) -> Result<Option<usize>, GaveUp> {
         let dislike = |choice: &usize| {
             let Some((package, position)) = self.graph.package(*node).zip(choice.checked_sub(1))
             else {
@@ -82,20 +100,17 @@ impl DependencyProvider for Provider<'_> {
         &self,
         node: &usize,
         choice: &usize,
-    ) -> Result<Dependencies<usize, Ranges<usize>, String>, GaveUp> {
+    ) -> Result<Dependencies<usize, Choices, String>, GaveUp> {
         let mut demands = BTreeMap::new();
         for edge in self.graph.edges(*node, *choice) {
-            let allowed = edge.allowed.iter().fold(Ranges::empty(), |set, one| {
-                set.union(&Ranges::between(*one, one + 1))
-            });
-            let demand = demands.entry(edge.to).or_insert_with(Ranges::full);
-            *demand = demand.intersection(&allowed);
+            let demand = demands.entry(edge.to).or_insert_with(Choices::full);
+            *demand = demand.intersection(&Choices::of(&edge.allowed));
         }
         Ok(Dependencies::Available(demands.into_iter().collect()))
     }
 
     fn should_cancel(&self) -> Result<(), GaveUp> {
-        if self.steps.replace(self.steps.get() + 1) > MAX_STEPS {
+        if operations() > self.limit {
             Err(GaveUp)
         } else {
             Ok(())

@@ -358,6 +358,39 @@ fn consistent(lines: &[String], majors: [usize; 4]) -> bool {
     })
 }
 
+/// Version `h` of each of `holes + 1` packages needs its own version of the `h`th of `holes` others.
+fn pigeonholes(holes: usize) -> String {
+    let pigeons = 1..=holes + 1;
+    let needs = String::from_iter(pigeons.clone().map(|i| format!(" p{i}")));
+    let pairs = pigeons.flat_map(|i| (1..=holes).map(move |h| (i, h)));
+    let lines = pairs.map(|(i, h)| format!("; p{i} {h}.0.0 h{h}@{i}.0.0; h{h} {i}.0.0"));
+    format!("root 1.0.0{needs}{}", String::from_iter(lines))
+}
+
+#[test]
+fn a_search_that_explodes_is_given_up_and_a_small_one_is_explained() {
+    let refusal = |holes| outcome(&pigeonholes(holes), &problem("", "root"));
+    assert!(refusal(4).contains("p5 4.0.0 requires h4 5.0.0"));
+    assert_eq!(refusal(11), Fact::TooHard.to_string());
+}
+
+#[test]
+fn a_long_chain_is_planned_in_order_or_refused_for_its_last_link() {
+    let link = |at: usize| {
+        format!(
+            "p{at} 1.0.0 +c{at} !old{at} {}{}",
+            ["p", "%c"][at % 2],
+            at + 1
+        )
+    };
+    let chain = Vec::from_iter((0..10_001).map(link)).join("; ");
+    let whole = Catalog::new([supplier("main", 0, &format!("{chain}; p10001 1.0.0"))]);
+    let plan = resolve(&whole, &problem("", "p0")).unwrap();
+    let names = plan.steps.iter().rev().map(|step| step.name.clone());
+    assert!(names.eq((0..=10_001).map(|at| format!("p{at}"))));
+    assert!(outcome(&chain, &problem("", "p0")).contains("no repository lists p10001"));
+}
+
 proptest! {
     #![proptest_config(proptest::test_runner::Config { cases: 150, ..crate::seeded() })]
 
