@@ -1,6 +1,8 @@
 //! Other people's real files.
 
+use pricelist::fetch::{IndexFiles, Seen};
 use pricelist::recipe::Recipe;
+use pricelist::resolve::{Catalog, Problem, Request, Supplier, resolve};
 use signing::{RootChain, SignedRoot};
 
 use super::*;
@@ -45,6 +47,63 @@ fn upstreams_signed_root_verifies_and_is_written_back_alike() {
         .current(None, "2027-01-01T00:00:00Z".parse().unwrap())
         .unwrap();
     assert!(RootChain::start(file.replace("02:38:19Z", "02:38:20Z").as_bytes(), &keys, 2).is_err());
+}
+
+#[test]
+fn upstreams_signed_index_verifies_and_each_of_its_packages_has_a_plan() {
+    let Some(dir) = harness::shared("upstream-data/kubepkg/index") else {
+        return;
+    };
+    let key = pricelist::publish::read_public_key(&dir.join("kubepkg-recipes.pub")).unwrap();
+    let (trust, mut files) = (Trust::Keys(vec![key]), IndexFiles::read_dir(&dir).unwrap());
+    let verified = files.verify(&trust, &Seen::default(), None).unwrap();
+    assert_eq!(verified.warnings, [""; 0]);
+    let index = verified.index;
+    assert_eq!((index.packages.len(), index.entries().count()), (49, 79));
+    for (name, entry) in index.entries() {
+        assert_eq!(
+            entry.spec.digest(),
+            entry.digest,
+            "{name} {}",
+            entry.version
+        );
+    }
+    files.index.push(b'\n');
+    assert!(files.verify(&trust, &Seen::default(), None).is_err());
+
+    let catalog = Catalog::new([Supplier {
+        name: "upstream".to_owned(),
+        priority: 0,
+        index: index.clone(),
+    }]);
+    for (name, listing) in &index.packages {
+        let problem = Problem {
+            requests: vec![Request {
+                name: name.clone(),
+                ..Request::default()
+            }],
+            ..Problem::default()
+        };
+        let plan = resolve(&catalog, &problem).unwrap_or_else(|why| panic!("{name}: {why}"));
+        let last = plan.steps.last().unwrap();
+        assert_eq!((&last.name, &last.spec), (name, &listing.versions[0].spec));
+        for (at, step) in plan.steps.iter().enumerate() {
+            let needs = step.spec.variant(&step.variant).unwrap().requirements();
+            for need in needs.iter().filter(|need| !need.optional) {
+                let constraint = pricelist::Constraint::optional(&need.version).unwrap();
+                let is_met = plan.steps[..at].iter().any(|earlier| {
+                    earlier.name == need.package && constraint.matches(&earlier.to)
+                        || earlier.spec.provides.contains(&need.capability)
+                });
+                assert!(is_met, "{name}: {} lacks {}", step.name, need.target());
+            }
+        }
+    }
+
+    // An entry that passes values to its requirements.
+    let file = std::fs::read(dir.join("passed-values.yaml")).unwrap();
+    let (index, warnings) = Index::parse(&file).unwrap();
+    assert_eq!((index.entries().count(), warnings), (1, Vec::new()));
 }
 
 #[test]
