@@ -25,7 +25,7 @@ pub struct Network {
 
 impl Network {
     pub fn fetcher(&self) -> anyhow::Result<Fetcher> {
-        let mut credentials = Credentials::docker_config();
+        let mut credentials = Credentials::of_user();
         if let Some(file) = &self.registry_config {
             fs_err::metadata(file)?;
             credentials = credentials.with_config_file(file);

@@ -25,9 +25,9 @@ pub use cluster::ApiError;
 pub use engine::compare::FieldChange;
 pub use error::Error;
 pub use ops::{
-    Adopted, Controller, Effect, Goal, HistoryRow, Installation, Loss, Manager, ObjectChange,
-    Offer, Offers, Order, Purchase, Removal, RemovalOptions, RepositoryRow, Row, Settings, Survey,
-    Undo, Unpublished, Weakening, apply,
+    Adopted, Controller, Effect, Goal, HistoryRow, Installation, Logins, Loss, Manager,
+    ObjectChange, Offer, Offers, Order, Purchase, Removal, RemovalOptions, RepositoryRow, Row,
+    Settings, Survey, Undo, Unpublished, Weakening, apply,
 };
 pub use supply::Access;
 

@@ -87,7 +87,7 @@ impl Access {
         depot: &Depot,
         repository: Option<&RepositorySpec>,
     ) -> Result<Fetcher, String> {
-        let mut credentials = Credentials::docker_config();
+        let mut credentials = Credentials::of_user();
         if let Some(file) = &self.registry_config {
             credentials = credentials.with_config_file(file);
         }

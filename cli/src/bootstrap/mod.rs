@@ -2,6 +2,7 @@
 //! has the package manager and its subscriptions. Every check comes before the first change.
 
 mod image;
+mod logins;
 mod options;
 mod subscriptions;
 mod words;
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use kubepkg::{Controller, Installation, Manager, Survey};
-use pricelist::fetch::{Fetcher, Login};
+use pricelist::fetch::Fetcher;
 use pricelist::image::ImageRef;
 use pricelist::publish::Destination;
 
@@ -34,6 +35,7 @@ pub struct Request {
     pub price_lists: Vec<String>,
     pub keys: Vec<PathBuf>,
     pub without: Vec<String>,
+    pub pull_config: Option<PathBuf>,
     pub fetcher: Fetcher,
     pub controller: ControllerOptions,
     pub yes: bool,
@@ -103,7 +105,16 @@ impl Request {
             self.text(Say::NoPodForOptions)
         );
         let fetcher = &self.fetcher;
-        let subscriptions = self.subscriptions(registry.as_ref(), &survey).await?;
+        let image = source
+            .iter()
+            .map(|(Source::Given(image) | Source::Own(image))| image);
+        let places = image.flat_map(|image| registry.iter().chain([image]));
+        let mut hosts = Vec::from_iter(places.map(|place| place.registry.as_str()));
+        hosts.dedup();
+        let logins = self.logins(client.clone(), &hosts).await?;
+        let subscriptions = self
+            .subscriptions(registry.as_ref(), &survey, &logins)
+            .await?;
         let group = survey
             .manager
             .as_ref()
@@ -119,7 +130,7 @@ impl Request {
             if !self.controller.reset {
                 installation.keep_settings(&survey);
             }
-            self.add_logins(installation, registry.as_ref()).await?;
+            installation.logins = logins.clone();
         }
         if self.dry_run {
             return self.show(group, installation.as_ref(), &subscriptions);
@@ -143,6 +154,8 @@ impl Request {
         if let Some(installation) = &installation {
             self.say(Say::Installing(group));
             manager.install_controller(installation).await?;
+        } else if self.pull_config.is_some() {
+            manager.apply(&logins.secrets()).await?;
         }
         for subscription in &subscriptions {
             self.say(Say::Subscribing(&subscription.name, &subscription.spec.url));
@@ -211,27 +224,6 @@ impl Request {
             self.text(Say::NoNode(&survey.platforms))
         );
         Ok(Some(source))
-    }
-
-    async fn add_logins(
-        &self,
-        installation: &mut Installation,
-        registry: Option<&ImageRef>,
-    ) -> anyhow::Result<()> {
-        let hosts = registry
-            .into_iter()
-            .chain([&installation.image])
-            .map(|image| image.registry.clone());
-        for host in Vec::from_iter(hosts) {
-            match self.fetcher.login(&host).await? {
-                Some(Login::Password { user, password }) => {
-                    _ = installation.logins.insert(host, (user, password))
-                }
-                Some(_) => bail!(self.text(Say::NoPassword(&host))),
-                None => {}
-            }
-        }
-        Ok(())
     }
 
     async fn publish(&self, registry: &ImageRef) -> anyhow::Result<()> {

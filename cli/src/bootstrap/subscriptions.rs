@@ -3,7 +3,7 @@
 use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kubepkg::api::{RepositorySpec, SecretRef};
-use kubepkg::{SYSTEM_NAMESPACE, Survey};
+use kubepkg::{Logins, SYSTEM_NAMESPACE, Survey};
 use pricelist::fetch::{Fetcher, Location, Login, Seen};
 use pricelist::image::ImageRef;
 use pricelist::{Digest, publish};
@@ -66,6 +66,7 @@ impl Request {
         &self,
         registry: Option<&ImageRef>,
         survey: &Survey,
+        logins: &Logins,
     ) -> anyhow::Result<Vec<Subscription>> {
         ensure!(
             self.price_lists.len() == self.keys.len(),
@@ -123,7 +124,7 @@ impl Request {
             if !options.ca_pems.is_empty() {
                 spec.ca_bundle = options.ca_pems.join("\n");
             }
-            let login = login(&location, &self.fetcher).await?;
+            let login = login(&location, &self.fetcher, logins).await;
             if login.is_some() {
                 let (namespace, name) = (SYSTEM_NAMESPACE.to_owned(), format!("repository-{name}"));
                 spec.secret_ref = Some(SecretRef { namespace, name });
@@ -145,8 +146,12 @@ impl Request {
     }
 }
 
-/// From the address itself, else from Docker's config.
-async fn login(location: &Location, fetcher: &Fetcher) -> anyhow::Result<Option<(String, String)>> {
+/// From the address itself, else the one for pulling, else the user's own.
+async fn login(
+    location: &Location,
+    fetcher: &Fetcher,
+    logins: &Logins,
+) -> Option<(String, String)> {
     let decoded = |text: &str| {
         percent_encoding::percent_decode_str(text)
             .decode_utf8_lossy()
@@ -155,15 +160,22 @@ async fn login(location: &Location, fetcher: &Fetcher) -> anyhow::Result<Option<
     if let Location::Url(url) = location
         && !url.username().is_empty()
     {
-        return Ok(Some((
+        return Some((
             decoded(url.username()),
             decoded(url.password().unwrap_or_default()),
-        )));
+        ));
     }
-    Ok(match fetcher.login(&host(location)).await? {
+    let place = match location {
+        Location::Registry(place) => match logins.for_pulling(&place.registry) {
+            Some(login) => return Some(login),
+            None => place.name(),
+        },
+        Location::Url(url) => host(location) + url.path(),
+    };
+    match fetcher.login(&place).await {
         Some(Login::Password { user, password }) => Some((user, password)),
         _ => None,
-    })
+    }
 }
 
 fn trusts(spec: &RepositorySpec, key: &PublicKey) -> bool {

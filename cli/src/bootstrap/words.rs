@@ -9,6 +9,8 @@ use pricelist::image::ImageRef;
 
 use crate::shop::Language;
 
+const DOCKER_CONFIG: &str = r#"{"auths": {"HOST": {"username": "…", "password": "…"}}}"#;
+
 pub enum Say<'a> {
     NotAdministrator,
     Newer(&'a str),
@@ -23,6 +25,9 @@ pub enum Say<'a> {
         file: &'a Path,
     },
     NoPassword(&'a str),
+    NoPullLogin(&'a str),
+    SharedLogin(&'a str, &'a str),
+    EmptyPullConfig(&'a Path),
     Pushing(&'a ImageRef),
     Publishing(&'a ImageRef),
     LeftOut(&'a str, &'a dyn Display),
@@ -99,6 +104,9 @@ fn english(what: Say) -> String {
             file.display()
         ),
         Say::NoPassword(host) => format!("nodes cannot pull with the identity token for {host}; log in there with a user and a password"),
+        Say::NoPullLogin(host) => format!("note: packages do not get your login for {host}; if the nodes cannot pull there without one, pass --pull-config FILE with a login that only pulls"),
+        Say::SharedLogin(host, user) => format!("warning: packages pull from {host} as {user}, as you do; if that login can push, replace it with --pull-config FILE"),
+        Say::EmptyPullConfig(file) => format!("{} holds no login; write it as {DOCKER_CONFIG}", file.display()),
         Say::Pushing(image) => format!("building and pushing {image}"),
         Say::Publishing(registry) => format!("publishing the price list to oci://{registry}"),
         Say::LeftOut(package, cause) => format!("warning: {package} is left out: {cause}"),
@@ -151,6 +159,9 @@ fn russian(what: Say) -> String {
             file.display()
         ),
         Say::NoPassword(host) => format!("с маркером входа в {host} узлы образ не получат; войдите туда по имени и паролю"),
+        Say::NoPullLogin(host) => format!("Ваш пароль к {host} пакетам не передаётся; если без пароля узлы образов не получат, укажите --пароли-загрузки ФАЙЛ с учётной записью только для чтения"),
+        Say::SharedLogin(host, user) => format!("Внимание: пакеты входят в {host} под именем {user}, как и вы; если у него есть право записи, замените его через --пароли-загрузки ФАЙЛ"),
+        Say::EmptyPullConfig(file) => format!("в {} нет ни одного пароля; запишите его так: {DOCKER_CONFIG}", file.display()),
         Say::Pushing(image) => format!("Собирается и отправляется образ {image}"),
         Say::Publishing(registry) => format!("Публикуется прайс-лист в oci://{registry}"),
         Say::LeftOut(package, cause) => format!("Пакет {package} недоступен, обойдёмся без него: {cause}"),

@@ -27,6 +27,9 @@ pub struct Bootstrap {
     /// Leave this package out of the built-in price list
     #[arg(long, value_name = "PACKAGE", requires = "registry")]
     without: Vec<String>,
+    /// A Docker config whose logins only pull; packages' namespaces get these and no others
+    #[arg(long, value_name = "FILE", conflicts_with = "uninstall")]
+    pull_config: Option<PathBuf>,
     /// Install only the CRDs; the controller is then run with `kubepkg operator`
     #[arg(long, conflicts_with = "image")]
     no_controller: bool,
@@ -133,6 +136,7 @@ impl Bootstrap {
             price_lists: self.price_list,
             keys: self.key,
             without: self.without,
+            pull_config: self.pull_config,
             fetcher: self.network.fetcher()?,
             controller: self.controller.into(),
             yes: self.yes,

@@ -39,6 +39,14 @@ pub struct Bootstrap {
         requires = "registry"
     )]
     without: Vec<String>,
+    /// Файл настроек Docker с паролями только для чтения; пакеты получают лишь их
+    #[arg(
+        long = "пароли-загрузки",
+        visible_alias = "pull-config",
+        value_name = "ФАЙЛ",
+        conflicts_with = "uninstall"
+    )]
+    pull_config: Option<PathBuf>,
     /// Поставить только виды; контроллер тогда запускают командой «1sctl пакеты оператор»
     #[arg(
         long = "без-контроллера",
@@ -160,6 +168,7 @@ impl Bootstrap {
             price_lists: self.price_lists,
             keys: self.keys,
             without: self.without,
+            pull_config: self.pull_config,
             fetcher: self.network.fetcher()?,
             controller: self.controller.into(),
             yes: self.yes,

@@ -23,7 +23,7 @@ pub use adopt::Adopted;
 pub use diff::{Effect, ObjectChange};
 pub(crate) use install::required_by;
 pub use install::{Order, Purchase, Unpublished};
-pub use installation::{Controller, Installation, Survey};
+pub use installation::{Controller, Installation, Logins, Survey};
 pub use listing::{HistoryRow, Row};
 pub use offers::{Offer, Offers};
 pub use preview::{Loss, Undo};

@@ -12,7 +12,7 @@ use crate::cluster::{Cluster, Resource, View};
 use crate::object::{list, text};
 use crate::record::Release;
 
-/// The Secret in the system namespace whose logins are handed on to packages.
+/// The Secret in the system namespace whose logins were given for pulling, and are handed on to packages.
 pub const NAME: &str = "kubepkg-registry";
 
 /// Where Pods, workloads and CronJobs keep their pod's spec.
@@ -24,9 +24,14 @@ const POD_SPECS: [&str; 3] = [
 
 /// The Docker config in the Secret [`NAME`]; null if there is none.
 pub async fn logins(cluster: &Cluster) -> Result<Value, String> {
+    docker_config(cluster, NAME).await
+}
+
+/// The Docker config in a Secret of the system namespace; null if there is none.
+pub async fn docker_config(cluster: &Cluster, name: &str) -> Result<Value, String> {
     let secret = cluster
         .get(
-            &Resource::secrets().path(SYSTEM_NAMESPACE, NAME),
+            &Resource::secrets().path(SYSTEM_NAMESPACE, name),
             View::Whole,
         )
         .await;
@@ -36,7 +41,7 @@ pub async fn logins(cluster: &Cluster) -> Result<Value, String> {
     let config = BASE64
         .decode(text(&secret.data["data"][".dockerconfigjson"]))
         .unwrap_or_default();
-    serde_json::from_slice(&config).map_err(|_| format!("the Secret {SYSTEM_NAMESPACE}/{NAME} holds no Docker config; delete it and run bootstrap again"))
+    serde_json::from_slice(&config).map_err(|_| format!("the Secret {SYSTEM_NAMESPACE}/{name} holds no Docker config; delete it and run bootstrap again"))
 }
 
 /// Refers each pod whose image is in a registry of the Docker config `logins` to a Secret of the
@@ -74,19 +79,24 @@ pub fn attach(documents: &mut Vec<Document>, release: &Release, logins: &Value) 
     }
     documents.extend(needed.into_iter().map(|(namespace, hosts)| {
         let auths = BTreeMap::from_iter(hosts.iter().map(|host| (host, &logins["auths"][host])));
-        let objects = vec![json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": name, "namespace": namespace},
-            "type": "kubernetes.io/dockerconfigjson",
-            "data": {".dockerconfigjson": BASE64.encode(json!({"auths": auths}).to_string())},
-        })];
+        let objects = vec![secret(&namespace, &name, json!(auths))];
         Document {
             source: "kubepkg/pull-secret.yaml".to_owned(),
             text: as_text(&objects),
             objects,
         }
     }));
+}
+
+/// A pull secret with these `auths`.
+pub fn secret(namespace: &str, name: &str, auths: Value) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": name, "namespace": namespace},
+        "type": "kubernetes.io/dockerconfigjson",
+        "data": {".dockerconfigjson": BASE64.encode(json!({"auths": auths}).to_string())},
+    })
 }
 
 fn registries(pod: &Value) -> impl Iterator<Item = String> {

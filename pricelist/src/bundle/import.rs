@@ -6,9 +6,7 @@ use std::path::Path;
 use super::{Bundle, BundleError};
 use crate::BlobCache;
 use crate::archive::unpack_chart;
-use crate::fetch::{
-    self, FetchError, Fetcher, IndexFiles, Location, Seen, VerifiedIndex, optional,
-};
+use crate::fetch::{self, FetchError, Fetcher, IndexFiles, Location, Seen, VerifiedIndex};
 use crate::image::ImageRef;
 use crate::publish::Artifact;
 
@@ -60,8 +58,8 @@ impl Bundle {
                 .join(&format!("repositories/{}", origin.name))
                 .map_err(FetchError::from)?;
             let place = prefix.join("index").map_err(FetchError::from)?;
-            let kept_newer =
-                self.is_newer(optional(fetcher.index_artifact(&place, None).await)?, index);
+            let there = fetcher.existing(&place, || fetcher.index_artifact(&place, None));
+            let kept_newer = self.is_newer(there.await?, index);
             if !kept_newer {
                 Artifact::index(&index.files).push(&fetcher, &place).await?;
             }

@@ -1,10 +1,11 @@
 //! Fetching charts, trees of charts, and pinned downloads.
 
 use url::Url;
-use userfiles::yaml;
 
 use super::error::expect_digest;
+use super::helm_index::Archive;
 use super::http::{has_no_address, shown};
+use super::image::MAX_MANIFESTS;
 use super::location::sibling;
 use super::{FetchError, Fetcher, MAX_CHART, MAX_DOWNLOAD, blocking};
 use crate::Digest;
@@ -13,21 +14,14 @@ use crate::image::ImageRef;
 use crate::spec::ChartRef;
 
 pub const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+/// Helm wrote the second before version 3.7.
+const CHART_LAYERS: [&str; 2] = [CHART_LAYER, "application/tar+gzip"];
 const PROVENANCE_LAYER: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 const TREE_LAYERS: [&str; 3] = [
     "application/vnd.cncf.flux.content.v1.tar+gzip",
     "application/vnd.oci.image.layer.v1.tar+gzip",
     "application/vnd.kubepkg.tree.v1.tar+gzip",
 ];
-
-#[derive(serde::Deserialize)]
-struct HelmEntry {
-    version: String,
-    #[serde(default)]
-    urls: Vec<String>,
-    #[serde(default)]
-    digest: String,
-}
 
 impl ChartRef {
     /// Its digest, if it is pinned.
@@ -62,17 +56,10 @@ impl ChartRef {
             .mirror_of(&format!("{}/{}", self.repository, self.name))?
             .tagged(&self.version)?)
     }
-
-    fn helm_index(&self) -> Result<Url, FetchError> {
-        web_address(&format!(
-            "{}/index.yaml",
-            self.repository.trim_end_matches('/')
-        ))
-    }
 }
 
 /// An address that came from someone else, and so may not name a local file.
-fn web_address(text: &str) -> Result<Url, FetchError> {
+pub(super) fn web_address(text: &str) -> Result<Url, FetchError> {
     let url = Url::parse(text)
         .ok()
         .filter(|url| ["http", "https"].contains(&url.scheme()));
@@ -117,7 +104,7 @@ impl Fetcher {
         if let Some(place) = mirrored.or(chart.in_registry()?) {
             return match pin {
                 Some(digest) => self.pull_blob(&place, digest, MAX_CHART).await,
-                None => self.layer(&place, &[CHART_LAYER]).await,
+                None => self.layer(&place, &CHART_LAYERS).await,
             };
         }
         if let Some(url) = self.chart_at_home(chart) {
@@ -131,7 +118,10 @@ impl Fetcher {
                 _ => {}
             }
         }
-        let (url, listed) = self.find_in_helm_index(chart).await?;
+        let (url, listed) = match self.find_in_helm_index(chart).await? {
+            Archive::Web(url, listed) => (url, listed),
+            Archive::Registry(place) => return self.layer(&place, &CHART_LAYERS).await,
+        };
         let bytes = self.read(&url, MAX_CHART).await?;
         listed.map_or(Ok(()), |expected| {
             expect_digest(shown(&url), expected, Digest::of(&bytes))
@@ -151,70 +141,36 @@ impl Fetcher {
         Some(sibling(self.home.as_ref()?, &path))
     }
 
-    async fn find_in_helm_index(
-        &self,
-        chart: &ChartRef,
-    ) -> Result<(Url, Option<Digest>), FetchError> {
-        let url = chart.helm_index()?;
-        let (text, name) = (self.read(&url, MAX_DOWNLOAD).await?, chart.name.clone());
-        let entries = blocking(move || {
-            let stream = yaml::Stream::parse(&String::from_utf8_lossy(&text))?;
-            let listed = stream
-                .only()?
-                .get("entries")
-                .and_then(|entries| entries.get(&name));
-            listed.map(yaml::Node::read::<Vec<HelmEntry>>).transpose()
-        });
-        let entries = entries
-            .await
-            .map_err(|error| FetchError::invalid(shown(&url), error))?
-            .unwrap_or_default();
-        let entry = entries.iter().find(|entry| entry.version == chart.version);
-        let found = entry.and_then(|entry| {
-            Some((
-                url.join(entry.urls.first()?).ok()?,
-                Digest::from_hex(&entry.digest).ok(),
-            ))
-        });
-        let Some((archive, digest)) = found else {
-            let others = Vec::from_iter(entries.iter().take(5).map(|entry| entry.version.as_str()))
-                .join(", ");
-            let others = if others.is_empty() {
-                others
-            } else {
-                format!(", which lists {others},")
-            };
-            return Err(FetchError::NotFound(format!(
-                "chart {} {} in {}{others}",
-                chart.name,
-                chart.version,
-                shown(&url)
-            )));
-        };
-        Ok((web_address(archive.as_str())?, digest))
-    }
-
     /// The `.prov` file in which a chart's author signs it.
     pub(crate) async fn provenance(&self, chart: &ChartRef) -> Result<Vec<u8>, FetchError> {
-        if let Some(place) = chart.in_registry()? {
-            return self.layer(&place, &[PROVENANCE_LAYER]).await;
+        let archive = match chart.in_registry()? {
+            Some(place) => Archive::Registry(place),
+            None => self.find_in_helm_index(chart).await?,
+        };
+        match archive {
+            Archive::Registry(place) => self.layer(&place, &[PROVENANCE_LAYER]).await,
+            Archive::Web(mut url, _) => {
+                url.set_path(&format!("{}.prov", url.path()));
+                self.read(&url, MAX_CHART).await
+            }
         }
-        let (mut url, _) = self.find_in_helm_index(chart).await?;
-        url.set_path(&format!("{}.prov", url.path()));
-        self.read(&url, MAX_CHART).await
     }
 
+    /// The first layer of one of these types in the manifest, or in those that it lists.
     async fn layer(&self, place: &ImageRef, types: &[&str]) -> Result<Vec<u8>, FetchError> {
-        let (_, manifest) = self.manifest(place).await?;
-        let layer = manifest
-            .layers
-            .iter()
-            .find(|layer| types.contains(&layer.media_type.as_str()));
-        let digest = layer
-            .ok_or_else(|| {
+        let (_, mut manifest) = self.manifest(place).await?;
+        let listed = std::mem::take(&mut manifest.manifests);
+        let mut listed = listed.iter().take(MAX_MANIFESTS);
+        let digest = loop {
+            let mut layers = manifest.layers.iter();
+            if let Some(layer) = layers.find(|layer| types.contains(&layer.media_type.as_str())) {
+                break layer.digest;
+            }
+            let next = listed.next().ok_or_else(|| {
                 FetchError::invalid(place, format!("it has no layer of type {}", types[0]))
-            })?
-            .digest;
+            })?;
+            manifest = self.manifest(&place.pinned(next.digest)).await?.1;
+        };
         self.through_cache(
             place.to_string(),
             Some(digest),

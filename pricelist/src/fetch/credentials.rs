@@ -1,11 +1,17 @@
-//! Logins, in the format of Docker's `config.json`.
+//! Finding logins where Docker and Helm keep them.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
 use std::fmt;
 use std::path::PathBuf;
 
-use docker_credential::{CredentialRetrievalError as Lookup, DockerCredential};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use serde_json::Value;
 
-use super::FetchError;
+use super::helpers::Helpers;
+
+const DOCKER_HUB: &str = "docker.io";
 
 /// A login for one host. `Debug` shows no secret.
 #[derive(Clone, PartialEq, Eq)]
@@ -19,6 +25,37 @@ pub enum Login {
     },
     /// An OAuth refresh token, as Azure's registry gives.
     IdentityToken(String),
+    /// A bearer token that the registry takes as it is.
+    RegistryToken(String),
+}
+
+impl Login {
+    pub(super) fn secret(&self) -> &str {
+        match self {
+            Self::Password {
+                password: secret, ..
+            }
+            | Self::IdentityToken(secret)
+            | Self::RegistryToken(secret) => secret,
+        }
+    }
+
+    /// From an entry of `auths`.
+    fn of(entry: &Value) -> Option<Self> {
+        let field = |name| {
+            let text = entry[name].as_str().filter(|text| !text.is_empty());
+            text.map(str::to_owned)
+        };
+        let encoded = || {
+            let pair = String::from_utf8(BASE64_STANDARD.decode(field("auth")?).ok()?).ok()?;
+            let (user, password) = pair.split_once(':')?;
+            Some((user.to_owned(), password.trim_matches('\0').to_owned()))
+        };
+        let password = encoded().or_else(|| field("username").zip(field("password")));
+        (field("registrytoken").map(Self::RegistryToken))
+            .or(field("identitytoken").map(Self::IdentityToken))
+            .or(password.map(|(user, password)| Self::Password { user, password }))
+    }
 }
 
 impl fmt::Debug for Login {
@@ -27,130 +64,233 @@ impl fmt::Debug for Login {
     }
 }
 
+/// The host and the path that a key or a place names, in one spelling.
+fn host_and_path(address: &str) -> (String, &str) {
+    let bare = address.split_once("://").map_or(address, |(_, bare)| bare);
+    let (host, path) = bare.split_once('/').unwrap_or((bare, ""));
+    let host = match host.to_lowercase().as_str() {
+        "index.docker.io" | "registry-1.docker.io" => DOCKER_HUB.to_owned(),
+        host => host.trim_end_matches(":443").to_owned(),
+    };
+    match path.trim_matches('/') {
+        "v1" | "v2" => (host, ""),
+        path => (host, path),
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Config {
+    auths: Option<BTreeMap<String, Value>>,
+    cred_helpers: Option<BTreeMap<String, String>>,
+    creds_store: Option<String>,
+}
+
+impl Config {
+    /// An empty name in `credHelpers` exempts a host from the store.
+    fn helper(&self, host: &str) -> Option<&String> {
+        let mut helpers = self.cred_helpers.iter().flatten();
+        let own = helpers.find(|(key, _)| host_and_path(key).0 == host);
+        let name = own.map(|(_, name)| name).or(self.creds_store.as_ref());
+        name.filter(|name| !name.is_empty())
+    }
+
+    /// Of the host's keys, the longest that leads to `path`, as for the kubelet; else any, as for Docker.
+    fn stored(&self, host: &str, path: &str) -> Option<Login> {
+        let logins = self.auths.iter().flatten().filter_map(|(key, entry)| {
+            let (_, folder) = Some(host_and_path(key)).filter(|(own, _)| own == host)?;
+            let leads = folder.is_empty() || format!("{path}/").starts_with(&format!("{folder}/"));
+            Some((leads.then_some(folder.len()), Login::of(entry)?))
+        });
+        Some(logins.max_by_key(|(depth, _)| *depth)?.1)
+    }
+}
+
 #[derive(Clone)]
 enum Source {
     File(PathBuf),
+    /// Only its `auths` count.
     Json(Vec<u8>),
+    /// What `helm repo add` writes.
+    HelmRepositories(PathBuf),
 }
 
-/// Where logins are looked up; the first source that has one wins. The default has none.
+impl Source {
+    /// A parser's complaint could quote a secret, so none is passed on.
+    fn read(&self) -> Result<Config, String> {
+        let text = |file| userfiles::read_text(file).map_err(|error| error.to_string());
+        let invalid =
+            |what: &dyn fmt::Display| format!("{what} is not a valid Docker configuration");
+        let only = |auths| Config {
+            auths,
+            ..Config::default()
+        };
+        match self {
+            Self::File(file) | Self::HelmRepositories(file) if !file.exists() => Ok(only(None)),
+            Self::File(file) => match text(file)?.trim() {
+                "" => Ok(only(None)),
+                json => serde_json::from_str(json).map_err(|_| invalid(&file.display())),
+            },
+            Self::Json(json) => serde_json::from_slice(json)
+                .map(|config: Config| only(config.auths))
+                .map_err(|_| invalid(&"the Secret's .dockerconfigjson or DOCKER_AUTH_CONFIG")),
+            Self::HelmRepositories(file) => {
+                let all: Value = userfiles::yaml::from_str(&text(file)?).unwrap_or_default();
+                let repositories = all["repositories"].as_array().into_iter().flatten();
+                let by_url = repositories
+                    .filter_map(|entry| Some((entry["url"].as_str()?.to_owned(), entry.clone())));
+                Ok(only(Some(by_url.collect())))
+            }
+        }
+    }
+}
+
+/// The logins for one place.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Found {
+    /// In the order in which to try them.
+    pub logins: Vec<Login>,
+    /// Why a file or a helper gave none. That matters only if the server wants a login.
+    pub trouble: Option<String>,
+}
+
+/// Where logins are looked up, in order. The default has none.
 #[derive(Clone, Default)]
-pub struct Credentials(Vec<Source>);
+pub struct Credentials {
+    sources: Vec<Source>,
+    helpers: Helpers,
+}
 
 impl fmt::Debug for Credentials {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Credentials({} sources)", self.0.len())
+        write!(f, "Credentials({} sources)", self.sources.len())
     }
 }
 
 impl Credentials {
-    /// The user's `$DOCKER_CONFIG/config.json` or `~/.docker/config.json`, with its helpers.
-    pub fn docker_config() -> Self {
-        let folder = std::env::var_os("DOCKER_CONFIG")
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".docker")));
-        Self(Vec::from_iter(
-            folder.map(|folder| Source::File(folder.join("config.json"))),
-        ))
+    /// What the user has from `docker login`, `helm registry login` and `helm repo add`.
+    pub fn of_user() -> Self {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let path = |name| variable(name).map(PathBuf::from);
+        let home = |folder| Some(env::home_dir()?.join(folder));
+        let settings = match cfg!(target_os = "macos") {
+            true => "Library/Preferences",
+            false => ".config",
+        };
+        let helm = path("HELM_CONFIG_HOME")
+            .or_else(|| Some(path("XDG_CONFIG_HOME").or(home(settings))?.join("helm")));
+        let of_helm = |name, file| path(name).or_else(|| Some(helm.as_ref()?.join(file)));
+        let docker = path("DOCKER_CONFIG").or(home(".docker"));
+        let sources = [
+            variable("DOCKER_AUTH_CONFIG").map(|json| Source::Json(json.into_encoded_bytes())),
+            docker.map(|folder| Source::File(folder.join("config.json"))),
+            of_helm("HELM_REGISTRY_CONFIG", "registry/config.json").map(Source::File),
+            of_helm("HELM_REPOSITORY_CONFIG", "repositories.yaml").map(Source::HelmRepositories),
+        ];
+        Self {
+            sources: sources.into_iter().flatten().collect(),
+            ..Self::default()
+        }
     }
 
-    /// Puts a file in that format first. It is read at each look-up, and may name helpers.
+    /// Puts a Docker config first. It is read at each look-up, and may name helpers.
     #[must_use]
     pub fn with_config_file(mut self, file: impl Into<PathBuf>) -> Self {
-        self.0.insert(0, Source::File(file.into()));
+        self.sources.insert(0, Source::File(file.into()));
         self
     }
 
     /// Puts the `.dockerconfigjson` of a Secret first. Only its `auths` count: it runs no helper.
     #[must_use]
     pub fn with_config_json(mut self, json: impl Into<Vec<u8>>) -> Self {
-        self.0.insert(0, Source::Json(json.into()));
+        self.sources.insert(0, Source::Json(json.into()));
         self
     }
 
-    /// The login for `host[:port]`. This blocks while a helper runs.
-    pub fn lookup(&self, host: &str) -> Result<Option<Login>, FetchError> {
-        let server = if host == "docker.io" {
-            "https://index.docker.io/v1/"
-        } else {
-            host
-        };
-        for source in &self.0 {
-            let (what, json) = match source {
-                Source::Json(json) => {
-                    let auths = serde_json::from_slice::<serde_json::Value>(json)
-                        .ok()
-                        .and_then(|all| all.get("auths").cloned());
-                    let only_auths =
-                        auths.map(|auths| serde_json::json!({ "auths": auths }).to_string());
-                    (
-                        "the Secret's .dockerconfigjson".to_owned(),
-                        only_auths.unwrap_or_default(),
-                    )
-                }
-                Source::File(file) if !file.exists() => continue,
-                Source::File(file) => (
-                    file.display().to_string(),
-                    userfiles::read_text(file)
-                        .map_err(|e| FetchError::invalid("credentials", e))?,
-                ),
-            };
-            // A helper's output can hold secrets, so it is never quoted.
-            let problem = match docker_credential::get_credential_from_reader(
-                json.as_bytes(),
-                server,
-            ) {
-                Ok(DockerCredential::UsernamePassword(user, password)) => {
-                    return Ok(Some(Login::Password { user, password }));
-                }
-                Ok(DockerCredential::IdentityToken(token)) => {
-                    return Ok(Some(Login::IdentityToken(token)));
-                }
-                Err(Lookup::NoCredentialConfigured) => continue,
-                Err(Lookup::HelperFailure { stdout, .. })
-                    if stdout.contains("credentials not found") =>
-                {
-                    continue;
-                }
-                Err(Lookup::HelperFailure { helper, .. }) => {
-                    format!("the credential helper {helper} failed for {host}")
-                }
-                Err(Lookup::HelperCommunicationError) => {
-                    "the credential helper that it names cannot be run; install it".into()
-                }
-                Err(_) => format!(
-                    "it is not a valid Docker configuration; run `docker login {host}` to write one"
-                ),
-            };
-            return Err(FetchError::invalid(what, problem));
+    /// The hosts that the files name.
+    pub fn hosts(&self) -> Result<BTreeSet<String>, String> {
+        let mut hosts = BTreeSet::new();
+        for source in &self.sources {
+            let config = source.read()?;
+            let keys = config.auths.iter().flat_map(BTreeMap::keys);
+            let keys = keys.chain(config.cred_helpers.iter().flat_map(BTreeMap::keys));
+            hosts.extend(keys.map(|key| host_and_path(key).0));
         }
-        Ok(None)
+        Ok(hosts)
+    }
+
+    /// The logins for `host[:port][/path]`. This blocks while a helper runs, which happens only if
+    /// no earlier source has a login.
+    pub fn find(&self, place: &str) -> Found {
+        let (host, path) = host_and_path(place);
+        let server = match host.as_str() {
+            DOCKER_HUB => "https://index.docker.io/v1/",
+            _ => place.split('/').next().unwrap_or(place),
+        };
+        let Found {
+            mut logins,
+            mut trouble,
+        } = Found::default();
+        for source in &self.sources {
+            let mut note = |problem| _ = trouble.get_or_insert(problem);
+            let config = source.read().map_err(&mut note).unwrap_or_default();
+            let helper = config.helper(&host).filter(|_| logins.is_empty());
+            let helped =
+                helper.and_then(|name| self.helpers.ask(name, server).map_err(note).ok()?);
+            for login in helped.into_iter().chain(config.stored(&host, path)) {
+                if !logins.contains(&login) {
+                    logins.push(login);
+                }
+            }
+        }
+        Found { logins, trouble }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
-    fn a_secret_gives_a_login_for_its_host_alone_and_runs_no_helper() {
-        let json =
-            r#"{"auths": {"a.example:5000": {"auth": "bWU6czNjcmV0"}}, "credsStore": "absent"}"#;
-        let credentials = Credentials::default().with_config_json(json);
-        let login = credentials.lookup("a.example:5000").unwrap();
-        assert_eq!(
-            login,
-            Some(Login::Password {
-                user: "me".into(),
-                password: "s3cret".into()
-            })
-        );
-        assert_eq!(
-            format!("{login:?} {credentials:?}"),
-            "Some(Login(…)) Credentials(1 sources)"
-        );
-        for other in ["a.example", "b.example:5000"] {
-            assert_eq!(credentials.lookup(other).unwrap(), None);
+    fn a_secret_gives_the_login_of_the_nearest_key_and_runs_no_helper() {
+        let password = |password| json!({"username": "me", "password": password, "auth": ""});
+        let config = json!({"credsStore": "absent", "auths": {
+            "a.example:5000": {"auth": "bWU6czNjcmV0"},
+            "https://b.example/v2/": password("host"),
+            "b.example/team": password("team"),
+            "b.example/team/empty": {"auth": ""},
+            "c.example/team": password("only"),
+            "https://index.docker.io/v1/": password("hub"),
+            "https://index.docker.io/v1/access-token": password("desktop"),
+            "d.example": {"auth": "bWU6", "identitytoken": "refresh"},
+            "e.example": {"auth": "not base64"},
+        }});
+        let credentials = Credentials::default().with_config_json(config.to_string());
+        for (place, secret) in [
+            ("a.example:5000/x", "s3cret"),
+            ("a.example/x", ""),
+            ("b.example/teams/x", "host"),
+            ("b.example/team/empty", "team"),
+            ("c.example/other", "only"),
+            ("docker.io/library/x", "hub"),
+            ("registry-1.docker.io/x/y", "hub"),
+            ("d.example", "refresh"),
+            ("e.example", ""),
+        ] {
+            let found = credentials.find(place);
+            assert_eq!(found.trouble, None);
+            assert_eq!(
+                found.logins.first().map_or("", Login::secret),
+                secret,
+                "{place}"
+            );
         }
+        let logins = credentials.find("a.example:5000").logins;
+        assert_eq!(
+            format!("{logins:?} {credentials:?}"),
+            "[Login(…)] Credentials(1 sources)"
+        );
     }
 }

@@ -20,11 +20,33 @@ pub enum FetchError {
     /// The server or the directory does not have it.
     #[error("{0} was not found")]
     NotFound(String),
-    /// Credentials are missing or wrong.
+    /// The server turned the request away.
     #[error(
-        "access to {0} was denied; log in with `docker login`, or check the credentials given for this host"
+        "access to {what} was denied{}{}",
+        words.as_ref().map(|words| format!(" ({words})")).unwrap_or_default(),
+        if *needs_login { "; log in with `docker login`, or check the credentials given for this host" } else { "" }
     )]
-    Denied(String),
+    Denied {
+        /// The address or the repository.
+        what: String,
+        /// The registry's explanation.
+        words: Option<String>,
+        /// Whether the cause may be a missing or wrong login.
+        needs_login: bool,
+    },
+    /// The server limits how often it is asked.
+    #[error(
+        "{url} is busy: {cause}; try again {}",
+        retry_after.map_or("later".to_owned(), |pause| format!("in {} s", pause.as_secs()))
+    )]
+    Busy {
+        /// The address.
+        url: String,
+        /// What it answered.
+        cause: String,
+        /// How long it asks to be left alone.
+        retry_after: Option<std::time::Duration>,
+    },
     /// The connection failed, or the server answered with an error.
     #[error("cannot reach {url}: {cause}")]
     Network {
@@ -109,10 +131,16 @@ impl FetchError {
 
     /// Whether the thing could not be had at all, as opposed to arriving wrong.
     pub fn is_unavailable(&self) -> bool {
-        use FetchError::{Denied, Network, NoAddress, NotFound, Offline, TooSlow};
+        use FetchError::{Busy, Denied, Network, NoAddress, NotFound, Offline, TooSlow};
         matches!(
             self,
-            Offline(_) | NoAddress(_) | NotFound(_) | Denied(_) | Network { .. } | TooSlow(_)
+            Offline(_)
+                | NoAddress(_)
+                | NotFound(_)
+                | Denied { .. }
+                | Busy { .. }
+                | Network { .. }
+                | TooSlow(_)
         )
     }
 }

@@ -1,20 +1,19 @@
-//! HTTP with limits: on redirects, retries, size and time.
+//! HTTP with limits: on redirects, size and time.
 
 use std::io::Write;
 use std::time::Duration;
 
-use base64::Engine;
 use reqwest::header::{self, HeaderMap, HeaderValue};
-use reqwest::{Client, Method, Response, StatusCode};
+use reqwest::{Client, Method, Response};
 use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, timeout, timeout_at};
 use url::{Host, Url};
 
-use super::{FetchError, Fetcher, Login};
+use super::refusal::retried;
+use super::{FetchError, Fetcher};
 use crate::Digest;
 
 const MAX_REDIRECTS: usize = 5;
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 /// Bytes a second, on average, that a transfer must reach once its first patience is used up.
 const MIN_RATE: f64 = 8192.0;
 
@@ -42,6 +41,10 @@ impl Request {
             headers: HeaderMap::new(),
             body: Body::Empty,
         }
+    }
+
+    pub fn only_reads(&self) -> bool {
+        [Method::GET, Method::HEAD].contains(&self.method)
     }
 
     pub fn header(mut self, name: header::HeaderName, value: &str) -> Self {
@@ -74,19 +77,12 @@ pub fn has_no_address(url: &Url) -> bool {
         .is_some_and(|host| host.trim_end_matches('.').rsplit('.').next() == Some("invalid"))
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
     }
-}
-
-pub fn basic(user: &str, password: &str) -> String {
-    format!(
-        "Basic {}",
-        base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"))
-    )
 }
 
 pub fn header_text(response: &Response, name: header::HeaderName) -> Option<&str> {
@@ -108,19 +104,6 @@ fn network(url: &Url, error: &reqwest::Error) -> FetchError {
         url: shown(url),
         cause,
     }
-}
-
-/// Repeats a whole transfer when the connection or the server fails.
-pub async fn retried<T, F: Future<Output = Result<T, FetchError>>>(
-    attempt: impl Fn() -> F,
-) -> Result<T, FetchError> {
-    for pause in RETRY_PAUSES {
-        match attempt().await {
-            Err(FetchError::Network { .. }) => tokio::time::sleep(pause).await,
-            outcome => return outcome,
-        }
-    }
-    attempt().await
 }
 
 impl Fetcher {
@@ -216,7 +199,7 @@ impl Fetcher {
             .client(url)?
             .request(request.method.clone(), url.clone())
             .headers(request.headers.clone());
-        if ![Method::GET, Method::HEAD].contains(&request.method) {
+        if !request.only_reads() {
             builder = builder
                 .header(header::CONTENT_LENGTH, size)
                 .body(body.unwrap_or_default());
@@ -228,47 +211,6 @@ impl Fetcher {
 
     fn allowance(&self, bytes: u64) -> Duration {
         self.options().patience + Duration::from_secs_f64(bytes as f64 / MIN_RATE)
-    }
-
-    /// Turns a status that is no success into its error.
-    pub(super) async fn accept(
-        &self,
-        url: &Url,
-        response: Response,
-    ) -> Result<Response, FetchError> {
-        match response.status() {
-            status if status.is_success() || status == StatusCode::NOT_MODIFIED => Ok(response),
-            StatusCode::NOT_FOUND | StatusCode::GONE => Err(FetchError::NotFound(shown(url))),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(FetchError::Denied(shown(url))),
-            status if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                Err(FetchError::Network {
-                    url: shown(url),
-                    cause: format!("it answered {status}"),
-                })
-            }
-            status => {
-                // Only a registry's error code is quoted: a body may echo the request's headers.
-                let body = self.body(url, response, 1 << 16).await.unwrap_or_default();
-                let body: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
-                let code = body["errors"][0]["code"]
-                    .as_str()
-                    .filter(|code| code.bytes().all(|b| b.is_ascii_uppercase() || b == b'_'));
-                let cause = format!("it answered {status} {}", code.unwrap_or_default())
-                    .trim_end()
-                    .to_owned();
-                // A registry says these of a blob that another client is uploading at that moment.
-                let passing = code
-                    .is_some_and(|code| code == "DIGEST_INVALID" || code.ends_with("BLOB_UNKNOWN"));
-                Err(if passing {
-                    FetchError::Network {
-                        url: shown(url),
-                        cause,
-                    }
-                } else {
-                    FetchError::invalid(shown(url), cause)
-                })
-            }
-        }
     }
 
     /// Streams a body into `sink`, within the limits on size and time.
@@ -316,42 +258,6 @@ impl Fetcher {
         let mut bytes = Vec::new();
         self.drain(url, response, limit, &mut bytes).await?;
         Ok(bytes)
-    }
-
-    /// A GET from a web server. A stored login is offered only when the server asks for one, and
-    /// never in the clear across a network unless the host is marked as plain HTTP.
-    pub(super) async fn get(&self, request: Request) -> Result<Response, FetchError> {
-        let (url, host) = (&request.url, host_and_port(&request.url));
-        let mut first = request.clone();
-        if !url.username().is_empty() {
-            let decode = |text: &str| {
-                let escaped = text
-                    .replace('+', "%2B")
-                    .replace('&', "%26")
-                    .replace('=', "%3D");
-                url::form_urlencoded::parse(escaped.as_bytes())
-                    .map(|(text, _)| text)
-                    .collect::<String>()
-            };
-            first = first.header(
-                header::AUTHORIZATION,
-                &basic(
-                    &decode(url.username()),
-                    &decode(url.password().unwrap_or_default()),
-                ),
-            );
-            _ = (first.url.set_username(""), first.url.set_password(None));
-        }
-        let mut response = self.send(first.clone()).await?;
-        if response.status() == StatusCode::UNAUTHORIZED
-            && (url.scheme() == "https" || is_loopback(url) || self.is_plain(host))
-            && let Some(Login::Password { user, password }) = self.login(host).await?
-        {
-            response = self
-                .send(first.header(header::AUTHORIZATION, &basic(&user, &password)))
-                .await?;
-        }
-        self.accept(url, response).await
     }
 
     /// Copies a web page or a local file into `sink`, once.

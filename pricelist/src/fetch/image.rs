@@ -3,32 +3,42 @@
 use reqwest::Method;
 
 use super::error::{expect_digest, optional};
-use super::http::{Request, retried, shown};
+use super::http::{Request, shown};
 use super::location::sibling;
+use super::refusal::retried;
 use super::{FetchError, Fetcher, MAX_MANIFEST, blocking};
 use crate::Digest;
 use crate::blobs::relative_path;
 use crate::image::{Descriptor, Image, ImageRef, Manifest};
 
 /// How many manifests one image may be made of.
-const MAX_MANIFESTS: usize = 128;
+pub const MAX_MANIFESTS: usize = 128;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Platforms {
+    Ours,
+    All,
+}
+
+impl Platforms {
+    fn include(self, child: &Descriptor) -> bool {
+        let platform = child.platform.as_ref();
+        self == Self::All
+            || platform.is_none_or(|on| on.os == "linux" && on.architecture == "amd64")
+    }
+}
 
 impl Fetcher {
     /// Brings an image into the cache, verifying each part; of an image for several platforms,
     /// only `linux/amd64`. Layers are streamed, never held in memory.
     pub async fn image(&self, image: &ImageRef) -> Result<Image, FetchError> {
-        self.walk(image, |child| {
-            child
-                .platform
-                .as_ref()
-                .is_none_or(|on| on.os == "linux" && on.architecture == "amd64")
-        })
-        .await
+        self.walk(image, Platforms::Ours).await
     }
 
-    /// Like [`image`](Self::image), with every platform, as a registry needs it.
+    /// Like [`image`](Self::image), with every platform, as a registry needs it. A foreign layer,
+    /// which names its own address as Windows' base layers do, is left out unless the registry has it.
     pub async fn whole_image(&self, image: &ImageRef) -> Result<Image, FetchError> {
-        self.walk(image, |_| true).await
+        self.walk(image, Platforms::All).await
     }
 
     /// The reference with the digest that its tag has now.
@@ -36,11 +46,7 @@ impl Fetcher {
         Ok(image.pinned(self.manifest(image).await?.0.digest))
     }
 
-    async fn walk(
-        &self,
-        image: &ImageRef,
-        wanted: fn(&Descriptor) -> bool,
-    ) -> Result<Image, FetchError> {
+    async fn walk(&self, image: &ImageRef, platforms: Platforms) -> Result<Image, FetchError> {
         let (top, manifest) = self.manifest(image).await?;
         let mut found = Image {
             manifest: top,
@@ -49,7 +55,11 @@ impl Fetcher {
         };
         let mut open = vec![manifest];
         while let Some(manifest) = open.pop() {
-            for child in manifest.manifests.iter().filter(|child| wanted(child)) {
+            for child in manifest
+                .manifests
+                .iter()
+                .filter(|child| platforms.include(child))
+            {
                 if found.children.len() == MAX_MANIFESTS {
                     return Err(FetchError::invalid(
                         image,
@@ -61,9 +71,19 @@ impl Fetcher {
                 open.push(manifest);
             }
             for blob in manifest.config.into_iter().chain(manifest.layers) {
-                if !found.blobs.contains(&blob) {
-                    self.blob(image, &blob).await?;
-                    found.blobs.push(blob);
+                if found.blobs.contains(&blob) {
+                    continue;
+                }
+                let may_lack = platforms == Platforms::All && !blob.urls.is_empty();
+                match self.blob(image, &blob).await {
+                    Ok(()) => found.blobs.push(blob),
+                    Err(
+                        FetchError::NotFound(_)
+                        | FetchError::Denied { .. }
+                        | FetchError::Offline(_)
+                        | FetchError::NoAddress(_),
+                    ) if may_lack => {}
+                    Err(error) => return Err(error),
                 }
             }
         }
@@ -103,7 +123,7 @@ impl Fetcher {
         let download = async {
             if let Some(url) = self.blob_at_home(image.digest) {
                 match self.read(&url, MAX_MANIFEST).await {
-                    Err(FetchError::NotFound(_) | FetchError::Denied(_))
+                    Err(FetchError::NotFound(_) | FetchError::Denied { .. })
                         if !image.registry.ends_with(".invalid") => {}
                     outcome => return outcome,
                 }
@@ -128,7 +148,7 @@ impl Fetcher {
             let mut writer = self.cache().writer()?;
             let home = match self.blob_at_home(Some(digest)) {
                 Some(url) => match self.copy(&url, blob.size, &mut writer).await {
-                    Err(FetchError::Denied(_)) => None,
+                    Err(FetchError::Denied { .. }) => None,
                     outcome if image.registry.ends_with(".invalid") => Some(outcome.map(|()| url)?),
                     outcome => optional(outcome)?.map(|()| url),
                 },

@@ -6,8 +6,9 @@ use signing::{Refusal, SignedRoot, Trust};
 use url::Url;
 
 use super::error::optional;
-use super::http::{Request, header_text, retried};
+use super::http::{Request, header_text};
 use super::location::sibling;
+use super::refusal::retried;
 use super::verify::{INDEX_FILE, root_file};
 use super::{
     FetchError, Fetcher, IndexFiles, Location, MAX_INDEX, MAX_SIGNATURE, Seen, VerifiedIndex,
@@ -74,7 +75,7 @@ impl Fetcher {
     async fn if_there(&self, url: &Url) -> Result<Option<Vec<u8>>, FetchError> {
         match self.read(url, MAX_SIGNATURE).await {
             // Object stores deny what they do not have.
-            Err(FetchError::Denied(_)) => Ok(None),
+            Err(FetchError::Denied { .. }) => Ok(None),
             outcome => optional(outcome),
         }
     }

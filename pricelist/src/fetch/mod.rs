@@ -3,13 +3,17 @@
 //! Whatever is pinned is looked for in the blob cache first, and is verified wherever it came
 //! from. A host under `.invalid` is never contacted.
 
+mod auth;
 mod chart;
 mod credentials;
 mod error;
+mod helm_index;
+mod helpers;
 mod http;
 mod image;
 mod index;
 mod location;
+mod refusal;
 mod registry;
 mod verify;
 
@@ -17,7 +21,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 pub(crate) use chart::CHART_LAYER;
-pub use credentials::{Credentials, Login};
+pub use credentials::{Credentials, Found, Login};
 pub use error::FetchError;
 pub(crate) use error::optional;
 pub(crate) use http::Body;
@@ -206,12 +210,6 @@ impl Fetcher {
 
     pub(crate) fn is_plain(&self, host: &str) -> bool {
         self.options().scheme_for(host) == "http"
-    }
-
-    /// The login for `host[:port]`, if the credentials have one.
-    pub async fn login(&self, host: &str) -> Result<Option<Login>, FetchError> {
-        let (credentials, host) = (self.options().credentials.clone(), host.to_owned());
-        blocking(move || credentials.lookup(&host)).await
     }
 
     fn sessions<T>(&self, visit: impl FnOnce(&mut registry::Sessions) -> T) -> T {

@@ -1,14 +1,15 @@
 //! The OCI distribution protocol, over the bounded transport of `http`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use reqwest::header::{self, AUTHORIZATION};
-use reqwest::{Method, Response, StatusCode};
+use reqwest::{Method, StatusCode, header};
 use url::Url;
 
+use super::auth::Grant;
 use super::error::{expect_digest, optional};
-use super::http::{Body, Request, basic, header_text, retried, shown};
-use super::{FetchError, Fetcher, Login, MAX_MANIFEST};
+use super::http::{Body, Request, header_text, shown};
+use super::refusal::retried;
+use super::{FetchError, Fetcher, MAX_MANIFEST};
 use crate::Digest;
 use crate::image::{Descriptor, INDEX, Image, ImageRef, MANIFEST, Manifest};
 
@@ -19,19 +20,12 @@ const MAX_TAGS: usize = 200_000;
 /// What was learnt from registries so far.
 #[derive(Default)]
 pub struct Sessions {
-    /// `Authorization` values: by registry for passwords, by repository for tokens.
-    authorization: HashMap<String, String>,
+    /// By repository.
+    pub(super) grants: HashMap<String, Grant>,
+    /// The repositories that a manifest was written to.
+    written: HashSet<String>,
     /// A repository known to hold a blob, from which others on its registry can mount it.
     holders: HashMap<(String, Digest), String>,
-}
-
-/// One parameter of a `WWW-Authenticate` header.
-fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = challenge.split_once(&format!("{name}="))?;
-    match rest.strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next(),
-        None => rest.split([',', ' ']).next(),
-    }
 }
 
 impl Fetcher {
@@ -46,110 +40,29 @@ impl Fetcher {
             .map_err(|error| FetchError::invalid(place, error))
     }
 
-    /// Sends a request to a registry, logging in when it asks.
-    pub(super) async fn call(
+    /// What `read` finds in a repository that is about to be written to, if anything. Some registries
+    /// deny a repository that does not exist yet, so a denial means nothing to one who may upload.
+    pub(crate) async fn existing<T, F: Future<Output = Result<T, FetchError>>>(
         &self,
         place: &ImageRef,
-        request: Request,
-    ) -> Result<Response, FetchError> {
-        let (url, home) = (request.url.clone(), self.endpoint(place, "")?.origin());
-        let known = self.sessions(|all| {
-            all.authorization
-                .get(&place.name())
-                .or(all.authorization.get(&place.registry))
-                .cloned()
-        });
-        let first = match known.filter(|_| url.origin() == home) {
-            Some(value) => request.clone().header(AUTHORIZATION, &value),
-            None => request.clone(),
-        };
-        let mut response = self.send(first).await?;
-        // A host that was redirected to does not get to say where the login is sent.
-        let from_home = url.origin() == home && response.url().origin() == home;
-        if response.status() == StatusCode::UNAUTHORIZED && from_home {
-            let challenge = header_text(&response, header::WWW_AUTHENTICATE)
-                .unwrap_or_default()
-                .to_owned();
-            let writing = ![Method::GET, Method::HEAD].contains(&request.method);
-            let (key, value) = match self.login(&place.registry).await? {
-                login if challenge.to_lowercase().starts_with("bearer") => (
-                    place.name(),
-                    self.token(place, &challenge, writing, login).await?,
-                ),
-                Some(Login::Password { user, password }) => {
-                    (place.registry.clone(), basic(&user, &password))
-                }
-                _ => return Err(FetchError::Denied(place.name())),
-            };
-            response = self.send(request.header(AUTHORIZATION, &value)).await?;
-            self.sessions(|all| all.authorization.insert(key, value));
+        read: impl Fn() -> F,
+    ) -> Result<Option<T>, FetchError> {
+        let is_written = self.sessions(|all| all.written.contains(&place.name()));
+        match read().await {
+            Err(FetchError::Denied { .. }) if !is_written => {}
+            outcome => return optional(outcome),
         }
-        self.accept(&url, response)
-            .await
-            .map_err(|error| match error {
-                FetchError::Denied(_) => FetchError::Denied(place.name()),
-                other => other,
-            })
-    }
-
-    async fn token(
-        &self,
-        place: &ImageRef,
-        challenge: &str,
-        writing: bool,
-        login: Option<Login>,
-    ) -> Result<String, FetchError> {
-        let realm = parameter(challenge, "realm").and_then(|realm| Url::parse(realm).ok());
-        let realm =
-            realm.filter(|realm| realm.scheme() == "https" || self.is_plain(&place.registry));
-        let mut realm = realm.ok_or_else(|| {
-            FetchError::invalid(&place.registry, "it names no https address to log in at")
-        })?;
-        let scope = format!(
-            "repository:{}:{}",
-            place.repository,
-            if writing { "pull,push" } else { "pull" }
-        );
-        let mut fields = vec![
-            (
-                "service",
-                parameter(challenge, "service").unwrap_or_default(),
-            ),
-            ("scope", &scope),
-        ];
-        let request = if let Some(Login::IdentityToken(token)) = &login {
-            fields.extend([
-                ("grant_type", "refresh_token"),
-                ("client_id", "assnetes"),
-                ("refresh_token", token),
-            ]);
-            let form = url::form_urlencoded::Serializer::new(String::new())
-                .extend_pairs(fields)
-                .finish();
-            let request = Request {
-                body: Body::Bytes(form.into()),
-                ..Request::new(Method::POST, realm.clone())
-            };
-            request.header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
-        } else {
-            realm.query_pairs_mut().extend_pairs(fields);
-            match &login {
-                Some(Login::Password { user, password }) => {
-                    Request::new(Method::GET, realm.clone())
-                        .header(AUTHORIZATION, &basic(user, password))
-                }
-                _ => Request::new(Method::GET, realm.clone()),
-            }
-        };
-        let response = self.accept(&realm, self.send(request).await?).await?;
-        let answer: serde_json::Value =
-            serde_json::from_slice(&self.body(&realm, response, 1 << 20).await?)
-                .unwrap_or_default();
-        let token = answer["token"].as_str().or(answer["access_token"].as_str());
-        Ok(format!(
-            "Bearer {}",
-            token.ok_or_else(|| FetchError::Denied(place.name()))?
-        ))
+        let start = Request::new(Method::POST, self.endpoint(place, "blobs/uploads/")?);
+        let upload = retried(|| self.call(place, start.clone())).await?;
+        let location = header_text(&upload, header::LOCATION).map(|path| start.url.join(path));
+        if let Some(Ok(upload)) = location {
+            // The registry ends an upload by itself if it will not cancel it.
+            _ = self.call(place, Request::new(Method::DELETE, upload)).await;
+        }
+        match read().await {
+            Err(FetchError::Denied { .. }) => Ok(None),
+            outcome => optional(outcome),
+        }
     }
 
     /// A manifest from its registry, checked against the reference's digest if that has one.
@@ -166,8 +79,7 @@ impl Fetcher {
             self.body(url, self.call(place, request.clone()).await?, MAX_MANIFEST)
                 .await
         })
-        .await;
-        let bytes = optional(bytes)?.ok_or_else(|| FetchError::NotFound(place.to_string()))?;
+        .await?;
         place.digest.map_or(Ok(()), |expected| {
             expect_digest(place, expected, Digest::of(&bytes))
         })?;
@@ -206,10 +118,8 @@ impl Fetcher {
         }
         let (mut tags, mut url) = (Vec::new(), self.endpoint(place, "tags/list")?);
         for _ in 0..MAX_TAG_PAGES {
-            let Some(response) = optional(
-                retried(|| self.call(place, Request::new(Method::GET, url.clone()))).await,
-            )?
-            else {
+            let page = || retried(|| self.call(place, Request::new(Method::GET, url.clone())));
+            let Some(response) = self.existing(place, page).await? else {
                 return Ok(tags);
             };
             let next = header_text(&response, header::LINK)
@@ -243,8 +153,10 @@ impl Fetcher {
                 Method::HEAD,
                 self.endpoint(place, &format!("blobs/{digest}"))?,
             );
-            if optional(self.call(place, probe).await)?.is_some() {
-                return Ok(());
+            match self.call(place, probe).await {
+                Ok(_) => return Ok(()),
+                Err(FetchError::NotFound(_) | FetchError::Denied { .. }) => {}
+                Err(error) => return Err(error),
             }
             let plain = self.endpoint(place, "blobs/uploads/")?;
             let mut start = plain.clone();
@@ -258,7 +170,7 @@ impl Fetcher {
                 .call(place, Request::new(Method::POST, start.clone()))
                 .await
             {
-                Err(FetchError::Denied(_)) if start != plain => {
+                Err(FetchError::Denied { .. }) if start != plain => {
                     self.call(place, Request::new(Method::POST, plain)).await?
                 }
                 outcome => outcome?,
@@ -303,9 +215,9 @@ impl Fetcher {
             ..Request::new(Method::PUT, url)
         }
         .header(header::CONTENT_TYPE, media_type);
-        retried(|| self.call(place, request.clone()))
-            .await
-            .map(drop)
+        retried(|| self.call(place, request.clone())).await?;
+        self.sessions(|all| all.written.insert(place.name()));
+        Ok(())
     }
 
     /// Pushes an image from the cache under the reference's tag, or by digest if it has none, and
@@ -320,7 +232,9 @@ impl Fetcher {
         } else {
             pinned.clone()
         };
-        if optional(self.pull_manifest(&top).await)?
+        if self
+            .existing(&top, || self.pull_manifest(&top))
+            .await?
             .is_some_and(|(bytes, _)| Digest::of(bytes) == image.manifest.digest)
         {
             return Ok(pinned);

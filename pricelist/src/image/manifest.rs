@@ -20,6 +20,9 @@ pub struct Descriptor {
     pub digest: Digest,
     /// Its length.
     pub size: u64,
+    /// For a foreign layer, where it is downloaded from instead of the registry.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub urls: Vec<String>,
     /// For an entry of an image index, the machine that it runs on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub platform: Option<Platform>,
@@ -43,6 +46,7 @@ impl Descriptor {
             media_type: media_type.into(),
             digest,
             size,
+            urls: Vec::new(),
             platform: None,
             annotations: BTreeMap::new(),
         }

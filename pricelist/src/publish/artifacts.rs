@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::PublishError;
 use crate::Digest;
 use crate::archive;
-use crate::fetch::{Body, CHART_LAYER, FetchError, Fetcher, IndexFiles, TITLE, optional};
+use crate::fetch::{Body, CHART_LAYER, FetchError, Fetcher, IndexFiles, TITLE};
 use crate::image::{Descriptor, ImageRef, MANIFEST, Manifest};
 use crate::recipe::{Built, BuiltChart};
 
@@ -103,7 +103,10 @@ pub async fn reuse_tags(
 ) -> Result<(), PublishError> {
     for chart in std::mem::take(&mut built.charts) {
         let place = place_of(&chart)?;
-        let Some((_, manifest)) = optional(fetcher.pull_manifest(&place).await)? else {
+        let Some((_, manifest)) = fetcher
+            .existing(&place, || fetcher.pull_manifest(&place))
+            .await?
+        else {
             built.charts.push(chart);
             continue;
         };

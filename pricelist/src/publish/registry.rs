@@ -55,7 +55,8 @@ impl Registry {
             merged: BTreeSet::new(),
             live: Index::default(),
         };
-        let Some(files) = optional(fetcher.index_artifact(&registry.place, None).await)? else {
+        let read = || fetcher.index_artifact(&registry.place, None);
+        let Some(files) = fetcher.existing(&registry.place, read).await? else {
             return Ok((registry, Signed::default()));
         };
         let digest = files.etag.as_ref().and_then(|text| text.parse().ok());

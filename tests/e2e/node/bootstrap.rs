@@ -67,6 +67,7 @@ fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
         &trust,
     );
     user.write("ca.crt", ca);
+    user.write("pull.json", registry.docker_config());
 
     let advice = ctl(&[COMMAND]).fails();
     assert!(
@@ -81,6 +82,8 @@ fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
         "--сертификат",
         "ca.crt",
         "--офлайн",
+        "--пароли-загрузки",
+        "pull.json",
     ];
     let plan = ctl(&[&set_up[..], &["--пробно"]].concat()).ok();
     let planned = userfiles::yaml::documents(&plan).unwrap();
@@ -88,7 +91,7 @@ fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
     assert_eq!(of_kind("Deployment").count(), 1);
     assert_eq!(
         Vec::from_iter(of_kind("Secret").map(|secret| &secret["data"])),
-        ["***", "***"]
+        ["***"; 3]
     );
     assert_eq!(node.get(&["crds"]).len(), 0);
     assert!(!registry.storage().exists());
@@ -192,7 +195,7 @@ fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
     ctl(&[COMMAND, "--образ", &image]).ok();
     assert_eq!(
         controller()[0]["spec"]["imagePullSecrets"],
-        json!([{"name": "kubepkg-registry"}])
+        json!([{"name": "kubepkg-registry"}, {"name": "kubepkg-controller"}])
     );
     assert!(ctl(&["остатки"]).ok().contains("✓ проведён"));
     assert_eq!(node.get(&["packagerevisions"]).len(), 1);

@@ -1,6 +1,7 @@
 //! The controller as a pod: looking a cluster over, installing it, and taking it away again.
 
 mod arguments;
+mod logins;
 mod objects;
 mod survey;
 
@@ -10,6 +11,7 @@ use pricelist::Digest;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
+pub use logins::Logins;
 pub use objects::Installation;
 pub use survey::{Controller, Survey};
 
@@ -18,7 +20,6 @@ use crate::Error;
 use crate::api::{PackageSpec, Repository, RepositorySpec, SYSTEM_NAMESPACE, crds, keys};
 use crate::cluster::{Resource, View};
 use crate::object::{Key, list, text};
-use crate::render::pull_secret;
 
 /// The name of the controller's Deployment, service account and role binding.
 const NAME: &str = "kubepkg";
@@ -64,13 +65,8 @@ async fn until(
 }
 
 impl Manager {
-    /// Installs the controller, or brings it up to date. What is already so is not changed, and
-    /// the logins of earlier runs are kept.
+    /// Installs the controller, or brings it up to date. What is already so is not changed.
     pub async fn install_controller(&self, installation: &Installation) -> Result<(), Error> {
-        let mut installation = installation.clone();
-        installation.stored = pull_secret::logins(&self.store.cluster)
-            .await
-            .map_err(Error::Invalid)?;
         self.apply(&installation.objects(self.group())).await
     }
 

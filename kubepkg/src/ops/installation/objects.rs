@@ -1,16 +1,12 @@
 //! What the controller's pod is made of.
 
-use std::collections::BTreeMap;
-
-use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use pricelist::image::ImageRef;
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
-use super::{NAME, SELECTOR, Survey, VERSION, controller_container};
+use super::{Logins, NAME, SELECTOR, Survey, VERSION, controller_container};
 use crate::api::SYSTEM_NAMESPACE;
 use crate::object::{list, text};
-use crate::render::pull_secret::NAME as SECRET;
 
 /// How the controller is installed. It holds passwords, so it has no `Debug`.
 #[derive(Clone)]
@@ -18,15 +14,12 @@ use crate::render::pull_secret::NAME as SECRET;
 pub struct Installation {
     /// An image whose entry point takes the flags of `kubepkg operator`.
     pub image: ImageRef,
-    /// A user and a password for each registry that asks for them. The controller's pod, its
-    /// charts and the pods of packages are pulled with them.
-    pub logins: BTreeMap<String, (String, String)>,
+    /// All that the cluster is to keep, those of earlier runs included.
+    pub logins: Logins,
     /// Flags of `kubepkg operator`, each as `--name=value`. They are laid over those that it runs with.
     pub options: Vec<String>,
     /// The Deployment as it is, whose arguments, replicas, resources and nodes are kept.
     running: Value,
-    /// The Docker config that the cluster already has.
-    pub(super) stored: Value,
 }
 
 impl Installation {
@@ -34,10 +27,9 @@ impl Installation {
     pub fn new(image: ImageRef) -> Self {
         Self {
             image,
-            logins: BTreeMap::new(),
+            logins: Logins::default(),
             options: Vec::new(),
             running: Value::Null,
-            stored: Value::Null,
         }
     }
 
@@ -48,10 +40,6 @@ impl Installation {
 
     fn kept(&self, pointer: &str, default: Value) -> Value {
         self.running.pointer(pointer).cloned().unwrap_or(default)
-    }
-
-    fn has_logins(&self) -> bool {
-        !self.logins.is_empty() || self.stored["auths"].is_object()
     }
 
     /// The objects, in the order of their installation, for a package manager under `group`.
@@ -72,7 +60,7 @@ impl Installation {
                 "subjects": [{"kind": "ServiceAccount", "name": NAME, "namespace": SYSTEM_NAMESPACE}],
             }),
         ];
-        objects.extend(self.has_logins().then(|| self.logins_secret()));
+        objects.extend(self.logins.secrets());
         objects.push(json!({
             "apiVersion": "apps/v1",
             "kind": "Deployment",
@@ -86,36 +74,19 @@ impl Installation {
         objects
     }
 
-    fn logins_secret(&self) -> Value {
-        let entry = |(user, password): &(String, String)| json!({"auth": BASE64.encode(format!("{user}:{password}"))});
-        let mut auths = self.stored["auths"]
-            .as_object()
-            .cloned()
-            .unwrap_or_default();
-        auths.extend(
-            self.logins
-                .iter()
-                .map(|(host, login)| (host.clone(), entry(login))),
-        );
-        json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": SECRET, "namespace": SYSTEM_NAMESPACE},
-            "type": "kubernetes.io/dockerconfigjson",
-            "data": {".dockerconfigjson": BASE64.encode(json!({"auths": auths}).to_string())},
-        })
-    }
-
     fn pod(&self, group: &str) -> Value {
         let mut arguments = vec![
             format!("--api-group={group}"),
             "--cache-dir=/tmp/cache".to_owned(),
             "--leader-elect".to_owned(),
         ];
+        let secrets = self.logins.names().iter();
         arguments.extend(
-            self.has_logins()
-                .then(|| format!("--registry-secret={SYSTEM_NAMESPACE}/{SECRET}")),
+            secrets
+                .clone()
+                .map(|name| format!("--registry-secret={SYSTEM_NAMESPACE}/{name}")),
         );
+        let secrets = Vec::from_iter(secrets.map(|name| json!({"name": name})));
         let mut arguments = Arguments::parse(arguments.iter().map(String::as_str));
         let running = controller_container(&self.running);
         arguments.lay_over(Arguments::parse(list(&running["args"]).iter().map(text)));
@@ -131,7 +102,7 @@ impl Installation {
         json!({
             "serviceAccountName": NAME,
             "nodeSelector": self.kept("/spec/template/spec/nodeSelector", nodes),
-            "imagePullSecrets": self.has_logins().then(|| json!([{"name": SECRET}])),
+            "imagePullSecrets": Some(secrets).filter(|secrets| !secrets.is_empty()),
             "securityContext": {
                 "runAsNonRoot": true, "runAsUser": 65532, "runAsGroup": 65532,
                 "seccompProfile": {"type": "RuntimeDefault"},

@@ -6,14 +6,14 @@ use pricelist::fetch::{Credentials, FetchError, IndexFiles, Seen, VerifiedIndex}
 
 use super::*;
 
-fn published() -> User {
+pub fn published() -> User {
     let user = maintainer();
     recipe(&user, "demo", "1.0.0", "");
     run(&user, PUBLISH).ok();
     user
 }
 
-fn reply(status: u16, header: Option<(&'static str, &str)>) -> Reply {
+pub fn reply(status: u16, header: Option<(&'static str, &str)>) -> Reply {
     let mut reply = Reply::default();
     *reply.status_mut() = status.try_into().unwrap();
     header
