@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::shop::Language;
 use crate::{connect, failure, output};
 
 /// A package manager for Kubernetes
@@ -32,11 +33,14 @@ pub struct Global {
     /// The package manager's API group; by default the one that the cluster serves
     #[arg(long, global = true, value_name = "GROUP")]
     api_group: Option<String>,
+    #[command(flatten)]
+    patience: connect::Patience,
 }
 
 impl Global {
     pub async fn client(&self) -> anyhow::Result<kube::Client> {
-        Ok(connect::client(self.kubeconfig.as_deref(), self.context.as_deref()).await?)
+        let (file, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
+        Ok(connect::client(file, context, self.patience, Language::English).await?)
     }
 }
 

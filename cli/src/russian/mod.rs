@@ -20,6 +20,7 @@ use anyhow::anyhow;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::connect::{self, ConnectError};
+use crate::shop::Language;
 use crate::{failure, output};
 
 #[derive(Parser)]
@@ -74,6 +75,8 @@ pub struct Global {
     /// Не напоминать про обед
     #[arg(long = "я-директор", visible_alias = "director")]
     director: bool,
+    #[command(flatten)]
+    patience: connect::Patience,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -103,7 +106,8 @@ impl Global {
     }
 
     pub async fn client(&self) -> anyhow::Result<kube::Client> {
-        let client = connect::client(self.kubeconfig.as_deref(), self.context.as_deref()).await;
+        let (file, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
+        let client = connect::client(file, context, self.patience, Language::Russian).await;
         client.map_err(|error| match error {
             ConnectError::NoKubeconfig => anyhow!(
                 "нет файла kubeconfig: задайте KUBECONFIG, укажите --kubeconfig \

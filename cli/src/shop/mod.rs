@@ -100,7 +100,8 @@ impl Shop {
             // The failure is told once, as the command's error.
             _ if row.failed() || row.revision == 0 && row.message.ends_with("the controller") => {}
             Language::English => output::note(format!("{}: {}", row.name, row.message)),
-            Language::Russian if row.ready => {
+            // After a semicolon come remarks, such as the cluster's warnings.
+            Language::Russian if row.ready && !row.message.contains("; ") => {
                 output::note(format!("{}: {}", row.name, words::state(row)))
             }
             Language::Russian => output::note(format!(

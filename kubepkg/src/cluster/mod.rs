@@ -4,6 +4,7 @@ mod chunks;
 mod discovery;
 mod error;
 mod typed;
+mod warnings;
 mod watch;
 
 use std::sync::{Arc, Mutex, RwLock};
@@ -21,6 +22,7 @@ pub use chunks::{Shelf, gzip};
 pub use discovery::{Discovery, Resource};
 pub use error::ApiError;
 pub use typed::{Archive, Store};
+pub use warnings::{server_warnings, with_warnings};
 pub use watch::Change;
 
 /// Our field manager. It does not depend on the executable's name.
@@ -160,6 +162,9 @@ impl Cluster {
                 {
                     let mut latency = self.latency.lock().unwrap();
                     *latency = (*latency * 7 + sent.elapsed()) / 8;
+                }
+                if method != Method::GET && method != Method::DELETE {
+                    warnings::hear(response.headers());
                 }
                 let code = response.status().as_u16();
                 Ok::<_, kube::Error>((code, response.into_body().collect_bytes().await?))

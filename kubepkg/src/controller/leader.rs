@@ -8,7 +8,6 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::Error;
 use crate::api::SYSTEM_NAMESPACE;
 use crate::cluster::{ApiError, Cluster, Live, Resource, Store, View};
 use crate::object::text;
@@ -113,8 +112,8 @@ impl Lease {
             .await
     }
 
-    /// Returns only when the lease is lost.
-    pub async fn keep(&self) -> Error {
+    /// Returns only when the lease is lost, with the cause.
+    pub async fn keep(&self) -> String {
         let mut renewed = Instant::now();
         loop {
             sleep(PERIOD).await;
@@ -126,12 +125,8 @@ impl Lease {
                 {
                     tracing::warn!("the lease cannot be renewed: {error}")
                 }
-                _ => {
-                    return Error::Invalid(format!(
-                        "the lease {} is lost, so another controller may lead; start this one again",
-                        self.name
-                    ));
-                }
+                Ok(Err(error)) => return format!("the lease cannot be renewed: {error}"),
+                Err(_) => return "the cluster does not answer".to_owned(),
             }
         }
     }

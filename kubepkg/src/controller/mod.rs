@@ -38,7 +38,7 @@ use crate::engine::together;
 use crate::{Error, Manager};
 
 /// Runs the controller until the future is dropped, which is safe at any moment. It waits for the
-/// cluster and for the CRDs, and fails only if an address is taken or the lease is lost.
+/// cluster and for the CRDs, and fails only if an address is taken.
 pub async fn run(client: kube::Client, options: Options) -> Result<(), Error> {
     run_until(client, options, std::future::pending()).await
 }
@@ -59,20 +59,23 @@ pub async fn run_until(
         () = &mut stop => return Ok(()),
     };
     let lease = options.leader_election.then(|| leader::Lease::new(&store));
-    let context = Arc::new(Context::new(store, options));
-    telemetry.attach(&context);
     let lead = async {
-        let Some(lease) = &lease else {
-            match work(&context).await {}
-        };
-        lease.acquire().await;
-        tokio::select! {
-            lost = lease.keep() => lost,
-            never = work(&context) => match never {},
+        loop {
+            // Another may have led meanwhile, so each term starts from what the cluster holds.
+            let context = Arc::new(Context::new(store.clone(), options.clone()));
+            telemetry.attach(&context);
+            let Some(lease) = &lease else {
+                match work(&context).await {}
+            };
+            lease.acquire().await;
+            tokio::select! {
+                cause = lease.keep() => tracing::warn!("standing down until the lease is taken again: {cause}"),
+                never = work(&context) => match never {},
+            }
         }
     };
     tokio::select! {
-        lost = lead => return Err(lost),
+        () = lead => {}
         () = stop => {}
     }
     if let Some(lease) = &lease {

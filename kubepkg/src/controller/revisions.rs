@@ -19,7 +19,7 @@ use crate::api::{
     ComponentStatus, Package, PackageSpec, Phase, Revision, RevisionSpec, RevisionStatus, keys,
     now, reason, shorten,
 };
-use crate::cluster::ApiError;
+use crate::cluster::{ApiError, with_warnings};
 use crate::engine::{Engine, Fault, HOOK_FAILED, Journal, Pace, Work};
 use crate::object::Key;
 use crate::record::Record;
@@ -256,7 +256,8 @@ impl Actor {
                 never = slow => never,
             }
         };
-        let outcome = report
+        let rollout = with_warnings(rollout);
+        let (outcome, warnings) = report
             .during(&context, &mut turn, reason::PROGRESSING, &progress, rollout)
             .await;
         drop(turn);
@@ -292,7 +293,8 @@ impl Actor {
                     .as_ref()
                     .map(|matches| Engine::field_digests(&record, matches))
                     .unwrap_or_default();
-                (status.phase, status.message) = (Phase::Applied, note);
+                (status.phase, status.message) =
+                    (Phase::Applied, super::standing::warned(note, &warnings));
                 let gave_up = !record.leftovers.is_empty() || !record.leftover_releases.is_empty();
                 let defined = |key: &Key| key.is_crd() || key.group == "apiregistration.k8s.io";
                 let defines = record.holdings().iter().any(|entry| defined(&entry.key));

@@ -78,6 +78,17 @@ fn way_back(state: &State, package: &Package, failed: &Revision) -> String {
     )
 }
 
+const WARNS: &str = "the cluster warns: ";
+
+/// An applied revision's message, which ends with the server's warnings about its objects.
+pub fn warned(note: String, warnings: &[String]) -> String {
+    let separator = if note.is_empty() { "" } else { "; " };
+    match warnings {
+        [] => note,
+        all => format!("{note}{separator}{WARNS}{}", some_of(all, "; ")),
+    }
+}
+
 fn remarks(state: &State) -> String {
     let Some(outline) = &state.outline else {
         return String::new();
@@ -93,7 +104,9 @@ fn remarks(state: &State) -> String {
         )
     });
     let crds = (outline.remarks().into_iter()).map(|(key, remark)| format!("{key} {remark}"));
-    match &unrecorded.chain(crds).collect::<Vec<_>>()[..] {
+    let message = state.revisions.last().map(|newest| &newest.status.message);
+    let warnings = message.and_then(|text| Some(text[text.find(WARNS)?..].to_owned()));
+    match &unrecorded.chain(crds).chain(warnings).collect::<Vec<_>>()[..] {
         [] => String::new(),
         all => format!("; {}", some_of(all, "; ")),
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -48,7 +48,7 @@ impl Outcomes {
 
 /// The controller is ready once it has found its CRDs, whether or not it leads.
 #[derive(Clone, Default)]
-pub struct Telemetry(Arc<OnceLock<Weak<Context>>>);
+pub struct Telemetry(Arc<Mutex<Weak<Context>>>);
 
 impl Telemetry {
     pub async fn serve(
@@ -77,11 +77,12 @@ impl Telemetry {
     }
 
     pub fn attach(&self, context: &Arc<Context>) {
-        let _ = self.0.set(Arc::downgrade(context));
+        *self.0.lock().unwrap() = Arc::downgrade(context);
     }
 
     fn answer(&self, path: &str) -> Reply {
-        match (path, self.0.get().and_then(Weak::upgrade)) {
+        let context = self.0.lock().unwrap().upgrade();
+        match (path, context) {
             ("/healthz", _) | ("/readyz", Some(_)) => reply(200, "text/plain", "ok"),
             ("/metrics", Some(context)) => reply(
                 200,

@@ -120,6 +120,11 @@ impl Cluster {
         }
     }
 
+    /// The API server's process.
+    pub fn api_server(&self) -> &Process {
+        &self.processes[1]
+    }
+
     /// The API server's address.
     pub fn url(&self) -> &str {
         &self.url

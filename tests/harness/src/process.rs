@@ -70,6 +70,13 @@ impl Process {
         eventually(&what, || self.exited().ok_or("it still runs"))
     }
 
+    /// Freezes it with SIGSTOP while `work` runs.
+    pub fn while_stopped(&self, work: impl FnOnce()) {
+        kill_process(Pid::from_child(&self.child), Signal::STOP).unwrap();
+        work();
+        kill_process(Pid::from_child(&self.child), Signal::CONT).unwrap();
+    }
+
     /// Does what Ctrl-C does, and waits for it to end.
     pub fn interrupt(&mut self) -> ExitStatus {
         if self.exited().is_none() {

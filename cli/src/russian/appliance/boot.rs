@@ -260,7 +260,8 @@ impl Session {
             return Ok(rows);
         };
         if self.has_packages {
-            let client = connect::client(Some(&kubeconfig), None).await?;
+            let (patience, language) = (Default::default(), crate::shop::Language::Russian);
+            let client = connect::client(Some(&kubeconfig), None, patience, language).await?;
             rows = kubepkg::Manager::find(client, None).await?.list().await?;
             output::line(format!("{}\n", stock_table(&rows)))?;
         }

@@ -6,6 +6,7 @@ mod buying;
 mod ceding;
 mod charts;
 mod components;
+mod connection;
 mod controller;
 mod crashes;
 mod drift;
