@@ -10,6 +10,7 @@ use super::status::Report;
 use crate::api::{Package, Phase, RevisionSpec, keys, some_of};
 use crate::engine::{Engine, Fault, Work};
 use crate::record::Record;
+use crate::render::values_from::Mask;
 
 impl Actor {
     /// Looks after an applied revision: drift first, then health. Gives what is wrong with it.
@@ -103,6 +104,10 @@ impl Actor {
                     report.repaired(message);
                 }
             }
+        }
+        if inspection.has_failures() {
+            let mask = Mask::of(&engine.cluster, package).await;
+            findings.iter_mut().for_each(|one| *one = mask.text(one));
         }
         report.drift(&findings);
         report.kept(engine.kept(outline));

@@ -15,10 +15,15 @@ use crate::object::fingerprint;
 use crate::record::{Ceded, Manifest, Origin, Part, Record};
 
 impl Ceded {
-    pub(super) fn new(manifest: &Manifest, field: Field, rival: Option<String>) -> Self {
+    pub(super) fn new(
+        manifest: &Manifest,
+        field: Field,
+        live: &Live,
+        rival: Option<String>,
+    ) -> Self {
         Self {
             key: manifest.key.clone(),
-            rendered: digest(&field, &manifest.value()),
+            rendered: digest(&field, &manifest.value(), live),
             field,
             rival,
         }
@@ -26,12 +31,18 @@ impl Ceded {
 
     /// Whether the field is still someone else's, and the body still has the value that it gave up.
     pub(super) fn holds(&self, body: &Value, live: &Live) -> bool {
-        self.rendered == digest(&self.field, body) && !is_our_field(&self.field, &live.metadata)
+        self.rendered == digest(&self.field, body, live)
+            && !is_our_field(&self.field, &live.metadata)
     }
 }
 
-fn digest(field: &Field, body: &Value) -> u64 {
-    fingerprint(json!(field.get(body)).to_string().as_bytes())
+/// It is shown to those who may not read a Secret, so the UID keeps them from testing guesses.
+fn digest(field: &Field, body: &Value, live: &Live) -> u64 {
+    fingerprint(
+        json!([live.metadata.uid, field.get(body)])
+            .to_string()
+            .as_bytes(),
+    )
 }
 
 /// The fields for which the chart gives no value, and another manager does.
@@ -77,7 +88,7 @@ impl Rollout<'_> {
             let Some((lost, fields)) = outcome? else {
                 continue;
             };
-            (self.ceded).extend(lost.into_iter().map(|one| Ceded::new(manifest, one, None)));
+            self.ceded.extend(lost);
             if let Some(known) = self.matches.get_mut(&manifest.key) {
                 *known = Match { fields, ..*known };
             }
@@ -93,7 +104,7 @@ impl Rollout<'_> {
         &self,
         resource: &Resource,
         manifest: &Manifest,
-    ) -> Result<Option<(Vec<Field>, u64)>, ApiError> {
+    ) -> Result<Option<(Vec<Ceded>, u64)>, ApiError> {
         let path = resource.path_of(&manifest.key);
         let known = self.matches.get(&manifest.key).map(|known| known.fields);
         let live = self.work.engine.cluster.get(&path, View::Whole).await?;
@@ -103,7 +114,10 @@ impl Rollout<'_> {
         let body = fit(manifest, Some(&live), &self.ceded);
         let (lost, _) = self.work.lost_fields(&path, &body, &live).await?;
         let seen = self.work.engine.sight.note(resource, &live);
-        Ok(Some((lost, seen.fields)))
+        let ceded = lost
+            .into_iter()
+            .map(|field| Ceded::new(manifest, field, &live, None));
+        Ok(Some((ceded.collect(), seen.fields)))
     }
 
     /// Forgets the fields that the record has taken back or no longer has.

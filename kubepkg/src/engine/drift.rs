@@ -89,10 +89,13 @@ impl Engine {
 
     /// What the record has kept, as far as it is still there and no package's.
     pub fn kept(&self, record: &Record) -> Vec<Kept> {
-        let keys = record.kept.iter().map(|entry| &entry.key);
-        keys.filter(|key| self.sight.get(key).is_some() && self.ledger.owner(key).is_none())
-            .map(Key::kept)
-            .collect()
+        let free = |key: &Key| self.ledger.owner(key).is_none();
+        let left = record.kept.iter().filter(|entry| {
+            self.sight.get(&entry.key).is_some()
+                && free(&entry.key)
+                && (!entry.is_made_claim() || entry.kept_for.iter().all(free))
+        });
+        left.map(|entry| entry.key.kept()).collect()
     }
 
     /// A few digits for the fields of each object that is known to match. They are stored with the
@@ -329,7 +332,7 @@ impl Work<'_> {
         });
         for field in filled_in(&rendered, live) {
             if ceded.iter().all(|one| one.field != field) {
-                ceded.push(Ceded::new(manifest, field, None));
+                ceded.push(Ceded::new(manifest, field, live, None));
             }
         }
         let mut body = fit(manifest, Some(live), &ceded);
@@ -353,7 +356,7 @@ impl Work<'_> {
                     field.remove(&mut body);
                     let rival = rival(&field, &live.metadata);
                     let rival = rival.map_or("someone".to_owned(), |name| format!("{name:?}"));
-                    ceded.push(Ceded::new(manifest, field, Some(rival)));
+                    ceded.push(Ceded::new(manifest, field, live, Some(rival)));
                 } else {
                     repaired.push(field);
                 }

@@ -11,10 +11,11 @@ use super::ownership::{Owner, obstacle, owner};
 use super::retention::{Fate, Parting};
 use super::rollout::Rollout;
 use super::{Fault, HOOK_FAILED, diagnose};
-use crate::api::{annotation, keys, reason, shorten};
+use crate::api::{Package, annotation, keys, reason, shorten};
 use crate::cluster::{Apply, Live, Resource, View};
 use crate::object::condition;
 use crate::record::{Entry, Hook, Licence, Part, Record};
+use crate::render::values_from::Mask;
 
 impl Hook {
     fn deleted(&self, policy: &str) -> bool {
@@ -88,7 +89,9 @@ impl Rollout<'_> {
                         return Err(Fault::failed(failure(&cause).to_string()));
                     }
                     Err(Fault::Refused(_, cause)) => {
-                        let cause = shorten(&cause, 2000);
+                        let package = Package::new(self.work.package, self.work.spec.clone());
+                        let mask = Mask::of(&self.work.engine.cluster, &package).await;
+                        let cause = shorten(&mask.text(&cause), 2000);
                         self.journal.note(&format!("{failed}{cause}")).await?;
                         self.clean(&[hook], "hook-failed").await?;
                         self.clean(&hooks[..at], "hook-succeeded").await?;

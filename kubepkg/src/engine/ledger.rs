@@ -165,6 +165,14 @@ impl Books {
             self.owners
                 .entry(key.clone())
                 .or_insert_with(|| package.clone());
+            // It is kept no longer.
+            if let Some(bell) = self
+                .keepers
+                .get(&key)
+                .and_then(|name| self.bells.get(&**name))
+            {
+                bell.notify_one();
+            }
             account.keys.push(key);
         }
         for part in record.parts.iter().chain(&record.preludes) {

@@ -15,6 +15,7 @@ mod live;
 mod namespaces;
 mod ownership;
 mod pace;
+mod passwords;
 mod preflight;
 mod prepare;
 mod prune;

@@ -85,14 +85,11 @@ impl Work<'_> {
                     .map(|manifest| (manifest, foreseeable)),
             );
         }
-        let preludes = record.preludes.iter().flat_map(|part| &part.objects);
-        let hooks = record
-            .parts
-            .iter()
-            .chain(&record.preludes)
-            .flat_map(|part| &part.hooks);
-        let passing = preludes.chain(hooks.map(|hook| &hook.manifest));
-        let passing = together(passing.map(|manifest| survey.check_passing(manifest)));
+        let passing = together(
+            record
+                .passing()
+                .map(|manifest| survey.check_passing(manifest)),
+        );
         refuse(passing.all().await)?;
 
         // One object tells that a namespace is missing as well as five hundred would.

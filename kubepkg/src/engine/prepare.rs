@@ -18,13 +18,14 @@ impl Work<'_> {
         let due = |manifest: &&Manifest| {
             manifest.key.is_namespace() || manifest.key.is_crd() && !self.settled(manifest, matches)
         };
-        let fittings =
-            (record.objects().filter(due)).map(|one| self.fitting(one, record, still_wants));
+        let passing = record.passing().filter(|manifest| manifest.key.is_crd());
+        let fittings = (record.objects().chain(passing).filter(due))
+            .map(|one| self.fitting(one, record, still_wants));
         for fitting in together(fittings).all().await {
             match fitting? {
                 Fitting::AsRendered => {}
                 Fitting::Shared(key) => {
-                    for part in &mut record.parts {
+                    for part in record.parts.iter_mut().chain(&mut record.preludes) {
                         part.objects.retain(|manifest| manifest.key != key);
                     }
                     if key.is_crd() {
@@ -32,10 +33,10 @@ impl Work<'_> {
                         record.shared_crds.push(key.name);
                     }
                 }
-                Fitting::Widened(widened, fields) => {
+                Fitting::Widened(rendered, widened, fields) => {
                     let kept = record.kept_fields.entry(widened.key.name.clone());
                     kept.or_default().extend(fields);
-                    for manifest in record.manifests_mut().filter(|one| one.key == widened.key) {
+                    for manifest in record.manifests_mut().filter(|one| one.digest == rendered) {
                         manifest.clone_from(&widened);
                     }
                 }
@@ -83,7 +84,7 @@ impl Work<'_> {
             return Ok(Fitting::AsRendered);
         }
         widened.set(&body);
-        Ok(Fitting::Widened(widened, fields))
+        Ok(Fitting::Widened(manifest.digest, widened, fields))
     }
 }
 
@@ -91,6 +92,6 @@ enum Fitting {
     AsRendered,
     /// It is someone else's, and is used as it is.
     Shared(Key),
-    /// A CRD with these further fields.
-    Widened(Manifest, Vec<String>),
+    /// The CRD with this digest is replaced by one with these further fields.
+    Widened(u64, Manifest, Vec<String>),
 }

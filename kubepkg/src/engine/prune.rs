@@ -59,14 +59,16 @@ impl Rollout<'_> {
             discovery = cluster.rediscover().await?;
         }
         let fates = work.fates(&entries, &self.releases, parting).await?;
-        let (noted, _): (Vec<_>, Vec<_>) = (fates.iter().cloned())
+        let (noted, _): (Vec<_>, Vec<_>) = (fates.iter())
             .filter(|(entry, fate)| *fate == Fate::Keep || entry.is_made_claim())
+            .cloned()
             .unzip();
         if noted != self.noted {
             self.journal.save_kept(&noted).await?;
             self.noted = noted;
         }
         self.kept.clear();
+        entries.retain(|entry| !entry.is_made_claim());
         for (entry, fate) in fates {
             match fate {
                 Fate::Keep => self.kept.push(entry),

@@ -20,7 +20,9 @@ pub struct Examiner {
     judged: HashMap<Key, (u64, Health)>,
     inquiry: Option<Inquiry>,
     /// The Jobs that were seen to succeed. They may be deleted afterwards.
-    finished: HashSet<Key>,
+    pub(super) finished: HashSet<Key>,
+    /// Objects that had failed before they were applied. This revision may be what mends them.
+    pub(super) failed_before: HashSet<Key>,
     /// Every state that an object was in. A new one is progress, and a
     /// crash loop is not.
     states: HashSet<(Key, Health)>,
@@ -88,10 +90,6 @@ impl Examiner {
         })
     }
 
-    pub(super) fn has_finished(&self, key: &Key) -> bool {
-        self.finished.contains(key)
-    }
-
     pub(super) fn since_progress(&mut self) -> Duration {
         self.progress.get_or_insert_with(Instant::now).elapsed()
     }
@@ -129,8 +127,8 @@ impl Examiner {
         checks: &[HealthCheckExpr],
     ) -> Result<Health, ApiError> {
         let key = &manifest.key;
-        let Some(seen) = engine.sight.get(key) else {
-            return Ok(if self.has_finished(key) {
+        let Some(mut seen) = engine.sight.get(key) else {
+            return Ok(if self.finished.contains(key) {
                 Health::Ready
             } else {
                 Health::Waiting("it is missing".to_owned())
@@ -139,6 +137,12 @@ impl Examiner {
         let applies = |check: &&HealthCheckExpr| {
             (split_api_version(&check.api_version).0, &*check.kind) == key.sort()
         };
+        match &seen.health {
+            Health::Failed(state) if self.failed_before.contains(key) => {
+                seen.health = Health::Waiting(state.clone());
+            }
+            _ => drop(self.failed_before.remove(key)),
+        }
         let check = checks.iter().find(applies);
         let unbound = key.is_volume() && seen.health == Health::Waiting(health::UNBOUND.to_owned());
         if check.is_none() && !unbound {

@@ -1,17 +1,16 @@
 //! Which of the objects that leave a package stay in the cluster. It only reads, so the plan and the
 //! controller both ask it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use serde_json::Value;
 
 use super::holders::Holder;
 use super::ownership::{Owner, RESOURCE_POLICY, owner};
 use super::{Work, together};
 use crate::api::{PackageSpec, Retention, annotation};
 use crate::cluster::{ApiError, Live, View};
-use crate::object::{Key, Stage, list, text};
+use crate::object::{Key, Stage};
 use crate::record::{Entry, Release};
 
 /// Why objects leave.
@@ -49,10 +48,10 @@ pub fn marked_to_stay(key: &Key, metadata: &ObjectMeta) -> bool {
     !key.is_crd() && !key.is_namespace() && policy.trim().eq_ignore_ascii_case("keep")
 }
 
-struct Leaver {
-    entry: Entry,
-    live: Live,
-    fate: Fate,
+pub struct Leaver {
+    pub entry: Entry,
+    pub live: Live,
+    pub fate: Fate,
 }
 
 impl Work<'_> {
@@ -80,7 +79,7 @@ impl Work<'_> {
         Ok(fates.map(|leaver| (leaver.entry, leaver.fate)).collect())
     }
 
-    async fn read(&self, key: &Key, version: &str) -> Result<Option<Live>, ApiError> {
+    pub(super) async fn read(&self, key: &Key, version: &str) -> Result<Option<Live>, ApiError> {
         let cluster = &self.engine.cluster;
         let view = match key.stage() {
             Stage::Workloads | Stage::Custom => View::Whole,
@@ -103,6 +102,12 @@ impl Work<'_> {
         let Some(live) = self.read(key, &entry.version).await? else {
             return Ok(None);
         };
+        if let Some(maker) = entry.kept_for.as_ref().filter(|_| entry.is_made_claim())
+            && let Some(Live { metadata, .. }) = self.read(maker, "").await?
+            && owner(maker, &metadata, self.package, releases) != Owner::Us
+        {
+            return Ok(None);
+        }
         let fate = match owner(key, &live.metadata, self.package, releases) {
             Owner::Us | Owner::Nobody if entry.is_made_claim() => self.claim_fate(parting),
             // It was let go earlier, and may be in use by now.
@@ -185,81 +190,5 @@ impl Work<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Data is of little use without its password.
-    async fn keep_secrets(
-        &self,
-        leavers: &mut BTreeMap<Key, Leaver>,
-        holders: &[Holder],
-    ) -> Result<(), ApiError> {
-        let loose = |leaver: &&Leaver| leaver.entry.key.is_secret() && leaver.fate == Fate::Delete;
-        let mut needed = HashMap::new();
-        let kept = Vec::from_iter(leavers.values().filter(|one| one.fate == Fate::Keep));
-        let mut workloads = Vec::new();
-        if leavers.values().any(|one| loose(&one)) && !kept.is_empty() {
-            let earlier = self.previous.iter().flat_map(|record| record.objects());
-            let earlier = earlier.filter(|manifest| manifest.key.stage() == Stage::Workloads);
-            workloads.extend(earlier.map(|manifest| (&manifest.key, manifest.value())));
-            workloads.extend((leavers.iter()).map(|(key, one)| (key, one.live.data.clone())));
-        }
-        for secret in leavers.values().filter(loose) {
-            let Key {
-                namespace, name, ..
-            } = &secret.entry.key;
-            let uses = |one: &&&Leaver| {
-                let key = &one.entry.key;
-                let mounts = |(user, body): &&(&Key, Value)| {
-                    user.namespace == key.namespace
-                        && (one.entry.kept_for.as_ref() == Some(*user) || mounts(body, &key.name))
-                };
-                let mut owned = holders.iter().filter(|held| held.is_owned_by(&one.live));
-                (key.namespace == *namespace || key.namespace.is_empty())
-                    && match key {
-                        key if key.is_volume() => (workloads.iter().filter(mounts))
-                            .any(|(_, body)| names(&body["spec"], name, "imagePullSecrets")),
-                        key if key.may_own_data() => {
-                            names(&one.live.data["spec"], name, "")
-                                || owned.any(|held| names(&held.live.data["spec"], name, ""))
-                        }
-                        _ => false,
-                    }
-            };
-            let mut user = kept.iter().find(uses).map(|one| one.entry.key.clone());
-            // What showed the link may have been deleted since it was found.
-            if let (None, Some(earlier)) = (&user, &secret.entry.kept_for)
-                && (leavers.get(earlier)).is_none_or(|one| one.fate == Fate::Keep)
-                && self.read(earlier, "").await?.is_some()
-            {
-                user = Some(earlier.clone());
-            }
-            needed.extend(user.map(|user| (secret.entry.key.clone(), user)));
-        }
-        for (key, leaver) in leavers {
-            if let Some(user) = needed.remove(key) {
-                (leaver.fate, leaver.entry.kept_for) = (Fate::Keep, Some(user));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Whether a workload's pods mount the claim.
-fn mounts(workload: &Value, claim: &str) -> bool {
-    let pods = ["", "/spec/template", "/spec/jobTemplate/spec/template"];
-    let volumes = pods.map(|pod| workload.pointer(&format!("{pod}/spec/volumes")));
-    (volumes.into_iter().flatten().flat_map(list))
-        .any(|volume| text(&volume["persistentVolumeClaim"]["claimName"]) == claim)
-}
-
-/// Whether the name stands anywhere in a value but under `except` or among labels. Each kind refers
-/// to Secrets in its own way, and to keep one too many does no harm.
-fn names(value: &Value, name: &str, except: &str) -> bool {
-    match value {
-        Value::Object(entries) => entries.iter().any(|(key, value)| {
-            ![except, "labels", "matchLabels"].contains(&key.as_str()) && names(value, name, except)
-        }),
-        Value::Array(items) => items.iter().any(|item| names(item, name, except)),
-        value => value == name,
     }
 }

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::apply::{Terms, explain, replicas};
 use super::health::{self, Health};
+use super::live::Seen;
 use super::ownership::{Owner, is_from_helm, obstacle, owner};
 use super::preflight::defined_kind;
 use super::readiness::unmet_condition;
@@ -35,6 +36,8 @@ pub struct Rollout<'a> {
     pub kept: Vec<Entry>,
     /// What the journal says of such objects.
     pub noted: Vec<Entry>,
+    /// Of the component in hand.
+    examiner: Examiner,
     /// The kinds whose CRD has just been applied, and when the last one was.
     redefined: (HashSet<(String, String)>, Instant),
 }
@@ -54,6 +57,7 @@ impl<'a> Rollout<'a> {
             matches,
             releases,
             adopt: false,
+            examiner: Examiner::default(),
             ceded: Vec::new(),
             kept: Vec::new(),
             noted: Vec::new(),
@@ -192,6 +196,16 @@ impl Rollout<'_> {
         if self.journal.has(&begun) {
             self.cede_to_hooks(part).await?;
         }
+        // Its Jobs may have expired since, and must not run again.
+        let (jobs, ready) = (
+            part.objects.iter().filter(|one| one.runs_once()),
+            format!("{}/ready", part.name),
+        );
+        let jobs = HashSet::<Key>::from_iter(jobs.map(|job| job.key.clone()));
+        self.examiner = Examiner::default();
+        if self.journal.has(&ready) {
+            self.examiner.finished.clone_from(&jobs);
+        }
         let definitions = Vec::from_iter(
             part.objects
                 .iter()
@@ -221,6 +235,9 @@ impl Rollout<'_> {
             helm_record::deploy(&engine.cluster, self.work.package, &engine.group, part).await?;
         }
         let outcome = self.finish(part, &after, &begun).await;
+        if outcome.is_ok() && !jobs.is_empty() {
+            self.journal.note(&ready).await?;
+        }
         if matches!(outcome, Ok(()) | Err(Fault::Refused(..))) {
             (self.work.let_expire(&Vec::from_iter(&part.objects))).await?;
         }
@@ -229,12 +246,11 @@ impl Rollout<'_> {
 
     /// Runs the post hooks, which the objects may need in order to become ready, and waits for both.
     async fn finish(&mut self, part: &Part, event: &str, begun: &str) -> Result<(), Fault> {
-        let mut examiner = Examiner::default();
         let due = Vec::from_iter(part.hooks.iter().filter(|hook| hook.is_due(event)));
         if !due.is_empty() {
             let acts = due.iter().any(|hook| hook.runs());
             if !self.journal.has(begun) {
-                self.until_ready(part, &mut examiner, true).await?;
+                self.until_ready(part, true).await?;
                 if acts {
                     self.journal.note(begun).await?;
                 }
@@ -245,7 +261,7 @@ impl Rollout<'_> {
             }
             ran?;
         }
-        self.until_ready(part, &mut examiner, false).await
+        self.until_ready(part, false).await
     }
 
     /// Waits until the kinds of these objects are served.
@@ -276,6 +292,7 @@ impl Rollout<'_> {
         pending.retain(|manifest| {
             !work.settled(manifest, self.matches) || self.adopt && replicas(manifest).is_some()
         });
+        pending.retain(|manifest| !self.examiner.finished.contains(&manifest.key));
         let crds = Vec::from_iter(
             pending
                 .iter()
@@ -297,7 +314,12 @@ impl Rollout<'_> {
             let (mut obstacle, mut refusals) = (None, Vec::new());
             for ((manifest, resource), outcome) in targets.into_iter().zip(outcomes) {
                 match outcome {
-                    Ok(fields) => {
+                    Ok(Seen { fields, health, .. }) => {
+                        if matches!(health, Health::Failed(_))
+                            && !matches!(&*manifest.key.kind, "Job" | "Pod")
+                        {
+                            self.examiner.failed_before.insert(manifest.key.clone());
+                        }
                         self.matches.insert(
                             manifest.key.clone(),
                             Match {
@@ -330,8 +352,7 @@ impl Rollout<'_> {
         Ok(())
     }
 
-    /// Gives the fingerprint of our fields.
-    async fn put(&self, resource: &Resource, manifest: &Manifest) -> Result<u64, ApiError> {
+    async fn put(&self, resource: &Resource, manifest: &Manifest) -> Result<Seen, ApiError> {
         let (engine, path) = (self.work.engine, resource.path_of(&manifest.key));
         if self.work.has_failed(resource, manifest).await? {
             engine.cluster.delete(&path, None).await?;
@@ -339,7 +360,7 @@ impl Rollout<'_> {
         if manifest.origin == Origin::FrozenDefinition
             && let Some(live) = engine.cluster.get(&path, View::Metadata).await?
         {
-            return Ok(engine.sight.note(resource, &live).fields);
+            return Ok(engine.sight.note(resource, &live));
         }
         let terms = Terms {
             adopt: self.adopt,
@@ -350,7 +371,7 @@ impl Rollout<'_> {
             ..Apply::dry_run(health::view(resource))
         };
         let (live, _) = self.work.apply(resource, manifest, terms, how).await?;
-        Ok(engine.sight.note(resource, &live).fields)
+        Ok(engine.sight.note(resource, &live))
     }
 
     pub(super) fn may_pass(&self, manifest: &Manifest, error: &ApiError) -> bool {
@@ -365,16 +386,12 @@ impl Rollout<'_> {
     }
 
     /// With `or_stuck` it also returns once the objects have stopped making progress.
-    async fn until_ready(
-        &mut self,
-        part: &Part,
-        examiner: &mut Examiner,
-        or_stuck: bool,
-    ) -> Result<(), Fault> {
+    async fn until_ready(&mut self, part: &Part, or_stuck: bool) -> Result<(), Fault> {
         let engine = self.work.engine;
         let objects = Vec::from_iter(&part.objects);
         loop {
-            let obstacle = match examiner
+            let obstacle = match self
+                .examiner
                 .worst(engine, &objects, &part.health_checks, self.pace.overdue())
                 .await?
             {
@@ -385,14 +402,12 @@ impl Rollout<'_> {
                     obstacle => obstacle,
                 },
             };
-            let stuck = or_stuck && examiner.since_progress() >= self.pace.patience();
+            let stuck = or_stuck && self.examiner.since_progress() >= self.pace.patience();
             let Some(obstacle) = obstacle.filter(|_| !stuck) else {
                 return Ok(());
             };
             self.pace.wait_for(&obstacle).await?;
-            let deleted = |manifest: &&Manifest| {
-                !examiner.has_finished(&manifest.key) && engine.sight.get(&manifest.key).is_none()
-            };
+            let deleted = |manifest: &&Manifest| engine.sight.get(&manifest.key).is_none();
             self.stage(part.objects.iter().filter(deleted).collect())
                 .await?;
         }

@@ -118,7 +118,9 @@ fn graft(old: &Value, new: &mut Value, values: &[&Value], path: &str, kept: &mut
             .flatten()
     };
     let items = Vec::from_iter(values.iter().flat_map(|value| list(value)));
-    if old == new || !new.is_object() || items.is_empty() && entries().next().is_none() {
+    // The server will refuse a schema of another shape.
+    let sound = new.is_object() && (new["properties"].is_object() || new["properties"].is_null());
+    if old == new || !sound || items.is_empty() && entries().next().is_none() {
         return;
     }
     if old["type"].is_string() && old["type"] != new["type"] && new[OPEN] != true {

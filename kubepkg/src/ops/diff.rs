@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Manager, Purchase, not_installed};
-use crate::api::{Package, Revision, keys};
+use crate::api::{Package, PackageSpec, Retention, Revision, keys};
 use crate::cluster::{ApiError, Apply, Cluster, Discovery, Live, View};
 use crate::engine::compare::{FieldChange, changes};
 use crate::engine::{
@@ -151,6 +151,29 @@ impl Manager {
         (self.compare(&purchase.after, package, record, &revisions)).await
     }
 
+    /// An engine for a plan. If a policy would delete what packages can share, it knows what all but
+    /// the `leaving` ones have.
+    pub(super) async fn planning_engine(
+        &self,
+        world: &World,
+        policies: &[&PackageSpec],
+        leaving: &[&str],
+    ) -> Result<Engine, Error> {
+        let engine = Engine::new(&self.store, Default::default());
+        let deletes = |spec: &&PackageSpec| {
+            [spec.crd_policy, spec.namespace_policy].contains(&Some(Retention::Delete))
+        };
+        if policies.iter().any(deletes) {
+            for (name, archive) in self.store.archives(None).await? {
+                if world.package(&name).is_some() && !leaving.contains(&name.as_str()) {
+                    let record = record_of(&engine.cluster, archive.revisions.last()).await?;
+                    engine.ledger.enter(&name, record.as_ref());
+                }
+            }
+        }
+        Ok(engine)
+    }
+
     async fn compare(
         &self,
         world: &World,
@@ -161,7 +184,9 @@ impl Manager {
         let (cluster, name) = (&self.store.cluster, package.name());
         let previous = record_of(cluster, revisions.iter().rfind(|one| one.good())).await?;
         let work = Work {
-            engine: &Engine::new(&self.store, Default::default()),
+            engine: &self
+                .planning_engine(world, &[&package.spec], &[name])
+                .await?,
             package: name,
             spec: &package.spec,
             previous: previous.as_ref(),
@@ -314,7 +339,11 @@ impl Comparison<'_> {
             }
             Owner::Us | Owner::Nobody => None,
         };
-        let other = other.filter(|other| other != package && self.world.package(other).is_some());
+        let holds = |other: &String| {
+            let kept = |them: &Package| them.status.kept.contains(&key.kept());
+            other != package && self.world.package(other).is_some_and(|them| !kept(them))
+        };
+        let other = other.filter(holds);
         let taken = other.map(|other| format!("it belongs to the package {other}"));
         let foreign = obstacle(key, &owner, &live.metadata, self.record.licence())
             .map(|whose| format!("it {whose}; {}", adoption_hint(package)));

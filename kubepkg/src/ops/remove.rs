@@ -113,7 +113,15 @@ impl Manager {
         let involved: BTreeMap<_, _> = involved.collect();
         let only = leaving.first().filter(|_| leaving.len() == 1);
         let mut archives = self.store.archives(only.map(String::as_str)).await?;
-        let engine = Engine::new(&self.store, Default::default());
+        let policies = Vec::from_iter(
+            leaving
+                .iter()
+                .map(|name| options.policies(&involved[name].spec)),
+        );
+        let names = Vec::from_iter(leaving.iter().map(String::as_str));
+        let engine = self
+            .planning_engine(&world, &Vec::from_iter(&policies), &names)
+            .await?;
         let (orphaned, removed): (Vec<_>, Vec<_>) =
             (leaving.iter().cloned()).partition(|name| involved[name].flag(keys::ORPHAN));
         let looks = removed.iter().map(|name| {

@@ -269,6 +269,13 @@ impl Record {
         self.parts.iter().flat_map(|part| &part.objects)
     }
 
+    /// What is applied and does not last: the hooks, and the preludes' objects.
+    pub fn passing(&self) -> impl Iterator<Item = &Manifest> {
+        let hooks = (self.parts.iter().chain(&self.preludes)).flat_map(|part| &part.hooks);
+        let preludes = self.preludes.iter().flat_map(|part| &part.objects);
+        preludes.chain(hooks.map(|hook| &hook.manifest))
+    }
+
     /// Its objects and hooks, those of the preludes too.
     pub fn manifests_mut(&mut self) -> impl Iterator<Item = &mut Manifest> {
         let parts = self.parts.iter_mut().chain(&mut self.preludes);
@@ -337,6 +344,7 @@ impl Record {
             entry.lingers && !entry.key.holds_data()
                 || entry.is_made_claim() && entry.kept_for.iter().any(|maker| own.contains(maker))
                 || own.contains(&entry.key)
+                || entry.key.is_crd() && self.shared_crds.contains(&entry.key.name)
                 || entry.key.is_namespace() && homes.contains(&entry.key.name)
         };
         let leftovers = self.leftovers.iter().cloned().map(corrected);
@@ -403,8 +411,8 @@ impl Record {
             self.inherit(previous.inventory(), previous.releases());
         }
         // What was kept still bears the marks of a release that may have been given up since.
-        let marks = (previous.leftover_releases.iter()).filter(|_| !previous.kept.is_empty());
-        self.inherit(previous.kept.clone(), marks.cloned());
+        let marks = (previous.releases().into_iter()).filter(|_| !previous.kept.is_empty());
+        self.inherit(previous.kept.clone(), marks);
         if self.licence() != Licence::Anything {
             self.ceded.clone_from(&previous.ceded);
         }

@@ -40,7 +40,8 @@ pub fn products() -> Vec<Product> {
             }),
         ),
         traps("3.0.0", web(&|spec| spec["replicas"] = Value::Null)),
-        Product::new("stuck", "1.0.0").objects([stuck]),
+        Product::new("stuck", "1.0.0").objects([stuck.clone()]),
+        Product::new("stuck", "2.0.0").objects([stuck, config_map("cure", "a")]),
     ]
 }
 
@@ -77,7 +78,20 @@ pub fn story(shop: &Shop) {
         );
     }
     assert_has(
-        &shop.run("install stuck -y --wait").fails(),
+        &shop.run("install stuck@1.0.0 -y --wait").fails(),
         &["Deployment stuck/stuck: it has exceeded its progress deadline"],
+    );
+    // The next version may be what its pods were waiting for.
+    shop.run("install stuck@2.0.0 -y").ok();
+    shop.until(
+        &super::config_map_path("stuck", "cure"),
+        "/data/value",
+        json!("a"),
+    );
+    shop.until_row("stuck", &["Progressing", "progress deadline"]);
+    super::report_pods(shop, "stuck", &super::running());
+    assert_eq!(
+        shop.until_row("stuck", &["ReconciliationSucceeded"])["revision"],
+        2
     );
 }

@@ -59,14 +59,15 @@ pub fn database(name: &str, secret: &str) -> Value {
     resource("Database", "v1", name, json!({"password": secret}))
 }
 
+pub fn owned(mut object: Value, owner: &Value) -> Value {
+    let metadata = &owner["metadata"];
+    object["metadata"]["ownerReferences"] = json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"]}]);
+    object
+}
+
 /// Gives a Database a Shard, and the Shard a claim. Both are called `NAME-shard`.
 pub fn provision(shop: &Shop, namespace: &str, name: &str) {
     let root = format!("/apis/example.org/v1/namespaces/{namespace}");
-    let owned = |mut object: Value, owner: &Value| {
-        let metadata = &owner["metadata"];
-        object["metadata"]["ownerReferences"] = json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"]}]);
-        object
-    };
     let (owner, own) = (
         shop.get(&format!("{root}/databases/{name}")),
         format!("{name}-shard"),

@@ -17,6 +17,7 @@ fn data_outlives_upgrades_rollbacks_and_removals() {
         claim("scratch"),
         json!({"helm.sh/hook": "pre-install,pre-upgrade", "helm.sh/hook-delete-policy": "before-hook-creation"}),
     );
+    let early = |object| annotated(object, json!({"helm.sh/hook": "pre-install,pre-upgrade"}));
     let shipping = |name, version, kind, fields| {
         Product::new(name, version)
             .file("Chart.yaml", CHART)
@@ -48,6 +49,16 @@ fn data_outlives_upgrades_rollbacks_and_removals() {
             Product::new("grabber", "1.0.0").objects([crd("Lamp", &["v1"], &["old"])]),
             shipping("maker", "1.0.0", "Desk", &["old"]),
             shipping("maker", "2.0.0", "Desk", &["old", "used", "unused"]),
+            Product::new("hooked", "1.0.0").objects([early(crd("Pen", &["v1"], &["old", "used"]))]),
+            Product::new("hooked", "2.0.0").objects([early(crd("Pen", &["v1"], &["old"]))]),
+            Product::new("sealed", "1.0.0").objects([
+                stateful_set("set", "unsealed"),
+                resource("Shard", "v1", "seal", json!({})),
+            ]),
+            Product::new("sealed", "2.0.0").objects([config_map("page", "two")]),
+            Product::new("heir", "1.0.0")
+                .objects([stateful_set("set", "unsealed")])
+                .install("namespace", json!("sealed")),
             shipping("twin", "1.0.0", "Desk", &["old"]),
         ]
         .into_iter()
@@ -60,6 +71,8 @@ fn data_outlives_upgrades_rollbacks_and_removals() {
     the_list_lasts_until_the_objects_go(&shop);
     a_crd_made_by_hand(&shop);
     fields_in_use(&shop);
+    a_crd_that_is_a_hook(&shop);
+    kept_data_passes_to_another_package(&shop);
     super::applying::story(&shop);
     drop(operator);
 }
@@ -265,6 +278,53 @@ fn fields_in_use(shop: &Shop) {
     });
 
     shop.run("install twin -y --wait").ok();
-    shop.run("remove maker --delete-crds -y --wait").ok();
+    let shown = shop.run("remove maker --delete-crds -y --wait").ok();
+    assert!(
+        shown.contains("these stay") && !shown.contains("all that they hold"),
+        "{shown}"
+    );
     assert_eq!(shop.names(desks), ["a", "b"]);
+}
+
+fn a_crd_that_is_a_hook(shop: &Shop) {
+    shop.run("install hooked@1.0.0 -y --wait").ok();
+    shop.kubectl("wait --for condition=Established crd/pens.example.org")
+        .ok();
+    let pens = "/apis/example.org/v1/namespaces/default/pens";
+    shop.create(pens, &resource("Pen", "v1", "a", json!({"used": "mine"})));
+    shop.run("install hooked@2.0.0 -y --wait").ok();
+    assert_has(
+        &shop.get(&format!("{CRDS}/pens.example.org"))["spec"].to_string(),
+        &["used"],
+    );
+}
+
+fn kept_data_passes_to_another_package(shop: &Shop) {
+    shop.run("install sealed@1.0.0 -y --wait").ok();
+    let seal = shop.get("/apis/example.org/v1/namespaces/sealed/shards/seal");
+    shop.create(
+        "/api/v1/namespaces/sealed/secrets",
+        &owned(secret("unsealed"), &seal),
+    );
+    let claim = format!("{}/data-set-0", claims_path("sealed"));
+    shop.until(&claim, "/kind", json!("PersistentVolumeClaim"));
+    let before = shop.get(&claim)["metadata"]["uid"].clone();
+    shop.run("install sealed@2.0.0 -y --wait").ok();
+    assert_eq!(
+        Vec::from_iter(kept(shop, "sealed").into_iter().map(|(object, _)| object)),
+        [
+            "PersistentVolumeClaim sealed/data-set-0",
+            "StatefulSet sealed/set",
+            "Shard sealed/seal"
+        ]
+    );
+    shop.run("adopt heir -y --wait").ok();
+    eventually("the list to lose them", || {
+        (kept(shop, "sealed").len() == 1)
+            .then_some(())
+            .ok_or("not yet")
+    });
+    shop.run("remove sealed --delete-claims -y --wait").ok();
+    let after = &shop.get(&claim)["metadata"];
+    assert!(after["uid"] == before && after["deletionTimestamp"].is_null());
 }
