@@ -21,7 +21,7 @@ mod supply;
 mod world;
 
 pub use api::{DEFAULT_GROUP, SYSTEM_NAMESPACE, crds};
-pub use cluster::{ApiError, server_warnings};
+pub use cluster::{ApiError, Silence, server_warnings};
 pub use engine::compare::FieldChange;
 pub use error::Error;
 pub use ops::{

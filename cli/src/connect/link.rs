@@ -46,7 +46,7 @@ pub fn client(config: Config, patience: Duration, language: Language) -> kube::R
 }
 
 fn silence() -> kube::Error {
-    kube::Error::Service("it does not answer".into())
+    kube::Error::Service(kubepkg::Silence.into())
 }
 
 impl Link {

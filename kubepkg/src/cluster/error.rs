@@ -17,6 +17,11 @@ pub enum ApiError {
     Unreadable(String),
 }
 
+/// A client's verdict that the server has stopped answering, so that asking again at once is of no use.
+#[derive(Debug, thiserror::Error)]
+#[error("it does not answer")]
+pub struct Silence;
+
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         if let kube::Error::Api(status) = error {

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 pub use chunks::{Shelf, gzip};
 pub use discovery::{Discovery, Resource};
-pub use error::ApiError;
+pub use error::{ApiError, Silence};
 pub use typed::{Archive, Store};
 pub use warnings::{server_warnings, with_warnings};
 pub use watch::Change;
@@ -172,8 +172,11 @@ impl Cluster {
             let error = match tokio::time::timeout(REQUEST_TIMEOUT, exchange).await {
                 Ok(Ok((code, body))) if code < 300 => return Ok((code, body)),
                 Ok(Ok((code, body))) => return Err(ApiError::answer(code, &body)),
+                Ok(Err(kube::Error::Service(cause))) if cause.is::<Silence>() => {
+                    return Err(ApiError::Unreachable(cause.to_string()));
+                }
                 Ok(Err(error)) => ApiError::from(error),
-                Err(_) => return Err(ApiError::Unreachable("it does not answer".to_owned())),
+                Err(_) => return Err(ApiError::Unreachable(Silence.to_string())),
             };
             match pauses.next() {
                 Some(pause) => tokio::time::sleep(Duration::from_millis(pause)).await,
