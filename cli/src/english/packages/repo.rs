@@ -13,7 +13,7 @@ use crate::shop::subscribing::Subscription;
 #[derive(Subcommand)]
 pub enum Command {
     /// Verify a price list and subscribe the cluster to it, or change what is named of a subscription
-    Add(Add),
+    Add(Box<Add>),
     /// List the subscriptions
     List {
         #[command(flatten)]
@@ -73,7 +73,7 @@ impl Command {
                 global
                     .shop(Output::default())
                     .await?
-                    .subscribe(add.into())
+                    .subscribe((*add).into())
                     .await
             }
             Self::List { output } => global.shop(output).await?.repositories().await,
