@@ -46,7 +46,7 @@ const TYPES: [(&str, &str); 9] = [
 pub fn definition(text: &str, file: &str) -> Result<Value> {
     let source = Source::new(file, text);
     match &tree::from_yaml(&source)?[..] {
-        [only] => Reader(&source).definition(only),
+        [only] => Reader(&[source]).definition(only),
         _ => Err(Error::new("В файле метаданных описывается ровно один вид").at(&source, 0)),
     }
 }
@@ -81,7 +81,7 @@ fn without_nulls(mut object: Value) -> Value {
     object
 }
 
-struct Reader<'a>(&'a Source);
+struct Reader<'a>(&'a [Source]);
 
 impl Reader<'_> {
     fn fail<T>(&self, tree: &Tree, message: impl Into<String>) -> Result<T> {

@@ -263,6 +263,16 @@ pub(crate) fn russian_field(api: &str) -> &str {
     FIELDS.get(api).unwrap_or(&api)
 }
 
+/// The Russian name of a field that is given in lower case.
+pub(crate) fn russian_of_folded(api: &str) -> Option<&'static str> {
+    static FIELDS: LazyLock<HashMap<String, &str>> = LazyLock::new(|| {
+        fields()
+            .map(|(api, russian)| (bsl::fold(api), russian))
+            .collect()
+    });
+    FIELDS.get(api).copied()
+}
+
 /// Whether a key names this field in either language.
 pub(crate) fn means(key: &str, field: &str) -> bool {
     key.eq_ignore_ascii_case(field) || api_field(key) == Some(field)

@@ -44,6 +44,9 @@ pub fn export(object: &Value, schemas: &Schemas) -> String {
         Value::Object(fields) => fields,
         _ => Map::new(),
     };
+    if known.is_some_and(|kind| kind.kind == "Secret") {
+        set_apart_binary(&mut russian);
+    }
     let mut metadata = russian.remove("Метаданные").unwrap_or_default();
     let mut take = |field| {
         metadata
@@ -79,6 +82,22 @@ pub fn export(object: &Value, schemas: &Schemas) -> String {
     program.paragraph();
     program.lines.push(format!("Провести({variable});"));
     program.lines.join("\n") + "\n"
+}
+
+/// In `Данные` these values would be taken for passwords that were not encoded.
+fn set_apart_binary(secret: &mut Map<String, Value>) {
+    let Some(Value::Object(data)) = secret.get("Данные") else {
+        return;
+    };
+    let (binary, rest): (Map<_, _>, Map<_, _>) = (data.clone().into_iter())
+        .partition(|(_, value)| value.as_str().is_some_and(crate::forms::is_unencoded));
+    if !binary.is_empty() {
+        secret.insert("ДвоичныеДанные".into(), binary.into());
+        match rest.is_empty() {
+            true => secret.remove("Данные"),
+            false => secret.insert("Данные".into(), rest.into()),
+        };
+    }
 }
 
 fn portable(mut object: Value) -> Value {

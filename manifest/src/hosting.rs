@@ -1,6 +1,6 @@
 //! Cluster objects for a program that hosts the language itself, as the operator runtime does.
 
-use bsl::{Args, Error, Globals, Name, Object, Result, Role, Source, Value};
+use bsl::{Args, Error, Globals, Name, Object, Place, Result, Role, Value};
 use serde_json::Value as Json;
 
 use crate::dictionary::Kind;
@@ -97,13 +97,13 @@ pub fn to_value(object: &Json, schemas: &Schemas) -> Value {
     let [api_version, kind] =
         ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default());
     let type_name = Kind::of(api_version, kind).map_or(node::OBJECT, |known| known.singular);
-    Node::load(type_name, &to_russian(object, schemas))
+    let is_translated = Schemas::is_standard(api_version);
+    Node::load(type_name, &to_russian(object, schemas), is_translated)
 }
 
 /// A program's object as the API gets it. An error has no place, so it takes that of the call.
 pub fn to_api(object: &Value, schemas: &Schemas) -> Result<Json> {
-    let translated = crate::to_api::translate(&snapshot(object)?, &Source::new("", ""), schemas);
-    translated.map_err(Error::unplaced)
+    crate::to_api::translate(&snapshot(object)?, &[], schemas)
 }
 
 /// Any value as JSON, with nothing translated.
@@ -112,5 +112,5 @@ pub fn plain(value: &Value) -> Result<Json> {
 }
 
 fn snapshot(value: &Value) -> Result<Tree> {
-    Tree::of(value, 0, 0, &mut { tree::MAX_BYTES })
+    Tree::of(value, Place::default(), 0, &mut { tree::MAX_BYTES })
 }

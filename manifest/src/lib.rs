@@ -6,6 +6,7 @@
 mod definition;
 mod dictionary;
 mod export;
+mod forms;
 mod from_api;
 pub mod hosting;
 mod names;
@@ -16,22 +17,26 @@ mod schema;
 mod script;
 #[cfg(test)]
 mod tests;
+mod timetable;
 mod to_api;
 mod tree;
+mod units;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use bsl::Error;
 use bsl::{Result, Source};
 pub use definition::definition;
 pub use dictionary::{Gender, Kind, OWN_API_VERSION, fields};
 pub use export::export;
+pub use forms::{Enumeration, enumerations};
 pub use from_api::{display_name, to_russian};
 pub use names::{
     DELETION_MARK, api_domain, api_key, api_name, api_name_of, is_marked, readable_domain, selector,
 };
 pub use schema::Schemas;
 use serde_json::Value;
+pub use units::duration;
 
 use crate::tree::Tree;
 
@@ -48,7 +53,7 @@ pub fn compile(
 /// Objects as a person wrote them, before translation.
 #[derive(Debug)]
 pub struct Manifest {
-    source: Source,
+    sources: Vec<Source>,
     documents: Vec<Tree>,
 }
 
@@ -61,20 +66,21 @@ impl Manifest {
         messages: &mut dyn FnMut(&str),
     ) -> Result<Self> {
         let source = Source::new(file, source);
-        let documents = script::run(&source, parameters, messages)?;
-        Self { source, documents }.unless_empty("передайте объект в Провести(…)")
+        script::run(&source, parameters, messages)?
+            .unless_empty(file, "передайте объект в Провести(…)")
     }
 
     /// Reads YAML or JSON in either language: any number of documents, and lists of objects.
     pub fn read_yaml(text: &str, file: &str) -> Result<Self> {
         let source = Source::new(file, text);
         let documents = tree::from_yaml(&source)?;
-        Self { source, documents }.unless_empty("в файле нет ни одного объекта")
+        let sources = vec![source];
+        Self { sources, documents }.unless_empty(file, "в файле нет ни одного объекта")
     }
 
-    fn unless_empty(self, hint: &str) -> Result<Self> {
+    fn unless_empty(self, file: &str, hint: &str) -> Result<Self> {
         if self.documents.is_empty() {
-            return Err(Error::new(format!("{}: нечего проводить", self.source.file())).hint(hint));
+            return Err(Error::new(format!("{file}: нечего проводить")).hint(hint));
         }
         Ok(self)
     }
@@ -83,17 +89,37 @@ impl Manifest {
     pub fn api_versions(&self) -> Vec<String> {
         self.documents
             .iter()
-            .filter_map(|tree| Some(to_api::identify(tree, &self.source).ok()?.0))
+            .filter_map(|tree| Some(to_api::identify(tree, &self.sources).ok()?.0))
             .collect()
     }
 
     /// The API objects, in order. A CustomResourceDefinition among them describes those after it.
     pub fn translate(&self, schemas: &Schemas) -> Result<Vec<Value>> {
+        let (objects, errors) = self.translate_all(schemas);
+        errors.into_iter().next().map_or(Ok(objects), Err)
+    }
+
+    /// Every error that [`Self::translate`] would stop at, object by object and line by line.
+    pub fn errors(&self, schemas: &Schemas) -> Vec<Error> {
+        let mut seen = HashSet::new();
+        let mut errors = self.translate_all(schemas).1;
+        // A loop makes the same mistake in each of its objects.
+        errors.retain(|error| seen.insert(error.summary()));
+        errors
+    }
+
+    fn translate_all(&self, schemas: &Schemas) -> (Vec<Value>, Vec<Error>) {
         let mut schemas = schemas.clone();
         let mut written = HashMap::new();
-        let mut objects = Vec::new();
+        let (mut objects, mut errors) = (Vec::new(), Vec::new());
         for tree in &self.documents {
-            let object = to_api::translate(tree, &self.source, &schemas)?;
+            let object = match to_api::translate_all(tree, &self.sources, &schemas) {
+                Ok(object) => object,
+                Err(own) => {
+                    errors.extend(own);
+                    continue;
+                }
+            };
             if object["kind"] == "CustomResourceDefinition" {
                 schemas.add_definition(&object);
             }
@@ -110,10 +136,10 @@ impl Manifest {
                 .filter(|other| *other != name)
             {
                 let latin = metadata["name"].as_str().unwrap_or_default();
-                return Err(tree.blame(&self.source, names::clash(&other, &name, latin)));
+                errors.push(tree.blame(&self.sources, names::clash(&other, &name, latin)));
             }
             objects.push(object);
         }
-        Ok(objects)
+        (objects, errors)
     }
 }

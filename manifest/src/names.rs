@@ -156,6 +156,11 @@ pub(crate) fn readable_key(key: &str) -> String {
 pub(crate) enum Spelling {
     /// A container's name, a reference to a secret and the like.
     Inner,
+    /// A reference to an object, which is spelled as the object's own name is.
+    Object,
+    /// A host, or an API group.
+    Domain,
+    ApiVersion,
     LabelKey,
     LabelValue,
     /// A key that the API does not restrict.
@@ -168,6 +173,11 @@ impl Spelling {
     pub fn apply(self, text: &str) -> String {
         match self {
             Self::Inner => kept_if(text.is_ascii(), text),
+            Self::Object if text.is_empty() => String::new(),
+            Self::Object => api_name(text),
+            Self::Domain if text.is_ascii() => text.to_owned(),
+            Self::Domain => idna::domain_to_ascii(text).unwrap_or_else(|_| text.to_owned()),
+            Self::ApiVersion => api_domain(text),
             Self::LabelValue => kept_if(is_plain(text) && text.len() <= 63, text),
             Self::FreeKey if text.is_ascii() => text.to_owned(),
             Self::LabelKey | Self::FreeKey => match api_domain(text).split_once('/') {

@@ -7,7 +7,7 @@ use bsl::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value, ke
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
-use crate::dictionary::{api_field, loose};
+use crate::dictionary::{api_field, loose, russian_of_folded};
 use crate::tree::key_text;
 
 pub(crate) const OBJECT: &str = "ОбъектКластера";
@@ -66,6 +66,8 @@ pub(crate) struct Node {
     role: Role,
     /// It came from the API as `{}` or `[]`, and goes back so.
     kept_empty: bool,
+    /// Its fields were translated from the API's, and answer to those names too.
+    is_translated: bool,
     fields: RefCell<IndexMap<String, (Name, Value)>>,
     items: RefCell<Vec<Value>>,
     charge: Charge,
@@ -93,6 +95,7 @@ impl Node {
         Self {
             role,
             kept_empty: false,
+            is_translated: false,
             fields: RefCell::default(),
             items: RefCell::default(),
             charge: Charge::new(256),
@@ -104,11 +107,11 @@ impl Node {
     }
 
     /// An object in its Russian form.
-    pub fn load(type_name: &'static str, object: &Json) -> Value {
-        Self::value_of(object, Role::Root(type_name))
+    pub fn load(type_name: &'static str, object: &Json, is_translated: bool) -> Value {
+        Self::value_of(object, Role::Root(type_name), is_translated)
     }
 
-    fn value_of(data: &Json, role: Role) -> Value {
+    fn value_of(data: &Json, role: Role, is_translated: bool) -> Value {
         let mut node = match data {
             Json::Null => return Value::Undefined,
             Json::Bool(truth) => return (*truth).into(),
@@ -120,14 +123,16 @@ impl Node {
             Json::Array(_) => Self::new(Role::List),
             Json::Object(_) => Self::new(role),
         };
+        node.is_translated = is_translated && role != Role::Keyed;
         for item in data.as_array().into_iter().flatten() {
             node.items
                 .get_mut()
-                .push(Self::value_of(item, Role::Fields));
+                .push(Self::value_of(item, Role::Fields, is_translated));
         }
         for (name, value) in data.as_object().into_iter().flatten() {
             let is_keyed = value.is_object() && KEYED.contains(&api_field(name).unwrap_or(name));
-            let value = Self::value_of(value, if is_keyed { Role::Keyed } else { Role::Fields });
+            let role = if is_keyed { Role::Keyed } else { Role::Fields };
+            let value = Self::value_of(value, role, is_translated);
             node.charge.add(128 + 3 * name.len());
             node.fields
                 .get_mut()
@@ -159,6 +164,10 @@ impl Node {
         fields
             .get_index_of(name.as_str())
             .or_else(|| fields.values().position(|(known, _)| is_same(known)))
+            .or_else(|| {
+                let russian = russian_of_folded(name.key()).filter(|_| self.is_translated)?;
+                fields.get_index_of(russian)
+            })
     }
 
     fn find(&self, name: &Name) -> Option<Value> {

@@ -76,7 +76,48 @@ pub(crate) fn spelling(
         }
         ("LabelSelectorRequirement" | "NodeSelectorRequirement", "key") => Some(Spelling::FreeKey),
         ("LabelSelectorRequirement" | "NodeSelectorRequirement", "values") => Some(Spelling::Inner),
+        ("Toleration" | "Taint", "key")
+        | (_, "topologyKey" | "matchLabelKeys" | "mismatchLabelKeys") => Some(Spelling::FreeKey),
+        ("Toleration" | "Taint", "value")
+        | ("PodSpec", "hostname" | "subdomain" | "serviceAccount")
+        | ("HTTPGetAction" | "TCPSocketAction" | "NetworkPolicyPort", "port")
+        | ("ContainerResourceMetricSource", "container")
+        | (_, "targetPort" | "resourceNames" | "namespaces") => Some(Spelling::Inner),
+        ("PodDNSConfig", "searches")
+        | ("NFSVolumeSource", "server")
+        | (_, "host" | "hosts" | "hostnames" | "externalName" | "apiGroup" | "apiGroups") => {
+            Some(Spelling::Domain)
+        }
+        (record, "apiVersion") if record.ends_with("Reference") => Some(Spelling::ApiVersion),
+        (record, "name") if record.starts_with("ConfigMap") || record.starts_with("Secret") => {
+            Some(Spelling::Object)
+        }
+        ("LocalObjectReference" | "IngressServiceBackend" | "Subject", "name")
+        | (_, "secretName" | "claimName" | "serviceName" | "serviceAccountName")
+        | ("Subject", "namespace") => Some(Spelling::Object),
         _ => (matches!(field, "name" | "namespace") || field.ends_with("Name"))
             .then_some(Spelling::Inner),
+    }
+}
+
+/// A mount's `subPath` in a ConfigMap or a Secret is one of its keys, and is spelled as they are.
+pub(crate) fn respell_mounted_keys(pod: &mut Map<String, Value>) {
+    let has_keys = |volume: &&Value| {
+        [&volume["configMap"], &volume["secret"]]
+            .iter()
+            .any(|source| source.is_object() && source["items"].is_null())
+    };
+    let volumes = pod.get("volumes").and_then(Value::as_array);
+    let keyed = volumes.into_iter().flatten().filter(has_keys);
+    let keyed = Vec::from_iter(keyed.map(|volume| volume["name"].clone()));
+    let mounts = (pod.values_mut().filter_map(Value::as_array_mut).flatten())
+        .filter_map(|container| container.get_mut("volumeMounts")?.as_array_mut())
+        .flatten();
+    for mount in mounts.filter(|mount| keyed.contains(&mount["name"])) {
+        if let Some(Value::String(key)) = mount.get_mut("subPath")
+            && !key.is_ascii()
+        {
+            *key = Spelling::DataKey.apply(key);
+        }
     }
 }

@@ -10,8 +10,6 @@ pub(crate) fn convert(value: &Value, text: &str, shape: &Shape) -> Result<Value,
     let typed = bsl::Value::from(text);
     let number = || typed.to_number().ok().filter(|_| value.is_string());
     match shape {
-        Shape::Text if value.is_boolean() && !text.is_ascii() => Ok(value.to_string().into()),
-        Shape::Quantity if value.is_boolean() => Err("количество"),
         Shape::Text | Shape::Quantity => Ok(text.into()),
         Shape::Integer if value.is_i64() => Ok(value.clone()),
         Shape::Integer => value

@@ -188,6 +188,11 @@ impl Schemas {
         }
     }
 
+    pub(crate) fn knows(&self, api_version: &str, kind: &str) -> bool {
+        let name = (api_version.to_owned(), kind.to_owned());
+        self.0.kinds.contains_key(&name)
+    }
+
     pub(crate) fn record(&self, name: &str) -> Option<&Fields> {
         self.0.records.get(name)
     }

@@ -7,6 +7,7 @@ use bsl::{
     Structure, Value,
 };
 
+use crate::Manifest;
 use crate::hosting::{self, Global};
 use crate::tree::{self, Tree};
 
@@ -40,7 +41,7 @@ pub(crate) fn run(
     source: &Source,
     parameters: &BTreeMap<String, String>,
     messages: &mut dyn FnMut(&str),
-) -> Result<Vec<Tree>> {
+) -> Result<Manifest> {
     let program = Program::compile(std::slice::from_ref(source), Vocabulary)?;
     let parameters = Structure::new(
         parameters
@@ -54,7 +55,10 @@ pub(crate) fn run(
         budget: tree::MAX_BYTES,
     };
     Interpreter::new(&program, Limits::default()).run(&mut host)?;
-    Ok(host.posted)
+    Ok(Manifest {
+        sources: program.sources().to_vec(),
+        documents: host.posted,
+    })
 }
 
 impl Host for Posting<'_> {
@@ -87,7 +91,7 @@ impl Posting<'_> {
                 )));
             }
             self.posted
-                .push(Tree::of(object, args.place().offset, 0, &mut self.budget)?);
+                .push(Tree::of(object, args.place(), 0, &mut self.budget)?);
         }
         Ok(())
     }

@@ -2,27 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use bsl::{Error, Result, Source};
+use bsl::{Error, Place, Result, Source};
 use serde_json::{Map, Value};
 
-use crate::dictionary::{Kind, api_field, loose, russian_field};
+use crate::dictionary::{Kind, OWN_API_VERSION, api_field, loose, russian_field};
+use crate::forms::Form;
 use crate::names::{self, Spelling, api_domain, api_name, api_name_of, clash, readable_key};
 use crate::rules::{self, Depth, Keys, RESOURCES};
 use crate::scalar::convert;
 use crate::schema::{Fields, METADATA, OTHER_FIELDS, Schemas, Shape};
 use crate::tree::{Data, Tree};
+use crate::units::Measure;
 
 type Entries = [(String, Tree)];
 /// Labels as they were written, by their keys and values in the API.
 type Labels = BTreeMap<(String, String), String>;
 
 /// The API version and the kind, as the API spells them.
-pub(crate) fn identify(tree: &Tree, source: &Source) -> Result<(String, String)> {
+pub(crate) fn identify(tree: &Tree, sources: &[Source]) -> Result<(String, String)> {
     let Some((written, word)) = tree
         .field("kind")
         .and_then(|kind| Some((kind, kind.text()?)))
     else {
-        return Err(tree.blame(source, Error::new("У объекта не заполнен Вид")));
+        return Err(tree.blame(sources, Error::new("У объекта не заполнен Вид")));
     };
     let version = tree
         .field("apiVersion")
@@ -44,7 +46,7 @@ pub(crate) fn identify(tree: &Tree, source: &Source) -> Result<(String, String)>
             let error = Error::new(format!("Вида «{word}» нет в словаре"))
                 .hint("для другого вида напишите его латиницей и заполните ВерсияAPI");
             Err(written.blame(
-                source,
+                sources,
                 error.suggest(
                     word,
                     Kind::all()
@@ -56,20 +58,56 @@ pub(crate) fn identify(tree: &Tree, source: &Source) -> Result<(String, String)>
     }
 }
 
-pub(crate) fn translate(tree: &Tree, source: &Source, schemas: &Schemas) -> Result<Value> {
-    let (api_version, kind) = identify(tree, source)?;
+/// The object, or its first error.
+pub(crate) fn translate(tree: &Tree, sources: &[Source], schemas: &Schemas) -> Result<Value> {
+    translate_all(tree, sources, schemas).map_err(|mut errors| errors.swap_remove(0))
+}
+
+/// The object, or all its errors in the order of their lines.
+pub(crate) fn translate_all(
+    tree: &Tree,
+    sources: &[Source],
+    schemas: &Schemas,
+) -> Result<Value, Vec<Error>> {
+    let (api_version, kind) = identify(tree, sources).map_err(|error| vec![error])?;
+    let stamp = |field: &str| tree.field("metadata")?.field(field)?.text();
     let mut walk = Walk {
-        source,
+        sources,
         schemas,
         api_version: &api_version,
+        kind: &kind,
+        is_product: match api_version.as_str() {
+            OWN_API_VERSION => Kind::all().iter().any(|known| known.kind == kind),
+            _ => kind == "Repository" && Schemas::built_in().knows(&api_version, &kind),
+        },
+        was_stored: ["uid", "resourceVersion", "creationTimestamp"]
+            .into_iter()
+            .any(|field| stamp(field).is_some()),
         labels: Labels::new(),
         names: BTreeMap::new(),
+        errors: Vec::new(),
     };
-    let fields = schemas.of_kind(&api_version, &kind);
-    let mut object =
-        Value::Object(walk.record(tree, "", &fields, Depth::of(&api_version, &kind))?);
-    if !object["metadata"]["name"].is_string() {
-        return Err(tree.blame(source, Error::new("У объекта не заполнено Метаданные.Имя")));
+    let mut fields = schemas.of_kind(&api_version, &kind);
+    let is_secret = api_version == "v1" && kind == "Secret";
+    if is_secret {
+        fields.insert("binaryData".into(), Shape::Map(Box::new(Shape::Text)));
+    }
+    let record = walk.record(tree, "", &fields, Depth::of(&api_version, &kind));
+    let mut record = walk.noted(tree, record).unwrap_or_default();
+    // A Secret has no such field: it is `data` that is not suspected of being a typed password.
+    if is_secret && let Some(Value::Object(binary)) = record.remove("binaryData") {
+        for (key, value) in binary {
+            record.entry("data").or_insert(Value::Null)[key] = value;
+        }
+    }
+    let mut object = Value::Object(record);
+    if walk.errors.is_empty() && !object["metadata"]["name"].is_string() {
+        let error = Error::new("У объекта не заполнено Метаданные.Имя");
+        walk.errors.push((tree.at, tree.blame(sources, error)));
+    }
+    if !walk.errors.is_empty() {
+        walk.errors.sort_by_key(|(at, _)| (at.module, at.offset));
+        return Err(walk.errors.into_iter().map(|(_, error)| error).collect());
     }
     if let Some(metadata) = object["metadata"].as_object_mut() {
         annotate(metadata, names::LABELS, labels_record(&walk.labels));
@@ -119,14 +157,70 @@ fn keep_least<K: Ord>(originals: &mut BTreeMap<K, String>, latin: K, written: &s
 }
 
 struct Walk<'a> {
-    source: &'a Source,
+    sources: &'a [Source],
     schemas: &'a Schemas,
     api_version: &'a str,
+    kind: &'a str,
+    /// The kind is one of ours, so the forms of its fields are known.
+    is_product: bool,
+    /// The object was read from a cluster, not typed.
+    was_stored: bool,
     labels: Labels,
     names: BTreeMap<String, String>,
+    errors: Vec<(Place, Error)>,
+}
+
+/// Where a value stands.
+#[derive(Clone, Copy)]
+struct Slot<'a> {
+    field: &'a str,
+    form: Option<Form>,
+    depth: Depth,
 }
 
 impl Walk<'_> {
+    /// Keeps an error, so that the walk can go on to the others.
+    fn noted<T>(&mut self, tree: &Tree, outcome: Result<T>) -> Option<T> {
+        outcome
+            .map_err(|error| self.errors.push((tree.at, error)))
+            .ok()
+    }
+
+    fn form(&self, record: &str, field: &str, depth: Depth) -> Option<Form> {
+        match depth {
+            Depth::Nothing => Form::of_product(field).filter(|_| self.is_product),
+            Depth::Fields => None,
+            Depth::FieldsAndNames => {
+                match Form::of(if record.is_empty() { self.kind } else { record }, field) {
+                    Some(Form::SecretData) if self.was_stored => Some(Form::Base64),
+                    form => form,
+                }
+            }
+        }
+    }
+
+    fn scalar(&self, tree: &Tree, value: &Value, slot: Slot<'_>, shape: &Shape) -> Result<Value> {
+        let text = tree.text().unwrap_or_default();
+        let by_shape = (*shape == Shape::Quantity).then_some(Form::Quantity(Measure::Other));
+        let form = slot.form.or(by_shape).filter(|_| !text.is_empty());
+        match form.map_or(Ok(None), |form| form.read(text)) {
+            // A number is taken as it is, since its text may be rounded.
+            Ok(_) if value.is_number() && *shape == Shape::Any => Ok(value.clone()),
+            Ok(Some(value)) => Ok(value),
+            Ok(None) => convert(value, text, shape)
+                .map_err(|wanted| self.mismatch(tree, slot.field, wanted)),
+            Err(wanted) => {
+                let given = match form {
+                    Some(Form::SecretData | Form::Base64) => "значение".to_owned(),
+                    _ => format!("«{}»", String::from_iter(text.chars().take(40))),
+                };
+                let field = russian_field(slot.field);
+                let error = Error::new(format!("Поле {field}: {given} не подходит. {wanted}"));
+                Err(tree.blame(self.sources, error))
+            }
+        }
+    }
+
     fn mismatch(&self, tree: &Tree, field: &str, wanted: &str) -> Error {
         let given = match &tree.data {
             Data::Scalar(..) => format!(
@@ -137,7 +231,7 @@ impl Walk<'_> {
             Data::Map(_) => "объект с полями".to_owned(),
         };
         tree.blame(
-            self.source,
+            self.sources,
             Error::new(format!(
                 "В поле «{}» ожидается {wanted}, а записано: {given}",
                 russian_field(field)
@@ -153,7 +247,8 @@ impl Walk<'_> {
         }
     }
 
-    fn value(&mut self, tree: &Tree, field: &str, shape: &Shape, depth: Depth) -> Result<Value> {
+    fn value(&mut self, tree: &Tree, slot: Slot<'_>, shape: &Shape) -> Result<Value> {
+        let Slot { field, depth, .. } = slot;
         match (shape, &tree.data) {
             (_, Data::Scalar(Value::Null, _)) => Ok(Value::Null),
             (Shape::Record(name), _) => match self.schemas.record(name) {
@@ -162,56 +257,53 @@ impl Walk<'_> {
                     .entries(tree, field)
                     .and_then(|_| self.record(tree, name, fields, depth))
                     .map(Value::Object),
-                None => self.value(tree, field, &Shape::Any, depth),
+                None => self.value(tree, slot, &Shape::Any),
             },
-            (Shape::Map(values), _) => self.map(
-                self.entries(tree, field)?,
-                Keys::of(field, values, depth),
-                values,
-                depth,
-            ),
-            (Shape::Any, Data::Map(entries)) => self.map(entries, Keys::Untouched, shape, depth),
+            (Shape::Map(values), _) => {
+                let keys = Keys::of(field, values, depth);
+                Ok(self.map(self.entries(tree, field)?, keys, slot, values))
+            }
+            (Shape::Any, Data::Map(entries)) => Ok(self.map(entries, Keys::Untouched, slot, shape)),
             (Shape::Any, Data::List(items)) => items
                 .iter()
-                .map(|item| self.value(item, field, shape, depth))
+                .map(|item| self.value(item, slot, shape))
                 .collect(),
-            (Shape::List(element), Data::List(items)) => self.list(items, field, element, depth),
+            (Shape::List(element), Data::List(items)) => Ok(self.list(items, slot, element)),
             (Shape::List(_), _) => Err(self
                 .mismatch(tree, field, "список")
                 .hint("элементы добавляет метод Добавить")),
-            (_, Data::Scalar(value, _)) => convert(value, tree.text().unwrap_or_default(), shape)
-                .map_err(|wanted| self.mismatch(tree, field, wanted)),
+            (_, Data::Scalar(value, _)) => self.scalar(tree, value, slot, shape),
             _ => Err(self.mismatch(tree, field, "строка, число или булево")),
         }
     }
 
-    fn list(
-        &mut self,
-        items: &[Tree],
-        field: &str,
-        element: &Shape,
-        depth: Depth,
-    ) -> Result<Value> {
+    fn list(&mut self, items: &[Tree], slot: Slot<'_>, element: &Shape) -> Value {
         let mut written = BTreeMap::new();
         let mut translated = Vec::new();
         for item in items {
-            let value = self.value(item, field, element, depth)?;
+            let value = self.value(item, slot, element);
+            let value = self.noted(item, value).unwrap_or_default();
             if let Some((name, latin)) = item
                 .field("name")
                 .zip(value["name"].as_str())
-                .filter(|_| depth == Depth::FieldsAndNames)
+                .filter(|_| slot.depth == Depth::FieldsAndNames)
             {
                 let spelled = name.text().unwrap_or_default();
                 if let Some(other) = written
                     .insert((value["kind"].to_string(), latin.to_owned()), spelled)
                     .filter(|other| *other != spelled)
                 {
-                    return Err(name.blame(self.source, clash(other, spelled, latin)));
+                    let error = name.blame(self.sources, clash(other, spelled, latin));
+                    self.errors.push((name.at, error));
                 }
             }
-            translated.push(value);
+            match value {
+                // One word, such as the verb «Чтение», may stand for several.
+                Value::Array(several) if *element == Shape::Text => translated.extend(several),
+                value => translated.push(value),
+            }
         }
-        Ok(translated.into())
+        translated.into()
     }
 
     /// The field that a key means.
@@ -250,7 +342,7 @@ impl Walk<'_> {
             let known = Vec::from_iter(fields.keys().map(shown));
             let error = Error::new(format!("Поле объекта не обнаружено ({key})"))
                 .hint(format!("здесь бывают поля: {}", known.join(", ")));
-            value.blame(self.source, error.suggest(key, known))
+            value.blame(self.sources, error.suggest(key, known))
         })
     }
 
@@ -263,15 +355,15 @@ impl Walk<'_> {
     ) -> Result<Map<String, Value>> {
         let mut parts: BTreeMap<&str, Vec<&Tree>> = BTreeMap::new();
         for (key, value) in self.entries(tree, name)? {
-            parts
-                .entry(self.resolve(
-                    key,
-                    value,
-                    fields,
-                    depth != Depth::Nothing || name.is_empty(),
-                )?)
-                .or_default()
-                .push(value);
+            let field = self.resolve(
+                key,
+                value,
+                fields,
+                depth != Depth::Nothing || name.is_empty(),
+            );
+            if let Some(field) = self.noted(value, field) {
+                parts.entry(field).or_default().push(value);
+            }
         }
         let mut record = Map::new();
         for (field, parts) in parts {
@@ -282,27 +374,38 @@ impl Walk<'_> {
             } else {
                 let twice = |part: &Tree| {
                     part.blame(
-                        self.source,
+                        self.sources,
                         Error::new(format!("Поле «{}» заполнено дважды", russian_field(field))),
                     )
                 };
                 let entries = parts
                     .iter()
                     .map(|part| self.entries(part, field).map_err(|_| twice(parts[1])));
+                let entries = entries.collect::<Result<Vec<_>>>();
+                let Some(entries) = self.noted(parts[1], entries) else {
+                    continue;
+                };
                 merged = Tree {
                     at: parts[0].at,
-                    data: Data::Map(entries.collect::<Result<Vec<_>>>()?.concat()),
+                    data: Data::Map(entries.concat()),
                 };
                 &merged
             };
-            let mut value =
-                self.value(part, field, fields.get(field).unwrap_or(&Shape::Any), depth)?;
+            let form = self.form(name, field, depth);
+            let slot = Slot { field, form, depth };
+            let value = self.value(part, slot, fields.get(field).unwrap_or(&Shape::Any));
+            let Some(mut value) = self.noted(part, value) else {
+                continue;
+            };
             if let Some(spelling) =
                 rules::spelling(name, field, &record, depth).filter(|_| name != METADATA)
             {
                 self.respell(&mut value, spelling, field != "namespace");
             }
             record.insert(field.to_owned(), value);
+        }
+        if name.ends_with(".PodSpec") {
+            rules::respell_mounted_keys(&mut record);
         }
         Ok(record)
     }
@@ -360,7 +463,7 @@ impl Walk<'_> {
             .filter(|other| bsl::fold(other) != bsl::fold(written))
         {
             return Err(tree.blame(
-                self.source,
+                self.sources,
                 clash(other, written, &format!("{}={}", latin.0, latin.1)),
             ));
         }
@@ -368,47 +471,64 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn map(
-        &mut self,
-        entries: &Entries,
-        keys: Keys,
-        values: &Shape,
-        depth: Depth,
-    ) -> Result<Value> {
+    fn map(&mut self, entries: &Entries, keys: Keys, slot: Slot<'_>, values: &Shape) -> Value {
         let (mut map, mut written) = (Map::new(), BTreeMap::new());
         for (key, tree) in entries {
-            let mut value = match &tree.data {
-                Data::Scalar(_, shown)
-                    if !shown.is_empty()
-                        && tree.text().is_some()
-                        && matches!(keys, Keys::Labels | Keys::Annotations) =>
-                {
-                    shown.as_str().into()
-                }
-                _ => self.value(tree, key, values, depth)?,
+            let slot = Slot { field: key, ..slot };
+            let entry = self.entry(tree, keys, slot, values);
+            let Some((latin, value)) = self.noted(tree, entry) else {
+                continue;
             };
-            let latin = match keys {
-                Keys::Untouched => key.clone(),
-                Keys::Spelled(spelling) => self.spell(key, spelling),
-                Keys::Resources => self.resource(key, tree)?,
-                Keys::Annotations if readable_key(&Spelling::LabelKey.apply(key)) == *key => {
-                    Spelling::LabelKey.apply(key)
-                }
-                Keys::Annotations => self.spell(key, Spelling::LabelKey),
-                Keys::Labels => self.label(key, &mut value, tree)?,
-            };
-            match written.insert(latin.clone(), key) {
-                Some(other) if other == key => {
-                    return Err(tree.blame(
-                        self.source,
-                        Error::new(format!("Ключ «{key}» записан дважды")),
-                    ));
-                }
-                Some(other) => return Err(tree.blame(self.source, clash(other, key, &latin))),
-                None => map.insert(latin, value),
-            };
+            if let Some(other) = written.insert(latin.clone(), key) {
+                let error = match other == key {
+                    true => Error::new(format!("Ключ «{key}» записан дважды")),
+                    false => clash(other, key, &latin),
+                };
+                self.errors.push((tree.at, tree.blame(self.sources, error)));
+            }
+            map.insert(latin, value);
         }
-        Ok(map.into())
+        map.into()
+    }
+
+    /// The key that is the slot's field, and its value.
+    fn entry(
+        &mut self,
+        tree: &Tree,
+        keys: Keys,
+        mut slot: Slot<'_>,
+        values: &Shape,
+    ) -> Result<(String, Value)> {
+        let key = slot.field;
+        let latin = match keys {
+            Keys::Untouched => key.to_owned(),
+            Keys::Spelled(spelling) => self.spell(key, spelling),
+            Keys::Resources => self.resource(key, tree)?,
+            Keys::Annotations if readable_key(&Spelling::LabelKey.apply(key)) == key => {
+                Spelling::LabelKey.apply(key)
+            }
+            Keys::Annotations => self.spell(key, Spelling::LabelKey),
+            Keys::Labels => {
+                let mut value = match &tree.data {
+                    Data::Scalar(_, short) if !short.is_empty() && tree.text().is_some() => {
+                        short.as_str().into()
+                    }
+                    _ => self.value(tree, slot, values)?,
+                };
+                return Ok((self.label(key, &mut value, tree)?, value));
+            }
+        };
+        match keys {
+            Keys::Resources => slot.form = Some(Form::Quantity(Measure::of(&latin))),
+            // Such a key is some program's setting.
+            Keys::Annotations
+                if key.is_ascii() && key.contains('/') && !key.starts_with("xn--") =>
+            {
+                slot.form = Some(Form::Argument);
+            }
+            _ => {}
+        }
+        Ok((latin, self.value(tree, slot, values)?))
     }
 
     fn resource(&mut self, key: &str, tree: &Tree) -> Result<String> {
@@ -419,7 +539,7 @@ impl Walk<'_> {
                 let error = Error::new(format!("Ресурс не обнаружен ({key})"))
                     .hint("есть Процессор, Память и Объём; остальные пишутся латиницей");
                 Err(tree.blame(
-                    self.source,
+                    self.sources,
                     error.suggest(key, RESOURCES.map(russian_field)),
                 ))
             }

@@ -13,22 +13,25 @@ const PART_BYTES: usize = 128;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Tree {
-    /// The offset of its key, or of the nearest thing around it that has one.
-    pub at: u32,
+    /// The place of its key, or of the nearest thing around it that has one.
+    pub at: Place,
     pub data: Data,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) enum Data {
-    /// The value, and its text for a field that wants text.
+    /// The value, and its text for a field that wants text. A date has its text for a label.
     Scalar(Json, String),
     List(Vec<Tree>),
     Map(Vec<(String, Tree)>),
 }
 
 impl Tree {
-    pub fn blame(&self, source: &Source, error: Error) -> Error {
-        error.at(source, self.at)
+    pub fn blame(&self, sources: &[Source], error: Error) -> Error {
+        match sources.get(self.at.module as usize) {
+            Some(source) => error.at(source, self.at.offset),
+            None => error,
+        }
     }
 
     /// The part under a field that is named in either language.
@@ -50,7 +53,7 @@ impl Tree {
     }
 
     /// A snapshot of a value, which spends `budget`.
-    pub fn of(value: &Value, at: u32, depth: usize, budget: &mut usize) -> Result<Self> {
+    pub fn of(value: &Value, at: Place, depth: usize, budget: &mut usize) -> Result<Self> {
         if depth > MAX_DEPTH {
             return Err(
                 Error::new(format!("Превышен предел вложенности объекта: {MAX_DEPTH}"))
@@ -71,10 +74,7 @@ impl Tree {
                 let entry = |(key, value): &(Value, Value)| {
                     spend(budget, key)?;
                     let key = key_text(key);
-                    let at = key
-                        .to_name()
-                        .place()
-                        .map_or(at, |Place { offset, .. }| offset);
+                    let at = key.to_name().place().unwrap_or(at);
                     Ok((key.to_string(), Self::of(value, at, depth + 1, budget)?))
                 };
                 Data::Map(
@@ -91,12 +91,16 @@ impl Tree {
     }
 }
 
-/// A key as text. A number has no spaces between its digits.
+/// A key as text. A number has no spaces between its digits, and a boolean or a date is as in a label.
 pub(crate) fn key_text(key: &Value) -> bsl::Text {
-    if let Value::Number(number) = key {
-        number.to_string().into()
-    } else {
-        key.to_text()
+    match key {
+        Value::Number(number) => number.to_string().into(),
+        Value::Bool(truth) => truth.to_string().into(),
+        Value::Date(date) => {
+            let text = date.to_string();
+            text.trim_end_matches("T00:00:00").replace(':', "-").into()
+        }
+        _ => key.to_text(),
     }
 }
 
@@ -119,9 +123,9 @@ fn spend(budget: &mut usize, value: &Value) -> Result<()> {
 fn scalar(value: &Value) -> Result<Data> {
     Ok(match value {
         Value::Null => Data::Scalar(Json::Null, String::new()),
-        Value::Bool(truth) => Data::Scalar((*truth).into(), value.to_string()),
+        Value::Bool(truth) => Data::Scalar((*truth).into(), truth.to_string()),
         Value::Text(text) => Data::Scalar(text.as_str().into(), String::new()),
-        Value::Date(date) => Data::Scalar(format!("{date}Z").into(), value.to_string()),
+        Value::Date(date) => Data::Scalar(format!("{date}Z").into(), key_text(value).to_string()),
         Value::Number(number) => {
             let digits = number.to_string();
             let whole = number.to_i64().map(Json::from).or(digits
@@ -182,7 +186,7 @@ pub(crate) fn from_yaml(source: &Source) -> Result<Vec<Tree>> {
 
 fn from_node(
     node: yaml::Node<'_>,
-    at: u32,
+    offset: u32,
     start: &dyn Fn(usize) -> u32,
 ) -> Result<Tree, yaml::Error> {
     let data = if let Some(text) = node.text() {
@@ -213,5 +217,6 @@ fn from_node(
                 .collect::<Result<_, yaml::Error>>()?,
         )
     };
+    let at = Place { module: 0, offset };
     Ok(Tree { at, data })
 }

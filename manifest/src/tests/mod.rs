@@ -1,4 +1,5 @@
 mod round_trip;
+mod values;
 
 use serde_json::{Value, json};
 

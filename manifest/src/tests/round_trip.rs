@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::TestRng;
 use serde_json::{Map, Value, json};
 
+use crate::forms::Form;
 use crate::schema::{Fields, METADATA, OTHER_FIELDS, Shape};
 use crate::{Kind, Manifest, Schemas, compile, export, to_russian};
 
@@ -50,9 +51,17 @@ impl Author {
         WORDS[self.below(WORDS.len() - 1)].to_owned()
     }
 
-    fn record(&mut self, fields: &Fields, depth: usize) -> Map<String, Value> {
+    fn record(&mut self, name: &str, fields: &Fields, depth: usize) -> Map<String, Value> {
         let mut record = Map::new();
         for (field, shape) in fields.iter().filter(|(field, _)| *field != OTHER_FIELDS) {
+            // Any text would not do for these.
+            let form = Form::of(name, field).or(Form::of_product(field));
+            if !matches!(
+                form,
+                None | Some(Form::Argument | Form::NumberOrText | Form::Periods(_))
+            ) {
+                continue;
+            }
             if depth == 0 || (depth < 7 && self.below(fields.len() + 2) < 4) {
                 record.insert(field.clone(), self.value(shape, depth + 1));
             }
@@ -80,7 +89,7 @@ impl Author {
                 json!({"name": self.text(), "labels": self.value(&texts, 0), "annotations": {self.key(): self.text()}})
             }
             Shape::Record(name) => self
-                .record(&self.schemas.record(name).unwrap().clone(), depth)
+                .record(name, &self.schemas.record(name).unwrap().clone(), depth)
                 .into(),
             Shape::Any => match self.below(7) {
                 0 => Value::Null,
@@ -139,7 +148,7 @@ proptest! {
         for kind in Kind::all() {
             // Names that clash are refused, and another object is tried.
             let object = loop {
-                let mut written = author.record(&author.schemas.of_kind(kind.api_version, kind.kind), 0);
+                let mut written = author.record(kind.kind, &author.schemas.of_kind(kind.api_version, kind.kind), 0);
                 written.remove("status");
                 written.extend([("apiVersion".into(), kind.api_version.into()), ("kind".into(), kind.kind.into())]);
                 match from_yaml(&written.into()) {

@@ -1,0 +1,218 @@
+//! Fields whose text has a form of its own: how people write it, and how the API wants it.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde_json::Value;
+
+use crate::dictionary::{Kind, loose, rows};
+use crate::timetable;
+use crate::units::{self, Measure};
+
+/// The values that some fields take.
+#[derive(Debug)]
+pub struct Enumeration {
+    /// As `PodSpec.restartPolicy`.
+    pub fields: Vec<&'static str>,
+    /// Each in the API and in Russian, which may be empty. Commas part the values that one word gives.
+    pub values: Vec<(&'static str, &'static str)>,
+    /// Whether the API takes other values too.
+    is_open: bool,
+}
+
+/// The enumerations of the dictionary.
+pub fn enumerations() -> &'static [Enumeration] {
+    static ALL: LazyLock<Vec<Enumeration>> = LazyLock::new(|| {
+        let read = |row: Vec<&'static str>| Enumeration {
+            fields: Vec::from_iter(row.iter().copied().filter(|word| word.contains('.'))),
+            values: Vec::from_iter(row.iter().filter_map(|word| word.split_once('='))),
+            is_open: row.contains(&"*"),
+        };
+        rows(include_str!("../data/values.txt")).map(read).collect()
+    });
+    &ALL
+}
+
+impl Enumeration {
+    fn of(record: &str, field: &str) -> Option<&'static Self> {
+        static BY_FIELD: LazyLock<HashMap<(&str, &str), &Enumeration>> = LazyLock::new(|| {
+            let places = |one: &'static Enumeration| {
+                let fields = one.fields.iter();
+                fields.filter_map(move |field| Some((field.split_once('.')?, one)))
+            };
+            enumerations().iter().flat_map(places).collect()
+        });
+        BY_FIELD.get(&(record, field)).copied()
+    }
+
+    fn read(&self, text: &str) -> Result<Value, String> {
+        let word = loose(text).replace(' ', "");
+        let is_meant = |(api, russian): &&(&str, &str)| match text.is_ascii() {
+            true => api.eq_ignore_ascii_case(&word),
+            false => loose(russian) == word,
+        };
+        match self.values.iter().find(is_meant) {
+            Some((api, _)) if api.contains(',') => Ok(api.split(',').collect()),
+            Some((api, _)) => Ok((*api).into()),
+            None if self.is_open && text.is_ascii() => Ok(text.into()),
+            None => {
+                let shown = self.values.iter().map(|(api, russian)| match *russian {
+                    "" => (*api).to_owned(),
+                    russian => format!("{russian} ({api})"),
+                });
+                Err(format!("Бывает: {}", Vec::from_iter(shown).join(", ")))
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Form {
+    Choice(&'static Enumeration),
+    Kind,
+    /// A kind as a role's rule names it.
+    Resource,
+    Quantity(Measure),
+    /// A number, or a text such as a port's name or a percentage.
+    NumberOrText,
+    /// A number of periods that are so many seconds long.
+    Periods(u64),
+    Duration,
+    Schedule,
+    Hours,
+    Zone,
+    Base64,
+    /// Base64 that may be a password which somebody forgot to encode.
+    SecretData,
+    /// Any text that a program will read.
+    Argument,
+    Image,
+}
+
+impl Form {
+    /// For a field of one of Kubernetes' own records.
+    pub fn of(record: &str, field: &str) -> Option<Self> {
+        let record = record.rsplit('.').next().unwrap_or(record);
+        if let Some(enumeration) = Enumeration::of(record, field) {
+            return Some(Self::Choice(enumeration));
+        }
+        Some(match (record, field) {
+            ("Secret", "data") => Self::SecretData,
+            (_, "binaryData" | "caBundle") => Self::Base64,
+            ("PolicyRule", "resources") => Self::Resource,
+            ("CronJobSpec", "schedule") => Self::Schedule,
+            ("CronJobSpec", "timeZone") => Self::Zone,
+            ("Container", "image") => Self::Image,
+            ("Container" | "ExecAction", "command" | "args") | ("EnvVar", "value") => {
+                Self::Argument
+            }
+            ("HTTPGetAction" | "TCPSocketAction" | "NetworkPolicyPort", "port")
+            | (_, "targetPort" | "maxSurge" | "maxUnavailable" | "minAvailable") => {
+                Self::NumberOrText
+            }
+            (_, "kind") if record.ends_with("Reference") => Self::Kind,
+            _ if field.contains("Seconds") => Self::Periods(1),
+            _ => return None,
+        })
+    }
+
+    /// For a field of one of the products' kinds, or of a Repository.
+    pub fn of_product(field: &str) -> Option<Self> {
+        Some(match field {
+            "Процессор" => Self::Quantity(Measure::Cores),
+            // No volume of theirs is a few bytes long either.
+            "Память" | "Объём" => Self::Quantity(Measure::Memory),
+            "Расписание" => Self::Schedule,
+            "ОкноРабот" => Self::Hours,
+            "ЧасовойПояс" => Self::Zone,
+            "interval" => Self::Duration,
+            _ if field.ends_with("Минут") => Self::Periods(60),
+            _ => return None,
+        })
+    }
+
+    /// The value for the API, or a sentence on what is wanted. Nothing, if the field's type decides.
+    pub fn read(self, text: &str) -> Result<Option<Value>, String> {
+        let (read, wanted): (Option<Value>, _) = match self {
+            Self::Choice(enumeration) => return enumeration.read(text).map(Some),
+            Self::Kind | Self::Resource | Self::Duration if text.is_ascii() => return Ok(None),
+            Self::Kind => (Kind::named(text).map(|kind| kind.kind.into()), NO_KIND),
+            Self::Resource => (Kind::named(text).map(|kind| kind.resource.into()), NO_KIND),
+            Self::Quantity(measure) => (
+                units::quantity(text, measure).map(Value::from),
+                measure.wanted(),
+            ),
+            Self::NumberOrText => {
+                let bare = text.replace(char::is_whitespace, "");
+                let percentage = bare.ends_with('%').then(|| bare.as_str().into());
+                return Ok(bare.parse::<i32>().ok().map(Value::from).or(percentage));
+            }
+            Self::Periods(_) if !text.ends_with(char::is_alphabetic) => return Ok(None),
+            Self::Periods(period) => (
+                units::duration(text)
+                    .filter(|time| time.as_nanos() % u128::from(period * 1_000_000_000) == 0)
+                    .map(|time| (time.as_secs() / period).into()),
+                "Нужно целое число, или срок, который его даёт: 5мин, 2ч",
+            ),
+            Self::Duration => (
+                units::duration(text).map(|time| format!("{}s", time.as_secs_f64()).into()),
+                "Нужен срок: 30с, 10мин или 2ч",
+            ),
+            Self::Schedule => (
+                timetable::schedule(text).map(Value::from),
+                "Расписание пишется как «02:00», «по будням в 2:30», «каждые 15 минут» или как в cron: «0 2 * * *»",
+            ),
+            Self::Hours => (
+                timetable::hours(text).map(Value::from),
+                "Нужны целые часы, с которого и до которого: «23-5» или «с 23:00 до 05:00»",
+            ),
+            Self::Zone => (
+                timetable::zone(text).map(Value::from),
+                "Пояс пишется как Europe/Moscow или Asia/Yekaterinburg",
+            ),
+            Self::Base64 if decode(text).is_none() => (None, "Нужен Base64"),
+            Self::SecretData if is_unencoded(text) => (
+                None,
+                "Данные секрета пишутся в Base64. Пароль или другой текст запишите в СтроковыеДанные (stringData), а Base64 двоичного значения — в ДвоичныеДанные",
+            ),
+            Self::Argument | Self::Image if has_grouped_digits(text) => (
+                None,
+                "Число стало строкой с пробелом между разрядами; возьмите XMLСтрока(Число)",
+            ),
+            Self::Image if !text.is_ascii() => (None, "Имя образа пишется латиницей"),
+            Self::Base64 | Self::SecretData | Self::Argument | Self::Image => return Ok(None),
+        };
+        read.map(Some).ok_or_else(|| wanted.to_owned())
+    }
+}
+
+const NO_KIND: &str = "Такого вида нет в словаре; другой вид пишется латиницей";
+
+/// Whether a text for a program holds what `"" + 8080` gives. Among Russian words that is meant.
+fn has_grouped_digits(text: &str) -> bool {
+    let is_group = |(at, space): (usize, &str)| {
+        let digits = text[at + space.len()..].bytes();
+        text[..at].ends_with(|last: char| last.is_ascii_digit())
+            && digits.take_while(u8::is_ascii_digit).count() == 3
+    };
+    text.match_indices('\u{a0}').any(is_group)
+        && text.chars().all(|c| c.is_ascii() || c == '\u{a0}')
+}
+
+fn decode(text: &str) -> Option<Vec<u8>> {
+    BASE64.decode(text.replace(['\r', '\n'], "")).ok()
+}
+
+/// Whether a Secret's value is more likely a password as it was typed than the Base64 of anything.
+/// Bytes that are no text pass if they have Base64's padding, or are too many for a password.
+pub(crate) fn is_unencoded(text: &str) -> bool {
+    let Some(bytes) = decode(text) else {
+        return true;
+    };
+    let is_readable = |letter: char| !letter.is_control() || letter.is_ascii_whitespace();
+    let is_text = str::from_utf8(&bytes).is_ok_and(|text| text.chars().all(is_readable));
+    let is_token = text.len() < 32 || text.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f'));
+    !is_text && !text.trim_end().ends_with('=') && is_token
+}
