@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
+use http::{HeaderName, HeaderValue};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kubepkg::api::GoDuration;
 
@@ -59,10 +60,19 @@ pub enum ConnectError {
     NoKubeconfig,
     #[error("the kubeconfig has no context {name:?}; it has: {known}")]
     NoContext { name: String, known: String },
+    #[error("--as and --as-group each need a name, on one line")]
+    BadName,
     #[error("the kubeconfig cannot be used")]
     Kubeconfig(#[from] KubeconfigError),
     #[error("the kubeconfig's credentials cannot be used")]
     Credentials(#[from] kube::Error),
+}
+
+/// Whom to act as, instead of the kubeconfig's own user.
+#[derive(Debug, Clone, Copy)]
+pub struct Impersonation<'a> {
+    pub user: &'a str,
+    pub groups: &'a [String],
 }
 
 /// A client from `kubeconfig`, else from the files in `KUBECONFIG`, else from `~/.kube/config`,
@@ -70,9 +80,34 @@ pub enum ConnectError {
 pub async fn client(
     kubeconfig: Option<&Path>,
     context: Option<&str>,
+    acting_as: Option<Impersonation<'_>>,
     Patience(patience): Patience,
     language: Language,
 ) -> Result<kube::Client, ConnectError> {
+    let mut config = config(kubeconfig, context).await?;
+    if let Some(Impersonation { user, groups }) = acting_as {
+        let identity = &mut config.auth_info;
+        (identity.impersonate, identity.impersonate_groups) = (None, None);
+        (identity.impersonate_uid, identity.impersonate_user_extra) = (None, None);
+        // kube's own fields take only ASCII, and people here have Russian names.
+        let groups = groups.iter().map(|group| ("impersonate-group", &**group));
+        for (header, name) in [("impersonate-user", user)].into_iter().chain(groups) {
+            let value = HeaderValue::from_bytes(name.as_bytes()).ok();
+            // The API would take a blank name for none, and act as the caller.
+            let value = value.filter(|_| !name.trim().is_empty());
+            let header = HeaderName::from_static(header);
+            config
+                .headers
+                .push((header, value.ok_or(ConnectError::BadName)?));
+        }
+    }
+    Ok(link::client(config, patience, language)?)
+}
+
+async fn config(
+    kubeconfig: Option<&Path>,
+    context: Option<&str>,
+) -> Result<kube::Config, ConnectError> {
     let files = match (kubeconfig, std::env::var_os("KUBECONFIG")) {
         (Some(file), _) => vec![file.to_owned()],
         (None, Some(list)) if !list.is_empty() => {
@@ -84,8 +119,7 @@ pub async fn client(
         }
     };
     if files.is_empty() {
-        let config = kube::Config::incluster().map_err(|_| ConnectError::NoKubeconfig)?;
-        return Ok(link::client(config, patience, language)?);
+        return kube::Config::incluster().map_err(|_| ConnectError::NoKubeconfig);
     }
     let mut merged = Kubeconfig::default();
     for file in files {
@@ -112,7 +146,7 @@ pub async fn client(
         config.proxy_url,
         &no_proxy,
     );
-    Ok(link::client(config, patience, language)?)
+    Ok(config)
 }
 
 fn proxy_url(kubeconfig: &Kubeconfig, context: Option<&str>) -> Option<String> {

@@ -30,6 +30,17 @@ pub struct Global {
     /// The kubeconfig's context to use
     #[arg(long, global = true, value_name = "NAME")]
     context: Option<String>,
+    /// Act as this user, as kubectl's --as does
+    #[arg(long = "as", global = true, value_name = "USER")]
+    as_user: Option<String>,
+    /// A group of that user; may be repeated
+    #[arg(
+        long = "as-group",
+        global = true,
+        value_name = "GROUP",
+        requires = "as_user"
+    )]
+    as_groups: Vec<String>,
     /// The package manager's API group; by default the one that the cluster serves
     #[arg(long, global = true, value_name = "GROUP")]
     api_group: Option<String>,
@@ -39,8 +50,11 @@ pub struct Global {
 
 impl Global {
     pub async fn client(&self) -> anyhow::Result<kube::Client> {
+        let groups = &self.as_groups;
+        let acting_as =
+            (self.as_user.as_deref()).map(|user| connect::Impersonation { user, groups });
         let (file, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
-        Ok(connect::client(file, context, self.patience, Language::English).await?)
+        Ok(connect::client(file, context, acting_as, self.patience, Language::English).await?)
     }
 }
 

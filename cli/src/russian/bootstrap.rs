@@ -67,7 +67,7 @@ pub struct Bootstrap {
     #[arg(
         long = "таймаут",
         visible_alias = "timeout",
-        value_name = "СРОК",
+        value_name = "СРОК", value_parser = crate::russian::durations::parse,
         default_value = "10m"
     )]
     timeout: GoDuration,
@@ -121,7 +121,7 @@ struct ControllerFlags {
     #[arg(
         long = "пауза",
         visible_alias = "retry-backoff",
-        value_name = "СРОК",
+        value_name = "СРОК", value_parser = crate::russian::durations::parse,
         conflicts_with = "uninstall"
     )]
     retry_backoff: Option<GoDuration>,
@@ -129,7 +129,7 @@ struct ControllerFlags {
     #[arg(
         long = "предел-паузы",
         visible_alias = "retry-backoff-max",
-        value_name = "СРОК",
+        value_name = "СРОК", value_parser = crate::russian::durations::parse,
         conflicts_with = "uninstall"
     )]
     retry_backoff_max: Option<GoDuration>,

@@ -2,6 +2,7 @@
 
 mod appliance;
 mod bootstrap;
+mod durations;
 mod network;
 mod node;
 mod objects;
@@ -45,6 +46,17 @@ pub struct Global {
     /// Контекст из kubeconfig
     #[arg(long = "контекст", visible_alias = "context", value_name = "ИМЯ")]
     context: Option<String>,
+    /// Действовать от имени этого пользователя, с его правами
+    #[arg(long = "от-имени", visible_alias = "as", value_name = "ИМЯ")]
+    as_user: Option<String>,
+    /// Группа этого пользователя; можно повторять
+    #[arg(
+        long = "от-группы",
+        visible_alias = "as-group",
+        value_name = "ИМЯ",
+        requires = "as_user"
+    )]
+    as_groups: Vec<String>,
     /// Подразделение вместо записанного в контексте
     #[arg(
         long = "подразделение",
@@ -106,8 +118,12 @@ impl Global {
     }
 
     pub async fn client(&self) -> anyhow::Result<kube::Client> {
+        let groups = &self.as_groups;
+        let acting_as =
+            (self.as_user.as_deref()).map(|user| connect::Impersonation { user, groups });
         let (file, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
-        let client = connect::client(file, context, self.patience, Language::Russian).await;
+        let client =
+            connect::client(file, context, acting_as, self.patience, Language::Russian).await;
         client.map_err(|error| match error {
             ConnectError::NoKubeconfig => anyhow!(
                 "нет файла kubeconfig: задайте KUBECONFIG, укажите --kubeconfig \
@@ -116,6 +132,7 @@ impl Global {
             ConnectError::NoContext { name, known } => {
                 anyhow!("в kubeconfig нет контекста «{name}»; есть: {known}")
             }
+            ConnectError::BadName => anyhow!("в --от-имени и --от-группы нужно имя, одной строкой"),
             ConnectError::Kubeconfig(cause) => anyhow!(cause).context("kubeconfig не годится"),
             ConnectError::Credentials(cause) => {
                 anyhow!("учётные данные из kubeconfig не годятся: {cause}")
@@ -192,6 +209,10 @@ fn completion(shell: clap_complete::Shell) -> anyhow::Result<()> {
 }
 
 async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        global.as_user.is_none() || !matches!(command, Command::Operate(_) | Command::Node(_)),
+        "--от-имени здесь не действует: обработка работает от своего имени, а узел признаёт только ключ администратора"
+    );
     match command {
         Command::Packages(command) => command.run(global).await,
         Command::Publish(command) => command.run(global).await,

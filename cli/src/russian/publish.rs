@@ -43,7 +43,7 @@ pub struct Publish {
     #[arg(long = "корень", visible_alias = "root", value_name = "ФАЙЛ")]
     roots: Vec<PathBuf>,
     /// Срок действия прайс-листа, например 30д или 720h; по умолчанию прежний
-    #[arg(long = "срок", visible_alias = "expires", value_name = "СРОК", value_parser = publishing::life)]
+    #[arg(long = "срок", visible_alias = "expires", value_name = "СРОК", value_parser = super::durations::positive)]
     life: Option<SignedDuration>,
     /// Переподписать с новой датой и сроком; без рецептов только это
     #[arg(long = "продлить", visible_alias = "renew")]

@@ -1,8 +1,17 @@
 //! The API's errors in the words of the 1C platform.
 
 use kube::core::Status;
+use serde_json::Value;
 
 const NO_SERVER: &str = "Ошибка соединения с сервером 1С:Предприятия 8.3: Сервер 1С:Предприятия не обнаружен. Позвоните 1С-нику";
+const UNREADABLE: [&str; 5] = [
+    "failed to create typed patch object",
+    "quantities must match",
+    "illegal base64",
+    "cannot be handled as",
+    "parsing time",
+];
+const FAILED: &str = "Ошибка при выполнении операции с информационной базой";
 
 /// If the API is behind a command's failure, prints that, and leaves only the outermost message.
 pub fn announce(error: anyhow::Error) -> anyhow::Error {
@@ -28,10 +37,10 @@ pub fn describe(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => of_status(status),
         other => {
-            let words = if matches!(other, kube::Error::Auth(_)) {
-                "Идентификация пользователя не выполнена"
-            } else {
-                NO_SERVER
+            let words = match other {
+                kube::Error::Auth(_) => "Идентификация пользователя не выполнена",
+                kube::Error::Service(_) | kube::Error::HyperError(_) => NO_SERVER,
+                _ => FAILED,
             };
             let cause = anyhow::Chain::new(other)
                 .next_back()
@@ -40,6 +49,35 @@ pub fn describe(error: &kube::Error) -> String {
             format!("✗ {words}\n  {cause}")
         }
     }
+}
+
+/// Where a field does not match its pattern, puts its description from `definition`, a
+/// CustomResourceDefinition, in the place of the regular expression.
+pub fn with_descriptions(mut error: kube::Error, definition: &Value) -> kube::Error {
+    let kube::Error::Api(status) = &mut error else {
+        return error;
+    };
+    let root = &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+    let (mut lines, mut is_reworded) = (Vec::new(), false);
+    for cause in status.details.iter().flat_map(|details| &details.causes) {
+        let schema =
+            (cause.field.split('.')).fold(root, |schema, field| &schema["properties"][field]);
+        let field = cause.field.trim_start_matches("spec.");
+        let given = cause.message.strip_prefix("Invalid value: ");
+        let given = given
+            .and_then(|rest| rest.split_once(&format!(": {} in body should match", cause.field)));
+        lines.push(match given.zip(schema["description"].as_str()) {
+            Some(((given, _), description)) => {
+                is_reworded = true;
+                format!("Поле {field}: {given} не подходит. {description}")
+            }
+            None => format!("Поле {field}: {}", cause.message),
+        });
+    }
+    if is_reworded {
+        status.message = lines.join("\n  ");
+    }
+    error
 }
 
 fn of_status(
@@ -60,18 +98,25 @@ fn of_status(
         (403, ..) if message.contains("exceeded quota") => {
             "Нет свободной лицензии. Лимит по статье исчерпан — приходите в следующем квартале"
         }
+        (403, ..) if message.contains("being terminated") => "Подразделение удаляется",
         (403, ..) => "Нарушение прав доступа!",
         (401, ..) => "Идентификация пользователя не выполнена",
         (404, ..) => "Объект не найден",
         (422, ..) => "Проверка заполнения не пройдена",
-        _ if message.contains("failed to create typed patch object") => {
+        _ if message.contains("failed calling webhook") => {
+            "Проверка перед записью не отвечает, а без неё сервер не записывает"
+        }
+        // The API answers with 500 or 400 to a value that it cannot read.
+        _ if UNREADABLE.iter().any(|words| message.contains(words)) => {
             "Проверка заполнения не пройдена"
         }
         (408 | 504, ..) | (_, "Timeout" | "ServerTimeout", _) => {
             "Конфликт блокировок при выполнении транзакции: превышено время ожидания"
         }
-        (500 | 502 | 503, ..) => NO_SERVER,
-        _ => "Ошибка при выполнении операции с информационной базой",
+        (429 | 502 | 503, ..) => {
+            "Сервер ответил, что сейчас не может этого сделать. Повторите позже"
+        }
+        _ => FAILED,
     };
     format!("✗ {words}\n  {message}")
 }
@@ -105,7 +150,20 @@ mod tests {
             (403, "Forbidden", "", "✗ Нарушение прав доступа!"),
             (401, "Unauthorized", "", "✗ Идентификация пользователя"),
             (500, "ServerTimeout", "", "✗ Конфликт блокировок"),
-            (503, "", "", "✗ Ошибка соединения с сервером"),
+            (503, "", "", "✗ Сервер ответил"),
+            (
+                500,
+                "",
+                "quantities must match the regular expression",
+                "✗ Проверка заполнения",
+            ),
+            (
+                500,
+                "InternalError",
+                "failed calling webhook \"x\"",
+                "✗ Проверка перед записью",
+            ),
+            (500, "", "", "✗ Ошибка при выполнении операции"),
             (418, "", "", "✗ Ошибка при выполнении операции"),
         ] {
             let words = of_status(&Status {

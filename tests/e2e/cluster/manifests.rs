@@ -35,6 +35,12 @@ fn the_examples_are_posted_read_marked_and_deleted() {
         &["провести -f киоск.bsl --параметр Реплики=0", "провести ."],
     );
     wait_for(&user, "a pod", &["get", "pods", "-n", "roznica"], "Pending");
+    wait_for(
+        &user,
+        "its count",
+        &["get", "deployments", "-n", "roznica", "-o", "yaml"],
+        "updatedReplicas: 1",
+    );
     story += &transcript::of(
         &user,
         &[

@@ -2,6 +2,7 @@
 
 mod bootstrap;
 mod manifests;
+mod objects;
 pub mod operators;
 mod packages;
 mod schemas;

@@ -261,7 +261,7 @@ impl Session {
         };
         if self.has_packages {
             let (patience, language) = (Default::default(), crate::shop::Language::Russian);
-            let client = connect::client(Some(&kubeconfig), None, patience, language).await?;
+            let client = connect::client(Some(&kubeconfig), None, None, patience, language).await?;
             rows = kubepkg::Manager::find(client, None).await?.list().await?;
             output::line(format!("{}\n", stock_table(&rows)))?;
         }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
-use jiff::SignedDuration;
 use pricelist::publish;
 
 use crate::output;
@@ -41,7 +40,7 @@ pub struct UpgradeFlags {
 }
 
 fn seconds(text: &str) -> anyhow::Result<u32> {
-    let seconds = text.parse().map(|time: SignedDuration| time.as_secs());
+    let seconds = crate::russian::durations::positive(text).map(|time| time.as_secs());
     let seconds = seconds
         .ok()
         .filter(|seconds| (1..=86_400).contains(seconds));

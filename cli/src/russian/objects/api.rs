@@ -6,9 +6,12 @@ use manifest::{Gender, Kind, Schemas, api_name, api_name_of, display_name, reada
 use serde_json::Value;
 use url::form_urlencoded::{Serializer, byte_serialize};
 
+use super::{items, text};
 use crate::russian::Global;
 
 const PAGE_SIZE: &str = "500";
+/// Asks for the columns that kubectl shows.
+const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io,application/json";
 const KINDS_PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
 
 /// A kind that the cluster serves.
@@ -18,6 +21,8 @@ pub struct Resource {
     pub kind: String,
     plural: String,
     pub namespaced: bool,
+    /// Whether its objects are stored, unlike requests such as a TokenReview.
+    pub is_listed: bool,
 }
 
 impl From<&Kind> for Resource {
@@ -27,6 +32,7 @@ impl From<&Kind> for Resource {
             kind: kind.kind.into(),
             plural: kind.resource.into(),
             namespaced: kind.namespaced,
+            is_listed: true,
         }
     }
 }
@@ -47,6 +53,30 @@ fn segment(text: &str) -> String {
 }
 
 impl Resource {
+    /// The kind of a CustomResourceDefinition.
+    pub fn defined_by(definition: &Value) -> Self {
+        let spec = &definition["spec"];
+        let mut versions = items(&spec["versions"]).iter();
+        let served = versions.find(|version| version["served"] == true);
+        let version = served.map_or("", |version| text(&version["name"]));
+        Self {
+            api_version: format!("{}/{version}", text(&spec["group"])),
+            kind: text(&spec["names"]["kind"]).into(),
+            plural: text(&spec["names"]["plural"]).into(),
+            namespaced: spec["scope"] == "Namespaced",
+            is_listed: true,
+        }
+    }
+
+    /// The kind, unless it is a custom resource, which may share a name with a standard one.
+    pub fn standard_kind(&self) -> &str {
+        if Schemas::is_standard(&self.api_version) {
+            &self.kind
+        } else {
+            ""
+        }
+    }
+
     fn known(&self) -> Option<&'static Kind> {
         Kind::of(&self.api_version, &self.kind)
     }
@@ -65,7 +95,7 @@ impl Resource {
     }
 
     /// The path of all objects in a namespace, or in the whole cluster.
-    fn collection(&self, namespace: Option<&str>) -> String {
+    pub fn collection(&self, namespace: Option<&str>) -> String {
         let scope = namespace
             .filter(|_| self.namespaced)
             .map(|namespace| format!("/namespaces/{}", segment(namespace)));
@@ -79,6 +109,11 @@ impl Resource {
 
     pub fn path(&self, namespace: &str, name: &str) -> String {
         format!("{}/{}", self.collection(Some(namespace)), segment(name))
+    }
+
+    pub fn path_of(&self, object: &Value) -> String {
+        let metadata = &object["metadata"];
+        self.path(text(&metadata["namespace"]), text(&metadata["name"]))
     }
 }
 
@@ -185,6 +220,39 @@ impl Cluster {
         Ok((object, path))
     }
 
+    /// Passes on each page of what a path has, as JSON of the type `accept`.
+    async fn pages(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+        accept: &str,
+        mut each: impl FnMut(Value),
+    ) -> kube::Result<()> {
+        let mut token = String::new();
+        loop {
+            let query = [&[("limit", PAGE_SIZE), ("continue", token.as_str())], query].concat();
+            let request = Request::get(with_query(path, &query)).header(header::ACCEPT, accept);
+            let request = request.body(Vec::new()).map_err(kube::Error::HttpError)?;
+            let page: Value = self.client.request(request).await?;
+            token = text(&page["metadata"]["continue"]).to_owned();
+            each(page);
+            if token.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Passes on each page of the API server's table of a collection or of one object.
+    pub async fn table(
+        &self,
+        path: &str,
+        selector: &str,
+        each: impl FnMut(Value),
+    ) -> kube::Result<()> {
+        let query = [("labelSelector", selector), ("includeObject", "Object")];
+        self.pages(path, &query, TABLE, each).await
+    }
+
     /// Passes each object to `each`, fetching them a page at a time.
     pub async fn list(
         &self,
@@ -193,35 +261,34 @@ impl Cluster {
         selector: &str,
         mut each: impl FnMut(Value),
     ) -> kube::Result<()> {
-        let mut token = String::new();
-        loop {
-            let query = [
-                ("limit", PAGE_SIZE),
-                ("labelSelector", selector),
-                ("continue", &token),
-            ];
-            let mut page = self
-                .get(&with_query(&resource.collection(namespace), &query))
-                .await?;
+        let open = |mut page: Value| {
             for mut object in page["items"]
                 .as_array_mut()
                 .map(std::mem::take)
                 .unwrap_or_default()
             {
-                (object["apiVersion"], object["kind"]) = (
-                    resource.api_version.as_str().into(),
-                    resource.kind.as_str().into(),
-                );
+                object["apiVersion"] = resource.api_version.as_str().into();
+                object["kind"] = resource.kind.as_str().into();
                 each(object);
             }
-            token = page["metadata"]["continue"]
-                .as_str()
-                .unwrap_or_default()
-                .to_owned();
-            if token.is_empty() {
-                return Ok(());
-            }
-        }
+        };
+        let (path, query) = (
+            resource.collection(namespace),
+            [("labelSelector", selector)],
+        );
+        self.pages(&path, &query, "application/json", open).await
+    }
+
+    pub async fn all(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        selector: &str,
+    ) -> kube::Result<Vec<Value>> {
+        let mut all = Vec::new();
+        self.list(resource, namespace, selector, |object| all.push(object))
+            .await?;
+        Ok(all)
     }
 
     /// What an API version serves, each with the words that name it.
@@ -261,6 +328,7 @@ impl Cluster {
                     kind: kind.into(),
                     plural: plural.into(),
                     namespaced: entry["namespaced"] == true,
+                    is_listed: items(&entry["verbs"]).contains(&"list".into()),
                 },
                 words,
             ))
@@ -271,6 +339,20 @@ impl Cluster {
             .flatten()
             .filter_map(describe)
             .collect())
+    }
+
+    /// What every group serves in its preferred version.
+    pub async fn everything_served(&self) -> kube::Result<Vec<(Resource, Vec<String>)>> {
+        let groups = self.get("/apis").await?;
+        let versions = items(&groups["groups"]).iter();
+        let versions = versions.map(|group| text(&group["preferredVersion"]["groupVersion"]));
+        let lists = ["v1"]
+            .into_iter()
+            .chain(versions)
+            .map(|version| self.served(version));
+        // A group whose server is down must not hide the others.
+        let lists = futures::future::join_all(lists).await;
+        Ok(lists.into_iter().flatten().flatten().collect())
     }
 
     /// The kind that a word means: by the dictionary, or else by what the cluster serves.
@@ -288,27 +370,11 @@ impl Cluster {
                 return Err(not_served(kind.singular, kind.api_version));
             }
         }
-        let groups = self
-            .get("/apis")
+        let served = self
+            .everything_served()
             .await
             .context("не удалось получить список видов")?;
-        let versions = groups["groups"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|group| group["preferredVersion"]["groupVersion"].as_str());
-        // A group whose server is down must not hide the others.
-        let lists = futures::future::join_all(
-            ["v1"]
-                .into_iter()
-                .chain(versions)
-                .map(|version| self.served(version)),
-        )
-        .await;
-        let (served, wanted) = (
-            Vec::from_iter(lists.into_iter().flatten().flatten()),
-            bsl::fold(word),
-        );
+        let wanted = bsl::fold(word);
         if let Some((resource, _)) = served.iter().find(|(_, words)| words.contains(&wanted)) {
             return Ok(resource.clone());
         }

@@ -6,14 +6,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure};
 use http::Method;
+use kubepkg::api::GoDuration;
 use manifest::{Kind, Manifest, Schemas, api_name, display_name};
 use serde_json::Value;
 
 use super::api::{Cluster, Resource, is_not_found, not_served, with_query};
-use super::{Tally, print};
+use super::state::is_deleting;
+use super::waiting::{self, Goal};
+use super::{Tally, print, text};
 use crate::output;
 use crate::russian::voice::Subject;
-use crate::russian::{Format, Global, scripts};
+use crate::russian::{Format, Global, durations, refusal, scripts};
+use crate::shop::DEFAULT_WAIT;
 
 /// How long a kind that this run has defined may take to be served.
 const DEFINITION_PATIENCE: Duration = Duration::from_secs(60);
@@ -27,7 +31,7 @@ pub struct Apply {
     /// То же, что ФАЙЛ; можно повторять
     #[arg(long = "файл", visible_aliases = ["file", "filename"], short = 'f', value_name = "ФАЙЛ")]
     flagged: Vec<PathBuf>,
-    /// Встроенный манифест: «бухгалтерия» создаёт и публикует базу 1С, «обновление» обновляет её
+    /// Встроенный манифест: «бухгалтерия» создаёт и публикует базу 1С, «обновление» обновляет её, «выгрузка» выгружает в .dt
     #[arg(long = "пример", visible_alias = "example", value_name = "ИМЯ", value_parser = example)]
     example: Option<Example>,
     /// Строка, которую манифест прочитает как Параметры.ИМЯ; можно повторять
@@ -36,6 +40,12 @@ pub struct Apply {
     /// Только проверить и показать объекты, не обращаясь к кластеру
     #[arg(long = "пробно", visible_alias = "dry-run")]
     dry_run: bool,
+    /// Дождаться, пока объекты заработают; если нет, назвать причину и выйти с кодом 1
+    #[arg(long = "ждать", visible_alias = "wait", conflicts_with = "dry_run")]
+    wait: bool,
+    /// Ждать не дольше; по умолчанию 15мин
+    #[arg(long = "таймаут", visible_alias = "timeout", value_name = "СРОК", value_parser = durations::parse, conflicts_with = "dry_run")]
+    timeout: Option<GoDuration>,
 }
 
 /// A manifest that needs no checkout.
@@ -45,7 +55,7 @@ struct Example {
     text: &'static str,
 }
 
-const EXAMPLES: [Example; 2] = [
+const EXAMPLES: [Example; 3] = [
     Example {
         names: ["бухгалтерия", "accounting"],
         text: include_str!("../../../../examples/1с/бухгалтерия.bsl"),
@@ -53,6 +63,10 @@ const EXAMPLES: [Example; 2] = [
     Example {
         names: ["обновление", "update"],
         text: include_str!("../../../../examples/1с/обновление.bsl"),
+    },
+    Example {
+        names: ["выгрузка", "dump"],
+        text: include_str!("../../../../examples/1с/выгрузка.bsl"),
     },
 ];
 
@@ -150,6 +164,7 @@ impl Apply {
     }
 
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
+        let wait = (self.timeout.map(|timeout| timeout.0)).or(self.wait.then_some(DEFAULT_WAIT));
         // First, because a manifest may name kinds that only the cluster knows.
         let cluster = match self.dry_run {
             true => None,
@@ -198,14 +213,12 @@ impl Apply {
             global,
             resources: Vec::new(),
             defined: Vec::new(),
+            living: BTreeSet::new(),
+            wait,
         }
         .post_all(objects?, &schemas)
         .await
     }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 fn place(object: &mut Value, namespace: &str, from_flag: bool) -> anyhow::Result<()> {
@@ -233,11 +246,15 @@ struct Posting<'a> {
     resources: Vec<Resource>,
     /// The kinds whose definitions this run has posted.
     defined: Vec<Value>,
+    /// The namespaces that were seen not to be going.
+    living: BTreeSet<String>,
+    wait: Option<Duration>,
 }
 
 impl Posting<'_> {
     async fn post_all(mut self, objects: Vec<Value>, schemas: &Schemas) -> anyhow::Result<()> {
         let (mut tally, mut posted, mut last) = (Tally::default(), Vec::new(), None);
+        let is_table = self.global.output == Format::Table;
         for object in objects {
             let Some((resource, live, outcome)) = tally.record(self.post(object).await) else {
                 continue;
@@ -254,13 +271,34 @@ impl Posting<'_> {
                 ),
                 Outcome::Unchanged => (format!("= {mention} без изменений"), "без-изменений"),
             };
-            if self.global.output == Format::Table {
+            if self.wait.is_some() {
+                output::note(format!("○ {mention} {}", gender.agree("записан")));
+            } else if is_table {
                 output::line(line)?;
             }
-            last = Some((occasion, resource));
-            posted.push(live);
+            if manifest::is_marked(&live) {
+                output::note(
+                    "  На объекте осталась пометка удаления; её снимает «1sctl пометить --снять»",
+                );
+            }
+            last = Some((occasion, resource.clone()));
+            posted.push((resource, live));
         }
-        if self.global.output != Format::Table {
+        // What was posted may be waiting for what was refused.
+        if let Some(limit) = self.wait.filter(|_| tally.failed == 0) {
+            let goal = Goal::Working;
+            waiting::until(
+                &self.cluster,
+                &mut posted,
+                goal,
+                limit,
+                is_table,
+                &mut tally,
+            )
+            .await?;
+        }
+        let posted = Vec::from_iter(posted.into_iter().map(|(_, object)| object));
+        if !is_table {
             print(&posted, self.global.output, schemas)?;
         }
         tally.finish("не проведено документов")?;
@@ -313,6 +351,28 @@ impl Posting<'_> {
         ))
     }
 
+    /// An object that is still there goes with its namespace.
+    async fn ensure_living(&mut self, namespace: &str) -> anyhow::Result<()> {
+        if self.living.contains(namespace) {
+            return Ok(());
+        }
+        // One who works in a namespace may have no right to read it.
+        let path = self
+            .cluster
+            .resource("Namespace")
+            .await?
+            .path("", namespace);
+        if let Ok(found) = self.cluster.get(&path).await {
+            ensure!(
+                !is_deleting(&found),
+                "Подразделение «{}» удаляется со всем содержимым. Дождитесь конца и проведите заново",
+                display_name(&found)
+            );
+        }
+        self.living.insert(namespace.to_owned());
+        Ok(())
+    }
+
     async fn post(&mut self, mut object: Value) -> anyhow::Result<(Resource, Value, Outcome)> {
         let resource = self.resource(&object).await?;
         if resource.namespaced {
@@ -321,6 +381,8 @@ impl Posting<'_> {
                 &self.cluster.namespace,
                 self.global.namespace.is_some(),
             )?;
+            self.ensure_living(text(&object["metadata"]["namespace"]))
+                .await?;
         }
         let (namespace, name) = (
             text(&object["metadata"]["namespace"]),
@@ -337,27 +399,38 @@ impl Posting<'_> {
                 extra,
             ]
             .concat();
-            self.cluster
+            let answer = self
+                .cluster
                 .send(
                     Method::PATCH,
                     &with_query(&path, &query),
                     "application/apply-patch+yaml",
                     Some(&object),
                 )
-                .await
+                .await;
+            match answer {
+                Ok(live) => refuse_deleting(&resource, &live).map(|()| live),
+                Err(error) if is_not_found(&error) && resource.namespaced => {
+                    Err(anyhow::Error::new(error).context(format!(
+                        "Сначала заведите подразделение: Провести(Новый Подразделение(\"{namespace}\"));"
+                    )))
+                }
+                Err(error) => {
+                    let definition = self.cluster.own_definition(&resource).await;
+                    Err(refusal::with_descriptions(error, &definition).into())
+                }
+            }
         };
         let existing = self.cluster.find(&path).await?;
         if let Some(existing) = &existing {
+            refuse_deleting(&resource, existing)?;
             refuse_namesake(&resource, existing, &object)?;
             // Even a write that changes nothing would record a new owner of the fields.
             if substance(apply(&[("dryRun", "All")]).await?) == substance(existing.clone()) {
                 return Ok((resource, existing.clone(), Outcome::Unchanged));
             }
         }
-        let live = apply(&[]).await.map_err(|error| match is_not_found(&error) && resource.namespaced {
-            true => anyhow::Error::new(error).context(format!("Сначала заведите подразделение: Провести(Новый Подразделение(\"{namespace}\"));")),
-            false => error.into(),
-        })?;
+        let live = apply(&[]).await?;
         if resource.kind == "CustomResourceDefinition" {
             self.defined.push(live["spec"]["names"]["kind"].clone());
         }
@@ -371,6 +444,15 @@ impl Posting<'_> {
             },
         ))
     }
+}
+
+fn refuse_deleting(resource: &Resource, live: &Value) -> anyhow::Result<()> {
+    ensure!(
+        !is_deleting(live),
+        "{}: идёт удаление, и проведение его не отменит. Дождитесь конца («1sctl удалить» ждёт) и проведите заново",
+        resource.mention(live)
+    );
+    Ok(())
 }
 
 /// Two names that differ in more than letter case are two objects, even if the API spells them alike.

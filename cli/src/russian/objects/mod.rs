@@ -2,11 +2,17 @@
 
 mod api;
 mod apply;
-mod change;
+mod cause;
+mod delete;
+mod events;
 mod logs;
+mod losses;
+mod mark;
 mod show;
+mod state;
 mod table;
 mod transfer;
+mod waiting;
 
 use anyhow::bail;
 use manifest::{Kind, Schemas};
@@ -27,18 +33,23 @@ pub enum Command {
     /// Показать список объектов
     #[command(name = "получить", visible_alias = "get")]
     Get(show::Get),
-    /// Показать объект целиком, с русскими полями
+    /// Показать объект целиком, с русскими полями, и его события
     #[command(name = "описать", visible_alias = "describe")]
     Describe(Targets),
-    /// Выгрузить объект в манифест на языке 1С
+    /// Выгрузить объект в манифест на языке 1С; данных баз и томов в нём нет
+    ///
+    /// Выгрузку базы в файл .dt делает «1sctl провести --пример выгрузка».
     #[command(name = "выгрузить", visible_alias = "export")]
     Export(Targets),
-    /// Удалить объекты сразу, без пометки
+    /// Удалить объекты сразу, без пометки, и дождаться, пока их не станет
+    ///
+    /// Если с объектом пропадут данные (подразделение, том, заявка на том, вид, документ с УдалятьДанные),
+    /// команда сначала перечисляет их и спрашивает.
     #[command(name = "удалить", visible_alias = "delete")]
-    Delete(Targets),
+    Delete(delete::Delete),
     /// Пометить объекты на удаление или снять пометку
     #[command(name = "пометить", visible_aliases = ["распровести", "mark"])]
-    Mark(change::Mark),
+    Mark(mark::Mark),
     /// Показать журнал регистрации пода
     #[command(name = "журнал", visible_alias = "logs")]
     Logs(logs::Logs),
@@ -73,7 +84,7 @@ impl Command {
             Self::Get(get) => get.run(global).await,
             Self::Describe(targets) => show::whole(targets, global, Format::Yaml).await,
             Self::Export(targets) => show::whole(targets, global, Format::Bsl).await,
-            Self::Delete(targets) => change::delete(targets, global).await,
+            Self::Delete(delete) => delete.run(global).await,
             Self::Mark(mark) => mark.run(global).await,
             Self::Logs(logs) => logs.run(global).await,
             Self::Upload(upload) => upload.run(global).await,
@@ -132,6 +143,19 @@ pub(super) fn print(objects: &[Value], format: Format, schemas: &Schemas) -> any
     Ok(text.strip_suffix('\n').map_or(Ok(()), output::line)?)
 }
 
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A text from the cluster that cannot break a table or command a terminal.
+fn one_line(text: &str) -> String {
+    text.trim().replace(char::is_control, " ")
+}
+
 fn status_last(object: Value) -> String {
     let mut fields = Vec::from_iter(object.as_object().cloned().unwrap_or_default());
     fields.sort_by_key(|(field, _)| {
@@ -156,17 +180,19 @@ struct Tally {
 impl Tally {
     fn record<T>(&mut self, outcome: anyhow::Result<T>) -> Option<T> {
         self.tried += 1;
-        let report = |error: anyhow::Error| {
-            self.failed += 1;
-            match error.downcast_ref::<kube::Error>() {
-                Some(cause) if error.chain().count() > anyhow::Chain::new(cause).count() => {
-                    output::note(format!("{}\n  {error}", refusal::describe(cause)))
-                }
-                Some(cause) => output::note(refusal::describe(cause)),
-                None => output::note(format!("✗ {}", crate::failure::describe(&error))),
+        outcome.map_err(|error| self.fail(error)).ok()
+    }
+
+    /// Reports a failure of an object that has been counted.
+    fn fail(&mut self, error: anyhow::Error) {
+        self.failed += 1;
+        match error.downcast_ref::<kube::Error>() {
+            Some(cause) if error.chain().count() > anyhow::Chain::new(cause).count() => {
+                output::note(format!("{}\n  {error}", refusal::describe(cause)))
             }
-        };
-        outcome.map_err(report).ok()
+            Some(cause) => output::note(refusal::describe(cause)),
+            None => output::note(format!("✗ {}", crate::failure::describe(&error))),
+        }
     }
 
     fn finish(self, what: &str) -> anyhow::Result<()> {

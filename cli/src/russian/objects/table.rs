@@ -1,212 +1,226 @@
-//! The tables of `получить`.
+//! The tables of `получить`: the API server's own columns, and then the state with its cause.
 
 use jiff::Timestamp;
-use manifest::{Gender, Schemas, is_marked};
 use serde_json::Value;
 
-use super::api::Resource;
+use super::api::{Cluster, Resource};
+use super::state::{State, is_deleting};
+use super::{cause, events, items, one_line, text};
 use crate::output;
 
 pub const GAP: usize = 3;
+/// For how many rows a cause is sought in their pods and events, which takes requests.
+const INVESTIGATED: usize = 30;
+const LONGEST_CAUSE: usize = 300;
+/// Columns that ours stand for.
+const REPLACED: [&str; 4] = ["Name", "Age", "Возраст", "Created At"];
+const TITLES: [(&str, &str); 47] = [
+    ("Access Modes", "ДОСТУП"),
+    ("Active", "ИДЁТ"),
+    ("Address", "АДРЕС"),
+    ("AllowVolumeExpansion", "РАСШИРЯЕТСЯ"),
+    ("Allowed Disruptions", "МОЖНО ОТПУСТИТЬ"),
+    ("Available", "ДОСТУПНО"),
+    ("Capacity", "ОБЪЁМ"),
+    ("Claim", "ЗАЯВКА"),
+    ("Class", "КЛАСС"),
+    ("Cluster-IP", "АДРЕС"),
+    ("Completions", "ЗАВЕРШЕНО"),
+    ("Current", "ЕСТЬ"),
+    ("Data", "КЛЮЧЕЙ"),
+    ("Desired", "НУЖНО"),
+    ("Duration", "ДЛИТЕЛЬНОСТЬ"),
+    ("External-IP", "ВНЕШНИЙ АДРЕС"),
+    ("Hosts", "ХОСТЫ"),
+    ("Last Schedule", "С ПРОШЛОГО ЗАПУСКА"),
+    ("Limit", "ПРЕДЕЛЫ"),
+    ("Max Unavailable", "МАКСИМУМ НЕДОСТУПНЫХ"),
+    ("MaxPods", "МАКСИМУМ"),
+    ("Min Available", "МИНИМУМ ДОСТУПНЫХ"),
+    ("MinPods", "МИНИМУМ"),
+    ("Node Selector", "ОТБОР УЗЛОВ"),
+    ("Pod-Selector", "ОТБОР ПОДОВ"),
+    ("Port(s)", "ПОРТЫ"),
+    ("Ports", "ПОРТЫ"),
+    ("Provisioner", "ПОСТАВЩИК"),
+    ("Ready", "ГОТОВО"),
+    ("Reclaim Policy", "ОСВОБОЖДЕНИЕ"),
+    ("ReclaimPolicy", "ОСВОБОЖДЕНИЕ"),
+    ("Reference", "ЦЕЛЬ"),
+    ("Replicas", "РЕПЛИКИ"),
+    ("Request", "ЗАПРОСЫ"),
+    ("Restarts", "ПЕРЕЗАПУСКИ"),
+    ("Role", "РОЛЬ"),
+    ("Roles", "РОЛИ"),
+    ("Schedule", "РАСПИСАНИЕ"),
+    ("Secrets", "СЕКРЕТОВ"),
+    ("Status", "ФАЗА"),
+    ("StorageClass", "КЛАСС"),
+    ("Suspend", "ПРИОСТАНОВЛЕНО"),
+    ("Targets", "ПОКАЗАТЕЛИ"),
+    ("Timezone", "ПОЯС"),
+    ("Type", "ТИП"),
+    ("Up-to-date", "ОБНОВЛЕНО"),
+    ("Version", "ВЕРСИЯ"),
+];
+const PHASES: [(&str, &str); 19] = [
+    ("Active", "Действует"),
+    ("Available", "Свободен"),
+    ("Bound", "Выделен"),
+    ("Complete", "Выполнено"),
+    ("Completed", "Выполнен"),
+    ("ContainerCreating", "Запускается"),
+    ("CrashLoopBackOff", "Падает"),
+    ("ErrImagePull", "Нет образа"),
+    ("Error", "Ошибка"),
+    ("Failed", "Ошибка"),
+    ("ImagePullBackOff", "Нет образа"),
+    ("NotReady", "Не готов"),
+    ("OOMKilled", "Не хватило памяти"),
+    ("Pending", "Ожидает"),
+    ("Ready", "Готов"),
+    ("Released", "Оставлен"),
+    ("Running", "Работает"),
+    ("Succeeded", "Выполнен"),
+    ("Terminating", "Удаляется"),
+];
+
+fn translated<'a>(word: &str, words: &[(&str, &'a str)]) -> Option<&'a str> {
+    let found = words.iter().find(|(english, _)| *english == word);
+    found.map(|(_, russian)| *russian)
+}
+
+fn title(kind: &str, column: &str) -> String {
+    let russian = match (kind, column) {
+        ("Deployment" | "StatefulSet", "Ready") => Some("РЕПЛИКИ"),
+        (_, "Volume") => Some("ТОМ"),
+        (_, "VolumeBindingMode") => Some("ПРИВЯЗКА"),
+        (_, "VolumeAttributesClass") => Some("СВОЙСТВА"),
+        (_, "Reason") => Some("ОСНОВАНИЕ"),
+        _ => translated(column, &TITLES),
+    };
+    russian.map_or_else(|| column.to_uppercase(), String::from)
+}
+
+fn cell(column: &str, value: &Value) -> String {
+    let written = value.as_str().map_or_else(|| value.to_string(), one_line);
+    let russian = match written.as_str() {
+        "true" | "True" => Some("да"),
+        "false" | "False" => Some("нет"),
+        "" | "null" | "<none>" | "<unset>" => Some("-"),
+        phase if column == "Status" => translated(phase, &PHASES),
+        _ => None,
+    };
+    russian.map_or_else(|| written.replace(" ago)", " назад)"), String::from)
+}
 
 pub struct Table<'a> {
     resource: &'a Resource,
     with_namespace: bool,
-    /// An operator's own columns: their titles, and JSON pointers to their values.
-    columns: Vec<(String, String)>,
+    /// The API server's columns that are shown, by their positions in its rows.
+    columns: Vec<(usize, String)>,
     rows: Vec<Vec<String>>,
+    /// The objects that need explaining, by their rows.
+    troubled: Vec<(usize, Value)>,
+    events: Vec<Value>,
 }
 
 impl<'a> Table<'a> {
-    /// Of the columns in `definition`, those are shown whose path is a plain chain of fields.
-    pub fn new(resource: &'a Resource, definition: &Value, with_namespace: bool) -> Self {
-        let columns = list(&definition["spec"]["versions"][0]["additionalPrinterColumns"])
-            .iter()
-            .map(|column| (text(&column["name"]), text(&column["jsonPath"])))
-            .filter(|(_, path)| !path.contains('[') && path != ".metadata.creationTimestamp")
-            .map(|(title, path)| (title.to_uppercase(), path.replace('.', "/")));
+    pub fn new(resource: &'a Resource, with_namespace: bool) -> Self {
         Self {
             resource,
             with_namespace,
-            columns: columns.collect(),
+            columns: Vec::new(),
             rows: Vec::new(),
+            troubled: Vec::new(),
+            events: Vec::new(),
         }
     }
 
-    /// The kind, unless it is a custom resource, which may share a name with a standard one.
-    fn kind(&self) -> &str {
-        if Schemas::is_standard(&self.resource.api_version) {
-            &self.resource.kind
-        } else {
-            ""
+    /// Adds a page of the API server's table, or what a server that makes no tables has sent.
+    pub fn add(&mut self, page: &Value) {
+        if self.columns.is_empty() {
+            let columns = items(&page["columnDefinitions"]).iter().enumerate();
+            self.columns = columns
+                .filter(|(_, column)| column["priority"].as_u64().unwrap_or(0) == 0)
+                .map(|(position, column)| (position, text(&column["name"]).to_owned()))
+                .filter(|(_, name)| !REPLACED.contains(&name.as_str()))
+                .collect();
+        }
+        for row in items(&page["rows"]) {
+            self.add_row(&row["object"], &row["cells"]);
+        }
+        let single = Some(page).filter(|page| page["metadata"]["name"].is_string());
+        for object in items(&page["items"]).iter().chain(single) {
+            self.add_row(object, &Value::Null);
         }
     }
 
-    pub fn add(&mut self, object: &Value) {
-        let created = text(&object["metadata"]["creationTimestamp"]).parse::<Timestamp>();
+    fn add_row(&mut self, object: &Value, cells: &Value) {
+        let (kind, metadata) = (self.resource.standard_kind(), &object["metadata"]);
+        if kind == "Event" && self.resource.api_version == "v1" {
+            return self.events.push(object.clone());
+        }
         let mut row = Vec::from_iter(
             self.with_namespace
-                .then(|| text(&object["metadata"]["namespace"])),
+                .then(|| text(&metadata["namespace"]).to_owned()),
         );
-        row.push(manifest::display_name(object).replace(char::is_control, " "));
+        let remark = match text(&cells[0]).ends_with(" (default)") {
+            true => " (основной)",
+            false => "",
+        };
+        row.push(one_line(&manifest::display_name(object)) + remark);
         row.extend(
-            extras(self.kind(), object)
-                .into_iter()
-                .map(|(_, cell)| cell),
+            self.columns
+                .iter()
+                .map(|(position, name)| cell(name, &cells[position])),
         );
-        row.extend(self.columns.iter().map(|(_, pointer)| {
-            let cell = match object.pointer(pointer).unwrap_or(&Value::Null) {
-                Value::Bool(true) => "да".to_owned(),
-                Value::Bool(false) => "нет".to_owned(),
-                value @ (Value::Null | Value::String(_)) => text(value),
-                value => value.to_string(),
-            };
-            cell.replace(char::is_control, " ")
-        }));
-        row.push(state(self.kind(), object, self.resource.gender()));
+        let state = State::of(kind, object);
+        row.push(state.words(object, self.resource.gender()));
         row.push(
-            created
-                .map(|created| age(Timestamp::now().duration_since(created).as_secs()))
+            text(&metadata["creationTimestamp"])
+                .parse()
+                .map(age)
                 .unwrap_or_default(),
         );
+        if state != State::Working || is_deleting(object) {
+            self.troubled.push((self.rows.len(), object.clone()));
+        }
         self.rows.push(row);
     }
 
     /// Nothing, if there are no rows.
-    pub fn render(&self) -> Option<String> {
+    pub async fn render(mut self, cluster: &Cluster) -> Option<String> {
+        if !self.events.is_empty() {
+            return Some(events::table(self.events, self.with_namespace));
+        }
+        let (kind, mut has_causes) = (self.resource.standard_kind(), false);
+        for (count, (row, object)) in self.troubled.iter().enumerate() {
+            let cause = match count < INVESTIGATED {
+                true => cause::of(cluster, self.resource, object).await,
+                false => cause::stated(kind, object).unwrap_or_default(),
+            };
+            has_causes |= !cause.is_empty();
+            self.rows[*row].push(match cause.char_indices().nth(LONGEST_CAUSE) {
+                Some((end, _)) => format!("{}…", &cause[..end]),
+                None => cause,
+            });
+        }
+        let titles = Vec::from_iter(self.columns.iter().map(|(_, name)| title(kind, name)));
         let mut header = Vec::from_iter(self.with_namespace.then_some("ПОДРАЗДЕЛЕНИЕ"));
         header.push("ИМЯ");
-        header.extend(
-            extras(self.kind(), &Value::Null)
-                .into_iter()
-                .map(|(title, _)| title),
-        );
-        header.extend(self.columns.iter().map(|(title, _)| title.as_str()));
+        header.extend(titles.iter().map(String::as_str));
         header.extend(["СОСТОЯНИЕ", "ВОЗРАСТ"]);
+        header.extend(has_causes.then_some("ПРИЧИНА"));
         (!self.rows.is_empty()).then(|| output::table(&header, &self.rows, GAP))
     }
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
+pub fn age(since: Timestamp) -> String {
+    length(Timestamp::now().duration_since(since).as_secs())
 }
 
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// How many containers or replicas are ready, and how many there should be.
-fn readiness(kind: &str, object: &Value) -> Option<(u64, u64)> {
-    let (spec, status, count) = (&object["spec"], &object["status"], |value: &Value| {
-        value.as_u64().unwrap_or(0)
-    });
-    match kind {
-        "Pod" => Some((
-            list(&status["containerStatuses"])
-                .iter()
-                .filter(|container| container["ready"] == true)
-                .count() as u64,
-            list(&spec["containers"]).len() as u64,
-        )),
-        "Deployment" | "StatefulSet" | "ReplicaSet" => Some((
-            count(&status["readyReplicas"]),
-            spec["replicas"].as_u64().unwrap_or(1),
-        )),
-        "DaemonSet" => Some((
-            count(&status["numberReady"]),
-            count(&status["desiredNumberScheduled"]),
-        )),
-        _ => None,
-    }
-}
-
-fn extras(kind: &str, object: &Value) -> Vec<(&'static str, String)> {
-    let (spec, status) = (&object["spec"], &object["status"]);
-    let ready = readiness(kind, object)
-        .map(|(ready, wanted)| format!("{ready}/{wanted}"))
-        .unwrap_or_default();
-    match kind {
-        "Pod" => {
-            let phase = match status["phase"].as_str() {
-                Some("Running") => "Работает",
-                Some("Pending") => "Ожидает",
-                Some("Succeeded") => "Выполнен",
-                Some("Failed") => "Ошибка",
-                _ => "Неизвестно",
-            };
-            let restarts: u64 = list(&status["containerStatuses"])
-                .iter()
-                .filter_map(|container| container["restartCount"].as_u64())
-                .sum();
-            vec![
-                ("ГОТОВО", ready),
-                ("ФАЗА", phase.to_owned()),
-                ("ПЕРЕЗАПУСКИ", restarts.to_string()),
-            ]
-        }
-        "Deployment" | "StatefulSet" | "ReplicaSet" => vec![("РЕПЛИКИ", ready)],
-        "Node" => vec![("ВЕРСИЯ", text(&status["nodeInfo"]["kubeletVersion"]))],
-        "Service" => vec![
-            ("ТИП", text(&spec["type"])),
-            (
-                "АДРЕС",
-                text(spec.get("clusterIP").unwrap_or(&spec["externalName"])),
-            ),
-        ],
-        _ => Vec::new(),
-    }
-}
-
-fn state(kind: &str, object: &Value, gender: Gender) -> String {
-    let (metadata, status) = (&object["metadata"], &object["status"]);
-    let condition = |name: &str| {
-        list(&status["conditions"])
-            .iter()
-            .find(|condition| condition["type"] == name)
-            .map(|condition| condition["status"] == "True")
-    };
-    let is_rolling =
-        kind == "Deployment" && status["updatedReplicas"].as_u64() < status["replicas"].as_u64();
-    let is_stale = readiness(kind, object).is_some()
-        && kind != "Pod"
-        && status["observedGeneration"].as_u64() < metadata["generation"].as_u64();
-    let is_unready = readiness(kind, object).is_some_and(|(ready, wanted)| ready < wanted)
-        || condition("Ready") == Some(false)
-        || (kind == "Job" && condition("Complete") != Some(true));
-    match status["phase"].as_str().unwrap_or_default() {
-        _ if !metadata["deletionTimestamp"].is_null() || is_marked(object) => {
-            format!("✗ {} на удаление", gender.agree("помечен"))
-        }
-        _ if kind == "Node" && condition("Ready") != Some(true) => "! склад закрыт".to_owned(),
-        phase
-            if matches!(phase, "Failed" | "Lost")
-                || condition("Failed") == Some(true)
-                || list(&status["conditions"]).iter().any(|condition| {
-                    condition["type"] == "Ready"
-                        && matches!(condition["reason"].as_str(), Some("Refused" | "Failed"))
-                })
-                || (kind == "Deployment" && condition("Progressing") == Some(false)) =>
-        {
-            "! ошибка проведения".to_owned()
-        }
-        "Pending" => format!(
-            "○ {}, не {}",
-            gender.agree("записан"),
-            gender.agree("проведён")
-        ),
-        phase if phase != "Succeeded" && (is_unready || is_rolling || is_stale) => {
-            if gender == Gender::Plural {
-                "○ проводятся"
-            } else {
-                "○ проводится"
-            }
-            .to_owned()
-        }
-        _ => format!("✓ {}", gender.agree("проведён")),
-    }
-}
-
-fn age(seconds: i64) -> String {
+fn length(seconds: i64) -> String {
     match seconds {
         ..60 => format!("{} сек", seconds.max(0)),
         60..3600 => format!("{} мин", seconds / 60),
@@ -217,61 +231,12 @@ fn age(seconds: i64) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
-    use super::*;
-
     #[test]
     fn ages_change_units_at_a_minute_an_hour_and_two_days() {
-        let ages = [-3, 59, 60, 3599, 3600, 172_799, 172_800].map(age);
+        let ages = [-3, 59, 60, 3599, 3600, 172_799, 172_800].map(super::length);
         assert_eq!(
             ages,
             ["0 сек", "59 сек", "1 мин", "59 мин", "1 ч", "47 ч", "2 дн"]
         );
-    }
-
-    #[test]
-    fn the_state_follows_the_status() {
-        let not_ready = json!([{"type": "Ready", "status": "False"}]);
-        for (kind, status, expected) in [
-            (
-                "Pod",
-                json!({"phase": "Succeeded", "conditions": not_ready}),
-                "✓ проведено",
-            ),
-            (
-                "Pod",
-                json!({"phase": "Running", "conditions": not_ready}),
-                "○ проводится",
-            ),
-            ("Pod", json!({"phase": "Failed"}), "! ошибка проведения"),
-            (
-                "PersistentVolumeClaim",
-                json!({"phase": "Pending"}),
-                "○ записано, не проведено",
-            ),
-            ("Node", json!({"conditions": not_ready}), "! склад закрыт"),
-            (
-                "Deployment",
-                json!({"readyReplicas": 1, "replicas": 2, "updatedReplicas": 1}),
-                "○ проводится",
-            ),
-            (
-                "Deployment",
-                json!({"readyReplicas": 1, "replicas": 1, "updatedReplicas": 1}),
-                "✓ проведено",
-            ),
-            (
-                "Job",
-                json!({"conditions": [{"type": "Failed", "status": "True"}]}),
-                "! ошибка проведения",
-            ),
-        ] {
-            assert_eq!(
-                state(kind, &json!({"status": status}), Gender::Neuter),
-                expected,
-                "{kind} {status}"
-            );
-        }
     }
 }

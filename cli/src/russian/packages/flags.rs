@@ -53,7 +53,7 @@ struct Waiting {
     #[arg(long = "ждать", visible_alias = "wait")]
     wait: bool,
     /// Сколько ждать; по умолчанию 15m
-    #[arg(long = "таймаут", visible_alias = "timeout", value_name = "СРОК")]
+    #[arg(long = "таймаут", visible_alias = "timeout", value_name = "СРОК", value_parser = crate::russian::durations::parse)]
     timeout: Option<GoDuration>,
 }
 

@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 use clap::{Args, Subcommand};
 use kubepkg::{Manager, RemovalOptions, Row};
 
-use self::flags::{AccessFlags, AllowFlags, Asking, WishFlags, product};
+pub use self::flags::Asking;
+use self::flags::{AccessFlags, AllowFlags, WishFlags, product};
 use super::Global;
 use crate::shop::buying::Wish;
 use crate::shop::{Language, Shop, listings, words};

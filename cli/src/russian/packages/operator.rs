@@ -43,7 +43,7 @@ pub struct Operator {
     #[arg(
         long = "пауза",
         visible_alias = "retry-backoff",
-        value_name = "СРОК",
+        value_name = "СРОК", value_parser = crate::russian::durations::parse,
         default_value = "30s"
     )]
     pause: GoDuration,
@@ -51,7 +51,7 @@ pub struct Operator {
     #[arg(
         long = "предел-паузы",
         visible_alias = "retry-backoff-max",
-        value_name = "СРОК",
+        value_name = "СРОК", value_parser = crate::russian::durations::parse,
         default_value = "10m"
     )]
     longest_pause: GoDuration,

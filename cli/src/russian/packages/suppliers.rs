@@ -64,7 +64,7 @@ pub struct Add {
     )]
     priority: Option<i32>,
     /// Как часто его перечитывать; по умолчанию 10m
-    #[arg(long = "период", visible_alias = "interval", value_name = "СРОК")]
+    #[arg(long = "период", visible_alias = "interval", value_name = "СРОК", value_parser = crate::russian::durations::parse)]
     interval: Option<GoDuration>,
     /// Секрет с .dockerconfigjson или с username и password
     #[arg(
