@@ -67,6 +67,11 @@ impl Error {
         typed: &str,
         candidates: impl IntoIterator<Item = S>,
     ) -> Self {
+        // Comparing takes the square of the length, and nobody types so long a name.
+        if typed.len() > 256 {
+            return self;
+        }
+        let candidates = candidates.into_iter().take(10_000);
         match userfiles::nearest(typed, candidates) {
             Some(name) => self.hint(format!("возможно, имелось в виду «{}»", name.as_ref())),
             None => self,

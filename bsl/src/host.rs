@@ -42,10 +42,34 @@ impl Globals for NoGlobals {
     }
 }
 
+/// `УровеньЖурналаРегистрации`
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    /// `Информация`
+    Information,
+    /// `Ошибка`
+    Error,
+    /// `Предупреждение`
+    Warning,
+    /// `Примечание`
+    Note,
+}
+
 /// A running program's only way out. By default it can read the clock and nothing else.
 pub trait Host {
     /// Takes the text of `Сообщить`.
     fn message(&mut self, text: &str) -> Result<()>;
+
+    /// Takes a record of `ЗаписьЖурналаРегистрации`. By default it is a message that names its level.
+    fn log(&mut self, level: Level, text: &str) -> Result<()> {
+        let level = match level {
+            Level::Information => "Информация",
+            Level::Error => "Ошибка",
+            Level::Warning => "Предупреждение",
+            Level::Note => "Примечание",
+        };
+        self.message(&format!("[{level}] {text}"))
+    }
 
     /// The current time.
     fn now(&self) -> Timestamp {

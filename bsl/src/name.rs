@@ -183,4 +183,12 @@ methods! {
     WriteStartArray "ЗаписатьНачалоМассива" WriteEndArray "ЗаписатьКонецМассива"
     WritePropertyName "ЗаписатьИмяСвойства" WriteValue "ЗаписатьЗначение"
     WriteRaw "ЗаписатьБезОбработки"
+    WriteXMLDeclaration "ЗаписатьОбъявлениеXML" WriteText "ЗаписатьТекст" WriteAttribute "ЗаписатьАтрибут"
+    WriteStartElement "ЗаписатьНачалоЭлемента" WriteEndElement "ЗаписатьКонецЭлемента"
+    WriteStartAttribute "ЗаписатьНачалоАтрибута" WriteEndAttribute "ЗаписатьКонецАтрибута"
+    WriteNamespaceMapping "ЗаписатьСоответствиеПространстваИмен" LookupPrefix "НайтиПрефикс"
+    WriteComment "ЗаписатьКомментарий" WriteCDATASection "ЗаписатьСекциюCDATA"
+    WriteProcessingInstruction "ЗаписатьИнструкциюОбработки"
+    Level "Уровень" Size "Размер" RandomNumber "СлучайноеЧисло" GetGroups "ПолучитьГруппы"
+    Message "Сообщить" SetData "УстановитьДанные"
 }

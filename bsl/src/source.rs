@@ -41,6 +41,15 @@ impl Source {
         &self.text
     }
 
+    /// Whether it only offers things to other modules: it exports something and has no body.
+    pub fn is_common_module(&self) -> bool {
+        crate::syntax::parse(self, 0).is_ok_and(|module| {
+            module.body.is_empty()
+                && (module.routines.iter().any(|routine| routine.exported)
+                    || module.variables.iter().any(|(_, exported)| *exported))
+        })
+    }
+
     /// What other modules of a program call this one: the file's name without folder and extension.
     pub(crate) fn module_name(&self) -> &str {
         let name = self.file.rsplit(['/', '\\']).next().unwrap_or_default();

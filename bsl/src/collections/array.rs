@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::{OVERHEAD, step};
+use super::{OVERHEAD, find, step};
 use crate::error::fail;
 use crate::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value};
 
@@ -45,17 +45,21 @@ impl Array {
             fail!("Размер массива должен быть больше нуля")
         };
         Charge::check(size.saturating_mul(size_of::<Value>()))?;
-        let element = |_| {
+        let element = || {
             if inner.is_empty() {
                 Ok(Value::Undefined)
             } else {
                 Self::sized(inner)
             }
         };
-        (0..size)
-            .map(element)
-            .collect::<Result<Vec<_>>>()
-            .map(Value::from)
+        let (mut items, _counted) = (
+            Vec::with_capacity(size),
+            Charge::new(size * size_of::<Value>()),
+        );
+        for _ in 0..size {
+            items.push(element()?);
+        }
+        Ok(items.into())
     }
 
     fn change(&self, method: &Name, args: &mut Args<'_>) -> Result<()> {
@@ -127,13 +131,8 @@ impl Object for Array {
                 .map(Option::unwrap_or_default),
             Method::Find => {
                 let [wanted] = args.take(1)?;
-                Ok(self
-                    .items
-                    .borrow()
-                    .iter()
-                    .position(|item| *item == wanted)
-                    .map(Value::from)
-                    .unwrap_or_default())
+                let found = find(self.items.borrow().iter(), &wanted)?;
+                Ok(found.map(Value::from).unwrap_or_default())
             }
             _ => self.change(method, args).map(|()| Value::Undefined),
         }

@@ -1,4 +1,4 @@
-//! The columns and rows of a value table.
+//! The columns and rows of a value table or tree.
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
@@ -17,6 +17,7 @@ pub(super) struct Column {
     cell: usize,
     name: RefCell<Name>,
     types: Value,
+    in_tree: bool,
     /// The title and the width.
     looks: RefCell<[Value; 2]>,
     _charge: Charge,
@@ -27,13 +28,14 @@ pub(super) struct Columns {
     /// Each is a [`Column`].
     list: RefCell<Vec<Value>>,
     cells: Cell<usize>,
+    in_tree: bool,
 }
 
 pub(super) struct Row {
     pub table: Weak<Table>,
-    pub columns: Rc<Columns>,
-    pub cells: RefCell<Vec<Value>>,
-    pub charge: Charge,
+    columns: Rc<Columns>,
+    cells: RefCell<Vec<Value>>,
+    charge: Charge,
 }
 
 /// A handle to a column.
@@ -66,6 +68,13 @@ fn column_name(name: &Value) -> Result<Name> {
 }
 
 impl Columns {
+    pub fn of_tree() -> Self {
+        Self {
+            in_tree: true,
+            ..Self::default()
+        }
+    }
+
     pub fn all(&self) -> Vec<Chosen> {
         self.list.borrow().iter().cloned().map(Chosen).collect()
     }
@@ -101,9 +110,9 @@ impl Columns {
     }
 
     pub fn listed(&self, names: &Value) -> Result<Vec<Chosen>> {
-        names_in(names)
+        names_in(names)?
             .iter()
-            .map(|name| self.named(name))
+            .map(|name| Charge::check(0).and_then(|()| self.named(name)))
             .collect()
     }
 
@@ -120,7 +129,13 @@ impl Columns {
             .replace(kept.iter().map(|column| column.0.clone()).collect());
     }
 
-    pub fn add_like(&self, other: &Chosen) -> Result<Chosen> {
+    /// Adds a column like each of these, and gives each new one with its original.
+    pub fn add_like(&self, others: Vec<Chosen>) -> Result<Vec<(Chosen, Chosen)>> {
+        let twin = |other: Chosen| Ok((self.add_twin(&other)?, other));
+        others.into_iter().map(twin).collect()
+    }
+
+    fn add_twin(&self, other: &Chosen) -> Result<Chosen> {
         let ([title, width], count) = (
             other.column().looks.borrow().clone(),
             self.list.borrow().len(),
@@ -142,6 +157,7 @@ impl Columns {
         position: usize,
         [name, mut types, mut title, width]: [Value; 4],
     ) -> Result<Value> {
+        Charge::check(0)?;
         let name = column_name(&name)?;
         if self.find(&name).is_some() {
             fail!("Колонка с таким именем уже есть ({name})");
@@ -165,6 +181,7 @@ impl Columns {
             cell,
             name: name.into(),
             types,
+            in_tree: self.in_tree,
             looks,
             _charge,
         });
@@ -175,7 +192,11 @@ impl Columns {
 
 impl Object for Columns {
     fn type_name(&self) -> &str {
-        "КоллекцияКолонокТаблицыЗначений"
+        if self.in_tree {
+            "КоллекцияКолонокДереваЗначений"
+        } else {
+            "КоллекцияКолонокТаблицыЗначений"
+        }
     }
 
     fn get(&self, name: &Name) -> Option<Value> {
@@ -233,7 +254,11 @@ impl Object for Columns {
 
 impl Object for Column {
     fn type_name(&self) -> &str {
-        "КолонкаТаблицыЗначений"
+        if self.in_tree {
+            "КолонкаДереваЗначений"
+        } else {
+            "КолонкаТаблицыЗначений"
+        }
     }
 
     fn get(&self, name: &Name) -> Option<Value> {
@@ -258,6 +283,24 @@ impl Object for Column {
 }
 
 impl Row {
+    pub fn new(table: Weak<Table>, columns: &Rc<Columns>) -> Self {
+        Self {
+            table,
+            columns: columns.clone(),
+            cells: RefCell::default(),
+            charge: Charge::new(OVERHEAD),
+        }
+    }
+
+    /// `twins` pairs each of its columns with the original's.
+    pub fn copy_from(&self, original: &Self, twins: &[(Chosen, Chosen)]) -> Result<()> {
+        for (to, from) in twins {
+            self.write(to, original.read(from));
+            Charge::check(0)?;
+        }
+        Charge::check(0)
+    }
+
     pub fn read(&self, column: &Chosen) -> Value {
         let stored = self
             .cells

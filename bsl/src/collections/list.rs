@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 
-use super::{OVERHEAD, elements, index_of, position_of, shift, step};
+use super::{OVERHEAD, elements, find, index_of, position_of, shift, sort, step};
 use crate::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value};
 
-#[derive(Default)]
 pub(crate) struct ValueList {
     /// Each is an [`Item`].
     items: RefCell<Vec<Value>>,
+    _charge: Charge,
 }
 
 struct Item {
@@ -24,6 +24,7 @@ const PARTS: [[&str; 3]; 4] = [
 ];
 
 fn item([value, presentation, check, picture]: [Value; 4]) -> Result<Value> {
+    Charge::check(0)?;
     let parts = [
         value,
         presentation.to_text().into(),
@@ -33,7 +34,7 @@ fn item([value, presentation, check, picture]: [Value; 4]) -> Result<Value> {
     .into();
     Ok(Value::object(Item {
         parts,
-        _charge: Charge::new(2 * OVERHEAD),
+        _charge: Charge::new(OVERHEAD + 64),
     }))
 }
 
@@ -48,18 +49,44 @@ fn value_of(item: &Value) -> Value {
     value
 }
 
+/// What an item shows as. A string is shared, not copied.
+fn caption(item: &Value) -> Value {
+    item.downcast::<Item>()
+        .map(Item::caption)
+        .unwrap_or_default()
+        .to_text()
+        .into()
+}
+
+impl Item {
+    fn caption(&self) -> Value {
+        match &*self.parts.borrow() {
+            [_, presentation, ..] if presentation.is_filled() => presentation.clone(),
+            [Value::Object(object), ..] if object.identity().is_none() => object.type_name().into(),
+            [value, ..] => value.clone(),
+        }
+    }
+}
+
 impl ValueList {
+    pub fn new(items: Vec<Value>) -> Self {
+        Self {
+            items: items.into(),
+            _charge: Charge::object::<Self>(),
+        }
+    }
+
     fn sort(&self, key: fn(&Value) -> Value, args: &mut Args<'_>) -> Result<()> {
         let [direction] = args.take(0)?;
         let descending = crate::library::choice(&direction, "НаправлениеСортировки")? == 1;
         let mut items = self.items.borrow().clone();
-        items.sort_by(|left, right| {
+        sort(&mut items, |left, right| {
             if descending {
                 key(right).sort_order(&key(left))
             } else {
                 key(left).sort_order(&key(right))
             }
-        });
+        })?;
         self.items.replace(items);
         Ok(())
     }
@@ -93,7 +120,7 @@ impl ValueList {
                     .for_each(|item| item.parts.borrow_mut()[2] = check.into());
             }
             Method::SortByValue => self.sort(value_of, args)?,
-            Method::SortByPresentation => self.sort(|item| item.to_text().into(), args)?,
+            Method::SortByPresentation => self.sort(caption, args)?,
             _ => return Err(Error::no_method(self.type_name(), method)),
         }
         Ok(())
@@ -127,14 +154,11 @@ impl Object for ValueList {
             Method::IndexOf => args
                 .take(1)
                 .map(|[element]| index_of(&self.items.borrow(), &element)),
-            Method::FindByValue => args.take(1).map(|[wanted]| {
-                self.items
-                    .borrow()
-                    .iter()
-                    .find(|item| value_of(item) == wanted)
-                    .cloned()
-                    .unwrap_or_default()
-            }),
+            Method::FindByValue => {
+                let ([wanted], items) = (args.take(1)?, self.items.borrow());
+                let found = find(items.iter().map(value_of), &wanted)?;
+                Ok(found.map(|at| items[at].clone()).unwrap_or_default())
+            }
             Method::UnloadValues => args
                 .take(0)
                 .map(|[]| Vec::from_iter(self.items.borrow().iter().map(value_of)).into()),
@@ -146,9 +170,8 @@ impl Object for ValueList {
                     .iter()
                     .map(parts)
                     .map(item)
-                    .collect::<Result<Vec<_>>>()?
-                    .into();
-                Ok(Value::object(Self { items }))
+                    .collect::<Result<Vec<_>>>()?;
+                Ok(Value::object(Self::new(items)))
             }
             _ => self.change(method, args).map(|()| Value::Undefined),
         }
@@ -164,7 +187,7 @@ impl Object for ValueList {
 
     fn present(&self) -> String {
         // As on the platform, a long list is cut short.
-        let shown = |item: &Value| item.to_text().slice(0, 1000).to_owned();
+        let shown = |item: &Value| String::from_iter(caption(item).to_str().chars().take(1000));
         Vec::from_iter(self.items.borrow().iter().take(1000).map(shown)).join("; ")
     }
 
@@ -210,13 +233,7 @@ impl Object for Item {
     }
 
     fn present(&self) -> String {
-        match &*self.parts.borrow() {
-            [_, presentation, ..] if presentation.is_filled() => presentation.to_string(),
-            [Value::Object(object), ..] if object.identity().is_none() => {
-                object.type_name().to_owned()
-            }
-            [value, ..] => value.to_string(),
-        }
+        self.caption().to_string()
     }
 
     fn release(&self) {

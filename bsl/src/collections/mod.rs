@@ -1,4 +1,4 @@
-//! Arrays, structures, maps, value lists and value tables.
+//! Arrays, structures, maps, value lists, value tables and value trees.
 
 mod array;
 mod columns;
@@ -7,18 +7,24 @@ mod list;
 mod map;
 mod structure;
 mod table;
+mod tree;
+
+use std::borrow::Borrow;
+use std::cmp::Ordering;
 
 pub use array::Array;
 pub(crate) use list::ValueList;
 pub use map::Map;
 pub use structure::{Structure, key_and_value};
 pub(crate) use table::Table;
+pub(crate) use tree::Tree;
 
 use crate::error::fail;
-use crate::{Result, Value};
+use crate::limits::time;
+use crate::{Charge, Name, Result, Value};
 
 /// What a collection costs when it is empty.
-const OVERHEAD: usize = 128;
+const OVERHEAD: usize = 192;
 
 /// The element at a cursor, which is moved on.
 fn step<T: Clone>(items: &[T], cursor: &mut usize) -> Option<T> {
@@ -27,7 +33,7 @@ fn step<T: Clone>(items: &[T], cursor: &mut usize) -> Option<T> {
 }
 
 /// The names in a list such as `"Имя, Сумма"`.
-pub(crate) fn names_in(list: &Value) -> Vec<crate::Name> {
+pub(crate) fn names_in(list: &Value) -> Result<Vec<Name>> {
     let place = if let Value::Text(text) = list {
         text.to_name().place()
     } else {
@@ -38,7 +44,41 @@ pub(crate) fn names_in(list: &Value) -> Vec<crate::Name> {
         .split(',')
         .map(str::trim)
         .filter(|name| !name.is_empty());
-    names.map(|name| crate::Name::placed(name, place)).collect()
+    counted_names(names.map(|name| Name::placed(name, place)))
+}
+
+/// Collects new names within the limits.
+pub(crate) fn counted_names(names: impl Iterator<Item = Name>) -> Result<Vec<Name>> {
+    let mut bytes = 0;
+    let count = |name: Name| {
+        bytes += OVERHEAD + 2 * name.as_str().len();
+        Charge::check(bytes).map(|()| name)
+    };
+    names.map(count).collect()
+}
+
+/// The position of the first value that is equal to `wanted`. Each may be a long string.
+fn find<V: Borrow<Value>>(
+    values: impl Iterator<Item = V>,
+    wanted: &Value,
+) -> Result<Option<usize>> {
+    for (position, value) in values.enumerate() {
+        if value.borrow() == wanted {
+            return Ok(Some(position));
+        }
+        time::check()?;
+    }
+    Ok(None)
+}
+
+/// Sorts within the time limit: each comparison may be of long strings.
+fn sort(items: &mut [Value], order: impl Fn(&Value, &Value) -> Ordering) -> Result<()> {
+    time::interruptible(|interrupt| {
+        items.sort_by(|left, right| {
+            interrupt.poll();
+            order(left, right)
+        })
+    })
 }
 
 /// The position of an element that is given by itself or by its index.

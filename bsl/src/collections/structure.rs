@@ -19,7 +19,7 @@ pub struct Structure {
 }
 
 fn cost(name: &Name) -> usize {
-    96 + 2 * name.as_str().len()
+    224 + 2 * name.as_str().len()
 }
 
 impl Structure {
@@ -60,7 +60,7 @@ impl Structure {
             Value::Object(_) => pairs(&args[0])?
                 .into_iter()
                 .try_for_each(|(key, value)| structure.insert(Self::key(&key)?, value))?,
-            Value::Text(_) | Value::Undefined => names_in(&args[0])
+            Value::Text(_) | Value::Undefined => names_in(&args[0])?
                 .into_iter()
                 .zip(1..)
                 .try_for_each(|(name, at)| structure.insert(name, args[at].clone()))?,

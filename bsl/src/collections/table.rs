@@ -1,6 +1,6 @@
 //! `ТаблицаЗначений`.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::cmp::Ordering;
 use std::rc::{Rc, Weak};
 
@@ -8,8 +8,10 @@ use indexmap::IndexMap;
 
 use super::columns::{Chosen, Columns, Row};
 use super::indexes::Indexes;
-use super::{OVERHEAD, elements, index_of, pairs, position_of, shift, step};
+use super::tree::TreeRow;
+use super::{OVERHEAD, elements, find, index_of, pairs, position_of, shift, sort, step};
 use crate::error::fail;
+use crate::limits::time;
 use crate::{
     Args, Charge, Contents, Error, Handle, Method, Name, Number, Object, Result, Structure, Value,
     fold,
@@ -17,75 +19,96 @@ use crate::{
 
 pub(crate) struct Table {
     this: Weak<Self>,
-    columns: Rc<Columns>,
-    /// Each is a [`Row`].
+    pub(super) columns: Rc<Columns>,
+    /// Each is a [`Row`] or, in a level of a tree, a [`TreeRow`].
     rows: RefCell<Vec<Value>>,
-    indexes: Rc<Indexes>,
+    indexes: OnceCell<Rc<Indexes>>,
+    _charge: Charge,
 }
 
 fn row(value: &Value) -> &Row {
-    value.downcast().expect("a table holds only rows")
+    let in_tree = || value.downcast::<TreeRow>().map(|row| &row.cells);
+    (value.downcast().or_else(in_tree)).expect("a table holds only rows")
 }
 
 fn total<'a>(rows: impl IntoIterator<Item = &'a Value>, column: &Chosen) -> Result<Value> {
-    let mut numbers = rows
-        .into_iter()
-        .filter_map(|item| row(item).read(column).to_number().ok());
-    numbers
-        .try_fold(Number::from(0), |sum, number| sum.plus(&number))
-        .map(Value::from)
+    let mut sum = Number::from(0);
+    for item in rows {
+        if let Ok(number) = row(item).read(column).to_number() {
+            sum = sum.plus(&number)?;
+        }
+        time::check()?;
+    }
+    Ok(sum.into())
 }
 
 impl Table {
     fn new() -> Rc<Self> {
-        let columns = Rc::<Columns>::default();
-        let indexes = Rc::new(Indexes::of(&columns));
         Rc::new_cyclic(|this| Self {
             this: this.clone(),
-            columns,
-            rows: RefCell::default(),
-            indexes,
+            _charge: Charge::new(2 * OVERHEAD),
+            ..Self::over(&Rc::default(), Vec::new())
         })
+    }
+
+    /// Rows of a tree, for a table's methods to work on.
+    pub(super) fn over(columns: &Rc<Columns>, rows: Vec<Value>) -> Self {
+        Self {
+            this: Weak::new(),
+            columns: columns.clone(),
+            rows: rows.into(),
+            indexes: OnceCell::new(),
+            _charge: Charge::default(),
+        }
     }
 
     pub fn empty() -> Value {
         Value::Object(Handle::new(Self::new()))
     }
 
+    pub(super) fn rows(&self) -> Vec<Value> {
+        self.rows.borrow().clone()
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.rows.borrow().len()
+    }
+
+    pub(super) fn place(&self, position: usize, row: Value) {
+        self.rows.borrow_mut().insert(position, row);
+    }
+
     fn insert(&self, position: usize) -> Value {
-        let new = Value::object(Row {
-            table: self.this.clone(),
-            columns: self.columns.clone(),
-            cells: RefCell::default(),
-            charge: Charge::new(OVERHEAD),
-        });
-        self.rows.borrow_mut().insert(position, new.clone());
+        let new = Value::object(Row::new(self.this.clone(), &self.columns));
+        self.place(position, new.clone());
         new
     }
 
     fn find_rows(&self, filter: &Value) -> Result<Vec<Value>> {
-        let condition = |(name, value)| Ok((self.columns.named(&Structure::key(&name)?)?, value));
+        let condition = |(name, value)| {
+            time::check()?;
+            Ok((self.columns.named(&Structure::key(&name)?)?, value))
+        };
         let conditions = pairs(filter)?
             .into_iter()
             .map(condition)
             .collect::<Result<Vec<_>>>()?;
-        let fits = |item: &&Value| {
-            conditions
-                .iter()
-                .all(|(column, value)| row(item).read(column) == *value)
-        };
-        Ok(self.rows.borrow().iter().filter(fits).cloned().collect())
+        time::interruptible(|interrupt| {
+            let fits = |item: &&Value| {
+                conditions.iter().all(|(column, value)| {
+                    interrupt.poll();
+                    row(item).read(column) == *value
+                })
+            };
+            self.rows.borrow().iter().filter(fits).cloned().collect()
+        })
     }
 
     fn copy(&self, rows: &[Value], columns: &Value) -> Result<Value> {
         let copy = Self::new();
-        let twin = |column: Chosen| Ok((copy.columns.add_like(&column)?, column));
-        let twins = self
+        let twins = copy
             .columns
-            .listed_or_all(columns)?
-            .into_iter()
-            .map(twin)
-            .collect::<Result<Vec<_>>>()?;
+            .add_like(self.columns.listed_or_all(columns)?)?;
         for (position, original) in rows.iter().enumerate() {
             let Some(original) = original
                 .downcast::<Row>()
@@ -93,17 +116,15 @@ impl Table {
             else {
                 fail!("Строка не принадлежит таблице значений");
             };
-            let new = copy.insert(position);
-            twins
-                .iter()
-                .for_each(|(to, from)| row(&new).write(to, original.read(from)));
-            Charge::check(0)?;
+            row(&copy.insert(position)).copy_from(original, &twins)?;
         }
         Ok(Value::Object(Handle::new(copy)))
     }
 
-    fn sort(&self, order: &str) -> Result<()> {
+    /// The columns of `"Имя, Сумма Убыв"`, each with whether it is descending.
+    pub(super) fn sort_keys(&self, order: &str) -> Result<Vec<(Chosen, bool)>> {
         let key = |part: &str| {
+            time::check()?;
             let (name, direction) = part
                 .trim()
                 .split_once(char::is_whitespace)
@@ -115,8 +136,18 @@ impl Table {
             };
             Ok((self.columns.named(&Name::new(name))?, descending))
         };
-        let keys = order.split(',').map(key).collect::<Result<Vec<_>>>()?;
-        self.rows.borrow_mut().sort_by(|left, right| {
+        let mut keys: Vec<(Chosen, bool)> = Vec::new();
+        for part in order.split(',') {
+            let (column, descending) = key(part)?;
+            if keys.iter().all(|(earlier, _)| *earlier != column) {
+                keys.push((column, descending));
+            }
+        }
+        Ok(keys)
+    }
+
+    pub(super) fn sort(&self, keys: &[(Chosen, bool)]) -> Result<()> {
+        sort(&mut self.rows.borrow_mut(), |left, right| {
             let mut orders = keys.iter().map(|(column, descending)| {
                 let order = row(left).read(column).sort_order(&row(right).read(column));
                 if *descending { order.reverse() } else { order }
@@ -124,22 +155,23 @@ impl Table {
             orders
                 .find(|order| order.is_ne())
                 .unwrap_or(Ordering::Equal)
-        });
-        Ok(())
+        })
     }
 
     fn group(&self, keys: &[Chosen], sums: &[Chosen]) -> Result<()> {
-        if let Some(both) = sums
-            .iter()
-            .find(|sum| keys.iter().any(|key| key.name() == sum.name()))
-        {
-            fail!(
-                "Колонка указана и в группировке, и в суммировании ({})",
-                both.name()
-            );
+        for sum in sums {
+            time::check()?;
+            if keys.contains(sum) {
+                fail!(
+                    "Колонка указана и в группировке, и в суммировании ({})",
+                    sum.name()
+                );
+            }
         }
         let mut groups: IndexMap<Vec<Value>, Vec<Value>> = IndexMap::new();
+        let group_size = OVERHEAD + keys.len() * size_of::<Value>();
         for item in self.rows.borrow().iter() {
+            Charge::check((groups.len() + 1) * group_size)?;
             groups
                 .entry(keys.iter().map(|key| row(item).read(key)).collect())
                 .or_default()
@@ -164,7 +196,7 @@ impl Table {
                 .and_then(|[item, by]| shift(&mut self.rows.borrow_mut(), &item, &by))?,
             Method::Sort => args
                 .take(1)
-                .and_then(|[order, _]| self.sort(&order.to_str()))?,
+                .and_then(|[order, _]| self.sort(&self.sort_keys(&order.to_str())?))?,
             Method::GroupBy => args.take(1).and_then(|[keys, sums]| {
                 self.group(&self.columns.listed(&keys)?, &self.columns.listed(&sums)?)
             })?,
@@ -175,20 +207,19 @@ impl Table {
             Method::LoadColumn => {
                 let [values, column] = args.take(2)?;
                 let (values, column) = (elements(&values)?, self.columns.choose(&column)?);
-                self.rows
-                    .borrow()
-                    .iter()
-                    .zip(values)
-                    .for_each(|(item, value)| row(item).write(&column, value));
+                for (item, value) in self.rows.borrow().iter().zip(values) {
+                    row(item).write(&column, value);
+                    Charge::check(0)?;
+                }
             }
             Method::FillValues => {
                 let [value, columns] = args.take(1)?;
                 let columns = self.columns.listed_or_all(&columns)?;
                 for item in self.rows.borrow().iter() {
-                    columns
-                        .iter()
-                        .for_each(|column| row(item).write(column, value.clone()));
-                    Charge::check(0)?;
+                    for column in &columns {
+                        row(item).write(column, value.clone());
+                        Charge::check(0)?;
+                    }
                 }
             }
             _ => return Err(Error::no_method(self.type_name(), method)),
@@ -208,7 +239,10 @@ impl Object for Table {
                 Some(Value::Object(Handle::again(self.columns.clone())))
             }
             "индексы" | "indexes" => {
-                Some(Value::Object(Handle::again(self.indexes.clone())))
+                let indexes = self
+                    .indexes
+                    .get_or_init(|| Indexes::of(&self.columns).into());
+                Some(Value::Object(Handle::again(indexes.clone())))
             }
             _ => None,
         }
@@ -242,28 +276,23 @@ impl Object for Table {
             Method::Find => {
                 let [wanted, columns] = args.take(1)?;
                 let columns = self.columns.listed_or_all(&columns)?;
-                let holds = |item: &&Value| {
-                    columns
-                        .iter()
-                        .any(|column| row(item).read(column) == wanted)
-                };
-                Ok(self
-                    .rows
-                    .borrow()
+                let rows = self.rows.borrow();
+                let cells = rows
                     .iter()
-                    .find(holds)
-                    .cloned()
+                    .flat_map(|item| columns.iter().map(|column| row(item).read(column)));
+                let found = find(cells, &wanted)?;
+                Ok(found
+                    .map(|cell| rows[cell / columns.len()].clone())
                     .unwrap_or_default())
             }
             Method::UnloadColumn => {
                 let column = self.columns.choose(&args.take::<1>(1)?[0])?;
-                Ok(Vec::from_iter(
-                    self.rows
-                        .borrow()
-                        .iter()
-                        .map(|item| row(item).read(&column)),
-                )
-                .into())
+                let read = |item| Charge::check(0).map(|()| row(item).read(&column));
+                let rows = self.rows.borrow();
+                rows.iter()
+                    .map(read)
+                    .collect::<Result<Vec<_>>>()
+                    .map(Value::from)
             }
             Method::Copy => {
                 let [rows, columns] = args.take(0)?;
@@ -280,6 +309,10 @@ impl Object for Table {
 
     fn next(&self, cursor: &mut usize) -> Result<Option<Value>> {
         Ok(step(&self.rows.borrow(), cursor))
+    }
+
+    fn shown(&self) -> Contents {
+        Contents::List(self.rows())
     }
 
     fn is_filled(&self) -> bool {

@@ -258,6 +258,19 @@ impl Compiler<'_> {
         let (arguments, lent) = self.arguments(given, |position| {
             (name.method(), position) == (Method::Property, 1)
         })?;
+        if name.method() == Method::Message {
+            let receiver = Argument {
+                slot: object,
+                is_variable: false,
+            };
+            let arguments = [receiver].into_iter().chain(arguments).collect();
+            return Ok(self.native(
+                offset(name),
+                Callee::Builtin(&library::SEND),
+                arguments,
+                wanted,
+            ));
+        }
         self.free(&[object]);
         let to = self.native(
             offset(name),

@@ -28,7 +28,7 @@ impl<'a> Outline<'a> {
                 .at(source, offset(name))
         };
         let mut outline = Self {
-            name: Name::new(source.module_name()),
+            name: Name::new(&crate::compose(source.module_name())),
             variables: IndexMap::new(),
             routines: IndexMap::new(),
         };
@@ -299,7 +299,9 @@ impl<'a> Compiler<'a> {
         {
             return Ok(slot);
         }
-        if self.is_global(name) {
+        if self.is_global(name)
+            && !library::enumeration(name).is_some_and(|found| found.may_be_hidden())
+        {
             return Err(self.error(
                 offset(name),
                 format!("Глобальное свойство недоступно для записи ({name})"),

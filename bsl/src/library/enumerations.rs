@@ -1,7 +1,7 @@
 //! System enumerations, and `Символы`.
 
 use crate::name::russian;
-use crate::{Name, Object, Result, Value, fold};
+use crate::{Charge, Name, Object, Result, Value, fold};
 
 pub(crate) struct Enumeration {
     pub(super) names: &'static str,
@@ -10,8 +10,11 @@ pub(crate) struct Enumeration {
 
 const CHARACTERS: [&str; 6] = ["\n", "\r", "\t", "\u{a0}", "\u{c}", "\u{b}"];
 
+/// How many enumerations, from the first, have names that cannot be assigned to.
+const RESERVED: usize = 10;
+
 /// The first member of each is the default where a function takes one.
-pub(super) static ALL: [Enumeration; 10] = [
+pub(super) static ALL: [Enumeration; 15] = [
     Enumeration {
         names: "Символы Chars",
         members: &[
@@ -77,6 +80,34 @@ pub(super) static ALL: [Enumeration; 10] = [
             "КонецМассива ArrayEnd",
         ],
     },
+    Enumeration {
+        names: "УровеньЖурналаРегистрации EventLogLevel",
+        members: &[
+            "Информация Information",
+            "Ошибка Error",
+            "Предупреждение Warning",
+            "Примечание Note",
+        ],
+    },
+    Enumeration {
+        names: "РежимТранзакцииЗаписиЖурналаРегистрации EventLogEntryTransactionMode",
+        members: &["Независимая Independent", "Транзакционная Transactional"],
+    },
+    Enumeration {
+        names: "ХешФункция HashFunction",
+        members: &["CRC32", "MD5", "SHA1", "SHA256", "SHA512"],
+    },
+    Enumeration {
+        names: "СпособКодированияСтроки StringEncodingMethod",
+        members: &[
+            "КодировкаURL URLEncoding",
+            "URLВКодировкеURL URLInURLEncoding",
+        ],
+    },
+    Enumeration {
+        names: "КодировкаТекста TextEncoding",
+        members: &["UTF8", "ANSI", "OEM", "Системная System"],
+    },
 ];
 
 pub(super) fn spells(names: &str, name: &Name) -> bool {
@@ -90,16 +121,26 @@ pub(crate) fn enumeration(name: &Name) -> Option<&'static Enumeration> {
         .find(|enumeration| spells(enumeration.names, name))
 }
 
+fn members(of: &str) -> &'static [&'static str] {
+    let found = ALL
+        .iter()
+        .find(|enumeration| russian(enumeration.names) == of);
+    found.map_or(&[], |found| found.members)
+}
+
 /// A member, by the Russian names.
 pub(super) fn member(of: &'static str, name: &'static str) -> Value {
-    Value::object(
-        Member {
-            of,
-            name,
-            position: 0,
-        }
-        .placed(),
-    )
+    let position = members(of).iter().position(|names| russian(names) == name);
+    member_at(of, position.unwrap_or(0))
+}
+
+pub(super) fn member_at(of: &'static str, position: usize) -> Value {
+    Value::object(Member {
+        of,
+        name: russian(members(of)[position]),
+        position,
+        _charge: Charge::object::<Member>(),
+    })
 }
 
 /// The position in its enumeration of an argument that must be a member of it. A skipped one is 0.
@@ -114,6 +155,12 @@ pub(crate) fn choice(value: &Value, of: &str) -> Result<usize> {
 impl Enumeration {
     pub fn find(&self, name: &Name) -> Option<usize> {
         self.members.iter().position(|names| spells(names, name))
+    }
+
+    /// Whether assigning to its name makes a variable. Programs have variables such as
+    /// `КодировкаТекста`, so an enumeration that is added to the language must not take the name.
+    pub fn may_be_hidden(&self) -> bool {
+        !ALL[..RESERVED].iter().any(|own| own.names == self.names)
     }
 
     pub fn member_names(&self) -> impl Iterator<Item = &'static str> {
@@ -135,13 +182,7 @@ impl Object for &'static Enumeration {
 
     fn get(&self, name: &Name) -> Option<Value> {
         let position = self.find(name)?;
-        let member = || {
-            Value::object(Member {
-                of: russian(self.names),
-                name: russian(self.members[position]),
-                position,
-            })
-        };
+        let member = || member_at(russian(self.names), position);
         Some(self.character(name).map_or_else(member, Value::from))
     }
 
@@ -154,22 +195,7 @@ struct Member {
     of: &'static str,
     name: &'static str,
     position: usize,
-}
-
-impl Member {
-    fn placed(self) -> Self {
-        let members = ALL
-            .iter()
-            .find(|enumeration| russian(enumeration.names) == self.of)
-            .map_or(&[][..], |found| found.members);
-        Self {
-            position: members
-                .iter()
-                .position(|names| russian(names) == self.name)
-                .unwrap_or(0),
-            ..self
-        }
-    }
+    _charge: Charge,
 }
 
 impl Object for Member {

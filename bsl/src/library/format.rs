@@ -6,7 +6,8 @@ use crate::{Charge, Date, Number, Result, Value, fold};
 const NBSP: char = '\u{a0}';
 
 /// Reads `ключ = значение; ключ = 'значение'`, with the keys folded.
-pub(super) fn settings(mut rest: &str) -> Vec<(String, String)> {
+pub(super) fn settings(mut rest: &str) -> Result<Vec<(String, String)>> {
+    let length = rest.len();
     let mut settings = Vec::new();
     while let Some((key, after)) = rest.split_once('=') {
         let (after, mut value) = (after.trim_start(), String::new());
@@ -28,14 +29,19 @@ pub(super) fn settings(mut rest: &str) -> Vec<(String, String)> {
             (value, rest) = (part.trim_end().to_owned(), following);
         }
         settings.push((fold(key.rsplit(';').next().unwrap_or(key).trim()), value));
+        Charge::check(length + 128 * settings.len())?;
     }
-    settings
+    Ok(settings)
 }
 
-struct Settings(Vec<(String, String)>);
+pub(super) struct Settings(Vec<(String, String)>);
 
 impl Settings {
-    fn get(&self, russian: &str, english: &str) -> Option<&str> {
+    pub fn read(text: &str) -> Result<Self> {
+        settings(text).map(Self)
+    }
+
+    pub fn get(&self, russian: &str, english: &str) -> Option<&str> {
         self.0
             .iter()
             .rev()
@@ -57,7 +63,7 @@ impl Settings {
 
 pub(super) fn format(value: &Value, format: &str) -> Result<String> {
     Charge::check(format.len().saturating_mul(8))?;
-    let settings = Settings(settings(format));
+    let settings = Settings::read(format)?;
     Ok(match value {
         Value::Bool(true) => settings
             .get("би", "bt")

@@ -3,9 +3,8 @@
 use std::cmp::Ordering;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
+use super::binary::BinaryData;
+use super::in_words::number_in_words;
 use super::{ANY, Builtin, choice, define, format, json_reader, json_writer, pure, types};
 use crate::collections::{names_in, pairs};
 use crate::error::fail;
@@ -13,12 +12,6 @@ use crate::value::number::Half;
 use crate::{Args, Charge, Date, Error, Name, Number, Object, Result, Structure, Text, Value};
 
 pub(super) static FUNCTIONS: &[Builtin] = &[
-    define("Сообщить Message", 1, 2, |context, args| {
-        context
-            .host
-            .message(&args[0].to_str())
-            .map(|()| Value::Undefined)
-    }),
     define("ТипЗнч TypeOf", 1, 1, |_, args| {
         Ok(Value::Type(args[0].type_name().into()))
     }),
@@ -49,12 +42,24 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
     define("XMLЗначение XMLValue", 2, 2, |_, args| {
         xml_value(&args[0], &args[1])
     }),
-    define("Base64Строка Base64String", 1, 1, |_, args| {
-        Ok(STANDARD.encode(&*args[0].to_str()).into())
-    }),
-    define("Base64Значение Base64Value", 1, 1, |_, args| {
-        from_base64(&args[0].to_str())
-    }),
+    define(
+        "ЧислоПрописью NumberInWords",
+        1,
+        3,
+        |_, args| number_in_words(args),
+    ),
+    define(
+        "ПрочитатьЗначениеJSON ReadJSONValue",
+        1,
+        1,
+        |_, args| json_reader::read_value(args[0].to_text()),
+    ),
+    define(
+        "ЗаписатьЗначениеJSON WriteJSONValue",
+        1,
+        1,
+        |_, args| json_writer::write_value(&args[0]),
+    ),
     define("ПрочитатьJSON ReadJSON", 1, 3, |_, args| {
         json_reader::read_json(args)
     }),
@@ -196,21 +201,14 @@ fn extreme(args: &Args<'_>, better: Ordering) -> Result<Value> {
         .cloned()
 }
 
-fn from_base64(text: &str) -> Result<Value> {
-    let Ok(bytes) = STANDARD.decode(text.replace(char::is_whitespace, "")) else {
-        fail!("Строка не в формате Base64")
-    };
-    let Ok(text) = String::from_utf8(bytes) else {
-        fail!("В Base64 закодирован не текст UTF-8")
-    };
-    Ok(text.into())
-}
-
 fn xml_string(value: &Value) -> Result<Value> {
     Ok(match value {
         Value::Bool(truth) => truth.to_string().into(),
         Value::Number(number) => Text::build(20, |text| number.append_to(text)).into(),
         Value::Date(date) => date.to_string().into(),
+        Value::Object(object) if let Some(data) = object.downcast::<BinaryData>() => {
+            data.base64.as_str().into()
+        }
         Value::Object(object) if object.identity().is_none() => fail!(
             "XMLСтрока не принимает значения типа {}",
             object.type_name()
@@ -250,12 +248,14 @@ fn fill_properties(args: &Args<'_>) -> Result<Value> {
     let (Value::Object(target), Value::Object(source)) = (&args[0], &args[1]) else {
         fail!("Приёмник и источник должны быть объектами со свойствами");
     };
-    let (listed, excluded) = (names_in(&args[2]), names_in(&args[3]));
+    let (listed, excluded) = (names_in(&args[2])?, names_in(&args[3])?);
     for name in &listed {
+        Charge::check(0)?;
         target.write(name, source.read(name)?)?;
     }
     if listed.is_empty() {
         for (key, value) in pairs(&args[1])? {
+            Charge::check(0)?;
             if let Some(name) = Structure::key(&key)
                 .ok()
                 .filter(|name| !excluded.contains(name))
@@ -276,7 +276,7 @@ pub(crate) struct Exception {
 impl Exception {
     pub fn value(error: Error) -> Value {
         Value::object(Self {
-            _charge: Charge::new(512 + error.message().len()),
+            _charge: Charge::new(1024 + error.message().len()),
             error,
         })
     }

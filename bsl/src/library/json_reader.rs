@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::enumerations::member;
-use crate::collections::{elements, names_in};
+use crate::collections::{counted_names, elements, names_in};
 use crate::error::fail;
 use crate::{
     Args, Charge, Error, Map, Method, Name, Number, Object, Result, Structure, Text, Value,
@@ -17,8 +17,19 @@ pub(super) fn too_deep() -> Error {
         .hint("проверьте, не ссылается ли коллекция на саму себя")
 }
 
-#[derive(Default)]
-pub(super) struct JsonReader(RefCell<Cursor>);
+pub(super) struct JsonReader {
+    cursor: RefCell<Cursor>,
+    _charge: Charge,
+}
+
+impl JsonReader {
+    pub fn new() -> Self {
+        Self {
+            cursor: RefCell::default(),
+            _charge: Charge::object::<Self>(),
+        }
+    }
+}
 
 #[derive(Clone, Default)]
 enum Token {
@@ -43,6 +54,7 @@ const BLANKS: [char; 5] = [' ', '\n', '\r', '\t', '\u{feff}'];
 
 impl Cursor {
     fn advance(&mut self) -> Result<Token> {
+        Charge::check(0)?;
         let Some(text) = self.text.clone() else {
             fail!("Источник JSON не задан: вызовите УстановитьСтроку")
         };
@@ -107,7 +119,6 @@ impl Cursor {
     }
 
     fn value(&mut self, first: Token, as_map: bool, dates: &[Name]) -> Result<Value> {
-        Charge::check(0)?;
         match first {
             Token::Scalar(value) => Ok(value),
             Token::Open('[') => {
@@ -146,6 +157,15 @@ impl Cursor {
         }
     }
 
+    fn read(&mut self, as_map: bool, dates: &[Name]) -> Result<Value> {
+        let first = self.advance()?;
+        let value = self.value(first, as_map, dates)?;
+        if self.open.is_empty() {
+            self.advance()?;
+        }
+        Ok(value)
+    }
+
     fn skip(&mut self) -> Result<()> {
         if matches!(self.current, Token::Key(_)) {
             self.advance()?;
@@ -171,17 +191,21 @@ pub(super) fn read_json(args: &Args<'_>) -> Result<Value> {
     let reader = args[0]
         .downcast::<JsonReader>()
         .ok_or_else(|| args[0].not_convertible("ЧтениеJSON"))?;
-    let dates = elements(&args[2]).map_or_else(
-        |_| names_in(&args[2]),
-        |names| names.iter().map(|name| name.to_text().to_name()).collect(),
-    );
-    let mut cursor = reader.0.borrow_mut();
-    let first = cursor.advance()?;
-    let value = cursor.value(first, args[1].bool_or(false)?, &dates)?;
-    if cursor.open.is_empty() {
-        cursor.advance()?;
-    }
-    Ok(value)
+    let dates = match elements(&args[2]) {
+        Ok(names) => counted_names(names.iter().map(|name| name.to_text().to_name()))?,
+        Err(_) => names_in(&args[2])?,
+    };
+    let as_map = args[1].bool_or(false)?;
+    reader.cursor.borrow_mut().read(as_map, &dates)
+}
+
+/// `ПрочитатьЗначениеJSON`
+pub(super) fn read_value(text: Text) -> Result<Value> {
+    let mut cursor = Cursor {
+        text: Some(text),
+        ..Cursor::default()
+    };
+    cursor.read(false, &[])
 }
 
 impl Object for JsonReader {
@@ -190,7 +214,7 @@ impl Object for JsonReader {
     }
 
     fn get(&self, name: &Name) -> Option<Value> {
-        let (kind, value) = match self.0.borrow().current.clone() {
+        let (kind, value) = match self.cursor.borrow().current.clone() {
             Token::Nothing => ("Ничего", Value::Undefined),
             Token::Open(open) => (
                 if open == '{' {
@@ -224,7 +248,7 @@ impl Object for JsonReader {
     }
 
     fn call(&self, method: &Name, args: &mut Args<'_>) -> Result<Value> {
-        let mut cursor = self.0.borrow_mut();
+        let mut cursor = self.cursor.borrow_mut();
         match method.method() {
             Method::SetString => {
                 *cursor = Cursor {

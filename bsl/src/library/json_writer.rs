@@ -22,8 +22,10 @@ pub(super) fn settings(args: &Args<'_>) -> Result<Value> {
     ))
 }
 
-#[derive(Default)]
-pub(super) struct JsonWriter(RefCell<Option<Output>>);
+pub(super) struct JsonWriter {
+    output: RefCell<Option<Output>>,
+    _charge: Charge,
+}
 
 #[derive(Default)]
 struct Output {
@@ -95,7 +97,7 @@ impl Output {
         self.after_key = true;
         self.push(&format!(
             "{}:{}",
-            serde_json::Value::from(key),
+            quoted(&key)?,
             if self.line_break.is_empty() { "" } else { " " }
         ))
     }
@@ -124,11 +126,13 @@ impl Output {
     fn value(&mut self, value: &Value) -> Result<()> {
         match (value, value.contents()) {
             (_, Contents::List(items)) => {
+                let _copy = Charge::new(size_of_val(&items[..]));
                 self.start("[", ']')?;
                 items.iter().try_for_each(|item| self.value(item))?;
                 self.end(']')
             }
             (_, Contents::Pairs(pairs)) => {
+                let _copy = Charge::new(size_of_val(&pairs[..]));
                 self.start("{", '}')?;
                 pairs
                     .iter()
@@ -139,15 +143,41 @@ impl Output {
             (Value::Bool(truth), _) => self.raw(&truth.to_string()),
             (Value::Number(number), _) => self.raw(&number.to_string()),
             (Value::Date(date), _) => self.raw(&format!("\"{date}\"")),
-            (Value::Text(text), _) => self.raw(&serde_json::Value::from(text.as_str()).to_string()),
+            (Value::Text(text), _) => self.raw(&quoted(text)?),
             (other, _) => fail!("Значение типа {} нельзя записать в JSON", other.type_name()),
         }
     }
 }
 
+/// `ЗаписатьЗначениеJSON`
+pub(super) fn write_value(value: &Value) -> Result<Value> {
+    let mut output = Output {
+        line_break: "\n",
+        ..Output::default()
+    };
+    output.value(value)?;
+    Ok(output.text.into())
+}
+
+/// A string as JSON has it, if there is room for that.
+fn quoted(text: &str) -> Result<String> {
+    let escaped = text
+        .bytes()
+        .filter(|byte| matches!(byte, ..b' ' | b'"' | b'\\'));
+    Charge::check(text.len() + 5 * escaped.count())?;
+    serde_json::to_string(text).map_err(|cause| Error::new(cause.to_string()))
+}
+
 impl JsonWriter {
+    pub fn new() -> Self {
+        Self {
+            output: RefCell::default(),
+            _charge: Charge::object::<Self>(),
+        }
+    }
+
     fn write(&self, write: impl FnOnce(&mut Output) -> Result<()>) -> Result<Value> {
-        match &mut *self.0.borrow_mut() {
+        match &mut *self.output.borrow_mut() {
             Some(output) => write(output).map(|()| Value::Undefined),
             None => fail!("Приёмник JSON не задан: вызовите УстановитьСтроку"),
         }
@@ -178,14 +208,17 @@ impl Object for JsonWriter {
                 }
                 let line_break = ["\n", "\n", "\r\n", ""]
                     [choice(&field(&settings, "ПереносСтрок"), "ПереносСтрокJSON")?];
-                self.0.replace(Some(Output {
+                self.output.replace(Some(Output {
                     line_break,
                     indent: field(&settings, "СимволыОтступа").to_string(),
                     ..Output::default()
                 }));
                 Ok(Value::Undefined)
             }
-            Method::Close => match args.take(0).map(|[]| self.0.take().unwrap_or_default())? {
+            Method::Close => match args
+                .take(0)
+                .map(|[]| self.output.take().unwrap_or_default())?
+            {
                 output if output.open.is_empty() => Ok(output.text.into()),
                 _ => fail!("Запись JSON не закончена: не закрыт объект или массив"),
             },

@@ -1,14 +1,21 @@
 //! The built-in functions, types and enumerations.
 
+mod binary;
 mod dates;
 mod enumerations;
 mod format;
 mod general;
+mod hashing;
+mod in_words;
 mod json_reader;
 mod json_writer;
+mod messages;
+mod random;
+mod regex;
 mod strings;
 mod type_description;
 mod types;
+mod xml_writer;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -16,6 +23,8 @@ use std::sync::LazyLock;
 pub(crate) use enumerations::{Enumeration, choice, enumeration};
 pub(crate) use format::{present_date, present_number};
 pub(crate) use general::Exception;
+pub(crate) use messages::SEND;
+pub(crate) use regex::forget_patterns;
 pub(crate) use type_description::TypeDescription;
 pub(crate) use types::construct;
 
@@ -75,9 +84,12 @@ const fn pure(names: &'static str, least: usize, most: usize, run: Pure) -> Buil
 
 fn functions() -> impl Iterator<Item = &'static Builtin> {
     [
+        messages::FUNCTIONS,
         general::FUNCTIONS,
+        binary::FUNCTIONS,
         general::MATHEMATICS,
         strings::FUNCTIONS,
+        regex::FUNCTIONS,
         dates::FUNCTIONS,
     ]
     .into_iter()

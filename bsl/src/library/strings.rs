@@ -1,8 +1,11 @@
 //! Functions on strings. Positions count characters from 1.
 
+use std::collections::BTreeSet;
+
 use super::{ANY, Builtin, Operands, choice, define, format, pure};
 use crate::collections::elements;
 use crate::error::fail;
+use crate::limits::time;
 use crate::value::collate;
 use crate::{Array, Charge, Result, Text, Value};
 
@@ -41,13 +44,13 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
     pure("СтрНайти StrFind", 2, 5, find),
     pure("Найти Find", 2, 2, find),
     pure("ВРег Upper", 1, 1, |args| {
-        Ok(upper(&args[0].to_str()).into())
+        Ok(upper(&recased(args[0])?).into())
     }),
     pure("НРег Lower", 1, 1, |args| {
-        Ok(crate::fold(&args[0].to_str()).into())
+        Ok(crate::fold(&recased(args[0])?).into())
     }),
     pure("ТРег Title", 1, 1, |args| {
-        Ok(title(&args[0].to_str()).into())
+        Ok(title(&recased(args[0])?).into())
     }),
     pure("СтрЗаменить StrReplace", 3, 3, |args| {
         replace(&args[0].to_str(), &args[1].to_str(), &args[2].to_str())
@@ -122,7 +125,7 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
     }),
     pure("НСтр NStr", 1, 2, |args| {
         let (texts, language) = (
-            format::settings(&args[0].to_str()),
+            format::settings(&args[0].to_str())?,
             args[1]
                 .given()
                 .map_or("ru".into(), |code| crate::fold(&code.to_str())),
@@ -141,10 +144,36 @@ fn count(value: &Value) -> Result<usize> {
     Ok(usize::try_from(value.to_integer()?).unwrap_or(0))
 }
 
+/// A text whose letter case is to change, if there is room for the result.
+#[inline]
+fn recased(value: &Value) -> Result<std::borrow::Cow<'_, str>> {
+    let text = value.to_str();
+    Charge::check(text.len()).map(|()| text)
+}
+
 fn sought(value: &Value) -> Result<std::borrow::Cow<'_, str>> {
     match value.to_str() {
         text if text.is_empty() => fail!("Недопустимое значение параметра: строка поиска пуста"),
         text => Ok(text),
+    }
+}
+
+/// The character at which a search starts, from 1.
+#[inline]
+pub(super) fn start_position(given: &Value, length: usize, backwards: bool) -> Result<usize> {
+    let start = given.integer_or(if backwards { length as i64 } else { 1 })?;
+    if !(1..=length as i64).contains(&start) {
+        fail!("Начальная позиция {start} вне строки длиной {length}");
+    }
+    Ok(start as usize)
+}
+
+/// How many occurrences come before the one with this number.
+#[inline]
+pub(super) fn occurrence(number: &Value) -> Result<usize> {
+    match usize::try_from(number.integer_or(1)?) {
+        Ok(number @ 1..) => Ok(number - 1),
+        _ => fail!("Номер вхождения должен быть больше нуля"),
     }
 }
 
@@ -157,17 +186,10 @@ fn find(args: &Operands<'_>) -> Result<Value> {
     if length == 0 || sought.is_empty() {
         return Ok(usize::from(length > 0).into());
     }
-    let start = args[3].integer_or(if backwards { length as i64 } else { 1 })?;
-    if !(1..=length as i64).contains(&start) {
-        fail!("Начальная позиция {start} вне строки длиной {length}");
-    }
-    let Some(skipped) = usize::try_from(args[4].integer_or(1)?)
-        .ok()
-        .and_then(|nth| nth.checked_sub(1))
-    else {
-        fail!("Номер вхождения должен быть больше нуля");
-    };
-    let start = start as usize;
+    let (start, skipped) = (
+        start_position(args[3], length, backwards)?,
+        occurrence(args[4])?,
+    );
     let position = if backwards {
         let before = &text[..text.offset(start)];
         before
@@ -232,33 +254,49 @@ fn occurrences(text: &str, sought: &str) -> usize {
 }
 
 fn replace(text: &str, old: &str, new: &str) -> Result<Value> {
-    if Charge::check(text.len().saturating_mul(new.len())).is_err() {
-        Charge::check(occurrences(text, old).saturating_mul(new.len()))?;
+    let mut length = text.len();
+    if !Charge::fits(length.saturating_mul(new.len().max(1))) {
+        let count = occurrences(text, old);
+        length = (length - count * old.len()).saturating_add(count.saturating_mul(new.len()));
+        Charge::check(length)?;
     }
-    Ok(Value::Text(Text::build(text.len(), |replaced| {
+    let mut in_time = Ok(());
+    let replaced = Text::build(length, |replaced| {
         let mut rest = text;
         while let Some(at) = first(rest, old).filter(|_| !old.is_empty()) {
+            if let Err(error) = time::check() {
+                in_time = Err(error);
+                return;
+            }
             replaced.push_str(&rest[..at]);
             replaced.push_str(new);
             rest = &rest[at + old.len()..];
         }
         replaced.push_str(rest);
-    })))
+    });
+    in_time.map(|()| replaced.into())
 }
 
 /// Each character of `separators` separates, as on the platform.
 fn split(text: &str, separators: &str, keep_empty: bool) -> Result<Value> {
-    let separators = Vec::from_iter(separators.chars());
-    let parts: &mut dyn Iterator<Item = &str> = match separators[..] {
-        [only] => &mut text.split(only),
-        _ => &mut text.split(&separators[..]),
+    let mut letters = separators.chars();
+    let parts: &mut dyn Iterator<Item = &str> = match (letters.next(), letters.next()) {
+        (Some(only), None) => &mut text.split(only),
+        _ if separators.len() <= 32 => {
+            &mut text.split(|letter| separators.chars().any(|own| own == letter))
+        }
+        _ => {
+            let mut set = BTreeSet::new();
+            set.extend(separators.chars());
+            &mut text.split(move |letter| set.contains(&letter))
+        }
     };
     let parts = parts.filter(|part| keep_empty || !part.is_empty());
-    let parts = parts.map(|part| Charge::check(0).map(|()| Value::from(part)));
+    let parts = parts.map(|part| Charge::check(part.len()).map(|()| Value::from(part)));
     Ok(Value::object(Array::new(parts.collect::<Result<_>>()?)))
 }
 
-fn append(text: &mut String, tail: &str) -> Result<()> {
+pub(super) fn append(text: &mut String, tail: &str) -> Result<()> {
     Charge::check(text.len() + tail.len())?;
     text.push_str(tail);
     Ok(())

@@ -6,7 +6,7 @@ use crate::collections::{elements, names_in};
 use crate::machine::Context;
 use crate::name::russian;
 use crate::value::number::Half;
-use crate::{Args, Date, Error, Method, Name, Number, Object, Result, Role, Text, Value};
+use crate::{Args, Charge, Date, Error, Method, Name, Number, Object, Result, Role, Text, Value};
 
 const QUALIFIERS: [&str; 3] = [
     "КвалификаторыЧисла",
@@ -18,11 +18,21 @@ const QUALIFIERS: [&str; 3] = [
 const ORDER: [&str; 7] = ["Булево", "", "Строка", "Дата", "Null", "Число", "Тип"];
 
 /// With no types, it allows any.
-#[derive(Default)]
 pub(crate) struct TypeDescription {
     types: Vec<Value>,
     /// `Неопределено` stands for the default ones.
     qualifiers: [Value; 3],
+    _charge: Charge,
+}
+
+impl Default for TypeDescription {
+    fn default() -> Self {
+        Self {
+            types: Vec::new(),
+            qualifiers: Default::default(),
+            _charge: Charge::object::<(Self, [Value; 4])>(),
+        }
+    }
 }
 
 impl TypeDescription {
@@ -38,9 +48,9 @@ impl TypeDescription {
                     }
                 })
                 .collect(),
-            Value::Text(_) | Value::Undefined => names_in(list)
+            Value::Text(_) | Value::Undefined => names_in(list)?
                 .iter()
-                .map(|name| named(context, name))
+                .map(|name| Charge::check(0).and_then(|()| named(context, name)))
                 .collect(),
             other => Err(other.not_convertible("ОписаниеТипов")),
         };
@@ -54,10 +64,11 @@ impl TypeDescription {
             None => (types(&args[0])?, Vec::new(), 1),
         };
         let mut made = Self {
-            types: Vec::new(),
             qualifiers: base.map(|base| base.qualifiers.clone()).unwrap_or_default(),
+            ..Self::default()
         };
         for item in listed {
+            Charge::check(0)?;
             if !made.types.contains(&item) && !removed.contains(&item) {
                 made.types.push(item);
             }

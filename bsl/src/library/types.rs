@@ -1,10 +1,14 @@
 //! Constructors, types as values, and `ОписаниеТипов`.
 
 use super::enumerations::{enumeration, member, spells};
+use super::hashing::DataHashing;
 use super::json_reader::JsonReader;
 use super::json_writer::{self, JsonWriter};
+use super::messages::UserMessage;
+use super::random::Generator;
+use super::xml_writer::{self, XmlWriter};
 use super::{ANY, Builtin, TypeDescription, builtin, choice, define, known_names, pure};
-use crate::collections::{Table, ValueList, elements, pairs};
+use crate::collections::{Table, Tree, ValueList, elements, pairs};
 use crate::error::fail;
 use crate::machine::Context;
 use crate::name::russian;
@@ -44,11 +48,41 @@ pub(super) static CONSTRUCTORS: &[Builtin] = &[
         |_, args| Ok(Value::object(Map::new(pairs(&args[0])?).fixed())),
     ),
     define("СписокЗначений ValueList", 0, 0, |_, _| {
-        Ok(Value::object(ValueList::default()))
+        Ok(Value::object(ValueList::new(Vec::new())))
     }),
     define("ТаблицаЗначений ValueTable", 0, 0, |_, _| {
         Ok(Table::empty())
     }),
+    define("ДеревоЗначений ValueTree", 0, 0, |_, _| {
+        Ok(Tree::empty())
+    }),
+    define("ЗаписьXML XMLWriter", 0, 0, |_, _| {
+        Ok(XmlWriter::empty())
+    }),
+    define(
+        "ПараметрыЗаписиXML XMLWriterSettings",
+        0,
+        5,
+        |_, args| xml_writer::settings(args),
+    ),
+    define(
+        "ХешированиеДанных DataHashing",
+        1,
+        1,
+        |_, args| DataHashing::construct(&args[0]),
+    ),
+    define(
+        "СообщениеПользователю UserMessage",
+        0,
+        0,
+        |_, _| Ok(UserMessage::empty()),
+    ),
+    define(
+        "ГенераторСлучайныхЧисел RandomNumberGenerator",
+        0,
+        1,
+        |_, args| Generator::construct(&args[0]),
+    ),
     define(
         "УникальныйИдентификатор UUID",
         0,
@@ -56,10 +90,10 @@ pub(super) static CONSTRUCTORS: &[Builtin] = &[
         |_, args| identifier(&args[0]),
     ),
     define("ЧтениеJSON JSONReader", 0, 0, |_, _| {
-        Ok(Value::object(JsonReader::default()))
+        Ok(Value::object(JsonReader::new()))
     }),
     define("ЗаписьJSON JSONWriter", 0, 0, |_, _| {
-        Ok(Value::object(JsonWriter::default()))
+        Ok(Value::object(JsonWriter::new()))
     }),
     define(
         "ПараметрыЗаписиJSON JSONWriterSettings",
@@ -127,7 +161,7 @@ pub(super) static CONSTRUCTORS: &[Builtin] = &[
 ];
 
 /// The types that `Новый` cannot make.
-const OTHER_TYPES: [&str; 13] = [
+const OTHER_TYPES: [&str; 20] = [
     "Число Number",
     "Строка String",
     "Булево Boolean",
@@ -139,6 +173,13 @@ const OTHER_TYPES: [&str; 13] = [
     "СтрокаТаблицыЗначений ValueTableRow",
     "КолонкаТаблицыЗначений ValueTableColumn",
     "КоллекцияКолонокТаблицыЗначений ValueTableColumnCollection",
+    "СтрокаДереваЗначений ValueTreeRow",
+    "КоллекцияСтрокДереваЗначений ValueTreeRowCollection",
+    "КолонкаДереваЗначений ValueTreeColumn",
+    "КоллекцияКолонокДереваЗначений ValueTreeColumnCollection",
+    "ДвоичныеДанные BinaryData",
+    "РезультатПоискаПоРегулярномуВыражению ResultOfSearchByRegularExpression",
+    "ГруппаРезультатаПоискаПоРегулярномуВыражению ResultOfSearchByRegularExpressionGroup",
     "ЭлементСпискаЗначений ValueListItem",
     "ИнформацияОбОшибке ErrorInfo",
 ];

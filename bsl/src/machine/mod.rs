@@ -5,13 +5,14 @@ mod operations;
 mod run;
 mod slots;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::compile::code::{Code, Handler};
-use crate::library::Exception;
-use crate::value::memory::Heap;
+use crate::library::{self, Exception};
+use crate::limits::memory::{self, Heap};
+use crate::limits::time::{self, Deadline};
 use crate::value::object::check_count;
-use crate::{Charge, Error, Host, Number, Procedure, Program, Result, Value};
+use crate::{Error, Host, Number, Procedure, Program, Result, Value};
 
 /// How many statements run between looks at the clock and the memory.
 const STEPS_BETWEEN_CHECKS: u64 = 512;
@@ -25,7 +26,7 @@ pub struct Limits {
     pub depth: usize,
     /// Bytes of values alive at once, those left by earlier calls included.
     pub memory: usize,
-    /// Time by the wall clock. A call into the host is not interrupted.
+    /// Time by the wall clock, inside built-ins too. A call into the host is not interrupted.
     pub time: Option<Duration>,
 }
 
@@ -69,7 +70,7 @@ pub struct Interpreter {
     /// Room for the arguments of a built-in; between calls it holds only `Неопределено`.
     arguments: Vec<Value>,
     steps_left: u64,
-    deadline: Option<Instant>,
+    deadline: Option<Deadline>,
     heap: Heap,
 }
 
@@ -132,10 +133,7 @@ impl Interpreter {
 
     fn start_counting(&mut self) {
         self.steps_left = self.limits.steps;
-        self.deadline = self
-            .limits
-            .time
-            .and_then(|time| Instant::now().checked_add(time));
+        self.deadline = self.limits.time.and_then(Deadline::after);
     }
 
     fn enter(
@@ -147,6 +145,7 @@ impl Interpreter {
         let program = self.program.clone();
         let routine = &program.0.routines[index];
         let outer = self.heap.enter(self.limits.memory);
+        let _watch = self.deadline.map(Deadline::watch);
         // The result and the arguments lie below the frame, as a caller's variables would.
         let result = self.stack.len();
         self.stack.push(Value::Undefined);
@@ -188,6 +187,7 @@ impl Interpreter {
         self.stack.truncate(result);
         self.frames.clear();
         self.references.clear();
+        library::forget_patterns();
         self.heap.leave(outer);
         outcome.map(|()| value)
     }
@@ -234,16 +234,8 @@ impl Interpreter {
                     .hint("проверьте, нет ли бесконечного цикла"),
             );
         }
-        if let Some(time) = self.limits.time.filter(|_| {
-            self.deadline
-                .is_some_and(|deadline| Instant::now() > deadline)
-        }) {
-            return Err(Error::limit(format!(
-                "Превышен предел времени: {} с",
-                time.as_secs_f64()
-            )));
-        }
-        Charge::check(self.stack.len() * size_of::<Value>())?;
+        time::require(Duration::ZERO)?;
+        memory::settle(self.stack.len() * (size_of::<Value>() + size_of::<usize>()))?;
         let allowed = (self.steps_left - owed).min(STEPS_BETWEEN_CHECKS);
         self.steps_left -= owed + allowed;
         Ok(allowed as i64)

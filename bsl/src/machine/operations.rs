@@ -1,6 +1,7 @@
 //! Operators on any values. The run loop has its own short ways for integers.
 
 use crate::error::fail;
+use crate::limits::time;
 use crate::syntax::{Arithmetic, Comparison};
 use crate::{Error, Handle, Result, Value};
 
@@ -71,7 +72,7 @@ pub(super) fn index(collection: &Value, key: &Value) -> Result<Value> {
     let object = object(collection, &"[]")?;
     match (object.index(key)?, key) {
         (Some(value), _) => Ok(value),
-        (None, Value::Text(name)) => object.read(&name.to_name()),
+        (None, Value::Text(name)) => time::check().and_then(|()| object.read(&name.to_name())),
         (None, _) => fail!(
             "Получение элемента по индексу для значения не определено ({})",
             object.type_name()
@@ -85,6 +86,7 @@ pub(super) fn set_index(collection: &Value, key: &Value, value: Value) -> Result
     match (object.set_index(key, &value)?, key) {
         (true, _) => Ok(()),
         (false, Value::Text(name)) if !object.type_name().starts_with("Фиксированн") => {
+            time::check()?;
             object.write(&name.to_name(), value)
         }
         (false, _) => fail!(

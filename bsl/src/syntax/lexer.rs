@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use crate::limits::memory;
 use crate::name::{continues_word, index, russian, starts_word};
-use crate::{Date, Error, Number, Result, Source, fold};
+use crate::{Charge, Date, Error, Number, Result, Source, fold};
 
 macro_rules! keywords {
     ($($english:ident $russian:literal)*) => {
@@ -52,6 +53,9 @@ pub(super) struct Token<'a> {
     pub kind: Kind<'a>,
 }
 
+/// About how many bytes a token takes by the time that it is compiled.
+const COMPILED_TOKEN: usize = 256;
+
 const SIGNS: [&str; 22] = [
     ".", "(", ")", ";", ",", "=", "<>", "<=", ">=", "<", ">", "+", "-", "*", "/", "%", "[", "]",
     "?", ":", "~", "&",
@@ -61,7 +65,12 @@ const SIGNS: [&str; 22] = [
 pub(super) fn tokens<'a>(source: &Source, text: &'a str) -> Result<Vec<Token<'a>>> {
     let mut tokens: Vec<Token<'a>> = Vec::new();
     let mut rest = skip_blanks(text);
+    // A text that a running program hands over is compiled within that program's limits.
+    let is_limited = memory::is_running();
     while !rest.is_empty() {
+        if is_limited {
+            Charge::check(tokens.len() * COMPILED_TOKEN)?;
+        }
         let at = (text.len() - rest.len()) as u32;
         let after_dot = tokens
             .last()

@@ -15,8 +15,20 @@ pub fn check_syntax(source: &Source) -> Result<()> {
 }
 
 pub(crate) fn parse(source: &Source, module: u32) -> Result<Module> {
-    let text = preprocessor::active_text(source)?;
+    let (text, _) = preprocessor::active_text(source)?;
     parser::Parser::new(source, module, lexer::tokens(source, &text)?).module()
+}
+
+/// A `#Использовать`.
+pub(crate) struct Import {
+    pub at: u32,
+    pub path: String,
+    /// Whether it is a name without quotes.
+    pub is_library: bool,
+}
+
+pub(crate) fn imports(source: &Source) -> Result<Vec<Import>> {
+    preprocessor::active_text(source).map(|(_, imports)| imports)
 }
 
 #[derive(Default)]

@@ -2,6 +2,7 @@
 
 use std::iter::Peekable;
 
+use super::Import;
 use crate::{Error, Result, Source, fold};
 
 const DEFINED: [&str; 7] = [
@@ -23,20 +24,24 @@ struct Block {
     taken: bool,
 }
 
-/// The text with directives and inactive lines blanked, so that offsets stay as they are.
-pub(super) fn active_text(source: &Source) -> Result<String> {
+/// The text with directives and inactive lines blanked, so that offsets stay as they are, and
+/// the modules that it uses.
+pub(super) fn active_text(source: &Source) -> Result<(String, Vec<Import>)> {
     if u32::try_from(source.text().len()).is_err() {
         return Err(Error::limit("Превышен предел размера модуля: 4 ГиБ"));
     }
     let mut text = String::with_capacity(source.text().len());
     let mut open: Vec<Block> = Vec::new();
-    let mut active = true;
+    let (mut active, mut imports) = (true, Vec::new());
     for line in source.text().split_inclusive('\n') {
         let directive = line.trim_start().strip_prefix('#');
         if let Some(directive) = directive {
             let at = (text.len() + line.len() - directive.len() - 1) as u32;
-            follow(directive, at, &mut open)
-                .map_err(|message| Error::new(message).at(source, at))?;
+            let failed = |message: &str| Error::new(message).at(source, at);
+            follow(directive, at, &mut open).map_err(failed)?;
+            if active {
+                imports.extend(import(directive, at).map_err(failed)?);
+            }
             active = open.iter().all(|block| block.active);
         }
         if active && directive.is_none() {
@@ -53,8 +58,45 @@ pub(super) fn active_text(source: &Source) -> Result<String> {
             Err(Error::new("Ожидается #КонецУдаления").at(source, block.at))
         }
         Some(block) => Err(Error::new("Ожидается #КонецЕсли").at(source, block.at)),
-        None => Ok(text),
+        None => Ok((text, imports)),
     }
+}
+
+/// `Использовать "путь"` or `Использовать имя`, if that is what the directive is.
+fn import(directive: &str, at: u32) -> Result<Option<Import>, &'static str> {
+    let directive = directive.trim_start();
+    let rest = directive.trim_start_matches(char::is_alphabetic);
+    if !matches!(
+        &*fold(&directive[..directive.len() - rest.len()]),
+        "использовать" | "use"
+    ) {
+        return Ok(None);
+    }
+    let is_end = |letter: char| letter.is_whitespace() || letter == ';';
+    let code = |text: &'_ str| {
+        text.split("//")
+            .next()
+            .unwrap_or_default()
+            .trim_matches(is_end)
+            .to_owned()
+    };
+    let (path, is_library) = match rest.trim_start().strip_prefix('"') {
+        Some(quoted) => {
+            let path = quoted
+                .split_once('"')
+                .filter(|(_, after)| code(after).is_empty());
+            (path.unwrap_or_default().0.to_owned(), false)
+        }
+        None => (code(rest), true),
+    };
+    if path.is_empty() || (is_library && path.contains(['/', '\\', '"', '\'', '«', ' '])) {
+        return Err("После #Использовать нужен один путь в прямых кавычках");
+    }
+    Ok(Some(Import {
+        at,
+        path,
+        is_library,
+    }))
 }
 
 fn follow(directive: &str, at: u32, open: &mut Vec<Block>) -> Result<(), &'static str> {

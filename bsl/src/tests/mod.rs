@@ -1,5 +1,6 @@
 mod hosting;
 mod limits;
+mod modules;
 
 use crate::{Interpreter, Limits, NoGlobals, Program, Result, Source};
 
@@ -47,6 +48,11 @@ fn expressions_have_the_platforms_values() {
 #[test]
 fn programs_have_the_platforms_results() {
     check(include_str!("programs.txt").split("\n\n"), str::to_owned);
+}
+
+#[test]
+fn built_in_types_and_functions_have_the_platforms_results() {
+    check(include_str!("library.txt").split("\n\n"), str::to_owned);
 }
 
 #[test]

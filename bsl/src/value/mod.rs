@@ -1,7 +1,7 @@
 //! Values, their conversions and their comparison.
 
 mod date;
-pub(crate) mod memory;
+mod describe;
 pub(crate) mod number;
 pub(crate) mod object;
 mod text;
@@ -13,12 +13,12 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 pub use date::Date;
-pub use memory::Charge;
 pub use number::Number;
 pub use object::{Args, Contents, Handle, Object};
 pub use text::Text;
 
 use crate::error::fail;
+use crate::limits::time;
 use crate::{Error, Result, library};
 
 /// A value of the language. It displays as `Строка` gives it, and `==` is the language's `=`.
@@ -129,6 +129,7 @@ impl Value {
             Self::Bool(truth) => Some(i64::from(*truth).into()),
             Self::Text(text) if text.contains(['e', 'E']) => None,
             Self::Text(text) => {
+                time::check()?;
                 Number::parse(&text.replace(char::is_whitespace, "").replace(',', "."))
             }
             _ => None,
@@ -216,7 +217,8 @@ impl Value {
         Ok(match (self, other) {
             (Self::Number(left), Self::Number(right)) => left.cmp(right),
             (Self::Text(left), Self::Text(right)) => {
-                collate(left, right).then_with(|| right.cmp(left))
+                time::check()?;
+                text_order(left, right)
             }
             (Self::Date(left), Self::Date(right)) => left.cmp(right),
             (Self::Bool(left), Self::Bool(right)) => left.cmp(right),
@@ -239,12 +241,16 @@ impl Value {
             Self::Text(_) => 5,
             Self::Type(_) | Self::Object(_) => 6,
         };
-        let within = || {
-            self.compare(other)
-                .unwrap_or_else(|_| collate(&self.to_str(), &other.to_str()))
+        let within = || match (self, other) {
+            (Self::Text(left), Self::Text(right)) => text_order(left, right),
+            _ => (self.compare(other)).unwrap_or_else(|_| collate(&self.to_str(), &other.to_str())),
         };
         rank(self).cmp(&rank(other)).then_with(within)
     }
+}
+
+fn text_order(left: &str, right: &str) -> Ordering {
+    collate(left, right).then_with(|| right.cmp(left))
 }
 
 /// Alphabetical order that ignores case and puts ё after е.

@@ -58,6 +58,11 @@ pub trait Object: Any {
         Contents::Opaque
     }
 
+    /// What a message or a log shows of it.
+    fn shown(&self) -> Contents {
+        self.contents()
+    }
+
     /// The answer of `ЗначениеЗаполнено`.
     fn is_filled(&self) -> bool {
         true
@@ -108,7 +113,7 @@ pub struct Handle(Rc<dyn Object>);
 
 impl Handle {
     pub(crate) fn new(object: Rc<dyn Object>) -> Self {
-        super::memory::register(&object);
+        crate::limits::memory::register(&object);
         Self(object)
     }
 

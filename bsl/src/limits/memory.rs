@@ -3,14 +3,24 @@
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
+use super::{pool, time};
 use crate::{Error, Object, Result};
 
 type Objects = Vec<Weak<dyn Object>>;
+
+/// A thread's reservation in the process's pool changes by this much.
+const STEP: usize = 1 << 20;
+/// What a thread holds without a reservation, so that small calls never wait for large ones.
+const UNRESERVED: usize = 256 << 10;
 
 thread_local! {
     static LIVE: Cell<usize> = const { Cell::new(0) };
     /// The most that `LIVE` may be, and the limit from which that follows.
     static CEILING: Cell<(usize, usize)> = const { Cell::new((usize::MAX, usize::MAX)) };
+    /// What this thread has taken from the process's pool.
+    static RESERVED: Cell<usize> = const { Cell::new(0) };
+    /// The most that `LIVE` may be under both the ceiling and the reservation.
+    static ALLOWED: Cell<usize> = const { Cell::new(UNRESERVED) };
     /// The objects made by the interpreter that is running.
     static MADE: RefCell<Option<Objects>> = const { RefCell::new(None) };
 }
@@ -27,6 +37,11 @@ impl Charge {
         Self(Cell::new(bytes))
     }
 
+    /// What an object of this type takes by itself, with its handles and the allocator's share.
+    pub fn object<T>() -> Self {
+        Self::new(size_of::<T>() + 96)
+    }
+
     /// Changes the number of bytes. The interpreter notices an excess after the current operation.
     pub fn set(&self, bytes: usize) {
         LIVE.set(LIVE.get() + bytes - self.0.replace(bytes));
@@ -37,16 +52,64 @@ impl Charge {
         self.set(self.0.get() + bytes);
     }
 
-    /// Fails if this many more bytes would exceed the limit. Call it before a large allocation.
+    /// Fails if this many more bytes would exceed the call's limit or the process's, or if the
+    /// call's time is up. Call it before a large allocation, and in a loop that may be long.
     #[inline]
     pub fn check(bytes: usize) -> Result<()> {
-        let (ceiling, limit) = CEILING.get();
-        if LIVE.get().saturating_add(bytes) > ceiling {
-            Err(exceeded(limit))
-        } else {
+        if Self::fits(bytes) && !time::any_overdue() {
             Ok(())
+        } else {
+            make_room(bytes)
         }
     }
+
+    /// Whether there is room for this many more bytes without asking the pool.
+    #[inline]
+    pub(crate) fn fits(bytes: usize) -> bool {
+        LIVE.get().saturating_add(bytes) <= ALLOWED.get()
+    }
+}
+
+#[cold]
+fn make_room(bytes: usize) -> Result<()> {
+    time::check()?;
+    let ((ceiling, limit), needed) = (CEILING.get(), LIVE.get().saturating_add(bytes));
+    if needed > ceiling.min(isize::MAX as usize) {
+        return Err(exceeded(limit));
+    }
+    reserve(reservation_for(needed).max(RESERVED.get()))
+}
+
+fn reservation_for(bytes: usize) -> usize {
+    bytes.saturating_sub(UNRESERVED).next_multiple_of(STEP)
+}
+
+fn reserve(bytes: usize) -> Result<()> {
+    if bytes != RESERVED.get() {
+        pool::PROCESS.resize(RESERVED.get(), bytes)?;
+        RESERVED.set(bytes);
+    }
+    set_ceiling(CEILING.get());
+    Ok(())
+}
+
+fn set_ceiling(ceiling: (usize, usize)) {
+    CEILING.set(ceiling);
+    ALLOWED.set(ceiling.0.min(RESERVED.get() + UNRESERVED));
+}
+
+/// Like [`Charge::check`], and gives back to the pool what is no longer needed.
+pub(crate) fn settle(bytes: usize) -> Result<()> {
+    let needed = LIVE.get().saturating_add(bytes);
+    if RESERVED.get() > needed.saturating_add(2 * STEP) {
+        reserve(reservation_for(needed))?;
+    }
+    Charge::check(bytes)
+}
+
+/// Whether an interpreter is running on this thread.
+pub(crate) fn is_running() -> bool {
+    MADE.with_borrow(Option::is_some)
 }
 
 #[cold]
@@ -63,7 +126,7 @@ impl Drop for Charge {
     }
 }
 
-pub(super) fn register(object: &Rc<dyn Object>) {
+pub(crate) fn register(object: &Rc<dyn Object>) {
     MADE.with_borrow_mut(|made| {
         let Some(made) = made else { return };
         if made.len() == made.capacity() {
@@ -92,7 +155,8 @@ impl Heap {
     /// An interpreter entered from another stays within the limits of both.
     pub fn enter(&mut self, limit: usize) -> Outer {
         let baseline = LIVE.get().saturating_sub(self.held);
-        let ceiling = CEILING.replace(CEILING.get().min((baseline.saturating_add(limit), limit)));
+        let ceiling = CEILING.get();
+        set_ceiling(ceiling.min((baseline.saturating_add(limit), limit)));
         Outer {
             baseline,
             ceiling,
@@ -103,7 +167,7 @@ impl Heap {
     pub fn leave(&mut self, outer: Outer) {
         self.held = LIVE.get().saturating_sub(outer.baseline);
         self.made = MADE.replace(outer.made).unwrap_or_default();
-        CEILING.set(outer.ceiling);
+        set_ceiling(outer.ceiling);
     }
 }
 
@@ -113,6 +177,10 @@ impl Drop for Heap {
             .iter()
             .filter_map(Weak::upgrade)
             .for_each(|object| object.release());
+        self.made = Vec::new();
+        // Giving back cannot fail. An outer interpreter keeps what it holds.
+        let kept = if is_running() { LIVE.get() } else { 0 };
+        let _ = reserve(reservation_for(kept).min(RESERVED.get()));
     }
 }
 
