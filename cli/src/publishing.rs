@@ -245,7 +245,8 @@ impl Compiler for Bsl {
         file: &str,
         parameters: &BTreeMap<String, String>,
     ) -> Result<Vec<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>> {
-        Ok(manifest::compile(program, file, parameters)?)
+        let loader = bsl::DiskLoader::beside(file);
+        Ok(manifest::compile(program, file, parameters, &loader)?)
     }
 
     fn operators(

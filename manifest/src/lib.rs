@@ -25,7 +25,7 @@ mod units;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use bsl::Error;
-use bsl::{Result, Source};
+use bsl::{Loader, Result, Source};
 pub use definition::definition;
 pub use dictionary::{Gender, Kind, OWN_API_VERSION, fields};
 pub use export::export;
@@ -41,13 +41,18 @@ pub use units::duration;
 use crate::tree::Tree;
 
 /// Runs a manifest in the 1C language and gives the API objects that it posts, checked against the
-/// built-in schemas. It can read `parameters` and the clock, and nothing else.
+/// built-in schemas. It can read `parameters`, the clock and the loader's modules, and nothing
+/// else. A common module posts nothing.
 pub fn compile(
     source: &str,
     file: &str,
     parameters: &BTreeMap<String, String>,
+    loader: &dyn Loader,
 ) -> Result<Vec<Value>> {
-    Manifest::run(source, file, parameters, &mut |_| {})?.translate(&Schemas::built_in())
+    if Source::new(file, source).is_common_module() {
+        return Ok(Vec::new());
+    }
+    Manifest::run(source, file, parameters, &mut |_| {}, loader)?.translate(&Schemas::built_in())
 }
 
 /// Objects as a person wrote them, before translation.
@@ -64,9 +69,10 @@ impl Manifest {
         file: &str,
         parameters: &BTreeMap<String, String>,
         messages: &mut dyn FnMut(&str),
+        loader: &dyn Loader,
     ) -> Result<Self> {
-        let source = Source::new(file, source);
-        script::run(&source, parameters, messages)?
+        let sources = bsl::with_used(vec![Source::new(file, source)], loader)?;
+        script::run(&sources, parameters, messages)?
             .unless_empty(file, "передайте объект в Провести(…)")
     }
 

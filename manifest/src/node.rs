@@ -375,6 +375,13 @@ impl Object for Node {
         )
     }
 
+    fn shown(&self) -> Contents {
+        match self.type_name() {
+            "Секрет" => Contents::Opaque,
+            _ => self.contents(),
+        }
+    }
+
     fn is_filled(&self) -> bool {
         !self.children().iter().all(is_void)
     }

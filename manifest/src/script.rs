@@ -38,11 +38,11 @@ struct Posting<'a> {
 }
 
 pub(crate) fn run(
-    source: &Source,
+    sources: &[Source],
     parameters: &BTreeMap<String, String>,
     messages: &mut dyn FnMut(&str),
 ) -> Result<Manifest> {
-    let program = Program::compile(std::slice::from_ref(source), Vocabulary)?;
+    let program = Program::compile(sources, Vocabulary)?;
     let parameters = Structure::new(
         parameters
             .iter()

@@ -1,6 +1,6 @@
 //! An object as it was written, with the place of every part.
 
-use bsl::{Contents, Error, Place, Result, Source, Value};
+use bsl::{Charge, Contents, Error, Place, Result, Source, Value};
 use serde_json::Value as Json;
 use userfiles::yaml::{self, Stream};
 
@@ -63,6 +63,7 @@ impl Tree {
         spend(budget, value)?;
         let data = match value.contents() {
             Contents::List(items) => {
+                let _copy = Charge::new(size_of_val(&items[..]));
                 let given = items.iter().filter(|item| !crate::node::is_void(item));
                 Data::List(
                     given
@@ -71,6 +72,7 @@ impl Tree {
                 )
             }
             Contents::Pairs(pairs) => {
+                let _copy = Charge::new(size_of_val(&pairs[..]));
                 let entry = |(key, value): &(Value, Value)| {
                     spend(budget, key)?;
                     let key = key_text(key);
@@ -117,7 +119,7 @@ fn spend(budget: &mut usize, value: &Value) -> Result<()> {
             MAX_BYTES >> 20
         ))
     })?;
-    Ok(())
+    Charge::check(MAX_BYTES - *budget)
 }
 
 fn scalar(value: &Value) -> Result<Data> {
@@ -139,6 +141,10 @@ fn scalar(value: &Value) -> Result<Data> {
                 json.ok_or_else(|| Error::new("Число слишком велико для API"))?,
                 digits,
             )
+        }
+        // Base64, as the API has bytes.
+        Value::Object(object) if object.type_name() == "ДвоичныеДанные" => {
+            Data::Scalar(object.identity().into(), String::new())
         }
         Value::Object(object) if object.identity().is_some() => {
             Data::Scalar(value.to_string().into(), String::new())

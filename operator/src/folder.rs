@@ -157,6 +157,7 @@ impl Operator {
                 definitions.push(definition);
             }
         }
+        let sources = bsl::with_used(sources, &bsl::DiskLoader::new(folder))?;
         let program = Program::compile(&sources, Vocabulary)?;
         let handlers = Handlers::of(&program)?;
         for definition in &mut definitions {

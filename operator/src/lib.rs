@@ -17,6 +17,7 @@ mod handlers;
 mod install;
 mod kind;
 mod leader;
+mod memory;
 mod metrics;
 mod reconcile;
 mod rights;

@@ -78,6 +78,7 @@ pub async fn run(
     stop: impl Future<Output = ()>,
 ) -> Result<(), Error> {
     Operator::check_together(&operators)?;
+    crate::memory::limit(&options.placement);
     let (name, namespace) = (
         crate::folder::word(&options.name),
         manifest::api_name(&options.namespace),

@@ -240,15 +240,18 @@ impl Object for TreeRow {
     }
 
     fn get(&self, name: &Name) -> Option<Value> {
-        self.cells.get(name).or_else(|| match name.key() {
+        match name.key() {
             "строки" | "rows" => Some(self.rows.clone()),
             "родитель" | "parent" => Some(if_alive(&self.branch.parent)),
-            _ => None,
-        })
+            _ => self.cells.get(name),
+        }
     }
 
     fn set(&self, name: &Name, value: Value) -> Result<bool> {
-        self.cells.set(name, value)
+        match name.key() {
+            "строки" | "rows" | "родитель" | "parent" => Ok(false),
+            _ => self.cells.set(name, value),
+        }
     }
 
     fn index(&self, key: &Value) -> Result<Option<Value>> {

@@ -23,11 +23,15 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
     define(
         "ПолучитьДвоичныеДанныеИзСтроки GetBinaryDataFromString",
         1,
-        2,
+        3,
         |_, args| {
             let text = args[0].to_str();
             Charge::check(text.len() / 3 * 7)?;
-            Ok(BinaryData::value(encode(&text, &args[1])?.into_owned()))
+            let has_mark = args[2].bool_or(false)? && encoding(&args[1])? == UTF_8;
+            let mark = if has_mark { "\u{feff}" } else { "" };
+            Ok(BinaryData::value(
+                [mark.as_bytes(), &encode(&text, &args[1])?].concat(),
+            ))
         },
     ),
     define(
@@ -78,10 +82,10 @@ const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'.')
     .remove(b'~');
 
-/// The same without its reserved ones, which give a URL its structure.
+/// The same without `%` and the reserved ones, which give a URL its structure.
 const WHOLE_URL: &AsciiSet = &{
     let mut set = COMPONENT.remove(b'!');
-    let mut reserved: &[u8] = b"#$&'()*+,/:;=?@[]";
+    let mut reserved: &[u8] = b"#$%&'()*+,/:;=?@[]";
     while let [first, rest @ ..] = reserved {
         (set, reserved) = (set.remove(*first), rest);
     }

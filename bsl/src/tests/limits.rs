@@ -4,7 +4,11 @@ use proptest::prelude::*;
 
 use super::{run, run_within};
 use crate::limits::memory::live_bytes;
-use crate::{Limits, Role, built_in_names};
+use crate::limits::time::{self, Deadline};
+use crate::{
+    Args, Interpreter, Limits, Name, NoGlobals, Object, Place, Program, Role, Source, Structure,
+    Value, built_in_names,
+};
 
 const SMALL: Limits = Limits {
     steps: 200_000,
@@ -81,40 +85,70 @@ fn every_runaway_ends_in_an_error_that_names_its_limit_and_cannot_be_caught() {
     );
 }
 
-/// Each last statement would run for minutes or hours, and none follows it to notice the time.
+/// Each would run for hours.
 #[test]
-fn the_time_limit_holds_inside_a_built_in() {
+fn the_time_limit_holds_inside_a_regular_expression() {
     let limits = Limits {
-        time: Some(Duration::from_millis(300)),
+        time: Some(Duration::from_millis(500)),
         ..Limits::default()
     };
-    let prepare = "С = СтрПовторить(8000000, \"я\"); А = С + \"а\"; Б = С + \"б\";
-        М = Новый Массив(40000); Т = Новый ТаблицаЗначений; Т.Колонки.Добавить(\"К\"); Сп = Новый СписокЗначений;
-        Для Н = 0 По 39999 Цикл М[Н] = А; Т.Добавить().К = А; Сп.Добавить(А) КонецЦикла;";
-    let lengths = ["СтрДлина(ВРег(С))"; 5000].join(" + ");
-    for code in [
-        "М.Найти(Б)",
-        "Сп.НайтиПоЗначению(Б)",
-        "Сп.СортироватьПоПредставлению()",
-        "Т.Найти(Б)",
-        "Т.НайтиСтроки(Новый Структура(\"К\", Б))",
-        "Т.Сортировать(\"К\")",
-        "Т.Итог(\"К\")",
-        "Т.Свернуть(\"К\")",
-        "СтрПодобнаПоРегулярномуВыражению(С, \"(я{1,100}){1,100}ю\")",
-        "СтрНайтиПоРегулярномуВыражению(Лев(С, 500000), \"(?=.*ю)(я)\\1\")",
-        "СтрНайтиВсеПоРегулярномуВыражению(Лев(С, 500000), \".*ю|я\")",
-        &format!("Р = {lengths}"),
+    for (function, pattern) in [
+        ("СтрПодобна", "(я{1,200}){1,200}ю"),
+        ("СтрНайти", "(?=.*ю)(я)\\1"),
+        ("СтрНайтиВсе", ".*ю|я"),
     ] {
-        let error = run_within(
-            limits,
-            &format!("{prepare}\nПопытка {code} Исключение КонецПопытки"),
-        )
-        .unwrap_err();
+        let text = format!(
+            "Попытка {function}ПоРегулярномуВыражению(СтрПовторить(1000000, \"я\"), \"{pattern}\") Исключение КонецПопытки"
+        );
+        let error = run_within(limits, &text).unwrap_err();
         assert!(
-            error.is_limit() && error.message().contains("времени: 0.3 с"),
+            error.is_limit() && error.message().contains("времени: 0.5 с"),
             "{error}"
         );
+    }
+}
+
+/// The methods are called directly, since the interpreter would notice the time after them anyway.
+#[test]
+fn a_walk_over_a_collection_stops_at_the_deadline() {
+    let text = "Функция Коллекции() Т = Новый ТаблицаЗначений; Т.Колонки.Добавить(\"К\"); Т.Добавить(); Т.Добавить();
+        С = Новый СписокЗначений; С.Добавить(); С.Добавить();
+        Возврат Новый Структура(\"М, Т, С, Отбор\", Новый Массив(2), Т, С, Новый Структура(\"К\", 1)) КонецФункции";
+    let program = Program::compile(&[Source::new("м.bsl", text)], NoGlobals).unwrap();
+    let mut interpreter = Interpreter::new(&program, SMALL);
+    let made = interpreter
+        .call(&mut Vec::new(), &program.procedures()[0], &mut [])
+        .unwrap();
+    let get = |name| {
+        made.downcast::<Structure>()
+            .unwrap()
+            .get(&Name::new(name))
+            .unwrap()
+    };
+    let _watch = Deadline::after(Duration::ZERO).unwrap().watch();
+    while time::check().is_ok() {
+        std::thread::yield_now();
+    }
+    for (collection, method, argument) in [
+        ("М", "Найти", Value::from("К")),
+        ("С", "НайтиПоЗначению", "К".into()),
+        ("С", "СортироватьПоЗначению", Value::Undefined),
+        ("С", "ЗагрузитьЗначения", get("М")),
+        ("Т", "Найти", "К".into()),
+        ("Т", "НайтиСтроки", get("Отбор")),
+        ("Т", "Сортировать", "К".into()),
+        ("Т", "Итог", "К".into()),
+        ("Т", "Свернуть", Value::Undefined),
+        ("Т", "ВыгрузитьКолонку", "К".into()),
+    ] {
+        let Value::Object(object) = get(collection) else {
+            unreachable!()
+        };
+        let outcome = object.call(
+            &Name::new(method),
+            &mut Args::new(&mut [argument], Place::default()),
+        );
+        assert!(outcome.is_err_and(|error| error.is_limit()), "{method}");
     }
 }
 

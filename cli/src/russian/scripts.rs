@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use bsl::{Host, Interpreter, Limits, NoGlobals, Program, Source};
+use bsl::{DiskLoader, Host, Interpreter, Limits, NoGlobals, Program, Source};
 use userfiles::DecodeError;
 
 use crate::output;
@@ -29,6 +29,11 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
             })
     });
     text.with_context(|| format!("не удалось прочитать «{}»", path.display()))
+}
+
+/// Whether a file among manifests is only there for them to use.
+pub fn is_common_module(file: &Path) -> bool {
+    read(file).is_ok_and(|text| Source::new("", &text).is_common_module())
 }
 
 fn file_error(error: std::io::Error) -> anyhow::Error {
@@ -99,13 +104,14 @@ impl Host for Terminal {
 impl Run {
     pub fn run(self) -> anyhow::Result<()> {
         let source = Source::new(&self.file.display().to_string(), &read(&self.file)?);
+        let sources = bsl::with_used(vec![source], &DiskLoader::beside(&self.file))?;
         let limits = Limits {
             steps: self.steps,
             depth: 10_000,
             memory: self.memory.saturating_mul(1 << 20),
             time: None,
         };
-        let program = Program::compile(&[source], NoGlobals).map_err(|error| match error.message().contains("(Провести)") {
+        let program = Program::compile(&sources, NoGlobals).map_err(|error| match error.message().contains("(Провести)") {
             true => error.hint("манифест выполняет команда «1sctl провести», а с флагом --пробно она обходится без кластера"),
             false => error,
         })?;

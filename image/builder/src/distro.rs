@@ -135,10 +135,11 @@ impl Distro {
             );
             let shown = path.display().to_string();
             match name.rsplit_once('.') {
-                _ if name.starts_with('.') => {}
+                _ if name.starts_with('.') || path.is_dir() => {}
                 Some((_, "bsl")) => {
-                    let objects =
-                        manifest::compile(&userfiles::read_text(path)?, &shown, parameters)?;
+                    let (text, loader) =
+                        (userfiles::read_text(path)?, bsl::DiskLoader::beside(path));
+                    let objects = manifest::compile(&text, &shown, parameters, &loader)?;
                     addons.push((file.file_name().to_owned(), objects));
                 }
                 _ => bail!(

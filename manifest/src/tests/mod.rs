@@ -11,6 +11,7 @@ fn post(code: &str) -> Result<Value, String> {
         &format!("{code};\nПровести(О)"),
         "м.bsl",
         &[("Число".into(), "3".into())].into(),
+        &bsl::NoLoader,
     )
     .map_err(|error| error.to_string())?;
     Ok(objects.remove(0))
@@ -181,7 +182,7 @@ fn mistakes_are_refused_with_their_line() {
         );
     }
     assert!(
-        compile("А = 1", "м.bsl", &[].into())
+        compile("А = 1", "м.bsl", &[].into(), &bsl::NoLoader)
             .unwrap_err()
             .message()
             .contains("нечего проводить")

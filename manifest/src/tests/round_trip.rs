@@ -112,7 +112,7 @@ fn from_yaml(object: &Value) -> bsl::Result<Value> {
 fn check(object: &Value) -> Result<(), TestCaseError> {
     let schemas = Schemas::built_in();
     let program = export(object, &schemas);
-    let posted = compile(&program, "м.bsl", &[].into())
+    let posted = compile(&program, "м.bsl", &[].into(), &bsl::NoLoader)
         .map_err(|error| TestCaseError::fail(error.to_string()))?;
     prop_assert_eq!(posted[0].to_string(), object.to_string(), "{}", program);
     // A file's decomposed letters are read as whole ones, and only a program can spell them out.

@@ -325,7 +325,13 @@ fn a_password_is_not_taken_for_base64_and_binary_data_still_posts() {
         let mut secret =
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": data});
         assert_eq!(
-            compile(&export(&secret, &schemas), "м.bsl", &[].into()).unwrap()[0],
+            compile(
+                &export(&secret, &schemas),
+                "м.bsl",
+                &[].into(),
+                &bsl::NoLoader
+            )
+            .unwrap()[0],
             secret
         );
         secret["metadata"]["uid"] = "1".into();
@@ -355,7 +361,7 @@ fn all_errors_come_in_one_run() {
         К.Ресурсы.Пределы.Память = "много";
         Провести(О) КонецЦикла;
         Провести(Новый ОбъектКластера("Касса", "к"))"#;
-    let manifest = Manifest::run(code, "м.bsl", &[].into(), &mut |_| {}).unwrap();
+    let manifest = Manifest::run(code, "м.bsl", &[].into(), &mut |_| {}, &bsl::NoLoader).unwrap();
     let errors = manifest.errors(&Schemas::built_in());
     let lines = Vec::from_iter(
         errors

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use bsl::{Args, Error, Globals, Name, Object, Result, Role, Value};
+use bsl::{Args, Error, Globals, Level, Name, Object, Result, Role, Value};
 use manifest::hosting;
 
 use super::cluster::Cluster;
@@ -61,6 +61,11 @@ impl bsl::Host for Host {
         if messages.len() < 100 {
             messages.push(crate::events::shorten(text, 8192));
         }
+        Ok(())
+    }
+
+    fn log(&mut self, level: Level, text: &str) -> Result<()> {
+        log(&self.0, level, text);
         Ok(())
     }
 
@@ -124,6 +129,16 @@ impl bsl::Host for Host {
     }
 }
 
+fn log(session: &Session, level: Level, text: &str) {
+    let line = session.log_line(text);
+    match level {
+        Level::Information => tracing::info!("{line}"),
+        Level::Warning => tracing::warn!("{line}"),
+        Level::Error => tracing::error!("{line}"),
+        Level::Note => tracing::debug!("{line}"),
+    }
+}
+
 struct Log(Rc<Session>);
 
 impl Object for Log {
@@ -142,13 +157,13 @@ impl Object for Log {
             ],
         )?;
         let [said] = args.take(1)?;
-        let line = self.0.log_line(&said.to_text());
-        match level {
-            "Информация" => tracing::info!("{line}"),
-            "Предупреждение" => tracing::warn!("{line}"),
-            "Ошибка" => tracing::error!("{line}"),
-            _ => tracing::debug!("{line}"),
-        }
+        let level = match level {
+            "Информация" => Level::Information,
+            "Предупреждение" => Level::Warning,
+            "Ошибка" => Level::Error,
+            _ => Level::Note,
+        };
+        log(&self.0, level, &said.describe()?);
         Ok(Value::Undefined)
     }
 }

@@ -194,7 +194,7 @@ impl Object for Connection {
 }
 
 pub(super) struct Request {
-    resource: RefCell<String>,
+    resource: RefCell<bsl::Text>,
     headers: RefCell<Value>,
     body: RefCell<Value>,
 }
@@ -206,7 +206,7 @@ impl Request {
             .cloned()
             .unwrap_or_else(|| Value::object(Map::new([])));
         Ok(Value::object(Self {
-            resource: resource.to_string().into(),
+            resource: resource.to_text().into(),
             headers: headers.into(),
             body: RefCell::default(),
         }))
@@ -230,7 +230,7 @@ impl Object for Request {
     fn set(&self, name: &Name, value: Value) -> Result<bool> {
         match spelled(name.as_str(), &REQUEST_PROPERTIES) {
             Some("Заголовки") => drop(self.headers.replace(value)),
-            Some(_) => drop(self.resource.replace(value.to_string())),
+            Some(_) => drop(self.resource.replace(value.to_text())),
             None => return Ok(false),
         }
         Ok(true)

@@ -50,7 +50,9 @@ fn refusal(user: &User, flags: &[&str]) -> String {
 #[test]
 fn an_error_in_an_addon_stops_the_bake_with_its_place() {
     let user = author();
+    user.write("мой дистрибутив/addons/общее/Ключи.bsl", "\nА = 1 / 0;");
     for (source, place) in [
+        ("#Использовать общее", "addons/общее/Ключи.bsl:2:7"),
         ("А = 1;\nБ = (А + ;\n", "40-подписка.bsl:2:10"),
         ("А = 1;\n\nБ = Параметры.Клюк;\n", "40-подписка.bsl:3:15"),
     ] {

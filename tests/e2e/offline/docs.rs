@@ -103,7 +103,8 @@ fn the_manifests_in_the_docs_compile() {
         );
         assert!(!programs.is_empty(), "{page}");
         for program in programs {
-            manifest::compile(program, page, &[].into()).unwrap_or_else(|error| panic!("{error}"));
+            manifest::compile(program, page, &[].into(), &bsl::NoLoader)
+                .unwrap_or_else(|error| panic!("{error}"));
         }
     }
 }

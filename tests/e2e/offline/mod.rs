@@ -3,6 +3,7 @@
 mod bake;
 mod docs;
 mod language;
+mod modules;
 mod no_cluster;
 mod publishing;
 mod version;

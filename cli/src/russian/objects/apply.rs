@@ -108,10 +108,11 @@ fn load(file: &Path, parameters: &BTreeMap<String, String>) -> anyhow::Result<Ma
         };
         return Ok(Manifest::read_yaml(&text, &name).map_err(hint)?);
     }
-    Manifest::run(&text, &name, parameters, &mut |message| {
-        output::note(message)
-    })
-    .map_err(|error| {
+    let (say, loader) = (
+        &mut |message: &str| output::note(message),
+        bsl::DiskLoader::beside(file),
+    );
+    Manifest::run(&text, &name, parameters, say, &loader).map_err(|error| {
         let missing = error
             .message()
             .strip_prefix("Поле объекта не обнаружено (")
@@ -146,7 +147,8 @@ impl Apply {
             }
             let mut inside = scripts::files_in(&path)?;
             inside.retain(|file| {
-                has_extension(file, &PROGRAMS) || has_extension(file, &["yaml", "yml", "json"])
+                (has_extension(file, &PROGRAMS) && !scripts::is_common_module(file))
+                    || has_extension(file, &["yaml", "yml", "json"])
             });
             ensure!(
                 !inside.is_empty(),
@@ -157,7 +159,13 @@ impl Apply {
         }
         let example = self.example.map(|Example { names, text }| {
             let mut say = |message: &str| output::note(message);
-            Ok(Manifest::run(text, names[0], &parameters, &mut say)?)
+            Ok(Manifest::run(
+                text,
+                names[0],
+                &parameters,
+                &mut say,
+                &bsl::NoLoader,
+            )?)
         });
         let own = files.iter().map(|file| load(file, &parameters));
         example.into_iter().chain(own).collect()

@@ -3,6 +3,7 @@
 mod calendar;
 mod enterprise;
 mod ledgers;
+mod memory;
 mod outages;
 mod replicas;
 mod runtime;

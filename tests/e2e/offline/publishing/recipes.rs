@@ -247,6 +247,24 @@ fn an_image_holds_the_chosen_files_with_plain_modes() {
 }
 
 #[test]
+fn a_folder_of_bsl_manifests_may_hold_their_modules() {
+    let user = maintainer();
+    recipe(&user, "demo", "1.0.0", "");
+    edit(&user, RECIPE, "{dir: manifests}", "{bsl: app}");
+    user.write(
+        "recipes/demo/app/lib/Names.bsl",
+        "Function Main() Export Return \"sklad\" EndFunction",
+    );
+    user.write(
+        "recipes/demo/app/app.bsl",
+        "#Use lib\nПровести(Новый Подразделение(Names.Main()));",
+    );
+    run(&user, PUBLISH).ok();
+    let files = chart_files(&user, "demo/demo-1.0.0-1.tgz");
+    assert_says(&String::from_iter(files.into_values()), "name: sklad");
+}
+
+#[test]
 fn a_bsl_manifest_is_a_source() {
     let user = maintainer();
     recipe(&user, "demo", "1.0.0", "");
