@@ -62,3 +62,15 @@ mod tests {
         assert_eq!(table, "ИМЯ      ГОТОВ\nкасса-1  да");
     }
 }
+
+/// Starts a copy of data. A missing folder is likely a share that is not mounted, so none is made.
+pub fn backup_file(path: &std::path::Path) -> anyhow::Result<userfiles::AtomicFile> {
+    let folder = std::path::absolute(path)?;
+    let folder = folder.parent().unwrap_or(&folder);
+    anyhow::ensure!(
+        folder.is_dir(),
+        "нет папки {}; создайте её или подключите сетевой диск",
+        folder.display()
+    );
+    Ok(userfiles::AtomicFile::create(path)?)
+}

@@ -23,7 +23,6 @@ const NEEDS: &[(Purpose, &str, &[&str])] = &[
         "debian-archive-keyring",
         &["/usr/share/keyrings/debian-archive-keyring.gpg"],
     ),
-    (Purpose::Demo, "qemu-system-x86", &["qemu-system-x86_64"]),
     (
         Purpose::Demo,
         "ovmf",
@@ -62,7 +61,7 @@ pub fn ensure(purpose: Purpose) -> Outcome {
         ));
     }
     eprintln!("Installing with apt-get: {names}");
-    let install = ["install", "--yes", "--no-install-recommends"];
+    let install = ["install", "--yes", "--no-remove", "--no-install-recommends"];
     apt_get(&["update"])
         .and_then(|()| apt_get(&[&install, missing.as_slice()].concat()))
         .map_err(|error| format!("{error}; as root, run: apt-get install {names}"))

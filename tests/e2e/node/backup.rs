@@ -41,6 +41,13 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
         taken
     });
     assert!(taken.stderr.contains("Копия проверена"), "{taken}");
+    let refusal = old
+        .ctl(&["копия", "--выход", "unmounted/node.backup"])
+        .fails();
+    assert!(
+        refusal.contains("нет папки") && !user.path("unmounted").exists(),
+        "{refusal}"
+    );
     let at_the_end = ledger.acknowledged(&user);
     eventually("the writes to go on", || {
         (ledger.acknowledged(&user) > at_the_end)

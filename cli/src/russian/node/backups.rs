@@ -211,7 +211,7 @@ impl Take {
             path.display()
         );
         let other = self.backup_key.as_deref().map(open_key).transpose()?;
-        let mut file = userfiles::AtomicFile::create(&path)?;
+        let mut file = output::backup_file(&path)?;
         let mut out = progress(None)?.wrap_write(BufWriter::new(file.file()));
         let lock = Lock::new(&node.administrator);
         match &self.stored {

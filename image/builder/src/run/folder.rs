@@ -14,6 +14,7 @@ use super::{Launch, Runtime};
 const FORMAT: u32 = 1;
 const RECORD: &str = "launch.json";
 const LOCK: &str = "lock";
+const NODE_LOCK: &str = "node.lock";
 
 /// Loopback ports on the host.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -38,7 +39,7 @@ struct Record {
 pub struct Folder {
     path: PathBuf,
     record: Record,
-    _lock: File,
+    _locks: [File; 2],
 }
 
 impl Folder {
@@ -64,6 +65,7 @@ impl Folder {
             ),
             outcome => outcome?,
         }
+        let node_lock = lock_for_node(&path.join(NODE_LOCK))?;
         let last = read_record(&path.join(RECORD))?;
         if last
             .as_ref()
@@ -95,7 +97,7 @@ impl Folder {
         let folder = Self {
             path,
             record,
-            _lock: lock,
+            _locks: [lock, node_lock],
         };
         folder.save()?;
         Ok(folder)
@@ -161,6 +163,15 @@ fn default_path(launch: &Launch) -> std::io::Result<PathBuf> {
     Ok(userfiles::folders::data().join("nodes").join(name))
 }
 
+/// A node outlives a killed launcher while it shuts down. So the launcher's children inherit this lock,
+/// and the next launcher waits until the last of them has ended.
+fn lock_for_node(path: &Path) -> anyhow::Result<File> {
+    let lock = fs_err::File::create(path)?.into_file();
+    lock.lock()?;
+    rustix::io::fcntl_setfd(&lock, rustix::io::FdFlags::empty())?;
+    Ok(lock)
+}
+
 fn read_record(path: &Path) -> anyhow::Result<Option<Record>> {
     if !path.exists() {
         return Ok(None);
@@ -189,5 +200,25 @@ fn reserve(asked: Option<u16>, preferred: u16) -> anyhow::Result<TcpListener> {
     match asked {
         Some(port) => bind(port).with_context(|| format!("порт {port} не занять; укажите другой")),
         None => Ok(bind(preferred).or_else(|_| bind(0))?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_child_holds_the_lock_after_its_launcher_has_gone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(NODE_LOCK);
+        let lock = lock_for_node(&path).unwrap();
+        let mut node = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        drop(lock);
+        let next = File::open(&path).unwrap();
+        assert!(matches!(next.try_lock(), Err(TryLockError::WouldBlock)));
+        node.wait().unwrap();
+        next.lock().unwrap();
     }
 }

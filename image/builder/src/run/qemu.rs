@@ -53,9 +53,54 @@ impl Monitor {
     }
 }
 
-/// Also checks for QEMU itself.
+/// The words that run Debian 13's QEMU with its own libraries. It is fetched on first use.
+fn debian_qemu() -> Result<Vec<String>, components::Error> {
+    let tree = components::Cache::default().debian(&["qemu-system-x86"])?;
+    let within = |path: &str| tree.root.join("usr").join(path).display().to_string();
+    Ok(vec![
+        within("lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"),
+        "--library-path".to_owned(),
+        within("lib/x86_64-linux-gnu"),
+        within("bin/qemu-system-x86_64"),
+        "-L".to_owned(),
+        within("share/qemu"),
+        "-L".to_owned(),
+        within("share/seabios"),
+    ])
+}
+
+/// The words that run QEMU, and the number of threads that it may emulate with. Before 8.1 it has a
+/// race between them that now and then crashes the guest.
+fn emulator() -> anyhow::Result<(Vec<String>, &'static str)> {
+    let own = std::process::Command::new(QEMU)
+        .arg("--version")
+        .output()
+        .ok();
+    let own = own.map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
+    if own
+        .as_ref()
+        .is_some_and(|banner| kvm_works() || !is_racy(banner))
+    {
+        return Ok((vec![QEMU.to_owned()], "multi"));
+    }
+    match debian_qemu() {
+        Ok(words) => Ok((words, "multi")),
+        Err(_) if own.is_some() => Ok((vec![QEMU.to_owned()], "single")),
+        Err(cause) => Err(cause).context(
+            "нет QEMU, и взять его из Debian не удалось; установите его: apt-get install qemu-system-x86",
+        ),
+    }
+}
+
+/// Of a banner such as `QEMU emulator version 7.2.19 (Debian …)`.
+fn is_racy(banner: &str) -> bool {
+    let numbers = banner
+        .split([' ', '.'])
+        .filter_map(|word| word.parse().ok());
+    numbers.take(2).lt([8u32, 1])
+}
+
 pub fn firmware() -> anyhow::Result<&'static str> {
-    super::require(QEMU, "qemu-system-x86")?;
     let firmware = FIRMWARE
         .iter()
         .copied()
@@ -81,8 +126,14 @@ pub async fn start(
 
     let emulated = !kvm_works();
     let mut command = Helper::Tied.command(folder)?;
-    let arguments = arguments(firmware, emulated, launch.network, folder.ports());
-    command.arg(QEMU).args(arguments.split_whitespace());
+    let (qemu, threads) = tokio::task::spawn_blocking(emulator).await??;
+    let arguments = arguments(
+        firmware,
+        emulated.then_some(threads),
+        launch.network,
+        folder.ports(),
+    );
+    command.args(qemu).args(arguments.split_whitespace());
     command.args(["-m", &launch.memory.to_string()]);
     if let Some(seed) = &launch.seed {
         command.args(["-drive", &seed_drive(seed)?]);
@@ -140,11 +191,11 @@ fn kvm_works() -> bool {
 }
 
 /// Files are named from the state folder, whose own path may have any character in it.
-fn arguments(firmware: &str, emulated: bool, network: bool, ports: Ports) -> String {
+fn arguments(firmware: &str, threads: Option<&str>, network: bool, ports: Ports) -> String {
     // Newer processors' vector instructions are slower to emulate than to go without.
-    let processor = match emulated {
-        true => "-accel tcg,thread=multi,tb-size=1024 -cpu Westmere",
-        false => "-accel kvm -cpu host",
+    let processor = match threads {
+        Some(threads) => &format!("-accel tcg,thread={threads},tb-size=1024 -cpu Westmere"),
+        None => "-accel kvm -cpu host",
     };
     let cores = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
     let restrict = if network { "off" } else { "on" };
@@ -176,11 +227,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn qemu_before_8_1_is_known_by_its_banner() {
+        let racy = |version| {
+            is_racy(&format!(
+                "QEMU emulator version {version} (Debian 1:9.2+ds)"
+            ))
+        };
+        assert_eq!(
+            ["7.2.19", "8.0.4", "8.1.0", "10.0.2"].map(racy),
+            [true, true, false, false]
+        );
+    }
+
+    #[test]
     fn the_vm_is_cut_off_unless_asked_and_listens_only_on_loopback() {
         let netdev = |network| {
             let all = arguments(
                 "code.fd",
-                true,
+                Some("multi"),
                 network,
                 Ports {
                     api: 1,

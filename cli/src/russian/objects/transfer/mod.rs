@@ -9,7 +9,6 @@ use anyhow::{Context, bail, ensure};
 use futures::StreamExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sha2::{Digest, Sha256};
-use userfiles::AtomicFile;
 
 use super::api::Cluster;
 use crate::output;
@@ -222,7 +221,7 @@ fn is_folder(path: &Path) -> bool {
 
 /// Gives the size and the checksum.
 async fn receive(volume: &Volume<'_>, name: &str, path: &Path) -> anyhow::Result<(u64, String)> {
-    let (mut file, mut hash) = (AtomicFile::create(path)?, Sha256::new());
+    let (mut file, mut hash) = (crate::output::backup_file(path)?, Sha256::new());
     let (mut line, mut promised, mut received) = (Vec::new(), None, 0);
     let (input, closed) = futures::channel::mpsc::channel(0);
     let (mut input, mut bar) = (Some(input), ProgressBar::hidden());
