@@ -16,6 +16,7 @@ mod machine;
 mod modules;
 mod name;
 mod source;
+pub mod survey;
 mod syntax;
 #[cfg(test)]
 mod tests;

@@ -101,6 +101,16 @@ pub fn to_value(object: &Json, schemas: &Schemas) -> Value {
     Node::load(type_name, &to_russian(object, schemas), is_translated)
 }
 
+/// Makes a value of [`to_value`] refuse the fields that its kind lacks.
+pub fn guide(object: &Value, guide: crate::Guide) {
+    Node::attach(object, guide);
+}
+
+/// Whether a value is left out of an object.
+pub fn is_void(value: &Value) -> bool {
+    node::is_void(value)
+}
+
 /// A program's object as the API gets it. An error has no place, so it takes that of the call.
 pub fn to_api(object: &Value, schemas: &Schemas) -> Result<Json> {
     crate::to_api::translate(&snapshot(object)?, &[], schemas)

@@ -8,6 +8,7 @@ mod dictionary;
 mod export;
 mod forms;
 mod from_api;
+mod guide;
 pub mod hosting;
 mod names;
 mod node;
@@ -31,6 +32,7 @@ pub use dictionary::{Gender, Kind, OWN_API_VERSION, fields};
 pub use export::export;
 pub use forms::{Enumeration, enumerations};
 pub use from_api::{display_name, to_russian};
+pub use guide::{Access, Guide};
 pub use names::{
     DELETION_MARK, api_domain, api_key, api_name, api_name_of, is_marked, readable_domain, selector,
 };

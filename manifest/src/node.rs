@@ -1,6 +1,6 @@
 //! `ОбъектКластера`: an object whose fields appear when they are first mentioned.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 
 use bsl::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value, key_and_value};
@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use serde_json::Value as Json;
 
 use crate::dictionary::{api_field, loose, russian_of_folded};
+use crate::guide::{Access, Guide};
 use crate::tree::key_text;
 
 pub(crate) const OBJECT: &str = "ОбъектКластера";
@@ -70,6 +71,8 @@ pub(crate) struct Node {
     is_translated: bool,
     fields: RefCell<IndexMap<String, (Name, Value)>>,
     items: RefCell<Vec<Value>>,
+    /// With one, only the fields of its kind appear.
+    guide: OnceCell<Guide>,
     charge: Charge,
 }
 
@@ -98,6 +101,7 @@ impl Node {
             is_translated: false,
             fields: RefCell::default(),
             items: RefCell::default(),
+            guide: OnceCell::new(),
             charge: Charge::new(256),
         }
     }
@@ -198,8 +202,60 @@ impl Node {
         Ok(())
     }
 
+    /// Gives a node, and those inside it, their places in a kind.
+    pub fn attach(value: &Value, guide: Guide) {
+        let Some(node) = value.downcast::<Self>() else {
+            return;
+        };
+        for (name, child) in node.fields.borrow().values() {
+            if let Value::Object(_) = child {
+                let found = guide.field(name.as_str(), Access::Write);
+                Self::attach(
+                    child,
+                    found.map_or_else(|_| guide.free(), |(_, inner)| inner),
+                );
+            }
+        }
+        for item in &*node.items.borrow() {
+            Self::attach(item, guide.element());
+        }
+        let _ = node.guide.set(guide);
+    }
+
+    pub fn is_guided(value: &Value) -> bool {
+        let node = value.downcast::<Self>();
+        node.is_some_and(|node| node.guide.get().is_some())
+    }
+
+    /// The name under which a field is kept, and its place. One that is there is never unknown.
+    fn admit(&self, name: &Name, access: Access) -> Result<(Name, Option<Guide>)> {
+        let Some(guide) = self.guide.get() else {
+            return Ok((name.clone(), None));
+        };
+        match guide.field(name.as_str(), access) {
+            Ok((key, inner)) if key != name.as_str() && self.position(name).is_none() => {
+                Ok((Name::new(&key), Some(inner)))
+            }
+            Ok((_, inner)) => Ok((name.clone(), Some(inner))),
+            Err(_) if self.position(name).is_some() => Ok((name.clone(), Some(guide.free()))),
+            Err(unknown) => Err(unknown),
+        }
+    }
+
+    /// [`Self::store`] for a program's value.
+    fn assign(&self, name: &Name, value: Value, exactly: bool) -> Result<()> {
+        let (name, guide) = self.admit(name, Access::Write)?;
+        guide.map_or(Ok(()), |guide| guide.check(name.as_str(), &value))?;
+        self.store(&name, value, exactly)
+    }
+
     /// The field, which is made if it is absent.
     pub fn grow(&self, name: &Name) -> Result<Value> {
+        if let Some(value) = self.find(name).filter(|value| value.given().is_some()) {
+            return Ok(value);
+        }
+        let (name, guide) = self.admit(name, Access::Read)?;
+        let name = &name;
         if let Some(value) = self.find(name).filter(|value| value.given().is_some()) {
             return Ok(value);
         }
@@ -212,6 +268,9 @@ impl Node {
         } else {
             Role::Fields
         }));
+        if let Some(guide) = guide {
+            Self::attach(&child, guide);
+        }
         self.store(name, child.clone(), false).map(|()| child)
     }
 
@@ -226,6 +285,9 @@ impl Node {
                 "У этого объекта уже есть поля, а Добавить бывает только у списка",
             )
             .hint("ключ со значением добавляет Вставить"));
+        }
+        if let Some(guide) = self.guide.get() {
+            guide.element().check("элемент списка", &item)?;
         }
         self.fields.take();
         self.charge.add(size_of::<Value>());
@@ -278,7 +340,11 @@ impl Object for Node {
     }
 
     fn set(&self, name: &Name, value: Value) -> Result<bool> {
-        self.store(name, value, false).map(|()| true)
+        self.assign(name, value, false).map(|()| true)
+    }
+
+    fn why_absent(&self, name: &Name) -> Option<Error> {
+        self.grow(name).err()
     }
 
     fn index(&self, key: &Value) -> Result<Option<Value>> {
@@ -295,7 +361,7 @@ impl Object for Node {
             let position = key.to_position(self.items.borrow().len())?;
             self.items.borrow_mut()[position] = value.clone();
         } else {
-            self.store(
+            self.assign(
                 &key_text(key).to_name(),
                 value.clone(),
                 self.role == Role::Keyed,
@@ -318,7 +384,11 @@ impl Object for Node {
             }
             Method::Get => return self.lookup(&args.take::<1>(1)?[0]),
             Method::Add if args.all().is_empty() => {
-                return self.add(length, Value::object(Self::new(Role::Fields)));
+                let item = Value::object(Self::new(Role::Fields));
+                if let Some(guide) = self.guide.get() {
+                    Self::attach(&item, guide.element());
+                }
+                return self.add(length, item);
             }
             Method::Add => return args.take(1).and_then(|[item]| self.add(length, item)),
             Method::Property => {

@@ -9,12 +9,14 @@ use hyper::body::Incoming;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::Operator;
+use crate::api::explain;
 use crate::events::shorten;
 use crate::folder::word;
+use crate::kind::Kind;
 use crate::runtime::Shared;
 use crate::server::{Reply, reply};
 use crate::session::{self, Call, Verdict};
+use crate::{Operator, text};
 
 /// Twice the API's largest object, with room for JSON's escapes.
 const LARGEST_REVIEW: usize = 8 << 20;
@@ -35,6 +37,25 @@ pub(crate) fn check_names(operator: &Operator) -> Vec<String> {
 
 pub(crate) fn path(operator: &Operator, check: &str) -> String {
     format!("/proverka/{}/{check}", operator.name())
+}
+
+/// A request to scale has only the numbers; a check sees it as a change of the object itself.
+async fn with_whole_objects(shared: &Shared, mut request: Value) -> kube::Result<Value> {
+    if request["subResource"] != "scale" {
+        return Ok(request);
+    }
+    let [group, version, plural] =
+        ["group", "version", "resource"].map(|part| text(&request["resource"][part]));
+    let kind = Kind::of_resource(&format!("{group}/{version}"), plural);
+    let resource = shared.api.resource(&kind).await?;
+    let path = resource.path(text(&request["namespace"]), text(&request["name"]));
+    let whole = shared.api.get(&path).await?;
+    for side in ["object", "oldObject"] {
+        let replicas = request[side]["spec"]["replicas"].as_i64().unwrap_or(0);
+        request[side] = whole.clone();
+        request[side]["spec"]["replicas"] = replicas.into();
+    }
+    Ok(request)
 }
 
 /// Checks by their paths.
@@ -77,15 +98,14 @@ impl Routes {
             &shared.operator.handlers.checks[*index].procedure,
             &shared.operator.title,
         );
-        match session::call(
-            shared,
-            procedure,
-            Call::Check(request),
-            &CancellationToken::new(),
-        )
-        .await
-        .verdict
-        {
+        let verdict = match with_whole_objects(shared, request).await {
+            Ok(request) => {
+                let (call, never) = (Call::Check(request, *index), CancellationToken::new());
+                session::call(shared, procedure, call, &never).await.verdict
+            }
+            Err(error) => Verdict::Failed(explain(&error)),
+        };
+        match verdict {
             Verdict::Refused(why) => {
                 response["allowed"] = false.into();
                 response["status"] =

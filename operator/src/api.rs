@@ -10,7 +10,8 @@ use serde_json::Value;
 use url::form_urlencoded::{Serializer, byte_serialize};
 
 use crate::kind::Kind;
-use crate::{items, text, with_causes};
+use crate::target::Target;
+use crate::{items, rights, text, with_causes};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 const JSON: &str = "application/json";
@@ -24,7 +25,7 @@ pub(crate) struct Resource {
     pub namespaced: bool,
 }
 
-fn segment(text: &str) -> String {
+pub(crate) fn segment(text: &str) -> String {
     byte_serialize(text.as_bytes())
         .collect::<String>()
         .replace('+', "%20")
@@ -91,13 +92,23 @@ pub(crate) fn failure(code: u16, message: &str) -> kube::Error {
 /// The API's own words, or what stood in the way of them.
 pub(crate) fn explain(error: &kube::Error) -> String {
     match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => with_causes(other),
+    }
+}
+
+/// Adds the line that would grant the right, if an operator's request was refused for lack of it.
+pub(crate) fn advised(error: kube::Error, method: &Method, path: &str) -> kube::Error {
+    match &error {
+        // A check's refusal has the same code.
         kube::Error::Api(status)
             if status.code == 403 && status.message.contains("User \"system:obrabotka:") =>
         {
-            format!("{}. Объявите это право аннотацией &Права", status.message)
+            let target = Target::parse(path);
+            let advice = rights::advice(&target.kind(), &target.subresource, target.verb(method));
+            failure(403, &format!("{}; {advice}", status.message))
         }
-        kube::Error::Api(status) => status.message.clone(),
-        other => with_causes(other),
+        _ => error,
     }
 }
 
@@ -147,7 +158,7 @@ impl Api {
         body: Option<&Value>,
     ) -> kube::Result<String> {
         let request = Request::builder()
-            .method(method)
+            .method(&method)
             .uri(path)
             .header(header::CONTENT_TYPE, content_type)
             .header(header::ACCEPT, accept);
@@ -159,7 +170,9 @@ impl Api {
             .body(body.unwrap_or_default())
             .map_err(kube::Error::HttpError)?;
         let answer = tokio::time::timeout(PATIENCE, self.client.request_text(request)).await;
-        answer.unwrap_or_else(|_| Err(failure(504, "API не ответил вовремя")))
+        answer
+            .unwrap_or_else(|_| Err(failure(504, "API не ответил вовремя")))
+            .map_err(|error| advised(error, &method, path))
     }
 
     async fn send(

@@ -3,13 +3,20 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, Zoned};
 
 use crate::Error;
 
 /// The system's clock by default. Certificates, leases and pauses always follow the system's.
 #[derive(Debug, Clone, Default)]
-pub struct Clock(Option<Arc<(PathBuf, Mutex<Timestamp>)>>);
+pub struct Clock(Option<Arc<Standing>>);
+
+#[derive(Debug)]
+struct Standing {
+    time: Mutex<Zoned>,
+    file: Option<PathBuf>,
+}
 
 impl Clock {
     /// A clock that stands at the RFC 3339 time in this file, and moves when the file is rewritten.
@@ -20,17 +27,43 @@ impl Clock {
                 file.display()
             ))
         })?;
-        Ok(Self(Some(Arc::new((file, Mutex::new(time))))))
+        Ok(Self::standing(
+            time.to_zoned(TimeZone::system()),
+            Some(file),
+        ))
+    }
+
+    /// A clock that moves only when it is set, or when its file is rewritten.
+    pub(crate) fn standing(time: Zoned, file: Option<PathBuf>) -> Self {
+        let time = Mutex::new(time);
+        Self(Some(Arc::new(Standing { time, file })))
+    }
+
+    /// Does nothing to the system's clock.
+    pub(crate) fn set(&self, time: Zoned) {
+        if let Some(standing) = &self.0 {
+            *standing.time.lock().unwrap() = time;
+        }
     }
 
     pub(crate) fn now(&self) -> Timestamp {
-        let Some((file, last)) = self.0.as_deref() else {
+        let Some(standing) = &self.0 else {
             return Timestamp::now();
         };
-        let mut last = last.lock().unwrap();
+        let mut time = standing.time.lock().unwrap();
         // The file is empty for a moment while it is rewritten.
-        *last = read(file).unwrap_or(*last);
-        *last
+        if let Some(written) = standing.file.as_ref().and_then(|file| read(file).ok()) {
+            *time = written.to_zoned(time.time_zone().clone());
+        }
+        time.timestamp()
+    }
+
+    /// The zone of handlers' dates.
+    pub(crate) fn zone(&self) -> TimeZone {
+        match &self.0 {
+            Some(standing) => standing.time.lock().unwrap().time_zone().clone(),
+            None => TimeZone::system(),
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
-use crate::api::{failure, with_query};
+use crate::api::{advised, failure, with_query};
 use crate::{items, text, with_causes};
 
 const STDIN: u8 = 0;
@@ -46,7 +46,9 @@ pub(crate) async fn run(
     let input = input.map(|text| futures::stream::iter([text.into_bytes()]).boxed());
     let mut output = Vec::new();
     let keep = |data: &[u8]| gather(&mut output, data);
-    let (code, errors) = exec(client, pod, container, words, input, keep).await?;
+    let (code, errors) = exec(client, pod, container, words, input, keep)
+        .await
+        .map_err(|error| advised(error, &http::Method::GET, &format!("{pod}/exec")))?;
     Ok(Ended {
         code,
         output,

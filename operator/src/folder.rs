@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use bsl::{Program, Source};
-use manifest::Schemas;
+use manifest::{Guide, Schemas};
 use serde_json::{Value, json};
 
-use crate::handlers::Handlers;
+use crate::handlers::{ANNOTATIONS, Handlers};
 use crate::kind::Kind;
+use crate::rights::Rights;
 use crate::session::Vocabulary;
-use crate::{Error, GROUP, text};
+use crate::{Error, GROUP, spelled, text};
 
 /// The contents of files by their paths, with `/` between folders.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -22,6 +23,10 @@ pub struct Operator {
     pub(crate) handlers: Handlers,
     pub(crate) definitions: Vec<Value>,
     pub(crate) schemas: Schemas,
+    /// The kinds of Kubernetes that it reads or checks.
+    standard_kinds: Vec<Kind>,
+    /// The dictionary, as it was when the operator was compiled.
+    all_kinds: Vec<Kind>,
 }
 
 fn has_extension(file: &str, extensions: [&str; 2]) -> bool {
@@ -56,16 +61,48 @@ fn await_first_pass(definition: &mut Value, handlers: &Handlers) {
     }
 }
 
+fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::Invalid(format!(
+        "не удалось прочитать «{}»: {cause}",
+        path.display()
+    ))
+}
+
 impl Operator {
     /// Loads the operator in a folder, or, if the folder has no modules, those in its subfolders.
     /// Their kinds join this process's dictionary.
     pub fn load(folder: &Path) -> Result<Vec<Self>, Error> {
-        let unreadable = |path: &Path, cause| {
-            Error::Invalid(format!(
-                "не удалось прочитать «{}»: {cause}",
-                path.display()
-            ))
+        match Self::read(folder)? {
+            (Some(title), files) => Ok(vec![Self::compile(&title, folder, &files)?]),
+            (None, files) => Self::from_subfolders(&files, folder),
+        }
+    }
+
+    /// Whether a folder's own files are an operator's, and not manifests or programs.
+    pub fn is_in(folder: &Path) -> bool {
+        let marks_a_handler = |line: &str| {
+            let line = line.trim_start();
+            let word = line
+                .strip_prefix('&')
+                .and_then(|rest| rest.split(['(', ' ']).next());
+            word.is_some_and(|word| spelled(word, &ANNOTATIONS).is_some())
+                || bsl::fold(line).starts_with("процедура обработкапров")
         };
+        let tells = |(name, content): (&String, &Vec<u8>)| {
+            is_metadata(name)
+                || userfiles::decode(content).is_ok_and(|text| text.lines().any(marks_a_handler))
+        };
+        matches!(Self::read(folder), Ok((Some(_), files)) if files.iter().any(tells))
+    }
+
+    /// Whether a file of this name would be a part of the operator in its folder.
+    pub fn owns(file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        is_module(&name) || is_metadata(&name)
+    }
+
+    /// The folder's name and files, or, if it has no modules, no name and its subfolders' files.
+    fn read(folder: &Path) -> Result<(Option<String>, Files), Error> {
         let list = |folder: &Path| {
             let entries = folder
                 .read_dir()
@@ -101,13 +138,13 @@ impl Operator {
             }
         }
         if !is_single {
-            return Self::from_subfolders(&files, folder);
+            return Ok((None, files));
         }
         let whole = folder
             .canonicalize()
             .map_err(|cause| unreadable(folder, cause))?;
         let title = whole.file_name().unwrap_or_default().to_string_lossy();
-        Ok(vec![Self::compile(&title, folder, &files)?])
+        Ok((Some(title.into_owned()), files))
     }
 
     /// The operators in the subfolders of a tree. `folder` is its place, for messages.
@@ -138,39 +175,139 @@ impl Operator {
     }
 
     fn compile(title: &str, folder: &Path, files: &Files) -> Result<Self, Error> {
+        let mut errors = Vec::new();
+        let operator = Self::examine(title, folder, files, &mut errors)?;
+        match operator.filter(|_| errors.is_empty()) {
+            Some(operator) => Ok(operator),
+            None => Err(errors.remove(0).into()),
+        }
+    }
+
+    /// [`Self::examine`] for the operator in a folder.
+    pub(crate) fn examine_folder(
+        folder: &Path,
+        errors: &mut Vec<bsl::Error>,
+    ) -> Result<Option<Self>, Error> {
+        match Self::read(folder)? {
+            (Some(title), files) => Self::examine(&title, folder, &files, errors),
+            (None, _) => Err(unreadable(folder, "в каталоге нет модулей")),
+        }
+    }
+
+    /// Compiles as much as it can, and adds all that is wrong to `errors`. If it adds any, the
+    /// operator must not be run; if it gives none, it has added some.
+    fn examine(
+        title: &str,
+        folder: &Path,
+        files: &Files,
+        errors: &mut Vec<bsl::Error>,
+    ) -> Result<Option<Self>, Error> {
         let (mut sources, mut definitions, mut schemas) =
             (Vec::new(), Vec::new(), Schemas::built_in());
         for (name, content) in files
             .iter()
             .filter(|(name, _)| is_module(name) || is_metadata(name))
         {
-            let file = folder.join(name).display().to_string();
-            let content = userfiles::decode(content).map_err(|cause| {
-                Error::Invalid(format!("не удалось прочитать «{file}»: {cause}"))
-            })?;
+            let path = folder.join(name);
+            let content = userfiles::decode(content).map_err(|cause| unreadable(&path, cause))?;
+            let file = path.display().to_string();
             if is_module(name) {
                 sources.push(Source::new(&file, &content));
-            } else {
-                let definition = manifest::definition(&content, &file)?;
-                manifest::Kind::learn(&definition);
-                schemas.add_definition(&definition);
-                definitions.push(definition);
+                continue;
+            }
+            match manifest::definition(&content, &file) {
+                Ok(definition) => {
+                    manifest::Kind::learn(&definition);
+                    schemas.add_definition(&definition);
+                    definitions.push(definition);
+                }
+                Err(error) => errors.push(error),
             }
         }
-        let sources = bsl::with_used(sources, &bsl::DiskLoader::new(folder))?;
-        let program = Program::compile(&sources, Vocabulary)?;
-        let handlers = Handlers::of(&program)?;
+        errors.extend(
+            sources
+                .iter()
+                .filter_map(|source| bsl::check_syntax(source).err()),
+        );
+        // Whatever names a broken module or kind would look wrong too.
+        if !errors.is_empty() {
+            return Ok(None);
+        }
+        let mut note = |error| {
+            errors.push(error);
+            Ok(())
+        };
+        let compiled = bsl::with_used(sources, &bsl::DiskLoader::new(folder))
+            .and_then(|sources| Program::compile_past(&sources, Vocabulary, &mut note));
+        let program = match compiled {
+            Ok(program) => program,
+            Err(error) => {
+                errors.push(error);
+                return Ok(None);
+            }
+        };
+        let handlers = Handlers::of(&program, errors);
         for definition in &mut definitions {
             await_first_pass(definition, &handlers);
         }
-        let title = bsl::compose(handlers.title.as_deref().unwrap_or(title)).into_owned();
-        Ok(Self {
-            title,
+        let rights = Rights::of(&handlers);
+        let is_met = |kind: &Kind| {
+            rights.allow(kind, "", "get") || handlers.checks.iter().any(|check| check.covers(kind))
+        };
+        let standard = Kind::all().filter(|kind| Schemas::is_standard(&kind.api_version));
+        Ok(Some(Self {
+            title: bsl::compose(handlers.title.as_deref().unwrap_or(title)).into_owned(),
+            standard_kinds: standard.filter(is_met).collect(),
+            all_kinds: Kind::all().collect(),
             program,
             handlers,
             definitions,
             schemas,
-        })
+        }))
+    }
+
+    /// The OpenAPI schema of one of its own kinds.
+    pub(crate) fn own_schema(&self, kind: &Kind) -> Option<&Value> {
+        let mut specs = self
+            .definitions
+            .iter()
+            .map(|definition| &definition["spec"]);
+        let spec =
+            specs.find(|spec| kind.group() == GROUP && spec["names"]["kind"] == kind.name)?;
+        Some(&spec["versions"][0]["schema"]["openAPIV3Schema"])
+    }
+
+    /// The kinds that a procedure may be given in place of this one.
+    pub(crate) fn peers(&self, kind: &Kind) -> &[Kind] {
+        if kind.group() == GROUP {
+            &[]
+        } else {
+            &self.standard_kinds
+        }
+    }
+
+    /// The kinds that a check is given.
+    pub(crate) fn check_peers(&self, index: usize) -> &[Kind] {
+        match &self.handlers.checks[index] {
+            check if check.is_for_all() => &self.all_kinds,
+            check => &check.kinds,
+        }
+    }
+
+    pub(crate) fn guide(&self, kind: &Kind, peers: &[Kind]) -> Guide {
+        let peers = peers
+            .iter()
+            .map(|peer| (peer.api_version.clone(), peer.name.clone()));
+        Guide::new(
+            &self.schemas,
+            &kind.api_version,
+            &kind.name,
+            peers.collect(),
+        )
+    }
+
+    pub(crate) fn finalizer(&self) -> String {
+        format!("{GROUP}/{}", self.name())
     }
 
     /// Its name in the API: its folder's, or `Имя` of `&Обработка`, in Latin letters.

@@ -7,12 +7,13 @@ use crate::rights::Rights;
 use crate::schedule::Timetable;
 use crate::{choose, russian, spelled};
 
-const ANNOTATIONS: [&str; 5] = [
+pub(crate) const ANNOTATIONS: [&str; 6] = [
     "Обработка Reconcile",
     "ПередУдалением BeforeDelete",
     "ПроверкаЗаполнения FillCheck",
     "Расписание Schedule",
     "Права Rights",
+    "Тест Test",
 ];
 /// The platform's compilation directives, which mean nothing here.
 const DIRECTIVES: [&str; 2] = [
@@ -21,6 +22,15 @@ const DIRECTIVES: [&str; 2] = [
 ];
 /// Admission operations, with their names in the API.
 pub(crate) const OPERATIONS: [&str; 3] = ["Создание CREATE", "Изменение UPDATE", "Удаление DELETE"];
+
+/// Subresources through which an object's spec changes: its API version and kind, and their name.
+const SUBRESOURCES: [(&str, &str, &str); 5] = [
+    ("apps/v1", "Deployment", "scale"),
+    ("apps/v1", "StatefulSet", "scale"),
+    ("apps/v1", "ReplicaSet", "scale"),
+    ("v1", "Pod", "ephemeralcontainers"),
+    ("v1", "Pod", "resize"),
+];
 
 pub(crate) struct Reconciler {
     pub kind: Kind,
@@ -38,6 +48,24 @@ pub(crate) struct Check {
     pub except: Vec<String>,
 }
 
+impl Check {
+    pub fn is_for_all(&self) -> bool {
+        self.kinds.contains(&Kind::any())
+    }
+
+    pub fn covers(&self, kind: &Kind) -> bool {
+        self.is_for_all() || self.kinds.contains(kind)
+    }
+
+    /// The other ways to change what it checks.
+    pub fn subresources(&self) -> impl Iterator<Item = (Kind, &'static str)> {
+        SUBRESOURCES
+            .into_iter()
+            .map(|(api_version, kind, name)| (Kind::new(api_version, kind), name))
+            .filter(|(kind, _)| self.operations.contains(&"UPDATE") && self.covers(kind))
+    }
+}
+
 pub(crate) struct Schedule {
     pub procedure: Procedure,
     pub timetable: Timetable,
@@ -49,6 +77,7 @@ pub(crate) struct Handlers {
     pub reconcilers: Vec<Reconciler>,
     pub checks: Vec<Check>,
     pub schedules: Vec<Schedule>,
+    pub tests: Vec<Procedure>,
     pub rights: Rights,
 }
 
@@ -97,11 +126,9 @@ fn takes(procedure: &Procedure, parameters: &[&str]) -> Result<Procedure> {
 }
 
 impl Handlers {
-    pub fn of(program: &Program) -> Result<Self> {
-        let at = |name: &Name, error: Error| match name.place() {
-            Some(place) => error.at(&program.sources()[place.module as usize], place.offset),
-            None => error,
-        };
+    /// Leaves out the annotations that are wrong, and adds what is wrong with them to `errors`.
+    pub fn of(program: &Program, errors: &mut Vec<Error>) -> Self {
+        let at = |name: &Name, error: Error| crate::placed(program, name, error);
         let mut found = Vec::new();
         for procedure in program.procedures() {
             let annotations = procedure
@@ -114,10 +141,12 @@ impl Handlers {
                     "Неизвестная аннотация",
                     annotation.name.as_str(),
                     &ANNOTATIONS,
-                )
-                .map_err(|error| at(&annotation.name, error))?;
-                is_handler |= role != "Права";
-                found.push((role, procedure, Some(annotation)));
+                );
+                is_handler |= !matches!(role, Ok("Права"));
+                match role {
+                    Ok(role) => found.push((role, procedure, Some(annotation))),
+                    Err(error) => errors.push(at(&annotation.name, error)),
+                }
             }
             let events = [
                 "ОбработкаПроведения Posting",
@@ -140,20 +169,20 @@ impl Handlers {
         let mut handlers = Self::default();
         for (role, procedure, annotation) in found {
             let name = annotation.map_or(&procedure.name, |annotation| &annotation.name);
-            handlers
-                .add(role, procedure, annotation)
-                .map_err(|error| at(name, error))?;
+            let added = handlers.add(role, procedure, annotation);
+            errors.extend(added.err().map(|error| at(name, error)));
         }
-        if handlers.reconcilers.is_empty()
+        if errors.is_empty()
+            && handlers.reconcilers.is_empty()
             && handlers.checks.is_empty()
             && handlers.schedules.is_empty()
         {
             let error = Error::new("В обработке нет ни одного обработчика").hint(
                 "пометьте процедуру аннотацией &Обработка, &ПроверкаЗаполнения или &Расписание",
             );
-            return Err(error.at(&program.sources()[0], 0));
+            errors.push(error.at(&program.sources()[0], 0));
         }
-        Ok(handlers)
+        handlers
     }
 
     fn add(
@@ -194,6 +223,11 @@ impl Handlers {
                     procedure: takes(procedure, &[])?,
                     timetable: Timetable::parse(&pattern)?,
                 });
+                Ok(())
+            }
+            "Тест" => {
+                let [] = read(annotation, [])?;
+                self.tests.push(takes(procedure, &["Тест"])?);
                 Ok(())
             }
             _ => {
@@ -283,7 +317,10 @@ impl Handlers {
         procedure: &Procedure,
         [listed, operations, except]: [String; 3],
     ) -> Result<()> {
-        let mut kinds = kinds(&listed)?;
+        let mut kinds = match words(&listed).any(|word| word == "*") {
+            true => vec![Kind::any()],
+            false => kinds(&listed)?,
+        };
         if kinds.is_empty() {
             kinds.push(self.implied_kind(procedure)?);
         }

@@ -8,11 +8,18 @@ use serde_json::{Value, json};
 use crate::admission::{check_names, path};
 use crate::folder::word;
 use crate::rights::Rights;
-use crate::{Error, GROUP, Operator};
+use crate::{Error, GROUP, Operator, items, text};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const WEBHOOK_PORT: u16 = 9443;
 const PROBE_PORT: u16 = 8081;
+/// A check of all kinds would otherwise see every heartbeat, and questions such as `auth can-i`.
+const FROM_PEOPLE: &str = "!request.userInfo.username.startsWith('system:') \
+    && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io'])";
+/// An autoscaler only carries out what was checked when it was posted.
+const NOT_AUTOSCALING: &str = "!has(request.subResource) || request.subResource != 'scale' \
+    || !(request.userInfo.username == 'system:kube-controller-manager' \
+    || request.userInfo.username.startsWith('system:serviceaccount:kube-system:'))";
 
 /// A set of replicas, after which their lease, certificate and webhooks are named.
 #[derive(Clone, Copy)]
@@ -85,16 +92,28 @@ impl Runner<'_> {
                     .chain(["kube-system"]),
             );
             let rules = check.kinds.iter().map(|kind| json!({"apiGroups": [kind.group()], "apiVersions": [kind.version()], "resources": [kind.plural()], "operations": check.operations, "scope": "*"}));
-            json!({
+            let inner = check.subresources().map(|(kind, name)| json!({"apiGroups": [kind.group()], "apiVersions": [kind.version()], "resources": [format!("{}/{name}", kind.plural())], "operations": ["UPDATE"], "scope": "*"}));
+            let conditions = if check.is_for_all() {
+                json!([{"name": "people", "expression": FROM_PEOPLE}])
+            } else if check.subresources().next().is_some() {
+                json!([{"name": "not-autoscaling", "expression": NOT_AUTOSCALING}])
+            } else {
+                Value::Null
+            };
+            let mut hook = json!({
                 "name": format!("{}.obrabotchik.{GROUP}", word(&format!("{}-{name}", operator.name()))),
                 "clientConfig": client,
-                "rules": Vec::from_iter(rules),
+                "rules": Vec::from_iter(rules.chain(inner)),
                 "namespaceSelector": {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": skipped}]},
                 "admissionReviewVersions": ["v1"],
                 "failurePolicy": "Ignore",
                 "sideEffects": "None",
                 "timeoutSeconds": 10,
-            })
+            });
+            if conditions.is_array() {
+                hook["matchConditions"] = conditions;
+            }
+            hook
         };
         operator
             .handlers
@@ -104,6 +123,42 @@ impl Runner<'_> {
             .map(hook)
             .collect()
     }
+}
+
+/// Of the operators that packages run in pods, the name of one that shares a name or a kind with
+/// `operator`. `roles` are the cluster's ClusterRoles.
+pub(crate) fn installed_twin<'r>(operator: &Operator, roles: &'r [Value]) -> Option<&'r str> {
+    let rules = |prefix: &str, is_whole: bool| {
+        let is_meant = |role: &&Value| {
+            let rest = text(&role["metadata"]["name"]).strip_prefix(prefix);
+            rest.is_some_and(|rest| !is_whole || rest.is_empty())
+        };
+        let found = roles.iter().filter(is_meant);
+        Vec::from_iter(found.flat_map(|role| items(&role["rules"])))
+    };
+    let statuses = Vec::from_iter(operator.definitions.iter().map(|definition| {
+        Value::from(format!(
+            "{}/status",
+            text(&definition["spec"]["names"]["plural"])
+        ))
+    }));
+    let posts_its_kinds = |name: &str| {
+        rules(&format!("obrabotka-{name}"), true)
+            .iter()
+            .any(|rule| {
+                rule["apiGroups"][0] == GROUP
+                    && items(&rule["resources"])
+                        .iter()
+                        .any(|own| statuses.contains(own))
+            })
+    };
+    // Only the account of a package's pods is given the right to act as operators.
+    rules("obrabotchik-", false)
+        .into_iter()
+        .filter(|rule| rule["verbs"][0] == "impersonate")
+        .flat_map(|rule| items(&rule["resourceNames"]))
+        .filter_map(|user| text(user).strip_prefix("system:obrabotka:"))
+        .find(|name| *name == operator.name() || posts_its_kinds(name))
 }
 
 fn role(kind: &str, metadata: Value, rules: Vec<Value>, subject: Value) -> [Value; 2] {

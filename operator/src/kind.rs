@@ -25,6 +25,38 @@ impl Kind {
         Self::new(text(&object["apiVersion"]), text(&object["kind"]))
     }
 
+    /// What `*` stands for in a check.
+    pub fn any() -> Self {
+        Self::new("*/*", "*")
+    }
+
+    /// The kind of a resource. One that the dictionary lacks goes by the resource's name.
+    pub fn of_resource(api_version: &str, plural: &str) -> Self {
+        let unknown = Self::new(api_version, plural);
+        let fits = |known: &&manifest::Kind| {
+            known.resource == plural && Self::new(known.api_version, "").group() == unknown.group()
+        };
+        let known = manifest::Kind::known().find(fits);
+        known.map_or(unknown, |known| Self::new(api_version, known.kind))
+    }
+
+    /// The kinds of the dictionary.
+    pub fn all() -> impl Iterator<Item = Self> {
+        manifest::Kind::known().map(|known| Self::new(known.api_version, known.kind))
+    }
+
+    /// As an annotation names it.
+    pub fn written(&self) -> String {
+        match self.known() {
+            Some(known) => known.singular.to_owned(),
+            None => format!(
+                "{}/{}",
+                manifest::readable_domain(&self.api_version),
+                self.name
+            ),
+        }
+    }
+
     /// Reads a name from the dictionary, `version/Kind` or `group/version/Kind`.
     pub fn parse(written: &str) -> Result<Self> {
         let spelled = manifest::api_domain(written.trim());

@@ -1,7 +1,7 @@
 //! The runtime for Kubernetes operators written in the 1C language. It knows no particular operator.
 //!
 //! [`Operator::load`] compiles a folder, [`run`] serves operators against a cluster, and
-//! [`Package::objects`] gives the objects that run them in a pod.
+//! [`Package::objects`] gives the objects that run them in a pod. [`check`] needs no cluster.
 //!
 //! Every call of a handler gets a thread and an interpreter of its own, so calls share nothing but
 //! the cluster. An operator reaches the API only as its own user, who has the rights that it declares.
@@ -9,6 +9,7 @@
 mod admission;
 mod api;
 mod certificate;
+mod check;
 mod clock;
 mod events;
 mod exec;
@@ -19,15 +20,18 @@ mod kind;
 mod leader;
 mod memory;
 mod metrics;
+mod patch;
 mod reconcile;
 mod rights;
 mod runtime;
 mod schedule;
 mod server;
 mod session;
+mod target;
 #[cfg(test)]
 mod tests;
 
+pub use check::{Report, check};
 pub use clock::Clock;
 pub use exec::exec;
 pub use folder::{Files, Operator};
@@ -90,6 +94,14 @@ fn choose<'k>(what: &str, word: &str, known: &[&'k str]) -> bsl::Result<&'k str>
             .hint(format!("здесь бывают: {}", names.join(", ")))
             .suggest(word, names)
     })
+}
+
+/// Points an error at a name in a program's text, unless it has a place already.
+fn placed(program: &bsl::Program, name: &bsl::Name, error: bsl::Error) -> bsl::Error {
+    match name.place() {
+        Some(place) => error.at(&program.sources()[place.module as usize], place.offset),
+        None => error,
+    }
 }
 
 /// An error with its causes, without those that an outer message already quotes.

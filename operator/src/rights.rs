@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bsl::{Error, Result};
 use serde_json::{Value, json};
 
-use crate::handlers::{Handlers, words};
+use crate::handlers::{Check, Handlers, words};
 use crate::kind::Kind;
 use crate::{GROUP, choose};
 
@@ -19,6 +19,23 @@ const ACTIONS: [&str; 7] = [
     "ЧтениеЖурнала ReadLog",
 ];
 const READ: &[&str] = &["get", "list", "watch"];
+
+/// How to grant a verb on a kind or on one of its subresources.
+pub(crate) fn advice(kind: &Kind, subresource: &str, verb: &str) -> String {
+    let action = match (subresource, verb) {
+        ("status", _) => "ЗаписьСостояния",
+        ("exec", _) => "ВыполнениеКоманд",
+        ("log", _) => "ЧтениеЖурнала",
+        (_, "get") => "Получение",
+        (_, "list") => "Чтение",
+        (_, "delete") => "Удаление",
+        _ => "Проведение",
+    };
+    format!(
+        "допишите над процедурой строку &Права(\"{}\", \"{action}\")",
+        kind.written()
+    )
+}
 
 /// Verbs by group and resource.
 #[derive(Debug, Clone, Default)]
@@ -75,8 +92,18 @@ impl Rights {
         Ok(())
     }
 
-    /// The rules of the operator's ClusterRole.
-    pub fn rules(handlers: &Handlers) -> Vec<Value> {
+    pub fn allow(&self, kind: &Kind, subresource: &str, verb: &str) -> bool {
+        let own = format!("{}/{subresource}", kind.plural());
+        [own.trim_end_matches('/'), "*"].iter().any(|resource| {
+            let verbs = self
+                .0
+                .get(&(kind.group().to_owned(), (*resource).to_owned()));
+            verbs.is_some_and(|verbs| verbs.contains(verb))
+        })
+    }
+
+    /// All that an operator has.
+    pub fn of(handlers: &Handlers) -> Self {
         let mut rights = handlers.rights.clone();
         rights.grant(
             &Kind::new("events.k8s.io/v1", "Event"),
@@ -104,8 +131,19 @@ impl Rights {
                 rights.grant(kind, "/finalizers", &["update"]);
             }
         }
+        // A request to scale does not carry the object that a check is given.
+        for (kind, subresource) in handlers.checks.iter().flat_map(Check::subresources) {
+            if subresource == "scale" {
+                rights.grant(&kind, "", &["get"]);
+            }
+        }
+        rights
+    }
+
+    /// The rules of the operator's ClusterRole.
+    pub fn rules(handlers: &Handlers) -> Vec<Value> {
         let mut rules: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for ((group, resource), verbs) in rights.0 {
+        for ((group, resource), verbs) in Self::of(handlers).0 {
             rules.entry((group, verbs)).or_default().push(resource);
         }
         rules.into_iter().map(|((group, verbs), resources)| json!({"apiGroups": [group], "resources": resources, "verbs": verbs})).collect()

@@ -13,7 +13,8 @@ use tokio_util::sync::CancellationToken;
 use crate::admission::Routes;
 use crate::api::{Api, has_code};
 use crate::certificate::{Keeper, Presented};
-use crate::install::Runner;
+use crate::check::Simulation;
+use crate::install::{Runner, installed_twin};
 use crate::kind::Kind;
 use crate::leader::Election;
 use crate::metrics::Metrics;
@@ -67,6 +68,26 @@ pub(crate) struct Shared {
     pub clock: Clock,
     pub metrics: Arc<Metrics>,
     pub instance: String,
+    /// What stands for the world outside in an operator's tests.
+    pub simulation: Option<Arc<Simulation>>,
+}
+
+impl Shared {
+    pub fn new(operator: Operator, api: Api, clock: Clock, metrics: Arc<Metrics>) -> Self {
+        let reconcilers = operator.handlers.reconcilers.iter();
+        Self {
+            mirrors: reconcilers
+                .map(|own| Mirror::new(own.kind.clone()))
+                .collect(),
+            turns: Turns::default(),
+            instance: String::new(),
+            simulation: None,
+            operator,
+            api,
+            clock,
+            metrics,
+        }
+    }
 }
 
 /// Runs `operators` until `stop` completes. Trouble with the cluster after the start is logged and
@@ -112,6 +133,7 @@ pub async fn run(
                 ))
             })?;
             let objects = runner.objects(&operators, Some(&format!("https://{parsed}")));
+            refuse_twins(&api, &operators).await?;
             install(&api, &objects).await?;
             (
                 parsed.host().trim_matches(['[', ']']).to_owned(),
@@ -125,25 +147,10 @@ pub async fn run(
 
     let metrics = Arc::new(Metrics::new());
     let share = |operator: Operator| {
-        let mirrors = operator
-            .handlers
-            .reconcilers
-            .iter()
-            .map(|reconciler| Mirror::new(reconciler.kind.clone()))
-            .collect();
-        let (api, turns, clock) = (
-            api.as_user(&operator.user()),
-            Turns::default(),
-            options.clock.clone(),
-        );
+        let api = api.as_user(&operator.user());
         Arc::new(Shared {
-            operator,
-            api,
-            mirrors,
-            turns,
-            clock,
-            metrics: metrics.clone(),
             instance: instance.clone(),
+            ..Shared::new(operator, api, options.clock.clone(), metrics.clone())
         })
     };
     let operators = Vec::from_iter(operators.into_iter().map(share));
@@ -203,9 +210,9 @@ pub async fn run(
         () = campaign(&election, &operators, &metrics, options.schedules_at_start) => {}
     }
     election.resign().await;
+    // This frees the addresses, and keeps this replica's keeper from putting the configuration back.
+    tasks.shutdown().await;
     if has_checks && matches!(options.placement, Placement::Outside { .. }) {
-        // Or this replica's own keeper could put the configuration back.
-        tasks.shutdown().await;
         api.delete(&configuration, Value::Null)
             .await
             .map_err(|cause| Error::Cluster {
@@ -232,6 +239,28 @@ async fn listen(address: Option<SocketAddr>) -> Result<Option<TcpListener>, Erro
             "не удалось занять адрес {address}: {cause}; выберите другой"
         ))
     })
+}
+
+/// A replica outside would overwrite the kinds and the role of one in a pod, and both would post.
+async fn refuse_twins(api: &Api, operators: &[Operator]) -> Result<(), Error> {
+    let roles = api
+        .get("/apis/rbac.authorization.k8s.io/v1/clusterroles")
+        .await
+        .map_err(|cause| Error::Cluster {
+            step: "узнать, какие обработки уже установлены".into(),
+            source: cause.into(),
+        })?;
+    for operator in operators {
+        if let Some(twin) = installed_twin(operator, crate::items(&roles["items"])) {
+            return Err(Error::Invalid(format!(
+                "обработку «{}» нельзя запустить: её имя или виды заняты обработкой «{twin}», \
+                 которая установлена в кластере пакетом. Проверьте свою без кластера командой \
+                 «1sctl проверить», возьмите другой кластер или спишите пакет",
+                operator.title
+            )));
+        }
+    }
+    Ok(())
 }
 
 async fn install(api: &Api, objects: &[Value]) -> Result<(), Error> {

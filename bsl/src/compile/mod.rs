@@ -11,7 +11,7 @@ use std::sync::Arc;
 use self::code::{Code, Routine};
 use self::scope::{Compiler, Outline};
 use crate::syntax::{self, Literal};
-use crate::{Globals, Name, Number, Result, Source, Text, Value};
+use crate::{Error, Globals, Name, Number, Result, Source, Text, Value};
 
 /// Compiled modules. Cloning is cheap, and threads can share one.
 #[derive(Clone)]
@@ -66,6 +66,16 @@ impl Program {
     /// Compiles modules. Each reaches what another exports as `Имя.Метод()` and `Имя.Переменная`,
     /// where `Имя` is that module's file name without folder and extension.
     pub fn compile(sources: &[Source], globals: impl Globals + 'static) -> Result<Self> {
+        Self::compile_past(sources, globals, &mut |error| Err(error))
+    }
+
+    /// [`Self::compile`] that hands the error of each routine to `on_error`, and goes on if that
+    /// gives `Ok`. A program that had errors can be looked at, and must not be run.
+    pub fn compile_past(
+        sources: &[Source],
+        globals: impl Globals + 'static,
+        on_error: &mut dyn FnMut(Error) -> Result<()>,
+    ) -> Result<Self> {
         let trees = sources
             .iter()
             .zip(0..)
@@ -87,16 +97,24 @@ impl Program {
             .zip(sources)
             .map(|(tree, source)| Outline::new(tree, source, &mut code));
         let outlines = outlines.collect::<Result<Vec<_>>>()?;
+        let mut is_whole = true;
         for (module, tree) in trees.iter().enumerate() {
             let (body, variables) = Compiler::new(&mut code, &outlines, module).body(&tree.body)?;
             code.routines[count + module] = body;
             for routine in &tree.routines {
                 let index = outlines[module].routines[&routine.name].0;
-                code.routines[index] =
-                    Compiler::new(&mut code, &outlines, module).routine(routine, &variables)?;
+                let compiled =
+                    Compiler::new(&mut code, &outlines, module).routine(routine, &variables);
+                is_whole &= compiled.is_ok();
+                match compiled {
+                    Ok(compiled) => code.routines[index] = compiled,
+                    Err(error) => on_error(error)?,
+                }
             }
         }
-        code.specialise();
+        if is_whole {
+            code.specialise();
+        }
         Ok(Self(Arc::new(code)))
     }
 

@@ -227,6 +227,7 @@ fn xml_value(wanted: &Value, text: &Value) -> Result<Value> {
         ("Булево", "true" | "1") => Some(true.into()),
         ("Булево", "false" | "0") => Some(false.into()),
         ("Число", digits) => Number::parse(digits).map(Value::from),
+        ("Дата", _) if matches!(text, Value::Date(_)) => Some(text.clone()),
         ("Дата", date) => iso_date(date).map(Value::from),
         ("УникальныйИдентификатор", _) => types::identifier(text).ok(),
         ("Неопределено", "") => Some(Value::Undefined),

@@ -28,6 +28,11 @@ pub trait Object: Any {
         None
     }
 
+    /// The error for a property that [`Self::get`] lacks, if it has a better one than the usual.
+    fn why_absent(&self, _name: &Name) -> Option<Error> {
+        None
+    }
+
     /// Writes a property; `false` if it is absent or read-only.
     fn set(&self, _name: &Name, _value: Value) -> Result<bool> {
         Ok(false)
@@ -148,6 +153,9 @@ impl Handle {
 
     #[cold]
     fn no_property(&self, name: &Name) -> Error {
+        if let Some(error) = self.why_absent(name) {
+            return error;
+        }
         let error = Error::new(format!("Поле объекта не обнаружено ({name})"));
         let Contents::Pairs(pairs) = self.contents() else {
             return error;

@@ -2,6 +2,7 @@
 
 mod appliance;
 mod bootstrap;
+mod check;
 mod durations;
 mod network;
 mod node;
@@ -148,10 +149,13 @@ enum Command {
     /// Выполнить программу на языке 1С, без кластера
     #[command(name = "выполнить", visible_alias = "run")]
     Run(scripts::Run),
+    /// Проверить манифесты и обработки и выполнить тесты обработок, без кластера
+    #[command(name = "проверить", visible_alias = "check")]
+    Check(check::Check),
     /// Показать CRD видов, описанных в метаданных обработки
     #[command(name = "конфигуратор", visible_alias = "designer")]
     Designer(scripts::Designer),
-    /// Запустить обработки на этой машине и работать с кластером до Ctrl-C
+    /// Запустить обработки на этой машине и работать с кластером до Ctrl-C; сохранённые правки подхватываются
     #[command(name = "обработать", visible_alias = "operate")]
     Operate(operate::Operate),
     #[command(flatten)]
@@ -218,6 +222,7 @@ async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
         Command::Publish(command) => command.run(global).await,
         Command::Objects(command) => command.run(global).await,
         Command::Run(command) => command.run(),
+        Command::Check(command) => command.run().await,
         Command::Designer(command) => command.run(global),
         Command::Operate(command) => command.run(global).await,
         Command::Completion { shell } => completion(shell),

@@ -2,11 +2,16 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use operator::{Clock, Operator, Options, Placement};
+use tokio_util::sync::CancellationToken;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+
+use super::objects::apply::{PROGRAMS, has_extension};
+use crate::{failure, output};
 
 #[derive(clap::Args)]
 pub struct Operate {
@@ -42,8 +47,8 @@ pub struct Operate {
         value_name = "IP:ПОРТ"
     )]
     probes_address: Option<SocketAddr>,
-    /// Брать время из файла, где оно записано как 2026-10-25T12:00:00+03:00
-    #[arg(long = "часы", visible_alias = "clock", value_name = "ФАЙЛ")]
+    // For tests against a real cluster: a file that holds the time, as 2026-10-25T12:00:00+03:00.
+    #[arg(long = "часы", alias = "clock", value_name = "ФАЙЛ", hide = true)]
     clock: Option<PathBuf>,
     /// Показывать и Журнал.Отладка
     #[arg(long = "отладка", visible_alias = "debug")]
@@ -53,12 +58,67 @@ pub struct Operate {
     in_pod: bool,
 }
 
-impl Operate {
-    pub async fn run(self, global: &super::Global) -> anyhow::Result<()> {
+/// How often the folders are looked at. A save counts when they have then stood still as long.
+const LOOK: Duration = Duration::from_millis(300);
+
+/// Each file's path, size and time of change.
+type Snapshot = Vec<(PathBuf, u64, Option<SystemTime>)>;
+
+/// The operators' folders, and their files as they were last loaded.
+struct Sources {
+    folders: Vec<PathBuf>,
+    loaded: Snapshot,
+}
+
+impl Sources {
+    fn new(folders: Vec<PathBuf>) -> Self {
+        Self {
+            folders,
+            loaded: Snapshot::new(),
+        }
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        let walk = |folder| walkdir::WalkDir::new(folder).sort_by_file_name();
+        let entries = self.folders.iter().flat_map(walk).flatten();
+        let own = entries
+            .filter(|entry| Operator::owns(entry.path()) || has_extension(entry.path(), &PROGRAMS));
+        own.filter_map(|entry| {
+            let about = entry.path().metadata().ok()?;
+            Some((entry.into_path(), about.len(), about.modified().ok()))
+        })
+        .collect()
+    }
+
+    fn load(&mut self) -> Result<Vec<Operator>, operator::Error> {
+        self.loaded = self.snapshot();
         let mut operators = Vec::new();
         for folder in &self.folders {
             operators.extend(Operator::load(folder)?);
         }
+        Ok(operators)
+    }
+
+    /// Waits for a save that compiles.
+    async fn saved(&mut self) -> Vec<Operator> {
+        let mut last = self.loaded.clone();
+        loop {
+            tokio::time::sleep(LOOK).await;
+            let before = std::mem::replace(&mut last, self.snapshot());
+            if last == before && last != self.loaded {
+                match self.load() {
+                    Ok(operators) => return operators,
+                    Err(error) => output::note(format!("Правки не приняты: {error}")),
+                }
+            }
+        }
+    }
+}
+
+impl Operate {
+    pub async fn run(self, global: &super::Global) -> anyhow::Result<()> {
+        let mut sources = Sources::new(self.folders);
+        let mut operators = sources.load()?;
         let clock = self
             .clock
             .map(Clock::from_file)
@@ -98,6 +158,44 @@ impl Operate {
             .with(log.with_target(false))
             .with(own)
             .try_init()?;
-        Ok(operator::run(client, operators, options, services::stop_signal()?).await?)
+        let signal = services::stop_signal()?;
+        if self.in_pod {
+            return Ok(operator::run(client, operators, options, signal).await?);
+        }
+        let stop = CancellationToken::new();
+        let serve = async {
+            let mut is_first = true;
+            loop {
+                let mut next = None;
+                let ends = async { next = stop.run_until_cancelled(sources.saved()).await };
+                let ended = operator::run(client.clone(), operators, options.clone(), ends).await;
+                match ended {
+                    Ok(()) => {}
+                    Err(error) if is_first || stop.is_cancelled() => return Err(error.into()),
+                    // The cluster may refuse a kind as it was saved; the next save can mend that.
+                    Err(error) => {
+                        output::note(format!(
+                            "Обработки остановлены: {}",
+                            failure::describe(&error.into())
+                        ));
+                        if next.is_none() {
+                            next = stop.run_until_cancelled(sources.saved()).await;
+                        }
+                    }
+                }
+                let Some(saved) = next else { return Ok(()) };
+                output::note("Правки приняты, обработки перезапускаются");
+                (operators, is_first) = (saved, false);
+            }
+        };
+        let relay = async {
+            signal.await;
+            stop.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            ended = serve => ended,
+            never = relay => never,
+        }
     }
 }

@@ -21,8 +21,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::mirror::Mirror;
-pub(crate) use self::pass::Next;
-use self::pass::Pass;
+pub(crate) use self::pass::{Next, Pass};
 use crate::handlers::Handlers;
 use crate::kind::Kind;
 use crate::runtime::Shared;

@@ -27,7 +27,7 @@ pub(crate) enum Next {
 
 const AFTER_FAILURE: Next = Next::BackOff(Duration::from_secs(300));
 
-pub(super) struct Pass<'a> {
+pub(crate) struct Pass<'a> {
     pub shared: &'a Arc<Shared>,
     pub index: usize,
     pub term: &'a CancellationToken,
@@ -37,7 +37,7 @@ impl Pass<'_> {
     /// Gives the version of the object that needs no further pass.
     pub async fn over(self, mut object: Arc<Value>) -> (String, Next) {
         let next = match self.attempt(&mut object).await {
-            Ok(next) => next,
+            Ok((_, next)) => next,
             // It has changed or gone, and the watch is about to say so.
             Err(error) if has_code(&error, 409) || has_code(&error, 404) => AFTER_FAILURE,
             Err(error) => {
@@ -53,7 +53,7 @@ impl Pass<'_> {
         (version(&object).to_owned(), next)
     }
 
-    async fn attempt(&self, object: &mut Arc<Value>) -> kube::Result<Next> {
+    pub async fn attempt(&self, object: &mut Arc<Value>) -> kube::Result<(Verdict, Next)> {
         let reconciler = &self.shared.operator.handlers.reconcilers[self.index];
         let path = self
             .shared
@@ -61,11 +61,11 @@ impl Pass<'_> {
             .resource(&reconciler.kind)
             .await?
             .path_of(object);
-        let finalizer = Value::from(format!("{GROUP}/{}", self.shared.operator.name()));
+        let finalizer = Value::from(self.shared.operator.finalizer());
         let is_held = items(&object["metadata"]["finalizers"]).contains(&finalizer);
         let is_leaving = object["metadata"]["deletionTimestamp"].is_string();
         let procedure = match (is_leaving, is_held, &reconciler.before_delete) {
-            (true, false, _) => return Ok(Next::Rest),
+            (true, false, _) => return Ok((Verdict::Done, Next::Rest)),
             (true, true, None) => return self.release(&path, &finalizer).await,
             (true, true, Some(procedure)) => procedure,
             (false, false, Some(_)) => {
@@ -100,7 +100,7 @@ impl Pass<'_> {
         Ok(written)
     }
 
-    async fn release(&self, path: &str, finalizer: &Value) -> kube::Result<Next> {
+    async fn release(&self, path: &str, finalizer: &Value) -> kube::Result<(Verdict, Next)> {
         let live = self.shared.api.get(path).await?;
         if live["metadata"]["deletionTimestamp"].is_string() {
             let others = Vec::from_iter(
@@ -114,7 +114,7 @@ impl Pass<'_> {
             )
             .await?;
         }
-        Ok(Next::Rest)
+        Ok((Verdict::Done, Next::Rest))
     }
 
     async fn report(
@@ -123,7 +123,7 @@ impl Pass<'_> {
         object: &mut Arc<Value>,
         outcome: Outcome,
         is_leaving: bool,
-    ) -> kube::Result<Next> {
+    ) -> kube::Result<(Verdict, Next)> {
         let Outcome {
             mut verdict,
             again,
@@ -143,9 +143,9 @@ impl Pass<'_> {
         }
         *object = settled?.unwrap_or(before);
         let after = |usual| again.unwrap_or(Next::After(Duration::from_secs(usual)));
-        let (reason, note, next) = match (verdict, is_leaving) {
-            (Verdict::Done, _) => return Ok(again.unwrap_or(Next::Rest)),
-            (Verdict::Pending(_), _) => return Ok(after(15)),
+        let (reason, note, next) = match (verdict.clone(), is_leaving) {
+            (Verdict::Done, _) => return Ok((verdict, again.unwrap_or(Next::Rest))),
+            (Verdict::Pending(_), _) => return Ok((verdict, after(15))),
             (Verdict::Refused(why), false) => ("Отказ", why, after(60)),
             (Verdict::Refused(why), true) => ("ОтказУдаления", why, after(30)),
             (Verdict::Failed(cause), false) => ("ОшибкаПроведения", cause, AFTER_FAILURE),
@@ -159,7 +159,7 @@ impl Pass<'_> {
         if let Err(error) = events::record(self.shared, object, true, reason, &note).await {
             tracing::warn!("событие не записано: {}", explain(&error));
         }
-        Ok(next)
+        Ok((verdict, next))
     }
 
     /// Gives the object as written, unless somebody else has changed it too: that needs another pass.

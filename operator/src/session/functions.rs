@@ -85,7 +85,7 @@ pub(crate) fn quantity(written: &str) -> Result<Number> {
 
 /// Runs somebody's manifest in an interpreter that has only its parameters and the clock.
 pub(super) fn run_manifest(
-    session: &Session,
+    session: &std::rc::Rc<Session>,
     [text, parameters, file]: [Value; 3],
 ) -> Result<Value> {
     let parameters = match parameters.contents() {

@@ -7,6 +7,7 @@ use bsl::{Args, Error, Globals, Level, Name, Object, Result, Role, Value};
 use manifest::hosting;
 
 use super::cluster::Cluster;
+use super::document::Document;
 use super::{Session, functions, http, method, seconds, string, xml};
 use crate::reconcile::Next;
 use crate::{russian, spelled};
@@ -73,11 +74,23 @@ impl bsl::Host for Host {
         self.0.shared.clock.now()
     }
 
+    fn time_zone(&self) -> jiff::tz::TimeZone {
+        self.0.shared.clock.zone()
+    }
+
     fn environment(&self, name: &str) -> Result<Option<String>> {
-        Ok(std::env::var(name).ok())
+        Ok(match &self.0.shared.simulation {
+            Some(simulation) => simulation.state().environment.get(name).cloned(),
+            None => std::env::var(name).ok(),
+        })
     }
 
     fn sleep(&mut self, duration: Duration) -> Result<()> {
+        if self.0.shared.simulation.is_some() {
+            let later = self.now().saturating_add(duration).unwrap_or(self.now());
+            self.0.shared.clock.set(later.to_zoned(self.time_zone()));
+            return Ok(());
+        }
         self.0.wait(async { tokio::time::sleep(duration).await })
     }
 
@@ -124,7 +137,7 @@ impl bsl::Host for Host {
                 _ => Err(Error::new("Сертификаты клиента не поддерживаются")),
             },
             "ЧтениеXML" => args.take(0).map(|[]| Value::object(xml::Reader::default())),
-            _ => hosting::global(name, args),
+            _ => hosting::global(name, args).map(|made| Document::wrap(session, made, None)),
         }
     }
 }

@@ -10,6 +10,7 @@ use encoding_rs::{Encoding, UTF_8};
 use url::Url;
 
 use super::{Session, method, seconds, string};
+use crate::check::Channel;
 use crate::{spelled, with_causes};
 
 const LARGEST_BODY: usize = 32 << 20;
@@ -145,7 +146,20 @@ impl Connection {
         }
         // The query may hold a token.
         url.set_query(None);
-        let answer = self.session.wait(receive(call))?;
+        let answer = match &self.session.shared.simulation {
+            Some(simulation) => simulation
+                .answer(Channel::Http, url.as_str())
+                .map(|answer| Response {
+                    code: u16::try_from(answer.code).unwrap_or_default(),
+                    headers: http::HeaderMap::from_iter([(
+                        http::header::CONTENT_TYPE,
+                        http::HeaderValue::from_static("text/plain; charset=utf-8"),
+                    )]),
+                    _charge: Charge::new(answer.text.len()),
+                    body: answer.text.into_bytes(),
+                }),
+            None => self.session.wait(receive(call))?,
+        };
         answer
             .map(Value::object)
             .map_err(|cause| Error::new(format!("Ошибка работы с Интернет: {url}: {cause}")))

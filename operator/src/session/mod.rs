@@ -1,9 +1,12 @@
 //! One call of a handler: a fresh interpreter on a thread of its own, and what it can reach.
 
 mod cluster;
+mod dates;
+mod document;
 mod functions;
 mod globals;
 mod http;
+mod testing;
 mod xml;
 
 use std::cell::{Cell, RefCell};
@@ -12,11 +15,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bsl::{Error, Interpreter, Limits, Name, Procedure, Result, Structure, Value};
-use manifest::hosting;
+use manifest::{Access, hosting};
 use serde_json::Value as Json;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::cluster::METHODS as CLUSTER_METHODS;
+use self::document::Document;
 #[cfg(test)]
 pub(crate) use self::functions::quantity;
 pub(crate) use self::globals::Vocabulary;
@@ -35,9 +40,11 @@ const SHORTEST_SECRET: usize = 6;
 pub(crate) enum Call {
     /// Posting or deleting this object.
     Object(Arc<Json>),
-    /// The request of an AdmissionReview.
-    Check(Json),
+    /// The request of an AdmissionReview, and which of the operator's checks it is for.
+    Check(Json, usize),
     Scheduled,
+    /// A `&Тест` procedure.
+    Test,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -87,7 +94,7 @@ pub(crate) async fn call(
             runtime,
             stop,
             deadline: started
-                + if matches!(call, Call::Check(_)) {
+                + if matches!(call, Call::Check(..)) {
                     CHECK_TIME
                 } else {
                     WORK_TIME
@@ -174,7 +181,9 @@ impl Session {
         let ended = interpreter.run(&mut host).and_then(|()| {
             interpreter.call(&mut host, procedure, &mut arguments[..procedure.parameters])?;
             if matches!(self.call, Call::Object(_)) {
-                status = Some(self.status_of(&object)?);
+                let program = &self.shared.operator.program;
+                let at_handler = |error| crate::placed(program, &procedure.name, error);
+                status = Some(self.status_of(&object).map_err(at_handler)?);
             }
             arguments[1].to_bool()
         });
@@ -209,18 +218,20 @@ impl Session {
     }
 
     /// `Объект`, `Отказ` and `Контекст`.
-    fn arguments(&self) -> [Value; 3] {
-        let read = |object: &Json| {
-            if object.is_object() {
-                self.to_value(object)
-            } else {
-                Value::Undefined
+    fn arguments(self: &Rc<Self>) -> [Value; 3] {
+        let read = |object: &Json| match &self.call {
+            _ if !object.is_object() => Value::Undefined,
+            Call::Check(_, index) => {
+                let peers = self.shared.operator.check_peers(*index);
+                self.to_value_among(object, peers)
             }
+            _ => self.to_value(object),
         };
         let (object, context) = match &self.call {
             Call::Object(object) => (read(object), Value::Undefined),
             Call::Scheduled => Default::default(),
-            Call::Check(request) => {
+            Call::Test => (Value::object(testing::Test(self.clone())), Value::Undefined),
+            Call::Check(request, _) => {
                 let is_deletion = request["operation"] == "DELETE";
                 let groups = items(&request["userInfo"]["groups"])
                     .iter()
@@ -238,6 +249,7 @@ impl Session {
                     ),
                     ("Группы", Vec::from_iter(groups).into()),
                     ("Подразделение", text(&request["namespace"]).into()),
+                    ("Подресурс", text(&request["subResource"]).into()),
                     ("Пробно", (request["dryRun"] == true).into()),
                     (
                         "СтарыйОбъект",
@@ -257,8 +269,25 @@ impl Session {
         [object, false.into(), context]
     }
 
-    fn to_value(&self, object: &Json) -> Value {
-        hosting::to_value(object, &self.shared.operator.schemas)
+    fn to_value(self: &Rc<Self>, object: &Json) -> Value {
+        self.to_value_among(object, self.shared.operator.peers(&Kind::of(object)))
+    }
+
+    fn to_value_among(self: &Rc<Self>, object: &Json, peers: &[Kind]) -> Value {
+        let (operator, kind) = (&self.shared.operator, Kind::of(object));
+        let value = hosting::to_value(object, &operator.schemas);
+        hosting::guide(&value, operator.guide(&kind, peers));
+        if let Some(schema) = operator.own_schema(&kind) {
+            dates::read(&value, object, schema, &self.shared.clock.zone());
+        }
+        let may_be_written =
+            object["metadata"]["uid"].is_string() && !matches!(self.call, Call::Check(..));
+        Document::wrap(self, value, Some(object).filter(|_| may_be_written))
+    }
+
+    fn to_api(&self, object: &Value) -> Result<Json> {
+        let object = dates::to_universal(object, &self.shared.clock.zone())?;
+        hosting::to_api(&object, &self.shared.operator.schemas)
     }
 
     /// What says which object this is, and its status if that is wanted, as the API has them. The
@@ -284,12 +313,19 @@ impl Session {
             ("metadata", metadata),
             ("status", status),
         ]);
-        hosting::to_api(&outline, &self.shared.operator.schemas)
+        self.to_api(&outline)
     }
 
     fn status_of(&self, object: &Value) -> Result<Json> {
-        let mut outline = self.outline(object, part(object, "Состояние", "status"))?;
-        Ok(outline["status"].take())
+        let status = part(object, "Состояние", "status");
+        if !hosting::is_void(&status) {
+            // A collection may have been filled after it was assigned.
+            let kind = Kind::of(&self.outline(object, Value::Undefined)?);
+            let guide = self.shared.operator.guide(&kind, &[]);
+            let (name, guide) = guide.field("status", Access::Write)?;
+            guide.check(&name, &status)?;
+        }
+        Ok(self.outline(object, status)?["status"].take())
     }
 
     /// Waits for a request within the call's time.
@@ -321,7 +357,7 @@ impl Session {
     fn log_line(&self, said: &str) -> String {
         let subject = match &self.call {
             Call::Object(object) => format!("{}: ", mention(object)),
-            Call::Check(request) => format!(
+            Call::Check(request, _) => format!(
                 "{}: ",
                 mention(if request["object"].is_object() {
                     &request["object"]
@@ -329,7 +365,7 @@ impl Session {
                     &request["oldObject"]
                 })
             ),
-            Call::Scheduled => String::new(),
+            Call::Scheduled | Call::Test => String::new(),
         };
         format!(
             "{}: {subject}{}",

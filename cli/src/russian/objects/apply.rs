@@ -21,7 +21,7 @@ use crate::shop::DEFAULT_WAIT;
 
 /// How long a kind that this run has defined may take to be served.
 const DEFINITION_PATIENCE: Duration = Duration::from_secs(60);
-const PROGRAMS: [&str; 4] = ["bsl", "os", "1с", "1c"];
+pub const PROGRAMS: [&str; 4] = ["bsl", "os", "1с", "1c"];
 
 #[derive(clap::Args)]
 pub struct Apply {
@@ -78,7 +78,7 @@ fn example(name: &str) -> Result<Example, String> {
     })
 }
 
-fn parameter(text: &str) -> Result<(String, String), &'static str> {
+pub fn parameter(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text
         .split_once('=')
         .ok_or("параметр пишется как Имя=Значение")?;
@@ -90,13 +90,13 @@ fn parameter(text: &str) -> Result<(String, String), &'static str> {
     }
 }
 
-fn has_extension(file: &Path, extensions: &[&str]) -> bool {
+pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
     file.extension().is_some_and(|extension| {
         extensions.contains(&bsl::fold(&extension.to_string_lossy()).as_str())
     })
 }
 
-fn load(file: &Path, parameters: &BTreeMap<String, String>) -> anyhow::Result<Manifest> {
+pub fn load(file: &Path, parameters: &BTreeMap<String, String>) -> anyhow::Result<Manifest> {
     let (text, name) = (scripts::read(file)?, file.display().to_string());
     if !has_extension(file, &PROGRAMS) {
         let hint = |error: manifest::Error| {

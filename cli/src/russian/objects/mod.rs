@@ -1,7 +1,7 @@
 //! Commands on a cluster's objects.
 
 mod api;
-mod apply;
+pub(super) mod apply;
 mod cause;
 mod delete;
 mod events;

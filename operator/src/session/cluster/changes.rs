@@ -3,20 +3,32 @@
 use std::sync::Arc;
 
 use bsl::{Error, Name, Result, Value};
-use manifest::{DELETION_MARK, hosting, is_marked};
+use manifest::{DELETION_MARK, is_marked};
 use serde_json::{Value as Json, json};
 
 use super::Cluster;
-use crate::api::{Resource, has_code, if_present, with_query};
+use crate::api::{Resource, failure, has_code, if_present, with_query};
 use crate::kind::Kind;
 use crate::reconcile::status;
+use crate::session::document::Document;
 use crate::session::{Call, mention, part};
-use crate::{events, text};
+use crate::{events, patch, text};
+
+/// How many times a write follows an object that others keep changing.
+const ATTEMPTS: usize = 5;
+
+fn set_version(object: &Value, live: &Json) -> Result<()> {
+    if let Value::Object(metadata) = &part(object, "Метаданные", "metadata") {
+        let version = text(&live["metadata"]["resourceVersion"]);
+        metadata.set(&Name::new("ВерсияРесурса"), version.into())?;
+    }
+    Ok(())
+}
 
 impl Cluster {
     /// The object to send: in its namespace, with its owner, without what the server keeps.
     fn prepare(&self, [object, owner]: &[Value; 2]) -> Result<(Json, Resource)> {
-        let mut object = hosting::to_api(object, &self.0.shared.operator.schemas)?;
+        let mut object = self.0.to_api(object)?;
         let owner = owner
             .given()
             .map(|owner| self.identify_live(owner))
@@ -61,13 +73,83 @@ impl Cluster {
         format!("obrabotka-{}", self.0.shared.operator.name())
     }
 
-    pub(super) fn apply(&self, arguments: [Value; 2]) -> Result<Value> {
-        let (object, _) = self.prepare(&arguments)?;
-        let live = self.ask(
-            &format!("провести {}", mention(&object)),
-            self.api().apply(&object, &self.manager()),
-        )?;
+    /// Applies an object that the handler has made; of one that it has read, writes what has changed.
+    pub(in crate::session) fn post(
+        &self,
+        arguments: &[Value; 2],
+        document: Option<&Document>,
+    ) -> Result<Value> {
+        let (object, resource) = self.prepare(arguments)?;
+        let (what, path) = (
+            format!("провести {}", mention(&object)),
+            resource.path_of(&object),
+        );
+        // Under another name or in another namespace it is a copy.
+        let is_itself = |origin: &Json| {
+            Kind::of(origin) == Kind::of(&object) && resource.path_of(origin) == path
+        };
+        let read = document.and_then(|own| Some((own, own.origin().filter(is_itself)?)));
+        let Some((document, mut origin)) = read else {
+            let live = self.ask(&what, self.api().apply(&object, &self.manager()))?;
+            return Ok(self.0.to_value(&live));
+        };
+        let (unchanged, _) = self.prepare(&[self.0.to_value(&origin), Value::Undefined])?;
+        let mut changes = patch::between(&unchanged, &object);
+        // The status of the object in hand is written when the handler ends.
+        let is_in_hand = matches!(&self.0.call, Call::Object(own) if own["metadata"]["uid"] == origin["metadata"]["uid"]);
+        let status = changes.remove("status").filter(|_| !is_in_hand);
+        let parts = [
+            ("", (!changes.is_empty()).then(|| Json::Object(changes))),
+            ("/status", status.map(|status| json!({"status": status}))),
+        ];
+        let mut live = origin.clone();
+        for (subresource, patch) in parts {
+            let Some(patch) = patch else { continue };
+            let (written, was_current) =
+                self.ask(&what, self.amend(&path, subresource, &patch, &origin))?;
+            json_patch::merge(&mut origin, &patch);
+            if was_current {
+                origin["metadata"]["resourceVersion"] =
+                    written["metadata"]["resourceVersion"].clone();
+                set_version(&arguments[0], &written)?;
+            }
+            document.set_origin(&origin);
+            live = written;
+        }
         Ok(self.0.to_value(&live))
+    }
+
+    /// Writes a merge patch over others' changes, unless it would undo them by replacing a list.
+    /// Also tells whether the object was still as it had been `seen`.
+    async fn amend(
+        &self,
+        path: &str,
+        subresource: &str,
+        patch: &Json,
+        seen: &Json,
+    ) -> kube::Result<(Json, bool)> {
+        let manager = self.manager();
+        let target = with_query(
+            &format!("{path}{subresource}"),
+            [("fieldManager", &*manager)],
+        );
+        let (mut guarded, mut live) = (patch.clone(), seen.clone());
+        for attempt in 0..ATTEMPTS {
+            guarded["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+            match self.api().patch(&target, &guarded).await {
+                Err(error) if has_code(&error, 409) => live = self.api().get(path).await?,
+                outcome => return outcome.map(|written| (written, attempt == 0)),
+            }
+            if live["metadata"]["uid"] != seen["metadata"]["uid"]
+                || !patch::lists_hold(patch, seen, &live)
+            {
+                break;
+            }
+        }
+        Err(failure(
+            409,
+            "объект изменили после того, как он был прочитан; получите его заново",
+        ))
     }
 
     /// Gives the object that is there, having made it if there was none.
@@ -143,13 +225,10 @@ impl Cluster {
             let version = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": outline["metadata"]["resourceVersion"]});
             let status = json!({"op": "add", "path": "/status", "value": if wanted.is_null() { json!({}) } else { wanted }});
             let after = self.ask(&what, self.api().patch(&path, &json!([version, status])))?;
-            if let Value::Object(metadata) = &part(&object, "Метаданные", "metadata") {
-                metadata.set(
-                    &Name::new("ВерсияРесурса"),
-                    text(&after["metadata"]["resourceVersion"]).into(),
-                )?;
+            if let Some(document) = object.downcast::<Document>() {
+                document.set_origin(&after);
             }
-            return Ok(());
+            return set_version(&object, &after);
         };
         if let Some(patch) = status::patch(&before, &wanted) {
             let mut after = self.ask(&what, self.api().patch(&path, &patch))?;

@@ -15,7 +15,7 @@ use crate::api::{Api, Resource, explain, if_present, with_query};
 use crate::kind::Kind;
 use crate::text;
 
-const METHODS: [&str; 13] = [
+pub(crate) const METHODS: [&str; 13] = [
     "Получить Get",
     "Выбрать Select List",
     "ВыбратьПомеченные SelectMarked",
@@ -43,17 +43,18 @@ impl Object for Cluster {
         let only_reads = ["Получить", "Выбрать", "Есть", "Прочитать"]
             .iter()
             .any(|verb| name.starts_with(verb));
-        if matches!(self.0.call, Call::Check(_)) && !only_reads {
-            return Err(Error::new(format!(
-                "Кластер.{name} недоступно в проверке заполнения: она может только читать"
-            )));
+        if !only_reads {
+            self.may_write(&format!("Кластер.{name}"))?;
         }
         match name {
             "Получить" => self.fetch(args.take(2)?),
             "Выбрать" => self.select(args.take(1)?),
             "ВыбратьПомеченные" => self.select_marked(args.take(1)?),
             "ЕстьВид" => self.has_kind(args.take(1)?),
-            "Провести" => self.apply(args.take(1)?),
+            "Провести" => {
+                let arguments = args.take(1)?;
+                self.post(&arguments, arguments[0].downcast())
+            }
             "Создать" => self.create(args.take(1)?),
             "Удалить" => self.delete(args.take(1)?).map(|()| Value::Undefined),
             "ПометитьНаУдаление" => {
@@ -103,11 +104,24 @@ fn optional_name(value: &Value) -> String {
 }
 
 impl Cluster {
+    pub(super) fn may_write(&self, method: &str) -> Result<()> {
+        match self.0.call {
+            Call::Check(..) => Err(Error::new(format!(
+                "{method} недоступно в проверке заполнения: она может только читать"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     fn api(&self) -> &Api {
         &self.0.shared.api
     }
 
-    fn ask<T>(&self, what: &str, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
+    pub(super) fn ask<T>(
+        &self,
+        what: &str,
+        request: impl Future<Output = kube::Result<T>>,
+    ) -> Result<T> {
         self.0
             .wait(request)?
             .map_err(|error| Error::new(format!("Не удалось {what}: {}", explain(&error))))
@@ -121,7 +135,8 @@ impl Cluster {
     fn namespace(&self, resource: &Resource, given: String) -> Result<String> {
         let own = match &self.0.call {
             Call::Object(object) => text(&object["metadata"]["namespace"]),
-            Call::Check(request) => text(&request["namespace"]),
+            Call::Check(request, _) => text(&request["namespace"]),
+            Call::Test => "default",
             Call::Scheduled => "",
         };
         match if given.is_empty() {
@@ -138,7 +153,7 @@ impl Cluster {
         }
     }
 
-    fn path(&self, kind: &Kind, name: &Value, namespace: &Value) -> Result<String> {
+    pub(super) fn path(&self, kind: &Kind, name: &Value, namespace: &Value) -> Result<String> {
         if string(name).trim_matches(['.', ' ']).is_empty() {
             return Err(Error::new(format!(
                 "Не заполнено имя объекта вида {}",
@@ -153,7 +168,7 @@ impl Cluster {
     }
 
     /// Gives an object its namespace, or takes it away, and tells its resource.
-    fn place(&self, object: &mut Json, fallback: &Json) -> Result<Resource> {
+    pub(super) fn place(&self, object: &mut Json, fallback: &Json) -> Result<Resource> {
         let resource = self.resource(&Kind::of(object))?;
         let given = object["metadata"]["namespace"]
             .as_str()
@@ -261,7 +276,7 @@ impl Cluster {
         let (kind, selector) = (Kind::parse(&kind.to_text())?, selector(&filter)?);
         // A check keeps somebody waiting, so it reads the operator's own kinds from their watches.
         let may_lag =
-            matches!(self.0.call, Call::Check(_)) && selector.is_empty() && !namespace.is_filled();
+            matches!(self.0.call, Call::Check(..)) && selector.is_empty() && !namespace.is_filled();
         let mirror = self
             .0
             .shared
@@ -332,7 +347,7 @@ impl Cluster {
     }
 
     fn exec(&self, [pod, namespace, command, container, input]: [Value; 5]) -> Result<Value> {
-        let words = match command.contents() {
+        let words: Vec<String> = match command.contents() {
             Contents::List(words) => words.iter().map(string).collect(),
             _ => vec!["sh".to_owned(), "-c".to_owned(), command.to_string()],
         };
@@ -340,13 +355,15 @@ impl Cluster {
             self.path(&Kind::new("v1", "Pod"), &pod, &namespace)?,
             optional_name(&container),
         );
-        let running = crate::exec::run(
-            &self.api().client,
-            &path,
-            &container,
-            &words,
-            input.given().map(Value::to_string),
-        );
+        let input = input.given().map(Value::to_string);
+        let running = async {
+            match &self.0.shared.simulation {
+                Some(simulation) => simulation.exec(&path, &words, input),
+                None => {
+                    crate::exec::run(&self.api().client, &path, &container, &words, input).await
+                }
+            }
+        };
         let ended = self.ask(&format!("выполнить команду в поде «{pod}»"), running)?;
         let [output, errors] = [&ended.output, &ended.errors]
             .map(|bytes| Value::from(&*String::from_utf8_lossy(bytes)));

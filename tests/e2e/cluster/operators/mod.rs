@@ -1,6 +1,7 @@
 //! Operators in the 1C language, run from their folders against a real API server.
 
 mod calendar;
+mod editing;
 mod enterprise;
 mod ledgers;
 mod memory;

@@ -1,0 +1,180 @@
+//! The world outside an operator in its tests: the API with the operator's rights, servers, pods
+//! and the environment. Nothing here leaves the process.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use http::{Method, Request, Response, header};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde_json::{Value, json};
+
+use super::store::Store;
+use crate::api::{Api, advised, failure};
+use crate::exec::Ended;
+use crate::rights::Rights;
+use crate::target::Target;
+use crate::{Clock, Operator};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Channel {
+    Http,
+    Command,
+    Log,
+}
+
+/// What a test has prepared for a request whose text holds `part`.
+#[derive(Clone)]
+pub(crate) struct Answer {
+    pub channel: Channel,
+    pub part: String,
+    pub text: String,
+    pub code: i64,
+}
+
+pub(crate) struct State {
+    pub store: Store,
+    pub answers: Vec<Answer>,
+    pub environment: BTreeMap<String, String>,
+}
+
+pub(crate) struct Simulation {
+    user: String,
+    rights: Rights,
+    state: Mutex<State>,
+}
+
+impl Simulation {
+    pub fn new(operator: &Operator, clock: &Clock) -> Self {
+        Self {
+            user: operator.user(),
+            rights: Rights::of(&operator.handlers),
+            state: Mutex::new(State {
+                store: Store::new(operator, clock),
+                answers: Vec::new(),
+                environment: BTreeMap::new(),
+            }),
+        }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn reset(&self) {
+        let mut state = self.state();
+        state.store.clear();
+        state.answers.clear();
+        state.environment.clear();
+    }
+
+    /// The latest answer that fits.
+    pub fn answer(&self, channel: Channel, request: &str) -> Result<Answer, String> {
+        let fits = |answer: &&Answer| answer.channel == channel && request.contains(&answer.part);
+        let found = self.state().answers.iter().rfind(fits).cloned();
+        found.ok_or_else(|| {
+            let method = match channel {
+                Channel::Http => "ОтветHTTP",
+                Channel::Command => "ОтветКоманды",
+                Channel::Log => "ЖурналПода",
+            };
+            format!("тест не задал ответа на это; его задаёт Тест.{method}")
+        })
+    }
+
+    fn authorize(&self, target: &Target, verb: &str) -> kube::Result<()> {
+        if self.rights.allow(&target.kind(), &target.subresource, verb) {
+            return Ok(());
+        }
+        let (user, plural) = (&self.user, &target.plural);
+        Err(failure(
+            403,
+            &format!("User \"{user}\" cannot {verb} resource \"{plural}\""),
+        ))
+    }
+
+    pub fn exec(&self, pod: &str, words: &[String], input: Option<String>) -> kube::Result<Ended> {
+        let path = format!("{pod}/exec");
+        self.authorize(&Target::parse(&path), "get")
+            .map_err(|error| advised(error, &Method::GET, &path))?;
+        let command = format!("{}\n{}", words.join(" "), input.unwrap_or_default());
+        let answer = self.answer(Channel::Command, &command);
+        let Answer { text, code, .. } = answer.map_err(|cause| failure(500, &cause))?;
+        let (output, errors) = match code {
+            0 => (text.into_bytes(), Vec::new()),
+            _ => (Vec::new(), text.into_bytes()),
+        };
+        Ok(Ended {
+            code,
+            output,
+            errors,
+        })
+    }
+
+    fn respond(&self, head: &http::request::Parts, body: Value) -> kube::Result<String> {
+        let target = Target::parse(head.uri.path());
+        if target.plural.is_empty() {
+            return Ok(self
+                .state()
+                .store
+                .discovery(&target.api_version)
+                .to_string());
+        }
+        let verb = target.verb(&head.method);
+        self.authorize(&target, verb)?;
+        if target.subresource == "log" {
+            let answer = self.answer(Channel::Log, &target.name);
+            return answer
+                .map(|log| log.text)
+                .map_err(|cause| failure(500, &cause));
+        }
+        let content_type = head.headers.get(header::CONTENT_TYPE);
+        let is_apply = content_type.is_some_and(|own| own == "application/apply-patch+yaml");
+        let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+        let selector = String::from_iter(
+            query
+                .filter(|(key, _)| key == "labelSelector")
+                .map(|(_, value)| value),
+        );
+        let mut state = self.state();
+        let store = &mut state.store;
+        let answer = match verb {
+            "list" => Ok(json!({"items": store.list(&target, &selector)})),
+            "get" => store.existing(&target),
+            "create" => store.create(target, body),
+            "delete" => store.delete(&target, &body["preconditions"]),
+            _ if is_apply => {
+                if store.get(&target).is_none() {
+                    self.authorize(&target, "create")?;
+                }
+                Ok(store.apply(&target, body))
+            }
+            _ => store.patch(&target, body),
+        };
+        Ok(answer?.to_string())
+    }
+
+    /// A connection to it.
+    pub fn api(self: Arc<Self>) -> Api {
+        let service = tower::service_fn(move |request: Request<Body>| {
+            let simulation = self.clone();
+            async move {
+                let (head, body) = request.into_parts();
+                let body = serde_json::from_slice(&body.collect().await?.to_bytes());
+                let (code, text) = match simulation.respond(&head, body.unwrap_or_default()) {
+                    Ok(text) => (200, text),
+                    Err(kube::Error::Api(status)) => {
+                        let body = json!({"status": "Failure", "code": status.code, "message": status.message});
+                        (status.code, body.to_string())
+                    }
+                    Err(other) => return Err(other),
+                };
+                let response = Response::builder().status(code);
+                response
+                    .body(Body::from(text.into_bytes()))
+                    .map_err(kube::Error::HttpError)
+            }
+        });
+        Api::new(kube::Client::new(service, "default"))
+    }
+}
