@@ -21,4 +21,4 @@ spec:
         components:
           - name: obrabotki
             path: obrabotki
-            install: {namespace: assnetes-system}
+            install: {namespace: assnetes-system, upgradeCRDs: CreateReplace}

@@ -118,7 +118,11 @@ fn days(desk: Desk<'_>, source: &str) {
     expect("2025-10-24T23:59:59+03:00", "");
     expect("2025-11-01T10:00:00+03:00", "");
     expect("2025-12-27T18:00:00+03:00", "");
-    expect("2026-01-04T10:00:00+03:00", "");
+    expect(
+        "2026-01-05T10:00:00+03:00",
+        "5 января, праздник «Новогодние каникулы»",
+    );
+    desk.0.write("clock", SUNDAY);
 
     desk.post(
         "ProductionCalendar",
@@ -130,7 +134,7 @@ fn days(desk: Desk<'_>, source: &str) {
         "Refused",
         "В поле ЧасовойПояс неизвестный пояс «Марс»",
     );
-    expect(SUNDAY, "");
+    expect(SUNDAY, "26 октября, выходной");
     desk.post("ProductionCalendar", "ru", json!({"Год": 2025, "Источник": source, "ЗапретВыкатки": {"ВВыходные": false, "ВПятницуПослеЧаса": 17}}));
     desk.settled(CALENDAR, "Posted", "");
     expect(
@@ -169,6 +173,8 @@ fn notes(desk: Desk<'_>, replica: &Replica) {
 
     desk.annotate("deployment/kassa", "sluzhebnaya-zapiska", " ");
     desk.refused("set image deployment/kassa kassa=other", BAN);
+    desk.refused("scale deployment/kassa --replicas=0", BAN);
+    desk.admitted("scale deployment/kassa --replicas=0 --as=system:serviceaccount:kube-system:horizontal-pod-autoscaler --as-group=system:masters");
     let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": "default", "uid": desk.get("namespace/default")["metadata"]["uid"]});
     desk.kubectl("patch deployment kassa -p")
         .arg(json!({"metadata": {"ownerReferences": [owner]}}).to_string())

@@ -16,10 +16,10 @@ fn the_other_four_operators_keep_their_books() {
     let cluster = Cluster::start();
     let user = cluster.user();
     let desk = Desk(&user);
-    let replica = Replica::general(&user, "2025-03-07T12:00:00Z");
+    let _replica = Replica::general(&user, "2025-03-07T12:00:00Z");
     let source = FileServer::start(user.path("source"));
     rates(desk, source.url());
-    closed_period(desk, &replica);
+    closed_period(desk);
     deletion(desk);
     act(desk, source.url());
     for (operator, deed) in [
@@ -107,7 +107,7 @@ fn rates(desk: Desk<'_>, source: &str) {
     assert_eq!(status["Расходы"][0]["ВВалютах"], json!({"USD": "0.00"}));
 }
 
-fn closed_period(desk: Desk<'_>, replica: &Replica) {
+fn closed_period(desk: Desk<'_>) {
     namespace(desk, "arhiv");
     desk.kubectl("create -n arhiv rolebinding all --clusterrole=cluster-admin --user=lena")
         .ok();
@@ -116,7 +116,7 @@ fn closed_period(desk: Desk<'_>, replica: &Replica) {
     let created = desk.get("-n arhiv configmap/akt")["metadata"]["creationTimestamp"].take();
     let change = r#"patch -n arhiv configmap akt --as=lena -p {"data":{"a":"2"}}"#;
     let close = |date: &str| desk.annotate("namespace/arhiv", "data-zapreta", date);
-    close("9000-01-01");
+    close("01.01.9000");
     let refusal = desk.refused(
         change,
         "denied the request: Период закрыт. Справочник «akt»",
@@ -135,11 +135,21 @@ fn closed_period(desk: Desk<'_>, replica: &Replica) {
     desk.annotate("namespace/arhiv", "glavbuh", "direkciya");
     desk.refused(&format!("{change} --as-group=glavbuh"), "группа direkciya");
     desk.admitted(&format!("{change} --as-group=direkciya"));
-    for open in [created.as_str().unwrap(), "с понедельника"] {
-        close(open);
-        desk.admitted(change);
-    }
-    replica.logs("Дата запрета «с понедельника» не разобрана");
+    let date = format!(
+        "annotate --overwrite namespace/arhiv {}/data-zapreta",
+        super::GROUP
+    );
+    desk.refused(
+        &format!("{date}=скоро"),
+        "Дата запрета «скоро» не разобрана",
+    );
+    desk.refused(
+        &format!("{date}=01.01.2020 --as=lena"),
+        "Чтобы изменить дату запрета",
+    );
+    desk.admitted(&format!("{date}=01.01.2020 --as=lena --as-group=direkciya"));
+    close(created.as_str().unwrap());
+    desk.admitted(change);
 }
 
 const MARKED: &str = r#"
