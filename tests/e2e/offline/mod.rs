@@ -1,6 +1,7 @@
 //! Tests that need no cluster.
 
 mod bake;
+mod check;
 mod docs;
 mod language;
 mod modules;
