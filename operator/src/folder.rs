@@ -61,6 +61,30 @@ fn await_first_pass(definition: &mut Value, handlers: &Handlers) {
     }
 }
 
+/// A kind under a name that the dictionary has would leave its handlers with the other kind's objects.
+fn own_definition(content: &str, file: &str) -> bsl::Result<Value> {
+    let definition = manifest::definition(content, file)?;
+    let own = Kind::new(
+        &format!("{GROUP}/v1"),
+        text(&definition["spec"]["names"]["kind"]),
+    );
+    let title = text(&definition["metadata"]["annotations"][format!("{GROUP}/naimenovanie")]);
+    match manifest::Kind::named(title) {
+        Some(other) if Kind::new(other.api_version, other.kind) != own => {
+            let source = Source::new(file, content);
+            let at = source.text().find(title).unwrap_or_default();
+            let taken = format!(
+                "Имя «{title}» уже носит вид {} ({})",
+                other.singular, other.kind
+            );
+            Err(bsl::Error::new(taken)
+                .hint("назовите свой вид иначе")
+                .at(&source, at as u32))
+        }
+        _ => Ok(definition),
+    }
+}
+
 fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::Invalid(format!(
         "не удалось прочитать «{}»: {cause}",
@@ -215,7 +239,7 @@ impl Operator {
                 sources.push(Source::new(&file, &content));
                 continue;
             }
-            match manifest::definition(&content, &file) {
+            match own_definition(&content, &file) {
                 Ok(definition) => {
                     manifest::Kind::learn(&definition);
                     schemas.add_definition(&definition);
