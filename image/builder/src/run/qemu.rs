@@ -96,8 +96,8 @@ fn emulator() -> anyhow::Result<(Vec<String>, &'static str)> {
 fn is_racy(banner: &str) -> bool {
     let numbers = banner
         .split([' ', '.'])
-        .filter_map(|word| word.parse().ok());
-    numbers.take(2).lt([8u32, 1])
+        .filter_map(|word| word.parse::<u32>().ok());
+    numbers.take(2).lt([8, 1])
 }
 
 pub fn firmware() -> anyhow::Result<&'static str> {
