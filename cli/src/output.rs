@@ -53,16 +53,6 @@ pub fn table(header: &[&str], rows: &[Vec<String>], gap: usize) -> String {
     Vec::from_iter(rows.iter().map(lay_out)).join("\n")
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn columns_line_up_by_letters_not_bytes() {
-        let rows = [vec!["касса-1".to_owned(), "да".to_owned()]];
-        let table = super::table(&["ИМЯ", "ГОТОВ"], &rows, 2);
-        assert_eq!(table, "ИМЯ      ГОТОВ\nкасса-1  да");
-    }
-}
-
 /// Starts a copy of data. A missing folder is likely a share that is not mounted, so none is made.
 pub fn backup_file(path: &std::path::Path) -> anyhow::Result<userfiles::AtomicFile> {
     let folder = std::path::absolute(path)?;
@@ -73,4 +63,14 @@ pub fn backup_file(path: &std::path::Path) -> anyhow::Result<userfiles::AtomicFi
         folder.display()
     );
     Ok(userfiles::AtomicFile::create(path)?)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn columns_line_up_by_letters_not_bytes() {
+        let rows = [vec!["касса-1".to_owned(), "да".to_owned()]];
+        let table = super::table(&["ИМЯ", "ГОТОВ"], &rows, 2);
+        assert_eq!(table, "ИМЯ      ГОТОВ\nкасса-1  да");
+    }
 }

@@ -99,7 +99,7 @@ impl Cluster {
         let is_in_hand = matches!(&self.0.call, Call::Object(own) if own["metadata"]["uid"] == origin["metadata"]["uid"]);
         let status = changes.remove("status").filter(|_| !is_in_hand);
         let parts = [
-            ("", (!changes.is_empty()).then(|| Json::Object(changes))),
+            ("", (!changes.is_empty()).then_some(Json::Object(changes))),
             ("/status", status.map(|status| json!({"status": status}))),
         ];
         let mut live = origin.clone();
