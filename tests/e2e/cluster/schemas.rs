@@ -19,5 +19,5 @@ fn generated_schemas_are_those_of_the_api_server() {
             schemas.add_openapi(&get(&format!("/openapi/v3/apis/{version}")));
         }
     }
-    crate::generated::assert_current("manifest/data/schemas.txt", &schemas.to_string());
+    crate::generated::assert_current("language/manifest/data/schemas.txt", &schemas.to_string());
 }

@@ -7,8 +7,8 @@ use pricelist::fetch::Fetcher;
 use pricelist::publish::{self, Destination, Published, Signer};
 use tempfile::TempDir;
 
-static PACKAGES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../packages");
-static DISTRO: Dir = include_dir!("$CARGO_MANIFEST_DIR/../image/distros/assnetes");
+static PACKAGES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../packages");
+static DISTRO: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../image/distros/assnetes");
 
 fn unpack(files: &Dir) -> io::Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("assnetes-").tempdir()?;

@@ -58,15 +58,15 @@ struct Example {
 const EXAMPLES: [Example; 3] = [
     Example {
         names: ["бухгалтерия", "accounting"],
-        text: include_str!("../../../../examples/1с/бухгалтерия.bsl"),
+        text: include_str!("../../../../../examples/1с/бухгалтерия.bsl"),
     },
     Example {
         names: ["обновление", "update"],
-        text: include_str!("../../../../examples/1с/обновление.bsl"),
+        text: include_str!("../../../../../examples/1с/обновление.bsl"),
     },
     Example {
         names: ["выгрузка", "dump"],
-        text: include_str!("../../../../examples/1с/выгрузка.bsl"),
+        text: include_str!("../../../../../examples/1с/выгрузка.bsl"),
     },
 ];
 

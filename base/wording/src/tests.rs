@@ -1,0 +1,63 @@
+use std::io;
+
+use crate::Language::{English, Russian};
+use crate::{Context, Message, Worded, message};
+
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("count")]
+enum Failure {
+    Seconds {
+        count: u64,
+    },
+    #[error(transparent)]
+    System(#[from] io::Error),
+    #[error(transparent)]
+    Foreign(#[from] std::num::ParseIntError),
+}
+
+#[test]
+fn plurals_follow_each_language() {
+    for (count, english, russian) in [
+        (1, "1 second", "1 секунда"),
+        (3, "3 seconds", "3 секунды"),
+        (11, "11 seconds", "11 секунд"),
+        (21, "21 seconds", "21 секунда"),
+    ] {
+        let failure = Failure::Seconds { count };
+        assert_eq!(failure.to_string(), english);
+        assert_eq!(failure.message().render(Russian), russian);
+    }
+    let largest = Failure::Seconds { count: u64::MAX };
+    assert_eq!(largest.to_string(), "18446744073709551615 seconds");
+}
+
+#[test]
+fn our_causes_are_translated_and_others_are_quoted() {
+    let full = Err::<(), _>(Failure::from(io::Error::from(io::ErrorKind::StorageFull)));
+    let full = full
+        .context(|| Message::verbatim("D:\\{ $копии }"))
+        .unwrap_err();
+    assert_eq!(full.render(Russian), "D:\\{ $копии }: на диске нет места");
+    let foreign = Failure::from("".parse::<u8>().unwrap_err()).message();
+    assert_eq!(
+        foreign.render(English),
+        "cannot parse integer from empty string"
+    );
+    assert_eq!(foreign.render(Russian), format!("«{foreign}»"));
+    let both = Message::join([&full, &foreign], "; ").render(Russian);
+    assert!(both.contains("места; «cannot"), "{both}");
+}
+
+#[test]
+fn a_message_is_sent_without_a_language_and_an_unknown_one_is_quoted() {
+    let cause = message!("count-seconds", count = 2);
+    let sent = message!("because", what = vec!["a", "b"], cause);
+    let json = serde_json::to_string(&sent).unwrap();
+    let received: Message = serde_json::from_str(&json).unwrap();
+    assert_eq!(received, sent);
+    assert_eq!(received.render(Russian), "a, b: 2 секунды");
+    for (known, unknown) in [("count-seconds", "newer"), ("\"count\"", "\"number\"")] {
+        let received: Message = serde_json::from_str(&json.replace(known, unknown)).unwrap();
+        assert_eq!(received.render(Russian), "a, b: «2 seconds»");
+    }
+}
