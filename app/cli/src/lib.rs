@@ -54,7 +54,7 @@ fn has_key_argument() -> bool {
     })
 }
 
-/// The text of `docs/commands.md`: the help of every command of both programs.
+/// The text of `docs/reference/commands.md`: the help of every command of both programs.
 #[doc(hidden)]
 pub fn command_reference() -> String {
     fn visit(command: &mut clap::Command, name: &str, pages: &mut Vec<(String, String)>) {

@@ -1,4 +1,4 @@
-//! The example in docs/distros.md, as it is written there.
+//! The example in docs/reference/distros.md, as it is written there.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,8 @@ spec:
 
 /// Writes the page's files, and gives its commands.
 fn follow_the_page(user: &User) -> Vec<String> {
-    let page = std::fs::read_to_string(harness::repository().join("docs/distros.md")).unwrap();
+    let page =
+        std::fs::read_to_string(harness::repository().join("docs/reference/distros.md")).unwrap();
     let (parts, mut commands) = (Vec::from_iter(page.split("```")), Vec::new());
     for [before, block] in parts.as_chunks::<2>().0 {
         match block.split_once('\n').unwrap() {

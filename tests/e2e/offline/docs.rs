@@ -84,16 +84,16 @@ fn dictionary() -> String {
 
 #[test]
 fn generated_docs_are_current() {
-    assert_current("docs/dictionary.md", &dictionary());
-    assert_current("docs/commands.md", &assnetes::command_reference());
+    assert_current("docs/reference/dictionary.md", &dictionary());
+    assert_current("docs/reference/commands.md", &assnetes::command_reference());
 }
 
 #[test]
 fn the_manifests_in_the_docs_compile() {
     for page in [
-        "docs/manifests.md",
-        "docs/1c-predpriyatie.md",
-        "docs/быстрый-старт.md",
+        "docs/reference/manifests.md",
+        "docs/reference/1c-predpriyatie.md",
+        "docs/руководство/манифесты.md",
     ] {
         let text = std::fs::read_to_string(harness::repository().join(page)).unwrap();
         let programs = Vec::from_iter(

@@ -10,7 +10,8 @@ const NAMES: &str =
 #[test]
 fn the_manuals_manifests_share_a_module() {
     let user = User::new();
-    let page = std::fs::read_to_string(harness::repository().join("docs/language.md")).unwrap();
+    let page =
+        std::fs::read_to_string(harness::repository().join("docs/reference/language.md")).unwrap();
     for parts in Vec::from_iter(page.split("`:\n\n```bsl\n")).windows(2) {
         let path = parts[0].rsplit('`').next().unwrap();
         user.write(path, parts[1].split("```").next().unwrap());

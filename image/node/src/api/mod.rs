@@ -1,6 +1,6 @@
 //! The node's own API: HTTP/1.1 over TLS on [`NODE_PORT`](crate::layout::NODE_PORT), whether or
 //! not Kubernetes is up. Its paths begin with the protocol's version, and are listed in
-//! `docs/node.md`.
+//! `docs/reference/node.md`.
 
 mod backups;
 mod client;

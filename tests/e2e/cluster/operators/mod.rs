@@ -18,9 +18,10 @@ use crate::Programs;
 
 pub const GROUP: &str = "xn--80ajopdiccfkc.xn--90a0bg";
 
-/// Writes the files that `docs/operators.md` shows into the user's home.
+/// Writes the files that `docs/reference/operators.md` shows into the user's home.
 pub fn write_example(user: &User) {
-    let page = std::fs::read_to_string(harness::repository().join("docs/operators.md")).unwrap();
+    let page =
+        std::fs::read_to_string(harness::repository().join("docs/reference/operators.md")).unwrap();
     for parts in Vec::from_iter(page.split("`:\n\n```")).windows(2) {
         let (path, block) = (
             parts[0].rsplit('`').next().unwrap(),

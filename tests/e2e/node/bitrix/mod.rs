@@ -46,7 +46,8 @@ spec:
 
 /// Posts the manual's example with this archive.
 fn post(user: &User, archive: &str) {
-    let page = std::fs::read_to_string(harness::repository().join("docs/1c-bitrix.md")).unwrap();
+    let page =
+        std::fs::read_to_string(harness::repository().join("docs/reference/1c-bitrix.md")).unwrap();
     let example = page
         .split("```")
         .nth(1)

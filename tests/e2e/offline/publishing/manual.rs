@@ -1,11 +1,12 @@
-//! The commands of docs/publishing.md, as they stand there.
+//! The commands of docs/reference/publishing.md, as they stand there.
 
 use harness::Registry;
 
 use super::*;
 
 fn blocks(language: &str) -> Vec<String> {
-    let page = std::fs::read_to_string(harness::repository().join("docs/publishing.md")).unwrap();
+    let page = std::fs::read_to_string(harness::repository().join("docs/reference/publishing.md"))
+        .unwrap();
     let blocks = page.split("```").skip(1).step_by(2);
     blocks
         .filter_map(|block| block.strip_prefix(&format!("{language}\n")))
