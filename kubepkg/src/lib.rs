@@ -25,9 +25,9 @@ pub use cluster::{ApiError, Silence, server_warnings};
 pub use engine::compare::FieldChange;
 pub use error::Error;
 pub use ops::{
-    Adopted, Controller, Effect, Goal, HistoryRow, Installation, Logins, Loss, Manager,
-    ObjectChange, Offer, Offers, Order, Purchase, Removal, RemovalOptions, RepositoryRow, Row,
-    Settings, Survey, Undo, Unpublished, Weakening, apply,
+    Adopted, ClusterInfo, Controller, Effect, HistoryRow, Indexes, InstallPlan, InstallRequest,
+    Installation, Logins, Loss, Manager, ObjectChange, Remediation, RemovalOptions, RemovalPlan,
+    RepositoryRow, Row, SearchResult, Settings, Unpublished, WaitTarget, Weakening, apply,
 };
 pub use supply::Access;
 

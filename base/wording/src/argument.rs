@@ -23,6 +23,27 @@ pub enum Argument {
 }
 
 impl Argument {
+    pub(crate) fn change_texts(&mut self, change: &impl Fn(&str) -> String) {
+        match self {
+            Self::Number(number) => {
+                let changed = change(&number.to_string());
+                *self = changed.parse().map_or(Self::Text(changed), Self::Number);
+            }
+            Self::Text(text) => *text = change(text),
+            Self::Message(message) => *message = message.clone().map_texts(change),
+            Self::List { items, .. } => items.iter_mut().for_each(|item| item.change_texts(change)),
+        }
+    }
+
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        match self {
+            Self::Number(_) => false,
+            Self::Text(text) => text.contains(name),
+            Self::Message(message) => message.mentions(name),
+            Self::List { items, .. } => items.iter().any(|item| item.mentions(name)),
+        }
+    }
+
     pub(crate) fn render(&self, language: Language) -> String {
         match self {
             Self::Number(number) => number.to_string(),

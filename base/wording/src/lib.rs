@@ -112,6 +112,22 @@ impl Message {
         &self.code
     }
 
+    /// The same with each text and number among its arguments changed, at any depth: to hide a
+    /// secret, or to bound its size.
+    #[must_use]
+    pub fn map_texts(mut self, change: &impl Fn(&str) -> String) -> Self {
+        for argument in self.args.values_mut() {
+            argument.change_texts(change);
+        }
+        self.received.0 = self.received.0.map(|text| change(&text).into());
+        self
+    }
+
+    /// Whether a name stands in one of its arguments, at any depth.
+    pub fn mentions(&self, name: &str) -> bool {
+        self.args.values().any(|argument| argument.mentions(name))
+    }
+
     pub fn render(&self, language: Language) -> String {
         catalogues::render(self, language).unwrap_or_else(|| {
             Self::quote(self.received.0.as_deref().unwrap_or(&self.code)).render(language)

@@ -61,3 +61,17 @@ fn a_message_is_sent_without_a_language_and_an_unknown_one_is_quoted() {
         assert_eq!(received.render(Russian), "a, b: «2 seconds»");
     }
 }
+
+#[test]
+fn a_hidden_text_is_in_neither_language_nor_in_the_json() {
+    let cause = Message::join([message!("count-seconds", count = 9876)], "");
+    let sent = Message::quote("pin 9876").because(cause);
+    let received: Message = serde_json::from_str(&serde_json::to_string(&sent).unwrap()).unwrap();
+    assert!(received.mentions("pin") && !received.mentions("seconds"));
+    let newer = serde_json::from_str(r#"{"code": "newer", "text": "9876"}"#).unwrap();
+    for (message, russian) in [(received, "«pin ***»: *** секунд"), (newer, "«***»")] {
+        let hidden = message.map_texts(&|text| text.replace("9876", "***"));
+        assert_eq!(hidden.render(Russian), russian);
+        assert!(!serde_json::to_string(&hidden).unwrap().contains("9876"));
+    }
+}

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::releases::{self, Running};
 use super::terms::{LOCAL, Terms};
-use super::{Manager, Offers, Order};
+use super::{Indexes, InstallRequest, Manager};
 use crate::Error;
 use crate::api::{Package, PackageSpec, SYSTEM_NAMESPACE, ValuesReference, keys, reason};
 use crate::cluster::{Resource, View};
@@ -153,9 +153,9 @@ impl Manager {
     /// narrowed to the one that they run.
     pub(super) async fn find_adoption(
         &self,
-        order: &mut Order,
+        order: &mut InstallRequest,
         terms: &mut Terms<'_>,
-        offers: &Offers,
+        offers: &Indexes,
         world: &World,
     ) -> Result<Adoption, Error> {
         let (Some(named), [request]) = (&order.adopt, &order.requests[..]) else {

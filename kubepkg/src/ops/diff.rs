@@ -7,7 +7,7 @@ use pricelist::resolve::Step;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Manager, Purchase, not_installed};
+use super::{InstallPlan, Manager, not_installed};
 use crate::api::{Package, PackageSpec, Retention, Revision, keys};
 use crate::cluster::{ApiError, Apply, Cluster, Discovery, Live, View};
 use crate::engine::compare::{FieldChange, changes};
@@ -57,7 +57,7 @@ impl Manager {
     /// Hooks and the controller's platform values are left out.
     pub async fn diff(
         &self,
-        purchase: &Purchase,
+        purchase: &InstallPlan,
         access: &Access,
     ) -> Result<Vec<ObjectChange>, Error> {
         let (helm, mut all) = (Helm::new(None), Vec::new());
@@ -85,7 +85,7 @@ impl Manager {
 
     async fn effects(
         &self,
-        purchase: &Purchase,
+        purchase: &InstallPlan,
         step: &Step,
         helm: &Helm,
         access: &Access,

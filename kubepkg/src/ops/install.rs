@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::adopt::Adoption;
 use super::terms::{LOCAL, Terms};
-use super::{Adopted, Goal, Manager, Offers, Row, Settings, nonce};
+use super::{Adopted, Indexes, Manager, Row, Settings, WaitTarget, nonce};
 use crate::api::{Package, PackageSpec, Source, keys, reason};
 use crate::cluster::{Apply, Shelf, View};
 use crate::engine::together;
@@ -20,7 +20,7 @@ use crate::{Access, Error};
 
 /// What is asked for.
 #[derive(Debug, Clone, Default)]
-pub struct Order {
+pub struct InstallRequest {
     /// The packages.
     pub requests: Vec<Request>,
     /// The build, if one exact version is asked for.
@@ -56,14 +56,14 @@ pub struct Unpublished {
 
 /// A plan, with the Packages that carry it out.
 #[derive(Clone)]
-pub struct Purchase {
+pub struct InstallPlan {
     /// Requirements come before the packages that need them.
     pub steps: Vec<Step>,
     /// What to tell the buyer.
     pub notices: Vec<Notice>,
     pub(super) adoption: Adoption,
     builds: BTreeMap<String, u32>,
-    pub(super) offers: Offers,
+    pub(super) offers: Indexes,
     pub(super) before: World,
     pub(super) after: World,
     pub(super) unpublished: Vec<Unpublished>,
@@ -77,7 +77,7 @@ pub(crate) fn required_by(step: &Step) -> String {
     format!("required by {}", Vec::from_iter(requirers).join(", "))
 }
 
-impl Purchase {
+impl InstallPlan {
     /// The Helm releases that a step takes over.
     pub fn adopted(&self, step: &Step) -> &[Adopted] {
         if step.name == self.adoption.package {
@@ -133,7 +133,11 @@ impl Purchase {
 
 impl Manager {
     /// Resolves an order against what is installed. Nothing is written.
-    pub async fn plan(&self, mut order: Order, offers: Offers) -> Result<Purchase, Error> {
+    pub async fn plan(
+        &self,
+        mut order: InstallRequest,
+        offers: Indexes,
+    ) -> Result<InstallPlan, Error> {
         if order.requests.len() != 1 && !order.settings.is_empty() {
             return Err(Error::Invalid(
                 "values are for one package; install the packages one at a time".to_owned(),
@@ -210,7 +214,7 @@ impl Manager {
                 builds.remove(&step.name);
             }
         }
-        Ok(Purchase {
+        Ok(InstallPlan {
             steps: plan.steps,
             notices: plan.notices,
             adoption,
@@ -223,7 +227,7 @@ impl Manager {
     }
 
     /// Writes the Packages of a plan. The controller does the rest.
-    pub async fn install(&self, purchase: &Purchase) -> Result<Vec<Goal>, Error> {
+    pub async fn install(&self, purchase: &InstallPlan) -> Result<Vec<WaitTarget>, Error> {
         let used = |name: &&String| {
             purchase
                 .steps
@@ -247,7 +251,7 @@ impl Manager {
     }
 
     /// An older CRD would drop the fields that it lacks without a word.
-    async fn check_schema(&self, purchase: &Purchase, step: &Step) -> Result<(), Error> {
+    async fn check_schema(&self, purchase: &InstallPlan, step: &Step) -> Result<(), Error> {
         let Some(package) = purchase.after.package(&step.name) else {
             return Ok(());
         };
@@ -274,7 +278,7 @@ impl Manager {
         }
     }
 
-    async fn write(&self, purchase: &Purchase, step: &Step) -> Result<Goal, Error> {
+    async fn write(&self, purchase: &InstallPlan, step: &Step) -> Result<WaitTarget, Error> {
         let (old, new) = (
             purchase.before.get(&step.name),
             purchase.after.get(&step.name),
@@ -286,7 +290,7 @@ impl Manager {
             .map(|old| old.digest.clone())
             .filter(|digest| new.is_some_and(|new| new.digest != *digest));
         let Some(old) = old.and_then(|old| old.package.as_ref()) else {
-            return Ok(Goal::ready(&self.store.save(planned).await?, None));
+            return Ok(WaitTarget::ready(&self.store.save(planned).await?, None));
         };
         let mut package = Package::clone(planned);
         // The controller writes the status meanwhile, which is no reason to fail.
@@ -294,7 +298,7 @@ impl Manager {
             != (&old.spec, &old.metadata.annotations)
         {
             match self.store.save(&package).await {
-                Ok(saved) => return Ok(Goal::ready(&saved, outdated)),
+                Ok(saved) => return Ok(WaitTarget::ready(&saved, outdated)),
                 Err(error) => match self.store.get::<PackageSpec>(&step.name).await? {
                     Some(now)
                         if error.is(409)
@@ -318,7 +322,7 @@ impl Manager {
                 },
             }
         }
-        Ok(Goal::ready(old, outdated))
+        Ok(WaitTarget::ready(old, outdated))
     }
 
     async fn shelve(&self, unpublished: &Unpublished) -> Result<(), Error> {
@@ -349,7 +353,13 @@ fn start_from(step: &mut Step, version: &Version, build: u32) {
 }
 
 /// Writes into a Package what makes the controller select the step's version.
-fn aim(package: &mut Package, step: &Step, order: &Order, terms: &Terms<'_>, world: &World) {
+fn aim(
+    package: &mut Package,
+    step: &Step,
+    order: &InstallRequest,
+    terms: &Terms<'_>,
+    world: &World,
+) {
     let (name, member) = (&step.name, world.get(&step.name));
     let request = terms.requests.get(name);
     let constrained = request.is_some_and(|request| !request.constraint.is_any());
@@ -391,7 +401,7 @@ fn aim(package: &mut Package, step: &Step, order: &Order, terms: &Terms<'_>, wor
 
 fn package_for(
     step: &Step,
-    order: &Order,
+    order: &InstallRequest,
     terms: &Terms<'_>,
     adoption: &Adoption,
     world: &World,

@@ -6,7 +6,7 @@ use futures::{Stream, StreamExt};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Goal, Manager, not_installed};
+use super::{Manager, WaitTarget, not_installed};
 use crate::Error;
 use crate::api::{Kept, Package, PackageSpec, Phase, Revision, keys, reason};
 use crate::cluster::{Change, View};
@@ -236,7 +236,7 @@ impl Manager {
     }
 
     /// Asks for a rollback.
-    pub async fn rollback(&self, name: &str, target: &HistoryRow) -> Result<Goal, Error> {
+    pub async fn rollback(&self, name: &str, target: &HistoryRow) -> Result<WaitTarget, Error> {
         let package = self
             .store
             .annotate(
@@ -244,7 +244,7 @@ impl Manager {
                 json!({keys::ROLLBACK_TO: target.revision.to_string()}),
             )
             .await?;
-        Ok(Goal::ready(&package, None))
+        Ok(WaitTarget::ready(&package, None))
     }
 
     /// Holds a package at its version, or lets it follow its constraint again.

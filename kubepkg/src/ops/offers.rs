@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The indexes of all repositories.
 #[derive(Clone)]
-pub struct Offers {
+pub struct Indexes {
     /// Repositories that could not be read or believed, and indexes about to expire.
     pub warnings: Vec<String>,
     pub(super) catalog: Catalog,
@@ -29,7 +29,7 @@ pub struct Offers {
 /// One package on offer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Offer {
+pub struct SearchResult {
     /// Its name.
     pub name: String,
     /// The version that it would be installed at.
@@ -44,9 +44,9 @@ pub struct Offer {
     pub description: String,
 }
 
-impl Offers {
+impl Indexes {
     /// The packages whose name or description contains `term`, in any case.
-    pub fn search(&self, term: &str) -> Result<Vec<Offer>, Error> {
+    pub fn search(&self, term: &str) -> Result<Vec<SearchResult>, Error> {
         self.any()?;
         let term = term.to_lowercase();
         let listings = self.catalog.listings().into_iter();
@@ -61,7 +61,7 @@ impl Offers {
                     .filter(|entry| entry.yanked.is_none());
                 let mut versions = Vec::from_iter(offered.map(|entry| entry.version.to_string()));
                 versions.dedup();
-                Some(Offer {
+                Some(SearchResult {
                     name: name.to_owned(),
                     latest: listing.latest()?.version.to_string(),
                     build: listing.latest()?.build,
@@ -96,7 +96,7 @@ impl Offers {
 impl Manager {
     /// Fetches and verifies every index. For one that cannot be had from here, the controller's last
     /// verified copy stands in.
-    pub async fn offers(&self) -> Result<Offers, Error> {
+    pub async fn indexes(&self) -> Result<Indexes, Error> {
         let repositories: Vec<Repository> = self.store.list("").await?;
         let indexes = together(
             repositories
@@ -124,7 +124,7 @@ impl Manager {
                 });
             }
         }
-        Ok(Offers {
+        Ok(Indexes {
             warnings,
             catalog: Catalog::new(suppliers),
             repositories,

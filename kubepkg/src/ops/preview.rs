@@ -6,7 +6,7 @@ use pricelist::resolve::Step;
 use serde::Serialize;
 
 use super::adopt::obstacle;
-use super::{Effect, Manager, ObjectChange, Purchase};
+use super::{Effect, InstallPlan, Manager, ObjectChange};
 use crate::api::Package;
 use crate::render::values::merge;
 use crate::render::values_from::Mask;
@@ -28,7 +28,7 @@ pub enum Loss {
 /// What follows if a change to an installed package fails.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Undo {
+pub enum Remediation {
     /// The last good revision is restored.
     Automatic,
     /// It stays, since the version does not say `rollback.safe`.
@@ -78,7 +78,7 @@ impl ObjectChange {
     }
 }
 
-impl Purchase {
+impl InstallPlan {
     /// The installed package that a step changes.
     fn changed(&self, step: &Step) -> Option<&Arc<Package>> {
         let old = self.before.package(&step.name);
@@ -86,7 +86,7 @@ impl Purchase {
     }
 
     /// What follows if the step fails; nothing for a package that has no good revision to go back to.
-    pub fn undo(&self, step: &Step) -> Option<Undo> {
+    pub fn undo(&self, step: &Step) -> Option<Remediation> {
         self.changed(step)?;
         let releases = |world: &World| {
             let member = world.get(&step.name)?;
@@ -103,10 +103,10 @@ impl Purchase {
             .iter()
             .any(|old| new.iter().any(|new| old.0 == new.0 && old.1 != new.1));
         Some(match self.after.package(&step.name)?.spec.atomic() {
-            false => Undo::NotAtomic,
-            true if !step.spec.rollback_safe() => Undo::NotSafe,
-            true if moves => Undo::ReleaseMoves,
-            true => Undo::Automatic,
+            false => Remediation::NotAtomic,
+            true if !step.spec.rollback_safe() => Remediation::NotSafe,
+            true if moves => Remediation::ReleaseMoves,
+            true => Remediation::Automatic,
         })
     }
 
@@ -174,7 +174,7 @@ impl Manager {
     /// the controller's platform values are left out.
     pub async fn preview(
         &self,
-        purchase: &Purchase,
+        purchase: &InstallPlan,
         access: &Access,
     ) -> Result<Vec<ObjectChange>, Error> {
         let (cluster, mut all) = (&self.store.cluster, Vec::new());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Goal, Manager, not_installed};
+use super::{Manager, WaitTarget, not_installed};
 use crate::Error;
 use crate::api::{Kept, Package, PackageSpec, Retention, keys, reason};
 use crate::cluster::{Archive, Resource, View};
@@ -32,7 +32,7 @@ pub struct RemovalOptions {
 }
 
 /// A removal that has not been made yet.
-pub struct Removal {
+pub struct RemovalPlan {
     /// The packages that go.
     pub packages: Vec<String>,
     /// The names that were given and are not installed, as after a removal that was cut short.
@@ -67,7 +67,7 @@ impl Manager {
         &self,
         names: &[String],
         options: RemovalOptions,
-    ) -> Result<Removal, Error> {
+    ) -> Result<RemovalPlan, Error> {
         let world = self.world().await?;
         let (mut leaving, absent): (BTreeSet<_>, BTreeSet<_>) =
             (names.iter().cloned()).partition(|name| world.package(name).is_some());
@@ -138,7 +138,7 @@ impl Manager {
                 }
             }
         }
-        Ok(Removal {
+        Ok(RemovalPlan {
             packages: leaving.into_iter().collect(),
             absent: absent.into_iter().collect(),
             kept,
@@ -179,7 +179,7 @@ impl Manager {
     }
 
     /// Deletes the Packages. The controller removes their objects, those of dependents first.
-    pub async fn remove(&self, removal: &Removal) -> Result<Vec<Goal>, Error> {
+    pub async fn remove(&self, removal: &RemovalPlan) -> Result<Vec<WaitTarget>, Error> {
         for (name, ignored) in &removal.excluded {
             let all = [
                 &removal.involved[name].spec.ignore_dependencies[..],
@@ -219,7 +219,11 @@ impl Manager {
         Ok(goals)
     }
 
-    async fn delete(&self, package: &Package, options: RemovalOptions) -> Result<Goal, Error> {
+    async fn delete(
+        &self,
+        package: &Package,
+        options: RemovalOptions,
+    ) -> Result<WaitTarget, Error> {
         let mut patch = json!({"spec": options.policies(&package.spec)});
         if options.skip_hooks {
             patch["metadata"]["annotations"][keys::SKIP_HOOKS] = json!("true");
@@ -240,7 +244,7 @@ impl Manager {
             package.metadata.resource_version =
                 Some((crate::api::resource_version(&package.metadata) + 1).to_string());
         }
-        Ok(Goal::gone(&package))
+        Ok(WaitTarget::gone(&package))
     }
 }
 

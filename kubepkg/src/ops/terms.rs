@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pricelist::resolve::{Catalog, Installed, Problem, Request, Supplier};
 use pricelist::{Entry, Index, Listing, Version};
 
-use super::{Offers, Order};
+use super::{Indexes, InstallRequest};
 use crate::Error;
 use crate::api::{Package, Source, reason};
 use crate::suppliers::{home, tied};
@@ -16,7 +16,7 @@ use crate::world::World;
 pub const LOCAL: &str = "(local)";
 
 pub struct Terms<'a> {
-    offers: &'a Offers,
+    offers: &'a Indexes,
     world: &'a World,
     pub requests: BTreeMap<String, Request>,
     /// The requested packages that stay at their version.
@@ -30,7 +30,11 @@ pub struct Terms<'a> {
 
 impl<'a> Terms<'a> {
     /// Settles the supplier of each package that is installed or asked for.
-    pub fn new(order: &Order, offers: &'a Offers, world: &'a World) -> Result<Self, Error> {
+    pub fn new(
+        order: &InstallRequest,
+        offers: &'a Indexes,
+        world: &'a World,
+    ) -> Result<Self, Error> {
         let requests = order
             .requests
             .iter()
@@ -184,7 +188,7 @@ impl<'a> Terms<'a> {
 
     /// The problem, with the catalog to solve it in. An order that names no version, and is about
     /// settings or adoption, moves nothing that is installed.
-    pub fn problem(&mut self, order: &Order) -> Result<(Catalog, Problem), Error> {
+    pub fn problem(&mut self, order: &InstallRequest) -> Result<(Catalog, Problem), Error> {
         let mut requests = Vec::new();
         for Request { name, .. } in &order.requests {
             let request = self.requests[name].clone();

@@ -12,7 +12,7 @@ use crate::cluster::{Change, View};
 
 /// What a command has asked of one package.
 #[derive(Debug, Clone)]
-pub struct Goal {
+pub struct WaitTarget {
     name: String,
     /// Of the Package as the command left it. Older states say nothing.
     version: u64,
@@ -27,7 +27,7 @@ enum End {
     Gone,
 }
 
-impl Goal {
+impl WaitTarget {
     pub(super) fn ready(package: &Package, outdated_source: Option<String>) -> Self {
         Self::new(package, End::Ready(outdated_source))
     }
@@ -51,7 +51,7 @@ impl Manager {
     /// It fails as soon as one package does. Removed packages have no row in the result.
     pub async fn wait(
         &self,
-        goals: &[Goal],
+        goals: &[WaitTarget],
         timeout: Duration,
         mut progress: impl FnMut(&Row),
     ) -> Result<Vec<Row>, Error> {

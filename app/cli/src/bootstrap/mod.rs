@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use kubepkg::{Controller, Installation, Manager, Survey};
+use kubepkg::{ClusterInfo, Controller, Installation, Manager};
 use pricelist::fetch::Fetcher;
 use pricelist::image::ImageRef;
 use pricelist::publish::Destination;
@@ -70,7 +70,7 @@ enum Source {
 
 impl Request {
     pub async fn run(self, client: kube::Client) -> anyhow::Result<()> {
-        let survey = Survey::take(client.clone())
+        let survey = ClusterInfo::read(client.clone())
             .await?
             .with_context(|| self.text(Say::NotAdministrator))?;
         if let Controller::Installed {
@@ -97,7 +97,7 @@ impl Request {
         output::note(self.text(what));
     }
 
-    async fn install(&self, client: kube::Client, survey: Survey) -> anyhow::Result<()> {
+    async fn install(&self, client: kube::Client, survey: ClusterInfo) -> anyhow::Result<()> {
         let registry = self.registry.as_deref().map(ImageRef::prefix).transpose()?;
         let source = self.source(registry.as_ref(), &survey)?;
         ensure!(
@@ -191,7 +191,7 @@ impl Request {
     fn source(
         &self,
         registry: Option<&ImageRef>,
-        survey: &Survey,
+        survey: &ClusterInfo,
     ) -> anyhow::Result<Option<Source>> {
         if self.action == Action::KindsOnly {
             return Ok(None);
@@ -268,7 +268,7 @@ impl Request {
         Ok(())
     }
 
-    async fn uninstall(&self, survey: Survey) -> anyhow::Result<()> {
+    async fn uninstall(&self, survey: ClusterInfo) -> anyhow::Result<()> {
         let Some(manager) = survey.manager else {
             return Ok(output::line(self.text(Say::NothingToRemove))?);
         };

@@ -3,7 +3,7 @@
 use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kubepkg::api::{RepositorySpec, SecretRef};
-use kubepkg::{Logins, SYSTEM_NAMESPACE, Survey};
+use kubepkg::{ClusterInfo, Logins, SYSTEM_NAMESPACE};
 use pricelist::fetch::{Fetcher, Location, Login, Seen};
 use pricelist::image::ImageRef;
 use pricelist::{Digest, publish};
@@ -65,7 +65,7 @@ impl Request {
     pub(super) async fn subscriptions(
         &self,
         registry: Option<&ImageRef>,
-        survey: &Survey,
+        survey: &ClusterInfo,
         logins: &Logins,
     ) -> anyhow::Result<Vec<Subscription>> {
         ensure!(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use kubepkg::{Access, Error, Order, Purchase, Row, Settings, Unpublished};
+use kubepkg::{Access, Error, InstallPlan, InstallRequest, Row, Settings, Unpublished};
 use pricelist::recipe::{Builder, NO_ADDRESS, Naming, Recipe};
 use pricelist::resolve::Request;
 use serde_json::Value;
@@ -35,7 +35,7 @@ pub struct Wish {
 }
 
 impl Wish {
-    async fn order(self, language: Language) -> anyhow::Result<Order> {
+    async fn order(self, language: Language) -> anyhow::Result<InstallRequest> {
         let mut unpublished = Vec::new();
         let mut packages = self.packages;
         if let Some(folder) = &self.from {
@@ -100,7 +100,7 @@ impl Wish {
                     .collect::<anyhow::Result<BTreeMap<_, _>>>()
             })
             .transpose()?;
-        Ok(Order {
+        Ok(InstallRequest {
             requests,
             build: self.build,
             suppliers: BTreeMap::new(),
@@ -168,10 +168,10 @@ async fn build(folder: &Path) -> anyhow::Result<Unpublished> {
 
 impl Shop {
     /// Asks which repository an ambiguous name means, unless `silent`.
-    pub(super) async fn purchase(&self, wish: Wish, silent: bool) -> anyhow::Result<Purchase> {
+    pub(super) async fn purchase(&self, wish: Wish, silent: bool) -> anyhow::Result<InstallPlan> {
         let named = wish.repository.clone();
         let mut order = wish.order(self.language).await?;
-        let offers = self.manager.offers().await?;
+        let offers = self.manager.indexes().await?;
         offers
             .warnings
             .iter()
@@ -217,7 +217,7 @@ impl Shop {
     }
 
     /// What the charts of the changed packages have to say.
-    async fn show_notes(&self, purchase: &Purchase, rows: &[Row]) -> anyhow::Result<()> {
+    async fn show_notes(&self, purchase: &InstallPlan, rows: &[Row]) -> anyhow::Result<()> {
         let changed = purchase.steps.iter().filter(|step| purchase.changes(step));
         let changed = BTreeSet::from_iter(changed.map(|step| &step.name));
         let rows = Vec::from_iter(rows.iter().filter(|row| changed.contains(&row.name)));
@@ -255,7 +255,7 @@ impl Shop {
     /// Asks, writes the Packages, and waits.
     pub(super) async fn carry_out(
         &self,
-        purchase: &Purchase,
+        purchase: &InstallPlan,
         manner: Manner,
     ) -> anyhow::Result<()> {
         let changes = purchase.steps.iter().any(|step| purchase.changes(step));

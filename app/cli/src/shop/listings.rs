@@ -108,7 +108,7 @@ impl Shop {
     }
 
     pub async fn search(&self, term: &str) -> anyhow::Result<()> {
-        let offers = self.manager.offers().await?;
+        let offers = self.manager.indexes().await?;
         offers
             .warnings
             .iter()

@@ -15,7 +15,7 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::time::Duration;
 
 use anyhow::bail;
-use kubepkg::{Goal, Manager, Row};
+use kubepkg::{Manager, Row, WaitTarget};
 
 pub use self::words::Language;
 use crate::output;
@@ -95,7 +95,7 @@ impl Shop {
     }
 
     /// Waits, and tells of each change on standard error.
-    async fn wait(&self, goals: &[Goal], timeout: Duration) -> anyhow::Result<Vec<Row>> {
+    async fn wait(&self, goals: &[WaitTarget], timeout: Duration) -> anyhow::Result<Vec<Row>> {
         let tell = |row: &Row| match self.language {
             // The failure is told once, as the command's error.
             _ if row.failed() || row.revision == 0 && row.message.ends_with("the controller") => {}

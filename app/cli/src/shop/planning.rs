@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::bail;
-use kubepkg::{Effect, Error, ObjectChange, Purchase, SYSTEM_NAMESPACE, Undo};
+use kubepkg::{Effect, Error, InstallPlan, ObjectChange, Remediation, SYSTEM_NAMESPACE};
 use pricelist::resolve::{Action, Step};
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use super::buying::Wish;
 use super::listings::{cell, table, with_build};
 use super::{Language, Shop, diff};
 
-fn step_json(purchase: &Purchase, step: &Step) -> Value {
+fn step_json(purchase: &InstallPlan, step: &Step) -> Value {
     json!({
         "action": step.action,
         "package": step.name,
@@ -27,7 +27,7 @@ fn step_json(purchase: &Purchase, step: &Step) -> Value {
     })
 }
 
-fn line(language: Language, purchase: &Purchase, step: &Step) -> [String; 6] {
+fn line(language: Language, purchase: &InstallPlan, step: &Step) -> [String; 6] {
     let requirers =
         Vec::from_iter(step.required_by.iter().map(|(name, _)| name.as_str())).join(", ");
     let why = match step.requested {
@@ -57,24 +57,24 @@ fn line(language: Language, purchase: &Purchase, step: &Step) -> [String; 6] {
     ]
 }
 
-fn on_failure(language: Language, undo: Undo, packages: &[&str]) -> String {
+fn on_failure(language: Language, undo: Remediation, packages: &[&str]) -> String {
     let names = packages.join(", ");
     let why = match undo {
-        Undo::Automatic => {
+        Remediation::Automatic => {
             return language.pick(
                 format!("{names}: if the change fails, it is undone"),
                 format!("{names}: при сбое изменение сторнируется само"),
             );
         }
-        Undo::NotSafe => language.pick(
+        Remediation::NotSafe => language.pick(
             "the version does not say rollback.safe",
             "в версии нет rollback.safe",
         ),
-        Undo::NotAtomic => language.pick(
+        Remediation::NotAtomic => language.pick(
             "the Package has upgrade.atomic: false",
             "в Package стоит upgrade.atomic: false",
         ),
-        Undo::ReleaseMoves => language.pick(
+        Remediation::ReleaseMoves => language.pick(
             "a component moves to another release",
             "компонент переезжает в другой релиз",
         ),
@@ -91,7 +91,7 @@ fn on_failure(language: Language, undo: Undo, packages: &[&str]) -> String {
 
 impl Shop {
     /// The steps, the releases that they take over, and what follows if they fail.
-    pub(super) fn plan_text(&self, purchase: &Purchase) -> String {
+    pub(super) fn plan_text(&self, purchase: &InstallPlan) -> String {
         let language = self.language;
         let header = language.pick(
             ["ACTION", "PACKAGE", "FROM", "TO", "REPOSITORY", "WHY"],

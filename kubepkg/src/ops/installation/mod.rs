@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 
 pub use logins::Logins;
 pub use objects::Installation;
-pub use survey::{Controller, Survey};
+pub use survey::{ClusterInfo, Controller};
 
 use super::Manager;
 use crate::Error;

@@ -4,7 +4,7 @@ use pricelist::image::ImageRef;
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
-use super::{Logins, NAME, SELECTOR, Survey, VERSION, controller_container};
+use super::{ClusterInfo, Logins, NAME, SELECTOR, VERSION, controller_container};
 use crate::api::SYSTEM_NAMESPACE;
 use crate::object::{list, text};
 
@@ -34,7 +34,7 @@ impl Installation {
     }
 
     /// Keeps what the installed controller was given, by an earlier run or by hand.
-    pub fn keep_settings(&mut self, survey: &Survey) {
+    pub fn keep_settings(&mut self, survey: &ClusterInfo) {
         self.running.clone_from(&survey.deployment);
     }
 

@@ -35,7 +35,7 @@ pub enum Controller {
 /// A cluster, as far as it matters for installing the package manager.
 #[derive(Clone)]
 #[non_exhaustive]
-pub struct Survey {
+pub struct ClusterInfo {
     /// The package manager, if its kinds are served.
     pub manager: Option<Manager>,
     /// Its controller.
@@ -58,14 +58,14 @@ impl Controller {
     }
 }
 
-impl Survey {
+impl ClusterInfo {
     /// The image that the installed controller runs.
     pub fn image(&self) -> Option<&str> {
         controller_container(&self.deployment)["image"].as_str()
     }
 
     /// Only reads. Gives nothing if the user is not the cluster's administrator.
-    pub async fn take(client: kube::Client) -> Result<Option<Self>, Error> {
+    pub async fn read(client: kube::Client) -> Result<Option<Self>, Error> {
         let cluster = Cluster::new(client.clone());
         let everything =
             json!({"spec": {"resourceAttributes": {"verb": "*", "group": "*", "resource": "*"}}});
