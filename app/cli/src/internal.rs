@@ -26,7 +26,7 @@ pub fn run() -> Option<ExitCode> {
         }
         _ => return None,
     };
-    Some(failure::report("error", outcome))
+    Some(failure::report(wording::Language::English, outcome))
 }
 
 fn play(name: &str, arguments: &[OsString]) -> anyhow::Result<()> {

@@ -5,7 +5,6 @@
 //! and goes through `output`; progress goes to standard error.
 
 mod bootstrap;
-mod built_in;
 mod connect;
 mod english;
 mod failure;
@@ -14,29 +13,39 @@ mod output;
 mod publishing;
 mod russian;
 mod shop;
+mod terminal;
 
 use std::process::ExitCode;
+use std::sync::OnceLock;
+
+use operations::BuiltIn;
+use wording::{Language, message};
+
+wording::catalogue!();
+
+static BUILT_IN: OnceLock<BuiltIn> = OnceLock::new();
 
 /// Runs `kubepkg`.
-pub fn kubepkg_main() -> ExitCode {
-    if has_key_argument() {
-        let refusal = anyhow::anyhow!(
-            "an argument is the text of a private key; give the name of its file, or of the variable that holds it"
-        );
-        return failure::report("error", Err(refusal));
-    }
-    internal::run().unwrap_or_else(english::main)
+pub fn kubepkg_main(built_in: BuiltIn) -> ExitCode {
+    start(built_in, Language::English, english::main)
 }
 
 /// Runs `1sctl`.
-pub fn ctl_main() -> ExitCode {
+pub fn ctl_main(built_in: BuiltIn) -> ExitCode {
+    start(built_in, Language::Russian, russian::main)
+}
+
+fn start(built_in: BuiltIn, language: Language, main: fn() -> ExitCode) -> ExitCode {
+    BUILT_IN.get_or_init(|| built_in);
     if has_key_argument() {
-        let refusal = anyhow::anyhow!(
-            "в аргументе сам закрытый ключ; укажите имя его файла или переменной, в которой он лежит"
-        );
-        return failure::report("Ошибка", Err(refusal));
+        return failure::report(language, Err(message!("key-in-argument")));
     }
-    internal::run().unwrap_or_else(russian::main)
+    internal::run().unwrap_or_else(main)
+}
+
+/// The files that are inside the executable.
+fn built_in() -> BuiltIn {
+    *BUILT_IN.get().expect("each program starts by setting them")
 }
 
 /// Whether a private key stands where its name belongs. Any other error would quote it.

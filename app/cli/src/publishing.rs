@@ -1,55 +1,15 @@
 //! What the publishing commands of both programs share.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use jiff::SignedDuration;
-use pricelist::BlobCache;
-use pricelist::fetch::{self, Credentials, Fetcher};
+use pricelist::fetch::Fetcher;
 use pricelist::publish::{self, Destination, Published, Signer};
-use pricelist::recipe::Compiler;
 use signing::PrivateKey;
 
-/// How servers are reached, in either program's flags.
-#[derive(Default)]
-pub struct Network {
-    pub offline: bool,
-    pub plain_http: bool,
-    pub plain_http_registries: Vec<String>,
-    pub registry_config: Option<PathBuf>,
-    pub ca_files: Vec<PathBuf>,
-    pub cache_dir: Option<PathBuf>,
-}
-
-impl Network {
-    pub fn fetcher(&self) -> anyhow::Result<Fetcher> {
-        let mut credentials = Credentials::of_user();
-        if let Some(file) = &self.registry_config {
-            fs_err::metadata(file)?;
-            credentials = credentials.with_config_file(file);
-        }
-        let options = fetch::Options {
-            offline: self.offline,
-            plain_http: self.plain_http_registries.clone(),
-            plain_http_everywhere: self.plain_http,
-            credentials,
-            ca_pems: self
-                .ca_files
-                .iter()
-                .map(userfiles::read_text)
-                .collect::<Result<_, _>>()?,
-            ..fetch::Options::default()
-        };
-        Ok(Fetcher::new(
-            self.cache_dir
-                .as_ref()
-                .map_or_else(BlobCache::default, BlobCache::new),
-            options,
-        )?)
-    }
-}
+pub use operations::{Network, compiler, own_layer};
 
 /// Private keys from files, and from environment variables that hold their PEM.
 pub fn private_keys(files: &[PathBuf], variables: &[String]) -> anyhow::Result<Vec<PrivateKey>> {
@@ -140,7 +100,7 @@ impl Edition {
                 renew: self.renew,
                 ..signer
             },
-            own: own_layer(),
+            own: own_layer().ok(),
             compiler: compiler(),
             components: components(downloading),
             skip: self.skip,
@@ -234,42 +194,6 @@ pub fn rows(published: &Published, [added, unchanged]: [&str; 2]) -> Vec<Vec<Str
     }));
     rows.sort_by(|a, b| a[0].cmp(&b[0]));
     rows
-}
-
-struct Bsl;
-
-impl Compiler for Bsl {
-    fn compile(
-        &self,
-        program: &str,
-        file: &str,
-        parameters: &BTreeMap<String, String>,
-    ) -> Result<Vec<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>> {
-        let loader = bsl::DiskLoader::beside(file);
-        Ok(manifest::compile(program, file, parameters, &loader)?)
-    }
-
-    fn operators(
-        &self,
-        files: &operator::Files,
-        folder: &str,
-        with: &serde_json::Value,
-    ) -> Result<Vec<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>> {
-        let package: Option<operator::Package> =
-            serde_json::from_value(with.clone()).map_err(|cause| format!("with: {cause}"))?;
-        let operators = operator::Operator::from_subfolders(files, folder.as_ref())?;
-        Ok(package.unwrap_or_default().objects(&operators)?)
-    }
-}
-
-/// This program as a layer, where it can be one. A recipe that needs it says so otherwise.
-pub fn own_layer() -> Option<pricelist::image::OwnLayer> {
-    builder::OwnFiles::find().ok().map(|own| own.layer())
-}
-
-/// The compiler for `bsl` sources.
-pub fn compiler() -> Option<Arc<dyn Compiler>> {
-    Some(Arc::new(Bsl))
 }
 
 /// The cache of Debian's and conda-forge's packages, which says what it downloads.

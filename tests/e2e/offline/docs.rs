@@ -85,7 +85,7 @@ fn dictionary() -> String {
 #[test]
 fn generated_docs_are_current() {
     assert_current("docs/reference/dictionary.md", &dictionary());
-    assert_current("docs/reference/commands.md", &assnetes::command_reference());
+    assert_current("docs/reference/commands.md", &cli::command_reference());
 }
 
 #[test]

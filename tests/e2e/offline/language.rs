@@ -156,7 +156,7 @@ fn help_and_usage_errors_are_in_russian() {
         ],
     );
     insta::assert_snapshot!(story);
-    let reference = assnetes::command_reference();
+    let reference = cli::command_reference();
     let russian = reference.split("\n## kubepkg").next().unwrap();
     for english in ["Usage", "Options", "[default", "[alias", "Print help"] {
         assert!(!russian.contains(english), "{english}");

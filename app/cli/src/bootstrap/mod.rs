@@ -16,6 +16,7 @@ use pricelist::fetch::Fetcher;
 use pricelist::image::ImageRef;
 use pricelist::publish::Destination;
 
+use crate::shop::Words;
 use crate::shop::{Language, confirm};
 use crate::{built_in, output};
 pub use options::ControllerOptions;
@@ -229,8 +230,9 @@ impl Request {
     async fn publish(&self, registry: &ImageRef) -> anyhow::Result<()> {
         self.say(Say::Publishing(registry));
         let to = Destination::Registry(format!("oci://{registry}"));
-        let published =
-            built_in::publish(&self.fetcher, &self.components(), &to, &self.without).await?;
+        let published = built_in()
+            .publish(&self.fetcher, &self.components(), &to, &self.without)
+            .await?;
         for missing in &published.unavailable {
             self.say(Say::LeftOut(&missing.package, &missing.cause));
         }

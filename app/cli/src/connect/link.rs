@@ -8,10 +8,11 @@ use std::time::Duration;
 use http::{Request, Response, StatusCode};
 use kube::client::Body;
 use kube::{Client, Config};
+use operations::Reporter;
 use tokio::time::{Instant, sleep, timeout};
+use wording::{Language, Message};
 
-use crate::output;
-use crate::shop::Language;
+use crate::terminal::Terminal;
 
 /// How long a request is left alone before the server is checked, and how long a check holds.
 const GRACE: Duration = Duration::from_secs(2);
@@ -130,8 +131,7 @@ impl Link {
             shown.clear();
         }
         if shown.insert(warning.clone()) {
-            let prefix = self.language.pick("warning", "Внимание");
-            output::note(format!("{prefix}: {warning}"));
+            Terminal(self.language).warning(Message::quote(warning));
         }
     }
 }

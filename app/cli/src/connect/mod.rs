@@ -10,8 +10,7 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 use http::{HeaderName, HeaderValue};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kubepkg::api::GoDuration;
-
-use crate::shop::Language;
+use wording::Language;
 
 /// How long the server may be silent: 13 s, or less if the command has a shorter `--timeout`.
 /// It is no flag of its own. Flattened before a subcommand, it reads that subcommand's.

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
+use wording::Language;
 
-use crate::shop::Language;
 use crate::{connect, failure, output};
 
 /// A package manager for Kubernetes
@@ -76,7 +76,7 @@ pub fn main() -> ExitCode {
 
 pub fn main_with(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> ExitCode {
     let Cli { global, command } = Cli::parse_from(arguments);
-    failure::report("error", crate::block_on(run(command, &global)))
+    failure::report(Language::English, crate::block_on(run(command, &global)))
 }
 
 async fn run(command: Command, global: &Global) -> anyhow::Result<()> {

@@ -151,7 +151,7 @@ impl Check {
         for (file, manifest) in found.manifests.iter().zip(manifests) {
             let errors = match manifest {
                 Ok(manifest) => shown(&manifest.errors(&schemas)),
-                Err(error) => vec![failure::describe(&error)],
+                Err(error) => vec![failure::describe(&error, wording::Language::Russian)],
             };
             tally.record(file.display(), &errors)?;
         }

@@ -20,9 +20,9 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use wording::Language;
 
 use crate::connect::{self, ConnectError};
-use crate::shop::Language;
 use crate::{failure, output};
 
 #[derive(Parser)]
@@ -193,7 +193,7 @@ pub fn main() -> ExitCode {
     };
     global.namespace.take_if(|name| name.trim().is_empty());
     let outcome = crate::block_on(run(command, &global));
-    failure::report("Ошибка", outcome.map_err(refusal::announce))
+    failure::report(Language::Russian, outcome.map_err(refusal::announce))
 }
 
 /// Each command's name and help.

@@ -50,6 +50,6 @@ impl NetworkFlags {
             ca_files: self.tls.ca_files,
             cache_dir: None,
         };
-        network.fetcher()
+        Ok(network.fetcher()?)
     }
 }

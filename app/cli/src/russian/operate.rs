@@ -176,7 +176,7 @@ impl Operate {
                     Err(error) => {
                         output::note(format!(
                             "Обработки остановлены: {}",
-                            failure::describe(&error.into())
+                            failure::describe(&error.into(), wording::Language::Russian)
                         ));
                         if next.is_none() {
                             next = stop.run_until_cancelled(sources.saved()).await;

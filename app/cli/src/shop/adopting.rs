@@ -7,6 +7,7 @@ use kubepkg::Loss;
 
 use super::buying::Wish;
 use super::{Language, Manner, Shop};
+use crate::shop::Words;
 
 /// The losses that an adoption is told to accept.
 #[derive(Clone, Copy)]

@@ -10,6 +10,7 @@ use pricelist::resolve::Request;
 use serde_json::Value;
 
 use super::{Language, Manner, Shop};
+use crate::shop::Words;
 use crate::{output, publishing};
 
 /// An order, in either program's flags.

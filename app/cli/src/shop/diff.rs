@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::Language;
 use super::listings::cell;
+use crate::shop::Words;
 
 pub fn describe(language: Language, changes: &[ObjectChange]) -> String {
     let mut lines = Vec::new();

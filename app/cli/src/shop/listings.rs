@@ -5,6 +5,7 @@ use kubepkg::api::Kept;
 
 use super::{Language, Shop, words};
 use crate::output;
+use crate::shop::Words;
 
 /// A cell that other people's text cannot break.
 pub fn cell(text: &str) -> String {

@@ -17,7 +17,7 @@ use std::time::Duration;
 use anyhow::bail;
 use kubepkg::{Manager, Row, WaitTarget};
 
-pub use self::words::Language;
+pub use self::words::{Language, Words};
 use crate::output;
 
 /// Longer than a revision's own limit, so that the wait ends with its verdict.

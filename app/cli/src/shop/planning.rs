@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::buying::Wish;
 use super::listings::{cell, table, with_build};
 use super::{Language, Shop, diff};
+use crate::shop::Words;
 
 fn step_json(purchase: &InstallPlan, step: &Step) -> Value {
     json!({

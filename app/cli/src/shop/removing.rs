@@ -4,6 +4,7 @@ use kubepkg::RemovalOptions;
 use kubepkg::api::Kept;
 
 use super::{Manner, Shop};
+use crate::shop::Words;
 
 impl Shop {
     pub async fn remove(

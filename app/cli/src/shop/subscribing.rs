@@ -7,6 +7,7 @@ use kubepkg::Weakening;
 use kubepkg::api::{GoDuration, RootTrust, SecretRef};
 
 use super::{Language, Shop};
+use crate::shop::Words;
 
 /// A subscription, in either program's flags. What they do not name stays as it is.
 pub struct Subscription {

@@ -6,14 +6,18 @@ use kubepkg::api::{Phase, reason};
 use kubepkg::{ApiError, Error, Row};
 use pricelist::resolve::{Action, Fact, NoVersion, Notice};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Language {
-    English,
-    Russian,
+pub use wording::Language;
+
+pub trait Words {
+    fn pick<T>(self, english: T, russian: T) -> T;
+    fn yes_no(self, yes: bool) -> String;
+    fn action(self, action: Action) -> &'static str;
+    fn phase(self, phase: Phase) -> &'static str;
+    fn notice(self, notice: &Notice) -> String;
 }
 
-impl Language {
-    pub fn pick<T>(self, english: T, russian: T) -> T {
+impl Words for Language {
+    fn pick<T>(self, english: T, russian: T) -> T {
         if self == Self::English {
             english
         } else {
@@ -21,7 +25,7 @@ impl Language {
         }
     }
 
-    pub fn yes_no(self, yes: bool) -> String {
+    fn yes_no(self, yes: bool) -> String {
         if yes {
             self.pick("True", "да")
         } else {
@@ -30,7 +34,7 @@ impl Language {
         .to_owned()
     }
 
-    pub fn action(self, action: Action) -> &'static str {
+    fn action(self, action: Action) -> &'static str {
         match action {
             Action::Install => self.pick("install", "закупить"),
             Action::Upgrade => self.pick("upgrade", "обновить"),
@@ -39,7 +43,7 @@ impl Language {
         }
     }
 
-    pub fn phase(self, phase: Phase) -> &'static str {
+    fn phase(self, phase: Phase) -> &'static str {
         match phase {
             Phase::Applying => self.pick("Applying", "○ проводится"),
             Phase::Applied => self.pick("Applied", "✓ проведена"),
@@ -48,7 +52,7 @@ impl Language {
         }
     }
 
-    pub fn notice(self, notice: &Notice) -> String {
+    fn notice(self, notice: &Notice) -> String {
         match notice {
             _ if self == Self::English => notice.to_string(),
             Notice::Prerelease { package, version } => {

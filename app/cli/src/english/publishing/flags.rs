@@ -8,8 +8,8 @@ use pricelist::fetch::Fetcher;
 use pricelist::recipe::Builder;
 
 use crate::publishing::{self, Network, Signing};
+use crate::shop::Language;
 use crate::shop::buying::read_values;
-use crate::shop::words::Language;
 
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
@@ -44,7 +44,7 @@ impl NetworkFlags {
             ca_files: self.ca_file.clone(),
             cache_dir: self.cache_dir.clone(),
         };
-        network.fetcher()
+        Ok(network.fetcher()?)
     }
 
     pub fn builder(&self) -> anyhow::Result<(Fetcher, Builder)> {
@@ -52,7 +52,7 @@ impl NetworkFlags {
         let builder = Builder::new(
             &fetcher,
             publishing::components("downloading"),
-            publishing::own_layer(),
+            publishing::own_layer().ok(),
             publishing::compiler(),
         );
         Ok((fetcher, builder))

@@ -11,8 +11,9 @@ use pricelist::publish::Destination;
 
 use super::interrupts::Interrupts;
 use super::signer::SignerFlags;
-use crate::publishing::{self, Network};
+use crate::terminal::Terminal;
 use crate::{built_in, output};
+use operations::Network;
 
 #[derive(Args)]
 pub struct BakeFlags {
@@ -90,13 +91,16 @@ pub async fn run(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> an
 async fn bake(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyhow::Result<()> {
     let format = flags.format().map_or_else(|| DiskFormat::of(image), Ok)?;
     format.check()?;
-    let own_distro = built_in::distro()?;
+    let own_distro = built_in().distro()?;
     let distro = Distro::open(flags.distro.as_deref().unwrap_or(own_distro.path()))?;
     let network = Network {
         offline: flags.offline,
         ..Network::default()
     };
-    let (fetcher, components) = (network.fetcher()?, publishing::components("Загружается"));
+    let (fetcher, components) = (
+        network.fetcher()?,
+        operations::components(&Terminal::RUSSIAN.shared()),
+    );
     let version = flags.version.clone();
     let price_list = match distro.buys() {
         true => Some(price_list(flags, unavailable, &fetcher, &components).await?),
@@ -170,7 +174,8 @@ async fn price_list(
         path: folder,
         base_url: None,
     };
-    for missing in built_in::publish(fetcher, components, &to, &list.without)
+    for missing in built_in()
+        .publish(fetcher, components, &to, &list.without)
         .await?
         .unavailable
     {

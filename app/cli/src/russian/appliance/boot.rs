@@ -260,7 +260,7 @@ impl Session {
             return Ok(rows);
         };
         if self.has_packages {
-            let (patience, language) = (Default::default(), crate::shop::Language::Russian);
+            let (patience, language) = (Default::default(), wording::Language::Russian);
             let client = connect::client(Some(&kubeconfig), None, None, patience, language).await?;
             rows = kubepkg::Manager::find(client, None).await?.list().await?;
             output::line(format!("{}\n", stock_table(&rows)))?;

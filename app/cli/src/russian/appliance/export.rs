@@ -28,7 +28,7 @@ impl Export {
     pub fn run(self) -> anyhow::Result<()> {
         const NO_COPY: &str = "в образе kuberoot нет копии прайс-листа; укажите в --прайс-лист \
                                адрес http(s), доступный узлу по сети";
-        let own = built_in::distro()?;
+        let own = built_in().distro()?;
         let source = self.distro.as_deref().unwrap_or(own.path());
         let distro = Distro::open(source)?;
         let price_list = match (self.price_list, distro.buys()) {

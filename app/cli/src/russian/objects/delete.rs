@@ -9,7 +9,8 @@ use super::{Tally, Targets, losses};
 use crate::output;
 use crate::russian::Global;
 use crate::russian::packages::Asking;
-use crate::shop::{self, Language, Manner};
+use crate::shop::Manner;
+use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Delete {
@@ -60,7 +61,7 @@ impl Delete {
             };
             found.extend(tally.record(examined.await));
         }
-        shop::confirm(Language::Russian, yes || !must_ask)?;
+        Terminal::RUSSIAN.confirm(yes || !must_ask)?;
         let mut going = Vec::new();
         for object in found {
             // A namespace refuses a second request.

@@ -191,7 +191,10 @@ impl Tally {
                 output::note(format!("{}\n  {error}", refusal::describe(cause)))
             }
             Some(cause) => output::note(refusal::describe(cause)),
-            None => output::note(format!("✗ {}", crate::failure::describe(&error))),
+            None => output::note(format!(
+                "✗ {}",
+                crate::failure::describe(&error, wording::Language::Russian)
+            )),
         }
     }
 

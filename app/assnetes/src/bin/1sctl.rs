@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    assnetes::kubepkg_main()
+    cli::ctl_main(assnetes::BUILT_IN)
 }

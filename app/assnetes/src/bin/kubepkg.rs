@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    cli::kubepkg_main(assnetes::BUILT_IN)
+}
