@@ -19,7 +19,7 @@ pub fn run() -> Option<ExitCode> {
             return Some(crate::english::main_with(arguments.into_iter().skip(1)));
         }
         [_, first, name, rest @ ..] if first == node::layout::INTERNAL && name == "1c" => {
-            return Some(services::platform::run(rest));
+            return Some(standin::run(rest));
         }
         [_, first, name, rest @ ..] if first == node::layout::INTERNAL => {
             play(&name.to_string_lossy(), rest)
@@ -46,17 +46,17 @@ fn play(name: &str, arguments: &[OsString]) -> anyhow::Result<()> {
 
 async fn serve(name: &str, arguments: &[OsString]) -> anyhow::Result<()> {
     match (name, arguments) {
-        ("pause", []) => Ok(services::pause().await?),
+        ("pause", []) => Ok(shutdown::pause().await?),
         ("ingress", [node]) => {
             let config = kube::Config::incluster().context("this runs only in a pod")?;
             let (client, node) = (config.try_into()?, node.to_string_lossy());
-            Ok(services::until_told_to_end(services::ingress::run(client, &node)).await?)
+            Ok(shutdown::until_signal(ingress::run(client, &node)).await?)
         }
         ("volumes", [node, folder]) => {
             let config = kube::Config::incluster().context("this runs only in a pod")?;
             let (client, node) = (config.try_into()?, node.to_string_lossy().into_owned());
-            services::until_told_to_end(async {
-                services::volumes::run(client, node, folder.into()).await;
+            shutdown::until_signal(async {
+                volumes::run(client, node, folder.into()).await;
                 bail!("the watches have ended")
             })
             .await

@@ -158,7 +158,7 @@ impl Operate {
             .with(log.with_target(false))
             .with(own)
             .try_init()?;
-        let signal = services::stop_signal()?;
+        let signal = shutdown::stop_signal()?;
         if self.in_pod {
             return Ok(operator::run(client, operators, options, signal).await?);
         }

@@ -52,5 +52,5 @@ pub async fn run(
         .with(log)
         .with(Targets::new().with_target("kubepkg", Level::INFO))
         .try_init();
-    Ok(controller::run_until(client, options, services::stop_signal()?).await?)
+    Ok(controller::run_until(client, options, shutdown::stop_signal()?).await?)
 }

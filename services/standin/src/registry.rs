@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::database::Place;
-use super::id::Id;
+use crate::database::Place;
+use crate::id::Id;
 
 const FORMAT: u32 = 1;
 

@@ -12,6 +12,7 @@ mod ibcmd;
 mod id;
 mod options;
 mod page;
+mod programs;
 mod registry;
 mod sessions;
 #[cfg(test)]
@@ -71,14 +72,14 @@ fn play(words: &[OsString]) -> anyhow::Result<()> {
     }
     let work = async {
         match program.as_str() {
-            "ragent" => crate::until_told_to_end(agent::ragent(words)).await,
-            "ras" => crate::until_told_to_end(agent::ras(words)).await,
-            "apache2" => crate::until_told_to_end(web::serve(words)).await,
-            "rac" => agent::rac(words).await,
+            "ragent" => shutdown::until_signal(programs::ragent(words)).await,
+            "ras" => shutdown::until_signal(programs::ras(words)).await,
+            "apache2" => shutdown::until_signal(web::serve(words)).await,
+            "rac" => programs::rac(words).await,
             "webinst" => webinst::publish(words),
             "ibcmd" => {
                 let mut outcome = Err(anyhow!("Операция прервана"));
-                crate::until_told_to_end(async {
+                shutdown::until_signal(async {
                     outcome = ibcmd::run(words).await;
                     anyhow::Ok(())
                 })

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::routes::Plan;
-use super::{address, nginx};
+use crate::routes::Plan;
+use crate::{address, nginx};
 
 fn ingress(name: &str, second: u8, host: &str, path: &str) -> Value {
     let backend = json!({"service": {"name": "web", "port": {"name": "http"}}});

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Failure;
+use crate::Failure;
 
 const CONFIGURATION_FORMAT: &str = "assnetes-zaglushka-cf/1";
 pub const DUMP_FORMAT: &str = "assnetes-zaglushka-dt/1";

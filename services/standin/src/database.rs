@@ -11,8 +11,8 @@ use sha2::{Digest, Sha256};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, IsolationLevel, NoTls, Transaction};
 
-use super::Failure;
-use super::files::{Configuration, DUMP_FORMAT, Dump, Header, write_line};
+use crate::Failure;
+use crate::files::{Configuration, DUMP_FORMAT, Dump, Header, write_line};
 
 pub const WRONG_LOGIN: &str = "Идентификация пользователя не выполнена";
 const FORMAT: i32 = 1;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use quick_xml::escape::{escape, unescape};
 
-use super::options::{BadOption, Options};
-use super::wire::with_port;
+use crate::options::{BadOption, Options};
+use crate::wire::with_port;
 
 const DESCRIPTOR: &str = "ManagedApplicationDescriptor";
 

@@ -2,7 +2,7 @@
 
 use quick_xml::escape::escape;
 
-use super::files::Header;
+use crate::files::Header;
 
 fn page(title: &str, body: &str) -> String {
     let title = escape(title);

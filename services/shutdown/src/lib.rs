@@ -1,8 +1,4 @@
-//! Small programs that run in pods.
-
-pub mod ingress;
-pub mod platform;
-pub mod volumes;
+//! How a program in a pod learns that it must end, and pause, which does nothing else.
 
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -16,11 +12,11 @@ pub async fn pause() -> std::io::Result<()> {
         }
         Ok(())
     };
-    until_told_to_end(reap).await
+    until_signal(reap).await
 }
 
 /// Runs `work` until SIGTERM or SIGINT, which the first process of a container otherwise ignores.
-pub async fn until_told_to_end<E: From<std::io::Error>>(
+pub async fn until_signal<E: From<std::io::Error>>(
     work: impl Future<Output = Result<(), E>>,
 ) -> Result<(), E> {
     let stop = stop_signal()?;

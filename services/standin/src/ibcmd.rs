@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use sha2::{Digest, Sha256};
 
-use super::Failure;
-use super::database::{Database, Place, WRONG_LOGIN};
-use super::files::{Configuration, Dump};
-use super::options::{BadOption, Options};
+use crate::Failure;
+use crate::database::{Database, Place, WRONG_LOGIN};
+use crate::files::{Configuration, Dump};
+use crate::options::{BadOption, Options};
 
 enum Task {
     Create {

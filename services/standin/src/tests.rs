@@ -2,13 +2,13 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::agent::Agent;
-use super::files::{Configuration, Dump};
-use super::id::Id;
-use super::registry::{Infobase, Registry, Server, Settings};
-use super::sessions::{Cluster, Standing};
-use super::wire::Login;
-use super::{administration, blocks};
+use crate::agent::Agent;
+use crate::files::{Configuration, Dump};
+use crate::id::Id;
+use crate::registry::{Infobase, Registry, Server, Settings};
+use crate::sessions::{Cluster, Standing};
+use crate::wire::Login;
+use crate::{administration, blocks};
 
 /// The servers `main` and `worker`, the infobase `buh`, and three licences.
 fn cluster() -> Cluster {

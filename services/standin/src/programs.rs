@@ -1,9 +1,6 @@
 //! `ragent`, `ras` and `rac`.
 
 use std::io::Write;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
@@ -11,99 +8,38 @@ use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
-use super::administration;
-use super::database::{Database, WRONG_LOGIN};
-use super::options::{BadOption, Options};
-use super::registry::{Registry, Server, Settings};
-use super::sessions::Cluster;
-use super::wire::{self, Call};
+use crate::administration;
+use crate::agent::Agent;
+use crate::database::{Database, WRONG_LOGIN};
+use crate::options::{BadOption, Options};
+use crate::registry::{Registry, Server, Settings};
+use crate::sessions::Cluster;
+use crate::wire::{self, Call};
 
-#[derive(Clone)]
-pub struct Agent {
-    cluster: Arc<Mutex<Cluster>>,
-    file: PathBuf,
+async fn answer(agent: &Agent, call: &Call) -> anyhow::Result<Value> {
+    let place = |name: &str| anyhow::Ok(agent.cluster().registry.infobase_named(name)?.place());
+    Ok(match call {
+        Call::Administer(words) => administration::run(agent, words).await?.into(),
+        Call::Attach => Value::Null,
+        Call::Locate { infobase } => json!(place(infobase)?),
+        Call::Open(login) => {
+            let database = Database::open(&place(&login.infobase)?, false).await?;
+            let admitted = database.admits(&login.user, &login.password).await?;
+            ensure!(admitted, WRONG_LOGIN);
+            json!(agent.cluster().open(login)?)
+        }
+        Call::Touch { infobase, session } => json!(agent.cluster().touch(infobase, *session)?),
+        Call::Close { infobase, session } => json!(agent.cluster().close(infobase, *session)?),
+    })
 }
 
-impl Agent {
-    pub fn new(cluster: Cluster, file: PathBuf) -> Self {
-        let cluster = Arc::new(Mutex::new(cluster));
-        Self { cluster, file }
+async fn attend(agent: Agent, mut stream: TcpStream) -> anyhow::Result<()> {
+    let call = wire::receive(&mut stream).await?;
+    reply(&mut stream, answer(&agent, &call).await).await?;
+    if matches!(call, Call::Attach) {
+        let _ = stream.read(&mut [0]).await;
     }
-
-    /// The cluster as it is now.
-    pub fn cluster(&self) -> MutexGuard<'_, Cluster> {
-        let mut cluster = self.cluster.lock().unwrap_or_else(PoisonError::into_inner);
-        cluster.advance(Timestamp::now());
-        cluster
-    }
-
-    /// A change takes effect only once it is on disk.
-    pub fn change(
-        &self,
-        change: impl FnOnce(&mut Registry) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        let mut cluster = self.cluster();
-        let mut registry = cluster.registry.clone();
-        change(&mut registry)?;
-        registry.write(&self.file)?;
-        cluster.registry = registry;
-        Ok(())
-    }
-
-    /// Gives a working server a process for as long as a connection to its agent stands. A slow
-    /// agent is thus never taken for a dead one.
-    pub fn follow(&self, server: &Server, mut link: Option<TcpStream>) {
-        let (agent, id, address) = (self.clone(), server.id, server.address());
-        if link.is_some() {
-            agent.cluster().start_process(id);
-        }
-        tokio::spawn(async move {
-            loop {
-                if let Some(mut link) = link.take() {
-                    let _ = link.read(&mut [0]).await;
-                    (agent.cluster()).stop_server(id, "Рабочий процесс завершился аварийно");
-                    tokio::time::sleep(Duration::from_secs(1)).await;
-                }
-                let attached = wire::begin::<()>(&address, &Call::Attach).await;
-                if agent.cluster().registry.server(id).is_err() {
-                    return;
-                }
-                match attached {
-                    Ok(((), stream)) => {
-                        agent.cluster().start_process(id);
-                        link = Some(stream);
-                    }
-                    Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
-                }
-            }
-        });
-    }
-
-    async fn answer(&self, call: &Call) -> anyhow::Result<Value> {
-        let place = |name: &str| anyhow::Ok(self.cluster().registry.infobase_named(name)?.place());
-        Ok(match call {
-            Call::Administer(words) => administration::run(self, words).await?.into(),
-            Call::Attach => Value::Null,
-            Call::Locate { infobase } => json!(place(infobase)?),
-            Call::Open(login) => {
-                let database = Database::open(&place(&login.infobase)?, false).await?;
-                let admitted = database.admits(&login.user, &login.password).await?;
-                ensure!(admitted, WRONG_LOGIN);
-                json!(self.cluster().open(login)?)
-            }
-            Call::Touch { infobase, session } => json!(self.cluster().touch(infobase, *session)?),
-            Call::Close { infobase, session } => json!(self.cluster().close(infobase, *session)?),
-        })
-    }
-
-    pub async fn attend(self, mut stream: TcpStream) -> anyhow::Result<()> {
-        let call = wire::receive(&mut stream).await?;
-        reply(&mut stream, self.answer(&call).await).await?;
-        if matches!(call, Call::Attach) {
-            let _ = stream.read(&mut [0]).await;
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
 async fn reply(stream: &mut TcpStream, answer: anyhow::Result<Value>) -> anyhow::Result<()> {
@@ -149,10 +85,10 @@ pub async fn ragent(words: &[String]) -> anyhow::Result<()> {
     let (manager, own) = (wire::listen(cluster_port).await?, wire::listen(port).await?);
     println!(
         "1C:Enterprise 8.3 (x86-64) ({}) Server Agent started. Это заглушка, а не платформа.",
-        super::VERSION
+        crate::VERSION
     );
-    let attend = |stream| agent.clone().attend(stream);
-    tokio::try_join!(wire::serve(own, attend), wire::serve(manager, attend)).map(drop)
+    let serve = |stream| attend(agent.clone(), stream);
+    tokio::try_join!(wire::serve(own, serve), wire::serve(manager, serve)).map(drop)
 }
 
 pub async fn ras(words: &[String]) -> anyhow::Result<()> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::id::Id;
+use crate::id::Id;
 
 const LONGEST_LINE: u64 = 64 << 20;
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -20,11 +20,11 @@ pub enum Call {
     Administer(Vec<String>),
     /// Answered at once, and then held open for as long as the agent lives.
     Attach,
-    /// Answered with the infobase's [`Place`](super::database::Place).
+    /// Answered with the infobase's [`Place`](crate::database::Place).
     Locate {
         infobase: String,
     },
-    /// This and the next two are answered with a [`Standing`](super::sessions::Standing).
+    /// This and the next two are answered with a [`Standing`](crate::sessions::Standing).
     Open(Login),
     Touch {
         infobase: String,

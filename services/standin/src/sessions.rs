@@ -6,9 +6,9 @@ use anyhow::{Context, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::id::Id;
-use super::registry::{Infobase, Registry, Server, setting};
-use super::wire::Login;
+use crate::id::Id;
+use crate::registry::{Infobase, Registry, Server, setting};
+use crate::wire::Login;
 
 pub const HIBERNATES_AFTER: SignedDuration = SignedDuration::from_secs(1200);
 pub const SLEEPS_FOR: SignedDuration = SignedDuration::from_secs(86400);

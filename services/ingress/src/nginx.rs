@@ -9,7 +9,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal};
 use tokio::process::{Child, Command};
 
-use super::routes::{Host, Path, Plan, Route};
+use crate::routes::{Host, Path, Plan, Route};
 
 const CONFIGURATION: &str = "/tmp/nginx.conf";
 const PID_FILE: &str = "/tmp/nginx.pid";

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, bail, ensure};
 
-use super::agent::Agent;
-use super::blocks::{self, take};
-use super::database::Database;
-use super::id::Id;
-use super::options::{BadOption, Options};
-use super::registry::{Infobase, Rule, Server, Settings};
-use super::wire::{self, Call};
+use crate::agent::Agent;
+use crate::blocks::{self, take};
+use crate::database::Database;
+use crate::id::Id;
+use crate::options::{BadOption, Options};
+use crate::registry::{Infobase, Rule, Server, Settings};
+use crate::wire::{self, Call};
 
 /// The command's output.
 pub async fn run(agent: &Agent, words: &[String]) -> anyhow::Result<String> {

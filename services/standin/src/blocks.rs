@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::id::Id;
-use super::options::{BadOption, Options};
-use super::registry::{Infobase, Rule, Server, Settings};
-use super::sessions::{Cluster, HIBERNATES_AFTER, Process, SLEEPS_FOR, Session};
+use crate::id::Id;
+use crate::options::{BadOption, Options};
+use crate::registry::{Infobase, Rule, Server, Settings};
+use crate::sessions::{Cluster, HIBERNATES_AFTER, Process, SLEEPS_FOR, Session};
 
 #[derive(Clone, Copy)]
 pub enum Kind {

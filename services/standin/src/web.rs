@@ -1,32 +1,28 @@
 //! Apache with the platform's module: a page for people, and sessions as JSON for programs.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::ensure;
-use bytes::Bytes;
-use http::{HeaderValue, Request, Response, StatusCode, header};
-use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::Incoming;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use axum::extract::{ConnectInfo, Request, State};
+use axum::handler::Handler;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use tokio::net::TcpStream;
 
-use super::database::Database;
-use super::id::Id;
-use super::options::Options;
-use super::page;
-use super::sessions::Standing;
-use super::webinst::{self, Publication};
-use super::wire::{self, Call, Login, Refusal};
+use crate::database::Database;
+use crate::id::Id;
+use crate::options::Options;
+use crate::page;
+use crate::sessions::Standing;
+use crate::webinst::{self, Publication};
+use crate::wire::{self, Call, Login, Refusal};
 
 const LARGEST_FORM: usize = 1 << 20;
 const COOKIE: &str = "ibsession=";
-
-type Reply = Response<Full<Bytes>>;
 
 pub async fn serve(words: &[String]) -> anyhow::Result<()> {
     let mut options = Options::short(words, &["DFOREGROUND"]);
@@ -35,53 +31,45 @@ pub async fn serve(words: &[String]) -> anyhow::Result<()> {
     options.flag("DFOREGROUND");
     options.finish()?;
     let (port, publications) = webinst::read(&file.unwrap_or("/etc/apache2/apache2.conf".into()))?;
-    let publications = Arc::new(publications);
-    let attend = |stream: TcpStream| {
-        let publications = publications.clone();
-        async move {
-            let (client, publications) = (&stream.peer_addr()?.ip().to_string(), &publications);
-            let service = hyper::service::service_fn(|request| async move {
-                Ok::<_, Infallible>(answer(publications, request, client).await)
-            });
-            let mut server = hyper::server::conn::http1::Builder::new();
-            server.timer(TokioTimer::new());
-            Ok((server.serve_connection(TokioIo::new(stream), service)).await?)
-        }
-    };
-    wire::serve(wire::listen(port).await?, attend).await
+    let site = answer.with_state(Arc::from(publications));
+    let site = site.into_make_service_with_connect_info::<SocketAddr>();
+    Ok(axum::serve(wire::listen(port).await?, site).await?)
 }
 
-fn reply(status: StatusCode, kind: &'static str, body: String) -> Reply {
-    let mut reply = Response::new(body.into());
-    *reply.status_mut() = status;
-    let headers = reply.headers_mut();
-    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(kind));
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    reply
+fn reply(status: StatusCode, kind: &'static str, body: String) -> Response {
+    let headers = [
+        (header::CONTENT_TYPE, kind),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    (status, headers, body).into_response()
 }
 
-fn data(status: StatusCode, value: &Value) -> Reply {
+fn data(status: StatusCode, value: &Value) -> Response {
     reply(status, "application/json", format!("{value}\n"))
 }
 
-fn html(status: StatusCode, page: String) -> Reply {
+fn html(status: StatusCode, page: String) -> Response {
     reply(status, "text/html; charset=utf-8", page)
 }
 
-fn with_header(mut reply: Reply, name: header::HeaderName, value: &str) -> Reply {
+fn with_header(mut reply: Response, name: header::HeaderName, value: &str) -> Response {
     (reply.headers_mut()).extend(HeaderValue::from_str(value).map(|value| (name, value)));
     reply
 }
 
-fn not_found() -> Reply {
+fn not_found() -> Response {
     data(StatusCode::NOT_FOUND, &json!({"error": "Не найдено"}))
 }
 
-fn standing(status: StatusCode, standing: &Standing) -> Reply {
+fn standing(status: StatusCode, standing: &Standing) -> Response {
     data(status, &json!(standing))
 }
 
-async fn answer(publications: &[Publication], request: Request<Incoming>, client: &str) -> Reply {
+async fn answer(
+    State(publications): State<Arc<[Publication]>>,
+    ConnectInfo(client): ConnectInfo<SocketAddr>,
+    request: Request,
+) -> Response {
     let (head, body) = request.into_parts();
     let path = percent_decode_str(head.uri.path()).decode_utf8_lossy();
     if path == "/healthz" {
@@ -98,15 +86,15 @@ async fn answer(publications: &[Publication], request: Request<Incoming>, client
         let moved = html(StatusCode::MOVED_PERMANENTLY, String::new());
         return with_header(moved, header::LOCATION, &format!("{}/", head.uri.path()));
     }
-    let Ok(form) = Limited::new(body, LARGEST_FORM).collect().await else {
+    let Ok(form) = axum::body::to_bytes(body, LARGEST_FORM).await else {
         let error = json!({"error": "Запрос больше 1 МиБ"});
         return data(StatusCode::PAYLOAD_TOO_LARGE, &error);
     };
-    let (form, query) = (form.to_bytes(), head.uri.query().unwrap_or_default());
+    let query = head.uri.query().unwrap_or_default();
     let cookies = head.headers.get_all(header::COOKIE).iter();
     let visit = Visit {
         publication,
-        client,
+        client: &client.ip().to_string(),
         parameters: (url::form_urlencoded::parse(query.as_bytes()))
             .chain(url::form_urlencoded::parse(&form))
             .map(|(name, value)| (name.into_owned(), value.into_owned()))
@@ -189,7 +177,7 @@ impl Visit<'_> {
         wire::call(&self.publication.server, &Call::Close { infobase, session }).await
     }
 
-    async fn browse(&self, is_form: bool, path: &str) -> anyhow::Result<Reply> {
+    async fn browse(&self, is_form: bool, path: &str) -> anyhow::Result<Response> {
         let infobase = &self.publication.infobase;
         let with_cookie = |reply, value: &str| {
             let cookie = format!("{COOKIE}{value}; Path={path}; HttpOnly; SameSite=Lax");
@@ -230,7 +218,7 @@ impl Visit<'_> {
         Ok(with_cookie(reply, &session.to_string()))
     }
 
-    async fn call(&self, method: &str, path: &str) -> anyhow::Result<Reply> {
+    async fn call(&self, method: &str, path: &str) -> anyhow::Result<Response> {
         let session = path.strip_prefix("/sessions/").map(str::parse);
         Ok(match (method, path, session) {
             ("GET", "/info", _) => {
@@ -263,7 +251,7 @@ impl Visit<'_> {
     }
 
     /// What only a session may do.
-    async fn work(&self, method: &str, path: &str) -> anyhow::Result<Reply> {
+    async fn work(&self, method: &str, path: &str) -> anyhow::Result<Response> {
         let session = self.get("session").parse();
         let session = session.map_err(|_| Refusal("Нужен параметр session".into()))?;
         match self.touch(session).await? {

@@ -1,0 +1,75 @@
+//! The central agent: the cluster that it keeps, and its links to the working servers.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+
+use crate::registry::{Registry, Server};
+use crate::sessions::Cluster;
+use crate::wire::{self, Call};
+
+#[derive(Clone)]
+pub struct Agent {
+    cluster: Arc<Mutex<Cluster>>,
+    file: PathBuf,
+}
+
+impl Agent {
+    pub fn new(cluster: Cluster, file: PathBuf) -> Self {
+        let cluster = Arc::new(Mutex::new(cluster));
+        Self { cluster, file }
+    }
+
+    /// The cluster as it is now.
+    pub fn cluster(&self) -> MutexGuard<'_, Cluster> {
+        let mut cluster = self.cluster.lock().unwrap_or_else(PoisonError::into_inner);
+        cluster.advance(Timestamp::now());
+        cluster
+    }
+
+    /// A change takes effect only once it is on disk.
+    pub fn change(
+        &self,
+        change: impl FnOnce(&mut Registry) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let mut cluster = self.cluster();
+        let mut registry = cluster.registry.clone();
+        change(&mut registry)?;
+        registry.write(&self.file)?;
+        cluster.registry = registry;
+        Ok(())
+    }
+
+    /// Gives a working server a process for as long as a connection to its agent stands. A slow
+    /// agent is thus never taken for a dead one.
+    pub fn follow(&self, server: &Server, mut link: Option<TcpStream>) {
+        let (agent, id, address) = (self.clone(), server.id, server.address());
+        if link.is_some() {
+            agent.cluster().start_process(id);
+        }
+        tokio::spawn(async move {
+            loop {
+                if let Some(mut link) = link.take() {
+                    let _ = link.read(&mut [0]).await;
+                    (agent.cluster()).stop_server(id, "Рабочий процесс завершился аварийно");
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+                let attached = wire::begin::<()>(&address, &Call::Attach).await;
+                if agent.cluster().registry.server(id).is_err() {
+                    return;
+                }
+                match attached {
+                    Ok(((), stream)) => {
+                        agent.cluster().start_process(id);
+                        link = Some(stream);
+                    }
+                    Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+                }
+            }
+        });
+    }
+}
