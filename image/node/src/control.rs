@@ -32,6 +32,8 @@ pub enum Order {
     Restore,
     /// A topic, and what is wrong with it unless it is mended.
     Trouble(String, Option<String>),
+    /// The pods that have yet to come back.
+    StartingPods(Vec<(String, String)>),
     /// Stops every process but the caller, until it sends `Resume` or closes the connection.
     Pause,
     /// Fails unless the pause has held throughout.
@@ -116,6 +118,10 @@ async fn attend(stream: UnixStream, supervisor: &Supervisor, console: &Console) 
                     Some(text) => console.trouble(&topic, text),
                     None => console.mended(&topic),
                 }
+                Ok(Value::Null)
+            }
+            Order::StartingPods(pods) => {
+                console.update(|status| status.starting_pods = pods);
                 Ok(Value::Null)
             }
             Order::Pause => Pause::of_all_but(caller).await.map(|begun| {

@@ -32,6 +32,7 @@ mod state;
 mod supervisor;
 mod unpack;
 mod vm;
+mod workloads;
 
 pub use sandbox::RESOLVER_VARIABLE;
 pub use vm::modules::ModuleIndex;

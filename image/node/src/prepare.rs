@@ -47,7 +47,7 @@ pub async fn run() -> anyhow::Result<()> {
         past_admission(grant(&client, KUBELET_CLIENT, "system:kubelet-api-admin")),
         futures::future::try_join_all(withdrawals),
     )?;
-    Ok(())
+    crate::workloads::note(&client).await
 }
 
 /// A webhook has no pod until the kubelet starts, which is after this. The node was prepared on
@@ -187,7 +187,7 @@ fn not_ready(kind: &str, status: &Value, now: &str) -> Value {
             let reason = if kind == "Package" {
                 "Progressing"
             } else {
-                "NodeRestarted"
+                crate::workloads::RESTARTED
             };
             let change = json!({
                 "status": "False", "reason": reason, "message": MESSAGE, "lastTransitionTime": now,

@@ -14,7 +14,7 @@ use kubepkg::controller;
 use crate::baked::{Baked, Purchase};
 use crate::console::Event;
 use crate::layout::{CACHE, PRICE_LIST};
-use crate::{configs, images};
+use crate::{configs, images, workloads};
 
 /// Ends only with an error, after which the init starts it again.
 pub async fn run() -> anyhow::Result<()> {
@@ -24,6 +24,7 @@ pub async fn run() -> anyhow::Result<()> {
         kubepkg::apply(client.clone(), &baked.addons).await?;
         node_ready(&client).await?;
         Event::Ready.report();
+        workloads::follow(client).await?;
         return std::future::pending().await;
     };
     let client = configs::client("kubepkg").await?;
@@ -113,6 +114,7 @@ async fn report(
         }
         if is_bought && !std::mem::replace(&mut announced, true) {
             Event::Ready.report();
+            tokio::spawn(workloads::follow(client.clone()));
             tokio::task::spawn_blocking(|| {
                 if let Err(error) = images::keep_those_of_the_root() {
                     Event::Warning(format!("cannot keep the root's images: {error}")).report();

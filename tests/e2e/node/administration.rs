@@ -52,6 +52,7 @@ fn a_node_is_administered_through_its_own_api() {
     node.ctl(&["перезагрузить", "--ждать"]).ok();
     assert_ne!(node.status_when("a status", |_| true)["boot"], boot);
     assert_eq!(goods(&user).ok(), "second");
+    a_killed_launchers_successor_waits_for_its_node(&user, &mut node);
     super::backup::keeps_the_last_few_on_its_second_disk(&user, &node);
     node.ctl(&["выключить"]).ok();
     assert!(node.wait_for_end().success(), "{}", node.log());
@@ -60,6 +61,20 @@ fn a_node_is_administered_through_its_own_api() {
             .fails()
             .contains("не запущен ни один узел")
     );
+}
+
+fn a_killed_launchers_successor_waits_for_its_node(user: &User, node: &mut Node) {
+    let record = || std::fs::read_to_string(user.path("node/launch.json")).unwrap();
+    let (ports, old_init) = (record(), format!("/proc/{}/exe", node.init()));
+    node.replace_launcher();
+    node.wait_for("Узел включён");
+    assert!(
+        std::fs::read_link(old_init).is_err(),
+        "two nodes run on one state"
+    );
+    assert_eq!(record(), ports);
+    node.wait_for("Узел работает");
+    assert!(!node.log().contains("внимание"), "{}", node.log());
 }
 
 fn is_reached_from_another_machine(user: &User, node: &Node) {

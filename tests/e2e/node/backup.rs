@@ -93,6 +93,8 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
 
     new.ctl(&["восстановить", file, "--заменить", "--ждать"])
         .ok();
+    let restored = new.status_when("a status", |_| true);
+    assert_eq!(restored["lastBackup"], status["lastBackup"]);
     // The old node's kubeconfig works again.
     let server = heir
         .kubectl(&[
@@ -104,6 +106,15 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
     heir.use_kubeconfig(&user.path("node/kubeconfig"));
     heir.kubectl(&["config", "set-cluster", "assnetes", "--server", &server])
         .ok();
+    let ready = [
+        "wait",
+        "--for=condition=Ready",
+        "--timeout=0",
+        "pods",
+        "--all",
+        "-n",
+    ];
+    heir.kubectl(&ready).arg(&ledger.namespace).ok();
     assert_eq!(
         answer(browser().get(records_at(new.http_port()))).trim_end(),
         r#"200 ["Накладная"]"#
@@ -268,5 +279,6 @@ pub(super) fn keeps_the_last_few_on_its_second_disk(user: &User, node: &Node) {
     ])
     .ok();
     user.kubectl(&["get", "configmap", "before"]).ok();
+    assert!(node.ctl(&["состояние"]).ok().contains(", 000003-"));
     assert!(node.ctl(&["копии"]).ok().contains("каждые 24 ч"));
 }

@@ -158,6 +158,16 @@ impl<'a> Node<'a> {
         self.launcher.wait()
     }
 
+    /// Kills the launcher of `disk.img` in a sandbox, and at once starts another that names no ports.
+    pub fn replace_launcher(&mut self) {
+        self.user
+            .command("sh", &["-c", &format!("kill -KILL {}", self.launcher.id())])
+            .ok();
+        self.launcher.wait();
+        let words = "образ запустить disk.img --среда песочница --состояние node".split(' ');
+        self.launcher = self.user.ctl(&Vec::from_iter(words)).spawn();
+    }
+
     /// Ends the node with no shutdown.
     pub fn cut_power(mut self) {
         self.user

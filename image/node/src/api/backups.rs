@@ -68,8 +68,8 @@ pub fn stage(
 ) -> anyhow::Result<Staged> {
     let var = Path::new("/var");
     let summary = match stored {
-        Some(name) => schedule::with_stored(name, |file| restore::stage(var, key, file)),
-        None => restore::stage(var, key, BufReader::with_capacity(1 << 18, upload)),
+        Some(name) => schedule::with_stored(name, |file| restore::stage(var, key, stored, file)),
+        None => restore::stage(var, key, None, BufReader::with_capacity(1 << 18, upload)),
     }?;
     Ok(Staged { summary, _turn })
 }

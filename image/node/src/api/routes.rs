@@ -81,7 +81,15 @@ async fn administer(
         ("POST", ["backup"]) => stream(backups::download(parsed(upload).await?)?),
         ("PUT", ["last-backup"]) => {
             let (time, file) = (parsed(upload).await?, None);
-            json(&blocking(move || Ok(backup::note_good(&LastBackup { time, file })?)).await?)
+            json(
+                &blocking(move || {
+                    Ok(backup::note_good(
+                        "/var".as_ref(),
+                        &LastBackup { time, file },
+                    )?)
+                })
+                .await?,
+            )
         }
         ("GET", ["backups"]) => json(&blocking(backup::schedule::overview).await?),
         ("POST", ["backups"]) => json(&work::alone(upload, |_| backups::store_now()).await?),

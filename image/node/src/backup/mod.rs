@@ -34,7 +34,7 @@ const KEYS: [&str; 3] = [
 ];
 /// A backup without one leaves the node's own in place.
 const SCHEDULE: &str = "lib/node/backup-schedule.json";
-const LAST: &str = "/var/lib/node/last-backup.json";
+const LAST: &str = "lib/node/last-backup.json";
 
 fn contents() -> impl Iterator<Item = &'static str> {
     FOLDERS.into_iter().chain(KEYS).chain([SCHEDULE])
@@ -66,12 +66,12 @@ pub fn verify(header: &Header, key: &Key, rest: impl Read) -> anyhow::Result<Sum
     records::read(header.open(key, rest), |_| Ok(()))
 }
 
-pub(crate) fn last() -> Option<LastBackup> {
-    serde_json::from_slice(&std::fs::read(LAST).ok()?).ok()
+pub(crate) fn last(var: &Path) -> Option<LastBackup> {
+    serde_json::from_slice(&std::fs::read(var.join(LAST)).ok()?).ok()
 }
 
-pub(crate) fn note_good(backup: &LastBackup) -> io::Result<()> {
-    userfiles::write_atomic(LAST, serde_json::to_vec(backup)?)
+pub(crate) fn note_good(var: &Path, backup: &LastBackup) -> io::Result<()> {
+    userfiles::write_atomic(var.join(LAST), serde_json::to_vec(backup)?)
 }
 
 /// Backs up the node that this process runs on.

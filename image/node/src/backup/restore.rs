@@ -11,8 +11,8 @@ use anyhow::{Context, ensure};
 use rustix::fs::{AtFlags, CWD, FileType, Mode, Timespec, Timestamps, XattrFlags};
 
 use super::records::{self, Entry, Kind, Record, Summary};
-use super::{FOLDERS, Header, KEYS, Key, contents};
-use crate::console::Space;
+use super::{FOLDERS, Header, KEYS, Key, LAST, contents};
+use crate::console::{LastBackup, Space};
 use crate::state::State;
 
 /// Whatever is here can be deleted.
@@ -38,8 +38,14 @@ pub fn tidy(var: &Path) -> io::Result<()> {
     remove(&var.join(SCRATCH))
 }
 
-/// The first step. Until [`commit`], the node is as it was.
-pub fn stage(var: &Path, key: &Key, mut backup: impl BufRead) -> anyhow::Result<Summary> {
+/// The first step. Until [`commit`], the node is as it was. `stored` is the backup's name, if it
+/// is on the second disk.
+pub fn stage(
+    var: &Path,
+    key: &Key,
+    stored: Option<&str>,
+    mut backup: impl BufRead,
+) -> anyhow::Result<Summary> {
     let scratch = var.join(SCRATCH);
     let header = Header::read(&mut backup)?;
     tidy(var)?;
@@ -54,6 +60,15 @@ pub fn stage(var: &Path, key: &Key, mut backup: impl BufRead) -> anyhow::Result<
         free >> 20
     );
     let staged = unpack(&scratch, &header, key, backup).and_then(|summary| {
+        let (time, file) = (summary.time, stored.map(str::to_owned));
+        // A cluster that goes back to an earlier backup still has its later ones.
+        let is_ours = State::open(&var.join("lib/node"), "")
+            .is_ok_and(|state| state.cluster_ca.fingerprint() == header.fingerprint);
+        let later = super::last(var).filter(|last| is_ours && last.time >= time);
+        super::note_good(
+            &scratch.join("new"),
+            &later.unwrap_or(LastBackup { time, file }),
+        )?;
         flush(var)?;
         Ok(summary)
     });
@@ -180,12 +195,8 @@ pub(super) fn renames(var: &Path) -> Vec<(PathBuf, PathBuf)> {
         return Vec::new();
     }
     // What the kubelet keeps belongs to the pods of the cluster that is being replaced.
-    let mut renames = vec![
-        aside("lib/kubelet"),
-        aside("lib/node/last-backup.json"),
-        aside("lib/node/keys-lost"),
-    ];
-    for name in contents() {
+    let mut renames = vec![aside("lib/kubelet"), aside("lib/node/keys-lost")];
+    for name in contents().chain([LAST]) {
         let new = committed.join("new").join(name);
         if new.exists() {
             renames.extend([aside(name), (new, var.join(name))]);

@@ -179,10 +179,13 @@ impl Schedule {
             .time;
         file.commit()?;
         self.write()?;
-        super::note_good(&LastBackup {
-            time,
-            file: Some(name.clone()),
-        })?;
+        super::note_good(
+            "/var".as_ref(),
+            &LastBackup {
+                time,
+                file: Some(name.clone()),
+            },
+        )?;
         prune()?;
         Ok(name)
     }

@@ -112,7 +112,12 @@ fn a_backup_holds_the_files_as_they_were_during_the_pause() {
     let header = Header::read(&mut &backup[..]).unwrap();
     assert!(header.key(&administrator(new.path()).0).is_none());
     let before = picture(new.path());
-    let staged = restore::stage(new.path(), &header.key(&authority).unwrap(), &backup[..]);
+    let staged = restore::stage(
+        new.path(),
+        &header.key(&authority).unwrap(),
+        None,
+        &backup[..],
+    );
     assert_eq!((staged.unwrap(), picture(new.path())), (summary, before));
     assert!(!restore::finish(new.path()).unwrap());
     restore::commit(new.path()).unwrap();
@@ -131,7 +136,7 @@ fn a_restore_that_is_cut_off_after_any_rename_is_finished_by_the_next_boot() {
         let new = node("new");
         fs::write(new.path().join("lib/local-path/stale"), "").unwrap();
         fs::write(new.path().join("lib/node/keys-lost"), "").unwrap();
-        restore::stage(new.path(), &lock.key, &backup[..]).unwrap();
+        restore::stage(new.path(), &lock.key, None, &backup[..]).unwrap();
         restore::commit(new.path()).unwrap();
         let renames = restore::renames(new.path());
         for (from, to) in &renames[..done] {
@@ -140,6 +145,7 @@ fn a_restore_that_is_cut_off_after_any_rename_is_finished_by_the_next_boot() {
         restore::finish(new.path()).unwrap();
         assert_eq!(picture(new.path()), picture(old.path()), "{done}");
         assert_eq!(crate::state::loss(new.path()).unwrap(), None);
+        assert!(last(new.path()).is_some(), "{done}");
         if done == renames.len() {
             return assert!(done > 10);
         }
@@ -153,7 +159,7 @@ fn a_damaged_backup_is_refused_and_changes_nothing() {
     fs::write(old.path().join("lib/etcd/wal"), noise(0, 200_000)).unwrap();
     let (backup, before) = (back_up(old.path(), &lock), picture(new.path()));
     let refusal = |key: &Key, bytes: &[u8]| {
-        let error = restore::stage(new.path(), key, bytes).unwrap_err();
+        let error = restore::stage(new.path(), key, None, bytes).unwrap_err();
         assert!(!restore::finish(new.path()).unwrap());
         assert_eq!(picture(new.path()), before);
         assert!(!new.path().join("lib/restore/scratch").exists());
@@ -212,8 +218,24 @@ fn nothing_is_restored_outside_a_backups_own_folders() {
         let mut out = zstd::Encoder::new(header.seal(&lock.key, &mut backup).unwrap(), 1).unwrap();
         records::write_end(&mut out, &entries, &summary.unwrap()).unwrap();
         out.finish().unwrap().finish().unwrap();
-        let error = restore::stage(new.path(), &lock.key, &backup[..]).unwrap_err();
+        let error = restore::stage(new.path(), &lock.key, None, &backup[..]).unwrap_err();
         assert!(format!("{error:#}").contains("stray file"), "{error:#}");
     }
     assert_eq!(outside.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn the_last_backup_after_a_restore_is_that_one_or_a_later_one_of_the_same_cluster() {
+    let (old, other) = (node("old"), node("other"));
+    let lock = administrator(old.path()).1;
+    let backup = back_up(old.path(), &lock);
+    let (time, file) = (jiff::Timestamp::now(), Some("later".to_owned()));
+    for (var, expected) in [(old.path(), "later"), (other.path(), "restored")] {
+        let file = file.clone();
+        note_good(var, &LastBackup { time, file }).unwrap();
+        restore::stage(var, &lock.key, Some("restored"), &backup[..]).unwrap();
+        restore::commit(var).unwrap();
+        restore::finish(var).unwrap();
+        assert_eq!(last(var).unwrap().file.unwrap(), expected);
+    }
 }

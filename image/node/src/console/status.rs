@@ -41,6 +41,8 @@ pub struct Status {
     pub services: BTreeMap<String, ServiceStatus>,
     /// Each package, with what it waits for unless it is ready.
     pub packages: BTreeMap<String, Option<String>>,
+    /// The namespace and name of each pod that was ready before this boot, and is not yet again.
+    pub starting_pods: Vec<(String, String)>,
     /// The state partition.
     pub space: Option<Space>,
     /// The last backup that is known to be whole.

@@ -149,7 +149,7 @@ impl Console {
 
     /// Brings into the status what no event tells of. `/var` must be mounted.
     pub fn look_around(&self) {
-        let (space, last_backup) = (Space::of("/var").ok(), crate::backup::last());
+        let (space, last_backup) = (Space::of("/var").ok(), crate::backup::last("/var".as_ref()));
         self.update(|status| (status.space, status.last_backup) = (space, last_backup));
         match space {
             Some(space) if space.is_low() => self.trouble(

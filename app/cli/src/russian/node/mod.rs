@@ -27,7 +27,7 @@ pub struct NodeCommand {
 
 #[derive(Args)]
 struct Wait {
-    /// Дождаться, пока узел загрузится и всё закупит
+    /// Дождаться, пока узел загрузится, всё закупит и вернёт работавшие поды
     #[arg(long = "ждать", visible_alias = "wait")]
     wait: bool,
     /// Сколько минут ждать
@@ -221,7 +221,10 @@ impl Wait {
         let limit = Duration::from_secs(u64::from(self.minutes) * 60);
         let status = node
             .wait(limit, |now| {
-                now.boot != before.boot && now.ready && !now.on_probation
+                now.boot != before.boot
+                    && now.ready
+                    && !now.on_probation
+                    && now.starting_pods.is_empty()
             })
             .await;
         let status = status.with_context(|| {

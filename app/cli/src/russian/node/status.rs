@@ -44,6 +44,9 @@ pub fn describe(status: &Status, now: jiff::Timestamp) -> String {
     for (name, text) in &status.facts {
         add("Сведения", format!("{name}: {text}"));
     }
+    for (namespace, name) in &status.starting_pods {
+        add("Запускается", format!("под {namespace}/{name}"));
+    }
     let gap = status.time.duration_since(now).as_mins().abs();
     if gap >= 5 {
         add(
