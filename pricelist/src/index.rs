@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use signing::Signatures;
 use userfiles::yaml::{self, Node};
+use wording::message;
 
 use crate::spec::{PackageSourceSpec, is_default, is_package_name};
 use crate::{Digest, Version};
@@ -178,7 +179,7 @@ impl Index {
             if !listing.versions.is_empty()
                 && index.packages.insert(name.clone(), listing).is_some()
             {
-                return Err(key.error(format!("{name} is listed twice")).into());
+                return Err(key.error(message!("index-package-twice", name)).into());
             }
         }
         Ok((index, warnings))
@@ -232,9 +233,7 @@ fn read_listing(
             ..
         } = &entry;
         if version.as_str() != spec.version || *build != spec.build {
-            return Err(item.error(format!(
-                "{name} {version} and its spec differ in version or build"
-            )));
+            return Err(item.error(message!("index-spec-differs", name, version)));
         }
         if spec.digest() == entry.digest {
             versions.push(entry);
@@ -245,9 +244,7 @@ fn read_listing(
                 "{name} {version} is left out: it needs a newer package manager ({error})"
             )),
             _ => {
-                return Err(item.error(format!(
-                    "the digest of {name} {version} does not match its spec"
-                )));
+                return Err(item.error(message!("index-digest-differs", name, version)));
             }
         }
     }
@@ -258,9 +255,11 @@ fn read_listing(
         .windows(2)
         .find(|pair| pair[0].key() == pair[1].key())
     {
-        return Err(node.error(format!(
-            "{name} {} build {} is listed twice",
-            pair[0].version, pair[0].build
+        return Err(node.error(message!(
+            "index-build-twice",
+            name,
+            version = pair[0].version,
+            build = pair[0].build
         )));
     }
     Ok(Listing {

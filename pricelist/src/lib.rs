@@ -49,6 +49,8 @@ pub use digest::{Digest, DigestError, Hashing};
 pub use index::{Entry, Index, IndexError, Listing};
 pub use version::{Version, VersionError};
 
+wording::catalogue!();
+
 /// Property tests try the same cases on every run.
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

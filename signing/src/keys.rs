@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ed25519_dalek::pkcs8::{DecodePrivateKey, DecodePublicKey};
 use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
+use wording::Worded;
 
 use crate::Signature;
 
@@ -18,26 +19,21 @@ const PUBLIC: &str = "PUBLIC KEY";
 const PRIVATE: &str = "PRIVATE KEY";
 
 /// Why a text is not the key that was wanted. It never quotes the text.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Worded)]
+#[worded("key")]
 pub enum KeyError {
     /// No PEM block with this label.
-    #[error("it holds no `-----BEGIN {0}-----` block; make a key pair with `kubepkg repo keygen`")]
     NotPem(&'static str),
     /// A private key was given for a public one.
-    #[error("this is a private key; give the public one (the .pub file), and keep this one secret")]
     PrivateForPublic,
     /// A public key was given for a private one.
-    #[error("this is a public key; signing needs the private one (the .key file)")]
     PublicForPrivate,
     /// The private key has a passphrase.
-    #[error("the key is encrypted; decrypt it with `openssl pkey -in FILE`")]
     Encrypted,
     /// Another algorithm, or damaged contents.
-    #[error("it is not a valid Ed25519 key; make one with `kubepkg repo keygen`")]
     NotEd25519,
     /// The system gave no random bytes.
-    #[error("the system's random number generator failed: {0}")]
-    Random(String),
+    Random(getrandom::Error),
 }
 
 /// A key that checks signatures.
@@ -92,7 +88,7 @@ impl PrivateKey {
     /// Makes a new key from the system's randomness.
     pub fn generate() -> Result<Self, KeyError> {
         let mut seed = [0; 32];
-        getrandom::fill(&mut seed).map_err(|e| KeyError::Random(e.to_string()))?;
+        getrandom::fill(&mut seed).map_err(KeyError::Random)?;
         Ok(Self(SigningKey::from_bytes(&seed)))
     }
 

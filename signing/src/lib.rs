@@ -18,6 +18,8 @@ pub use root::{Delegation, MAX_ROOT_VERSION, Role, Roles, Root, RootChain, RootP
 pub use signatures::{Signature, Signatures};
 pub use trust::{Refusal, Trust, TrustError};
 
+wording::catalogue!();
+
 fn sha256_hex(bytes: &[u8]) -> String {
     hex::encode(<sha2::Sha256 as sha2::Digest>::digest(bytes))
 }

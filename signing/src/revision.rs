@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use wording::message;
 
 use crate::{Delegation, PublicKey, Refusal, Role, Roles, Root, Signatures, SignedRoot};
 
@@ -63,9 +64,7 @@ impl RootChange {
             .chain(&self.undelegate)
             .find(|name| !root.delegations.iter().any(|one| one.name == **name))
         {
-            return Err(Refusal::InvalidRoot(format!(
-                "it has no delegation named `{name}`"
-            )));
+            return Err(Refusal::InvalidRoot(message!("root-no-delegation", name)));
         }
         let mut delegations = std::mem::take(&mut root.delegations);
         delegations.retain(|one| !self.undelegate.contains(&one.name));

@@ -6,6 +6,7 @@ use globset::Glob;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use userfiles::yaml;
+use wording::{Message, message};
 
 use crate::{PublicKey, Refusal, Signatures, go_json};
 
@@ -87,17 +88,15 @@ impl Root {
 
     /// Checks that every key is filed under its own id and every threshold can be met.
     pub fn validate(&self) -> Result<(), Refusal> {
-        let invalid = |problem: String| Err(Refusal::InvalidRoot(problem));
+        let invalid = |problem| Err(Refusal::InvalidRoot(problem));
         if !(1..=MAX_ROOT_VERSION).contains(&self.version) {
-            return invalid(format!(
-                "its version must be between 1 and {MAX_ROOT_VERSION}"
-            ));
+            return invalid(message!("root-version-range", limit = MAX_ROOT_VERSION));
         }
         for (id, pem) in &self.keys {
             match PublicKey::from_pem(pem) {
                 Ok(key) if key.id() == *id => {}
-                Ok(key) => return invalid(format!("key {} is filed under the id {id}", key.id())),
-                Err(error) => return invalid(format!("key {id}: {error}")),
+                Ok(key) => return invalid(message!("root-key-misfiled", key = key.id(), id)),
+                Err(error) => return invalid(message!("root-key", id).because(error)),
             }
         }
         let roles = [("root", &self.roles.root), ("index", &self.roles.index)]
@@ -108,18 +107,14 @@ impl Root {
             .map(|one| (one.name.as_str(), &one.keyids, one.threshold));
         for (name, keyids, threshold) in roles.into_iter().chain(delegations) {
             if let Some(id) = keyids.iter().find(|id| !self.keys.contains_key(*id)) {
-                return invalid(format!(
-                    "`{name}` names the key {id}, which is not among its keys"
-                ));
+                return invalid(message!("root-unknown-key", name, id));
             }
             let keys = keyids
                 .iter()
                 .collect::<std::collections::BTreeSet<_>>()
                 .len();
             if !(1..=keys).contains(&threshold) {
-                return invalid(format!(
-                    "the threshold of `{name}` is {threshold}, but it must be between 1 and the number of its keys, {keys}"
-                ));
+                return invalid(message!("root-threshold", name, threshold, keys));
             }
         }
         match self
@@ -128,7 +123,7 @@ impl Root {
             .flat_map(|one| &one.packages)
             .find_map(|glob| Glob::new(glob).err())
         {
-            Some(error) => invalid(error.to_string()),
+            Some(error) => invalid(Message::quote(error)),
             None => Ok(()),
         }
     }
@@ -136,12 +131,12 @@ impl Root {
     /// Checks that enough index keys signed these bytes.
     pub fn verify_index(&self, index: &[u8], signatures: &Signatures) -> Result<(), Refusal> {
         let Role { keyids, threshold } = &self.roles.index;
-        let role = format!("the index keys of root version {}", self.version);
+        let role = message!("role-index-keys", version = self.version);
         require(
             signatures.signers(index, &self.keys_of(keyids)),
             *threshold,
-            "the index",
-            &role,
+            message!("the-index"),
+            role,
         )
     }
 
@@ -162,13 +157,13 @@ impl Root {
     }
 }
 
-fn require(valid: usize, threshold: usize, what: &str, role: &str) -> Result<(), Refusal> {
+fn require(valid: usize, threshold: usize, what: Message, role: Message) -> Result<(), Refusal> {
     if valid >= threshold.max(1) {
         return Ok(());
     }
     Err(Refusal::Threshold {
-        what: what.into(),
-        role: role.into(),
+        what,
+        role,
         valid,
         threshold,
     })
@@ -188,7 +183,7 @@ impl SignedRoot {
     /// Reads and validates a root, without looking at its signatures. Unknown fields are refused.
     pub fn parse(file: &[u8]) -> Result<Self, Refusal> {
         let root: Self = yaml::from_str_strict(&String::from_utf8_lossy(file))
-            .map_err(|e| Refusal::InvalidRoot(e.to_string()))?;
+            .map_err(|e| Refusal::InvalidRoot(e.into()))?;
         root.signed.validate()?;
         Ok(root)
     }
@@ -198,12 +193,12 @@ impl SignedRoot {
         yaml::value_to_string(&serde_json::json!(self))
     }
 
-    fn require(&self, keys: &[PublicKey], threshold: usize, role: &str) -> Result<(), Refusal> {
+    fn require(&self, keys: &[PublicKey], threshold: usize, role: Message) -> Result<(), Refusal> {
         let valid = self.signatures.signers(&self.signed.message(), keys);
         require(
             valid,
             threshold,
-            &format!("root version {}", self.signed.version),
+            message!("the-root", version = self.signed.version),
             role,
         )
     }
@@ -214,7 +209,7 @@ impl SignedRoot {
         self.require(
             &authority.keys_of(keyids),
             *threshold,
-            &format!("the root keys of version {}", authority.version),
+            message!("role-root-keys", version = authority.version),
         )
     }
 }
@@ -236,7 +231,7 @@ impl RootChain {
     /// Begins with `root/1.yaml`, which the pinned keys and its own root keys must have signed.
     pub fn start(first: &[u8], pinned: &[PublicKey], threshold: usize) -> Result<Self, Refusal> {
         let root = Self::read(first, 1)?;
-        root.require(pinned, threshold, "the trusted root keys")?;
+        root.require(pinned, threshold, message!("role-trusted-keys"))?;
         Ok(Self(vec![root.signed]))
     }
 
@@ -251,9 +246,10 @@ impl RootChain {
     fn read(file: &[u8], version: u32) -> Result<SignedRoot, Refusal> {
         let root = SignedRoot::parse(file)?;
         if root.signed.version != version {
-            return Err(Refusal::InvalidRoot(format!(
-                "root/{version}.yaml holds version {}",
-                root.signed.version
+            return Err(Refusal::InvalidRoot(message!(
+                "root-misnamed",
+                version,
+                held = root.signed.version
             )));
         }
         root.verify_under(&root.signed)?;
@@ -284,7 +280,7 @@ impl RootChain {
         }
         if newest.expires <= now {
             return Err(Refusal::Expired {
-                what: format!("root version {}", newest.version),
+                what: message!("the-root", version = newest.version),
                 at: newest.expires,
             });
         }

@@ -1,6 +1,7 @@
 //! What a subscriber trusts, and why something is refused.
 
 use jiff::Timestamp;
+use wording::{Message, Worded};
 
 use crate::{KeyError, PublicKey};
 
@@ -21,20 +22,19 @@ pub enum Trust {
 }
 
 /// Why a trust configuration is unusable.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Worded)]
+#[worded("trust")]
 pub enum TrustError {
     /// No key, and unsigned indexes are not allowed.
-    #[error(
-        "no key is trusted; give the publisher's public key or root keys, or allow an unsigned index"
-    )]
     NoKeys,
-    /// A key that cannot be read, counted from 1.
-    #[error("trusted key {0}: {1}")]
-    Key(usize, KeyError),
+    /// A key that cannot be read.
+    Key {
+        /// Which, from 1.
+        number: usize,
+        /// Why.
+        cause: KeyError,
+    },
     /// A threshold that the keys cannot meet.
-    #[error(
-        "the root threshold is {threshold}, but it must be between 1 and the number of root keys, {keys}"
-    )]
     Threshold {
         /// The threshold given.
         threshold: usize,
@@ -53,8 +53,9 @@ impl Trust {
     ) -> Result<Self, TrustError> {
         let read = |pems: &[String]| {
             let mut keys = Vec::new();
-            for (position, pem) in pems.iter().enumerate() {
-                let key = PublicKey::from_pem(pem).map_err(|e| TrustError::Key(position + 1, e))?;
+            for (number, pem) in (1..).zip(pems) {
+                let key =
+                    PublicKey::from_pem(pem).map_err(|cause| TrustError::Key { number, cause })?;
                 if !keys.contains(&key) {
                     keys.push(key);
                 }
@@ -80,38 +81,29 @@ impl Trust {
 }
 
 /// Why signed data is not believed.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Worded)]
+#[worded("refusal")]
 pub enum Refusal {
     /// There is no signature file.
-    #[error("the index has no signature beside it")]
     MissingSignature,
     /// The signature file is in neither form.
-    #[error(
-        "the signature file is damaged: it is neither a base64 Ed25519 signature nor a list of at most 64"
-    )]
     MalformedSignature,
     /// No trusted key signed these bytes.
-    #[error(
-        "the signature does not match: the index or its signature was changed, or it was signed with a key that is not trusted"
-    )]
     BadSignature,
     /// Too few keys of a role signed.
-    #[error("{what} has {valid} of the {threshold} signatures that it needs from {role}")]
     Threshold {
         /// What was signed.
-        what: String,
+        what: Message,
         /// Whose signatures were wanted.
-        role: String,
+        role: Message,
         /// How many were valid.
         valid: usize,
         /// How many are needed.
         threshold: usize,
     },
     /// A root that is unusable whoever signed it.
-    #[error("the root of trust is invalid: {0}")]
-    InvalidRoot(String),
+    InvalidRoot(Message),
     /// A root older than one seen before.
-    #[error("root version {offered} is offered, but version {seen} was seen before")]
     RootRollback {
         /// The version offered now.
         offered: u32,
@@ -119,30 +111,21 @@ pub enum Refusal {
         seen: u32,
     },
     /// Another root under a version seen before.
-    #[error("root version {0} differs from the one that was seen before under this number")]
     RootFork(u32),
     /// Past its expiry.
-    #[error(
-        "{what} expired at {at}; its publisher must renew it, unless this machine's clock is wrong"
-    )]
     Expired {
         /// What expired.
-        what: String,
+        what: Message,
         /// When.
         at: Timestamp,
     },
     /// An index without expiry under a root of trust.
-    #[error("the index has no `expires`, which a root of trust requires")]
     NoExpiry,
     /// An index older than one seen before.
-    #[error("the index is older than the one seen before, which was generated at {seen}")]
     Replay {
         /// When the index seen before was generated.
         seen: Timestamp,
     },
     /// An index dated so far ahead that accepting it would block the true ones.
-    #[error(
-        "the index is dated {0}, which is in the future; check the publisher's clock and this machine's"
-    )]
     FromTheFuture(Timestamp),
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use rattler_conda_types::{Channel, ChannelConfig, Subdir};
 use sha2::{Digest, Sha256};
+use wording::Message;
 
 use crate::{Cache, Error};
 
@@ -86,7 +87,7 @@ fn download(pin: &Pin, into: &mut File) -> Result<(), Error> {
         let chain = std::iter::successors(Some(error), |error| error.source());
         Error::Download {
             file: pin.file.to_owned(),
-            cause: Vec::from_iter(chain.map(ToString::to_string)).join(": "),
+            cause: Message::quote(Vec::from_iter(chain.map(ToString::to_string)).join(": ")),
         }
     };
     crate::use_tls();

@@ -3,7 +3,6 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, BufReader};
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -140,9 +139,10 @@ fn unpack(tar: &Path, root: &Path) -> io::Result<()> {
             file.unpack_in(root)?;
         }
     }
+    #[cfg(unix)]
     for name in ["bin", "sbin", "lib", "lib64"] {
         if root.join(name).symlink_metadata().is_err() {
-            symlink(format!("usr/{name}"), root.join(name))?;
+            std::os::unix::fs::symlink(format!("usr/{name}"), root.join(name))?;
         }
     }
     Ok(())

@@ -10,18 +10,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use wording::{Message, Worded};
+
 pub use conda::conda_url;
 pub use debian::{DebianPackage, DebianTree};
 
+wording::catalogue!();
+
 /// Why a component could not be had.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("component")]
 #[non_exhaustive]
 pub enum Error {
     /// The conda-forge package is not among the pinned ones.
-    #[error(
-        "conda-forge package {name:?} has no built-in pin (known: {known}); \
-         name another as FILE@sha256:HEX, with its file name in linux-64"
-    )]
     UnknownPackage {
         /// As it was asked for.
         name: String,
@@ -29,18 +30,15 @@ pub enum Error {
         known: String,
     },
     /// The name cannot be a Debian package's.
-    #[error("{0:?} is not a Debian package name; use lower-case letters, digits and + - .")]
     InvalidName(String),
     /// The download failed.
-    #[error("cannot download {file} from conda-forge: {cause}; check the network and try again")]
     Download {
         /// The archive's name.
         file: String,
         /// The chain of causes.
-        cause: String,
+        cause: Message,
     },
     /// The download is not what was pinned.
-    #[error("{file} has sha256 {actual}, not the pinned {expected}; it was not used")]
     Checksum {
         /// The archive's name.
         file: String,
@@ -50,10 +48,8 @@ pub enum Error {
         actual: String,
     },
     /// mmdebstrap is not installed.
-    #[error("mmdebstrap is needed to fetch Debian's packages; run `apt-get install mmdebstrap`")]
     NoMmdebstrap,
     /// mmdebstrap ran and failed.
-    #[error("mmdebstrap could not fetch {packages}; check the names and the network:\n{output}")]
     Mmdebstrap {
         /// What was asked for.
         packages: String,

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use wording::message;
 
 /// A file that appears under its name only on [`commit`](Self::commit). Dropping it leaves
 /// nothing behind and keeps what was there before.
@@ -71,8 +72,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 fn failed(path: &Path, cause: &io::Error) -> io::Error {
-    let message = format!("cannot write {}: {cause}", path.display());
-    io::Error::new(cause.kind(), message)
+    io::Error::new(cause.kind(), message!("write-failed", path, cause))
 }
 
 #[cfg(test)]

@@ -1,31 +1,32 @@
-//! Where Assnetes keeps things for a user, by the XDG base directory rules.
+//! Where Assnetes keeps things for a user: by the XDG base directory rules on Linux, under
+//! `AppData` on Windows, and under `Library` on macOS.
 
 use std::env;
 use std::path::PathBuf;
 
 /// What can be fetched or built again: `$XDG_CACHE_HOME/assnetes`.
 pub fn cache() -> PathBuf {
-    folder("XDG_CACHE_HOME", ".cache")
+    let folder = ours(dirs::cache_dir(), ".cache");
+    // Windows has one folder for caches and for local data.
+    match cfg!(windows) {
+        true => folder.join("cache"),
+        false => folder,
+    }
 }
 
 /// Keys: `$XDG_CONFIG_HOME/assnetes`.
 pub fn config() -> PathBuf {
-    folder("XDG_CONFIG_HOME", ".config")
+    ours(dirs::config_dir(), ".config")
 }
 
 /// Published price lists, images and nodes' state: `$XDG_DATA_HOME/assnetes`.
 pub fn data() -> PathBuf {
-    folder("XDG_DATA_HOME", ".local/share")
+    ours(dirs::data_local_dir(), ".local/share")
 }
 
 /// A user without a home, as in a container, gets a folder under the temporary one.
-fn folder(variable: &str, under_home: &str) -> PathBuf {
-    let named = env::var_os(variable).map(PathBuf::from);
-    named
-        .filter(|path| path.is_absolute())
-        .unwrap_or_else(|| {
-            let home = env::home_dir().unwrap_or_else(env::temp_dir);
-            home.join(under_home)
-        })
+fn ours(folder: Option<PathBuf>, under_temporary: &str) -> PathBuf {
+    folder
+        .unwrap_or_else(|| env::temp_dir().join(under_temporary))
         .join("assnetes")
 }

@@ -11,3 +11,5 @@ pub use atomic::{AtomicFile, write_atomic, write_private};
 pub use nearest::nearest;
 pub use text::{DecodeError, ReadError, decode, read_text};
 pub use unfinished::{UNFINISHED, UnfinishedFolder, remove_unfinished, unfinished_file};
+
+wording::catalogue!();

@@ -4,27 +4,28 @@ use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1251};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+use wording::Worded;
 
 /// Why bytes are not text.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Worded)]
+#[worded("decode")]
 pub enum DecodeError {
     /// The encoding is known, but some bytes are not valid in it.
-    #[error("the text is damaged {encoding}; save it again as UTF-8")]
     Damaged {
         /// The encoding's name.
         encoding: &'static str,
     },
     /// There are NUL characters.
-    #[error("this is binary data, not text; check the file's name")]
     Binary,
 }
 
 /// Why a text file could not be read.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("read")]
 pub enum ReadError {
     /// The file could not be opened or read.
-    #[error("cannot read {}: {cause}", path.display())]
     Io {
         /// The file.
         path: PathBuf,
@@ -32,7 +33,6 @@ pub enum ReadError {
         cause: io::Error,
     },
     /// Its content is not text.
-    #[error("cannot read {}: {cause}", path.display())]
     Decode {
         /// The file.
         path: PathBuf,
@@ -41,10 +41,10 @@ pub enum ReadError {
     },
 }
 
-/// Decodes UTF-8 or UTF-16, with or without a byte order mark, or else windows-1251. The mark is
-/// dropped; line ends and everything else stay as they are.
+/// Decodes text in the encoding that its byte order mark names or that chardetng finds, which
+/// takes a few words. The mark is dropped; line ends and everything else stay as they are.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0));
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (detect(bytes), 0));
     let text = encoding
         .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
         .ok_or(DecodeError::Damaged {
@@ -67,65 +67,70 @@ pub fn read_text(path: impl AsRef<Path>) -> Result<String, ReadError> {
     }
 }
 
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    // In UTF-16 the high byte of a Latin letter is 0 and of a Cyrillic one 4.
-    let head = &bytes[..bytes.len().min(512)];
-    let high_bytes_at = |offset: usize| {
-        let high = head.iter().skip(offset).step_by(2);
-        high.filter(|byte| matches!(byte, 0 | 4)).count() * 4 > head.len()
-    };
-    if high_bytes_at(1) {
-        return UTF_16LE;
-    }
-    if high_bytes_at(0) {
-        return UTF_16BE;
-    }
+fn detect(bytes: &[u8]) -> &'static Encoding {
+    // The detector says the same of valid UTF-8, but takes 0.1 s for each megabyte of a chart.
     if str::from_utf8(bytes).is_ok() {
         return UTF_8;
     }
-    // Read as windows-1251, UTF-8 with a few bad bytes would silently turn into gibberish.
-    let (mut valid, mut invalid) = (0, 0);
-    for chunk in bytes.utf8_chunks() {
-        valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-        invalid += chunk.invalid().len();
-    }
-    if valid > invalid { UTF_8 } else { WINDOWS_1251 }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    detector.guess(Some(b"ru"), Utf8Detection::Allow)
 }
 
 #[cfg(test)]
 mod tests {
+    use encoding_rs::{IBM866, WINDOWS_1251, WINDOWS_1252};
+
     use super::*;
 
-    const TEXT: &str = "Сообщить(\"Ёлка № 1\");\r\n";
+    fn utf16(text: &str, order: fn(u16) -> [u8; 2]) -> Vec<u8> {
+        text.encode_utf16().flat_map(order).collect()
+    }
 
     #[test]
     fn every_encoding_gives_the_same_text() {
-        let marked = format!("\u{feff}{TEXT}");
-        let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| -> Vec<u8> {
-            text.encode_utf16().flat_map(order).collect()
-        };
-        for bytes in [
-            TEXT.as_bytes().to_vec(),
-            marked.as_bytes().to_vec(),
-            WINDOWS_1251.encode(TEXT).0.to_vec(),
-            utf16(&marked, u16::to_le_bytes),
-            utf16(&marked, u16::to_be_bytes),
-            utf16(TEXT, u16::to_le_bytes),
-            utf16(TEXT, u16::to_be_bytes),
+        for text in [
+            "Сообщить(\"Ёлка № 1\");\r\n",
+            "Сообщить(1);",
+            "Для Н = 1 По 3 Цикл\r\n\tСообщить(Н);\r\nКонецЦикла;",
+            "name: Бухгалтерия\n",
+            "name: касса\n",
+            "description: Учёт\n",
+            "org: ООО \"Ромашка\"\n",
+            "# пароль\nreplicas: 2\n",
         ] {
-            assert_eq!(decode(&bytes).unwrap(), TEXT, "{bytes:x?}");
+            let marked = format!("\u{feff}{text}");
+            for bytes in [
+                text.as_bytes(),
+                marked.as_bytes(),
+                &WINDOWS_1251.encode(text).0,
+                &IBM866.encode(text).0,
+                &utf16(&marked, u16::to_le_bytes),
+                &utf16(&marked, u16::to_be_bytes),
+            ] {
+                assert_eq!(decode(bytes).unwrap(), text, "{bytes:x?}");
+            }
         }
     }
 
     #[test]
-    fn damaged_utf8_is_not_taken_for_another_encoding() {
-        let damaged = DecodeError::Damaged { encoding: "UTF-8" };
-        assert_eq!(decode(&TEXT.as_bytes()[1..]), Err(damaged));
+    fn western_letters_are_not_taken_for_russian_ones() {
+        for text in ["author: José Muñoz\n", "city: München\n", "# © 2020 x\n"] {
+            assert_eq!(decode(&WINDOWS_1252.encode(text).0).unwrap(), text);
+        }
     }
 
     #[test]
-    fn binary_data_is_refused() {
+    fn text_that_contradicts_its_mark_is_refused() {
+        let damaged = DecodeError::Damaged { encoding: "UTF-8" };
+        assert_eq!(decode(b"\xef\xbb\xbfa: \xe4\xe0"), Err(damaged));
+    }
+
+    #[test]
+    fn binary_data_and_utf16_without_a_mark_are_refused() {
         let elf = b"\x7fELF\x02\x01\x01\0 and so on";
         assert_eq!(decode(elf), Err(DecodeError::Binary));
+        let unmarked = utf16("Сообщить(1);", u16::to_le_bytes);
+        assert_eq!(decode(&unmarked), Err(DecodeError::Binary));
     }
 }

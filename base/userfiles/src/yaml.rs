@@ -5,6 +5,10 @@
 //! it was typed, so `version: 1.10` is `"1.10"`, and `null` stands for an empty text, list or map.
 //!
 //! Input is refused beyond [`MAX_DEPTH`], [`MAX_NODES`], [`MAX_ANCHORS`] and [`MAX_ALIAS_BYTES`].
+//!
+//! The syntax is granit-parser's, on which serde-saphyr also stands. serde-saphyr itself reads
+//! other values than kubectl, and writes other bytes than those in published digests: the tests
+//! list each difference.
 
 mod de;
 mod read;
@@ -13,9 +17,13 @@ mod scalar;
 mod tests;
 mod write;
 
+use std::fmt;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use wording::{Message, Worded, message};
 
+pub use de::invalid;
 pub use read::{Node, Stream};
 pub use write::{to_string, value_to_string};
 
@@ -31,19 +39,48 @@ pub const MAX_ALIAS_BYTES: usize = 32 << 20;
 
 /// Why a text is not the YAML that was wanted.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{}{message}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
 pub struct Error {
     /// The line of the input, from 1.
     pub line: Option<usize>,
     /// What is wrong there.
-    pub message: String,
+    pub message: Message,
 }
 
 impl Error {
-    fn at(line: usize, message: impl Into<String>) -> Self {
+    fn at(line: usize, message: Message) -> Self {
         Self {
             line: Some(line),
-            message: message.into(),
+            message,
+        }
+    }
+}
+
+impl Worded for Error {
+    fn message(&self) -> Message {
+        match self.line {
+            Some(line) => message!("yaml-line", line).because(&self.message),
+            None => self.message.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Worded::message(self).fmt(formatter)
+    }
+}
+
+impl From<Error> for Message {
+    fn from(error: Error) -> Self {
+        error.message()
+    }
+}
+
+impl From<Message> for Error {
+    fn from(message: Message) -> Self {
+        Self {
+            line: None,
+            message,
         }
     }
 }

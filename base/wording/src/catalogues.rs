@@ -40,14 +40,14 @@ pub fn render(message: &Message, language: Language) -> Option<String> {
         let catalogues = inventory::iter::<Catalogue>.into_iter();
         Vec::from_iter(catalogues.map(|catalogue| (catalogue, Default::default())))
     });
-    let (name, id) = message.code.split_once('.')?;
+    let (name, id) = message.0.code.split_once('.')?;
     let (catalogue, bundles) = all.iter().find(|(catalogue, _)| catalogue.name == name)?;
     let locale = match language {
         Language::English => "en",
         Language::Russian => "ru",
     };
     let bundle = bundles[language as usize].get_or_init(|| catalogue.parse(locale));
-    let arguments = FluentArgs::from_iter(message.args.iter().map(|(name, argument)| {
+    let arguments = FluentArgs::from_iter(message.0.args.iter().map(|(name, argument)| {
         let value = match argument {
             Argument::Number(number) => FluentValue::from(*number),
             other => FluentValue::from(other.render(language)),

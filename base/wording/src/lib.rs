@@ -46,7 +46,11 @@ pub enum Language {
 /// it. Its JSON has the English text too, for a reader that does not know the code.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "Sent")]
-pub struct Message {
+pub struct Message(Box<Parts>);
+
+/// Apart, so that an error with several messages in it is still small.
+#[derive(Clone, PartialEq, Eq, Deserialize)]
+struct Parts {
     code: Cow<'static, str>,
     #[serde(default)]
     args: BTreeMap<Cow<'static, str>, Argument>,
@@ -79,7 +83,7 @@ struct Sent {
 impl From<Message> for Sent {
     fn from(message: Message) -> Self {
         let text = message.to_string();
-        let Message { code, args, .. } = message;
+        let Parts { code, args, .. } = *message.0;
         Self { code, args, text }
     }
 }
@@ -109,28 +113,28 @@ impl Message {
 
     /// The crate's name, a dot, and the message's name in its catalogue.
     pub fn code(&self) -> &str {
-        &self.code
+        &self.0.code
     }
 
     /// The same with each text and number among its arguments changed, at any depth: to hide a
     /// secret, or to bound its size.
     #[must_use]
     pub fn map_texts(mut self, change: &impl Fn(&str) -> String) -> Self {
-        for argument in self.args.values_mut() {
+        for argument in self.0.args.values_mut() {
             argument.change_texts(change);
         }
-        self.received.0 = self.received.0.map(|text| change(&text).into());
+        self.0.received.0 = self.0.received.0.map(|text| change(&text).into());
         self
     }
 
     /// Whether a name stands in one of its arguments, at any depth.
     pub fn mentions(&self, name: &str) -> bool {
-        self.args.values().any(|argument| argument.mentions(name))
+        self.0.args.values().any(|argument| argument.mentions(name))
     }
 
     pub fn render(&self, language: Language) -> String {
         catalogues::render(self, language).unwrap_or_else(|| {
-            Self::quote(self.received.0.as_deref().unwrap_or(&self.code)).render(language)
+            Self::quote(self.0.received.0.as_deref().unwrap_or(&self.0.code)).render(language)
         })
     }
 }
@@ -152,7 +156,7 @@ impl fmt::Display for Message {
 
 impl fmt::Debug for Message {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}: {self}", self.code)
+        write!(formatter, "{}: {self}", self.0.code)
     }
 }
 
@@ -229,14 +233,14 @@ pub mod internal {
 
     pub use crate::argument::{AsArgument, AsQuotation, AsText, Value};
     pub use crate::catalogues::Catalogue;
-    use crate::{Argument, Message, Received};
+    use crate::{Argument, Message, Parts, Received};
 
     pub fn message(code: &'static str, args: Vec<(&'static str, Argument)>) -> Message {
         let args = args.into_iter().map(|(name, value)| (name.into(), value));
-        Message {
+        Message(Box::new(Parts {
             code: code.into(),
             args: args.collect(),
             received: Received(None),
-        }
+        }))
     }
 }

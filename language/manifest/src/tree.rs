@@ -168,8 +168,11 @@ pub(crate) fn from_yaml(source: &Source) -> Result<Vec<Tree>> {
     starts.push(offset as u32);
     let start = |line: usize| starts[line.saturating_sub(1).min(starts.len() - 1)];
     let failed = |error: yaml::Error| {
-        Error::new(format!("Ошибка в YAML: {}", error.message))
-            .at(source, start(error.line.unwrap_or(1)))
+        Error::new(format!(
+            "Ошибка в YAML: {}",
+            error.message.render(wording::Language::Russian)
+        ))
+        .at(source, start(error.line.unwrap_or(1)))
     };
     let mut documents = Vec::new();
     for node in Stream::parse(source.text()).map_err(failed)?.documents() {

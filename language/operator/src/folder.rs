@@ -233,7 +233,12 @@ impl Operator {
             .filter(|(name, _)| is_module(name) || is_metadata(name))
         {
             let path = folder.join(name);
-            let content = userfiles::decode(content).map_err(|cause| unreadable(&path, cause))?;
+            let content = userfiles::decode(content).map_err(|cause| {
+                unreadable(
+                    &path,
+                    wording::Message::from(cause).render(wording::Language::Russian),
+                )
+            })?;
             let file = path.display().to_string();
             if is_module(name) {
                 sources.push(Source::new(&file, &content));

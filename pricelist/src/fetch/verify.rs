@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use signing::{Refusal, Root, RootChain, RootPin, Signatures, Trust};
+use wording::message;
 
 use super::FetchError;
 use crate::archive::{self, Files};
@@ -116,9 +117,10 @@ impl IndexFiles {
             Trust::Keys(keys) if signatures()?.any_valid(&self.index, keys) => {}
             Trust::Keys(_) => return Err(Refusal::BadSignature.into()),
             Trust::Root { keys, threshold } => {
-                let (first, later) = self.roots.split_first().ok_or(Refusal::InvalidRoot(
-                    "the price list has no root.yaml".into(),
-                ))?;
+                let (first, later) = self
+                    .roots
+                    .split_first()
+                    .ok_or(Refusal::InvalidRoot(message!("index-no-root")))?;
                 let mut chain = RootChain::start(first, keys, *threshold)?;
                 later.iter().try_for_each(|next| chain.push(next))?;
                 let current = chain.current(seen.root.as_ref(), at.unwrap_or(Timestamp::MIN))?;
@@ -244,7 +246,7 @@ fn judge_dates(
     match (floor, at, index.generated, index.expires) {
         (Some(seen), _, generated, _) if generated < floor => Err(Refusal::Replay { seen }),
         (_, Some(now), _, Some(at)) if at <= now => Err(Refusal::Expired {
-            what: "the index".into(),
+            what: message!("the-index"),
             at,
         }),
         (_, Some(now), Some(generated), _) if generated.duration_since(now) > CLOCK_SKEW => {

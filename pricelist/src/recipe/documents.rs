@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use userfiles::yaml;
+use wording::message;
 
 use super::Cause;
 use super::format::Chart;
@@ -73,9 +74,7 @@ impl<'a> Editor<'a> {
                     .unwrap_or_default()
             };
             if field("kind").is_empty() || field("apiVersion").is_empty() {
-                return Err(located(node.error(
-                    "this is not a Kubernetes object: it needs apiVersion and kind",
-                )));
+                return Err(located(node.error(message!("recipe-not-an-object"))));
             }
             let name = node
                 .get("metadata")
@@ -111,9 +110,8 @@ impl<'a> Editor<'a> {
                 {
                     json_patch::merge(&mut object, &Value::Object(patch.merge.clone()));
                     let failed = |error: &dyn std::fmt::Display| {
-                        located(
-                            node.error(format!("the patch of {} {name}: {error}", field("kind"))),
-                        )
+                        let patch = message!("recipe-patch", kind = field("kind"), name);
+                        located(node.error(patch.because(wording::Message::quote(error))))
                     };
                     let ops: json_patch::Patch = serde_json::from_value(patch.ops.clone().into())
                         .map_err(|error| failed(&error))?;

@@ -1,10 +1,13 @@
 //! Nodes into typed values.
 
 use std::collections::HashSet;
+use std::fmt;
 
 use serde::de::value::{StrDeserializer, StringDeserializer};
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Unexpected, Visitor};
+use wording::{Message, message};
 
+use super::read::excerpt;
 use super::scalar::Scalar;
 use super::{Error, Node};
 
@@ -35,44 +38,67 @@ impl Error {
     }
 }
 
+/// For a `Deserialize`: an error that keeps both its languages if the input is YAML.
+pub fn invalid<E: de::Error>(error: impl Into<Message>) -> E {
+    // Serde passes on only a `Display`, so the message travels as its alternate form.
+    let message = error.into();
+    E::custom(fmt::from_fn(|out| match out.alternate() {
+        true => write!(out, "{}", serde_json::json!(message)),
+        false => write!(out, "{message}"),
+    }))
+}
+
 impl de::Error for Error {
-    fn custom<T: std::fmt::Display>(message: T) -> Self {
-        Self {
-            line: None,
-            message: message.to_string(),
-        }
+    fn custom<T: fmt::Display>(words: T) -> Self {
+        let ours = serde_json::from_str(&format!("{words:#}"));
+        ours.unwrap_or_else(|_| Message::quote(words)).into()
     }
 
-    fn invalid_type(found: de::Unexpected, wanted: &dyn de::Expected) -> Self {
-        let wanted = match wanted.to_string().as_str() {
-            "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, 0 or more".to_owned(),
-            "i8" | "i16" | "i32" | "i64" => "a whole number".to_owned(),
-            "a boolean" => "true or false".to_owned(),
-            other => other.to_owned(),
-        };
-        Self::custom(match found {
-            de::Unexpected::Str(text) => format!(
-                "expected {wanted}, found the text {:?}",
-                String::from_iter(text.chars().take(60))
-            ),
-            de::Unexpected::Unit => format!("expected {wanted}, found nothing"),
-            other => format!("expected {wanted}, found {other}"),
-        })
+    fn invalid_type(found: Unexpected, wanted: &dyn de::Expected) -> Self {
+        mismatch(Message::quote(wanted), found)
     }
 
-    fn invalid_value(found: de::Unexpected, wanted: &dyn de::Expected) -> Self {
+    fn invalid_value(found: Unexpected, wanted: &dyn de::Expected) -> Self {
         Self::invalid_type(found, wanted)
     }
 
-    fn unknown_field(field: &str, known: &'static [&'static str]) -> Self {
-        Self::custom(match crate::nearest(field, known.iter().copied()) {
-            Some(near) => format!("unknown field `{field}`; did you mean `{near}`?"),
-            None => format!(
-                "unknown field `{field}`; the fields here are {}",
-                known.join(", ")
-            ),
+    fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {
+        let known = Vec::from_iter(known.iter().map(|name| format!("`{name}`")));
+        Self::from(match &known[..] {
+            [one, other] => message!("yaml-neither-variant", name, one, other),
+            _ => message!("yaml-unknown-variant", name, known),
         })
     }
+
+    fn unknown_field(field: &str, known: &'static [&'static str]) -> Self {
+        Self::from(match crate::nearest(field, known.iter().copied()) {
+            Some(near) => message!("yaml-misspelt-field", field, near),
+            None => message!("yaml-unknown-field", field, known = known.join(", ")),
+        })
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        message!("yaml-missing-field", field).into()
+    }
+
+    fn duplicate_field(field: &'static str) -> Self {
+        message!("yaml-repeated-field", field).into()
+    }
+}
+
+fn mismatch(wanted: Message, found: Unexpected) -> Error {
+    let found = match found {
+        Unexpected::Str(text) => message!("yaml-found-text", text = excerpt(text)),
+        Unexpected::Unit => message!("yaml-found-nothing"),
+        Unexpected::Bool(value) => message!("yaml-found-boolean", value),
+        Unexpected::Signed(value) => message!("yaml-found-integer", value),
+        Unexpected::Unsigned(value) => message!("yaml-found-integer", value),
+        Unexpected::Float(value) => message!("yaml-found-fraction", value),
+        Unexpected::Seq => message!("yaml-found-list"),
+        Unexpected::Map => message!("yaml-found-map"),
+        other => Message::quote(other),
+    };
+    message!("yaml-expected", wanted, found).into()
 }
 
 #[derive(Clone, Copy)]
@@ -82,15 +108,25 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn found(self) -> Unexpected<'a> {
+        match self.node.scalar() {
+            Some(Scalar::Null) => Unexpected::Unit,
+            Some(Scalar::Bool(value)) => Unexpected::Bool(value),
+            Some(Scalar::Int(value)) => Unexpected::Signed(value),
+            Some(Scalar::Uint(value)) => Unexpected::Unsigned(value),
+            Some(Scalar::Float(value)) => Unexpected::Float(value),
+            Some(Scalar::Text) => Unexpected::Str(self.node.text().unwrap_or_default()),
+            None if self.node.is_list() => Unexpected::Seq,
+            None => Unexpected::Map,
+        }
+    }
+
     fn map(self, resolve_keys: bool) -> Result<Map<'a>, Error> {
         let entries = self.node.entries()?;
         if self.strict {
             let mut seen = HashSet::new();
             if let Some((key, _)) = entries.iter().find(|(key, _)| !seen.insert(key.text())) {
-                return Err(key.error(format!(
-                    "the key `{}` is repeated",
-                    key.text().unwrap_or_default()
-                )));
+                return Err(key.error(message!("yaml-repeated-key", key = key.text())));
             }
         }
         Ok(Map {
@@ -101,8 +137,21 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Methods for the types that serde would call by their names in Rust.
+macro_rules! scalars {
+    ($wanted:expr => $($method:ident),+) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            self.deserialize_any(visitor).map_err(|_| mismatch($wanted, self.found()))
+        }
+    )+};
+}
+
 impl<'de> de::Deserializer<'de> for Reader<'_> {
     type Error = Error;
+
+    scalars!(message!("yaml-boolean") => deserialize_bool);
+    scalars!(message!("yaml-integer") => deserialize_i32, deserialize_i64);
+    scalars!(message!("yaml-natural") => deserialize_u8, deserialize_u16, deserialize_u32, deserialize_u64);
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.node.scalar() {
@@ -111,7 +160,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
             Some(Scalar::Int(value)) => visitor.visit_i64(value),
             Some(Scalar::Uint(value)) => visitor.visit_u64(value),
             Some(Scalar::Float(value)) if value.is_finite() => visitor.visit_f64(value),
-            Some(Scalar::Float(_)) => Err(self.node.unexpected("a finite number")),
+            Some(Scalar::Float(_)) => Err(self.node.unexpected(message!("yaml-finite"))),
             Some(Scalar::Text) => self.deserialize_str(visitor),
             None if self.node.is_list() => self.deserialize_seq(visitor),
             None => visitor.visit_map(self.map(true)?),
@@ -122,7 +171,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         let text = self
             .node
             .text()
-            .ok_or_else(|| self.node.unexpected("text"))?;
+            .ok_or_else(|| self.node.unexpected(message!("yaml-text")))?;
         visitor.visit_str(if self.node.is_null() { "" } else { text })
     }
 
@@ -186,7 +235,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         }
         let map = self.map(false)?;
         if map.entries.len() != 1 {
-            return Err(self.node.error("expected a map with exactly one key"));
+            return Err(self.node.error(message!("yaml-not-one-key")));
         }
         visitor.visit_enum(de::value::MapAccessDeserializer::new(map))
     }
@@ -196,7 +245,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char bytes byte_buf unit unit_struct tuple
+        i8 i16 f32 f64 char bytes byte_buf unit unit_struct tuple
         tuple_struct identifier
     }
 }
@@ -249,7 +298,7 @@ impl<'de> de::MapAccess<'de> for Map<'_> {
         self.value.node = value;
         let owned = StringDeserializer::<Error>::new;
         match self.resolve_keys.then(|| key.scalar()).flatten() {
-            Some(Scalar::Null) => Err(key.error("a key is null; put it in quotes")),
+            Some(Scalar::Null) => Err(key.error(message!("yaml-null-key"))),
             Some(Scalar::Bool(value)) => seed.deserialize(owned(value.to_string())),
             Some(Scalar::Int(value)) => seed.deserialize(owned(value.to_string())),
             Some(Scalar::Float(value)) if value.is_finite() => {

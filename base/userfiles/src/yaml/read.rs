@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use base64::Engine;
-use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
+use wording::{Message, message};
 
 use super::scalar::{Scalar, resolve};
 use super::{Error, MAX_ALIAS_BYTES, MAX_ANCHORS, MAX_DEPTH, MAX_NODES};
@@ -72,7 +73,7 @@ impl Stream {
 
     fn parse_once(text: &str, dash: &mut Option<usize>) -> Result<Self, Error> {
         if text.len() > 1 << 30 {
-            return Err(Error::at(1, "the text is larger than 1 GiB"));
+            return Err(Error::at(1, message!("yaml-too-large")));
         }
         // Slot 0 is the null that an empty text stands for.
         let null = Slot {
@@ -95,15 +96,13 @@ impl Stream {
                 if matches!(e.kind(), ErrorKind::PlainScalarStartsWithDashFlowIndicator) {
                     *dash = Some(e.marker().index());
                 }
-                syntax_error(text, e.marker().line(), &e.info().to_string())
+                syntax_error(text, e.marker().line(), syntax_problem(&e))
             })?;
             let (line, slot) = (span.start.line(), stream.slots.len());
             if slot > max_nodes {
-                let message =
-                    format!("more than {max_nodes} values, too many for a text of this size");
-                return Err(Error::at(line, message));
+                return Err(Error::at(line, message!("yaml-too-many-values", max_nodes)));
             }
-            let too_deep = || Error::at(line, format!("nested more than {MAX_DEPTH} levels deep"));
+            let too_deep = || Error::at(line, message!("yaml-too-deep", limit = MAX_DEPTH));
             let mut push = |kind, start: usize, end: usize| {
                 stream.slots.push(Slot {
                     kind,
@@ -159,14 +158,11 @@ impl Stream {
                 Event::Alias { anchor_id, .. } => {
                     let target = *anchors
                         .get(&anchor_id)
-                        .ok_or_else(|| Error::at(line, "an alias stands inside its own anchor"))?;
+                        .ok_or_else(|| Error::at(line, message!("yaml-alias-in-anchor")))?;
                     expanded += target.bytes;
                     if expanded > MAX_ALIAS_BYTES {
                         let limit = MAX_ALIAS_BYTES >> 20;
-                        return Err(Error::at(
-                            line,
-                            format!("aliases expand to more than {limit} MiB"),
-                        ));
+                        return Err(Error::at(line, message!("yaml-aliases-too-large", limit)));
                     }
                     if open.len() + target.height > MAX_DEPTH {
                         return Err(too_deep());
@@ -178,7 +174,10 @@ impl Stream {
             };
             if anchor != 0 {
                 if anchors.len() == MAX_ANCHORS {
-                    return Err(Error::at(line, format!("more than {MAX_ANCHORS} anchors")));
+                    return Err(Error::at(
+                        line,
+                        message!("yaml-too-many-anchors", limit = MAX_ANCHORS),
+                    ));
                 }
                 anchors.insert(anchor, extent);
             }
@@ -206,9 +205,7 @@ impl Stream {
         let mut documents = self.documents();
         let first = documents.next().unwrap_or(self.node(0));
         match documents.next() {
-            Some(second) => {
-                Err(second.error("a second document begins here, but one was expected"))
-            }
+            Some(second) => Err(second.error(message!("yaml-second-document"))),
             None => Ok(first),
         }
     }
@@ -226,17 +223,42 @@ impl Stream {
     }
 }
 
+/// English keeps the parser's words; Russian explains the slips that people make.
+fn syntax_problem(error: &ScanError) -> Message {
+    use ErrorKind as E;
+    let kind = match error.kind() {
+        E::UnclosedQuotedScalar | E::DocumentIndicatorInQuotedScalar => "quote",
+        E::InvalidTrailingSingleQuotedScalar | E::InvalidTrailingDoubleQuotedScalar => "trailing",
+        E::UnknownQuotedScalarEscape | E::InvalidQuotedScalarHexEscape => "backslash",
+        E::MappingValueNotAllowed | E::InvalidColonPlacement => "colon",
+        E::SimpleKeyExpected | E::InvalidMappingValueWhitespace => "key",
+        E::UnknownAnchor | E::MissingAnchorOrAliasName => "anchor",
+        E::TabNotAllowed | E::TabInBlockIndentation | E::TabInIndentation => "tab",
+        E::TabInPlainScalar | E::TabAtBlockScalarStart => "tab",
+        E::InvalidIndentation | E::InvalidBlockScalarIndent => "indent",
+        E::ExpectedBlockMappingKey | E::ExpectedBlockSequenceEntry => "indent",
+        E::BlockSequenceEntryNotAllowed | E::InvalidQuotedScalarIndent => "indent",
+        E::UnclosedFlowCollection { .. } | E::MismatchedFlowCollectionEnd { .. } => "bracket",
+        E::ExpectedFlowMappingSeparator | E::ExpectedFlowSequenceSeparator => "bracket",
+        E::MisplacedFlowCollectionEnd => "bracket",
+        _ => "other",
+    };
+    message!("yaml-syntax", kind, words = error.info().to_string())
+}
+
+/// The start of a text, in quotes.
+pub(super) fn excerpt(text: &str) -> String {
+    format!("{:?}", String::from_iter(text.chars().take(60)))
+}
+
 /// A no-break space, as copied from a web page, cannot be seen, and often shows a line later.
-fn syntax_error(text: &str, line: usize, problem: &str) -> Error {
+fn syntax_error(text: &str, line: usize, problem: Message) -> Error {
     let mut nearby = (1..)
         .zip(text.lines())
         .take(line)
         .skip(line.saturating_sub(2));
     match nearby.find(|(_, text)| text.contains('\u{a0}')) {
-        Some((at, _)) => Error::at(
-            line,
-            format!("{problem}; line {at} has a no-break space, where YAML may need a plain one"),
-        ),
+        Some((at, _)) => Error::at(line, message!("yaml-no-break-space", problem, at)),
         None => Error::at(line, problem),
     }
 }
@@ -246,14 +268,14 @@ fn store(
     value: &str,
     style: ScalarStyle,
     tag: Option<&Tag>,
-) -> Result<Kind, String> {
+) -> Result<Kind, Message> {
     let kind = match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:")) {
         None if matches!(style, ScalarStyle::Plain { .. }) => Kind::Plain,
         Some(Some(tag)) if tag == "binary" => {
             let packed: String = value.split_whitespace().collect();
             let bytes = base64::engine::general_purpose::STANDARD
                 .decode(packed)
-                .map_err(|_| "a !!binary value is not base64")?;
+                .map_err(|_| message!("yaml-not-base64"))?;
             pool.push_str(&String::from_utf8_lossy(&bytes));
             return Ok(Kind::Text);
         }
@@ -264,7 +286,11 @@ fn store(
             | ("float", Scalar::Float(_))
             | ("merge", _) => Kind::Plain,
             ("null" | "bool" | "int" | "float", _) => {
-                return Err(format!("{value:?} is not a !!{tag}"));
+                return Err(message!(
+                    "yaml-wrong-tag",
+                    value = format!("{value:?}"),
+                    tag
+                ));
             }
             _ => Kind::Text,
         },
@@ -292,7 +318,7 @@ impl<'a> Node<'a> {
     }
 
     /// An error at this value's line.
-    pub fn error(self, message: impl Into<String>) -> Error {
+    pub fn error(self, message: Message) -> Error {
         Error::at(self.line(), message)
     }
 
@@ -320,20 +346,20 @@ impl<'a> Node<'a> {
         if self.is_list() || self.is_null() {
             Ok(self.children())
         } else {
-            Err(self.unexpected("a list"))
+            Err(self.unexpected(message!("yaml-list")))
         }
     }
 
     /// The keys and values of a map in order, with `<<` merged in. `null` is an empty map.
     pub fn entries(self) -> Result<Vec<(Node<'a>, Node<'a>)>, Error> {
         if self.slot().kind != Kind::Map && !self.is_null() {
-            return Err(self.unexpected("a map"));
+            return Err(self.unexpected(message!("yaml-map")));
         }
         let (mut own, mut merged) = (Vec::new(), Vec::new());
         let mut children = self.children();
         while let (Some(key), Some(value)) = (children.next(), children.next()) {
             match key.text() {
-                None => return Err(key.unexpected("text as a key")),
+                None => return Err(key.unexpected(message!("yaml-text-key"))),
                 Some("<<") if key.slot().kind == Kind::Plain && value.is_list() => {
                     for map in value.children() {
                         merged.extend(map.entries()?);
@@ -374,13 +400,13 @@ impl<'a> Node<'a> {
         self.slot().kind == Kind::List
     }
 
-    pub(super) fn unexpected(self, wanted: &str) -> Error {
+    pub(super) fn unexpected(self, wanted: Message) -> Error {
         let found = match self.text() {
-            Some(text) => format!("{:?}", text.chars().take(60).collect::<String>()),
-            None if self.is_list() => "a list".into(),
-            None => "a map".into(),
+            Some(text) => Message::verbatim(excerpt(text)),
+            None if self.is_list() => message!("yaml-list"),
+            None => message!("yaml-map"),
         };
-        self.error(format!("expected {wanted}, found {found}"))
+        self.error(message!("yaml-expected", wanted, found))
     }
 
     fn children(self) -> impl Iterator<Item = Node<'a>> {

@@ -3,6 +3,8 @@ use proptest::test_runner::RngSeed;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use wording::Language::Russian;
+
 use super::*;
 
 #[test]
@@ -42,6 +44,58 @@ fn reads_as_kubectl_does() {
         ("# nothing", json!(null)),
     ] {
         assert_eq!(from_str::<Value>(text), Ok(expected), "{text}");
+    }
+}
+
+/// Why the reader is ours. No option of serde-saphyr gives these values, and a wrapper cannot
+/// mend them, since it is not told how a scalar was typed.
+#[test]
+fn serde_saphyr_reads_other_values_than_kubectl() {
+    for (text, kubectl) in [
+        ("[tar, -f, -]", json!(["tar", "-f", "-"])),
+        ("a: |\n  b", json!({"a": "b"})),
+        ("tRUE", json!("tRUE")),
+        ("1.0", json!(1)),
+        ("1_", json!(1)),
+        ("1e999", json!("1e999")),
+        ("on: 1", json!({"true": 1})),
+    ] {
+        let options = serde_saphyr::options! { legacy_octal_numbers: true };
+        let theirs = serde_saphyr::from_str_with_options::<Value>(text, options);
+        assert_ne!(theirs.ok().as_ref(), Some(&kubectl), "{text}");
+        assert_eq!(from_str(text), Ok(kubectl), "{text}");
+    }
+}
+
+/// Why the writer is ours. A published chart's digest covers its `Chart.yaml`, and serde-saphyr
+/// either puts a version in quotes or leaves them off `yes`.
+#[test]
+fn serde_saphyr_writes_other_bytes_than_were_published() {
+    let chart = json!({"name": "yes", "version": "1.2.3"});
+    let published = "name: \"yes\"\nversion: 1.2.3\n";
+    assert_eq!(value_to_string(&chart), published);
+    for yaml_12 in [false, true] {
+        let options = serde_saphyr::ser_options! { yaml_12: yaml_12, no_lang_directive: true };
+        let theirs = serde_saphyr::to_string_with_options(&chart, options);
+        assert_ne!(theirs.unwrap(), published);
+    }
+}
+
+#[test]
+fn errors_are_also_russian() {
+    for (text, expected) in [
+        (
+            "\nbuild: -1",
+            "строка 2: нужно целое число, 0 или больше, а указано число -1",
+        ),
+        (
+            "bulid: 1",
+            "строка 1: неизвестное поле `bulid`; может быть, `build`?",
+        ),
+        ("version: \"1", "строка 1: не закрыта кавычка"),
+    ] {
+        let error = from_str_strict::<Sample>(text).unwrap_err();
+        assert_eq!(error.message().render(Russian), expected);
     }
 }
 
@@ -105,7 +159,7 @@ fn errors_name_the_line() {
         );
     }
     let pasted = from_str::<Value>("a:\u{a0}1\nb: 2\n").unwrap_err();
-    assert!(pasted.message.contains("line 1 has a no-break space"));
+    assert!(pasted.to_string().contains("line 1 has a no-break space"));
     assert_eq!(
         from_str::<Value>("a: 1\nb: c: d\n").unwrap_err().line,
         Some(2)
@@ -123,7 +177,7 @@ fn alias_bombs_and_deep_nesting_are_refused() {
         };
         format!("a0: &a0 x\n{}", (1..count).map(level).collect::<String>())
     };
-    let refusal = |text: &str| from_str::<Value>(text).unwrap_err().message;
+    let refusal = |text: &str| from_str::<Value>(text).unwrap_err().message.to_string();
     assert_eq!(
         refusal(&"- &a\n".repeat(100_001)),
         "more than 100000 anchors"

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde::Serialize;
 use serde_json::Value;
+use wording::Message;
 
 use super::Error;
 use super::scalar::{Scalar, resolve};
@@ -14,10 +15,7 @@ const MAX_SIMPLE_KEY: usize = 1000;
 /// Writes one document, with keys sorted and every text quoted that a YAML 1.1 or 1.2 reader
 /// could take for something else. Fails only if the value has no JSON form.
 pub fn to_string<T: Serialize + ?Sized>(value: &T) -> Result<String, Error> {
-    let value = serde_json::to_value(value).map_err(|e| Error {
-        line: None,
-        message: e.to_string(),
-    })?;
+    let value = serde_json::to_value(value).map_err(Message::quote)?;
     Ok(value_to_string(&value))
 }
 

@@ -1,0 +1,15 @@
+decode-damaged =
+    .en = the text is damaged { $encoding }; save it again as UTF-8
+    .ru = текст в кодировке { $encoding } повреждён; сохраните его заново в UTF-8
+decode-binary =
+    .en = this is binary data, not text; check the file's name, or save it as UTF-8
+    .ru = это не текст, а двоичные данные; проверьте имя файла или сохраните его в UTF-8
+read-io =
+    .en = cannot read { $path }: { $cause }
+    .ru = не удалось прочитать «{ $path }»: { $cause }
+read-decode =
+    .en = cannot read { $path }: { $cause }
+    .ru = не удалось прочитать «{ $path }»: { $cause }
+write-failed =
+    .en = cannot write { $path }: { $cause }
+    .ru = не удалось записать «{ $path }»: { $cause }

@@ -1,0 +1,122 @@
+yaml-line =
+    .en = line { $line }
+    .ru = строка { $line }
+yaml-too-large =
+    .en = the text is larger than 1 GiB
+    .ru = текст больше 1 ГиБ
+yaml-too-many-values =
+    .en = more than { $max_nodes } values, too many for a text of this size
+    .ru = значений больше { $max_nodes }: слишком много для текста такого размера
+yaml-too-deep =
+    .en = nested more than { $limit } levels deep
+    .ru = вложенность глубже { $limit } уровней
+yaml-too-many-anchors =
+    .en = more than { $limit } anchors
+    .ru = якорей больше { $limit }
+yaml-alias-in-anchor =
+    .en = an alias stands inside its own anchor
+    .ru = ссылка стоит внутри своего же якоря
+yaml-aliases-too-large =
+    .en = aliases expand to more than { $limit } MiB
+    .ru = ссылки на якоря разворачиваются более чем в { $limit } МиБ
+yaml-second-document =
+    .en = a second document begins here, but one was expected
+    .ru = здесь начинается второй документ, а нужен один
+yaml-no-break-space =
+    .en = { $problem }; line { $at } has a no-break space, where YAML may need a plain one
+    .ru = { $problem }; в строке { $at } стоит неразрывный пробел, замените его обычным
+yaml-not-base64 =
+    .en = a !!binary value is not base64
+    .ru = значение !!binary записано не в base64
+yaml-wrong-tag =
+    .en = { $value } is not a !!{ $tag }
+    .ru = { $value } — не !!{ $tag }
+yaml-expected =
+    .en = expected { $wanted }, found { $found }
+    .ru = нужно { $wanted }, а указано { $found }
+yaml-list =
+    .en = a list
+    .ru = значение-список
+yaml-map =
+    .en = a map
+    .ru = соответствие (ключ: значение)
+yaml-text =
+    .en = text
+    .ru = текстовое значение
+yaml-text-key =
+    .en = text as a key
+    .ru = имя ключа
+yaml-boolean =
+    .en = true or false
+    .ru = true или false
+yaml-integer =
+    .en = a whole number
+    .ru = целое число
+yaml-natural =
+    .en = a whole number, 0 or more
+    .ru = целое число, 0 или больше
+yaml-finite =
+    .en = a finite number
+    .ru = конечное число
+yaml-found-text =
+    .en = the text { $text }
+    .ru = { $text }
+yaml-found-nothing =
+    .en = nothing
+    .ru = пустое значение
+yaml-found-boolean =
+    .en = boolean `{ $value }`
+    .ru = { $value }
+yaml-found-integer =
+    .en = integer `{ $value }`
+    .ru = число { $value }
+yaml-found-fraction =
+    .en = floating point `{ $value }`
+    .ru = дробное число { $value }
+yaml-found-list =
+    .en = sequence
+    .ru = значение-список
+yaml-found-map =
+    .en = map
+    .ru = соответствие (ключ: значение)
+yaml-neither-variant =
+    .en = unknown variant `{ $name }`, expected { $one } or { $other }
+    .ru = неизвестное значение `{ $name }`; укажите { $one } или { $other }
+yaml-unknown-variant =
+    .en = unknown variant `{ $name }`, expected one of { $known }
+    .ru = неизвестное значение `{ $name }`; допустимы: { $known }
+yaml-misspelt-field =
+    .en = unknown field `{ $field }`; did you mean `{ $near }`?
+    .ru = неизвестное поле `{ $field }`; может быть, `{ $near }`?
+yaml-unknown-field =
+    .en = unknown field `{ $field }`; the fields here are { $known }
+    .ru = неизвестное поле `{ $field }`; здесь бывают поля: { $known }
+yaml-missing-field =
+    .en = missing field `{ $field }`
+    .ru = нет обязательного поля `{ $field }`
+yaml-repeated-field =
+    .en = duplicate field `{ $field }`
+    .ru = поле `{ $field }` указано дважды
+yaml-repeated-key =
+    .en = the key `{ $key }` is repeated
+    .ru = ключ `{ $key }` указан дважды
+yaml-not-one-key =
+    .en = expected a map with exactly one key
+    .ru = нужно соответствие ровно с одним ключом
+yaml-null-key =
+    .en = a key is null; put it in quotes
+    .ru = ключ читается как null; возьмите его в кавычки
+yaml-syntax =
+    .en = { $words }
+    .ru = { $kind ->
+        [quote] не закрыта кавычка
+        [trailing] после закрывающей кавычки стоит ещё текст; возьмите в кавычки всё значение
+        [backslash] в двойных кавычках обратную косую черту нужно удваивать; или возьмите значение в одинарные
+        [colon] двоеточие здесь недопустимо; проверьте отступ или возьмите значение в кавычки
+        [key] после ключа нужны двоеточие и пробел
+        [anchor] нет такого якоря; значение, которое начинается с * или &, возьмите в кавычки
+        [tab] табуляция здесь недопустима; замените её пробелами
+        [indent] неверный отступ; выровняйте строку с соседними
+        [bracket] скобка не закрыта или лишняя, либо пропущена запятая
+       *[other] нарушен синтаксис: «{ $words }»
+    }
