@@ -35,7 +35,8 @@ impl Catalogue {
 
 /// Nothing if the code or its arguments are those of another release.
 pub fn render(message: &Message, language: Language) -> Option<String> {
-    static PARSED: OnceLock<Vec<(&Catalogue, [OnceLock<Bundle>; 2])>> = OnceLock::new();
+    type ByLanguage = [OnceLock<Bundle>; 2];
+    static PARSED: OnceLock<Vec<(&Catalogue, ByLanguage)>> = OnceLock::new();
     let all = PARSED.get_or_init(|| {
         let catalogues = inventory::iter::<Catalogue>.into_iter();
         Vec::from_iter(catalogues.map(|catalogue| (catalogue, Default::default())))

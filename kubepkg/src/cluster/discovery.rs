@@ -31,6 +31,15 @@ impl Resource {
         }
     }
 
+    pub fn claims() -> Self {
+        Self::new(
+            "v1",
+            "PersistentVolumeClaim",
+            "persistentvolumeclaims",
+            true,
+        )
+    }
+
     pub fn secrets() -> Self {
         Self::new("v1", "Secret", "secrets", true)
     }

@@ -93,7 +93,9 @@ impl Engine {
         let left = record.kept.iter().filter(|entry| {
             self.sight.get(&entry.key).is_some()
                 && free(&entry.key)
-                && (!entry.is_made_claim() || entry.kept_for.iter().all(free))
+                && (!entry.is_made_claim()
+                    || entry.kept_for.iter().all(free)
+                    || record.surplus_claims.contains(entry))
         });
         left.map(|entry| entry.key.kept()).collect()
     }
@@ -341,6 +343,12 @@ impl Work<'_> {
         }
         if key.is_crd() {
             self.keep_used_fields(&live.data, &mut body).await?;
+        }
+        if key.is_stateful_set() {
+            let surplus = self.surplus_claims(manifest, live, body.clone()).await?;
+            if !surplus.is_empty() {
+                super::scale_down::retain_claims(&mut body);
+            }
         }
         let mut repaired = Vec::new();
         if self.spec.repairs_drift() {

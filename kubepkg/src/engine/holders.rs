@@ -22,14 +22,20 @@ impl Holder {
 
     /// Whether this StatefulSet has made the claim from one of its templates.
     pub fn has_made(&self, claim: &Key) -> bool {
-        let templates = list(&self.live.data["spec"]["volumeClaimTemplates"]);
         claim.is_volume()
             && claim.namespace == self.key.namespace
-            && templates.iter().any(|template| {
-                let prefix = format!("{}-{}-", text(&template["metadata"]["name"]), self.key.name);
-                (claim.name.strip_prefix(&prefix)).is_some_and(|rest| rest.parse::<u32>().is_ok())
-            })
+            && ordinal(&self.live, &claim.name).is_some()
     }
+}
+
+/// The number of the pod for which a StatefulSet makes a claim of this name.
+pub(super) fn ordinal(stateful_set: &Live, claim: &str) -> Option<u64> {
+    let name = stateful_set.metadata.name.as_deref()?;
+    let templates = list(&stateful_set.data["spec"]["volumeClaimTemplates"]);
+    templates.iter().find_map(|template| {
+        let prefix = format!("{}-{name}-", text(&template["metadata"]["name"]));
+        claim.strip_prefix(&prefix)?.parse().ok()
+    })
 }
 
 /// The owners of each object that has been read, by its UID.
@@ -40,13 +46,7 @@ impl Work<'_> {
     pub(super) async fn holders(&self, owners: &[&Key]) -> Result<Vec<Holder>, ApiError> {
         let mut namespaces = BTreeSet::from_iter(owners.iter().map(|key| key.namespace.as_str()));
         let sets = Resource::new("apps/v1", "StatefulSet", "statefulsets", true);
-        let claims = Resource::new(
-            "v1",
-            "PersistentVolumeClaim",
-            "persistentvolumeclaims",
-            true,
-        );
-        let mut kinds = vec![(sets, View::Whole), (claims, View::Metadata)];
+        let mut kinds = vec![(sets, View::Whole), (Resource::claims(), View::Metadata)];
         if namespaces.contains("") {
             namespaces = BTreeSet::from([""]);
             let volumes = Resource::new("v1", "PersistentVolume", "persistentvolumes", false);

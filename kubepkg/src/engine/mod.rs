@@ -22,6 +22,7 @@ mod prune;
 mod readiness;
 mod retention;
 mod rollout;
+mod scale_down;
 mod schema;
 
 use std::collections::{BTreeMap, HashMap};

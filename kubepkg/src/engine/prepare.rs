@@ -8,7 +8,8 @@ use crate::object::Key;
 use crate::record::{Manifest, Origin, Record};
 
 impl Work<'_> {
-    /// Leaves out the objects that are shared, and keeps in CRDs the fields that are in use.
+    /// Leaves out the objects that are shared, keeps in CRDs the fields that are in use, and keeps
+    /// the claims of StatefulSets that shrink.
     pub async fn prepare(
         &self,
         record: &mut Record,
@@ -42,6 +43,7 @@ impl Work<'_> {
                 }
             }
         }
+        self.retain_surplus_claims(record).await?;
         self.drop_nulls(record).await
     }
 

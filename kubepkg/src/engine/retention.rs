@@ -48,6 +48,15 @@ pub fn marked_to_stay(key: &Key, metadata: &ObjectMeta) -> bool {
     !key.is_crd() && !key.is_namespace() && policy.trim().eq_ignore_ascii_case("keep")
 }
 
+/// Whether an operator waits to clean up after a custom resource. What it deletes then, perhaps a
+/// database outside the cluster, cannot be seen, so it counts as data.
+fn has_cleanup(key: &Key, metadata: &ObjectMeta) -> bool {
+    // The garbage collector's own finalizers come only with a deletion.
+    key.stage() == Stage::Custom
+        && metadata.deletion_timestamp.is_none()
+        && metadata.finalizers.iter().any(|names| !names.is_empty())
+}
+
 pub struct Leaver {
     pub entry: Entry,
     pub live: Live,
@@ -114,6 +123,12 @@ impl Work<'_> {
             Owner::Nobody if key.is_crd() => Fate::Keep,
             Owner::Us if self.spares(entry, &live.metadata, parting) => Fate::Keep,
             Owner::Us if stays(key, &PackageSpec::default(), parting) => Fate::Destroy,
+            Owner::Us if has_cleanup(key, &live.metadata) => {
+                match (parting, self.spec.claim_policy) {
+                    (Parting::Removal, _) | (_, Some(Retention::Delete)) => Fate::Destroy,
+                    _ => Fate::Keep,
+                }
+            }
             Owner::Us => Fate::Delete,
             _ => return Ok(None),
         };

@@ -110,11 +110,14 @@ impl InstallPlan {
         })
     }
 
-    /// The part of it that changes installed packages, which is all that can lose anything.
+    /// The part of it that changes packages with a revision, even a failed one. Only those can lose anything.
     #[must_use]
     pub fn upgrades(&self) -> Self {
         let mut part = self.clone();
-        part.steps.retain(|step| self.changed(step).is_some());
+        part.steps.retain(|step| {
+            let old = self.before.package(&step.name);
+            old.is_some_and(|old| old.status.current_revision > 0) && self.changes(step)
+        });
         part
     }
 

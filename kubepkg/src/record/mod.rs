@@ -45,6 +45,9 @@ pub struct Record {
     /// The fields that its CRDs have only because stored objects use them, by CRD.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub kept_fields: BTreeMap<String, Vec<String>>,
+    /// The claims that its StatefulSets would have deleted as they shrink.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub surplus_claims: Vec<Entry>,
     /// The Package's settings that it was made from, for a rollback to put back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settings: Option<BTreeMap<String, ComponentOverride>>,
@@ -218,7 +221,8 @@ impl Record {
                 || entry.key.is_namespace() && homes.contains(&entry.key.name)
         };
         let leftovers = self.leftovers.iter().cloned().map(corrected);
-        leftovers.filter(|entry| !needed(entry)).collect()
+        let leaving = leftovers.filter(|entry| !needed(entry));
+        leaving.chain(self.surplus_claims.clone()).collect()
     }
 
     pub fn licence(&self) -> Licence {

@@ -12,6 +12,7 @@ mod crashes;
 mod drift;
 mod fixtures;
 mod hooks;
+mod indirect_losses;
 mod migrations;
 mod neighbours;
 mod refusals;

@@ -62,6 +62,7 @@ fn data_outlives_upgrades_rollbacks_and_removals() {
             shipping("twin", "1.0.0", "Desk", &["old"]),
         ]
         .into_iter()
+        .chain(super::indirect_losses::products())
         .chain(super::applying::products()),
     );
     shop.subscribe();
@@ -73,6 +74,7 @@ fn data_outlives_upgrades_rollbacks_and_removals() {
     fields_in_use(&shop);
     a_crd_that_is_a_hook(&shop);
     kept_data_passes_to_another_package(&shop);
+    super::indirect_losses::story(&shop);
     super::applying::story(&shop);
     drop(operator);
 }
