@@ -16,10 +16,8 @@ pub mod lan;
 mod logs;
 mod operators;
 mod packages;
-pub mod power;
 mod running;
 mod standin;
-pub mod upgrades;
 pub mod vm;
 pub mod web;
 

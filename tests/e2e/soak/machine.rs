@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use harness::{FileServer, User, eventually_within};
 
+use super::trial::bake_whole;
+use super::upgrades::bundle;
 use crate::Programs;
 use crate::node::hardware::days_ahead;
 use crate::node::lan::Lan;
-use crate::node::power::bake_whole;
-use crate::node::upgrades::bundle;
 use crate::node::vm::{Hardware, PATIENCE, ROOT_A, bake_bare, overwrite};
 
 #[test]

@@ -3,3 +3,5 @@
 mod machine;
 mod power;
 mod second_disk;
+mod trial;
+mod upgrades;

@@ -3,8 +3,8 @@
 
 use harness::User;
 
-use crate::node::power::{Trial, bake_whole};
-use crate::node::upgrades::{begin_upgrade, bundle};
+use super::trial::{Trial, bake_whole};
+use super::upgrades::{begin_upgrade, bundle};
 
 /// `SOAK_SEEDS=5,6` gives other moments.
 #[test]

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use harness::{Process, User};
 
-use super::vm::{Hardware, PATIENCE, Vm, bake_bare, overwrite};
 use crate::Programs;
+use crate::node::vm::{Hardware, PATIENCE, Vm, bake_bare, overwrite};
 
 /// Makes the bundle `file` of `image`.
 pub fn bundle(user: &User, image: &str, file: &str, flags: &[&str]) {

@@ -1,27 +1,12 @@
-//! Power cuts at seeded random moments, on the whole appliance in a VM. The cut of an upgrade is in
-//! `upgrades`, and the soak has many of every kind.
+//! Power cuts at seeded random moments, on the whole appliance in a VM.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use harness::{User, eventually, eventually_within, free_port};
 
-use super::vm::{Hardware, PATIENCE, Vm};
-use super::web::{answer, browser, records_at};
 use crate::Programs;
-
-#[test]
-fn a_node_returns_unattended_with_every_acknowledged_write() {
-    let user = User::baker();
-    bake_whole(&user, "disk.img", "1.0.0");
-    let mut trial = Trial::new(&user, 0);
-    trial.cut_first_boot();
-    trial.cut_purchase();
-    let vm = trial.returns();
-    trial.order_infobase();
-    trial.cut_writes(vm);
-    let _vm = trial.returns();
-    trial.has_every_write();
-}
+use crate::node::vm::{Hardware, PATIENCE, Vm};
+use crate::node::web::{answer, browser, records_at};
 
 pub fn bake_whole(user: &User, file: &str, version: &str) {
     let words = format!(
