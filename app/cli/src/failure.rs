@@ -8,7 +8,6 @@ use crate::output;
 
 /// Why a command did not succeed.
 #[derive(Debug)]
-#[allow(dead_code)]
 pub enum Failure {
     /// It is printed, and the exit code is 1.
     Error(Message),

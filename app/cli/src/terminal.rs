@@ -25,7 +25,6 @@ impl Terminal {
     }
 
     /// Prints a result to standard output.
-    #[allow(dead_code)]
     pub fn line(self, what: impl Worded) -> io::Result<()> {
         output::line(self.text(what))
     }

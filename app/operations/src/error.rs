@@ -18,4 +18,26 @@ pub enum Error {
     KeyFile(#[from] pricelist::publish::KeyFileError),
     #[worded(transparent)]
     Publish(#[from] pricelist::publish::PublishError),
+    #[worded(transparent)]
+    Packages(#[from] kubepkg::Error),
+    #[worded(transparent)]
+    Decode(#[from] userfiles::DecodeError),
+    #[worded(transparent)]
+    Build(#[from] pricelist::recipe::BuildError),
+    #[worded(transparent)]
+    Bundle(#[from] pricelist::bundle::BundleError),
+    #[worded(transparent)]
+    Seed(#[from] pricelist::seed::SeedError),
+    #[worded(transparent)]
+    Assemble(#[from] pricelist::image::AssembleError),
+    #[worded(transparent)]
+    ImageRef(#[from] pricelist::image::ImageRefError),
+    #[worded(transparent)]
+    Version(#[from] pricelist::VersionError),
+    #[worded(transparent)]
+    Constraint(#[from] pricelist::ConstraintError),
+    #[worded(transparent)]
+    Trust(#[from] signing::TrustError),
+    #[worded(transparent)]
+    Root(#[from] signing::Refusal),
 }

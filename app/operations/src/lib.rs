@@ -4,16 +4,27 @@
 //! error. It prints nothing, asks nothing and knows no language. Where a person must agree first,
 //! one operation makes a plan, and another carries out the plan that the caller has confirmed.
 
+pub mod bootstrap;
 mod build_tools;
 mod built_in;
+pub mod bundles;
 mod error;
+pub mod keys;
 mod network;
+pub mod packages;
+pub mod publishing;
+pub mod recipes;
 mod reporter;
+pub mod repositories;
+pub mod roots;
 
-pub use build_tools::{compiler, components, own_layer};
+pub use build_tools::components;
 pub use built_in::BuiltIn;
 pub use error::Error;
 pub use network::Network;
-pub use reporter::{Reporter, Transfer};
+pub use reporter::{Reporter, Transfer, warn_of};
 
 wording::catalogue!();
+
+/// Longer than a revision's own limit, so that the wait ends with its verdict.
+pub const DEFAULT_WAIT: std::time::Duration = std::time::Duration::from_secs(15 * 60);

@@ -22,3 +22,10 @@ pub trait Transfer: Send + Sync {
     /// So many more have passed.
     fn advance(&self, bytes: u64);
 }
+
+/// Passes on the warnings that a library has returned.
+pub fn warn_of(reporter: &dyn Reporter, warnings: &[impl wording::ToArgument]) {
+    for warning in warnings {
+        reporter.warning(warning.to_argument().into());
+    }
+}

@@ -1,29 +1,27 @@
 //! `1sctl`: everything, in Russian. Each command and flag has an English alias.
 
 mod appliance;
-mod bootstrap;
 mod check;
-mod durations;
-mod network;
 mod node;
 mod objects;
 mod operate;
-mod packages;
-mod publish;
 mod refusal;
 mod scripts;
 mod usage;
 mod voice;
 
-use std::path::PathBuf;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::anyhow;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use wording::Language;
 
-use crate::connect::{self, ConnectError};
-use crate::{failure, output};
+use crate::commands::{self, Context, GroupFlag};
+use crate::connection::ClusterFlags;
+use crate::failure::Failure;
+use crate::terminal::Terminal;
+use crate::translation::in_language;
+use crate::{durations, failure, output};
 
 #[derive(Parser)]
 #[command(
@@ -41,23 +39,8 @@ pub struct Cli {
 // Flags that may stand anywhere on the command line. A command's own flag of the same name wins.
 #[derive(Args)]
 pub struct Global {
-    /// Файл kubeconfig вместо KUBECONFIG и ~/.kube/config
-    #[arg(long, value_name = "ФАЙЛ")]
-    kubeconfig: Option<PathBuf>,
-    /// Контекст из kubeconfig
-    #[arg(long = "контекст", visible_alias = "context", value_name = "ИМЯ")]
-    context: Option<String>,
-    /// Действовать от имени этого пользователя, с его правами
-    #[arg(long = "от-имени", visible_alias = "as", value_name = "ИМЯ")]
-    as_user: Option<String>,
-    /// Группа этого пользователя; можно повторять
-    #[arg(
-        long = "от-группы",
-        visible_alias = "as-group",
-        value_name = "ИМЯ",
-        requires = "as_user"
-    )]
-    as_groups: Vec<String>,
+    #[command(flatten)]
+    cluster: ClusterFlags,
     /// Подразделение вместо записанного в контексте
     #[arg(
         long = "подразделение",
@@ -88,8 +71,6 @@ pub struct Global {
     /// Не напоминать про обед
     #[arg(long = "я-директор", visible_alias = "director")]
     director: bool,
-    #[command(flatten)]
-    patience: connect::Patience,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -119,26 +100,16 @@ impl Global {
     }
 
     pub async fn client(&self) -> anyhow::Result<kube::Client> {
-        let groups = &self.as_groups;
-        let acting_as =
-            (self.as_user.as_deref()).map(|user| connect::Impersonation { user, groups });
-        let (file, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
-        let client =
-            connect::client(file, context, acting_as, self.patience, Language::Russian).await;
-        client.map_err(|error| match error {
-            ConnectError::NoKubeconfig => anyhow!(
-                "нет файла kubeconfig: задайте KUBECONFIG, укажите --kubeconfig \
-                 или поднимите кластер командой «1sctl демо»"
-            ),
-            ConnectError::NoContext { name, known } => {
-                anyhow!("в kubeconfig нет контекста «{name}»; есть: {known}")
-            }
-            ConnectError::BadName => anyhow!("в --от-имени и --от-группы нужно имя, одной строкой"),
-            ConnectError::Kubeconfig(cause) => anyhow!(cause).context("kubeconfig не годится"),
-            ConnectError::Credentials(cause) => {
-                anyhow!("учётные данные из kubeconfig не годятся: {cause}")
-            }
-        })
+        Ok(self.cluster.client(Terminal::RUSSIAN).await?)
+    }
+
+    fn context(&self, group: Option<String>) -> Context<'_> {
+        Context {
+            terminal: Terminal::RUSSIAN,
+            cluster: &self.cluster,
+            group,
+            json: self.json(),
+        }
     }
 }
 
@@ -159,10 +130,16 @@ enum Command {
     #[command(name = "обработать", visible_alias = "operate")]
     Operate(operate::Operate),
     #[command(flatten)]
-    Packages(Box<packages::Command>),
-    /// Собрать рецепты, внести их в прайс-лист и подписать его
-    #[command(name = "опубликовать", visible_alias = "publish")]
-    Publish(Box<publish::Publish>),
+    Everyday(Box<commands::Everyday>),
+    /// Все команды пакетного менеджера
+    #[command(name = "пакеты", visible_alias = "packages")]
+    Packages {
+        #[command(flatten)]
+        group: GroupFlag,
+        #[command(subcommand)]
+        command: Box<commands::Command>,
+    },
+    Publish(Box<commands::Publish>),
     /// Напечатать сценарий автодополнения для оболочки
     #[command(name = "автодополнение", visible_alias = "completion")]
     Completion {
@@ -170,9 +147,7 @@ enum Command {
         #[arg(value_name = "ОБОЛОЧКА")]
         shell: clap_complete::Shell,
     },
-    /// Поставить в кластер пакетный менеджер и подписать его на прайс-листы
-    #[command(name = "ввод-начальных-остатков", visible_alias = "bootstrap")]
-    Bootstrap(Box<bootstrap::Bootstrap>),
+    Bootstrap(Box<commands::Bootstrap>),
     #[command(flatten)]
     Appliance(appliance::Command),
     /// Управлять узлом: состояние, журналы, доступ, копии, обновления
@@ -187,22 +162,38 @@ pub fn main() -> ExitCode {
     let Cli {
         mut global,
         command,
-    } = match usage::parse(std::env::args_os()) {
+    } = match parse(std::env::args_os()) {
         Ok(cli) => cli,
-        Err(code) => return code,
+        Err(stop) => return stop.print(),
     };
     global.namespace.take_if(|name| name.trim().is_empty());
     let outcome = crate::block_on(run(command, &global));
     failure::report(Language::Russian, outcome.map_err(refusal::announce))
 }
 
+fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli, usage::Stop> {
+    in_language(Language::Russian, || usage::parse(arguments))
+}
+
+/// The usage error of a command line, if it has one.
+pub fn check_command_line(words: &[String]) -> Result<(), String> {
+    match parse(words.iter().map(OsString::from)) {
+        Err(usage::Stop::Error(text)) => Err(text),
+        _ => Ok(()),
+    }
+}
+
+pub fn tree() -> clap::Command {
+    in_language(Language::Russian, Cli::command)
+}
+
 /// Each command's name and help.
 pub fn reference() -> Vec<(String, String)> {
-    usage::reference(Cli::command())
+    usage::reference(tree())
 }
 
 fn completion(shell: clap_complete::Shell) -> anyhow::Result<()> {
-    let (mut tree, mut script) = (usage::for_completion(Cli::command()), Vec::new());
+    let (mut tree, mut script) = (usage::for_completion(tree()), Vec::new());
     let is_cyrillic = std::env::args_os()
         .next()
         .is_some_and(|program| program.to_string_lossy().ends_with("1сctl"));
@@ -214,12 +205,17 @@ fn completion(shell: clap_complete::Shell) -> anyhow::Result<()> {
 
 async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
     anyhow::ensure!(
-        global.as_user.is_none() || !matches!(command, Command::Operate(_) | Command::Node(_)),
+        global.cluster.as_user.is_none()
+            || !matches!(command, Command::Operate(_) | Command::Node(_)),
         "--от-имени здесь не действует: обработка работает от своего имени, а узел признаёт только ключ администратора"
     );
+    let context = &global.context(None);
     match command {
-        Command::Packages(command) => command.run(global).await,
-        Command::Publish(command) => command.run(global).await,
+        Command::Packages { group, command } => {
+            Ok(command.run(&global.context(group.name)).await?)
+        }
+        Command::Everyday(command) => Ok(command.run(context).await.map_err(Failure::from)?),
+        Command::Publish(command) => Ok(command.run(context).await.map_err(Failure::from)?),
         Command::Objects(command) => command.run(global).await,
         Command::Run(command) => command.run(),
         Command::Check(command) => command.run().await,
@@ -233,7 +229,7 @@ async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
             ))?;
             Ok(global.say("приветствие", &voice::Subject::default())?)
         }
-        Command::Bootstrap(command) => command.run(global).await,
+        Command::Bootstrap(command) => Ok(command.run(context).await.map_err(Failure::from)?),
         Command::Node(command) => command.run(global).await,
         Command::Appliance(command) => command.run().await,
     }

@@ -10,7 +10,7 @@ use clap::{Args, ValueEnum};
 use node::console::Event;
 
 use super::interrupts::Interrupts;
-use crate::russian::packages::stock_table;
+use crate::commands::package_table;
 use crate::{connect, output};
 
 /// After so long with no news, the user is told what the packages wait for.
@@ -263,7 +263,10 @@ impl Session {
             let (patience, language) = (Default::default(), wording::Language::Russian);
             let client = connect::client(Some(&kubeconfig), None, None, patience, language).await?;
             rows = kubepkg::Manager::find(client, None).await?.list().await?;
-            output::line(format!("{}\n", stock_table(&rows)))?;
+            output::line(format!(
+                "{}\n",
+                package_table(crate::terminal::Terminal::RUSSIAN, &rows)
+            ))?;
         }
         output::line(format!(
             "export KUBECONFIG={}",

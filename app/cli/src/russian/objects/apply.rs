@@ -17,7 +17,7 @@ use super::{Tally, print, text};
 use crate::output;
 use crate::russian::voice::Subject;
 use crate::russian::{Format, Global, durations, refusal, scripts};
-use crate::shop::DEFAULT_WAIT;
+use operations::DEFAULT_WAIT;
 
 /// How long a kind that this run has defined may take to be served.
 const DEFINITION_PATIENCE: Duration = Duration::from_secs(60);

@@ -6,10 +6,9 @@ use serde_json::{Value, json};
 use super::api::{Cluster, Resource};
 use super::waiting::{self, Goal};
 use super::{Tally, Targets, losses};
+use crate::commands::Asking;
 use crate::output;
 use crate::russian::Global;
-use crate::russian::packages::Asking;
-use crate::shop::Manner;
 use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
@@ -38,7 +37,7 @@ async fn delete(
 
 impl Delete {
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
-        let Manner { yes, wait } = self.asking.into();
+        let (yes, wait) = (self.asking.yes, self.asking.limit());
         let (cluster, resource) = self.targets.open(global).await?;
         let (mut tally, mut found, mut must_ask) = (Tally::default(), Vec::new(), false);
         for name in &self.targets.names {

@@ -6,8 +6,9 @@ use std::num::{ParseFloatError, ParseIntError};
 use clap::Command;
 use clap::error::{ContextKind, Error, ErrorKind};
 use userfiles::nearest;
+use wording::{Language, Message};
 
-use super::{commands, flags, full_name, help};
+use super::{commands, flags, full_name, help, names};
 
 pub fn explain(error: &Error, root: &Command, path: &[&Command]) -> String {
     let command = path.last().copied().unwrap_or(root);
@@ -22,12 +23,7 @@ pub fn explain(error: &Error, root: &Command, path: &[&Command]) -> String {
     let cause = match error.kind() {
         ErrorKind::InvalidSubcommand => {
             let typed = part(ContextKind::InvalidSubcommand);
-            let names = commands(command).flat_map(|inner| {
-                [inner.get_name()]
-                    .into_iter()
-                    .chain(inner.get_visible_aliases())
-            });
-            meant = nearest(&typed, names).map(String::from);
+            meant = nearest(&typed, commands(command).flat_map(names)).map(String::from);
             format!("нет команды «{typed}»")
         }
         ErrorKind::UnknownArgument if argument.starts_with('-') => {
@@ -53,7 +49,9 @@ pub fn explain(error: &Error, root: &Command, path: &[&Command]) -> String {
                     || cause.to_string().contains(" is not in ")
             };
             let reason = error.source().map(|cause| {
-                if is_number(cause) {
+                if let Some(message) = cause.downcast_ref::<Message>() {
+                    message.render(Language::Russian)
+                } else if is_number(cause) {
                     "нужно число в допустимых пределах".to_owned()
                 } else {
                     cause.to_string()

@@ -3,7 +3,7 @@
 use clap::{Arg, ArgAction, Command};
 use unicode_width::UnicodeWidthStr;
 
-use super::{commands, flags, full_name};
+use super::{commands, flags, full_name, names};
 
 pub const ABOUT_HELP: &str = "Показать справку";
 const WIDTH: usize = 100;
@@ -145,13 +145,8 @@ fn own_sections(root: &Command, path: &[&Command]) -> Vec<String> {
         text
     };
     let listed = commands(command).map(|inner| {
-        let names = Vec::from_iter(
-            [inner.get_name()]
-                .into_iter()
-                .chain(inner.get_visible_aliases()),
-        );
         (
-            names.join(", "),
+            names(inner).join(", "),
             inner
                 .get_about()
                 .map(ToString::to_string)

@@ -15,29 +15,41 @@ pub use help::reference;
 
 use crate::output;
 
-/// The parsed command line, or the exit code after help or an error has been printed.
-pub fn parse<T: Parser>(arguments: impl IntoIterator<Item = OsString>) -> Result<T, ExitCode> {
+/// Why a command line runs nothing.
+pub enum Stop {
+    /// It asks for this text: a page of help, or the version.
+    Answer(String),
+    Error(String),
+}
+
+impl Stop {
+    pub fn print(self) -> ExitCode {
+        match self {
+            Self::Answer(text) => {
+                output::line(text).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+            }
+            Self::Error(text) => {
+                output::note(text);
+                ExitCode::FAILURE
+            }
+        }
+    }
+}
+
+pub fn parse<T: Parser>(arguments: impl IntoIterator<Item = OsString>) -> Result<T, Stop> {
     let mut root = T::command();
     root.build();
     let line = words::read(&root, arguments);
-    let print_help = || {
-        output::line(help::page(&root, &line.path))
-            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-    };
+    let help = || Stop::Answer(help::page(&root, &line.path));
     if line.wants_help {
-        return Err(print_help());
+        return Err(help());
     }
     T::try_parse_from(&line.arguments).map_err(|error| match error.kind() {
         ErrorKind::DisplayHelp
         | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
-        | ErrorKind::MissingSubcommand => print_help(),
-        ErrorKind::DisplayVersion => error
-            .print()
-            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
-        _ => {
-            output::note(errors::explain(&error, &root, &line.path));
-            ExitCode::FAILURE
-        }
+        | ErrorKind::MissingSubcommand => help(),
+        ErrorKind::DisplayVersion => Stop::Answer(root.render_version().trim_end().to_owned()),
+        _ => Stop::Error(errors::explain(&error, &root, &line.path)),
     })
 }
 
@@ -83,11 +95,19 @@ fn flags(command: &Command) -> impl Iterator<Item = &Arg> {
         .filter(move |flag| !flag.is_positional() && !flag.is_hide_set() && !is_builtin(flag))
 }
 
+/// A command's names, the Russian first.
+fn names(command: &Command) -> Vec<&str> {
+    let mut names = Vec::from_iter(command.get_visible_aliases());
+    names.insert(0, command.get_name());
+    names.sort_by_key(|name| name.is_ascii());
+    names
+}
+
 fn full_name(path: &[&Command]) -> String {
     Vec::from_iter(
         ["1sctl"]
             .into_iter()
-            .chain(path.iter().map(|command| command.get_name())),
+            .chain(path.iter().map(|command| names(command)[0])),
     )
     .join(" ")
 }

@@ -1,0 +1,15 @@
+connect-no-kubeconfig =
+    .en = there is no kubeconfig; set KUBECONFIG, pass --kubeconfig, or start a cluster with `1sctl demo`
+    .ru = нет файла kubeconfig: задайте KUBECONFIG, укажите --kubeconfig или поднимите кластер командой «1sctl демо»
+connect-no-context =
+    .en = the kubeconfig has no context "{ $name }"; it has: { $known }
+    .ru = в kubeconfig нет контекста «{ $name }»; есть: { $known }
+connect-bad-name =
+    .en = --as and --as-group each need a name, on one line
+    .ru = в --от-имени и --от-группы нужно имя, одной строкой
+connect-kubeconfig =
+    .en = the kubeconfig cannot be used: { $cause }
+    .ru = kubeconfig не годится: «{ $cause }»
+connect-credentials =
+    .en = the kubeconfig's credentials cannot be used: { $cause }
+    .ru = учётные данные из kubeconfig не годятся: { $cause }

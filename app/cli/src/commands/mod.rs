@@ -1,0 +1,208 @@
+//! The commands that both programs have: `kubepkg COMMAND` is `1sctl пакеты КОМАНДА`.
+
+mod bootstrap;
+mod bundle;
+mod context;
+mod diff;
+mod flags;
+mod install;
+mod listings;
+mod matching;
+mod names;
+mod operator;
+mod plans;
+mod publish;
+mod recipes;
+mod remove;
+mod repo;
+mod rollback;
+mod trust;
+
+use clap::Subcommand;
+use operations::Error;
+use wording::message;
+
+pub use bootstrap::Bootstrap;
+pub use context::Context;
+use flags::Listing;
+pub use flags::{Asking, GroupFlag, asks_for_json};
+pub use listings::package_table;
+pub use publish::Publish;
+
+use crate::failure::Failure;
+use crate::translation::{Translated, is_russian};
+
+// `1sctl` also has these at its top.
+#[derive(Subcommand)]
+pub enum Everyday {
+    /// List the packages on offer
+    #[command(listing(), ru("прайс", "Показать, что можно закупить"))]
+    Search {
+        /// A part of a name or of a description
+        #[arg(ru("СЛОВО", "Часть наименования или описания"))]
+        term: Option<String>,
+    },
+    /// Show what `install` would do, and change nothing
+    #[command(
+        listing(),
+        ru("смета", "Показать, что сделает закупка, ничего не меняя")
+    )]
+    Plan(install::Plan),
+    /// Install or upgrade packages, with all that they require
+    #[command(ru("закупить", "Установить или обновить пакеты со всем, что им нужно"))]
+    Install(install::Install),
+    /// List the installed packages
+    #[command(listing(), ru("остатки", "Показать закупленные пакеты"))]
+    List,
+    /// Remove packages; their CRDs, volumes and namespaces stay unless asked
+    #[command(ru(
+        "списать",
+        "Удалить пакеты; их расширения, тома и подразделения остаются"
+    ))]
+    Remove(remove::Remove),
+    /// Go back to an earlier revision, and stay there
+    #[command(ru("сторно", "Вернуть пакет к прежней редакции и оставить на ней"))]
+    Rollback(rollback::Rollback),
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    Bootstrap(Bootstrap),
+    #[command(flatten)]
+    Everyday(Everyday),
+    /// List a package's revisions
+    #[command(listing(), ru("история", "Показать редакции пакета"))]
+    History {
+        /// The package
+        #[arg(value_parser = names::package(), ru("ПАКЕТ", "Пакет"))]
+        package: String,
+    },
+    /// Take over a Helm release, or objects and fields that are in a package's way
+    #[command(ru(
+        "оприходовать",
+        "Принять на учёт релиз Helm или чужие объекты и поля, которые мешают пакету"
+    ))]
+    Adopt(install::Adopt),
+    /// Keep packages at their versions
+    #[command(ru("закрепить", "Оставить пакеты на их версиях"))]
+    Hold(flags::Packages),
+    /// Let held packages follow their constraints again
+    #[command(ru("открепить", "Снова обновлять закреплённые пакеты"))]
+    Unhold(flags::Packages),
+    /// Subscriptions, keys and indexes
+    #[command(subcommand_required = !is_russian(), arg_required_else_help = !is_russian())]
+    #[command(ru("поставщики", "Подписки на прайс-листы, ключи и индексы"))]
+    Repo {
+        #[command(subcommand)]
+        command: Option<repo::Command>,
+    },
+    /// Run the controller in the foreground
+    #[command(ru("оператор", "Запустить контроллер пакетного менеджера"))]
+    Operator(operator::Operator),
+    /// Start a recipe from a chart or from manifests
+    #[command(ru("рецепт", "Завести рецепт по чарту или по манифестам"))]
+    Init(recipes::Init),
+    /// Build and render recipes, and check what they declare
+    #[command(ru(
+        "проверить",
+        "Собрать рецепты и сверить получившиеся объекты с тем, что в них заявлено"
+    ))]
+    Validate(recipes::Validate),
+    /// Print the pinned images of a recipe, for its `images` list
+    #[command(ru(
+        "образы",
+        "Напечатать закреплённые образы рецепта для его списка images"
+    ))]
+    Images(recipes::Images),
+    Publish(Publish),
+    /// Withdraw a published version: it is never newly chosen
+    #[command(ru(
+        "отозвать",
+        "Отозвать опубликованную версию: заново её больше не выберут"
+    ))]
+    Yank(publish::Yank),
+    /// Build recipes into a registry, and write their PackageSources for `repo index`
+    #[command(ru(
+        "собрать",
+        "Собрать рецепты в реестр и записать их PackageSource для «поставщики индекс»"
+    ))]
+    Build(recipes::Build),
+    /// Push a folder of charts as an OCI artifact, for a hand-written PackageSource
+    #[command(ru(
+        "отправить",
+        "Отправить папку чартов в реестр для PackageSource, написанного вручную"
+    ))]
+    Push(recipes::Push),
+    /// Roots of trust, and signing by several people
+    #[command(
+        subcommand,
+        ru("доверие", "Корни доверия и подпись несколькими людьми")
+    )]
+    Trust(trust::Command),
+    /// Carry packages to a site with no internet
+    #[command(subcommand, ru("комплект", "Перенести пакеты туда, где нет интернета"))]
+    Bundle(bundle::Command),
+    /// Print a CycloneDX bill of materials for packages and their requirements
+    #[command(ru(
+        "состав",
+        "Напечатать состав пакетов и всего, что им нужно, в формате CycloneDX"
+    ))]
+    Sbom(bundle::SelectionFlags),
+    /// Print the versions that fit a constraint; exit 1 if none does, 2 if the input is invalid
+    #[command(ru(
+        "сверить",
+        "Напечатать версии, подходящие под ограничение; код 1, если таких нет, и 2 при ошибке в записи"
+    ))]
+    Match(matching::Match),
+}
+
+impl Everyday {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+        match self {
+            Self::Search { term } => listings::search(context, &term.unwrap_or_default()).await,
+            Self::Plan(command) => command.run(context).await,
+            Self::Install(command) => command.run(context).await,
+            Self::List => listings::list(context).await,
+            Self::Remove(command) => command.run(context).await,
+            Self::Rollback(command) => command.run(context).await,
+        }
+    }
+}
+
+impl Command {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Failure> {
+        Ok(match self {
+            Self::Bootstrap(command) => command.run(context).await,
+            Self::Everyday(command) => command.run(context).await,
+            Self::History { package } => listings::history(context, &package).await,
+            Self::Adopt(command) => command.run(context).await,
+            Self::Hold(flags) => hold(context, &flags.packages, true).await,
+            Self::Unhold(flags) => hold(context, &flags.packages, false).await,
+            Self::Repo { command } => command.unwrap_or(repo::Command::List).run(context).await,
+            Self::Operator(command) => command.run(context).await,
+            Self::Init(command) => command.run(context).await,
+            Self::Validate(command) => return command.run(context).await,
+            Self::Images(command) => command.run(context).await,
+            Self::Publish(command) => command.run(context).await,
+            Self::Yank(command) => command.run(context).await,
+            Self::Build(command) => command.run(context).await,
+            Self::Push(command) => command.run(context).await,
+            Self::Trust(command) => command.run(context),
+            Self::Bundle(command) => command.run(context).await,
+            Self::Sbom(flags) => flags.print_bill_of_materials().await,
+            Self::Match(command) => return command.run(context),
+        }?)
+    }
+}
+
+async fn hold(context: &Context<'_>, names: &[String], hold: bool) -> Result<(), Error> {
+    let manager = context.manager().await?;
+    for name in names {
+        manager.hold(name, hold).await?;
+        context.say(match hold {
+            true => message!("held", name),
+            false => message!("unheld", name),
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! The controller's container image: this executable, Helm and the machine's trusted authorities.
+
+use std::collections::BTreeMap;
+
+use pricelist::BlobCache;
+use pricelist::image::{Assembler, Definition, Image, Layer};
+
+use crate::Error;
+use crate::build_tools::own_layer;
+
+const AUTHORITIES: &str = "/etc/ssl/certs";
+
+/// It blocks. The same executable on the same machine gives the same image.
+pub fn assemble(cache: BlobCache, components: components::Cache) -> Result<Image, Error> {
+    let folder = tempfile::tempdir()?;
+    userfiles::write_atomic(
+        folder.path().join("certs/ca-certificates.crt"),
+        authorities(),
+    )?;
+    let layers = vec![
+        Layer {
+            own: true,
+            ..Layer::default()
+        },
+        Layer {
+            conda: "kubernetes-helm".into(),
+            include: vec!["bin/helm".into()],
+            to: "/usr".into(),
+            ..Layer::default()
+        },
+        Layer {
+            dir: "certs".into(),
+            to: AUTHORITIES.into(),
+            ..Layer::default()
+        },
+    ];
+    let definition = Definition {
+        layers,
+        entrypoint: [node::layout::INTERNAL, "operator"]
+            .map(str::to_owned)
+            .into(),
+        env: BTreeMap::from([(
+            "SSL_CERT_FILE".to_owned(),
+            format!("{AUTHORITIES}/ca-certificates.crt"),
+        )]),
+        user: "65532:65532".to_owned(),
+        ..Definition::default()
+    };
+    let own = own_layer()?;
+    Ok(Assembler::new(cache, components, Some(own)).assemble(&definition, folder.path())?)
+}
+
+/// The administrator's own, so that the controller trusts their firm's servers as they do.
+fn authorities() -> String {
+    let mut found = rustls_native_certs::load_native_certs().certs;
+    found.sort_by(|a, b| a.cmp(b));
+    found
+        .iter()
+        .map(|der| pem::encode(&pem::Pem::new("CERTIFICATE", der.to_vec())))
+        .collect()
+}

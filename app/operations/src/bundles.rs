@@ -1,0 +1,95 @@
+//! Packages taken straight from price lists, with no cluster: bundles and bills of materials.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use pricelist::bundle::{self, Bundle, Imported, Origin};
+use pricelist::fetch::Fetcher;
+use pricelist::image::ImageRef;
+use pricelist::seed::{Chosen, Wanted};
+use signing::Trust;
+use wording::message;
+
+use crate::reporter::warn_of;
+use crate::{Error, Reporter};
+
+/// Some packages of some price lists.
+pub struct Selection {
+    pub fetcher: Fetcher,
+    pub origins: Vec<Origin>,
+    pub trust: Trust,
+    pub wanted: Wanted,
+}
+
+impl Selection {
+    /// A CycloneDX document.
+    pub async fn bill_of_materials(&self) -> Result<serde_json::Value, Error> {
+        let catalog = bundle::catalog(&self.fetcher, &self.origins, &self.trust, Timestamp::now());
+        let chosen = self.wanted.choose(&catalog.await?.0)?;
+        Ok(pricelist::sbom::cyclonedx(&chosen))
+    }
+
+    /// Writes the packages into `file`, with their requirements, charts and images.
+    pub async fn bundle(
+        &self,
+        file: &Path,
+        allow_unpinned_images: bool,
+        reporter: &dyn Reporter,
+    ) -> Result<Vec<Chosen>, Error> {
+        let (packages, warnings) = bundle::create(
+            &self.fetcher,
+            &self.origins,
+            (&self.trust, Timestamp::now()),
+            &self.wanted,
+            allow_unpinned_images,
+            file,
+        )
+        .await?;
+        warn_of(reporter, &warnings);
+        Ok(packages)
+    }
+}
+
+/// Opens a bundle and verifies it.
+pub async fn open(
+    file: &Path,
+    trust: &Trust,
+    fetcher: &Fetcher,
+    reporter: &dyn Reporter,
+) -> Result<Bundle, Error> {
+    let bundle = Bundle::open(file, trust, Timestamp::now(), fetcher.cache().root()).await?;
+    warn_of(reporter, &bundle.warnings);
+    Ok(bundle)
+}
+
+/// Where a bundle goes.
+pub struct Import<'a> {
+    pub mirror: &'a ImageRef,
+    /// A folder for the indexes, for a web server.
+    pub site: Option<&'a Path>,
+    /// A folder for containerd's `hosts.toml` files.
+    pub node_config: Option<&'a Path>,
+}
+
+impl Import<'_> {
+    /// Gives the price lists as they are to be subscribed to.
+    pub async fn run(
+        &self,
+        bundle: &Bundle,
+        fetcher: &Fetcher,
+        reporter: &dyn Reporter,
+    ) -> Result<Vec<Imported>, Error> {
+        let network = fetcher.options();
+        let imported = bundle.import(network.clone(), self.mirror).await?;
+        if let Some(folder) = self.site {
+            bundle.write_site(folder)?;
+        }
+        if let Some(folder) = self.node_config {
+            bundle.write_node_config(folder, self.mirror, network)?;
+        }
+        for one in imported.iter().filter(|one| one.kept_newer) {
+            reporter.warning(message!("bundle-kept-newer", name = one.name));
+        }
+        Ok(imported)
+    }
+}

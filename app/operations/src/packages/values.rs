@@ -1,0 +1,22 @@
+//! Files of values for charts.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+use wording::{bail, message};
+
+use crate::Error;
+
+pub fn read_values(file: &Path) -> Result<Map<String, Value>, Error> {
+    parse_values(file, &userfiles::read_text(file)?)
+}
+
+/// `file` names the text in errors.
+pub fn parse_values(file: &Path, text: &str) -> Result<Map<String, Value>, Error> {
+    let parsed = userfiles::yaml::from_str(text);
+    match parsed.map_err(|cause| message!("cause-in", place = file, cause))? {
+        Value::Object(values) => Ok(values),
+        Value::Null => Ok(Map::new()),
+        _ => bail!("values-not-a-map", file),
+    }
+}

@@ -1,0 +1,73 @@
+//! Following the controller's work.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use kubepkg::{InstallPlan, Manager, Row, WaitTarget};
+use wording::{Message, message};
+
+use crate::Reporter;
+
+/// A running controller notices a Package well within this.
+const SILENCE: Duration = Duration::from_secs(10);
+
+/// Where a package stands, in a word or two.
+pub fn state(row: &Row) -> Message {
+    message!("package-state", reason = row.reason)
+}
+
+fn is_unobserved(row: &Row) -> bool {
+    row.message.ends_with("the controller")
+}
+
+fn report(row: &Row, reporter: &dyn Reporter) {
+    // A failure is told once, as the error.
+    if row.failed() || row.revision == 0 && is_unobserved(row) {
+        return;
+    }
+    reporter.progress(message!(
+        "package-progress",
+        name = row.name,
+        state = state(row),
+        message = row.message,
+        brief = row.ready && !row.message.contains("; "),
+    ));
+}
+
+/// Waits until every target is reached, and reports each change of state.
+pub async fn wait(
+    manager: &Manager,
+    targets: &[WaitTarget],
+    timeout: Duration,
+    reporter: &dyn Reporter,
+) -> Result<Vec<Row>, kubepkg::Error> {
+    let unattended = async {
+        tokio::time::sleep(SILENCE).await;
+        let rows = manager.list().await.unwrap_or_default();
+        if rows.iter().any(is_unobserved) {
+            reporter.warning(message!("controller-silent"));
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        rows = manager.wait(targets, timeout, |row| report(row, reporter)) => rows,
+        never = unattended => never,
+    }
+}
+
+/// What the charts of the packages that the plan changed have to say, each with its package's name.
+pub async fn notes(
+    manager: &Manager,
+    plan: &InstallPlan,
+    rows: &[Row],
+    reporter: &dyn Reporter,
+) -> Vec<(String, String)> {
+    let changed = plan.steps.iter().filter(|step| plan.changes(step));
+    let changed = BTreeSet::from_iter(changed.map(|step| &step.name));
+    let rows = Vec::from_iter(rows.iter().filter(|row| changed.contains(&row.name)));
+    // They are in Secrets, which the user may have no right to read.
+    manager.notes(&rows).await.unwrap_or_else(|cause| {
+        reporter.warning(message!("notes-unreadable", cause));
+        Vec::new()
+    })
+}
