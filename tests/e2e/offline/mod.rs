@@ -2,6 +2,7 @@
 
 mod bake;
 mod check;
+mod commands;
 mod docs;
 mod language;
 mod modules;
