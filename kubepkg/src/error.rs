@@ -1,6 +1,8 @@
 //! Why an operation failed.
 
-use crate::{ApiError, Row};
+use cluster::ApiError;
+
+use crate::Row;
 
 /// Why an operation failed. Each message ends with the next step where there is one.
 #[derive(Debug, thiserror::Error)]

@@ -9,12 +9,13 @@ use std::io::Read;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
+use cluster::object::text;
+use cluster::{ApiError, Cluster, Live, Resource, View, absent_is_none};
 use flate2::Compression;
 use serde_json::{Value, json};
 
 use crate::api::{keys, label, now};
-use crate::cluster::{ApiError, Cluster, Live, Resource, View, absent_is_none, gzip};
-use crate::object::text;
+use crate::chunks::gzip;
 use crate::record::{Entry, Occasion, Part, Release};
 use crate::render::documents;
 

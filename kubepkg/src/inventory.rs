@@ -3,10 +3,11 @@
 
 use std::collections::BTreeSet;
 
+use cluster::object::Key;
+use cluster::{ApiError, Cluster};
+
 use crate::api::{Package, Phase, Revision, keys};
-use crate::cluster::{ApiError, Cluster};
 use crate::helm_record;
-use crate::object::Key;
 use crate::record::{Entry, Record, Release, distinct};
 use crate::render::marks::RESOURCE_POLICY;
 

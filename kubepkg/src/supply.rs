@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
+use cluster::{ApiError, Cluster, Resource, View};
 use pricelist::fetch::{self, Credentials, Fetcher, IndexFiles, Location, Seen, VerifiedIndex};
 use pricelist::{BlobCache, Digest};
 use serde_json::{Value, json};
 use signing::{RootPin, Trust};
 
 use crate::api::{Repository, RepositorySpec, SecretRef, Source, keys};
-use crate::cluster::{ApiError, Cluster, Resource, Shelf, View};
+use crate::chunks::Shelf;
 use crate::compute;
 
 /// How indexes and charts are fetched, beside what each Repository says.

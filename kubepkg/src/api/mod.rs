@@ -187,12 +187,6 @@ pub(crate) fn label<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> 
     metadata.labels.as_ref()?.get(key).map(String::as_str)
 }
 
-/// The resource version as a number, which grows with each write to objects of one kind.
-pub(crate) fn resource_version(metadata: &ObjectMeta) -> u64 {
-    let version = metadata.resource_version.as_deref();
-    version.and_then(|text| text.parse().ok()).unwrap_or(0)
-}
-
 /// The present, to the second, as Kubernetes writes times.
 pub(crate) fn now() -> String {
     format!("{:.0}", jiff::Timestamp::now())

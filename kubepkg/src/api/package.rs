@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use cluster::object::Key;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -272,6 +273,27 @@ pub struct Kept {
     pub object: String,
     /// The command that deletes it.
     pub command: String,
+}
+
+impl Kept {
+    /// The object with the command that deletes it.
+    pub(crate) fn of(key: &Key) -> Self {
+        let kind = format!("{}.{}", key.kind.to_lowercase(), key.group);
+        let mut command = format!("kubectl delete {}", kind.trim_end_matches('.'));
+        if !key.namespace.is_empty() {
+            command += &format!(" -n {}", key.namespace);
+        }
+        // A role's name may hold anything.
+        command += &match key
+            .name
+            .contains(|c: char| !c.is_alphanumeric() && !"-.:_".contains(c))
+        {
+            true => format!(" '{}'", key.name.replace('\'', r"'\''")),
+            false => format!(" {}", key.name),
+        };
+        let object = key.to_string();
+        Self { object, command }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

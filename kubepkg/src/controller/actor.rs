@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cluster::ApiError;
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -16,9 +17,9 @@ use super::selection::select;
 use super::standing::standing;
 use super::status::{Report, Step};
 use crate::api::{Package, Phase, Retry, Revision, keys, reason};
-use crate::cluster::{ApiError, Archive};
 use crate::engine::{Engine, Examiner, Fault, Inspection, Matches};
 use crate::record::Record;
+use crate::store::Archive;
 use crate::world::passed_digest;
 
 pub struct Actor {

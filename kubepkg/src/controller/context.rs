@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use cluster::object::resource_version;
 use pricelist::resolve::{Catalog, Supplier};
 use pricelist::{BlobCache, Index};
 use tokio::sync::{Semaphore, watch};
 
 use super::Options;
 use super::telemetry::Outcomes;
-use crate::api::{Package, Repository, Source, resource_version};
-use crate::cluster::Store;
+use crate::api::{Package, Repository, Source};
 use crate::engine::Engine;
 use crate::render::Helm;
+use crate::store::Store;
 use crate::supply::Depot;
 use crate::world::{Member, World};
 

@@ -2,7 +2,7 @@
 
 use super::actor::{Actor, State};
 use crate::api::{Package, Phase, Revision, RevisionStatus, keys};
-use crate::cluster::Shelf;
+use crate::chunks::Shelf;
 use crate::engine::Fault;
 use crate::helm_record;
 use crate::record::Record;

@@ -6,7 +6,6 @@ mod decide;
 mod drafts;
 mod gates;
 mod history;
-mod leader;
 mod options;
 mod removal;
 mod repository;
@@ -24,6 +23,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use cluster::lease::{Lease, Obstacle, Timing};
+use cluster::{ApiError, Change, View};
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use tokio::task::JoinSet;
@@ -33,8 +34,8 @@ use self::context::Context;
 pub use self::options::{Baked, BeforeApply, Delivery, Options};
 pub(crate) use self::selection::owner;
 use crate::api::{Kind, Object, PackageSpec, RepositorySpec};
-use crate::cluster::{ApiError, Change, Store, View};
 use crate::engine::together;
+use crate::store::Store;
 use crate::{Error, Manager};
 
 /// Runs the controller until the future is dropped, which is safe at any moment. It waits for the
@@ -58,7 +59,7 @@ pub async fn run_until(
         manager = find => manager.store,
         () = &mut stop => return Ok(()),
     };
-    let lease = options.leader_election.then(|| leader::Lease::new(&store));
+    let lease = options.leader_election.then(|| lease(&store));
     let lead = async {
         loop {
             // Another may have led meanwhile, so each term starts from what the cluster holds.
@@ -67,9 +68,11 @@ pub async fn run_until(
             let Some(lease) = &lease else {
                 match work(&context).await {}
             };
-            lease.acquire().await;
+            let began = lease.acquire(log_obstacle).await;
+            tracing::info!("leading as {}", lease.identity);
+            let warn = |error: &ApiError| tracing::warn!("the lease cannot be renewed: {error}");
             tokio::select! {
-                cause = lease.keep() => tracing::warn!("standing down until the lease is taken again: {cause}"),
+                cause = lease.keep(began, warn) => tracing::warn!("standing down until the lease is taken again: {cause}"),
                 never = work(&context) => match never {},
             }
         }
@@ -82,6 +85,29 @@ pub async fn run_until(
         lease.release().await;
     }
     Ok(())
+}
+
+fn lease(store: &Store) -> Lease {
+    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "kubepkg".to_owned());
+    let unique = getrandom::u64().unwrap_or_else(|_| std::process::id().into());
+    Lease {
+        cluster: store.cluster.clone(),
+        namespace: crate::SYSTEM_NAMESPACE.to_owned(),
+        name: format!("kubepkg.{}", store.group),
+        identity: format!("{host}_{unique:016x}"),
+        timing: Timing {
+            duration: Duration::from_secs(15),
+            renew_deadline: Duration::from_secs(10),
+            period: Duration::from_secs(2),
+        },
+    }
+}
+
+fn log_obstacle(obstacle: Obstacle<'_>) {
+    match obstacle {
+        Obstacle::HeldBy(holder) => tracing::info!("waiting while {holder} leads"),
+        Obstacle::Failed(error) => tracing::warn!("the lease cannot be taken: {error}"),
+    }
 }
 
 async fn persistently<T, E: std::fmt::Display, F: Future<Output = Result<T, E>>>(

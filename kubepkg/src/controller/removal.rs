@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cluster::absent_is_none;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -10,7 +11,7 @@ use tokio::time::Instant;
 use super::actor::{Actor, State};
 use super::status::{Report, Step, Turn};
 use crate::api::{Package, PackageSpec, keys, reason, some_of};
-use crate::cluster::{Shelf, absent_is_none};
+use crate::chunks::Shelf;
 use crate::engine::{Fault, HOOK_FAILED, Journal, Matches, Pace, Work};
 use crate::helm_record;
 use crate::inventory::Inventory;

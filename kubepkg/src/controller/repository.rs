@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cluster::ApiError;
 use jiff::Timestamp;
 use pricelist::fetch::{FetchError, IndexFiles, VerifiedIndex};
 use signing::{Refusal, Trust};
@@ -10,7 +11,7 @@ use tokio::sync::watch;
 
 use super::context::{Context, Standing};
 use crate::api::{Repository, keys, now};
-use crate::cluster::{ApiError, Shelf};
+use crate::chunks::Shelf;
 use crate::compute;
 
 /// The reason of the Ready condition, and its message.

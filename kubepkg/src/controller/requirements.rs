@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use cluster::ApiError;
 use pricelist::resolve::{
     Action, Installed, Notice, Plan, Problem, Request, Step, Unsatisfiable, resolve,
 };
@@ -10,7 +11,6 @@ use serde_json::json;
 use super::actor::Actor;
 use super::context::Standing;
 use crate::api::{Package, PackageSpec, keys, reason};
-use crate::cluster::ApiError;
 use crate::engine::Fault;
 use crate::world::{Member, World, meets};
 

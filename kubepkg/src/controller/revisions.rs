@@ -6,6 +6,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cluster::object::Key;
+use cluster::{ApiError, with_warnings};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -19,9 +21,7 @@ use crate::api::{
     ComponentStatus, Package, PackageSpec, Phase, Revision, RevisionSpec, RevisionStatus, keys,
     now, reason, shorten,
 };
-use crate::cluster::{ApiError, with_warnings};
 use crate::engine::{Engine, Fault, HOOK_FAILED, Journal, Pace, Work};
-use crate::object::Key;
 use crate::record::Record;
 use crate::render::values_from::Mask;
 
@@ -246,7 +246,7 @@ impl Actor {
                     .patch(
                         &format!("{}/status", store.path::<RevisionSpec>(revision.name())),
                         &patch,
-                        crate::cluster::View::Metadata,
+                        cluster::View::Metadata,
                     )
                     .await;
                 std::future::pending().await

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use cluster::ApiError;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio::time::Instant;
 
@@ -13,7 +14,6 @@ use crate::api::{
     Dependency, HistoryEntry, Kept, Package, PackageStatus, Repair, Retry, Revision, now, reason,
     some_of,
 };
-use crate::cluster::ApiError;
 use crate::render::values_from::Mask;
 
 /// The condition that tells of a rollback that was asked for and not begun.

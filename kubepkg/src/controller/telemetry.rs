@@ -1,9 +1,14 @@
 //! Probes, metrics and events.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::sync::{Arc, Mutex, Weak};
 
+use axum::Router;
+use axum::extract::State;
+use axum::response::IntoResponse;
+use axum::routing::get;
+use cluster::events::Event;
+use http::{StatusCode, header};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -15,9 +20,8 @@ use tokio::task::JoinSet;
 use super::Options;
 use super::context::Context;
 use crate::Error;
-use crate::api::{Kind, Object, Phase, Revision, now, shorten};
-use crate::cluster::{MANAGER, Resource, View};
-use crate::http_server::{self, Reply, reply};
+use crate::MANAGER;
+use crate::api::{Kind, Object, Phase, Revision, shorten};
 
 /// How many revisions of each package have ended in each way since the start.
 #[derive(Default)]
@@ -53,7 +57,7 @@ pub struct Telemetry(Arc<Mutex<Weak<Context>>>);
 impl Telemetry {
     pub async fn serve(
         options: &Options,
-        servers: &mut JoinSet<Infallible>,
+        servers: &mut JoinSet<std::io::Result<()>>,
     ) -> Result<Self, Error> {
         let telemetry = Self::default();
         for address in std::collections::BTreeSet::from_iter(
@@ -68,10 +72,15 @@ impl Telemetry {
                     "cannot listen on {address}: {cause}; choose another address, or 0 for none"
                 ))
             })?;
-            let telemetry = telemetry.clone();
-            servers.spawn(http_server::serve(listener, move |request| {
-                std::future::ready(telemetry.answer(request.uri().path()))
-            }));
+            let routes = Router::new()
+                .route("/healthz", get("ok"))
+                .route(
+                    "/readyz",
+                    get(async |State(own): State<Self>| own.context().map(|_| "ok")),
+                )
+                .route("/metrics", get(Self::metrics))
+                .with_state(telemetry.clone());
+            servers.spawn(axum::serve(listener, routes).into_future());
         }
         Ok(telemetry)
     }
@@ -80,20 +89,17 @@ impl Telemetry {
         *self.0.lock().unwrap() = Arc::downgrade(context);
     }
 
-    fn answer(&self, path: &str) -> Reply {
+    fn context(&self) -> Result<Arc<Context>, (StatusCode, &'static str)> {
         let context = self.0.lock().unwrap().upgrade();
-        match (path, context) {
-            ("/healthz", _) | ("/readyz", Some(_)) => reply(200, "text/plain", "ok"),
-            ("/metrics", Some(context)) => reply(
-                200,
-                "application/openmetrics-text; version=1.0.0; charset=utf-8",
-                metrics(&context),
-            ),
-            ("/readyz" | "/metrics", None) => {
-                reply(503, "text/plain", "waiting for the cluster and the CRDs")
-            }
-            _ => reply(404, "text/plain", "not found"),
-        }
+        context.ok_or((
+            StatusCode::SERVICE_UNAVAILABLE,
+            "waiting for the cluster and the CRDs",
+        ))
+    }
+
+    async fn metrics(State(own): State<Self>) -> impl IntoResponse {
+        let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+        (own.context()).map(|context| ([(header::CONTENT_TYPE, format)], metrics(&context)))
     }
 }
 
@@ -167,29 +173,28 @@ impl Context {
             K::KIND.to_lowercase(),
             about.name()
         );
-        let event = json!({
-            "apiVersion": "v1",
-            "kind": "Event",
-            "metadata": {"generateName": format!("{}-", about.name())},
-            "involvedObject": {"apiVersion": format!("{}/v1", self.store.group), "kind": K::KIND, "name": about.name(), "uid": about.metadata.uid},
-            "type": if normal { "Normal" } else { "Warning" },
-            "reason": reason,
-            "message": shorten(message, 1024),
-            "source": {"component": MANAGER},
-            "firstTimestamp": now(),
-            "lastTimestamp": now(),
-            "count": 1,
+        let regarding = json!({
+            "apiVersion": format!("{}/v1", self.store.group),
+            "kind": K::KIND,
+            "metadata": {"name": about.name(), "uid": about.metadata.uid},
         });
-        let cluster = self.store.cluster.clone();
+        let (cluster, reason, note) = (
+            self.store.cluster.clone(),
+            reason.to_owned(),
+            shorten(message, 1024),
+        );
         tokio::spawn(async move {
-            cluster
-                .create(
-                    &Resource::events().collection("default"),
-                    &event,
-                    View::Metadata,
-                )
-                .await
-                .map(drop)
+            let event = Event {
+                regarding: &regarding,
+                is_warning: !normal,
+                action: "Reconcile",
+                reason: &reason,
+                note: &note,
+                message: None,
+                controller: MANAGER,
+                instance: MANAGER,
+            };
+            cluster.record(event).await
         });
     }
 }

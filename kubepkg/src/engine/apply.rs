@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 
+use cluster::health;
+use cluster::object::{split_api_version, text};
+use cluster::{ApiError, Apply, Live, Resource, View};
 use serde_json::{Value, json};
 
 use super::ceded::filled_in;
 use super::health;
 use super::ownership::{inherit_fields, replicas_are_ours, set_by_scaler};
 use super::{Match, Matches, Work};
-use crate::cluster::{ApiError, Apply, Live, MANAGER, Resource, View};
-use crate::object::{split_api_version, text};
+use crate::MANAGER;
 use crate::record::{Ceded, Manifest};
 
 pub const TIME_TO_LIVE: &str = "ttlSecondsAfterFinished";
@@ -51,7 +53,10 @@ impl Work<'_> {
             .get(&resource.path_of(&manifest.key), View::Whole)
             .await?;
         Ok(live.is_some_and(|live| {
-            matches!(health::assess(resource, &live), health::Health::Failed(_))
+            matches!(
+                health::assess(resource, &live, crate::MANAGER),
+                health::Health::Failed(_)
+            )
         }))
     }
 
@@ -224,7 +229,7 @@ impl Work<'_> {
                 let patch = json!({"spec": {TIME_TO_LIVE: seconds}});
                 let path = jobs.path_of(&manifest.key);
                 let outcome = self.engine.cluster.patch(&path, &patch, View::Metadata);
-                crate::cluster::absent_is_none(outcome.await)?;
+                cluster::absent_is_none(outcome.await)?;
             }
         }
         Ok(())

@@ -3,15 +3,15 @@
 //!
 //! As with replicas, rendering another value is an order, and the same value again is not.
 
+use cluster::{ApiError, Apply, Live, Resource, View};
 use serde_json::{Value, json};
 
 use super::apply::fit;
 use super::ownership::{field_set, is_our_field, our_fields, rivals_fields};
 use super::rollout::Rollout;
 use super::{Match, Work, together};
-use crate::cluster::{ApiError, Apply, Live, Resource, View};
 use crate::field::Field;
-use crate::object::fingerprint;
+use crate::fingerprint;
 use crate::record::{Ceded, Manifest, Origin, Part, Record};
 
 impl Ceded {

@@ -1,10 +1,9 @@
 //! The fields in which two states of an object differ.
 
+use cluster::Live;
+use cluster::object::Key;
 use serde::Serialize;
 use serde_json::{Value, json};
-
-use crate::cluster::Live;
-use crate::object::Key;
 
 /// One field that differs. The values of a Secret are masked.
 #[derive(Debug, Clone, PartialEq, Serialize)]

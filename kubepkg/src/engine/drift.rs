@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use cluster::object::Key;
+use cluster::{ApiError, Apply, Live, Resource, View};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -12,9 +14,7 @@ use super::compare::changes;
 use super::ownership::{Owner, our_fields, owner, rival};
 use super::{Engine, Fault, Match, Matches, Work, together};
 use crate::api::{Kept, some_of};
-use crate::cluster::{ApiError, Apply, Live, Resource, View};
 use crate::field::Field;
-use crate::object::Key;
 use crate::record::{Ceded, Manifest, Origin, Record};
 
 /// A field that was put back this often within this time is left to whoever keeps changing it.
@@ -97,7 +97,7 @@ impl Engine {
                     || entry.kept_for.iter().all(free)
                     || record.surplus_claims.contains(entry))
         });
-        left.map(|entry| entry.key.kept()).collect()
+        left.map(|entry| crate::api::Kept::of(&entry.key)).collect()
     }
 
     /// A few digits for the fields of each object that is known to match. They are stored with the

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use cluster::object::{Key, list, split_api_version, text};
+use cluster::{ApiError, Live, Resource, View};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
 use super::Work;
-use crate::cluster::{ApiError, Live, Resource, View};
-use crate::object::{Key, list, split_api_version, text};
 
 pub struct Holder {
     pub key: Key,

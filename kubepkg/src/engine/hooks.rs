@@ -3,17 +3,18 @@
 //! Each hook's object is marked with the run that it belongs to. After a restart the same run
 //! waits for its own Job instead of starting it again, and a finished event is not repeated.
 
+use cluster::diagnose;
+use cluster::health::{self, Health};
+use cluster::object::condition;
+use cluster::{Apply, Live, Resource, View};
 use serde_json::json;
 
 use super::apply::{adoption_hint, explain, fit};
-use super::health::{self, Health};
 use super::ownership::{Owner, obstacle, owner};
 use super::retention::{Fate, Parting};
 use super::rollout::Rollout;
-use super::{Fault, HOOK_FAILED, diagnose};
+use super::{Fault, HOOK_FAILED};
 use crate::api::{Package, annotation, keys, reason, shorten};
-use crate::cluster::{Apply, Live, Resource, View};
-use crate::object::condition;
 use crate::record::{Entry, Hook, Licence, Part, Record};
 use crate::render::values_from::Mask;
 
@@ -199,7 +200,7 @@ impl Rollout<'_> {
         while let Some(mut live) = cluster.get(&resource.path_of(key), View::Whole).await? {
             // The result counts even if the object is on its way out.
             live.metadata.deletion_timestamp = None;
-            let (state, failed) = match health::assess(resource, &live) {
+            let (state, failed) = match health::assess(resource, &live, crate::MANAGER) {
                 Health::Ready
                     if condition(&live.data, "Complete").is_some()
                         || live.data["status"]["phase"] == "Succeeded" =>
@@ -207,13 +208,15 @@ impl Rollout<'_> {
                     return Ok(());
                 }
                 Health::Ready => ("it has not finished".to_owned(), false),
-                Health::Waiting(state) => (state, false),
-                Health::Failed(state) => (state, true),
+                Health::Waiting(state) => (state.to_string(), false),
+                Health::Failed(state) => (state.to_string(), true),
             };
             let mut message = format!("{key}: {state}");
             if failed || started.elapsed().as_secs() >= 3 {
                 let cause = diagnose::cause(cluster, resource, key).await;
-                let cause = cause.filter(|cause| !message.contains(cause));
+                let cause = cause
+                    .map(|cause| cause.to_string())
+                    .filter(|cause| !message.contains(cause));
                 message.extend(cause.map(|cause| format!(": {cause}")));
             }
             if failed {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex};
 
+use cluster::object::Key;
 use tokio::sync::Notify;
 
-use crate::object::Key;
 use crate::record::{Record, Release};
 
 #[derive(Default)]

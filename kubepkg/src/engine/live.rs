@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use cluster::health::{self, Health};
+use cluster::object::{Key, resource_version};
+use cluster::{ApiError, Change, Cluster, Live, Resource};
 use futures::StreamExt;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::Ledger;
-use super::health::{self, Health};
 use super::ownership::{MANAGED_BY, our_fields};
-use crate::api::resource_version;
-use crate::cluster::{ApiError, Change, Cluster, Live, Resource};
-use crate::object::Key;
 
 /// One object, as last seen.
 #[derive(Debug, Clone, PartialEq)]
@@ -107,7 +106,7 @@ impl Sight {
                 .await
                 .ok()
                 .and_then(|outcome| outcome.clone());
-            outcome.unwrap_or_else(|| Err(ApiError::Unreachable("the watch has ended".to_owned())))
+            outcome.unwrap_or(Err(ApiError::Unreachable(cluster::Outage::Silent)))
         }
     }
 }
@@ -116,7 +115,7 @@ fn look(resource: &Resource, object: &Live) -> Seen {
     Seen {
         version: resource_version(&object.metadata),
         fields: our_fields(&object.metadata),
-        health: health::assess(resource, object),
+        health: health::assess(resource, object, crate::MANAGER),
     }
 }
 

@@ -5,9 +5,8 @@
 mod apply;
 mod ceded;
 pub mod compare;
-pub mod diagnose;
 mod drift;
-mod health;
+mod health_checks;
 mod holders;
 mod hooks;
 mod ledger;
@@ -28,11 +27,13 @@ mod schema;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use cluster::object::Key;
+use cluster::{ApiError, Cluster};
 use futures::StreamExt;
 
 pub use apply::{Terms, adoption_hint, cause_of_refusal, contested_fields};
 pub use drift::Inspection;
-pub use health::compile as compile_health_check;
+pub use health_checks::compile as compile_health_check;
 pub use ledger::Ledger;
 pub use live::Sight;
 pub use ownership::{Owner, helms_fields, obstacle, owner};
@@ -41,10 +42,10 @@ pub use readiness::Examiner;
 pub use retention::{Fate, Parting};
 pub use schema::strands_objects;
 
+use crate::CONCURRENCY;
 use crate::api::{PackageSpec, reason};
-use crate::cluster::{ApiError, CONCURRENCY, Cluster, Store};
-use crate::object::Key;
 use crate::record::Record;
+use crate::store::Store;
 
 /// Why an operation did not finish.
 #[derive(Debug, thiserror::Error)]

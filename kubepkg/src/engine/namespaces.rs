@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use cluster::{Resource, View};
 use serde_json::{Map, Value, json};
 
 use super::ownership::RESOURCE_POLICY;
 use super::{Fault, Work};
 use crate::api::{annotation, keys, label};
-use crate::cluster::{Resource, View};
 use crate::record::Record;
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";

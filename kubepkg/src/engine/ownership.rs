@@ -3,13 +3,14 @@
 
 use std::collections::BTreeSet;
 
+use cluster::object::Key;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 use serde_json::{Value, json};
 
+use crate::MANAGER;
 use crate::api::{annotation, keys};
-use crate::cluster::MANAGER;
 use crate::field::Field;
-use crate::object::{Key, fingerprint};
+use crate::fingerprint;
 use crate::record::{Licence, Manifest, Origin, Release};
 use crate::render::marks::{HOOK, RELEASE_NAME, RELEASE_NAMESPACE};
 pub use crate::render::marks::{MANAGED_BY, RESOURCE_POLICY};
@@ -128,17 +129,6 @@ fn set_of(entry: Option<&ManagedFieldsEntry>) -> &Value {
 /// The set of fields that we manage.
 pub fn field_set(metadata: &ObjectMeta) -> &Value {
     set_of(entries(metadata).find(|entry| is_ours(entry)))
-}
-
-/// When we last changed the object.
-pub fn applied_at(metadata: &ObjectMeta) -> Option<jiff::Timestamp> {
-    Some(
-        entries(metadata)
-            .find(|entry| is_ours(entry))?
-            .time
-            .as_ref()?
-            .0,
-    )
 }
 
 /// The fields that Helm manages and we do not.

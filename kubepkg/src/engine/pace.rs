@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use cluster::{ApiError, Cluster, View};
 use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use super::Fault;
 use crate::api::{GoDuration, keys};
-use crate::cluster::{ApiError, Cluster, View};
 use crate::record::{Ceded, Entry};
 
 /// The one way in which an operation waits: it says what for, and ends at a deadline or when the

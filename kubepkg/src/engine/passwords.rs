@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use cluster::object::{Key, Stage, list, text};
+use cluster::{ApiError, Live, Resource, View};
 use serde_json::Value;
 
 use super::Work;
 use super::holders::Holder;
 use super::retention::{Fate, Leaver};
-use crate::cluster::{ApiError, Live, Resource, View};
-use crate::object::{Key, Stage, list, text};
 
 impl Work<'_> {
     /// Keeps such Secrets, and the custom resources that own one.

@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Mutex;
 
+use cluster::object::{Key, text};
+use cluster::{ApiError, Apply, Discovery, Live, Resource, View};
 use serde_json::Value;
 
 use super::apply::{Terms, adoption_hint, explain};
@@ -11,8 +13,6 @@ use super::ownership::{Owner, obstacle, owner};
 use super::schema::strands_objects;
 use super::{Fault, Matches, Work, together};
 use crate::api::{reason, some_of};
-use crate::cluster::{ApiError, Apply, Discovery, Live, Resource, View};
-use crate::object::{Key, text};
 use crate::record::{Ceded, Licence, Manifest, Origin, Record, Release};
 
 /// Whether the package that marked a CRD as its own still wants it.
@@ -283,13 +283,10 @@ impl Survey<'_> {
 
     /// Whether the refusal may be only for want of something that the record itself brings.
     fn cannot_tell(&self, error: &ApiError, foreseeable: bool) -> bool {
-        let named = |key: &&Key| {
-            error.says(&format!("\"{}\" not found", key.name))
-                || error.says(&format!("name {} was found", key.name))
-        };
+        let named = |key: &&Key| error.lacks(&key.name);
         error.transient()
-            || error.says("does not support dry run")
-            || error.says("serviceaccount \"default\" not found")
+            || error.refuses_dry_run()
+            || error.lacks_default_account()
             || error.is(404) && !foreseeable
             || (error.is(403) || error.is(404)) && self.keys.iter().any(named)
     }

@@ -1,10 +1,11 @@
 //! Fitting a rendered record to what the cluster already has. It only reads.
 
+use cluster::object::Key;
+use cluster::{ApiError, Live, Resource, View};
+
 use super::ownership::{Owner, is_shared, owner};
 use super::preflight::StillWants;
 use super::{Matches, Work, together};
-use crate::cluster::{ApiError, Live, Resource, View};
-use crate::object::Key;
 use crate::record::{Manifest, Origin, Record};
 
 impl Work<'_> {

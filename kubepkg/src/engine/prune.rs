@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use cluster::object::{Key, Stage};
+use cluster::{ApiError, Discovery, View};
 use serde_json::json;
 
 use super::ownership::{MANAGED_BY, Owner, RESOURCE_POLICY, owner};
@@ -10,9 +12,7 @@ use super::retention::{Fate, Parting};
 use super::rollout::Rollout;
 use super::{Fault, Journal, Matches, Pace, Work, together};
 use crate::api::{keys, label};
-use crate::cluster::{ApiError, Discovery, View};
 use crate::helm_record;
-use crate::object::{Key, Stage};
 use crate::record::{Entry, Record, Release, distinct};
 
 /// Custom resources go first, then CRDs with whatever instances they still have, while the
@@ -150,7 +150,7 @@ impl<'a> Work<'a> {
         let Some(resource) = discovery.nearest(key, &entry.version) else {
             return Ok(());
         };
-        let (path, view) = (resource.path_of(key), super::health::view(resource));
+        let (path, view) = (resource.path_of(key), cluster::health::view(resource));
         let Some(mut live) = engine.cluster.get(&path, view).await? else {
             return Ok(());
         };

@@ -3,14 +3,16 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use cluster::diagnose;
+use cluster::health::Health;
+use cluster::object::{Key, condition, split_api_version, text};
+use cluster::{ApiError, Resource, View};
 use pricelist::spec::{HealthCheckExpr, ReadyWhen};
 use serde_json::{Value, json};
 use tokio::time::Instant;
+use wording::Message;
 
-use super::health::{self, Health};
-use super::{Engine, diagnose};
-use crate::cluster::{ApiError, Resource, View};
-use crate::object::{Key, condition, split_api_version, text};
+use super::{Engine, health_checks};
 use crate::record::{Manifest, Part, Record};
 
 /// Judges objects from the watches, and asks the cluster for more only now and then.
@@ -25,7 +27,7 @@ pub struct Examiner {
     pub(super) failed_before: HashSet<Key>,
     /// Every state that an object was in. A new one is progress, and a
     /// crash loop is not.
-    states: HashSet<(Key, Health)>,
+    states: HashSet<(Key, String)>,
     progress: Option<Instant>,
 }
 
@@ -33,7 +35,7 @@ struct Inquiry {
     key: Key,
     since: Instant,
     next: Instant,
-    cause: Option<String>,
+    cause: Option<Message>,
 }
 
 impl Examiner {
@@ -51,7 +53,10 @@ impl Examiner {
             if health == Health::Ready && manifest.runs_once() {
                 self.finished.insert(manifest.key.clone());
             }
-            if health != Health::Ready && self.states.insert((manifest.key.clone(), health.clone()))
+            if let Health::Waiting(state) | Health::Failed(state) = &health
+                && self
+                    .states
+                    .insert((manifest.key.clone(), state.to_string()))
             {
                 self.progress = Some(Instant::now());
             }
@@ -60,7 +65,7 @@ impl Examiner {
                 Health::Ready => continue,
                 Health::Failed(_) => 2,
                 Health::Waiting(_) => {
-                    u8::from(manifest.key.stage() == crate::object::Stage::Workloads)
+                    u8::from(manifest.key.stage() == cluster::object::Stage::Workloads)
                 }
             };
             unready += 1;
@@ -72,16 +77,11 @@ impl Examiner {
             return Ok(Health::Ready);
         };
         let failed = matches!(worst, Some((_, _, Health::Failed(_))));
-        let mut message = format!("{}: {state}", manifest.key);
-        if let Some(cause) = self
-            .cause(engine, manifest, urgent || failed)
-            .await
-            .filter(|cause| !state.contains(cause))
-        {
-            message += &format!(": {cause}");
-        }
+        let cause = self.cause(engine, manifest, urgent || failed).await;
+        let mut message =
+            Message::verbatim(&manifest.key).because(diagnose::with_cause(state.clone(), cause));
         if unready > 1 {
-            message += &format!(" ({} more not ready)", unready - 1);
+            message = Message::verbatim(format!("{message} ({} more not ready)", unready - 1));
         }
         Ok(if failed {
             Health::Failed(message)
@@ -108,7 +108,7 @@ impl Examiner {
                 .worst(engine, &lasting, &part.health_checks, false)
                 .await?
             {
-                return Ok(Some(cause));
+                return Ok(Some(cause.to_string()));
             }
         }
         self.inquiry = None;
@@ -131,7 +131,7 @@ impl Examiner {
             return Ok(if self.finished.contains(key) {
                 Health::Ready
             } else {
-                Health::Waiting("it is missing".to_owned())
+                Health::Waiting(Message::verbatim("it is missing"))
             });
         };
         let applies = |check: &&HealthCheckExpr| {
@@ -144,7 +144,7 @@ impl Examiner {
             _ => drop(self.failed_before.remove(key)),
         }
         let check = checks.iter().find(applies);
-        let unbound = key.is_volume() && seen.health == Health::Waiting(health::UNBOUND.to_owned());
+        let unbound = key.is_volume() && seen.health == Health::unbound();
         if check.is_none() && !unbound {
             return Ok(seen.health);
         }
@@ -167,7 +167,7 @@ impl Examiner {
             None => None,
         };
         let health = match check {
-            Some(check) => health::by_expression(check, &json!(live)),
+            Some(check) => health_checks::by_expression(check, &json!(live)),
             None if awaits_a_pod(engine, &json!(live)).await? => Health::Ready,
             None => return Ok(seen.health),
         };
@@ -181,7 +181,7 @@ impl Examiner {
         engine: &Engine,
         manifest: &Manifest,
         urgent: bool,
-    ) -> Option<String> {
+    ) -> Option<Message> {
         let (key, now) = (&manifest.key, Instant::now());
         let shortest = engine.cluster.leisure(Duration::from_secs(1)) * 2;
         self.inquiry.take_if(|inquiry| inquiry.key != *key);

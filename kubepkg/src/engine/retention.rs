@@ -3,14 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use cluster::object::{Key, Stage};
+use cluster::{ApiError, Live, View};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::holders::Holder;
 use super::ownership::{Owner, RESOURCE_POLICY, owner};
 use super::{Work, together};
 use crate::api::{PackageSpec, Retention, annotation};
-use crate::cluster::{ApiError, Live, View};
-use crate::object::{Key, Stage};
 use crate::record::{Entry, Release};
 
 /// Why objects leave.

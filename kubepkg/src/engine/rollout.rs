@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use cluster::health::{self, Health};
+use cluster::object::{Key, Stage};
+use cluster::{ApiError, Apply, Discovery, Live, Resource, View, absent_is_none};
 use serde_json::json;
 use tokio::time::Instant;
 
 use super::apply::{Terms, explain, replicas};
-use super::health::{self, Health};
 use super::live::Seen;
 use super::ownership::{Owner, is_from_helm, obstacle, owner};
 use super::preflight::defined_kind;
@@ -14,9 +16,7 @@ use super::readiness::unmet_condition;
 use super::retention::Parting;
 use super::{Examiner, Fault, HOOK_FAILED, Journal, Match, Matches, Pace, Work, together};
 use crate::api::keys;
-use crate::cluster::{ApiError, Apply, Discovery, Live, Resource, View, absent_is_none};
 use crate::helm_record;
-use crate::object::{Key, Stage};
 use crate::record::{Ceded, Entry, Manifest, Occasion, Origin, Part, Record, Release};
 
 /// How long the API servers may go on using a CRD's old schema.
@@ -380,8 +380,8 @@ impl Rollout<'_> {
         let old_schema =
             when.elapsed() < SCHEMA_DELAY && kinds.contains(&(key.group.clone(), key.kind.clone()));
         error.transient()
-            || error.is(404) && !error.says("namespaces \"")
-            || error.says("serviceaccount \"default\" not found")
+            || error.is(404) && !error.lacks_namespace()
+            || error.lacks_default_account()
             || old_schema && (error.malformed_object() || error.is(422))
     }
 
@@ -395,8 +395,8 @@ impl Rollout<'_> {
                 .worst(engine, &objects, &part.health_checks, self.pace.overdue())
                 .await?
             {
-                Health::Failed(cause) => return Err(Fault::failed(cause)),
-                Health::Waiting(cause) => Some(cause),
+                Health::Failed(cause) => return Err(Fault::failed(cause.to_string())),
+                Health::Waiting(cause) => Some(cause.to_string()),
                 Health::Ready => match self.unestablished(part).await? {
                     None => unmet_condition(engine, part).await?,
                     obstacle => obstacle,
@@ -426,7 +426,7 @@ impl Rollout<'_> {
                 .map(|resource| format!("{}.{}", resource.plural, resource.group)),
         );
         let serves_any = |crd: &Manifest| {
-            crate::object::list(&crd.value()["spec"]["versions"])
+            cluster::object::list(&crd.value()["spec"]["versions"])
                 .iter()
                 .any(|version| version["served"] == true)
         };

@@ -1,14 +1,14 @@
 //! A StatefulSet with `whenScaled: Delete` deletes the claims of the pods that it gives up. That is
 //! meant for whoever scales it, so a write of ours turns it off for as long as it would lose a claim.
 
+use cluster::object::Key;
+use cluster::{ApiError, Live, Resource, View};
 use serde_json::{Value, json};
 
 use super::Work;
 use super::apply::remove_from_spec;
 use super::holders::ordinal;
 use crate::api::Retention;
-use crate::cluster::{ApiError, Live, Resource, View};
-use crate::object::Key;
 use crate::record::{Entry, Manifest, Record};
 
 const POLICY: &str = "persistentVolumeClaimRetentionPolicy";

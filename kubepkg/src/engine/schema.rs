@@ -1,11 +1,11 @@
 //! What CRDs' schemas mean for objects: the API server drops from a stored object every field that
 //! the schema lacks, and server-side apply refuses a `null` that a plain write would leave out.
 
+use cluster::object::{Stage, list, text};
+use cluster::{ApiError, Resource, View};
 use serde_json::Value;
 
 use super::Work;
-use crate::cluster::{ApiError, Resource, View};
-use crate::object::{Stage, list, text};
 use crate::record::{Manifest, Record};
 
 const OPEN: &str = "x-kubernetes-preserve-unknown-fields";

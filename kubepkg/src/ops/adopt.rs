@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use cluster::{Resource, View};
 use pricelist::fetch::Fetcher;
 use pricelist::resolve::Request;
 use pricelist::spec::{Component, PackageSourceSpec};
@@ -14,7 +15,6 @@ use super::terms::{LOCAL, Terms};
 use super::{Indexes, InstallRequest, Manager};
 use crate::Error;
 use crate::api::{Package, PackageSpec, SYSTEM_NAMESPACE, ValuesReference, keys, reason};
-use crate::cluster::{Resource, View};
 use crate::record::Release;
 use crate::render::{Passed, chart_identity, layout, values_from};
 use crate::supply::Depot;

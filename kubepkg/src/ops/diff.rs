@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use cluster::object::Key;
+use cluster::{ApiError, Apply, Cluster, Discovery, Live, View};
 use pricelist::BlobCache;
 use pricelist::resolve::Step;
 use serde::Serialize;
@@ -9,13 +11,11 @@ use serde_json::{Value, json};
 
 use super::{InstallPlan, Manager, not_installed};
 use crate::api::{Package, PackageSpec, Retention, Revision, keys};
-use crate::cluster::{ApiError, Apply, Cluster, Discovery, Live, View};
 use crate::engine::compare::{FieldChange, changes};
 use crate::engine::{
     Engine, Fate, Matches, Owner, Parting, Terms, Work, adoption_hint, cause_of_refusal,
     contested_fields, helms_fields, obstacle, owner, strands_objects, together,
 };
-use crate::object::Key;
 use crate::record::{Manifest, Origin, Record};
 use crate::render::{Helm, Rendering};
 use crate::world::World;
@@ -211,7 +211,7 @@ impl Manager {
         let (leaving, releases) = (record.prunable(comparison.discovery), record.releases());
         for (entry, fate) in work.fates(&leaving, &releases, Parting::Prune).await? {
             let effect = match fate {
-                Fate::Keep => Effect::Leave(entry.key.kept().command),
+                Fate::Keep => Effect::Leave(crate::api::Kept::of(&entry.key).command),
                 Fate::Delete | Fate::Destroy => Effect::Delete,
             };
             effects.push((entry.key, effect));
@@ -340,7 +340,7 @@ impl Comparison<'_> {
             Owner::Us | Owner::Nobody => None,
         };
         let holds = |other: &String| {
-            let kept = |them: &Package| them.status.kept.contains(&key.kept());
+            let kept = |them: &Package| them.status.kept.contains(&crate::api::Kept::of(key));
             other != package && self.world.package(other).is_some_and(|them| !kept(them))
         };
         let other = other.filter(holds);

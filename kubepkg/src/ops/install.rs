@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use cluster::{Apply, View};
 use pricelist::Version;
 use pricelist::resolve::{self, Action, Notice, Request, Step};
 use pricelist::spec::PackageSourceSpec;
@@ -12,7 +13,7 @@ use super::adopt::Adoption;
 use super::terms::{LOCAL, Terms};
 use super::{Adopted, Indexes, Manager, Row, Settings, WaitTarget, nonce};
 use crate::api::{Package, PackageSpec, Source, keys, reason};
-use crate::cluster::{Apply, Shelf, View};
+use crate::chunks::Shelf;
 use crate::engine::together;
 use crate::render::{Passed, layout};
 use crate::world::{World, meets};

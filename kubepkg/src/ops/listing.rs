@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use cluster::{Change, View};
 use futures::{Stream, StreamExt};
 use serde::Serialize;
 use serde_json::json;
@@ -9,7 +10,6 @@ use serde_json::json;
 use super::{Manager, WaitTarget, not_installed};
 use crate::Error;
 use crate::api::{Kept, Package, PackageSpec, Phase, Revision, keys, reason};
-use crate::cluster::{Change, View};
 use crate::record::Record;
 
 /// One Package.

@@ -17,6 +17,8 @@ mod wait;
 
 use std::time::Duration;
 
+use cluster::object::text;
+use cluster::{Apply, Cluster, Discovery, Resource, View};
 use serde_json::{Value, json};
 
 pub use adopt::Adopted;
@@ -34,10 +36,9 @@ pub use wait::WaitTarget;
 
 use crate::Error;
 use crate::api::{DEFAULT_GROUP, Package, PackageSpec, SYSTEM_NAMESPACE, annotation, crds, keys};
-use crate::cluster::{Apply, Cluster, Discovery, Resource, Store, View};
 use crate::engine::together;
-use crate::object::text;
 use crate::render::documents::identify;
+use crate::store::Store;
 use crate::world::World;
 
 const KINDS: [&str; 4] = ["Repository", "Package", "PackageSource", "PackageRevision"];
@@ -79,7 +80,7 @@ fn served_group(discovery: &Discovery) -> Option<String> {
 impl Manager {
     /// Finds it under `group`, or else under whichever group serves it.
     pub async fn find(client: kube::Client, group: Option<&str>) -> Result<Self, Error> {
-        let cluster = Cluster::new(client);
+        let cluster = Cluster::new(client, crate::MANAGER);
         let discovery = cluster.discovery().await?;
         let group = match group {
             Some(group) => serves(&discovery, group).then(|| group.to_owned()),
@@ -94,7 +95,7 @@ impl Manager {
     /// A cluster that has a package manager under another group keeps that group, and gets no second.
     pub async fn bootstrap(client: kube::Client, group: &str) -> Result<Self, Error> {
         const DIGEST: &str = "kubepkg.dev/schema-digest";
-        let cluster = Cluster::new(client);
+        let cluster = Cluster::new(client, crate::MANAGER);
         let discovery = cluster.discovery().await?;
         let group = served_group(&discovery)
             .filter(|_| !serves(&discovery, group))
@@ -181,7 +182,7 @@ impl Manager {
 /// Applies objects in order, by forced server-side apply, to a cluster that need not have the
 /// package manager. One without a namespace goes to `default`.
 pub async fn apply(client: kube::Client, objects: &[Value]) -> Result<(), Error> {
-    apply_all(&Cluster::new(client), objects).await
+    apply_all(&Cluster::new(client, crate::MANAGER), objects).await
 }
 
 async fn apply_all(cluster: &Cluster, objects: &[Value]) -> Result<(), Error> {

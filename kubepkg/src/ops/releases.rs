@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use cluster::object::text;
+use cluster::{ApiError, Cluster, Resource, View};
 use serde_json::{Value, json};
 
 use crate::api::label;
-use crate::cluster::{ApiError, Cluster, Resource, View};
 use crate::engine::together;
-use crate::object::text;
 use crate::record::Release;
 use crate::{Error, helm_record};
 

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use cluster::object::{Key, Stage, text};
+use cluster::{Resource, View};
 use serde_json::json;
 
 use super::{Manager, WaitTarget, not_installed};
 use crate::Error;
 use crate::api::{Kept, Package, PackageSpec, Retention, keys, reason};
-use crate::cluster::{Archive, Resource, View};
 use crate::engine::{Engine, Fate, Parting, Work, together};
 use crate::inventory::Inventory;
-use crate::object::{Key, Stage, text};
 use crate::record::Entry;
+use crate::store::Archive;
 
 /// What a removal takes with it.
 #[derive(Debug, Clone, Copy, Default)]
@@ -132,7 +133,7 @@ impl Manager {
         for outcome in together(looks).all().await {
             for (Entry { key, .. }, fate) in outcome? {
                 match fate {
-                    Fate::Keep => kept.push(key.kept()),
+                    Fate::Keep => kept.push(crate::api::Kept::of(key)),
                     Fate::Destroy => lost.push((key.to_string(), self.instances(&key).await?)),
                     Fate::Delete => {}
                 }
@@ -242,7 +243,7 @@ impl Manager {
         if package.metadata.resource_version != before && package.reason() == reason::REMOVAL_FAILED
         {
             package.metadata.resource_version =
-                Some((crate::api::resource_version(&package.metadata) + 1).to_string());
+                Some((cluster::object::resource_version(&package.metadata) + 1).to_string());
         }
         Ok(WaitTarget::gone(&package))
     }

@@ -7,7 +7,7 @@ use signing::PublicKey;
 
 use super::Manager;
 use crate::api::{Repository, RepositorySpec};
-use crate::cluster::Shelf;
+use crate::chunks::Shelf;
 use crate::supply::Depot;
 use crate::{Access, Error};
 

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use cluster::object::resource_version;
+use cluster::{Change, View};
 use futures::StreamExt;
 
 use super::{Manager, Row};
 use crate::Error;
-use crate::api::{Package, PackageSpec, reason, resource_version};
-use crate::cluster::{Change, View};
+use crate::api::{Package, PackageSpec, reason};
 
 /// What a command has asked of one package.
 #[derive(Debug, Clone)]

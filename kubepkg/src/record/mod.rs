@@ -6,14 +6,15 @@ mod part;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use cluster::object::Key;
+use cluster::{ApiError, Cluster, Discovery};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub use self::part::{Hook, Manifest, Occasion, Origin, Part};
 use crate::api::{ComponentOverride, Revision, keys};
-use crate::cluster::{ApiError, Cluster, Discovery, Shelf};
+use crate::chunks::Shelf;
 use crate::field::Field;
-use crate::object::Key;
 
 /// The version of this format.
 pub const FORMAT: u32 = 1;
@@ -203,7 +204,7 @@ impl Record {
     /// object of its own, and a namespace may still be its home.
     pub fn prunable(&self, discovery: &Discovery) -> Vec<Entry> {
         let corrected = |mut entry: Entry| {
-            entry.key.correct_scope(discovery);
+            discovery.correct_scope(&mut entry.key);
             entry
         };
         let own = BTreeSet::from_iter(
@@ -347,7 +348,7 @@ impl Record {
         let Some(mut record) = record.filter(|record| record.format == FORMAT) else {
             let cause =
                 format!("a record of {package} was written by a newer version; upgrade this one");
-            return Err(ApiError::Unreadable(cause));
+            return Err(ApiError::Unreadable(wording::Message::quote(cause)));
         };
         let discovery = cluster.discovery().await?;
         record

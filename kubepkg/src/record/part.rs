@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use cluster::Discovery;
+use cluster::object::Key;
 use pricelist::spec::{HealthCheckExpr, ReadyWhen};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Entry, Release};
-use crate::cluster::Discovery;
-use crate::object::{Key, fingerprint};
+use crate::fingerprint;
 
 /// What a revision is to a release. It chooses the hooks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -137,7 +138,7 @@ impl Part {
     pub fn correct_scopes(&mut self, discovery: &Discovery) {
         let hooks = self.hooks.iter_mut().map(|hook| &mut hook.manifest);
         for Manifest { key, .. } in self.objects.iter_mut().chain(hooks) {
-            key.correct_scope(discovery);
+            discovery.correct_scope(key);
         }
     }
 }

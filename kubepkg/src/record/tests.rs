@@ -69,7 +69,7 @@ fn neither_an_object_whose_scope_was_unknown_nor_its_own_namespace_is_pruned() {
     next.inherit(entries.into(), []);
     assert_eq!(leftovers(&next).len(), 3);
     assert_eq!(
-        next.prunable(&Discovery::small()),
+        next.prunable(&crate::small_discovery()),
         [Entry::new(other, "v1".to_owned(), 0)]
     );
 }

@@ -2,9 +2,8 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use cluster::object::{Key, Stage, list, text};
 use serde_json::{Value, json};
-
-use crate::object::{Key, Stage, list, text};
 
 pub fn fit_for_apply(key: &Key, object: &mut Value) {
     // These come with a manifest that was exported from a cluster.

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use cluster::Discovery;
 use serde_json::{Value, json};
 
 use super::chart::Chart;
 use super::documents::{Document, HookMarks, Stamp};
-use crate::cluster::Discovery;
 use crate::helm_record;
 use crate::record::{Origin, Part, Record};
 
@@ -55,7 +55,7 @@ pub fn assemble(
                 continue;
             }
             let mut described = json!(marks);
-            described["name"] = json!(crate::object::text(&object["metadata"]["name"]));
+            described["name"] = json!(cluster::object::text(&object["metadata"]["name"]));
             (described["kind"], described["path"]) = (object["kind"].clone(), json!(source));
             described["manifest"] = json!(text.strip_suffix('\n').unwrap_or(&text));
             let neighbours = helm_hooks.iter().filter(|other| other["path"] == source);

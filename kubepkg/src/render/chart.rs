@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use cluster::object::text;
 use pricelist::archive::{self, Files};
 use pricelist::chart::{self, Subchart};
 use pricelist::spec::{Component, Variant};
@@ -10,7 +11,6 @@ use serde_json::{Value, json};
 
 use super::documents::{self, Document};
 use super::values::merge;
-use crate::object::text;
 
 pub const NOTES: &str = "templates/NOTES.txt";
 

@@ -1,5 +1,7 @@
 //! Rendered text to manifests that are ready to be sent.
 
+use cluster::Discovery;
+use cluster::object::{Key, list, split_api_version, text};
 use serde_json::{Map, Value, json};
 
 use super::applicable::fit_for_apply;
@@ -7,8 +9,7 @@ use super::marks::{
     HOOK, HOOK_DELETE_POLICY, HOOK_WEIGHT, MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE,
 };
 use crate::api::keys;
-use crate::cluster::Discovery;
-use crate::object::{Key, fingerprint, list, split_api_version, text};
+use crate::fingerprint;
 use crate::record::{Hook, Manifest, Origin, Release};
 
 /// One YAML document of a rendered chart.
@@ -305,7 +306,7 @@ mod tests {
         let stamp = Stamp {
             package: "p",
             release: &release,
-            discovery: &Discovery::small(),
+            discovery: &crate::small_discovery(),
         };
         let read = |object| stamp.manifest(object, Origin::Template);
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "labels": null}, "stringData": {"k": "v"}});

@@ -3,15 +3,18 @@
 
 use std::sync::Arc;
 
+use axum::extract::Request;
+use axum::handler::HandlerWithoutStateExt;
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
 use bytes::Bytes;
-use http::{Method, Request};
+use cluster::object::text;
+use cluster::{ApiError, Cluster, Discovery, Resource, absent_is_none};
+use http::{Method, StatusCode, header};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use super::values::merge;
-use crate::cluster::{ApiError, Cluster, Discovery, Resource, absent_is_none};
-use crate::http_server::{self, Reply, reply};
-use crate::object::text;
 use crate::record::Manifest;
 
 const JSON: &str = "application/json";
@@ -65,7 +68,7 @@ impl Outlook {
             merge(&mut answer, layer);
         }
         if named.is_none() {
-            let mut items = crate::object::list(&answer["items"]).to_vec();
+            let mut items = cluster::object::list(&answer["items"]).to_vec();
             for object in listed {
                 let same = |item: &&mut Value| {
                     ["name", "namespace"]
@@ -113,11 +116,18 @@ impl Gateway {
 
     pub async fn serve(self, cluster: Cluster, outlook: Outlook) -> std::convert::Infallible {
         let (secret, outlook) = (self.secret, Arc::new(outlook));
-        http_server::serve(self.listener, move |request| {
-            answer(request, secret.clone(), cluster.clone(), outlook.clone())
-        })
-        .await
+        let listener = self
+            .listener
+            .tap_io(|stream| drop(stream.set_nodelay(true)));
+        let handler = move |request: Request| answer(request.map(drop), secret, cluster, outlook);
+        let _ = axum::serve(listener, handler.into_make_service()).await;
+        std::future::pending().await
     }
+}
+
+fn reply(code: u16, content_type: &'static str, body: impl Into<Bytes>) -> Response {
+    let code = StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY);
+    (code, [(header::CONTENT_TYPE, content_type)], body.into()).into_response()
 }
 
 async fn answer(
@@ -125,7 +135,7 @@ async fn answer(
     secret: String,
     cluster: Cluster,
     outlook: Arc<Outlook>,
-) -> Reply {
+) -> Response {
     let target = request
         .uri()
         .path_and_query()

@@ -6,6 +6,7 @@ use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use cluster::Cluster;
 use pricelist::archive;
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
@@ -17,7 +18,6 @@ use super::documents::{self, Document};
 use super::gateway::{Gateway, Outlook};
 use super::scratch::Scratch;
 use super::values::exact_integers;
-use crate::cluster::Cluster;
 use crate::record::{Occasion, Part};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
@@ -268,7 +268,7 @@ fn collect(folder: &Path, output: &Output) -> Result<(Vec<Document>, String), St
         {
             Some(object) if source.ends_with(NOTES_TEMPLATE) => {
                 notes = BASE64_STANDARD
-                    .decode(crate::object::text(&object["notes"]))
+                    .decode(cluster::object::text(&object["notes"]))
                     .unwrap_or_default();
             }
             _ => rendered.extend(documents),

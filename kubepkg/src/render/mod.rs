@@ -16,6 +16,7 @@ pub mod values_from;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use cluster::{Cluster, Discovery};
 use pricelist::fetch::Fetcher;
 use pricelist::spec::{ChartRef, PackageSourceSpec, Variant};
 use pricelist::{Digest, archive};
@@ -28,7 +29,6 @@ use self::gateway::Outlook;
 pub use self::helm::Helm;
 pub use self::layout::{Placed, layout};
 use crate::api::{ComponentSnapshot, PackageSpec, reason};
-use crate::cluster::{Cluster, Discovery};
 use crate::engine::Fault;
 use crate::record::{self, Entry, Occasion, Origin, Part, Record};
 use crate::{compute, helm_record};
@@ -251,7 +251,7 @@ impl Rendering<'_> {
                 .await
                 .map_err(|cause| cause.to_string())?;
             let version: Value = serde_json::from_slice(&version).unwrap_or_default();
-            chart.check_kube_version(crate::object::text(&version["gitVersion"]))?;
+            chart.check_kube_version(cluster::object::text(&version["gitVersion"]))?;
         }
         let (plain, chart) = compute(move || (chart.plain(), chart)).await;
         let (mut documents, notes) = match plain {
@@ -311,7 +311,7 @@ impl Rendering<'_> {
 pub async fn chart_identity(fetcher: &Fetcher, reference: &ChartRef) -> Option<[String; 2]> {
     let packed = fetcher.chart(reference).await.ok()?;
     let chart = compute(move || Chart::new(archive::unpack_chart(&packed).ok()?).ok()).await?;
-    Some(["name", "version"].map(|field| crate::object::text(&chart.metadata[field]).to_owned()))
+    Some(["name", "version"].map(|field| cluster::object::text(&chart.metadata[field]).to_owned()))
 }
 
 fn with_crds(discovery: Arc<Discovery>, crds: &[Value]) -> Arc<Discovery> {
@@ -327,7 +327,7 @@ fn crd_names(documents: &[Document]) -> Vec<Value> {
     let objects = documents.iter().flat_map(|document| &document.objects);
     let crds = objects.filter(|object| object["kind"] == "CustomResourceDefinition").map(|crd| {
         let spec = &crd["spec"];
-        let versions = crate::object::list(&spec["versions"]).iter();
+        let versions = cluster::object::list(&spec["versions"]).iter();
         let versions = Vec::from_iter(versions.map(|version| json!({"name": version["name"], "served": version["served"]})));
         json!({"spec": {"group": spec["group"], "names": spec["names"], "scope": spec["scope"], "versions": versions}})
     });

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
+use cluster::object::{list, text};
+use cluster::{Cluster, Resource, View};
 use pricelist::image::ImageRef;
 use serde_json::{Value, json};
 
 use super::documents::Document;
 use crate::api::SYSTEM_NAMESPACE;
-use crate::cluster::{Cluster, Resource, View};
-use crate::object::{list, text};
 use crate::record::Release;
 
 /// The Secret in the system namespace whose logins were given for pulling, and are handed on to packages.

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use cluster::{Cluster, Resource, View};
 use serde_json::{Value, json};
 
 use super::values::merge;
 use crate::api::{ComponentOverride, Package, SYSTEM_NAMESPACE, SecretRef, ValuesReference, keys};
-use crate::cluster::{Cluster, Resource, View};
 use crate::supply::read_secret;
 
 pub const DEFAULT_KEY: &str = "values.yaml";

@@ -1,11 +1,11 @@
 //! The registry logins that a cluster keeps: those that packages get, and those that they do not.
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
+use cluster::Cluster;
 use serde_json::{Map, Value, json};
 
 use crate::Error;
 use crate::api::SYSTEM_NAMESPACE;
-use crate::cluster::Cluster;
 use crate::render::pull_secret;
 
 /// The Secret whose logins never leave the system namespace.
@@ -25,7 +25,7 @@ fn entry(user: &str, password: &str) -> Value {
 impl Logins {
     /// Those of earlier runs.
     pub async fn stored(client: kube::Client) -> Result<Self, Error> {
-        let cluster = Cluster::new(client);
+        let cluster = Cluster::new(client, crate::MANAGER);
         let read = async |name| {
             let config = pull_secret::docker_config(&cluster, name).await;
             let auths = config.map_err(Error::Invalid)?["auths"]

@@ -7,6 +7,8 @@ mod survey;
 
 use std::time::Duration;
 
+use cluster::object::{Key, list, text};
+use cluster::{Resource, View};
 use pricelist::Digest;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -18,8 +20,6 @@ pub use survey::{ClusterInfo, Controller};
 use super::Manager;
 use crate::Error;
 use crate::api::{PackageSpec, Repository, RepositorySpec, SYSTEM_NAMESPACE, crds, keys};
-use crate::cluster::{Resource, View};
-use crate::object::{Key, list, text};
 
 /// The name of the controller's Deployment, service account and role binding.
 const NAME: &str = "kubepkg";
@@ -93,8 +93,8 @@ impl Manager {
             if is_ready {
                 return Ok(None);
             }
-            let cause = crate::engine::diagnose::cause(cluster, &deployments(), &key).await;
-            if let Some(cause) = cause.filter(|cause| *cause != last) {
+            let cause = cluster::diagnose::cause(cluster, &deployments(), &key).await;
+            if let Some(cause) = cause.map(|cause| cause.to_string()).filter(|cause| *cause != last) {
                 progress(&cause);
                 last = cause;
             }

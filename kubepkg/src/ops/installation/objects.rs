@@ -1,12 +1,12 @@
 //! What the controller's pod is made of.
 
+use cluster::object::{list, text};
 use pricelist::image::ImageRef;
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
 use super::{ClusterInfo, Logins, NAME, SELECTOR, VERSION, controller_container};
 use crate::api::SYSTEM_NAMESPACE;
-use crate::object::{list, text};
 
 /// How the controller is installed. It holds passwords, so it has no `Debug`.
 #[derive(Clone)]

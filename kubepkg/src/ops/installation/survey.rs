@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use cluster::object::text;
+use cluster::{Cluster, Resource, View};
 use jiff::Timestamp;
 use pricelist::Version;
 use serde_json::{Value, json};
 
 use super::{NAME, VERSION, bindings, controller_container, deployments};
 use crate::api::{RepositorySpec, SYSTEM_NAMESPACE, annotation, label};
-use crate::cluster::{Cluster, Resource, View};
-use crate::object::text;
 use crate::{Error, Manager};
 
 /// The user that the appliance's init binds its own controller to.
@@ -54,7 +54,9 @@ impl Controller {
     /// Whether the cluster is an appliance, whose own controller takes no lease. A user who may
     /// not read role bindings is told no.
     pub async fn is_built_in(client: kube::Client) -> bool {
-        is_appliance(&Cluster::new(client)).await.unwrap_or(false)
+        is_appliance(&Cluster::new(client, crate::MANAGER))
+            .await
+            .unwrap_or(false)
     }
 }
 
@@ -66,7 +68,7 @@ impl ClusterInfo {
 
     /// Only reads. Gives nothing if the user is not the cluster's administrator.
     pub async fn read(client: kube::Client) -> Result<Option<Self>, Error> {
-        let cluster = Cluster::new(client.clone());
+        let cluster = Cluster::new(client.clone(), crate::MANAGER);
         let everything =
             json!({"spec": {"resourceAttributes": {"verb": "*", "group": "*", "resource": "*"}}});
         let reviews = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";

@@ -10,7 +10,7 @@ tokio::task_local! {
 }
 
 /// The warnings of an answer, from headers such as `299 - "v1 Endpoints is deprecated"`.
-pub fn server_warnings(headers: &HeaderMap) -> impl Iterator<Item = String> {
+pub(crate) fn server_warnings(headers: &HeaderMap) -> impl Iterator<Item = String> {
     headers
         .get_all(header::WARNING)
         .iter()
@@ -28,7 +28,7 @@ pub fn server_warnings(headers: &HeaderMap) -> impl Iterator<Item = String> {
         })
 }
 
-pub(super) fn hear(headers: &HeaderMap) {
+pub(crate) fn hear(headers: &HeaderMap) {
     _ = HEARD.try_with(|heard| heard.borrow_mut().extend(server_warnings(headers)));
 }
 

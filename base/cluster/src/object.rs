@@ -2,10 +2,9 @@
 
 use std::fmt;
 
+use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::api::Kept;
 
 /// What makes an object the same one, whichever API version it is read in.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -44,16 +43,6 @@ impl Key {
         Self::new("apiextensions.k8s.io", "CustomResourceDefinition", "", name)
     }
 
-    /// Drops the namespace if the kind has turned out to have none.
-    pub fn correct_scope(&mut self, discovery: &crate::cluster::Discovery) {
-        if discovery
-            .nearest(self, "")
-            .is_some_and(|resource| !resource.namespaced)
-        {
-            self.namespace.clear();
-        }
-    }
-
     pub fn sort(&self) -> (&str, &str) {
         (&self.group, &self.kind)
     }
@@ -84,25 +73,6 @@ impl Key {
     /// Whether a controller may have given it claims, which would be deleted with it.
     pub fn may_own_data(&self) -> bool {
         self.is_stateful_set() || self.stage() == Stage::Custom
-    }
-
-    /// The object with the command that deletes it.
-    pub fn kept(&self) -> Kept {
-        let kind = format!("{}.{}", self.kind.to_lowercase(), self.group);
-        let mut command = format!("kubectl delete {}", kind.trim_end_matches('.'));
-        if !self.namespace.is_empty() {
-            command += &format!(" -n {}", self.namespace);
-        }
-        // A role's name may hold anything.
-        command += &match self
-            .name
-            .contains(|c: char| !c.is_alphanumeric() && !"-.:_".contains(c))
-        {
-            true => format!(" '{}'", self.name.replace('\'', r"'\''")),
-            false => format!(" {}", self.name),
-        };
-        let object = self.to_string();
-        Kept { object, command }
     }
 
     pub fn is_secret(&self) -> bool {
@@ -168,12 +138,17 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
         .find(|condition| condition["type"] == kind)
 }
 
-/// A digest that is only ever compared with others of ours.
-pub fn fingerprint(content: &[u8]) -> u64 {
-    use sha2::Digest;
-    let digest = sha2::Sha256::digest(content);
-    digest
-        .iter()
-        .take(8)
-        .fold(0, |number, byte| number << 8 | u64::from(*byte))
+/// Whether the object has this condition with this status.
+pub fn has_condition(object: &Value, kind: &str, status: &str) -> bool {
+    condition(object, kind).is_some_and(|found| found["status"] == status)
+}
+
+pub fn is_deleting(object: &Value) -> bool {
+    !object["metadata"]["deletionTimestamp"].is_null()
+}
+
+/// The resource version as a number, which grows with each write to objects of one kind.
+pub fn resource_version(metadata: &ObjectMeta) -> u64 {
+    let version = metadata.resource_version.as_deref();
+    version.and_then(|text| text.parse().ok()).unwrap_or(0)
 }

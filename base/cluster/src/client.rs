@@ -1,34 +1,21 @@
 //! Calls to the API server, for objects of any kind.
 
-mod chunks;
-mod discovery;
-mod error;
-mod typed;
-mod warnings;
-mod watch;
-
 use std::sync::{Arc, Mutex, RwLock};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::Method;
+use futures::AsyncBufRead;
 use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{HeaderValue, Method};
 use kube::api::DynamicObject;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use wording::Message;
 
-pub use chunks::{Shelf, gzip};
-pub use discovery::{Discovery, Resource};
-pub use error::{ApiError, Silence};
-pub use typed::{Archive, Store};
-pub use warnings::{server_warnings, with_warnings};
-pub use watch::Change;
+use crate::object::text;
+use crate::{ApiError, Discovery, Outage, Resource, absent_is_none, warnings};
 
-/// Our field manager. It does not depend on the executable's name.
-pub const MANAGER: &str = "kubepkg";
-/// How many requests one package has in flight.
-pub const CONCURRENCY: usize = 16;
 /// Longer than the server's own limit, so that its answer is heard.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(150);
 
@@ -42,7 +29,28 @@ pub enum View {
     Metadata,
 }
 
-impl View {
+/// A whole object as plain JSON, for those who show it or hand it to a script.
+#[derive(Debug, Clone, Copy)]
+pub struct Json;
+
+/// What an answer is asked for and read as.
+pub trait Form: Copy + Send {
+    type Object: DeserializeOwned + Send;
+
+    fn accept(self, list: bool) -> &'static str;
+}
+
+impl Form for Json {
+    type Object = Value;
+
+    fn accept(self, _: bool) -> &'static str {
+        "application/json"
+    }
+}
+
+impl Form for View {
+    type Object = Live;
+
     fn accept(self, list: bool) -> &'static str {
         match (self, list) {
             (Self::Whole, _) => "application/json",
@@ -58,10 +66,10 @@ impl View {
 
 /// The manner of a server-side apply.
 #[derive(Debug, Clone, Copy)]
-pub struct Apply {
+pub struct Apply<F = View> {
     pub force: bool,
     pub dry_run: bool,
-    pub view: View,
+    pub view: F,
 }
 
 impl Apply {
@@ -75,10 +83,21 @@ impl Apply {
     }
 }
 
+/// What the server does about unknown and repeated fields in an apply. Most unknown fields are
+/// refused in any case, and validation has it parse the body a second time.
+#[derive(Debug, Clone, Copy)]
+pub enum Validation {
+    Ignore,
+    Warn,
+    Strict,
+}
+
 /// A connection, and what is known of the kinds that it serves.
 #[derive(Clone)]
 pub struct Cluster {
-    client: kube::Client,
+    pub(crate) client: kube::Client,
+    manager: Arc<str>,
+    validation: Validation,
     known: Arc<RwLock<Option<Arc<Discovery>>>>,
     discovering: Arc<tokio::sync::Mutex<()>>,
     /// A moving average over the latest requests.
@@ -86,13 +105,42 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(client: kube::Client) -> Self {
+    /// `manager` is the field manager of its writes.
+    pub fn new(client: kube::Client, manager: &str) -> Self {
         Self {
             client,
+            manager: manager.into(),
+            validation: Validation::Ignore,
             known: Arc::default(),
             discovering: Arc::default(),
             latency: Arc::default(),
         }
+    }
+
+    pub fn validating(self, validation: Validation) -> Self {
+        Self { validation, ..self }
+    }
+
+    /// The same connection with the rights of another user.
+    pub fn as_user(&self, user: HeaderValue, manager: &str) -> Self {
+        let client = self.client.clone();
+        let service = tower::service_fn(move |mut request: http::Request<kube::client::Body>| {
+            request
+                .headers_mut()
+                .insert("impersonate-user", user.clone());
+            let client = client.clone();
+            async move { client.send(request).await }
+        });
+        Self {
+            client: kube::Client::new(service, self.default_namespace()),
+            manager: manager.into(),
+            ..self.clone()
+        }
+    }
+
+    /// That of the kubeconfig's context, or of the pod.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
     }
 
     /// The pause before a request that only keeps people informed. On a slow server it is longer
@@ -127,7 +175,11 @@ impl Cluster {
         if let Some(known) = known.filter(|known| will_do(known)) {
             return Ok(known);
         }
-        let fresh = Arc::new(Discovery::fetch(self).await?);
+        let (asked, read) = (Instant::now(), |path| {
+            self.read(path, Discovery::MEDIA_TYPE)
+        });
+        let (core, groups) = tokio::try_join!(read("/api"), read("/apis"))?;
+        let fresh = Arc::new(Discovery::read(asked, [parse(&core)?, parse(&groups)?])?);
         *self.known.write().unwrap() = Some(fresh.clone());
         Ok(fresh)
     }
@@ -154,7 +206,7 @@ impl Cluster {
                 .header(ACCEPT, accept)
                 .header(CONTENT_TYPE, content_type)
                 .body(body.clone().into())
-                .map_err(|cause| ApiError::Unreadable(cause.to_string()))?;
+                .map_err(unreadable)?;
             // Boxed, or every task that may ever send a request would carry room for one.
             let exchange = Box::pin(async {
                 let sent = Instant::now();
@@ -172,13 +224,11 @@ impl Cluster {
             let error = match tokio::time::timeout(REQUEST_TIMEOUT, exchange).await {
                 Ok(Ok((code, body))) if code < 300 => return Ok((code, body)),
                 Ok(Ok((code, body))) => return Err(ApiError::answer(code, &body)),
-                Ok(Err(kube::Error::Service(cause))) if cause.is::<Silence>() => {
-                    return Err(ApiError::Unreachable(cause.to_string()));
-                }
                 Ok(Err(error)) => ApiError::from(error),
-                Err(_) => return Err(ApiError::Unreachable(Silence.to_string())),
+                Err(_) => ApiError::Unreachable(Outage::Silent),
             };
-            match pauses.next() {
+            let is_silent = matches!(error, ApiError::Unreachable(Outage::Silent));
+            match pauses.next().filter(|_| !is_silent) {
                 Some(pause) => tokio::time::sleep(Duration::from_millis(pause)).await,
                 None => return Err(error),
             }
@@ -190,9 +240,76 @@ impl Cluster {
         Ok(self.send(Method::GET, path, accept, nothing).await?.1)
     }
 
-    pub async fn get(&self, path: &str, view: View) -> Result<Option<Live>, ApiError> {
-        let body = absent_is_none(self.read(path, view.accept(false)).await)?;
-        body.map(|body| parse(&body)).transpose()
+    /// An answer that may have no end, such as a pod's log.
+    pub async fn stream(&self, path: &str) -> Result<impl AsyncBufRead + use<>, ApiError> {
+        let request = http::Request::get(path)
+            .body(Vec::new())
+            .map_err(unreadable)?;
+        Ok(self.client.request_stream(request).await?)
+    }
+
+    /// What is at `path`; its absence is an error.
+    pub async fn fetch<F: Form>(&self, path: &str, view: F) -> Result<F::Object, ApiError> {
+        parse(&self.read(path, view.accept(false)).await?)
+    }
+
+    pub async fn get<F: Form>(&self, path: &str, view: F) -> Result<Option<F::Object>, ApiError> {
+        absent_is_none(self.fetch(path, view).await)
+    }
+
+    /// The page of a collection that `token` names; an empty one names the first.
+    pub async fn page<T: DeserializeOwned>(
+        &self,
+        collection: &str,
+        query: &[(&str, &str)],
+        accept: &str,
+        token: &str,
+    ) -> Result<T, ApiError> {
+        let paging = [("limit", "250"), ("continue", token)];
+        let path = with_query(collection, &[query, &paging].concat());
+        parse(&self.read(&path, accept).await?)
+    }
+
+    /// A page of objects, each as it would be if fetched alone, and the next page's token, which
+    /// is empty after the last.
+    pub async fn json_page(
+        &self,
+        (resource, namespace): (&Resource, &str),
+        query: &[(&str, &str)],
+        view: View,
+        token: &str,
+    ) -> Result<(Vec<Value>, String), ApiError> {
+        let collection = resource.collection(namespace);
+        let mut page: Value = self
+            .page(&collection, query, view.accept(true), token)
+            .await?;
+        let items = page.get_mut("items").and_then(Value::as_array_mut);
+        let mut objects = items.map(std::mem::take).unwrap_or_default();
+        for fields in objects.iter_mut().filter_map(Value::as_object_mut) {
+            fields.insert("apiVersion".into(), resource.api_version().into());
+            fields.insert("kind".into(), resource.kind.as_str().into());
+        }
+        Ok((objects, text(&page["metadata"]["continue"]).to_owned()))
+    }
+
+    /// All the pages of [`Self::json_page`].
+    pub async fn list_json(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        query: &[(&str, &str)],
+    ) -> Result<Vec<Value>, ApiError> {
+        let (mut all, mut token) = (Vec::new(), String::new());
+        loop {
+            let page;
+            (page, token) = self
+                .json_page((resource, namespace), query, View::Whole, &token)
+                .await?;
+            all.extend(page);
+            if token.is_empty() {
+                return Ok(all);
+            }
+        }
     }
 
     /// The objects of a collection that match `query`, such as `[("labelSelector", "a=b")]`.
@@ -209,9 +326,9 @@ impl Cluster {
         }
         let (mut items, mut next) = (Vec::new(), String::new());
         loop {
-            let paging = [("limit", "250"), ("continue", &next)];
-            let path = with_query(collection, &[query, &paging].concat());
-            let page: Page = parse(&self.read(&path, view.accept(true)).await?)?;
+            let page: Page = self
+                .page(collection, query, view.accept(true), &next)
+                .await?;
             items.extend(page.items.into_iter().flatten().map(|mut item| {
                 item.metadata.managed_fields = None;
                 item
@@ -223,24 +340,24 @@ impl Cluster {
         }
     }
 
-    async fn write(
+    async fn write<F: Form>(
         &self,
         method: Method,
         path: &str,
         (content_type, body): (&str, &Value),
-        view: View,
-    ) -> Result<Live, ApiError> {
-        let path = format!("{path}?fieldManager={MANAGER}");
+        view: F,
+    ) -> Result<F::Object, ApiError> {
+        let path = format!("{path}?fieldManager={}", self.manager);
         let body = (content_type, body.to_string().into());
         parse(&self.send(method, &path, view.accept(false), body).await?.1)
     }
 
-    pub async fn create(
+    pub async fn create<F: Form>(
         &self,
         collection: &str,
         body: &Value,
-        view: View,
-    ) -> Result<Live, ApiError> {
+        view: F,
+    ) -> Result<F::Object, ApiError> {
         self.write(Method::POST, collection, ("application/json", body), view)
             .await
     }
@@ -251,7 +368,12 @@ impl Cluster {
     }
 
     /// A JSON patch if `patch` is a list, else a merge patch.
-    pub async fn patch(&self, path: &str, patch: &Value, view: View) -> Result<Live, ApiError> {
+    pub async fn patch<F: Form>(
+        &self,
+        path: &str,
+        patch: &Value,
+        view: F,
+    ) -> Result<F::Object, ApiError> {
         let content_type = match patch {
             Value::Array(_) => "application/json-patch+json",
             _ => "application/merge-patch+json",
@@ -261,18 +383,16 @@ impl Cluster {
     }
 
     /// Server-side apply. It also tells whether the object was created.
-    pub async fn apply(
+    pub async fn apply<F: Form>(
         &self,
         path: &str,
         json: &str,
-        how: Apply,
-    ) -> Result<(Live, bool), ApiError> {
+        how: Apply<F>,
+    ) -> Result<(F::Object, bool), ApiError> {
         let dry_run = if how.dry_run { "&dryRun=All" } else { "" };
-        // An apply refuses unknown fields in any case. Validation would only have the server parse
-        // the body again for repeated keys, which our JSON cannot have.
         let path = format!(
-            "{path}?fieldManager={MANAGER}&fieldValidation=Ignore&force={}{dry_run}",
-            how.force
+            "{path}?fieldManager={}&fieldValidation={:?}&force={}{dry_run}",
+            self.manager, self.validation, how.force
         );
         let body = ("application/apply-patch+yaml", json_as_yaml(json).into());
         let (code, body) = self
@@ -284,7 +404,13 @@ impl Cluster {
     /// Deletes the object if it still has that UID, and tells whether finalizers or a grace period
     /// keep it for now.
     pub async fn delete(&self, path: &str, uid: Option<&str>) -> Result<bool, ApiError> {
-        let options = json!({"propagationPolicy": "Background", "preconditions": {"uid": uid}});
+        self.delete_with(path, json!({"preconditions": {"uid": uid}}))
+            .await
+    }
+
+    /// [`Self::delete`] with other DeleteOptions, such as `preconditions` and `dryRun`.
+    pub async fn delete_with(&self, path: &str, mut options: Value) -> Result<bool, ApiError> {
+        options["propagationPolicy"] = "Background".into();
         let body = ("application/json", options.to_string().into());
         let accept = View::Metadata.accept(false);
         let answer = absent_is_none(self.send(Method::DELETE, path, accept, body).await)?;
@@ -322,18 +448,16 @@ impl Cluster {
     }
 }
 
-pub fn absent_is_none<T>(outcome: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
-    match outcome {
-        Err(error) if error.is(404) => Ok(None),
-        outcome => outcome.map(Some),
-    }
+fn unreadable(cause: impl std::error::Error) -> ApiError {
+    ApiError::Unreadable(Message::quote(cause))
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
-    serde_json::from_slice(body).map_err(|cause| ApiError::Unreadable(cause.to_string()))
+    serde_json::from_slice(body).map_err(unreadable)
 }
 
-fn with_query(path: &str, query: &[(&str, &str)]) -> String {
+/// Empty values are left out.
+pub fn with_query(path: &str, query: &[(&str, &str)]) -> String {
     let mut encoded = url::form_urlencoded::Serializer::new(String::new());
     encoded.extend_pairs(query.iter().filter(|(_, value)| !value.is_empty()));
     format!("{path}?{}", encoded.finish())

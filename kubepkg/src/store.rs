@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use cluster::{ApiError, Cluster, Live, Resource, View};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::{ApiError, CONCURRENCY, Cluster, Live, Resource, Shelf, View};
+use crate::CONCURRENCY;
 use crate::api::{Kind, Object, Revision, keys};
+use crate::chunks::Shelf;
 
 /// Our kinds in one cluster, under one API group.
 #[derive(Clone)]
@@ -28,7 +30,7 @@ pub struct Archive {
 }
 
 fn typed<K: Kind>(live: Live) -> Result<Object<K>, ApiError> {
-    Object::parse(live).map_err(ApiError::Unreadable)
+    Object::parse(live).map_err(|cause| ApiError::Unreadable(wording::Message::quote(cause)))
 }
 
 impl Store {

@@ -8,13 +8,13 @@ use std::io::{Read, Write};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use cluster::object::{resource_version, text};
+use cluster::{ApiError, Cluster, Live, Resource, View};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{ApiError, Cluster, Live, Resource, View};
-use crate::api::{SYSTEM_NAMESPACE, annotation, label, resource_version};
-use crate::object::text;
+use crate::api::{SYSTEM_NAMESPACE, annotation, label};
 
 const CHUNK_BYTES: usize = 900 << 10;
 const SECRET_TYPE: &str = "kubepkg.dev/chunk.v1";
@@ -141,7 +141,7 @@ impl<'a> Shelf<'a> {
 
     /// The same by owner; with an empty one, those of every owner. It reads all Secrets of the
     /// namespace either way.
-    pub(super) async fn survey(&self) -> Result<HashMap<String, Vec<String>>, ApiError> {
+    pub async fn survey(&self) -> Result<HashMap<String, Vec<String>>, ApiError> {
         let (cluster, owner_label) = (self.cluster, self.owner_label());
         let labels = match self.owner {
             "" => owner_label.clone(),

@@ -6,65 +6,44 @@ mod proxy;
 use std::path::Path;
 use std::time::Duration;
 
-use clap::{ArgMatches, Args, Command, FromArgMatches};
 use http::{HeaderName, HeaderValue};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
-use kubepkg::api::GoDuration;
-use wording::Language;
+use wording::{Message, Worded, message};
 
-/// How long the server may be silent: 13 s, or less if the command has a shorter `--timeout`.
-/// It is no flag of its own. Flattened before a subcommand, it reads that subcommand's.
-#[derive(Clone, Copy)]
-pub struct Patience(Duration);
+use crate::error::with_causes;
 
-impl Default for Patience {
-    fn default() -> Self {
-        Self(Duration::from_secs(13))
-    }
-}
+/// How long the server may be silent, unless a caller has less time.
+pub const PATIENCE: Duration = Duration::from_secs(13);
 
-impl FromArgMatches for Patience {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let commands = std::iter::successors(Some(matches), |outer| Some(outer.subcommand()?.1));
-        let given =
-            commands.filter_map(|command| command.try_get_one::<GoDuration>("timeout").ok()?);
-        Ok(Self(
-            given
-                .map(|timeout| timeout.0)
-                .fold(Self::default().0, Duration::min),
-        ))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|new| *self = new)
-    }
-}
-
-impl Args for Patience {
-    fn augment_args(command: Command) -> Command {
-        command
-    }
-
-    fn augment_args_for_update(command: Command) -> Command {
-        command
-    }
-}
-
-/// Why there is no client. Each program words it in its own language.
-#[derive(Debug, thiserror::Error)]
+/// Why there is no client.
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("connect")]
 pub enum ConnectError {
-    #[error(
-        "there is no kubeconfig; set KUBECONFIG, pass --kubeconfig, or start a cluster with `1sctl demo`"
-    )]
     NoKubeconfig,
-    #[error("the kubeconfig has no context {name:?}; it has: {known}")]
     NoContext { name: String, known: String },
-    #[error("--as and --as-group each need a name, on one line")]
     BadName,
-    #[error("the kubeconfig cannot be used")]
-    Kubeconfig(#[from] KubeconfigError),
-    #[error("the kubeconfig's credentials cannot be used")]
-    Credentials(#[from] kube::Error),
+    Kubeconfig(Message),
+    Credentials(Message),
+    NotInPod(Message),
+}
+
+impl From<KubeconfigError> for ConnectError {
+    fn from(error: KubeconfigError) -> Self {
+        let words = with_causes(&error);
+        Self::Kubeconfig(match error {
+            KubeconfigError::CurrentContextNotSet => message!("kubeconfig-no-context", words),
+            KubeconfigError::ReadConfig(cause, file) => {
+                message!("kubeconfig-unread", words, file, cause)
+            }
+            _ => words,
+        })
+    }
+}
+
+impl From<kube::Error> for ConnectError {
+    fn from(error: kube::Error) -> Self {
+        Self::Credentials(with_causes(&error))
+    }
 }
 
 /// Whom to act as, instead of the kubeconfig's own user.
@@ -74,17 +53,49 @@ pub struct Impersonation<'a> {
     pub groups: &'a [String],
 }
 
-/// A client from `kubeconfig`, else from the files in `KUBECONFIG`, else from `~/.kube/config`,
-/// else from the pod that this runs in. Nothing is sent yet.
+/// What a person has chosen.
+#[derive(Debug, Clone, Copy)]
+pub struct Options<'a> {
+    pub kubeconfig: Option<&'a Path>,
+    pub context: Option<&'a str>,
+    pub acting_as: Option<Impersonation<'a>>,
+    /// How long the server may be silent.
+    pub patience: Duration,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self {
+            kubeconfig: None,
+            context: None,
+            acting_as: None,
+            patience: PATIENCE,
+        }
+    }
+}
+
+/// A client for one of our own services, from a kubeconfig that we wrote. It waits for the server
+/// as long as that takes.
+pub async fn for_service(kubeconfig: &Path) -> Result<kube::Client, ConnectError> {
+    Ok(config(Some(kubeconfig), None).await?.try_into()?)
+}
+
+/// The same with the account of the pod that this runs in.
+pub fn in_pod() -> Result<kube::Client, ConnectError> {
+    let config = kube::Config::incluster();
+    let config = config.map_err(|cause| ConnectError::NotInPod(with_causes(&cause)))?;
+    Ok(config.try_into()?)
+}
+
+/// A client from the chosen kubeconfig, else from the files in `KUBECONFIG`, else from
+/// `~/.kube/config`, else from the pod that this runs in. Nothing is sent yet. `warn` is given each
+/// of the server's warnings once.
 pub async fn client(
-    kubeconfig: Option<&Path>,
-    context: Option<&str>,
-    acting_as: Option<Impersonation<'_>>,
-    Patience(patience): Patience,
-    language: Language,
+    options: Options<'_>,
+    warn: impl Fn(&str) + Send + Sync + 'static,
 ) -> Result<kube::Client, ConnectError> {
-    let mut config = config(kubeconfig, context).await?;
-    if let Some(Impersonation { user, groups }) = acting_as {
+    let mut config = config(options.kubeconfig, options.context).await?;
+    if let Some(Impersonation { user, groups }) = options.acting_as {
         let identity = &mut config.auth_info;
         (identity.impersonate, identity.impersonate_groups) = (None, None);
         (identity.impersonate_uid, identity.impersonate_user_extra) = (None, None);
@@ -100,7 +111,7 @@ pub async fn client(
                 .push((header, value.ok_or(ConnectError::BadName)?));
         }
     }
-    Ok(link::client(config, patience, language)?)
+    Ok(link::client(config, options.patience, Box::new(warn))?)
 }
 
 async fn config(

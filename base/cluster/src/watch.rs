@@ -9,8 +9,9 @@ use kube::api::{Api, ApiResource, DynamicObject, PartialObjectMeta};
 use kube::runtime::watcher::{self, Event, watcher};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use wording::Message;
 
-use super::{ApiError, Cluster, Live, Resource, View};
+use crate::{ApiError, Cluster, Live, Resource, View};
 
 /// What a watch reports.
 pub enum Change {
@@ -80,7 +81,7 @@ where
                 | watcher::Error::WatchFailed(error),
             ) => Change::Broken(error.into()),
             Err(watcher::Error::WatchError(status)) => Change::Broken(ApiError::Refused(status)),
-            Err(other) => Change::Broken(ApiError::Unreadable(other.to_string())),
+            Err(other) => Change::Broken(ApiError::Unreadable(Message::quote(other))),
         };
         let broken = matches!(change, Change::Broken(_));
         if !broken && !matches!(change, Change::Listing) {

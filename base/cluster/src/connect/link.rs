@@ -1,5 +1,5 @@
 //! What every request to the cluster goes through. It notices a server that has stopped, gets new
-//! credentials when the old ones expire, and shows the server's warnings.
+//! credentials when the old ones expire, and passes on the server's warnings.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
@@ -22,7 +22,7 @@ struct Link {
     config: Config,
     current: tokio::sync::Mutex<Arc<Client>>,
     patience: Duration,
-    language: Language,
+    warn: Warn,
     /// Held while the server is being checked.
     checking: tokio::sync::Mutex<()>,
     /// When the last check ended, and whether the server answered it.
@@ -31,13 +31,13 @@ struct Link {
 }
 
 /// A client that gives up on a server that is silent for `patience`.
-pub fn client(config: Config, patience: Duration, language: Language) -> kube::Result<Client> {
+pub fn client(config: Config, patience: Duration, warn: Warn) -> kube::Result<Client> {
     let namespace = config.default_namespace.clone();
     let link = Arc::new(Link {
         current: Arc::new(Client::try_from(config.clone())?).into(),
         config,
         patience,
-        language,
+        warn,
         checking: Default::default(),
         checked: Mutex::default(),
         shown: Mutex::default(),
@@ -47,7 +47,7 @@ pub fn client(config: Config, patience: Duration, language: Language) -> kube::R
 }
 
 fn silence() -> kube::Error {
-    kube::Error::Service(kubepkg::Silence.into())
+    kube::Error::Service(Outage::Silent.into())
 }
 
 impl Link {
@@ -67,7 +67,7 @@ impl Link {
         if let (StatusCode::UNAUTHORIZED, Some(Some(again))) = (response.status(), copy) {
             response = self.exchange(&*self.renew(&client).await?, again).await?;
         }
-        kubepkg::server_warnings(response.headers()).for_each(|text| self.show(text));
+        server_warnings(response.headers()).for_each(|text| self.show(text));
         Ok(response)
     }
 

@@ -1,0 +1,30 @@
+//! The Kubernetes client, for objects of any kind.
+//!
+//! [`connect`] finds a cluster, and [`Cluster`] sends it requests. Nothing here prints or logs:
+//! every failure is an [`ApiError`], which has a message in both languages.
+
+mod client;
+pub mod connect;
+pub mod diagnose;
+mod discovery;
+mod error;
+pub mod events;
+pub mod exec;
+pub mod health;
+pub mod lease;
+pub mod object;
+mod resource;
+mod warnings;
+mod watch;
+
+pub use client::{Apply, Cluster, Form, Json, Live, Validation, View, with_query};
+pub use discovery::{Discovery, Served};
+pub use error::{ApiError, Outage, absent_is_none};
+pub use resource::{Resource, segment};
+pub use warnings::with_warnings;
+pub use watch::Change;
+
+wording::catalogue!();
+
+/// The API group of the kinds of operators in the 1C language: `оркестратор.бух`.
+pub const OPERATOR_GROUP: &str = "xn--80ajopdiccfkc.xn--90a0bg";
