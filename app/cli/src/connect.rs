@@ -4,10 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
+pub use cluster::connect::Impersonation;
 use cluster::connect::{self, Options};
-pub use cluster::connect::{ConnectError, Impersonation};
 use kubepkg::api::GoDuration;
-use wording::Language;
+use wording::{Language, Message};
+
+use crate::terminal::Terminal;
 
 /// How long the server may be silent: 13 s, or less if the command has a shorter `--timeout`.
 /// It is no flag of its own. Flattened before a subcommand, it reads that subcommand's.
@@ -53,16 +55,16 @@ pub async fn client(
     acting_as: Option<Impersonation<'_>>,
     Patience(patience): Patience,
     language: Language,
-) -> Result<kube::Client, ConnectError> {
+) -> Result<kube::Client, Message> {
     let options = Options {
         kubeconfig,
         context,
         acting_as,
         patience,
     };
-    let prefix = language.pick("warning", "Внимание");
-    connect::client(options, move |warning| {
-        output::note(format!("{prefix}: {warning}"))
-    })
-    .await
+    let reporter = Terminal(language).shared();
+    match language {
+        Language::English => Ok(operations::connect::configured(options, reporter).await?),
+        Language::Russian => operations::connect::configured_or_local(options, reporter).await,
+    }
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use wording::{Message, message};
+use wording::Message;
 
-use crate::connect::{self, ConnectError};
+use crate::connect;
 use crate::terminal::Terminal;
 use crate::translation::{Translated, is_russian};
 
@@ -44,16 +44,6 @@ impl ClusterFlags {
         let acting_as =
             (self.as_user.as_deref()).map(|user| connect::Impersonation { user, groups });
         let (file, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
-        let client = connect::client(file, context, acting_as, self.patience, terminal.0).await;
-        client.map_err(|error| match error {
-            ConnectError::NoKubeconfig => message!("connect-no-kubeconfig"),
-            ConnectError::NoContext { name, known } => message!("connect-no-context", name, known),
-            ConnectError::BadName => message!("connect-bad-name"),
-            ConnectError::Kubeconfig(cause) => message!(
-                "connect-kubeconfig",
-                cause = format!("{:#}", anyhow::anyhow!(cause))
-            ),
-            ConnectError::Credentials(cause) => message!("connect-credentials", cause),
-        })
+        connect::client(file, context, acting_as, self.patience, terminal.0).await
     }
 }

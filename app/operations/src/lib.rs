@@ -8,6 +8,7 @@ pub mod bootstrap;
 mod build_tools;
 mod built_in;
 pub mod bundles;
+pub mod connect;
 mod error;
 pub mod keys;
 mod network;

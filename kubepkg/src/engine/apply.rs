@@ -8,7 +8,6 @@ use cluster::{ApiError, Apply, Live, Resource, View};
 use serde_json::{Value, json};
 
 use super::ceded::filled_in;
-use super::health;
 use super::ownership::{inherit_fields, replicas_are_ours, set_by_scaler};
 use super::{Match, Matches, Work};
 use crate::MANAGER;

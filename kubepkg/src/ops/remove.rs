@@ -133,7 +133,7 @@ impl Manager {
         for outcome in together(looks).all().await {
             for (Entry { key, .. }, fate) in outcome? {
                 match fate {
-                    Fate::Keep => kept.push(crate::api::Kept::of(key)),
+                    Fate::Keep => kept.push(crate::api::Kept::of(&key)),
                     Fate::Destroy => lost.push((key.to_string(), self.instances(&key).await?)),
                     Fate::Delete => {}
                 }

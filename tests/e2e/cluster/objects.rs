@@ -82,6 +82,7 @@ fn commands_ask_before_a_loss_wait_and_say_what_is_true() {
     a_manifest_or_a_mark_is_not_taken_for_more(&clerk);
     lists_show_causes_and_events(&clerk);
     another_user_has_only_their_own_rights(&clerk, &cluster);
+    without_a_kubeconfig_the_only_running_node_is_taken(&cluster);
     a_loss_is_listed_and_needs_a_yes(&clerk);
     nothing_is_posted_over_a_deletion(&clerk);
     waiting_ends_with_the_operators_verdict(&clerk);
@@ -226,6 +227,41 @@ fn another_user_has_only_their_own_rights(clerk: &Clerk, cluster: &Cluster) {
         &clerk.0.kubepkg(&["list", "--as", "olya"]).fails(),
         &["olya"],
     );
+}
+
+fn without_a_kubeconfig_the_only_running_node_is_taken(cluster: &Cluster) {
+    let clerk = Clerk(User::new());
+    // What a launcher keeps locked while its node runs.
+    let launch = |name: &str, port: u16| {
+        let entry =
+            json!({"state": clerk.0.path(name), "port": port, "api_port": 0, "fingerprint": ""});
+        let path = format!(".local/share/assnetes/running/node-{port}");
+        let file = std::fs::File::open(clerk.0.write(path, entry.to_string())).unwrap();
+        file.lock().unwrap();
+        file
+    };
+    let first = launch("первый", 1);
+    assert_says(&clerk.ctl("остатки").fails(), &["первый", "дождитесь"]);
+    clerk.0.write(
+        "первый/kubeconfig",
+        std::fs::read(cluster.kubeconfig()).unwrap(),
+    );
+    for command in ["остатки", "получить подразделения"] {
+        let output = clerk.ctl(command).run();
+        assert_eq!(output.code, 0, "{output}");
+        assert_says(&output.stderr, &["взят запущенный здесь узел", "первый"]);
+    }
+    let elsewhere = clerk.ctl("остатки").env("KUBECONFIG", "опечатка");
+    assert_says(&elsewhere.fails(), &["задайте KUBECONFIG"]);
+    assert_says(&clerk.0.kubepkg(&["list"]).fails(), &["set KUBECONFIG"]);
+
+    let second = launch("второй", 2);
+    assert_says(
+        &clerk.ctl("остатки").fails(),
+        &["несколько", "первый/kubeconfig", "второй/kubeconfig"],
+    );
+    drop((first, second));
+    assert_says(&clerk.ctl("остатки").fails(), &["1sctl демо"]);
 }
 
 fn a_loss_is_listed_and_needs_a_yes(clerk: &Clerk) {

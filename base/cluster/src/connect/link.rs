@@ -8,11 +8,12 @@ use std::time::Duration;
 use http::{Request, Response, StatusCode};
 use kube::client::Body;
 use kube::{Client, Config};
-use operations::Reporter;
 use tokio::time::{Instant, sleep, timeout};
-use wording::{Language, Message};
 
-use crate::terminal::Terminal;
+use crate::Outage;
+use crate::warnings::server_warnings;
+
+type Warn = Box<dyn Fn(&str) + Send + Sync>;
 
 /// How long a request is left alone before the server is checked, and how long a check holds.
 const GRACE: Duration = Duration::from_secs(2);
@@ -131,7 +132,7 @@ impl Link {
             shown.clear();
         }
         if shown.insert(warning.clone()) {
-            Terminal(self.language).warning(Message::quote(warning));
+            (self.warn)(&warning);
         }
     }
 }

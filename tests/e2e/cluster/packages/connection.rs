@@ -82,13 +82,16 @@ fn the_cluster_is_reached_as_kubectl_does_and_given_up_when_it_stops() {
 
     shop.cluster.api_server().while_stopped(|| {
         let commands = [
-            shop.run("list"),
-            shop.run("install plain -y --timeout 5s"),
-            shop.user.ctl(&["остатки"]),
+            (shop.run("list"), "it does not answer"),
+            (
+                shop.run("install plain -y --timeout 5s"),
+                "it does not answer",
+            ),
+            (shop.user.ctl(&["остатки"]), "он не отвечает"),
         ];
-        for mut command in commands.map(harness::Run::spawn) {
+        for (mut command, words) in commands.map(|(run, words)| (run.spawn(), words)) {
             assert_eq!(command.wait().code(), Some(1));
-            assert_has(&command.log(), &["it does not answer"]);
+            assert_has(&command.log(), &[words]);
         }
         until_logged(&operator, "standing down", 1);
     });
