@@ -15,9 +15,10 @@ use flate2::Compression;
 use serde_json::{Value, json};
 
 use crate::api::{keys, label, now};
-use crate::chunks::gzip;
-use crate::record::{Entry, Occasion, Part, Release};
-use crate::render::documents;
+use crate::blobs::gzip;
+use crate::manifests;
+use crate::phrases::shorten;
+use crate::record::{Entry, Operation, Part, Release};
 
 /// A Secret holds 1 MiB, and Helm encodes in base64 once more. The margin is for the head.
 const LARGEST_PAYLOAD: usize = (1 << 20) / 4 * 3 - 4096;
@@ -182,9 +183,9 @@ pub async fn objects(
 ) -> Result<Option<Vec<(Entry, Value)>>, ApiError> {
     let stored = read(cluster, release, number).await?;
     let discovery = cluster.discovery().await?;
-    let documents = stored.and_then(|stored| documents::split("", text(&stored["manifest"])).ok());
+    let documents = stored.and_then(|stored| manifests::split("", text(&stored["manifest"])).ok());
     let identified = |object: Value| {
-        let (key, version) = documents::identify(&object, &release.namespace, &discovery).ok()?;
+        let (key, version) = manifests::identify(&object, &release.namespace, &discovery).ok()?;
         Some((Entry::new(key, version, rank), object))
     };
     Ok(documents.map(|documents| {
@@ -220,10 +221,10 @@ pub async fn deploy(
         // Older records would tell Helm of objects that are no longer there.
         return forget(cluster, release, None).await;
     };
-    let description = match part.occasion {
-        Occasion::Install => "Install complete",
-        Occasion::Upgrade => "Upgrade complete",
-        Occasion::Rollback => "Rollback complete",
+    let description = match part.operation {
+        Operation::Install => "Install complete",
+        Operation::Upgrade => "Upgrade complete",
+        Operation::Rollback => "Rollback complete",
     };
     let head = json!({
         "version": number,
@@ -293,12 +294,7 @@ pub async fn set_status(
         return Ok(());
     };
     info.insert("status".to_owned(), status.into());
-    info.extend(description.map(|text| {
-        (
-            "description".to_owned(),
-            crate::api::shorten(text, 1000).into(),
-        )
-    }));
+    info.extend(description.map(|text| ("description".to_owned(), shorten(text, 1000).into())));
     let patch = json!({"metadata": {"labels": {"status": status}}, "data": {"release": pack(&head, &payload)}});
     match cluster.patch(&path, &patch, View::Metadata).await {
         // One that Helm packed harder than we do, and that no longer fits.

@@ -8,8 +8,8 @@ use cluster::{ApiError, Cluster};
 
 use crate::api::{Package, Phase, Revision, keys};
 use crate::helm_record;
+use crate::marks::RESOURCE_POLICY;
 use crate::record::{Entry, Record, Release, distinct};
-use crate::render::marks::RESOURCE_POLICY;
 
 #[derive(Default)]
 pub struct Inventory {

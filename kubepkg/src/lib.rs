@@ -1,33 +1,38 @@
-//! The kubepkg API, apply engine, controller and purchase operations.
+//! The kubepkg API, apply engine and controller, and the operations behind the commands.
 //!
 //! [`controller::run`] makes the cluster match its Packages. [`Manager`] is what the commands
 //! call: it writes Packages and Repositories and reads statuses, and returns typed results.
 
+mod access;
 pub mod api;
-mod chunks;
+mod blobs;
+mod change_set;
 pub mod controller;
 mod engine;
-mod error;
+mod failure;
 mod field;
+mod graph;
 mod helm_record;
 mod inventory;
+mod manifests;
+mod marks;
 mod ops;
+mod origin;
+mod phrases;
 mod record;
 mod render;
 mod store;
-mod suppliers;
-mod supply;
-mod world;
 
+pub use access::Access;
 pub use api::{DEFAULT_GROUP, SYSTEM_NAMESPACE, crds};
-pub use engine::compare::FieldChange;
-pub use error::Error;
+pub use change_set::{ChangeSet, Effect, FieldChange, ObjectChange};
 pub use ops::{
-    Adopted, ClusterInfo, Controller, Effect, HistoryRow, Indexes, InstallPlan, InstallRequest,
-    Installation, Logins, Loss, Manager, ObjectChange, Remediation, RemovalOptions, RemovalPlan,
-    RepositoryRow, Row, SearchResult, Settings, Unpublished, WaitTarget, Weakening, apply,
+    Adopted, ClusterInfo, Controller, Error, HistoryRow, Indexes, InstallPlan, InstallRequest,
+    Installation, Logins, Loss, Manager, Remediation, RemovalOptions, RemovalPlan, RepositoryRow,
+    Row, SearchResult, Settings, Unpublished, WaitTarget, Weakening, apply,
 };
-pub use supply::Access;
+
+wording::catalogue!();
 
 /// Our field manager. It does not depend on the executable's name.
 const MANAGER: &str = "kubepkg";

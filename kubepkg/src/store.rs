@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 
 use crate::CONCURRENCY;
 use crate::api::{Kind, Object, Revision, keys};
-use crate::chunks::Shelf;
+use crate::blobs::BlobStore;
 
 /// Our kinds in one cluster, under one API group.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub struct Store {
 
 /// What is stored of a package's past, oldest first.
 #[derive(Default)]
-pub struct Archive {
+pub struct History {
     pub revisions: Vec<Revision>,
     /// The addresses of its records. A crash may have left one that no revision names.
     pub records: Vec<String>,
@@ -79,21 +79,21 @@ impl Store {
     }
 
     /// All that is stored of one package or of all, from two listings.
-    pub async fn archives(
+    pub async fn histories(
         &self,
         package: Option<&str>,
-    ) -> Result<HashMap<String, Archive>, ApiError> {
+    ) -> Result<HashMap<String, History>, ApiError> {
         let labels = package.map(|name| format!("{}={name}", keys::PACKAGE));
-        let shelf = Shelf::records(&self.cluster, package.unwrap_or_default());
+        let blobs = BlobStore::records(&self.cluster, package.unwrap_or_default());
         let (mut revisions, records): (Vec<Revision>, _) = tokio::try_join!(
             self.list(labels.as_deref().unwrap_or_default()),
-            shelf.survey()
+            blobs.addresses_by_owner()
         )?;
         revisions.sort_by_key(|revision| revision.spec.revision);
-        let mut all = HashMap::<String, Archive>::new();
+        let mut all = HashMap::<String, History>::new();
         for revision in revisions {
-            let archive = all.entry(revision.spec.package.clone()).or_default();
-            archive.revisions.push(revision);
+            let history = all.entry(revision.spec.package.clone()).or_default();
+            history.revisions.push(revision);
         }
         for (package, addresses) in records {
             all.entry(package).or_default().records = addresses;

@@ -38,28 +38,6 @@ adopt-restarts =
 adopt-overwrites =
     .en = overwrite the data of { $objects }; to accept that, pass --allow-overwrite
     .ru = перезапишет данные { $objects }; чтобы согласиться, укажите --разрешить-перезапись
-package-state =
-    .en = { $reason }
-    .ru = { $reason ->
-        [ReconciliationSucceeded] ✓ проведён
-        [Progressing] ○ проводится
-        [RequirementsNotMet] ○ ждёт поставки
-        [Removing] ○ списывается
-        [RolledBack] ↩ сторнировано
-        [Unhealthy] ! не работает
-        [VersionNotAvailable] ✗ нет в прайсе
-        [PackageSourceNotFound] ✗ нет в прайсе
-        [VariantNotFound] ✗ нет такого варианта
-        [VersionMismatch] ✗ не та версия
-        [ConflictingRequirements] ✗ требования расходятся
-        [Conflict] ✗ конфликт
-        [CRDOwnershipConflict] ✗ конфликт
-        [InvalidConfiguration] ✗ не прошёл проверку
-        [UpgradeRolledBack] ✗ обновление сторнировано
-        [RollbackFailed] ✗ сторно не проведено
-        [RemovalFailed] ✗ не списан
-       *[other] ✗ не проведён
-    }
 package-progress =
     .en = { $name }: { $message }
     .ru = { $brief ->

@@ -58,7 +58,7 @@ fn options(baked: &Baked, purchase: &Purchase) -> anyhow::Result<controller::Opt
             Box::pin(async {
                 images::take_in(delivery)
                     .await
-                    .map_err(|error| format!("{error:#}"))
+                    .map_err(|error| wording::Message::quote(format!("{error:#}")))
             })
         })),
         ..Default::default()
@@ -99,11 +99,8 @@ async fn report(
         for (name, _) in shown.extract_if(.., |name, _| rows.iter().all(|row| row.name != *name)) {
             Event::Removed(name).report();
         }
-        for row in rows
-            .into_iter()
-            .filter(|row| row.ready || !row.message.is_empty())
-        {
-            let waiting = (!row.ready).then_some(row.message);
+        for row in rows {
+            let waiting = (!row.ready).then(|| row.message.to_string());
             if shown.insert(row.name.clone(), waiting.clone()).as_ref() != Some(&waiting) {
                 Event::Package {
                     name: row.name,

@@ -8,6 +8,11 @@ shared:
   - &time {type: string, format: date-time}
   - &duration {type: string, pattern: '^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$'}
   - &values {type: object, x-kubernetes-preserve-unknown-fields: true}
+  - &details
+    type: object
+    description: The code and the arguments of the message, from which clients translate it.
+    x-kubernetes-preserve-unknown-fields: true
+    x-kubernetes-map-type: atomic
   - &retention {type: string, enum: [Retain, Delete]}
   - &phase {type: string, enum: [Pending, Applying, Applied, Failed, Superseded, RolledBack]}
   # The name becomes the value of a label.
@@ -24,6 +29,7 @@ shared:
         status: {type: string, enum: ["True", "False", Unknown]}
         reason: *string
         message: *string
+        messageDetails: *details
         observedGeneration: *int64
         lastTransitionTime: *time
   - &ready {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
@@ -148,7 +154,7 @@ kinds:
         observedSource: *string
         observedRetry: *string
         observedPassedValues: *string
-        lastRepair: {type: object, properties: {time: *time, message: *string}}
+        lastRepair: {type: object, properties: {time: *time, message: *string, messageDetails: *details}}
         kept:
           type: array
           description: Objects that have left the package and were not deleted, each with the command that deletes it.
@@ -295,6 +301,7 @@ kinds:
       properties:
         phase: *phase
         message: *string
+        messageDetails: *details
         components:
           type: array
           items: {type: object, required: [name], properties: {name: *string, backendRevision: {type: integer}}}

@@ -1,10 +1,12 @@
-//! Durations as Go writes them.
+//! Durations as Go writes them. jiff refuses some that Go and our CRDs accept, such as `30s1m`,
+//! and prints `10m` where the digest of a Package needs `10m0s`.
 
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use wording::{Message, message};
 
 /// A duration such as `90s` or `1h30m`. It prints as Go does: `1m30s`, `1h30m0s`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,10 +17,10 @@ pub struct GoDuration(pub Duration);
 const LONGEST: Duration = Duration::from_nanos(i64::MAX as u64);
 
 impl FromStr for GoDuration {
-    type Err = String;
+    type Err = Message;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let invalid = || format!("{text:?} is not a duration; write it like 90s, 10m or 1h30m");
+    fn from_str(text: &str) -> Result<Self, Message> {
+        let invalid = || message!("not-a-duration", text = format!("{text:?}"));
         if text == "0" {
             return Ok(Self(Duration::ZERO));
         }
@@ -61,9 +63,9 @@ impl fmt::Display for GoDuration {
 }
 
 impl TryFrom<String> for GoDuration {
-    type Error = String;
+    type Error = Message;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, Message> {
         text.parse()
     }
 }
@@ -89,6 +91,10 @@ mod tests {
             ("0", "0s"),
         ] {
             assert_eq!(typed.parse::<GoDuration>().unwrap().to_string(), printed);
+        }
+        for (typed, printed) in [("30s1m", "1m30s"), ("1.5h30m", "2h0m0s")] {
+            assert_eq!(typed.parse::<GoDuration>().unwrap().to_string(), printed);
+            assert!(typed.parse::<jiff::SignedDuration>().is_err(), "{typed}");
         }
         for wrong in ["", "10", "m", "1d", "-1s", "1..5s", "1s2", "10 m"] {
             assert!(wrong.parse::<GoDuration>().is_err(), "{wrong}");

@@ -2,6 +2,7 @@
 
 mod crds;
 mod duration;
+mod message;
 mod package;
 mod repository;
 mod revision;
@@ -11,9 +12,12 @@ use kube::api::DynamicObject;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use wording::{Message, message};
 
 pub use crds::crds;
 pub use duration::GoDuration;
+pub(crate) use message::StoredMessage;
+pub use message::message_of;
 pub use package::{
     ComponentOverride, DriftPolicy, Kept, PackageSpec, Retention, UpgradePolicy, ValuesKind,
     ValuesReference, reason,
@@ -57,6 +61,8 @@ pub(crate) mod keys {
     pub const ATTEMPT: &str = "kubepkg.dev/attempt";
     pub const FAILED_AT: &str = "kubepkg.dev/failed-at";
     pub const CAUSE: &str = "kubepkg.dev/cause";
+    /// On a revision: the code and the arguments of [`CAUSE`], as JSON.
+    pub const CAUSE_DETAILS: &str = "kubepkg.dev/cause-details";
     pub const HOOKS_DONE: &str = "kubepkg.dev/hooks-done";
     pub const STEPS_DONE: &str = "kubepkg.dev/steps-done";
     pub const ROLLBACK_REQUESTED: &str = "kubepkg.dev/rollback-requested";
@@ -70,7 +76,7 @@ pub(crate) mod keys {
     /// On a revision, or a Package that is being removed: the objects that stay, as JSON.
     pub const KEPT: &str = "kubepkg.dev/kept";
     /// On a revision: the fields that are left to others, as JSON.
-    pub const CEDED: &str = "kubepkg.dev/ceded";
+    pub const IGNORED_FIELDS: &str = "kubepkg.dev/ceded";
     pub const RECORD: &str = "kubepkg.dev/record";
     /// A label of a revision whose record has a chart's notes.
     pub const HAS_NOTES: &str = "kubepkg.dev/has-notes";
@@ -120,14 +126,14 @@ impl<K: Kind> Object<K> {
     }
 
     /// A status that cannot be read counts as empty, since the controller writes it anew.
-    pub fn parse(mut object: DynamicObject) -> Result<Self, String> {
+    pub fn parse(mut object: DynamicObject) -> Result<Self, Message> {
         let mut take = |field| object.data.get_mut(field).map_or(json!({}), Value::take);
         let (spec, status) = (take("spec"), take("status"));
         object.metadata.managed_fields = None;
         Ok(Self {
             spec: serde_json::from_value(spec).map_err(|cause| {
                 let name = object.metadata.name.as_deref().unwrap_or_default();
-                format!("the spec of {} {name} cannot be read: {cause}", K::KIND)
+                message!("unreadable-spec", kind = K::KIND, name, cause)
             })?,
             status: serde_json::from_value(status).unwrap_or_default(),
             metadata: object.metadata,
@@ -203,7 +209,8 @@ pub(crate) struct Condition {
     pub kind: String,
     pub status: String,
     pub reason: String,
-    pub message: String,
+    #[serde(flatten)]
+    pub message: StoredMessage,
     pub observed_generation: i64,
     pub last_transition_time: String,
 }
@@ -227,14 +234,21 @@ impl Conditions {
     }
 
     /// The transition time moves only when the condition flips.
-    pub fn set(&mut self, kind: &str, holds: bool, reason: &str, message: &str, of: &ObjectMeta) {
+    pub fn set(
+        &mut self,
+        kind: &str,
+        holds: bool,
+        reason: &str,
+        message: Message,
+        of: &ObjectMeta,
+    ) {
         let status = if holds { "True" } else { "False" };
         let same = self.get(kind).filter(|old| old.status == status);
         let condition = Condition {
             kind: kind.to_owned(),
             status: status.to_owned(),
             reason: reason.to_owned(),
-            message: shorten(message, 4000),
+            message: StoredMessage::new(message, 4000),
             observed_generation: of.generation.unwrap_or(0),
             last_transition_time: same.map_or_else(now, |old| old.last_transition_time.clone()),
         };
@@ -242,28 +256,5 @@ impl Conditions {
             Some(old) => *old = condition,
             None => self.0.push(condition),
         }
-    }
-}
-
-/// At most `limit` bytes. The middle goes, since servers quote the input there and end with the cause.
-pub(crate) fn shorten(text: &str, limit: usize) -> String {
-    if text.len() <= limit {
-        return text.to_owned();
-    }
-    let half = limit / 2 - 3;
-    let head = &text[..text.floor_char_boundary(half)];
-    format!(
-        "{head} … {}",
-        &text[text.ceil_char_boundary(text.len() - half)..]
-    )
-}
-
-/// The first few of `items`, and how many more there are.
-pub(crate) fn some_of(items: &[String], separator: &str) -> String {
-    const SHOWN: usize = 5;
-    let shown = items[..items.len().min(SHOWN)].join(separator);
-    match items.len().saturating_sub(SHOWN) {
-        0 => shown,
-        more => format!("{shown}{separator}and {more} more"),
     }
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use cluster::object::Key;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Conditions, GoDuration, Kind, Phase, is_default};
+use super::{Conditions, GoDuration, Kind, Package, Phase, StoredMessage, is_default, keys};
 
 /// The reasons of a Package's Ready condition.
 pub mod reason {
@@ -146,6 +147,44 @@ impl PackageSpec {
     }
 }
 
+impl Package {
+    /// The reason of its Ready condition; empty until the controller has seen it.
+    pub fn reason(&self) -> &str {
+        let ready = self.status.conditions.get("Ready");
+        ready.map_or("", |ready| &ready.reason)
+    }
+
+    pub fn retry(&self) -> &str {
+        self.annotation(keys::RETRY).unwrap_or_default()
+    }
+
+    pub fn finalizers(&self) -> &[String] {
+        self.metadata.finalizers.as_deref().unwrap_or_default()
+    }
+
+    pub fn has_finalizer(&self) -> bool {
+        self.finalizers().iter().any(|name| name == keys::CLEANUP)
+    }
+
+    /// What an object that goes with this Package refers to it by.
+    pub fn owner_reference(&self, group: &str) -> OwnerReference {
+        OwnerReference {
+            api_version: format!("{group}/v1"),
+            kind: PackageSpec::KIND.to_owned(),
+            name: self.name().to_owned(),
+            uid: self.metadata.uid.clone().unwrap_or_default(),
+            controller: Some(true),
+            block_owner_deletion: None,
+        }
+    }
+
+    /// Whether an object has no other owner, such as an earlier Package of this name.
+    pub fn may_own(&self, metadata: &ObjectMeta) -> bool {
+        let mut owners = metadata.owner_references.iter().flatten();
+        owners.all(|owner| Some(&owner.uid) == self.metadata.uid.as_ref())
+    }
+}
+
 /// A Package's settings for one component.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -210,7 +249,7 @@ pub struct UpgradePolicy {
     pub timeout: Option<GoDuration>,
 }
 
-/// The fate of objects that hold data, once their package no longer has them.
+/// What becomes of objects that hold data, once their package no longer has them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Retention {
     /// They stay. This is the default.
@@ -320,5 +359,6 @@ pub(crate) struct Retry {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Repair {
     pub time: String,
-    pub message: String,
+    #[serde(flatten)]
+    pub message: StoredMessage,
 }

@@ -1,6 +1,7 @@
 //! Repository: a subscription to a signed index.
 
 use serde::{Deserialize, Serialize};
+use wording::{Message, message};
 
 use super::{Conditions, GoDuration, Kind, is_default};
 
@@ -63,18 +64,22 @@ pub struct SecretRef {
     pub name: String,
 }
 
-impl std::str::FromStr for SecretRef {
-    type Err = String;
+impl std::fmt::Display for SecretRef {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl std::str::FromStr for SecretRef {
+    type Err = Message;
+
+    fn from_str(text: &str) -> Result<Self, Message> {
         match text.split_once('/') {
             Some((namespace, name)) if !namespace.is_empty() && !name.is_empty() => Ok(Self {
                 namespace: namespace.to_owned(),
                 name: name.to_owned(),
             }),
-            _ => Err(format!(
-                "{text:?} is not a Secret's name; write it as NAMESPACE/NAME"
-            )),
+            _ => Err(message!("not-a-secret-name", text = format!("{text:?}"))),
         }
     }
 }

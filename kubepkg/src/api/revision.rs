@@ -1,8 +1,9 @@
 //! PackageRevision: one attempt to bring a package to a state.
 
 use serde::{Deserialize, Serialize};
+use wording::{Message, message};
 
-use super::{Kind, Revision, is_default, keys};
+use super::{Kind, Revision, StoredMessage, is_default, keys};
 
 /// Where a revision stands.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,13 +60,40 @@ pub(crate) struct ComponentSnapshot {
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct RevisionStatus {
     pub phase: Phase,
-    #[serde(skip_serializing_if = "is_default")]
-    pub message: String,
+    #[serde(flatten)]
+    pub message: Option<StoredMessage>,
     #[serde(skip_serializing_if = "is_default")]
     pub components: Vec<ComponentStatus>,
     /// For each object, a digest of the fields that we held in it when it last matched the record.
     #[serde(skip_serializing_if = "is_default")]
     pub field_digests: String,
+}
+
+impl RevisionStatus {
+    pub fn set_message(&mut self, message: Message) {
+        self.message = Some(StoredMessage::new(message, 3000));
+    }
+
+    pub fn text(&self) -> &str {
+        self.message.as_ref().map_or("", StoredMessage::text)
+    }
+
+    /// Why the revision failed.
+    pub fn failure(&self) -> Message {
+        self.message
+            .as_ref()
+            .map_or_else(|| Message::verbatim(""), StoredMessage::get)
+    }
+
+    /// The server's warnings about its objects. Every release stores them as the end of the
+    /// message, after this mark.
+    pub fn warnings(&self) -> Option<Message> {
+        let (_, warnings) = self.text().split_once("the cluster warns: ")?;
+        Some(message!(
+            "cluster-warns",
+            warnings = Message::quote(warnings)
+        ))
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,6 +127,20 @@ impl Revision {
     pub fn set_build(&mut self, build: Option<u32>) {
         if let Some(build) = build {
             self.annotate(keys::BUILD, build.to_string());
+        }
+    }
+
+    /// The failure that this revision undoes.
+    pub fn cause(&self) -> Message {
+        let text = self.annotation(keys::CAUSE).unwrap_or_default();
+        StoredMessage::from_parts(text, self.annotation(keys::CAUSE_DETAILS)).get()
+    }
+
+    pub fn set_cause(&mut self, cause: Message) {
+        let cause = StoredMessage::new(cause, 4000);
+        self.annotate(keys::CAUSE, cause.text());
+        if let Some(details) = cause.details_json() {
+            self.annotate(keys::CAUSE_DETAILS, details);
         }
     }
 

@@ -7,34 +7,35 @@ use cluster::object::resource_version;
 use pricelist::resolve::{Catalog, Supplier};
 use pricelist::{BlobCache, Index};
 use tokio::sync::{Semaphore, watch};
+use wording::Message;
 
 use super::Options;
-use super::telemetry::Outcomes;
+use super::outcomes::Outcomes;
+use crate::access::FetcherPool;
 use crate::api::{Package, Repository, Source};
 use crate::engine::Engine;
+use crate::graph::{Member, PackageGraph};
 use crate::render::Helm;
 use crate::store::Store;
-use crate::supply::Depot;
-use crate::world::{Member, World};
 
 pub struct Context {
     pub store: Store,
     pub engine: Engine,
     pub helm: Helm,
-    pub depot: Depot,
+    pub fetchers: FetcherPool,
     pub workers: Arc<Semaphore>,
     pub outcomes: Outcomes,
     pub options: Options,
-    world: Mutex<World>,
-    supplies: Mutex<Supplies>,
-    pub epochs: watch::Sender<Epochs>,
+    graph: Mutex<PackageGraph>,
+    repositories: Mutex<Repositories>,
+    pub change_counts: watch::Sender<ChangeCounts>,
 }
 
 /// How often each thing has happened that may clear the way for a refused package.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Epochs {
+pub struct ChangeCounts {
     /// A repository was changed or refreshed.
-    pub offers: u64,
+    pub indexes: u64,
     /// A package gave up objects or releases.
     pub releases: u64,
     /// A package brought new kinds.
@@ -43,31 +44,31 @@ pub struct Epochs {
 
 /// The repositories by name.
 #[derive(Default)]
-pub struct Supplies(pub BTreeMap<String, Supply>);
+pub struct Repositories(pub BTreeMap<String, RepositoryState>);
 
-pub struct Supply {
+pub struct RepositoryState {
     /// Dropping it ends the repository's task.
     pub repository: watch::Sender<Arc<Repository>>,
     /// The last verified one.
     pub index: Option<Arc<Index>>,
-    pub standing: Standing,
+    pub index_status: IndexStatus,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Standing {
+pub enum IndexStatus {
     Untried,
     Loaded,
-    Failed(String),
+    Failed(Message),
 }
 
-impl Supplies {
+impl Repositories {
     pub fn catalog(&self) -> Catalog {
-        Catalog::new(self.0.iter().filter_map(|(name, supply)| {
-            let priority = supply.repository.borrow().spec.priority;
+        Catalog::new(self.0.iter().filter_map(|(name, repo)| {
+            let priority = repo.repository.borrow().spec.priority;
             Some(Supplier {
                 name: name.clone(),
                 priority,
-                index: supply.index.clone()?,
+                index: repo.index.clone()?,
             })
         }))
     }
@@ -79,54 +80,57 @@ impl Context {
             engine: Engine::new(&store, options.namespace_labels.clone()),
             store,
             helm: Helm::new(options.helm.clone()),
-            depot: Depot::new(BlobCache::new(&options.cache_dir).with_seeds(&options.seed_dirs)),
+            fetchers: FetcherPool::new(
+                BlobCache::new(&options.cache_dir).with_seeds(&options.seed_dirs),
+            ),
             workers: Arc::new(Semaphore::new(options.package_workers.clamp(1, 1024))),
             outcomes: Outcomes::default(),
             options,
-            world: Mutex::default(),
-            supplies: Mutex::default(),
-            epochs: watch::Sender::default(),
+            graph: Mutex::default(),
+            repositories: Mutex::default(),
+            change_counts: watch::Sender::default(),
         }
     }
 
     /// Whoever needs both locks takes this one first.
-    pub fn world(&self) -> MutexGuard<'_, World> {
-        self.world
+    pub fn graph(&self) -> MutexGuard<'_, PackageGraph> {
+        self.graph
             .lock()
             .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
-    pub fn supplies(&self) -> MutexGuard<'_, Supplies> {
-        self.supplies
+    pub fn repositories(&self) -> MutexGuard<'_, Repositories> {
+        self.repositories
             .lock()
             .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
     fn wake_all(&self) {
-        self.epochs.send_modify(|epochs| epochs.offers += 1);
-        for (name, _) in self.world().members() {
-            self.engine.ledger.wake(name);
+        self.change_counts
+            .send_modify(|change_counts| change_counts.indexes += 1);
+        for (name, _) in self.graph().members() {
+            self.engine.owner_index.wake(name);
         }
     }
 
     /// Changes a member, and wakes it and whoever it mattered or matters to.
     pub fn change(&self, name: &str, change: impl FnOnce(&mut Member)) {
-        let mut world = self.world();
-        let before = world.related(name);
-        world.update(name, change);
+        let mut graph = self.graph();
+        let before = graph.related(name);
+        graph.update(name, change);
         for name in before
             .iter()
-            .chain(&world.related(name))
+            .chain(&graph.related(name))
             .map(String::as_str)
             .chain([name])
         {
-            self.engine.ledger.wake(name);
+            self.engine.owner_index.wake(name);
         }
     }
 
     /// Takes in a Package from the watch, or from the answer to a write. The answer may come after
     /// the news of its deletion, and so cannot add one.
-    pub fn heard_of_package(&self, package: Package, watched: bool) {
+    pub fn update_package(&self, package: Package, watched: bool) {
         let name = package.name().to_owned();
         let news = |member: &Member| match &member.package {
             Some(old) => {
@@ -135,7 +139,7 @@ impl Context {
             }
             None => watched,
         };
-        if !self.world().get(&name).map_or(watched, news) {
+        if !self.graph().get(&name).map_or(watched, news) {
             return;
         }
         self.change(&name, |member| {
@@ -151,13 +155,14 @@ impl Context {
 
     pub fn forget_package(&self, name: &str) {
         self.change(name, |member| member.package = None);
-        self.engine.ledger.enter(name, None);
-        self.engine.ledger.drop_bell(name);
+        self.engine.owner_index.set_record(name, None);
+        self.engine.owner_index.drop_trigger(name);
         self.outcomes.forget(name);
-        self.epochs.send_modify(|epochs| epochs.releases += 1);
+        self.change_counts
+            .send_modify(|change_counts| change_counts.releases += 1);
     }
 
-    pub fn heard_of_source(&self, mut source: Source) {
+    pub fn update_source(&self, mut source: Source) {
         source.status = serde_json::Value::Null;
         let news = |member: &Member| {
             member
@@ -165,7 +170,7 @@ impl Context {
                 .as_ref()
                 .is_none_or(|old| later(&source.metadata, &old.metadata))
         };
-        if self.world().get(source.name()).is_none_or(news) {
+        if self.graph().get(source.name()).is_none_or(news) {
             let name = source.name().to_owned();
             self.change(&name, |member| {
                 if member
@@ -182,39 +187,49 @@ impl Context {
     /// Takes in a Repository, and gives a subscription to it if it is new.
     pub fn subscribe(&self, repository: Repository) -> Option<watch::Receiver<Arc<Repository>>> {
         let (name, repository) = (repository.name().to_owned(), Arc::new(repository));
-        let mut supplies = self.supplies();
-        if let Some(supply) = supplies
+        let mut repositories = self.repositories();
+        if let Some(repo) = repositories
             .0
             .get(&name)
-            .filter(|supply| supply.repository.borrow().metadata.uid == repository.metadata.uid)
+            .filter(|repo| repo.repository.borrow().metadata.uid == repository.metadata.uid)
         {
-            supply.repository.send_replace(repository);
+            repo.repository.send_replace(repository);
             return None;
         }
         let (repository, subscription) = watch::channel(repository);
-        supplies.0.insert(
+        repositories.0.insert(
             name,
-            Supply {
+            RepositoryState {
                 repository,
                 index: None,
-                standing: Standing::Untried,
+                index_status: IndexStatus::Untried,
             },
         );
         Some(subscription)
     }
 
     pub fn unsubscribe(&self, name: &str) {
-        self.supplies().0.remove(name);
+        self.repositories().0.remove(name);
         self.wake_all();
     }
 
     /// Tells the packages what a repository offers now.
-    pub fn offer(&self, repository: &Repository, index: Option<Arc<Index>>, standing: Standing) {
-        let current = |supply: &&mut Supply| {
-            supply.repository.borrow().metadata.uid == repository.metadata.uid
+    pub fn set_index(
+        &self,
+        repository: &Repository,
+        index: Option<Arc<Index>>,
+        index_status: IndexStatus,
+    ) {
+        let current = |repo: &&mut RepositoryState| {
+            repo.repository.borrow().metadata.uid == repository.metadata.uid
         };
-        if let Some(supply) = self.supplies().0.get_mut(repository.name()).filter(current) {
-            (supply.index, supply.standing) = (index, standing);
+        if let Some(repo) = self
+            .repositories()
+            .0
+            .get_mut(repository.name())
+            .filter(current)
+        {
+            (repo.index, repo.index_status) = (index, index_status);
         }
         self.wake_all();
     }

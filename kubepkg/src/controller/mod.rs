@@ -1,22 +1,11 @@
 //! The controller: one task for each Repository and one for each Package, woken by watches.
 
-mod actor;
 mod context;
-mod decide;
-mod drafts;
-mod gates;
-mod history;
 mod options;
-mod removal;
+mod outcomes;
+mod package;
 mod repository;
-mod requirements;
-mod revisions;
-mod rollbacks;
-mod selection;
-mod standing;
-mod status;
 mod telemetry;
-mod upkeep;
 
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
@@ -29,14 +18,14 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use tokio::task::JoinSet;
 
-use self::actor::{Actor, State};
 use self::context::Context;
-pub use self::options::{Baked, BeforeApply, Delivery, Options};
-pub(crate) use self::selection::owner;
+use self::package::{PackageState, Reconciler};
 use crate::api::{Kind, Object, PackageSpec, RepositorySpec};
 use crate::engine::together;
 use crate::store::Store;
 use crate::{Error, Manager};
+
+pub use self::options::{Baked, BeforeApply, Delivery, Options};
 
 /// Runs the controller until the future is dropped, which is safe at any moment. It waits for the
 /// cluster and for the CRDs, and fails only if an address is taken.
@@ -126,14 +115,14 @@ async fn persistently<T, E: std::fmt::Display, F: Future<Output = Result<T, E>>>
 }
 
 /// What a watch of one of our kinds comes to.
-enum News<K: Kind> {
+enum WatchEvent<K: Kind> {
     Present(Box<Object<K>>),
     Gone(String),
     Listed,
 }
 
 /// A watch that also reports what vanished while it was broken.
-fn follow<K: Kind>(store: &Store) -> BoxStream<'static, News<K>> {
+fn follow<K: Kind>(store: &Store) -> BoxStream<'static, WatchEvent<K>> {
     let (mut known, mut unconfirmed) = (BTreeSet::<String>::new(), BTreeSet::new());
     let changes = store.cluster.watch(&store.resource::<K>(), "", View::Whole);
     let news = changes.flat_map(move |change| {
@@ -143,14 +132,14 @@ fn follow<K: Kind>(store: &Store) -> BoxStream<'static, News<K>> {
             Change::Listed => news.extend(
                 std::mem::take(&mut unconfirmed)
                     .into_iter()
-                    .map(News::Gone)
-                    .chain([News::Listed]),
+                    .map(WatchEvent::Gone)
+                    .chain([WatchEvent::Listed]),
             ),
             Change::Present(live) => match Object::<K>::parse(live) {
                 Ok(object) => {
                     unconfirmed.remove(object.name());
                     known.insert(object.name().to_owned());
-                    news.push(News::Present(Box::new(object)));
+                    news.push(WatchEvent::Present(Box::new(object)));
                 }
                 Err(cause) => tracing::warn!("{cause}"),
             },
@@ -158,7 +147,7 @@ fn follow<K: Kind>(store: &Store) -> BoxStream<'static, News<K>> {
                 live.metadata
                     .name
                     .and_then(|name| known.take(&name))
-                    .map(News::Gone),
+                    .map(WatchEvent::Gone),
             ),
             Change::Broken(error) => tracing::warn!("the watch of {} broke: {error}", K::PLURAL),
         }
@@ -173,50 +162,50 @@ async fn work(context: &Arc<Context>) -> Infallible {
     let mut sources = follow::<pricelist::spec::PackageSourceSpec>(store);
     let mut packages = follow::<PackageSpec>(store);
     let mut tasks = JoinSet::new();
-    let mut actors = HashMap::<String, tokio::task::AbortHandle>::new();
-    // No package acts before all three kinds are listed and every record is in the ledger.
+    let mut reconcilers = HashMap::<String, tokio::task::AbortHandle>::new();
+    // No package acts before all three kinds are listed and every record is in the owner index.
     let (mut listed, mut states) = ([false; 3], None);
     loop {
         let mut newcomers = Vec::new();
         tokio::select! {
             Some(news) = repositories.next() => match news {
-                News::Present(repository) => {
+                WatchEvent::Present(repository) => {
                     if let Some(subscription) = context.subscribe(*repository) {
                         tasks.spawn(repository::follow(context.clone(), subscription));
                     }
                 }
-                News::Gone(name) => context.unsubscribe(&name),
-                News::Listed => listed[0] = true,
+                WatchEvent::Gone(name) => context.unsubscribe(&name),
+                WatchEvent::Listed => listed[0] = true,
             },
             Some(news) = sources.next() => match news {
-                News::Present(source) => context.heard_of_source(*source),
-                News::Gone(name) => context.change(&name, |member| member.source = None),
-                News::Listed => listed[1] = true,
+                WatchEvent::Present(source) => context.update_source(*source),
+                WatchEvent::Gone(name) => context.change(&name, |member| member.source = None),
+                WatchEvent::Listed => listed[1] = true,
             },
             Some(news) = packages.next() => match news {
-                News::Present(package) => {
+                WatchEvent::Present(package) => {
                     newcomers.push(package.name().to_owned());
-                    context.heard_of_package(*package, true);
+                    context.update_package(*package, true);
                 }
-                News::Gone(name) => {
-                    actors.remove(&name).inspect(|actor| actor.abort());
+                WatchEvent::Gone(name) => {
+                    reconcilers.remove(&name).inspect(|reconciler| reconciler.abort());
                     context.forget_package(&name);
                 }
-                News::Listed => listed[2] = true,
+                WatchEvent::Listed => listed[2] = true,
             },
             Some(ended) = tasks.join_next_with_id() => {
                 // A fault in one package's task is that package's alone.
                 if let Some(error) = ended.err().filter(tokio::task::JoinError::is_panic) {
                     tracing::error!("{error}");
                     tokio::time::sleep(Duration::from_secs(1)).await;
-                    newcomers.extend(actors.extract_if(|_, actor| actor.id() == error.id()).map(|(name, _)| name));
+                    newcomers.extend(reconcilers.extract_if(|_, reconciler| reconciler.id() == error.id()).map(|(name, _)| name));
                 }
             }
         }
         if states.is_none() && listed == [true; 3] {
             states = Some(persistently("the revisions", || recover(context)).await);
             newcomers = context
-                .world()
+                .graph()
                 .members()
                 .filter(|(_, member)| member.package.is_some())
                 .map(|(name, _)| name.to_owned())
@@ -225,27 +214,29 @@ async fn work(context: &Arc<Context>) -> Infallible {
         }
         let Some(states) = &mut states else { continue };
         for name in newcomers {
-            actors.entry(name).or_insert_with_key(|name| {
-                tasks.spawn(Actor::new(context.clone(), name.clone(), states.remove(name)).run())
+            reconcilers.entry(name).or_insert_with_key(|name| {
+                tasks.spawn(
+                    Reconciler::new(context.clone(), name.clone(), states.remove(name)).run(),
+                )
             });
         }
     }
 }
 
 /// The state of every package, from two listings and one record each.
-async fn recover(context: &Context) -> Result<HashMap<String, State>, ApiError> {
-    let mut archives = context.store.archives(None).await?;
+async fn recover(context: &Context) -> Result<HashMap<String, PackageState>, ApiError> {
+    let mut histories = context.store.histories(None).await?;
     let packages = Vec::from_iter(
         context
-            .world()
+            .graph()
             .members()
             .filter_map(|(_, member)| member.package.clone()),
     );
     let loads = packages.iter().map(|package| {
-        State::load(
+        PackageState::load(
             context,
             package,
-            archives.remove(package.name()).unwrap_or_default(),
+            histories.remove(package.name()).unwrap_or_default(),
         )
     });
     let states = together(loads).all().await;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
+use wording::Message;
 
 use crate::Access;
 use crate::api::SecretRef;
@@ -96,4 +97,4 @@ pub struct Delivery {
 
 /// See [`Options::before_apply`]. It may be called more than once for a version.
 pub type BeforeApply =
-    Arc<dyn Fn(Delivery) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
+    Arc<dyn Fn(Delivery) -> BoxFuture<'static, Result<(), Message>> + Send + Sync>;

@@ -8,14 +8,16 @@ use jiff::Timestamp;
 use pricelist::fetch::{FetchError, IndexFiles, VerifiedIndex};
 use signing::{Refusal, Trust};
 use tokio::sync::watch;
+use wording::{Message, message};
 
-use super::context::{Context, Standing};
+use super::context::{Context, IndexStatus};
 use crate::api::{Repository, keys, now};
-use crate::chunks::Shelf;
+use crate::blobs::BlobStore;
 use crate::compute;
+use crate::phrases::some_of;
 
 /// The reason of the Ready condition, and its message.
-type Trouble = (&'static str, String);
+type Trouble = (&'static str, Message);
 
 struct Subscriber {
     context: Arc<Context>,
@@ -78,15 +80,15 @@ pub async fn follow(context: Arc<Context>, mut subscription: watch::Receiver<Arc
         }
     }
     let (context, name) = (&this.context, this.repository.name());
-    if !context.supplies().0.contains_key(name) {
-        let _ = Shelf::indexes(&context.store.cluster, name)
+    if !context.repositories().0.contains_key(name) {
+        let _ = BlobStore::indexes(&context.store.cluster, name)
             .keep_only(&[])
             .await;
     }
 }
 
 fn trouble(error: &FetchError) -> Trouble {
-    (error.reason(), error.to_string())
+    (error.reason(), message!("cause", cause = *error))
 }
 
 impl Subscriber {
@@ -102,26 +104,24 @@ impl Subscriber {
                 match (self.repository.spec.offline_only(), &self.held) {
                     (false, _) => self.fetch(&trust).await,
                     (true, Some(_)) => baked,
-                    (true, None) => baked.and(Err((
-                        "FetchFailed",
-                        "its address is offline-only, and there is no local copy of it".to_owned(),
-                    ))),
+                    (true, None) => baked.and(Err(("FetchFailed", message!("no-local-copy")))),
                 }
             }
         };
-        let standing = outcome
-            .clone()
-            .map_or_else(|(_, cause)| Standing::Failed(cause), |()| Standing::Loaded);
-        self.offer(standing);
+        let index_status = outcome.clone().map_or_else(
+            |(_, cause)| IndexStatus::Failed(cause),
+            |()| IndexStatus::Loaded,
+        );
+        self.set_index(index_status);
         self.report(&outcome).await?;
         Ok(outcome.is_ok())
     }
 
-    fn offer(&self, standing: Standing) {
-        self.context.offer(
+    fn set_index(&self, index_status: IndexStatus) {
+        self.context.set_index(
             &self.repository,
             self.held.as_ref().map(|held| held.index.clone()),
-            standing,
+            index_status,
         );
     }
 
@@ -156,15 +156,12 @@ impl Subscriber {
                 | Err(FetchError::Refused(Refusal::Replay { .. } | Refusal::RootRollback { .. })) =>
                     {}
                 Err(error) => {
-                    soundness = Err((
-                        error.reason(),
-                        format!("its baked copy is refused: {error}"),
-                    ))
+                    soundness = Err((error.reason(), message!("baked-copy-refused", error)))
                 }
             }
         }
         self.restored = soundness.is_ok() || !self.repository.spec.offline_only();
-        self.offer(Standing::Untried);
+        self.set_index(IndexStatus::Untried);
         Ok(soundness)
     }
 
@@ -173,7 +170,7 @@ impl Subscriber {
         let fetcher = context
             .options
             .access
-            .fetcher(&context.store.cluster, &context.depot, Some(spec))
+            .fetcher(&context.store.cluster, &context.fetchers, Some(spec))
             .await;
         let fetcher = fetcher.map_err(|cause| ("FetchFailed", cause))?;
         let mut seen = self.repository.seen();
@@ -193,7 +190,7 @@ impl Subscriber {
     async fn report(&mut self, outcome: &Result<(), Trouble>) -> Result<(), ApiError> {
         let (context, repository) = (&self.context, &self.repository);
         let (metadata, mut status) = (&repository.metadata, repository.status.clone());
-        let shelf = Shelf::indexes(&context.store.cluster, repository.name());
+        let blobs = BlobStore::indexes(&context.store.cluster, repository.name());
         let (mut notes, mut copy) = (Vec::new(), None);
         status.packages = self
             .held
@@ -207,11 +204,12 @@ impl Subscriber {
             .held
             .as_ref()
             .and_then(|held| held.expiry_warning(Timestamp::now()));
+        let expiring = expiring.map(|cause| message!("cause", cause));
         match expiring.filter(|_| !repository.spec.offline_only()) {
             Some(warning) => {
                 status
                     .conditions
-                    .set("Expiring", true, "IndexExpiring", &warning, metadata);
+                    .set("Expiring", true, "IndexExpiring", warning.clone(), metadata);
                 notes.push(warning);
             }
             None => status.conditions.remove("Expiring"),
@@ -223,27 +221,33 @@ impl Subscriber {
             };
             if !self.copied.as_ref().is_some_and(same) {
                 let files = held.files.clone();
-                copy = Some(shelf.put(compute(move || files.to_bytes()).await).await?);
+                copy = Some(blobs.put(compute(move || files.to_bytes()).await).await?);
             }
             status.index_digest = held.digest.to_string();
             status.index_generated = held.index.generated;
             if let Some(root) = &held.root {
                 (status.root_version, status.root_digest) = (root.version, root.digest.clone());
             }
-            notes.extend(held.warnings.iter().cloned());
+            notes.extend(
+                held.warnings
+                    .iter()
+                    .map(|cause| message!("cause", cause = *cause)),
+            );
         }
         let (reason, message) = match outcome {
             Ok(()) => {
-                let offline =
-                    "offline only: it has no address, so its local copy is never refreshed";
-                notes.extend(repository.spec.offline_only().then(|| offline.to_owned()));
-                notes.insert(0, format!("{} packages", status.packages));
-                ("IndexLoaded", crate::api::some_of(&notes, "; "))
+                notes.extend(
+                    repository
+                        .spec
+                        .offline_only()
+                        .then(|| message!("offline-only")),
+                );
+                notes.insert(0, message!("package-count", count = status.packages));
+                ("IndexLoaded", some_of(&notes, "; "))
             }
-            Err((reason, cause)) if self.held.is_some() => (
-                *reason,
-                format!("{cause}; the last verified index stays in use"),
-            ),
+            Err((reason, cause)) if self.held.is_some() => {
+                (*reason, message!("last-index-stays", cause))
+            }
             Err(trouble) => trouble.clone(),
         };
         let changed = status
@@ -252,12 +256,12 @@ impl Subscriber {
             .is_none_or(|ready| ready.reason != reason);
         status
             .conditions
-            .set("Ready", outcome.is_ok(), reason, &message, metadata);
+            .set("Ready", outcome.is_ok(), reason, message.clone(), metadata);
         let stored = context
-            .supplies()
+            .repositories()
             .0
             .get(repository.name())
-            .map(|supply| supply.repository.borrow().status.clone());
+            .map(|repo| repo.repository.borrow().status.clone());
         if stored.as_ref() != Some(&status) {
             context.store.set_status(repository, &status).await?;
         }
@@ -265,7 +269,7 @@ impl Subscriber {
             context.event(repository, outcome.is_ok(), reason, &message);
         }
         if let Some(address) = copy {
-            shelf.keep_only(&[&address]).await?;
+            blobs.keep_only(&[&address]).await?;
             self.copied = self.held.as_ref().map(|held| held.files.clone());
         }
         self.repository.status = status;

@@ -1,6 +1,5 @@
 //! Probes, metrics and events.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use axum::Router;
@@ -16,39 +15,12 @@ use prometheus_client::registry::Registry;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
+use wording::{Message, message};
 
 use super::Options;
 use super::context::Context;
-use crate::Error;
-use crate::MANAGER;
-use crate::api::{Kind, Object, Phase, Revision, shorten};
-
-/// How many revisions of each package have ended in each way since the start.
-#[derive(Default)]
-pub struct Outcomes(Mutex<BTreeMap<(String, &'static str), u64>>);
-
-impl Outcomes {
-    pub fn count(&self, revision: &Revision) {
-        let outcome = match (revision.status.phase, revision.spec.restored_from) {
-            (Phase::Failed, _) => "failed",
-            (_, Some(_)) => "rolled_back",
-            (_, None) => "applied",
-        };
-        *self
-            .0
-            .lock()
-            .unwrap()
-            .entry((revision.spec.package.clone(), outcome))
-            .or_default() += 1;
-    }
-
-    pub fn forget(&self, package: &str) {
-        self.0
-            .lock()
-            .unwrap()
-            .retain(|(name, _), _| name != package);
-    }
-}
+use crate::api::{Kind, Object, StoredMessage};
+use crate::{Error, MANAGER};
 
 /// The controller is ready once it has found its CRDs, whether or not it leads.
 #[derive(Clone, Default)]
@@ -67,11 +39,8 @@ impl Telemetry {
                 .chain(options.probe_address),
         ) {
             let listener = TcpListener::bind(address).await;
-            let listener = listener.map_err(|cause| {
-                Error::Invalid(format!(
-                    "cannot listen on {address}: {cause}; choose another address, or 0 for none"
-                ))
-            })?;
+            let listener = listener
+                .map_err(|cause| Error::Invalid(message!("cannot-listen", address, cause)))?;
             let routes = Router::new()
                 .route("/healthz", get("ok"))
                 .route(
@@ -124,7 +93,7 @@ fn metrics(context: &Context) -> String {
         "When the index in use was generated",
     );
     for package in context
-        .world()
+        .graph()
         .members()
         .filter_map(|(_, member)| member.package.as_ref())
     {
@@ -140,13 +109,13 @@ fn metrics(context: &Context) -> String {
             1,
         );
     }
-    for (name, supply) in &context.supplies().0 {
+    for (name, repo) in &context.repositories().0 {
         let labels = vec![("repository", name.clone())];
         loaded(
             labels.clone(),
-            (supply.standing == super::context::Standing::Loaded).into(),
+            (repo.index_status == super::context::IndexStatus::Loaded).into(),
         );
-        if let Some(time) = supply.index.as_ref().and_then(|index| index.generated) {
+        if let Some(time) = repo.index.as_ref().and_then(|index| index.generated) {
             generated(labels, time.as_second());
         }
     }
@@ -167,7 +136,7 @@ fn metrics(context: &Context) -> String {
 
 impl Context {
     /// Logs it and sends an Event, which nothing waits for.
-    pub fn event<K: Kind>(&self, about: &Object<K>, normal: bool, reason: &str, message: &str) {
+    pub fn event<K: Kind>(&self, about: &Object<K>, normal: bool, reason: &str, message: &Message) {
         tracing::info!(
             "{} {}: {reason}: {message}",
             K::KIND.to_lowercase(),
@@ -178,19 +147,16 @@ impl Context {
             "kind": K::KIND,
             "metadata": {"name": about.name(), "uid": about.metadata.uid},
         });
-        let (cluster, reason, note) = (
-            self.store.cluster.clone(),
-            reason.to_owned(),
-            shorten(message, 1024),
-        );
+        let (cluster, reason) = (self.store.cluster.clone(), reason.to_owned());
+        let message = StoredMessage::new(message.clone(), 1024);
         tokio::spawn(async move {
             let event = Event {
                 regarding: &regarding,
                 is_warning: !normal,
                 action: "Reconcile",
                 reason: &reason,
-                note: &note,
-                message: None,
+                note: message.text(),
+                message: message.details(),
                 controller: MANAGER,
                 instance: MANAGER,
             };

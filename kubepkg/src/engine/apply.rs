@@ -2,16 +2,18 @@
 
 use std::borrow::Cow;
 
-use cluster::health;
-use cluster::object::{split_api_version, text};
-use cluster::{ApiError, Apply, Live, Resource, View};
+use cluster::object::{Key, split_api_version, text};
+use cluster::{ApiError, Apply, Live, Resource, View, health};
 use serde_json::{Value, json};
+use wording::{Message, Worded, message};
 
-use super::ceded::filled_in;
-use super::ownership::{inherit_fields, replicas_are_ours, set_by_scaler};
-use super::{Match, Matches, Work};
+use super::ownership::{filled_in, inherit_fields, replicas_are_ours, set_by_scaler};
+use super::{Match, Matches, ResourceManager};
 use crate::MANAGER;
-use crate::record::{Ceded, Manifest};
+use crate::api::reason;
+use crate::failure::Refusal;
+use crate::phrases::{shorten, some_of, with_remarks};
+use crate::record::{IgnoredField, Manifest};
 
 pub const TIME_TO_LIVE: &str = "ttlSecondsAfterFinished";
 
@@ -20,15 +22,15 @@ pub type Applied = Result<(Live, bool), ApiError>;
 
 /// What a revision takes from other managers, and what it leaves to them.
 #[derive(Clone, Copy)]
-pub struct Terms<'a> {
+pub struct FieldPolicy<'a> {
     pub adopt: bool,
-    pub ceded: &'a [Ceded],
+    pub ignored_fields: &'a [IgnoredField],
 }
 
-impl Work<'_> {
+impl ResourceManager<'_> {
     /// Whether the object is known to be what the manifest asks for.
     pub(super) fn settled(&self, manifest: &Manifest, matches: &Matches) -> bool {
-        let seen = self.engine.sight.get(&manifest.key);
+        let seen = self.engine.cache.get(&manifest.key);
         let seen = seen.filter(|seen| !matches!(seen.health, health::Health::Failed(_)));
         let now = seen.map(|seen| Match {
             digest: manifest.digest,
@@ -96,31 +98,51 @@ impl Work<'_> {
         &self,
         resource: &Resource,
         manifest: &Manifest,
-        terms: Terms<'_>,
+        policy: FieldPolicy<'_>,
         how: Apply,
     ) -> Applied {
         let (cluster, path) = (&self.engine.cluster, resource.path_of(&manifest.key));
-        if terms.adopt && !how.dry_run {
+        if policy.adopt && !how.dry_run {
             self.inherit(&path, "helm").await?;
         }
         let special = manifest.key.group == "apps"
             || manifest.runs_once()
-            || terms.ceded.iter().any(|ceded| ceded.key == manifest.key);
-        let mut body = Cow::Borrowed(manifest.body.get());
-        if special {
-            let live = cluster.get(&path, View::Whole).await?;
-            let mut fitted = fit(manifest, live.as_ref(), terms.ceded);
-            self.change_strategy(&path, &mut fitted, live.as_ref(), how)
-                .await?;
-            body = fitted.to_string().into();
-        }
+            || policy
+                .ignored_fields
+                .iter()
+                .any(|ignored| ignored.key == manifest.key);
+        let body = match special {
+            true => Cow::Owned(
+                self.read_and_fit(&path, manifest, policy, how)
+                    .await?
+                    .1
+                    .to_string(),
+            ),
+            false => Cow::Borrowed(manifest.body.get()),
+        };
         match cluster.apply(&path, &body, how).await {
             Err(refusal) if !refusal.conflicts().is_empty() => {
                 // Boxed, since this is rare and its state is large.
-                Box::pin(self.contest(&path, manifest, terms, how)).await
+                Box::pin(self.resolve_conflicts(&path, manifest, policy, how)).await
             }
             outcome => outcome,
         }
+    }
+
+    /// The object as it is now, and the body to send for it.
+    async fn read_and_fit(
+        &self,
+        path: &str,
+        manifest: &Manifest,
+        policy: FieldPolicy<'_>,
+        how: Apply,
+    ) -> Result<(Option<Live>, Value), ApiError> {
+        let live = self.engine.cluster.get(path, View::Whole).await?;
+        let mut body = fit(manifest, live.as_ref(), policy.ignored_fields);
+        if let Some(live) = &live {
+            self.change_strategy(path, &mut body, live, how).await?;
+        }
+        Ok((live, body))
     }
 
     async fn inherit(&self, path: &str, manager: &str) -> Result<(), ApiError> {
@@ -136,16 +158,14 @@ impl Work<'_> {
         &self,
         path: &str,
         body: &mut Value,
-        live: Option<&Live>,
+        live: &Live,
         how: Apply,
     ) -> Result<(), ApiError> {
         for name in ["strategy", "updateStrategy"] {
             let wanted = &body["spec"][name];
-            let Some(live) =
-                live.filter(|_| matches!(text(&wanted["type"]), "Recreate" | "OnDelete"))
-            else {
+            if !matches!(text(&wanted["type"]), "Recreate" | "OnDelete") {
                 continue;
-            };
+            }
             let rolls = live.data["spec"][name]["rollingUpdate"].is_object()
                 && wanted["rollingUpdate"].is_null();
             if how.dry_run {
@@ -165,29 +185,31 @@ impl Work<'_> {
     }
 
     /// Applies a manifest some of whose fields have other managers.
-    async fn contest(
+    async fn resolve_conflicts(
         &self,
         path: &str,
         manifest: &Manifest,
-        terms: Terms<'_>,
+        policy: FieldPolicy<'_>,
         how: Apply,
     ) -> Applied {
         let cluster = &self.engine.cluster;
-        let Some(live) = cluster.get(path, View::Whole).await? else {
+        // The conflict shows that someone else writes to it, so an earlier reading may be stale.
+        let (Some(live), mut body) = self.read_and_fit(path, manifest, policy, how).await? else {
             return cluster.apply(path, manifest.body.get(), how).await;
         };
-        let mut body = fit(manifest, Some(&live), terms.ceded);
-        self.change_strategy(path, &mut body, Some(&live), how)
-            .await?;
         let before = self
             .previous
             .and_then(|record| record.objects().find(|old| old.key == manifest.key));
         // The fields that this body may not simply take.
         let mut claimed = body.clone();
-        for ceded in terms.ceded.iter().filter(|ceded| ceded.key == manifest.key) {
-            ceded.field.remove(&mut claimed);
+        for ignored in policy
+            .ignored_fields
+            .iter()
+            .filter(|ignored| ignored.key == manifest.key)
+        {
+            ignored.field.remove(&mut claimed);
         }
-        if !terms.adopt && self.autoscaled(manifest, &live).await? {
+        if !policy.adopt && self.autoscaled(manifest, &live).await? {
             remove_from_spec(&mut claimed, "replicas");
             // A new number is an order; the same number again is not.
             if before.is_none_or(|before| replicas(before) == replicas(manifest)) {
@@ -195,7 +217,7 @@ impl Work<'_> {
             }
         }
         // An operator may have made the CRD that its package now ships.
-        let free = terms.adopt || before.is_none() && manifest.key.is_crd();
+        let free = policy.adopt || before.is_none() && manifest.key.is_crd();
         if !free && let Some(refusal) = self.conflict(path, &claimed).await {
             // What gets past the dry run and conflicts now was changed meanwhile, as by a hook.
             let drift = match before.filter(|_| self.spec.repairs_drift() || !how.dry_run) {
@@ -203,7 +225,8 @@ impl Work<'_> {
                 None => None,
             };
             let drifted = drift.as_ref().map(ApiError::conflicts).unwrap_or_default();
-            if refusal.transient() || !rivalries(&refusal).all(|one| drifted.contains(&one)) {
+            if refusal.transient() || !foreign_conflicts(&refusal).all(|one| drifted.contains(&one))
+            {
                 return Err(refusal);
             }
         }
@@ -217,7 +240,7 @@ impl Work<'_> {
         let outcome = (self.engine.cluster.apply(path, &body.to_string(), probe)).await;
         outcome
             .err()
-            .filter(|error| error.transient() || rivalries(error).next().is_some())
+            .filter(|error| error.transient() || foreign_conflicts(error).next().is_some())
     }
 
     /// Gives Jobs the time to live that was held back until their result had been seen.
@@ -235,13 +258,13 @@ impl Work<'_> {
     }
 }
 
-fn rivalries(refusal: &ApiError) -> impl Iterator<Item = (&str, &str)> {
+fn foreign_conflicts(refusal: &ApiError) -> impl Iterator<Item = (&str, &str)> {
     let myself = format!("conflict with \"{MANAGER}\"");
     (refusal.conflicts().into_iter()).filter(move |(_, rival)| !rival.starts_with(&myself))
 }
 
 /// A manifest's body as it is sent, given the object that is there.
-pub fn fit(manifest: &Manifest, live: Option<&Live>, ceded: &[Ceded]) -> Value {
+pub fn fit(manifest: &Manifest, live: Option<&Live>, ignored_fields: &[IgnoredField]) -> Value {
     let mut body = manifest.value();
     if manifest.runs_once() {
         remove_from_spec(&mut body, TIME_TO_LIVE);
@@ -249,9 +272,12 @@ pub fn fit(manifest: &Manifest, live: Option<&Live>, ceded: &[Ceded]) -> Value {
     let Some(live) = live else {
         return body;
     };
-    for ceded in ceded.iter().filter(|ceded| ceded.key == manifest.key) {
-        if ceded.holds(&body, live) {
-            ceded.field.remove(&mut body);
+    for ignored in ignored_fields
+        .iter()
+        .filter(|ignored| ignored.key == manifest.key)
+    {
+        if ignored.holds(&body, live) {
+            ignored.field.remove(&mut body);
         }
     }
     for field in filled_in(&body, live) {
@@ -279,38 +305,49 @@ pub fn remove_from_spec(body: &mut Value, field: &str) {
 }
 
 /// A refusal in a sentence that names the object and the way out.
-pub fn explain(manifest: &Manifest, error: &ApiError, package: &str) -> String {
+pub fn explain(manifest: &Manifest, error: &ApiError, package: &str) -> Message {
     let cause = match error.conflicts().as_slice() {
         [] => cause_of_refusal(manifest, error),
         _ => contested_fields(error, package),
     };
-    format!("{}: {cause}", manifest.key)
+    message!("about", subject = manifest.key, cause)
 }
 
 /// The fields of a conflict, their managers, and the way out.
-pub fn contested_fields(error: &ApiError, package: &str) -> String {
+pub fn contested_fields(error: &ApiError, package: &str) -> Message {
     let conflicts = Vec::from_iter(error.conflicts().into_iter().map(|(field, rival)| {
-        format!(
-            "{field} is managed by {}",
-            rival.trim_start_matches("conflict with ")
+        message!(
+            "field-managed-by",
+            field,
+            manager = rival.trim_start_matches("conflict with ")
         )
     }));
-    format!(
-        "{}; {}",
-        crate::api::some_of(&conflicts, ", "),
-        adoption_hint(package)
-    )
+    with_remarks(some_of(&conflicts, ", "), [adoption_hint(package)])
 }
 
 /// The server quotes a wrong value, which for a Secret must not reach a status.
-pub fn cause_of_refusal(manifest: &Manifest, error: &ApiError) -> String {
-    let message = error.to_string();
-    let cause = message
-        .split_once(", got ")
-        .filter(|_| manifest.key.is_secret());
-    crate::api::shorten(cause.map_or(&message, |(cause, _)| cause), 700)
+pub fn cause_of_refusal(manifest: &Manifest, error: &ApiError) -> Message {
+    const LONGEST: usize = 700;
+    let words = error.to_string();
+    match words.split_once(", got ") {
+        Some((cause, _)) if manifest.key.is_secret() => Message::quote(shorten(cause, LONGEST)),
+        _ if words.len() > LONGEST => Message::quote(shorten(&words, LONGEST)),
+        _ => error.message(),
+    }
 }
 
-pub fn adoption_hint(package: &str) -> String {
-    format!("to take it over, run `kubepkg adopt {package}`")
+pub fn adoption_hint(package: &str) -> Message {
+    message!("adoption-hint", package)
+}
+
+/// The refusal to take an object that is someone else's.
+pub fn needs_adoption(key: &Key, whose: Message, package: &str) -> Refusal {
+    let message = with_remarks(
+        message!("object-is", key, what = whose),
+        [adoption_hint(package)],
+    );
+    Refusal {
+        adoptable: true,
+        ..Refusal::new(reason::CONFLICT, message)
+    }
 }

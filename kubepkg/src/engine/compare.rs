@@ -2,19 +2,9 @@
 
 use cluster::Live;
 use cluster::object::Key;
-use serde::Serialize;
 use serde_json::{Value, json};
 
-/// One field that differs. The values of a Secret are masked.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct FieldChange {
-    /// Such as `spec.template.spec.containers[0].image`.
-    pub path: String,
-    /// Absent if the field is added.
-    pub before: Option<Value>,
-    /// Absent if the field is removed.
-    pub after: Option<Value>,
-}
+use crate::change_set::FieldChange;
 
 /// What the server writes by itself is left out.
 pub(crate) fn changes(key: &Key, before: &Live, after: &Live) -> Vec<FieldChange> {

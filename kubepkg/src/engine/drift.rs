@@ -7,38 +7,44 @@ use cluster::object::Key;
 use cluster::{ApiError, Apply, Live, Resource, View};
 use serde_json::json;
 use tokio::time::Instant;
+use wording::{Message, message};
 
 use super::apply::{explain, fit, remove_from_spec};
-use super::ceded::filled_in;
 use super::compare::changes;
-use super::ownership::{Owner, our_fields, owner, rival};
-use super::{Engine, Fault, Match, Matches, Work, together};
-use crate::api::{Kept, some_of};
+use super::ownership::{Owner, filled_in, our_fields, owner, rival};
+use super::{Engine, Match, Matches, ResourceManager, together};
+use crate::api::Kept;
+use crate::failure::ReconcileError;
 use crate::field::Field;
-use crate::record::{Ceded, Manifest, Origin, Record};
+use crate::phrases::some_of;
+use crate::record::{IgnoredField, Manifest, Origin, Record};
 
 /// A field that was put back this often within this time is left to whoever keeps changing it.
 const REPAIRS: usize = 3;
 const REMEMBERED: Duration = Duration::from_secs(600);
 
+/// Stored for a manager that the object does not name. The names of others are in quotation marks.
+const UNKNOWN_MANAGER: &str = "someone";
+
 #[derive(Default)]
-pub struct Inspection {
+pub struct DriftState {
     /// What has been found about objects that may not match, each with the resource version looked at.
-    found: HashMap<Key, (Option<u64>, Option<String>)>,
+    found: HashMap<Key, (Option<u64>, Option<Message>)>,
     repairs: Vec<(Key, Field, Instant)>,
 }
 
-impl Inspection {
+impl DriftState {
     /// The drift that is left as it is.
-    pub fn findings(&self, record: &Record) -> Vec<String> {
-        let contested = record.ceded.iter().filter_map(
-            |Ceded {
+    pub fn findings(&self, record: &Record) -> Vec<Message> {
+        let contested = record.ignored_fields.iter().filter_map(
+            |IgnoredField {
                  key, field, rival, ..
              }| {
-                let rival = rival.as_ref()?;
-                Some(format!(
-                    "{key}: {field} is left to {rival}, which keeps changing it"
-                ))
+                let rival = match rival.as_deref()? {
+                    UNKNOWN_MANAGER => message!("someone"),
+                    name => Message::verbatim(name),
+                };
+                Some(message!("field-left", key, field, rival))
             },
         );
         let found = self
@@ -46,7 +52,7 @@ impl Inspection {
             .values()
             .filter_map(|(_, finding)| finding.clone());
         let mut findings = Vec::from_iter(found.chain(contested));
-        findings.sort();
+        findings.sort_by_cached_key(Message::to_string);
         findings
     }
 
@@ -62,11 +68,11 @@ impl Inspection {
 
 #[derive(Default)]
 struct Finding {
-    drift: Option<String>,
+    drift: Option<Message>,
     /// Our fields, if the object matches now.
     fields: Option<u64>,
     /// The fields that are left to others from now on, if they were looked at.
-    ceded: Option<Vec<Ceded>>,
+    ignored_fields: Option<Vec<IgnoredField>>,
     repaired: Vec<Field>,
 }
 
@@ -83,15 +89,15 @@ impl Engine {
         let kinds = BTreeMap::from_iter(kept.chain(objects).map(|one| (one.0.sort(), one)));
         let resources =
             (kinds.values()).filter_map(|(key, version)| discovery.nearest(key, version));
-        let listings = together(resources.map(|resource| self.sight.watch(resource)));
+        let listings = together(resources.map(|resource| self.cache.watch(resource)));
         listings.all().await.into_iter().collect()
     }
 
     /// What the record has kept, as far as it is still there and no package's.
     pub fn kept(&self, record: &Record) -> Vec<Kept> {
-        let free = |key: &Key| self.ledger.owner(key).is_none();
+        let free = |key: &Key| self.owner_index.owner(key).is_none();
         let left = record.kept.iter().filter(|entry| {
-            self.sight.get(&entry.key).is_some()
+            self.cache.get(&entry.key).is_some()
                 && free(&entry.key)
                 && (!entry.is_made_claim()
                     || entry.kept_for.iter().all(free)
@@ -116,7 +122,7 @@ impl Engine {
     pub fn recall(&self, record: &Record, digests: &str) -> Matches {
         let stored = record.objects().zip(digests.as_bytes().chunks(DIGITS));
         let unchanged = stored.filter_map(|(manifest, digits)| {
-            let fields = self.sight.get(&manifest.key)?.fields;
+            let fields = self.cache.get(&manifest.key)?.fields;
             (short(fields).as_bytes() == digits).then(|| {
                 (
                     manifest.key.clone(),
@@ -137,26 +143,27 @@ fn short(fields: u64) -> String {
     format!("{:0DIGITS$x}", fields as u32)
 }
 
-impl Work<'_> {
+impl ResourceManager<'_> {
     /// The objects that may have drifted and have not been looked at in their present state.
-    pub fn suspects(
+    pub fn possibly_drifted(
         &self,
         outline: &Record,
         matches: &Matches,
-        inspection: &mut Inspection,
+        drift_state: &mut DriftState,
     ) -> Vec<Key> {
-        let mut earlier = std::mem::take(&mut inspection.found);
-        let mut suspects = Vec::new();
+        let mut earlier = std::mem::take(&mut drift_state.found);
+        let mut possibly_drifted = Vec::new();
         for manifest in lasting(outline) {
-            let seen = self.engine.sight.get(&manifest.key);
+            let seen = self.engine.cache.get(&manifest.key);
             let now = seen.as_ref().map(|seen| Match {
                 digest: manifest.digest,
                 fields: seen.fields,
             });
             let matching = now.is_some() && matches.get(&manifest.key) == now.as_ref();
             // A rival's field is taken back once it has the rendered value again.
-            let contested = |ceded: &Ceded| ceded.rival.is_some() && ceded.key == manifest.key;
-            if matching && !outline.ceded.iter().any(contested) {
+            let contested =
+                |ignored: &IgnoredField| ignored.rival.is_some() && ignored.key == manifest.key;
+            if matching && !outline.ignored_fields.iter().any(contested) {
                 continue;
             }
             match earlier.remove_entry(&manifest.key) {
@@ -164,55 +171,55 @@ impl Work<'_> {
                     if found.0 == seen.map(|seen| seen.version)
                         && (matching || !self.spec.repairs_drift()) =>
                 {
-                    inspection.found.insert(key, found);
+                    drift_state.found.insert(key, found);
                 }
-                _ => suspects.push(manifest.key.clone()),
+                _ => possibly_drifted.push(manifest.key.clone()),
             }
         }
-        suspects
+        possibly_drifted
     }
 
-    /// Compares the suspects with the record and, unless the Package opts out, puts the record's
-    /// fields back. Gives what was repaired; the rest of the drift is left in `inspection`, and in the
-    /// record's ceded fields.
+    /// Compares these objects with the record and, unless the Package opts out, puts the record's
+    /// fields back. Gives what was repaired; the rest of the drift is left in `drift_state`, and in the
+    /// record's ignored fields.
     pub async fn inspect(
         &self,
         record: &mut Record,
-        suspects: &[Key],
+        possibly_drifted: &[Key],
         matches: &mut Matches,
-        inspection: &mut Inspection,
-    ) -> Result<Vec<String>, Fault> {
+        drift_state: &mut DriftState,
+    ) -> Result<Vec<Message>, ReconcileError> {
         if self.spec.repairs_drift()
-            && suspects
+            && possibly_drifted
                 .iter()
-                .any(|key| self.engine.sight.get(key).is_none())
+                .any(|key| self.engine.cache.get(key).is_none())
         {
             self.create_namespaces(record, &self.absent_namespaces(record).await?)
                 .await?;
         }
-        let suspects = std::collections::HashSet::<&Key>::from_iter(suspects);
+        let possibly_drifted = std::collections::HashSet::<&Key>::from_iter(possibly_drifted);
         let mut stages = BTreeMap::<_, Vec<&Manifest>>::new();
         for manifest in record
             .objects()
-            .filter(|manifest| suspects.contains(&manifest.key))
+            .filter(|manifest| possibly_drifted.contains(&manifest.key))
         {
             stages
                 .entry(manifest.key.stage())
                 .or_default()
                 .push(manifest);
         }
-        let (mut repaired, mut ceded) = (Vec::new(), record.ceded.clone());
-        (inspection.repairs).retain(|(_, _, when)| when.elapsed() < REMEMBERED);
+        let (mut repaired, mut ignored_fields) = (Vec::new(), record.ignored_fields.clone());
+        (drift_state.repairs).retain(|(_, _, when)| when.elapsed() < REMEMBERED);
         for manifests in stages.into_values() {
             let versions = Vec::from_iter(
                 manifests
                     .iter()
-                    .map(|manifest| Some(self.engine.sight.get(&manifest.key)?.version)),
+                    .map(|manifest| Some(self.engine.cache.get(&manifest.key)?.version)),
             );
             let outcomes = together(
                 manifests
                     .iter()
-                    .map(|manifest| self.inspect_one(record, manifest, inspection)),
+                    .map(|manifest| self.inspect_one(record, manifest, drift_state)),
             )
             .all()
             .await;
@@ -223,29 +230,29 @@ impl Work<'_> {
                     Ok(finding) => finding,
                     Err(error @ ApiError::Unreachable(_)) => return Err(error.into()),
                     Err(error) => Finding {
-                        drift: Some(format!(
-                            "cannot restore {}",
-                            explain(manifest, &error, self.package)
+                        drift: Some(message!(
+                            "cannot-restore",
+                            cause = explain(manifest, &error, self.package)
                         )),
                         ..Finding::default()
                     },
                 };
-                if let Some(own) = finding.ceded {
-                    ceded.retain(|ceded| ceded.key != key);
-                    ceded.extend(own);
+                if let Some(own) = finding.ignored_fields {
+                    ignored_fields.retain(|ignored| ignored.key != key);
+                    ignored_fields.extend(own);
                 }
                 let put = |field| (key.clone(), field, Instant::now());
-                (inspection.repairs).extend(finding.repaired.into_iter().map(put));
+                (drift_state.repairs).extend(finding.repaired.into_iter().map(put));
                 let mut left = finding.drift;
                 if let Some(fields) = finding.fields {
                     let digest = manifest.digest;
                     matches.insert(key.clone(), Match { digest, fields });
                     repaired.extend(left.take());
                 }
-                inspection.found.insert(key, (version, left));
+                drift_state.found.insert(key, (version, left));
             }
         }
-        record.ceded = ceded;
+        record.ignored_fields = ignored_fields;
         Ok(repaired)
     }
 
@@ -253,10 +260,10 @@ impl Work<'_> {
         &self,
         record: &Record,
         manifest: &Manifest,
-        inspection: &Inspection,
+        drift_state: &DriftState,
     ) -> Result<Finding, ApiError> {
         let (key, engine, repair) = (&manifest.key, self.engine, self.spec.repairs_drift());
-        let left = |drift: String| {
+        let left = |drift: Message| {
             Ok(Finding {
                 drift: Some(drift),
                 ..Finding::default()
@@ -267,7 +274,7 @@ impl Work<'_> {
             discovery = engine.cluster.rediscover().await?;
         }
         let Some(resource) = discovery.nearest(key, &manifest.version) else {
-            return left(format!("{key} is gone with its kind"));
+            return left(message!("kind-gone", key));
         };
         let path = resource.path_of(key);
         let how = Apply {
@@ -275,12 +282,12 @@ impl Work<'_> {
             dry_run: !repair,
             view: View::Whole,
         };
-        let noted = |live: &Live| Some(engine.sight.note(resource, live).fields);
+        let noted = |live: &Live| Some(engine.cache.note(resource, live).fields);
         let Some(before) = engine.cluster.get(&path, View::Whole).await? else {
-            let mut finding: Finding = left(format!("{key} was deleted"))?;
+            let mut finding: Finding = left(message!("object-deleted", key))?;
             if repair {
                 let (made, _) = (engine.cluster.apply(&path, manifest.body.get(), how)).await?;
-                (finding.fields, finding.ceded) = (noted(&made), Some(Vec::new()));
+                (finding.fields, finding.ignored_fields) = (noted(&made), Some(Vec::new()));
             }
             return Ok(finding);
         };
@@ -296,10 +303,16 @@ impl Work<'_> {
             });
         }
         if let Owner::Release(release) = owner {
-            return left(format!("{key} was taken by the Helm release {release}"));
+            return left(message!("object-taken", key, release));
         }
         let (body, mut finding) = self
-            .remedy(resource, manifest, &before, &record.ceded, inspection)
+            .correction(
+                resource,
+                manifest,
+                &before,
+                &record.ignored_fields,
+                drift_state,
+            )
             .await?;
         let (after, _) = engine.cluster.apply(&path, &body, how).await?;
         let edited = Vec::from_iter(
@@ -307,8 +320,8 @@ impl Work<'_> {
                 .into_iter()
                 .map(|one| one.path),
         );
-        finding.drift =
-            (!edited.is_empty()).then(|| format!("{key} was edited: {}", some_of(&edited, ", ")));
+        finding.drift = (!edited.is_empty())
+            .then(|| message!("object-edited", key, fields = some_of(&edited, ", ")));
         finding.fields = match repair {
             true => noted(&after),
             false => noted(&before)
@@ -318,26 +331,27 @@ impl Work<'_> {
     }
 
     /// The body that undoes an object's drift, with the fields that it puts back and those that it leaves.
-    async fn remedy(
+    async fn correction(
         &self,
         resource: &Resource,
         manifest: &Manifest,
         live: &Live,
-        ceded: &[Ceded],
-        inspection: &Inspection,
+        ignored_fields: &[IgnoredField],
+        drift_state: &DriftState,
     ) -> Result<(String, Finding), ApiError> {
         let (key, rendered, now) = (&manifest.key, manifest.value(), json!(live));
-        let mut ceded = Vec::from_iter(ceded.iter().filter(|one| one.key == *key).cloned());
+        let mut ignored_fields =
+            Vec::from_iter(ignored_fields.iter().filter(|one| one.key == *key).cloned());
         let agreed = |field: &Field| field.get(&rendered) == field.get(&now);
-        ceded.retain(|one| {
+        ignored_fields.retain(|one| {
             one.holds(&rendered, live) && !(one.rival.is_some() && agreed(&one.field))
         });
         for field in filled_in(&rendered, live) {
-            if ceded.iter().all(|one| one.field != field) {
-                ceded.push(Ceded::new(manifest, field, live, None));
+            if ignored_fields.iter().all(|one| one.field != field) {
+                ignored_fields.push(IgnoredField::new(manifest, field, live, None));
             }
         }
-        let mut body = fit(manifest, Some(live), &ceded);
+        let mut body = fit(manifest, Some(live), &ignored_fields);
         if self.autoscaled(manifest, live).await? {
             remove_from_spec(&mut body, "replicas");
         }
@@ -360,18 +374,19 @@ impl Work<'_> {
                 .into_iter()
                 .filter(|one| one.get(&whole) != one.get(&now))
             {
-                if inspection.is_futile(key, &field) {
+                if drift_state.is_futile(key, &field) {
                     field.remove(&mut body);
                     let rival = rival(&field, &live.metadata);
-                    let rival = rival.map_or("someone".to_owned(), |name| format!("{name:?}"));
-                    ceded.push(Ceded::new(manifest, field, live, Some(rival)));
+                    let rival =
+                        rival.map_or(UNKNOWN_MANAGER.to_owned(), |name| format!("{name:?}"));
+                    ignored_fields.push(IgnoredField::new(manifest, field, live, Some(rival)));
                 } else {
                     repaired.push(field);
                 }
             }
         }
         let finding = Finding {
-            ceded: Some(ceded),
+            ignored_fields: Some(ignored_fields),
             repaired,
             ..Finding::default()
         };

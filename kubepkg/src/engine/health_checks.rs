@@ -6,18 +6,7 @@ use std::sync::Arc;
 use cluster::health::Health;
 use pricelist::spec::HealthCheckExpr;
 use serde_json::Value;
-use wording::Message;
-
-/// Checks that a package's CEL expressions are expressions.
-pub fn compile(check: &HealthCheckExpr) -> Result<(), String> {
-    for source in [&check.current, &check.in_progress, &check.failed] {
-        if !source.is_empty() {
-            cel::Program::compile(source)
-                .map_err(|cause| format!("the health check {source:?} is not CEL: {cause}"))?;
-        }
-    }
-    Ok(())
-}
+use wording::message;
 
 /// Judges an object by its package's expressions, in Flux's order. One that cannot be evaluated,
 /// as when the status is not there yet, does not hold.
@@ -38,16 +27,13 @@ pub fn by_expression(check: &HealthCheckExpr, object: &Value) -> Health {
             .is_some_and(|program| matches!(program.execute(&context), Ok(cel::Value::Bool(true))))
     };
     if holds(&check.in_progress) {
-        Health::Waiting(Message::verbatim(format!("`{}` holds", check.in_progress)))
+        Health::Waiting(message!("check-holds", expression = check.in_progress))
     } else if holds(&check.failed) {
-        Health::Failed(Message::verbatim(format!("`{}` holds", check.failed)))
+        Health::Failed(message!("check-holds", expression = check.failed))
     } else if holds(&check.current) {
         Health::Ready
     } else {
-        Health::Waiting(Message::verbatim(format!(
-            "`{}` does not hold",
-            check.current
-        )))
+        Health::Waiting(message!("check-unmet", expression = check.current))
     }
 }
 
@@ -91,12 +77,5 @@ mod tests {
             Health::Failed(_)
         ));
         assert_eq!(judge(json!({"copies": 2, "notes": ["y"]})), Health::Ready);
-        assert!(
-            compile(&HealthCheckExpr {
-                current: "a ==".to_owned(),
-                ..check
-            })
-            .is_err()
-        );
     }
 }

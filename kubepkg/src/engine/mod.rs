@@ -3,18 +3,18 @@
 //! Every operation here may be cut short after any write and run again from its beginning.
 
 mod apply;
-mod ceded;
+mod cache;
 pub mod compare;
+mod data_objects;
 mod drift;
 mod health_checks;
-mod holders;
 mod hooks;
-mod ledger;
-mod live;
+mod ignored_fields;
+mod journal;
+mod kept_secrets;
 mod namespaces;
+mod owner_index;
 mod ownership;
-mod pace;
-mod passwords;
 mod preflight;
 mod prepare;
 mod prune;
@@ -23,75 +23,50 @@ mod retention;
 mod rollout;
 mod scale_down;
 mod schema;
+mod waiter;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use cluster::Cluster;
 use cluster::object::Key;
-use cluster::{ApiError, Cluster};
 use futures::StreamExt;
 
-pub use apply::{Terms, adoption_hint, cause_of_refusal, contested_fields};
-pub use drift::Inspection;
-pub use health_checks::compile as compile_health_check;
-pub use ledger::Ledger;
-pub use live::Sight;
-pub use ownership::{Owner, helms_fields, obstacle, owner};
-pub use pace::{Journal, Pace};
-pub use readiness::Examiner;
-pub use retention::{Fate, Parting};
-pub use schema::strands_objects;
-
 use crate::CONCURRENCY;
-use crate::api::{PackageSpec, reason};
+use crate::api::PackageSpec;
 use crate::record::Record;
 use crate::store::Store;
 
-/// Why an operation did not finish.
-#[derive(Debug, thiserror::Error)]
-pub enum Fault {
-    /// It cannot be done as things stand, for this reason of the Ready condition.
-    #[error("{1}")]
-    Refused(&'static str, String),
-    /// Something else is wanted by now.
-    #[error("the package was changed meanwhile")]
-    Interrupted,
-    /// A request failed; the operation can be run again.
-    #[error(transparent)]
-    Api(#[from] ApiError),
-}
+pub use apply::{FieldPolicy, adoption_hint, cause_of_refusal, contested_fields};
+pub use drift::DriftState;
 
-/// Stands for a reason in the fault of a hook, which is not tried again unasked.
-pub const HOOK_FAILED: &str = "HookFailed";
-
-impl Fault {
-    pub fn invalid(message: impl Into<String>) -> Self {
-        Self::Refused(reason::INVALID_CONFIGURATION, message.into())
-    }
-
-    pub fn failed(message: impl Into<String>) -> Self {
-        Self::Refused(reason::UPGRADE_FAILED, message.into())
-    }
-}
+pub use cache::ObjectCache;
+pub use journal::Journal;
+pub use owner_index::OwnerIndex;
+pub use ownership::{Owner, helms_fields, obstacle, owner};
+pub use readiness::HealthChecker;
+pub use retention::{Cleanup, Disposition};
+pub use schema::strands_objects;
+pub use waiter::Waiter;
 
 /// What all packages of one cluster share.
 pub struct Engine {
     pub cluster: Cluster,
     pub group: String,
     pub namespace_labels: BTreeMap<String, String>,
-    pub ledger: Arc<Ledger>,
-    pub sight: Sight,
+    pub owner_index: Arc<OwnerIndex>,
+    pub cache: ObjectCache,
 }
 
 impl Engine {
     pub fn new(store: &Store, namespace_labels: BTreeMap<String, String>) -> Self {
-        let ledger = Arc::new(Ledger::default());
+        let owner_index = Arc::new(OwnerIndex::default());
         Self {
             cluster: store.cluster.clone(),
             group: store.group.clone(),
             namespace_labels,
-            sight: Sight::new(store.cluster.clone(), ledger.clone()),
-            ledger,
+            cache: ObjectCache::new(store.cluster.clone(), owner_index.clone()),
+            owner_index,
         }
     }
 }
@@ -108,7 +83,7 @@ pub type Matches = HashMap<Key, Match>;
 
 /// The engine at work for one package.
 #[derive(Clone, Copy)]
-pub struct Work<'a> {
+pub struct ResourceManager<'a> {
     pub engine: &'a Engine,
     pub package: &'a str,
     pub spec: &'a PackageSpec,

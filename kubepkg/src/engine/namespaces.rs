@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use cluster::{Resource, View};
 use serde_json::{Map, Value, json};
+use wording::message;
 
-use super::ownership::RESOURCE_POLICY;
-use super::{Fault, Work};
-use crate::api::{annotation, keys, label};
+use super::ResourceManager;
+use crate::api::{annotation, keys, label, reason};
+use crate::failure::{ReconcileError, Refusal};
+use crate::marks::RESOURCE_POLICY;
 use crate::record::Record;
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
@@ -17,16 +19,16 @@ fn release_namespaces(record: &Record) -> impl Iterator<Item = &String> {
     record
         .parts
         .iter()
-        .chain(&record.preludes)
+        .chain(&record.pre_upgrade)
         .map(|part| &part.release.namespace)
 }
 
-impl Work<'_> {
+impl ResourceManager<'_> {
     /// Of the releases' namespaces and those among the record's objects, the ones that do not exist.
     pub(super) async fn absent_namespaces(
         &self,
         record: &Record,
-    ) -> Result<BTreeSet<String>, Fault> {
+    ) -> Result<BTreeSet<String>, ReconcileError> {
         let shipped = record
             .objects()
             .filter(|manifest| manifest.key.is_namespace());
@@ -52,7 +54,7 @@ impl Work<'_> {
         &self,
         record: &Record,
         names: &BTreeSet<String>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ReconcileError> {
         for name in names {
             let mut body = json!({
                 "apiVersion": "v1",
@@ -74,7 +76,13 @@ impl Work<'_> {
             {
                 Err(error) if error.is(409) => {}
                 Err(error) if !error.transient() => {
-                    return Err(Fault::invalid(format!("Namespace {name}: {error}")));
+                    let message = message!("namespace-refused", name, cause = error);
+                    return Err(Refusal::of_request(
+                        reason::INVALID_CONFIGURATION,
+                        message,
+                        &error,
+                    )
+                    .into());
                 }
                 outcome => drop(outcome?),
             }
@@ -93,7 +101,10 @@ impl Work<'_> {
 
     /// Brings the labels of these namespaces in line with the options and with what the packages
     /// in them need. The Pod Security label is taken off only where we put it.
-    pub(super) async fn label_namespaces(&self, names: BTreeSet<&String>) -> Result<(), Fault> {
+    pub(super) async fn label_namespaces(
+        &self,
+        names: BTreeSet<&String>,
+    ) -> Result<(), ReconcileError> {
         for name in names {
             let path = Resource::namespaces().path("", name);
             let Some(live) = self.engine.cluster.get(&path, View::Metadata).await? else {
@@ -106,7 +117,7 @@ impl Work<'_> {
                 .collect();
             let mut annotations = Map::new();
             let marked = annotation(&live.metadata, keys::POD_SECURITY) == Some(PRIVILEGED);
-            let mark = match self.engine.ledger.needs_privileges(name) {
+            let mark = match self.engine.owner_index.needs_privileges(name) {
                 true if label(&live.metadata, ENFORCE) != Some(PRIVILEGED) => {
                     Some(json!(PRIVILEGED))
                 }
@@ -141,7 +152,7 @@ impl Work<'_> {
         let parts = record
             .parts
             .iter()
-            .chain(&record.preludes)
+            .chain(&record.pre_upgrade)
             .chain(self.previous.iter().flat_map(|old| &old.parts));
         let parts =
             parts.filter(|part| part.privileged || !self.engine.namespace_labels.is_empty());

@@ -3,17 +3,17 @@
 
 use std::collections::BTreeSet;
 
+use cluster::Live;
 use cluster::object::Key;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 use serde_json::{Value, json};
+use wording::{Message, message};
 
-use crate::MANAGER;
 use crate::api::{annotation, keys};
 use crate::field::Field;
-use crate::fingerprint;
-use crate::record::{Licence, Manifest, Origin, Release};
-use crate::render::marks::{HOOK, RELEASE_NAME, RELEASE_NAMESPACE};
-pub use crate::render::marks::{MANAGED_BY, RESOURCE_POLICY};
+use crate::marks::{HOOK, RELEASE_NAME, RELEASE_NAMESPACE};
+use crate::record::{Manifest, Origin, Release, TakeOwnership};
+use crate::{MANAGER, fingerprint};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Owner<'a> {
@@ -64,18 +64,19 @@ pub fn is_shared(
     owner: &Owner<'_>,
     metadata: &ObjectMeta,
     package: &str,
-    licence: Licence,
+    take_ownership: TakeOwnership,
 ) -> bool {
     match owner {
         Owner::Us => false,
         Owner::Nobody if manifest.key.is_namespace() => {
-            licence != Licence::Anything && annotation(metadata, keys::CREATED_FOR) != Some(package)
+            take_ownership != TakeOwnership::Anything
+                && annotation(metadata, keys::CREATED_FOR) != Some(package)
         }
         _ if manifest.key.is_namespace() || manifest.origin == Origin::FrozenDefinition => true,
         _ if manifest.origin == Origin::Template => false,
         Owner::Package(_) => true,
         // Helm does not say whose a CRD of `crds/` is, so an adoption takes it to be the release's.
-        _ => obstacle(&manifest.key, owner, metadata, licence).is_some(),
+        _ => obstacle(&manifest.key, owner, metadata, take_ownership).is_some(),
     }
 }
 
@@ -85,23 +86,21 @@ pub fn obstacle(
     key: &Key,
     owner: &Owner<'_>,
     metadata: &ObjectMeta,
-    licence: Licence,
-) -> Option<String> {
+    take_ownership: TakeOwnership,
+) -> Option<Message> {
     let unmarked = key.is_crd() || annotation(metadata, HOOK).is_some();
     match owner {
-        _ if licence == Licence::Anything => None,
-        Owner::Nobody if unmarked && licence == Licence::OwnRelease => None,
+        _ if take_ownership == TakeOwnership::Anything => None,
+        Owner::Nobody if unmarked && take_ownership == TakeOwnership::OwnRelease => None,
         Owner::Us | Owner::Package(_) => None,
-        Owner::Release(release) => Some(format!("belongs to the Helm release {release}")),
-        Owner::Nobody if annotation(metadata, HOOK).is_some() => {
-            Some("is a hook of a Helm release".to_owned())
-        }
+        Owner::Release(release) => Some(message!("of-helm-release", release)),
+        Owner::Nobody if annotation(metadata, HOOK).is_some() => Some(message!("helm-hook")),
         Owner::Nobody if key.is_crd() && is_from_helm(metadata) => {
-            Some("was installed by Helm".to_owned())
+            Some(message!("installed-by-helm"))
         }
         Owner::Nobody if key.is_crd() && entries(metadata).any(is_ours) => None,
         Owner::Nobody if key.is_namespace() => None,
-        Owner::Nobody => Some("exists and belongs to no package".to_owned()),
+        Owner::Nobody => Some(message!("of-no-package")),
     }
 }
 
@@ -137,7 +136,7 @@ pub fn helms_fields(metadata: &ObjectMeta) -> Vec<Field> {
 }
 
 /// The fields that neither Helm nor we manage.
-pub fn rivals_fields(metadata: &ObjectMeta) -> Vec<Field> {
+fn rivals_fields(metadata: &ObjectMeta) -> Vec<Field> {
     fields_of(metadata, |entry| !is_helms(entry))
 }
 
@@ -190,7 +189,7 @@ pub fn inherit_fields(metadata: &ObjectMeta, manager: &str) -> Option<Value> {
     let mut ours = helms.iter().find(|entry| !is_ours(entry))?.clone();
     let mut fields = json!({});
     for set in helms.iter().filter_map(|entry| entry.fields_v1.as_ref()) {
-        crate::render::values::merge(&mut fields, &set.0);
+        pricelist::chart::merge(&mut fields, &set.0);
     }
     ours.manager = Some(MANAGER.to_owned());
     ours.operation = Some("Apply".to_owned());
@@ -200,4 +199,12 @@ pub fn inherit_fields(metadata: &ObjectMeta, manager: &str) -> Option<Value> {
         {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata.resource_version},
         {"op": "replace", "path": "/metadata/managedFields", "value": others},
     ]))
+}
+
+/// The fields for which the chart gives no value, and another manager does.
+pub fn filled_in(body: &Value, live: &Live) -> Vec<Field> {
+    let empty = [Value::Null, json!(""), json!([]), json!({})];
+    let mut fields = rivals_fields(&live.metadata);
+    fields.retain(|field| field.get(body).is_some_and(|value| empty.contains(value)));
+    fields
 }

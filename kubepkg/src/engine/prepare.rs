@@ -5,10 +5,10 @@ use cluster::{ApiError, Live, Resource, View};
 
 use super::ownership::{Owner, is_shared, owner};
 use super::preflight::StillWants;
-use super::{Matches, Work, together};
+use super::{Matches, ResourceManager, together};
 use crate::record::{Manifest, Origin, Record};
 
-impl Work<'_> {
+impl ResourceManager<'_> {
     /// Leaves out the objects that are shared, keeps in CRDs the fields that are in use, and keeps
     /// the claims of StatefulSets that shrink.
     pub async fn prepare(
@@ -27,7 +27,7 @@ impl Work<'_> {
             match fitting? {
                 Fitting::AsRendered => {}
                 Fitting::Shared(key) => {
-                    for part in record.parts.iter_mut().chain(&mut record.preludes) {
+                    for part in record.parts.iter_mut().chain(&mut record.pre_upgrade) {
                         part.objects.retain(|manifest| manifest.key != key);
                     }
                     if key.is_crd() {
@@ -58,7 +58,8 @@ impl Work<'_> {
         // A listed CRD passes on once its owner no longer lists it.
         let offered =
             |other: &str| manifest.origin == Origin::Definition && !still_wants(other, &key.name);
-        let holder = (self.engine.ledger.owner(key)).filter(|holder| **holder != *self.package);
+        let holder =
+            (self.engine.owner_index.owner(key)).filter(|holder| **holder != *self.package);
         if holder.is_some_and(|holder| !offered(&holder))
             && (key.is_namespace() || manifest.origin != Origin::Template)
         {
@@ -73,8 +74,13 @@ impl Work<'_> {
             return Ok(Fitting::AsRendered);
         };
         let owner = owner(key, &metadata, self.package, &record.releases());
-        if is_shared(manifest, &owner, &metadata, self.package, record.licence())
-            && !matches!(owner, Owner::Package(other) if offered(other))
+        if is_shared(
+            manifest,
+            &owner,
+            &metadata,
+            self.package,
+            record.take_ownership(),
+        ) && !matches!(owner, Owner::Package(other) if offered(other))
         {
             return Ok(Fitting::Shared(key.clone()));
         }

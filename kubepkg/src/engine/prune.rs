@@ -2,22 +2,28 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use cluster::object::{Key, Stage};
 use cluster::{ApiError, Discovery, View};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
+use wording::{Message, message};
 
-use super::ownership::{MANAGED_BY, Owner, RESOURCE_POLICY, owner};
-use super::retention::{Fate, Parting};
+use super::ownership::{Owner, owner};
+use super::retention::{Candidate, Cleanup, Disposition};
 use super::rollout::Rollout;
-use super::{Fault, Journal, Matches, Pace, Work, together};
+use super::{Journal, Matches, ResourceManager, Waiter, together};
 use crate::api::{keys, label};
+use crate::failure::ReconcileError;
 use crate::helm_record;
+use crate::marks::{MANAGED_BY, RESOURCE_POLICY};
+use crate::phrases::all_of;
 use crate::record::{Entry, Record, Release, distinct};
 
 /// Custom resources go first, then CRDs with whatever instances they still have, while the
 /// controllers that answer for their finalizers still run. Namespaces go last.
-fn turn(entry: &Entry) -> (u8, Reverse<usize>, Reverse<Stage>) {
+fn deletion_order(entry: &Entry) -> (u8, Reverse<usize>, Reverse<Stage>) {
     let stage = entry.key.stage();
     let wave = match stage {
         Stage::Custom => 0,
@@ -29,15 +35,22 @@ fn turn(entry: &Entry) -> (u8, Reverse<usize>, Reverse<Stage>) {
     (wave, Reverse(entry.rank), Reverse(stage))
 }
 
+/// An object that is to be deleted.
+pub(super) struct Stale {
+    pub entry: Entry,
+    /// As it was read for the decision. That reading serves for its deletion unless it has changed.
+    read: Option<ObjectMeta>,
+}
+
 impl Rollout<'_> {
     /// Keeps those of `entries` that must stay, and gives the others. What was decided is noted
     /// first, since the deletions may take away the grounds for it.
-    pub(super) async fn sort_out(
+    pub(super) async fn retain(
         &mut self,
         entries: Vec<Entry>,
-        parting: Parting,
-    ) -> Result<Vec<Entry>, Fault> {
-        let (work, cluster) = (self.work, &self.work.engine.cluster);
+        cleanup: Cleanup,
+    ) -> Result<Vec<Stale>, ReconcileError> {
+        let (resources, cluster) = (self.resources, &self.resources.engine.cluster);
         let mut entries = distinct(entries.into_iter().chain(self.noted.clone()));
         let mut discovery = cluster.discovery().await?;
         // A kind may have gone, or have stopped being served in the version that we know.
@@ -51,27 +64,33 @@ impl Rollout<'_> {
         while let Some(Entry { key, .. }) = entries.iter().find(|entry| {
             discovery.is_stale(&entry.key.group) && discovery.nearest(&entry.key, "").is_none()
         }) {
-            let what = format!(
-                "the deletion of {key}: the API {} does not answer",
-                key.group
-            );
-            self.pace.wait_for(&what).await?;
+            let obstacle = message!("api-silent", group = key.group);
+            let what = message!("deletion-of", key, obstacle);
+            self.waiter.wait_for(what).await?;
             discovery = cluster.rediscover().await?;
         }
-        let fates = work.fates(&entries, &self.releases, parting).await?;
-        let (noted, _): (Vec<_>, Vec<_>) = (fates.iter())
-            .filter(|(entry, fate)| *fate == Fate::Keep || entry.is_made_claim())
-            .cloned()
-            .unzip();
+        let candidates = resources
+            .candidates(&entries, &self.releases, cleanup)
+            .await?;
+        let noted = (candidates.iter())
+            .filter(|one| one.disposition == Disposition::Keep || one.entry.is_made_claim());
+        let noted = Vec::from_iter(noted.map(|one| one.entry.clone()));
         if noted != self.noted {
             self.journal.save_kept(&noted).await?;
             self.noted = noted;
         }
         self.kept.clear();
         entries.retain(|entry| !entry.is_made_claim());
-        for (entry, fate) in fates {
-            match fate {
-                Fate::Keep => self.kept.push(entry),
+        let mut readings = BTreeMap::new();
+        for Candidate {
+            entry,
+            live,
+            disposition,
+        } in candidates
+        {
+            readings.insert(entry.key.clone(), live.metadata);
+            match disposition {
+                Disposition::Keep => self.kept.push(entry),
                 _ if entry.is_made_claim() => entries.push(entry),
                 _ => {}
             }
@@ -79,7 +98,7 @@ impl Rollout<'_> {
         let marks = self
             .kept
             .iter()
-            .map(|entry| work.let_go(entry, &self.releases, &discovery));
+            .map(|entry| resources.disown(entry, &self.releases, &discovery));
         together(marks)
             .all()
             .await
@@ -87,22 +106,26 @@ impl Rollout<'_> {
             .collect::<Result<(), _>>()?;
         let kept = BTreeSet::from_iter(self.kept.iter().map(|entry| &entry.key));
         entries.retain(|entry| !kept.contains(&entry.key));
-        Ok(distinct(entries))
+        let stale = |entry: Entry| Stale {
+            read: readings.remove(&entry.key),
+            entry,
+        };
+        Ok(distinct(entries).into_iter().map(stale).collect())
     }
 }
 
-impl<'a> Work<'a> {
+impl<'a> ResourceManager<'a> {
     /// Removes a whole package, and gives what stays. `previous` supplies the delete hooks, if they
     /// are to run. `noted` is what an earlier try has put into the journal.
     pub async fn uninstall(
         self,
         (inventory, noted): (Vec<Entry>, Vec<Entry>),
         releases: &BTreeSet<Release>,
-        pace: &'a Pace<'a>,
+        waiter: &'a Waiter<'a>,
         journal: Journal<'a>,
         matches: &'a mut Matches,
         hooks: bool,
-    ) -> Result<Vec<Entry>, Fault> {
+    ) -> Result<Vec<Entry>, ReconcileError> {
         let nothing = Record::default();
         let record = self.previous.unwrap_or(&nothing);
         let hooked = Vec::from_iter(record.parts.iter().rev().filter(|_| hooks));
@@ -110,37 +133,37 @@ impl<'a> Work<'a> {
             let mut hooks = record.parts.iter().flat_map(|part| &part.hooks);
             hooks.any(|hook| hook.manifest.key == *key)
         };
-        let mut rollout = Rollout::new(self, pace, journal, matches, releases.clone());
+        let mut rollout = Rollout::new(self, waiter, journal, matches, releases.clone());
         rollout.noted = noted;
         for part in &hooked {
             rollout.hooks(part, "pre-delete").await?;
         }
-        let doomed = rollout.sort_out(inventory, Parting::Removal).await?;
-        let (namespaces, rest): (Vec<_>, Vec<_>) = doomed
+        let deletable = rollout.retain(inventory, Cleanup::Uninstall).await?;
+        let (namespaces, rest): (Vec<_>, Vec<_>) = deletable
             .into_iter()
-            .partition(|entry| entry.key.is_namespace());
+            .partition(|stale| stale.entry.key.is_namespace());
         let (last, first): (Vec<_>, Vec<_>) = rest
             .into_iter()
-            .partition(|entry| entry.lingers || is_hook(&entry.key));
-        self.discard(first, releases, pace).await?;
+            .partition(|Stale { entry, .. }| entry.lingers || is_hook(&entry.key));
+        self.delete_all(first, releases, waiter).await?;
         for part in &hooked {
             rollout.hooks(part, "post-delete").await?;
         }
-        self.discard(last, releases, pace).await?;
-        pace.go_on()?;
+        self.delete_all(last, releases, waiter).await?;
+        waiter.check_wanted()?;
         for release in releases {
             let last = record.part_of(release).map(|part| part.helm_revision);
             helm_record::forget(&self.engine.cluster, release, last).await?;
         }
-        self.engine.ledger.enter(self.package, None);
+        self.engine.owner_index.set_record(self.package, None);
         self.label_namespaces(self.labelled_namespaces(record))
             .await?;
-        self.discard(namespaces, releases, pace).await?;
+        self.delete_all(namespaces, releases, waiter).await?;
         Ok(rollout.kept)
     }
 
     /// Makes a kept CRD free for another package, and any kept object visible to the watches.
-    async fn let_go(
+    async fn disown(
         &self,
         entry: &Entry,
         releases: &BTreeSet<Release>,
@@ -167,61 +190,58 @@ impl<'a> Work<'a> {
                 .patch(&path, &json!({"metadata": patch}), view))
             .await?;
         }
-        engine.sight.note(resource, &live);
-        drop(engine.sight.watch(resource));
+        engine.cache.note(resource, &live);
+        drop(engine.cache.watch(resource));
         Ok(())
     }
 
-    /// Deletes those of `entries` that are still the package's, and waits until they are gone.
+    /// Deletes those of `objects` that are still the package's, and waits until they are gone.
     /// Finalizers are waited for and never removed.
-    pub(super) async fn discard(
+    pub(super) async fn delete_all(
         &self,
-        entries: Vec<Entry>,
+        objects: Vec<Stale>,
         releases: &BTreeSet<Release>,
-        pace: &Pace<'_>,
-    ) -> Result<(), Fault> {
-        if entries.is_empty() {
+        waiter: &Waiter<'_>,
+    ) -> Result<(), ReconcileError> {
+        if objects.is_empty() {
             return Ok(());
         }
-        let mut turns = BTreeMap::<_, Vec<Entry>>::new();
-        entries
-            .into_iter()
-            .for_each(|entry| turns.entry(turn(&entry)).or_default().push(entry));
+        let mut waves = BTreeMap::<_, Vec<Stale>>::new();
+        for stale in objects {
+            waves
+                .entry(deletion_order(&stale.entry))
+                .or_default()
+                .push(stale);
+        }
         let mut discovery = self.engine.cluster.discovery().await?;
-        for mut pending in turns.into_values() {
+        for mut pending in waves.into_values() {
             loop {
-                pace.go_on()?;
-                let outcomes = together(
-                    pending
-                        .iter()
-                        .map(|entry| self.discard_one(entry, releases, &discovery)),
-                )
-                .all()
-                .await;
-                let mut obstacles = Vec::new();
-                for (entry, outcome) in std::mem::take(&mut pending).into_iter().zip(outcomes) {
+                waiter.check_wanted()?;
+                let deletions =
+                    (pending.iter()).map(|stale| self.delete_one(stale, releases, &discovery));
+                let (outcomes, mut awaited) = (together(deletions).all().await, None);
+                for (Stale { entry, .. }, outcome) in take(&mut pending).into_iter().zip(outcomes) {
+                    let key = &entry.key;
                     let obstacle = match outcome {
                         Ok(None) => continue,
                         Ok(Some(obstacle)) => obstacle,
-                        Err(error) if error.transient() => error.to_string(),
+                        Err(error) if error.transient() => error.into(),
                         Err(error) => {
-                            return Err(Fault::failed(format!(
-                                "{} cannot be deleted: {error}",
-                                entry.key
+                            return Err(ReconcileError::failed(message!(
+                                "cannot-delete",
+                                key,
+                                error
                             )));
                         }
                     };
-                    obstacles.push(format!("the deletion of {}: {obstacle}", entry.key));
-                    pending.push(entry);
+                    awaited.get_or_insert_with(|| message!("deletion-of", key, obstacle));
+                    pending.push(Stale { entry, read: None });
                 }
-                let Some(obstacle) = obstacles.first() else {
+                let Some(awaited) = awaited else {
                     break;
                 };
-                pace.wait_for(obstacle).await?;
-                if pending
-                    .iter()
-                    .any(|entry| discovery.is_stale(&entry.key.group))
-                {
+                waiter.wait_for(awaited).await?;
+                if (pending.iter()).any(|stale| discovery.is_stale(&stale.entry.key.group)) {
                     discovery = self.engine.cluster.rediscover().await?;
                 }
             }
@@ -230,28 +250,39 @@ impl<'a> Work<'a> {
     }
 
     /// Tells what still keeps the object, if anything does.
-    async fn discard_one(
+    async fn delete_one(
         &self,
-        entry: &Entry,
+        Stale { entry, read }: &Stale,
         releases: &BTreeSet<Release>,
         discovery: &Discovery,
-    ) -> Result<Option<String>, ApiError> {
+    ) -> Result<Option<Message>, ApiError> {
         let (key, engine) = (&entry.key, self.engine);
         let Some(resource) = discovery.nearest(key, &entry.version) else {
             return Ok(discovery
                 .is_stale(&key.group)
-                .then(|| format!("the API {} does not answer", key.group)));
+                .then(|| message!("api-silent", group = key.group)));
         };
         let path = resource.path_of(key);
-        let Some(live) = engine.cluster.get(&path, View::Metadata).await? else {
+        let deletable = |metadata: &ObjectMeta| {
+            let ours = owner(key, metadata, self.package, releases) == Owner::Us;
+            (ours || entry.is_made_claim()) && !self.spares(entry, metadata, Cleanup::Uninstall)
+        };
+        if let Some(read) = read
+            && read.deletion_timestamp.is_none()
+            && deletable(read)
+        {
+            let unchanged = json!({"preconditions": {"uid": read.uid, "resourceVersion": read.resource_version}});
+            match engine.cluster.delete_with(&path, unchanged).await {
+                Ok(false) => return Ok(None),
+                Err(error) if !error.is(409) => return Err(error),
+                _ => {}
+            }
+        }
+        // It may have changed hands, or been made by a hook, since that was decided.
+        let live = engine.cluster.get(&path, View::Metadata).await?;
+        let Some(metadata) = live.map(|live| live.metadata).filter(deletable) else {
             return Ok(None);
         };
-        let metadata = &live.metadata;
-        // It may have changed hands, or been made by a hook, since its fate was decided.
-        let ours = owner(key, metadata, self.package, releases) == Owner::Us;
-        if !(ours || entry.is_made_claim()) || self.spares(entry, metadata, Parting::Removal) {
-            return Ok(None);
-        }
         if metadata.deletion_timestamp.is_none()
             && !engine
                 .cluster
@@ -262,8 +293,8 @@ impl<'a> Work<'a> {
         }
         Ok(Some(
             match metadata.finalizers.as_deref().unwrap_or_default() {
-                [] => "it is terminating".to_owned(),
-                finalizers => format!("it is held by the finalizer {}", finalizers.join(" and ")),
+                [] => message!("terminating"),
+                finalizers => message!("held-by-finalizer", names = all_of(finalizers)),
             },
         ))
     }

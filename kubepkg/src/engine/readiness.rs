@@ -3,21 +3,20 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use cluster::diagnose;
 use cluster::health::Health;
 use cluster::object::{Key, condition, split_api_version, text};
-use cluster::{ApiError, Resource, View};
+use cluster::{ApiError, Resource, View, diagnose};
 use pricelist::spec::{HealthCheckExpr, ReadyWhen};
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use wording::Message;
+use wording::{Message, message};
 
 use super::{Engine, health_checks};
 use crate::record::{Manifest, Part, Record};
 
 /// Judges objects from the watches, and asks the cluster for more only now and then.
 #[derive(Default)]
-pub struct Examiner {
+pub struct HealthChecker {
     /// The results that took a request, each with the resource version that it is about.
     judged: HashMap<Key, (u64, Health)>,
     inquiry: Option<Inquiry>,
@@ -38,7 +37,7 @@ struct Inquiry {
     cause: Option<Message>,
 }
 
-impl Examiner {
+impl HealthChecker {
     /// The health of the least healthy of `objects`. With `urgent` the cause is looked up at once.
     pub(super) async fn worst(
         &mut self,
@@ -81,7 +80,7 @@ impl Examiner {
         let mut message =
             Message::verbatim(&manifest.key).because(diagnose::with_cause(state.clone(), cause));
         if unready > 1 {
-            message = Message::verbatim(format!("{message} ({} more not ready)", unready - 1));
+            message = message!("more-not-ready", cause = message, count = unready - 1);
         }
         Ok(if failed {
             Health::Failed(message)
@@ -99,7 +98,7 @@ impl Examiner {
         &mut self,
         engine: &Engine,
         record: &Record,
-    ) -> Result<Option<String>, ApiError> {
+    ) -> Result<Option<Message>, ApiError> {
         for part in &record.parts {
             let lasting =
                 Vec::from_iter(part.objects.iter().filter(|manifest| !manifest.runs_once()));
@@ -108,7 +107,7 @@ impl Examiner {
                 .worst(engine, &lasting, &part.health_checks, false)
                 .await?
             {
-                return Ok(Some(cause.to_string()));
+                return Ok(Some(cause));
             }
         }
         self.inquiry = None;
@@ -127,11 +126,11 @@ impl Examiner {
         checks: &[HealthCheckExpr],
     ) -> Result<Health, ApiError> {
         let key = &manifest.key;
-        let Some(mut seen) = engine.sight.get(key) else {
+        let Some(mut seen) = engine.cache.get(key) else {
             return Ok(if self.finished.contains(key) {
                 Health::Ready
             } else {
-                Health::Waiting(Message::verbatim("it is missing"))
+                Health::Waiting(message!("object-missing"))
             });
         };
         let applies = |check: &&HealthCheckExpr| {
@@ -218,7 +217,7 @@ async fn awaits_a_pod(engine: &Engine, claim: &Value) -> Result<bool, ApiError> 
 }
 
 /// The first of a component's `readyWhen` conditions that does not hold.
-pub async fn unmet_condition(engine: &Engine, part: &Part) -> Result<Option<String>, ApiError> {
+pub async fn unmet_condition(engine: &Engine, part: &Part) -> Result<Option<Message>, ApiError> {
     for ReadyWhen {
         api_version,
         kind,
@@ -239,7 +238,7 @@ pub async fn unmet_condition(engine: &Engine, part: &Part) -> Result<Option<Stri
         let discovery = engine.cluster.discovery().await?;
         let Some(resource) = discovery.nearest(&key, version) else {
             engine.cluster.rediscover().await?;
-            return Ok(Some(format!("{key}: its kind is not served yet")));
+            return Ok(Some(message!("kind-not-served-yet", key)));
         };
         if !resource.namespaced {
             key.namespace.clear();
@@ -249,19 +248,17 @@ pub async fn unmet_condition(engine: &Engine, part: &Part) -> Result<Option<Stri
             .get(&resource.path_of(&key), View::Whole)
             .await?
         else {
-            return Ok(Some(format!("{key}: it does not exist yet")));
+            return Ok(Some(message!("not-there-yet", key)));
         };
         let found = condition(&live.data, wanted);
         if found.is_none_or(|found| found["status"] != status) {
-            let detail = found
-                .map(|found| text(&found["message"]))
-                .filter(|message| !message.is_empty());
-            let detail = detail
-                .map(|message| format!(": {message}"))
-                .unwrap_or_default();
-            return Ok(Some(format!(
-                "{key}: its condition {wanted} is not {status}{detail}"
-            )));
+            let unmet = message!("condition-unmet", key, condition = wanted, status);
+            return Ok(Some(
+                match found.map_or("", |found| text(&found["message"])) {
+                    "" => unmet,
+                    words => unmet.because(Message::quote(words)),
+                },
+            ));
         }
     }
     Ok(None)

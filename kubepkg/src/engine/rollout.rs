@@ -2,63 +2,70 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use cluster::health::{self, Health};
+use cluster::health::Health;
 use cluster::object::{Key, Stage};
-use cluster::{ApiError, Apply, Discovery, Live, Resource, View, absent_is_none};
+use cluster::{ApiError, Apply, Discovery, Live, Resource, View, absent_is_none, health};
 use serde_json::json;
 use tokio::time::Instant;
+use wording::{Message, message};
 
-use super::apply::{Terms, explain, replicas};
-use super::live::Seen;
+use super::apply::{FieldPolicy, explain, replicas};
+use super::cache::CachedObject;
 use super::ownership::{Owner, is_from_helm, obstacle, owner};
 use super::preflight::defined_kind;
 use super::readiness::unmet_condition;
-use super::retention::Parting;
-use super::{Examiner, Fault, HOOK_FAILED, Journal, Match, Matches, Pace, Work, together};
+use super::retention::Cleanup;
+use super::{HealthChecker, Journal, Match, Matches, ResourceManager, Waiter, together};
 use crate::api::keys;
+use crate::change_set::{ChangeSet, Effect};
+use crate::failure::{HOOK_FAILED, ReconcileError};
 use crate::helm_record;
-use crate::record::{Ceded, Entry, Manifest, Occasion, Origin, Part, Record, Release};
+use crate::phrases::some_of;
+use crate::record::{Entry, IgnoredField, Manifest, Operation, Origin, Part, Record, Release};
 
 /// How long the API servers may go on using a CRD's old schema.
 const SCHEMA_DELAY: std::time::Duration = std::time::Duration::from_secs(30);
 
 /// One run through a record.
 pub struct Rollout<'a> {
-    pub work: Work<'a>,
-    pub pace: &'a Pace<'a>,
+    pub resources: ResourceManager<'a>,
+    pub waiter: &'a Waiter<'a>,
     pub journal: Journal<'a>,
     pub matches: &'a mut Matches,
     pub adopt: bool,
     /// The releases that the package's objects may be marked with.
     pub releases: BTreeSet<Release>,
-    pub ceded: Vec<Ceded>,
+    pub ignored_fields: Vec<IgnoredField>,
     /// The objects that have left the package and stay.
     pub kept: Vec<Entry>,
     /// What the journal says of such objects.
     pub noted: Vec<Entry>,
+    /// What has been written so far.
+    changes: ChangeSet,
     /// Of the component in hand.
-    examiner: Examiner,
+    health_checker: HealthChecker,
     /// The kinds whose CRD has just been applied, and when the last one was.
     redefined: (HashSet<(String, String)>, Instant),
 }
 
 impl<'a> Rollout<'a> {
     pub(super) fn new(
-        work: Work<'a>,
-        pace: &'a Pace<'a>,
+        resources: ResourceManager<'a>,
+        waiter: &'a Waiter<'a>,
         journal: Journal<'a>,
         matches: &'a mut Matches,
         releases: BTreeSet<Release>,
     ) -> Self {
         Self {
-            work,
-            pace,
+            resources,
+            waiter,
             journal,
             matches,
             releases,
             adopt: false,
-            examiner: Examiner::default(),
-            ceded: Vec::new(),
+            changes: ChangeSet::default(),
+            health_checker: HealthChecker::default(),
+            ignored_fields: Vec::new(),
             kept: Vec::new(),
             noted: Vec::new(),
             redefined: (HashSet::new(), Instant::now()),
@@ -66,27 +73,29 @@ impl<'a> Rollout<'a> {
     }
 }
 
-impl<'a> Work<'a> {
+impl<'a> ResourceManager<'a> {
     /// Makes the cluster match the record, and removes the record's leftovers.
     pub async fn roll_out(
         self,
         record: &mut Record,
-        pace: &'a Pace<'a>,
+        waiter: &'a Waiter<'a>,
         journal: Journal<'a>,
         matches: &'a mut Matches,
-    ) -> Result<(), Fault> {
+    ) -> Result<ChangeSet, ReconcileError> {
         self.label_namespaces(self.labelled_namespaces(record))
             .await?;
-        let mut rollout = Rollout::new(self, pace, journal, matches, record.releases());
-        (rollout.adopt, rollout.ceded) = (record.adopt, record.ceded.clone());
+        let mut rollout = Rollout::new(self, waiter, journal, matches, record.releases());
+        (rollout.adopt, rollout.ignored_fields) = (record.adopt, record.ignored_fields.clone());
         rollout.noted.clone_from(&record.kept);
         let applied = rollout.components(record).await;
         // The next revision inherits these whatever the outcome.
-        record.ceded.clone_from(&rollout.ceded);
+        record.ignored_fields.clone_from(&rollout.ignored_fields);
         record.kept.clone_from(&rollout.noted);
         applied?;
-        rollout.settle_ceded(record).await?;
-        self.engine.ledger.enter(self.package, Some(record));
+        rollout.prune_ignored_fields(record).await?;
+        self.engine
+            .owner_index
+            .set_record(self.package, Some(record));
         // A name that the package has given up may be someone else's by now.
         for release in &record.leftover_releases {
             if helm_record::is_foreign(&self.engine.cluster, release, self.package).await? {
@@ -94,12 +103,20 @@ impl<'a> Work<'a> {
             }
         }
         let prunable = record.prunable(&*self.engine.cluster.discovery().await?);
-        let doomed = rollout.sort_out(prunable, Parting::Prune).await?;
+        let deletable = rollout.retain(prunable, Cleanup::Prune).await?;
         if record.kept != rollout.kept {
             record.kept.clone_from(&rollout.kept);
-            self.engine.ledger.enter(self.package, Some(record));
+            self.engine
+                .owner_index
+                .set_record(self.package, Some(record));
         }
-        self.discard(doomed, &rollout.releases, pace).await?;
+        for stale in &deletable {
+            rollout
+                .changes
+                .add(self.package, &stale.entry.key, Effect::Delete);
+        }
+        self.delete_all(deletable, &rollout.releases, waiter)
+            .await?;
         for release in record.leftover_releases.intersection(&rollout.releases) {
             helm_record::forget(&self.engine.cluster, release, None).await?;
         }
@@ -114,7 +131,8 @@ impl<'a> Work<'a> {
         let current = HashSet::<&Key>::from_iter(record.objects().map(|manifest| &manifest.key));
         rollout.matches.retain(|key, _| current.contains(key));
         self.label_namespaces(self.labelled_namespaces(record))
-            .await
+            .await?;
+        Ok(rollout.changes)
     }
 
     /// Marks a listed CRD as the package's, unless it is a Helm release's.
@@ -129,7 +147,7 @@ impl<'a> Work<'a> {
         };
         let owner = owner(&key, &metadata, self.package, &record.releases());
         if owner == Owner::Nobody && !is_from_helm(&metadata)
-            || obstacle(&key, &owner, &metadata, record.licence()).is_none()
+            || obstacle(&key, &owner, &metadata, record.take_ownership()).is_none()
         {
             let patch = json!({"metadata": {"annotations": {keys::OWNED_BY: self.package}}});
             absent_is_none(cluster.patch(&path, &patch, View::Metadata).await)?;
@@ -139,12 +157,12 @@ impl<'a> Work<'a> {
 }
 
 impl Rollout<'_> {
-    async fn components(&mut self, record: &mut Record) -> Result<(), Fault> {
+    async fn components(&mut self, record: &mut Record) -> Result<(), ReconcileError> {
         if record.adopt {
             self.adopt_hooks(record).await?;
         }
-        if !record.preludes.is_empty() && !self.journal.has(Journal::PRELUDES) {
-            self.preludes(record).await?;
+        if !record.pre_upgrade.is_empty() && !self.journal.has(Journal::PRE_UPGRADE) {
+            self.pre_upgrade(record).await?;
         }
         for part in &mut record.parts {
             self.component(part, true).await?;
@@ -153,11 +171,11 @@ impl Rollout<'_> {
     }
 
     /// Their success is noted before they are removed, so that a restart does not run them again.
-    async fn preludes(&mut self, record: &mut Record) -> Result<(), Fault> {
+    async fn pre_upgrade(&mut self, record: &mut Record) -> Result<(), ReconcileError> {
         const RAN: &str = "preludes-ran";
         let mut outcome = Ok(());
         if !self.journal.has(RAN) {
-            for part in &mut record.preludes {
+            for part in &mut record.pre_upgrade {
                 outcome = self.component(part, false).await;
                 if outcome.is_err() {
                     break;
@@ -165,36 +183,43 @@ impl Rollout<'_> {
             }
             match outcome {
                 Ok(()) => self.journal.note(RAN).await?,
-                // A prelude is a hook in all but form.
-                Err(Fault::Refused(_, cause)) => outcome = Err(Fault::Refused(HOOK_FAILED, cause)),
+                // Such a component is a hook in all but form.
+                Err(ReconcileError::Refused(refusal)) => {
+                    outcome = Err(ReconcileError::refused(HOOK_FAILED, refusal.message))
+                }
                 Err(passing) => return Err(passing),
             }
         }
         let lasting =
             HashSet::<Key>::from_iter(record.holdings().into_iter().map(|entry| entry.key));
-        let entries = record.preludes.iter().flat_map(|part| part.entries(0));
+        let entries = record.pre_upgrade.iter().flat_map(|part| part.entries(0));
         let entries = entries
             .filter(|entry| !lasting.contains(&entry.key))
             .collect();
         let removed = async {
-            let doomed = self.sort_out(entries, Parting::Prune).await?;
-            self.work.discard(doomed, &self.releases, self.pace).await
+            let deletable = self.retain(entries, Cleanup::Prune).await?;
+            self.resources
+                .delete_all(deletable, &self.releases, self.waiter)
+                .await
         };
         let removed = removed.await;
         outcome.and(removed)?;
-        Ok(self.journal.note(Journal::PRELUDES).await?)
+        Ok(self.journal.note(Journal::PRE_UPGRADE).await?)
     }
 
-    async fn component(&mut self, part: &mut Part, recorded: bool) -> Result<(), Fault> {
-        let engine = self.work.engine;
-        let occasion = match part.occasion {
-            Occasion::Install => "install",
-            Occasion::Upgrade => "upgrade",
-            Occasion::Rollback => "rollback",
+    async fn component(&mut self, part: &mut Part, recorded: bool) -> Result<(), ReconcileError> {
+        let engine = self.resources.engine;
+        let operation = match part.operation {
+            Operation::Install => "install",
+            Operation::Upgrade => "upgrade",
+            Operation::Rollback => "rollback",
         };
-        let (after, begun) = (format!("post-{occasion}"), format!("{}/applied", part.name));
+        let (after, begun) = (
+            format!("post-{operation}"),
+            format!("{}/applied", part.name),
+        );
         if self.journal.has(&begun) {
-            self.cede_to_hooks(part).await?;
+            self.ignore_hook_changes(part).await?;
         }
         // Its Jobs may have expired since, and must not run again.
         let (jobs, ready) = (
@@ -202,9 +227,9 @@ impl Rollout<'_> {
             format!("{}/ready", part.name),
         );
         let jobs = HashSet::<Key>::from_iter(jobs.map(|job| job.key.clone()));
-        self.examiner = Examiner::default();
+        self.health_checker = HealthChecker::default();
         if self.journal.has(&ready) {
-            self.examiner.finished.clone_from(&jobs);
+            self.health_checker.finished.clone_from(&jobs);
         }
         let definitions = Vec::from_iter(
             part.objects
@@ -212,7 +237,7 @@ impl Rollout<'_> {
                 .filter(|manifest| manifest.origin != Origin::Template),
         );
         self.stage(definitions).await?;
-        self.hooks(part, &format!("pre-{occasion}")).await?;
+        self.hooks(part, &format!("pre-{operation}")).await?;
         let templates = part
             .objects
             .iter()
@@ -232,20 +257,26 @@ impl Rollout<'_> {
                 .await?;
         }
         if recorded {
-            helm_record::deploy(&engine.cluster, self.work.package, &engine.group, part).await?;
+            helm_record::deploy(&engine.cluster, self.resources.package, &engine.group, part)
+                .await?;
         }
         let outcome = self.finish(part, &after, &begun).await;
         if outcome.is_ok() && !jobs.is_empty() {
             self.journal.note(&ready).await?;
         }
-        if matches!(outcome, Ok(()) | Err(Fault::Refused(..))) {
-            (self.work.let_expire(&Vec::from_iter(&part.objects))).await?;
+        if matches!(outcome, Ok(()) | Err(ReconcileError::Refused(..))) {
+            (self.resources.let_expire(&Vec::from_iter(&part.objects))).await?;
         }
         outcome
     }
 
     /// Runs the post hooks, which the objects may need in order to become ready, and waits for both.
-    async fn finish(&mut self, part: &Part, event: &str, begun: &str) -> Result<(), Fault> {
+    async fn finish(
+        &mut self,
+        part: &Part,
+        event: &str,
+        begun: &str,
+    ) -> Result<(), ReconcileError> {
         let due = Vec::from_iter(part.hooks.iter().filter(|hook| hook.is_due(event)));
         if !due.is_empty() {
             let acts = due.iter().any(|hook| hook.runs());
@@ -257,7 +288,7 @@ impl Rollout<'_> {
             }
             let ran = self.hooks(part, event).await;
             if acts {
-                self.cede_to_hooks(part).await?;
+                self.ignore_hook_changes(part).await?;
             }
             ran?;
         }
@@ -268,16 +299,16 @@ impl Rollout<'_> {
     pub(super) async fn served(
         &self,
         objects: &[&Manifest],
-    ) -> Result<std::sync::Arc<Discovery>, Fault> {
-        let cluster = &self.work.engine.cluster;
+    ) -> Result<std::sync::Arc<Discovery>, ReconcileError> {
+        let cluster = &self.resources.engine.cluster;
         let (mut discovery, mut fresh) = (cluster.discovery().await?, false);
         while let Some(manifest) = objects
             .iter()
             .find(|manifest| discovery.exact(&manifest.key, &manifest.version).is_none())
         {
             if fresh {
-                self.pace
-                    .wait_for(&format!("the kind of {} to be served", manifest.key))
+                self.waiter
+                    .wait_for(message!("kind-served", key = manifest.key))
                     .await?;
             }
             (discovery, fresh) = (cluster.rediscover().await?, true);
@@ -286,13 +317,16 @@ impl Rollout<'_> {
     }
 
     /// Applies what is not known to match, and goes on trying whatever fails for a passing reason.
-    pub(super) async fn stage(&mut self, mut pending: Vec<&Manifest>) -> Result<(), Fault> {
-        let work = self.work;
+    pub(super) async fn stage(
+        &mut self,
+        mut pending: Vec<&Manifest>,
+    ) -> Result<(), ReconcileError> {
+        let resources = self.resources;
         // An object counts as settled also when its replicas are left to an autoscaler.
         pending.retain(|manifest| {
-            !work.settled(manifest, self.matches) || self.adopt && replicas(manifest).is_some()
+            !resources.settled(manifest, self.matches) || self.adopt && replicas(manifest).is_some()
         });
-        pending.retain(|manifest| !self.examiner.finished.contains(&manifest.key));
+        pending.retain(|manifest| !self.health_checker.finished.contains(&manifest.key));
         let crds = Vec::from_iter(
             pending
                 .iter()
@@ -314,11 +348,16 @@ impl Rollout<'_> {
             let (mut obstacle, mut refusals) = (None, Vec::new());
             for ((manifest, resource), outcome) in targets.into_iter().zip(outcomes) {
                 match outcome {
-                    Ok(Seen { fields, health, .. }) => {
+                    Ok((CachedObject { fields, health, .. }, effect)) => {
+                        if let Some(effect) = effect {
+                            self.changes.add(resources.package, &manifest.key, effect);
+                        }
                         if matches!(health, Health::Failed(_))
                             && !matches!(&*manifest.key.kind, "Job" | "Pod")
                         {
-                            self.examiner.failed_before.insert(manifest.key.clone());
+                            self.health_checker
+                                .failed_before
+                                .insert(manifest.key.clone());
                         }
                         self.matches.insert(
                             manifest.key.clone(),
@@ -327,20 +366,21 @@ impl Rollout<'_> {
                                 fields,
                             },
                         );
-                        drop(work.engine.sight.watch(resource));
+                        drop(resources.engine.cache.watch(resource));
                     }
                     Err(error) if self.may_pass(manifest, &error) => {
-                        obstacle.get_or_insert_with(|| explain(manifest, &error, work.package));
+                        obstacle
+                            .get_or_insert_with(|| explain(manifest, &error, resources.package));
                         pending.push(manifest);
                     }
-                    Err(error) => refusals.push(explain(manifest, &error, work.package)),
+                    Err(error) => refusals.push(explain(manifest, &error, resources.package)),
                 }
             }
             if !refusals.is_empty() {
-                return Err(Fault::failed(crate::api::some_of(&refusals, "; ")));
+                return Err(ReconcileError::failed(some_of(&refusals, "; ")));
             }
             if let Some(obstacle) = obstacle {
-                self.pace.wait_for(&obstacle).await?;
+                self.waiter.wait_for(obstacle).await?;
             }
         }
         if !crds.is_empty() {
@@ -352,26 +392,36 @@ impl Rollout<'_> {
         Ok(())
     }
 
-    async fn put(&self, resource: &Resource, manifest: &Manifest) -> Result<Seen, ApiError> {
-        let (engine, path) = (self.work.engine, resource.path_of(&manifest.key));
-        if self.work.has_failed(resource, manifest).await? {
+    async fn put(
+        &self,
+        resource: &Resource,
+        manifest: &Manifest,
+    ) -> Result<(CachedObject, Option<Effect>), ApiError> {
+        let (engine, path) = (self.resources.engine, resource.path_of(&manifest.key));
+        if self.resources.has_failed(resource, manifest).await? {
             engine.cluster.delete(&path, None).await?;
         }
         if manifest.origin == Origin::FrozenDefinition
             && let Some(live) = engine.cluster.get(&path, View::Metadata).await?
         {
-            return Ok(engine.sight.note(resource, &live));
+            return Ok((engine.cache.note(resource, &live), None));
         }
-        let terms = Terms {
+        let policy = FieldPolicy {
             adopt: self.adopt,
-            ceded: &self.ceded,
+            ignored_fields: &self.ignored_fields,
         };
         let how = Apply {
             dry_run: false,
             ..Apply::dry_run(health::view(resource))
         };
-        let (live, _) = self.work.apply(resource, manifest, terms, how).await?;
-        Ok(engine.sight.note(resource, &live))
+        let (live, created) = self
+            .resources
+            .apply(resource, manifest, policy, how)
+            .await?;
+        Ok((
+            engine.cache.note(resource, &live),
+            Some(Effect::of_write(created)),
+        ))
     }
 
     pub(super) fn may_pass(&self, manifest: &Manifest, error: &ApiError) -> bool {
@@ -386,45 +436,41 @@ impl Rollout<'_> {
     }
 
     /// With `or_stuck` it also returns once the objects have stopped making progress.
-    async fn until_ready(&mut self, part: &Part, or_stuck: bool) -> Result<(), Fault> {
-        let engine = self.work.engine;
+    async fn until_ready(&mut self, part: &Part, or_stuck: bool) -> Result<(), ReconcileError> {
+        let engine = self.resources.engine;
         let objects = Vec::from_iter(&part.objects);
         loop {
             let obstacle = match self
-                .examiner
-                .worst(engine, &objects, &part.health_checks, self.pace.overdue())
+                .health_checker
+                .worst(engine, &objects, &part.health_checks, self.waiter.overdue())
                 .await?
             {
-                Health::Failed(cause) => return Err(Fault::failed(cause.to_string())),
-                Health::Waiting(cause) => Some(cause.to_string()),
+                Health::Failed(cause) => return Err(ReconcileError::failed(cause)),
+                Health::Waiting(cause) => Some(cause),
                 Health::Ready => match self.unestablished(part).await? {
                     None => unmet_condition(engine, part).await?,
                     obstacle => obstacle,
                 },
             };
-            let stuck = or_stuck && self.examiner.since_progress() >= self.pace.patience();
+            let stuck = or_stuck && self.health_checker.since_progress() >= self.waiter.patience();
             let Some(obstacle) = obstacle.filter(|_| !stuck) else {
                 return Ok(());
             };
-            self.pace.wait_for(&obstacle).await?;
-            let deleted = |manifest: &&Manifest| engine.sight.get(&manifest.key).is_none();
+            self.waiter.wait_for(obstacle).await?;
+            let deleted = |manifest: &&Manifest| engine.cache.get(&manifest.key).is_none();
             self.stage(part.objects.iter().filter(deleted).collect())
                 .await?;
         }
     }
 
     /// A CRD that was just applied and whose kind is not served yet.
-    async fn unestablished(&self, part: &Part) -> Result<Option<String>, ApiError> {
+    async fn unestablished(&self, part: &Part) -> Result<Option<Message>, ApiError> {
         let crds = Vec::from_iter(part.objects.iter().filter(|manifest| manifest.key.is_crd()));
         if crds.is_empty() || self.redefined.0.is_empty() {
             return Ok(None);
         }
-        let discovery = self.work.engine.cluster.rediscover().await?;
-        let served = HashSet::<String>::from_iter(
-            discovery
-                .resources()
-                .map(|resource| format!("{}.{}", resource.plural, resource.group)),
-        );
+        let discovery = self.resources.engine.cluster.rediscover().await?;
+        let served = HashSet::<String>::from_iter(discovery.resources().map(Resource::crd_name));
         let serves_any = |crd: &Manifest| {
             cluster::object::list(&crd.value()["spec"]["versions"])
                 .iter()
@@ -433,6 +479,6 @@ impl Rollout<'_> {
         let waiting = crds
             .into_iter()
             .find(|crd| !served.contains(&crd.key.name) && serves_any(crd));
-        Ok(waiting.map(|crd| format!("{}: it is not established yet", crd.key)))
+        Ok(waiting.map(|crd| message!("crd-not-established", key = crd.key)))
     }
 }

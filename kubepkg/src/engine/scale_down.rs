@@ -5,15 +5,15 @@ use cluster::object::Key;
 use cluster::{ApiError, Live, Resource, View};
 use serde_json::{Value, json};
 
-use super::Work;
+use super::ResourceManager;
 use super::apply::remove_from_spec;
-use super::holders::ordinal;
+use super::data_objects::ordinal;
 use crate::api::Retention;
 use crate::record::{Entry, Manifest, Record};
 
 const POLICY: &str = "persistentVolumeClaimRetentionPolicy";
 
-impl Work<'_> {
+impl ResourceManager<'_> {
     /// Makes the record's StatefulSets retain the claims that it would cost them, and lists those.
     pub(super) async fn retain_surplus_claims(&self, record: &mut Record) -> Result<(), ApiError> {
         let mut surplus = Vec::new();

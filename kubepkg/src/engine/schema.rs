@@ -4,13 +4,14 @@
 use cluster::object::{Stage, list, text};
 use cluster::{ApiError, Resource, View};
 use serde_json::Value;
+use wording::{Message, message};
 
-use super::Work;
+use super::ResourceManager;
 use crate::record::{Manifest, Record};
 
 const OPEN: &str = "x-kubernetes-preserve-unknown-fields";
 
-impl Work<'_> {
+impl ResourceManager<'_> {
     /// Copies from a live CRD into the wanted one whatever describes a field that stored objects use
     /// and would lose. Gives the paths of those fields.
     pub(super) async fn keep_used_fields(
@@ -74,7 +75,7 @@ impl Work<'_> {
             if !crds.iter().any(defines)
                 && let Some(resource) = discovery.nearest(key, &manifest.version)
             {
-                let path = Resource::crds().path("", &format!("{}.{}", resource.plural, key.group));
+                let path = Resource::crds().path("", &resource.crd_name());
                 let live = self.engine.cluster.get(&path, View::Whole).await?;
                 crds.extend(live.map(|live| live.data));
             }
@@ -165,7 +166,7 @@ fn without_nulls(schema: &Value, value: &mut Value) {
 }
 
 /// Why replacing a CRD would leave stored objects unreadable, if it would.
-pub fn strands_objects(live: &Value, wanted: &Value) -> Option<String> {
+pub fn strands_objects(live: &Value, wanted: &Value) -> Option<Message> {
     let defined = |version: &&Value| {
         list(&wanted["spec"]["versions"])
             .iter()
@@ -176,10 +177,7 @@ pub fn strands_objects(live: &Value, wanted: &Value) -> Option<String> {
             .iter()
             .find(|version| !defined(version))?,
     );
-    Some(format!(
-        "would lose the version {dropped}, in which objects may be stored; first apply a CRD that has both versions \
-         and stores the other, rewrite every object, and remove {dropped} from the CRD's status.storedVersions"
-    ))
+    Some(message!("crd-strands", dropped))
 }
 
 #[cfg(test)]

@@ -9,16 +9,17 @@ use pricelist::resolve::Request;
 use pricelist::spec::{Component, PackageSourceSpec};
 use pricelist::{BlobCache, Entry, Version};
 use serde_json::json;
+use wording::{Message, message};
 
-use super::releases::{self, Running};
-use super::terms::{LOCAL, Terms};
-use super::{Indexes, InstallRequest, Manager};
-use crate::Error;
+use super::releases::Running;
+use super::resolution::{LOCAL, Resolution};
+use super::{Error, Indexes, InstallRequest, Manager, releases};
+use crate::access::FetcherPool;
 use crate::api::{Package, PackageSpec, SYSTEM_NAMESPACE, ValuesReference, keys, reason};
+use crate::graph::PackageGraph;
+use crate::phrases::some_of;
 use crate::record::Release;
 use crate::render::{Passed, chart_identity, layout, values_from};
-use crate::supply::Depot;
-use crate::world::World;
 
 /// How many versions' charts are fetched in search of the one that a release runs.
 const SEARCH_DEPTH: usize = 30;
@@ -50,7 +51,7 @@ impl Adopted {
 
     /// The Secret's name is random, since a digest of the values would let others test guesses.
     fn new(package: &str, component: &str, running: Running) -> Result<Self, Error> {
-        let unique = getrandom::u64().map_err(|cause| Error::Invalid(cause.to_string()))?;
+        let unique = getrandom::u64().map_err(Message::quote)?;
         let secret = format!("{}{unique:016x}", Self::secret_prefix(package));
         Ok(Self {
             component: component.to_owned(),
@@ -89,11 +90,11 @@ pub struct Adoption {
 }
 
 /// Whether the cluster's controller has already said that something is in the package's way.
-pub fn obstacle(package: &Package) -> Option<&str> {
+pub fn obstacle(package: &Package) -> Option<Message> {
     let ready = package.status.conditions.get("Ready")?;
     [reason::CONFLICT, reason::CRD_OWNERSHIP_CONFLICT]
         .contains(&ready.reason.as_str())
-        .then_some(&ready.message)
+        .then(|| ready.message.get())
 }
 
 async fn identity(fetcher: &Fetcher, component: &Component) -> Option<[String; 2]> {
@@ -154,9 +155,9 @@ impl Manager {
     pub(super) async fn find_adoption(
         &self,
         order: &mut InstallRequest,
-        terms: &mut Terms<'_>,
-        offers: &Indexes,
-        world: &World,
+        resolution: &mut Resolution<'_>,
+        indexes: &Indexes,
+        graph: &PackageGraph,
     ) -> Result<Adoption, Error> {
         let (Some(named), [request]) = (&order.adopt, &order.requests[..]) else {
             return Ok(Adoption::default());
@@ -171,8 +172,8 @@ impl Manager {
             package: name.clone(),
             ..Adoption::default()
         };
-        let (supplier, entries) = terms.listing(&name).unwrap_or_default();
-        let selected = world.get(&name).and_then(|member| member.source.as_ref());
+        let (supplier, entries) = resolution.listing(&name).unwrap_or_default();
+        let selected = graph.get(&name).and_then(|member| member.source.as_ref());
         let selected = selected
             .filter(|_| constraint.is_any())
             .map(|source| &source.spec);
@@ -182,22 +183,22 @@ impl Manager {
         let Some(source) = selected.or(fitting.map(|entry| &entry.spec)) else {
             return Ok(adoption);
         };
-        let mut package = world.package(&name).map_or_else(
+        let mut package = graph.package(&name).map_or_else(
             || Package::new(&name, PackageSpec::default()),
             |old| Package::clone(old),
         );
         package.spec.variant = variant.unwrap_or(package.spec.variant);
-        let depot = Depot::new(BlobCache::default());
-        let repository = offers
+        let fetchers = FetcherPool::new(BlobCache::default());
+        let repository = indexes
             .repository(supplier)
             .map(|repository| &repository.spec);
         let fetcher = order
             .access
-            .fetcher(&self.store.cluster, &depot, repository)
+            .fetcher(&self.store.cluster, &fetchers, repository)
             .await;
-        let fetcher = fetcher.map_err(Error::Invalid)?;
+        let fetcher = fetcher?;
         adoption.releases = self
-            .locate(&package, source, named, &fetcher, world)
+            .locate(&package, source, named, &fetcher, graph)
             .await?;
         let Some(first) = adoption.releases.first() else {
             return Ok(adoption);
@@ -214,12 +215,12 @@ impl Manager {
             .or(Version::lenient(&first.running.version).ok());
         if constraint.is_any() && supplier != LOCAL {
             let live = live.ok_or_else(|| {
-                Error::Invalid(format!(
-                    "the release {} runs {}, and no version of {name} on offer has that chart; \
-                     to change its version while adopting it, name one, as in {name}@{}",
-                    first.release(),
-                    first.chart(),
-                    source.version
+                Error::Invalid(message!(
+                    "adopt-version-not-offered",
+                    release = first.release(),
+                    chart = first.chart(),
+                    name,
+                    version = source.version
                 ))
             })?;
             let later_build = |entry: &Entry| {
@@ -227,7 +228,7 @@ impl Manager {
             };
             order.build = entries.iter().any(later_build).then_some(live.build);
             let exact = live.version.as_str().parse().unwrap_or_default();
-            terms.requests.entry(name).or_default().constraint = exact;
+            resolution.requests.entry(name).or_default().constraint = exact;
         }
         Ok(adoption)
     }
@@ -240,7 +241,7 @@ impl Manager {
         source: &PackageSourceSpec,
         named: &BTreeMap<String, (String, String)>,
         fetcher: &Fetcher,
-        world: &World,
+        graph: &PackageGraph,
     ) -> Result<Vec<Adopted>, Error> {
         let (cluster, name) = (&self.store.cluster, package.name());
         let mut spec = package.spec.clone();
@@ -249,17 +250,15 @@ impl Manager {
             (settings.namespace, settings.release_name) = release.clone();
         }
         let variant = source.variant(spec.variant()).cloned().unwrap_or_default();
-        let placed = layout(&variant, &spec, &Passed::new()).map_err(Error::Invalid)?;
+        let placed = layout(&variant, &spec, &Passed::new())?;
         let applied = package.status.current_revision > 0;
         let (mut found, mut elsewhere) = (Vec::<Adopted>::new(), None);
-        for one in placed.iter().filter(|one| !one.is_prelude()) {
+        for one in placed.iter().filter(|one| !one.is_pre_upgrade()) {
             let (component, release) = (&one.component.name, &one.release);
             let running = match releases::running(cluster, release).await? {
                 Some(running) => running,
                 None if named.contains_key(component) => {
-                    return Err(Error::Invalid(format!(
-                        "Helm has no release {release}; see `helm list --all-namespaces`"
-                    )));
+                    return Err(Error::Invalid(message!("no-helm-release", release)));
                 }
                 None if applied => continue,
                 None => {
@@ -272,10 +271,10 @@ impl Manager {
                         other
                             .package
                             .as_ref()
-                            .is_none_or(|owner| world.package(owner).is_none())
+                            .is_none_or(|owner| graph.package(owner).is_none())
                             && !taken.any(|release| *release == other.release)
                             && obstacle(package)
-                                .is_none_or(|words| words.contains(&other.release.to_string()))
+                                .is_none_or(|words| words.mentions(&other.release.to_string()))
                     });
                     let free = Vec::from_iter(free);
                     let chart = identity(fetcher, one.component)
@@ -290,12 +289,13 @@ impl Manager {
             match running
                 .package
                 .as_deref()
-                .filter(|owner| world.package(owner).is_some())
+                .filter(|owner| graph.package(owner).is_some())
             {
                 Some(owner) if owner != name => {
-                    return Err(Error::Invalid(format!(
-                        "the release {} belongs to the package {owner}",
-                        running.release
+                    return Err(Error::Invalid(message!(
+                        "adopt-release-taken",
+                        release = running.release,
+                        owner
                     )));
                 }
                 Some(_) if applied => {}
@@ -353,7 +353,7 @@ impl Manager {
             };
             match package.filter(names_it) {
                 Some(package) => {
-                    let owner = crate::controller::owner(&package, self.group());
+                    let owner = package.owner_reference(self.group());
                     let patch = json!({"metadata": {"ownerReferences": [owner]}});
                     cluster.patch(&path, &patch, View::Metadata).await?;
                 }
@@ -390,9 +390,11 @@ fn likeliest<'a>(
                 free.iter()
                     .map(|one| format!("{} ({} {})", one.release, one.chart, one.version)),
             );
-            Err(Error::Invalid(format!(
-                "Helm has no release {place}, but it has {}; say which to adopt with --component {component}=NAMESPACE/RELEASE",
-                crate::api::some_of(&all, ", ")
+            Err(Error::Invalid(message!(
+                "adopt-which-release",
+                place,
+                others = some_of(&all, ", "),
+                component
             )))
         }
     }

@@ -5,9 +5,9 @@ use std::path::Path;
 use jiff::Timestamp;
 use pricelist::bundle::Bundle;
 use pricelist::fetch::VerifiedIndex;
+use wording::{Message, message};
 
-use super::Manager;
-use crate::Error;
+use super::{Error, Manager};
 use crate::api::Repository;
 
 impl Manager {
@@ -21,26 +21,21 @@ impl Manager {
     ) -> Result<(Bundle, VerifiedIndex), Error> {
         let repositories: Vec<Repository> = self.store.list("").await?;
         let repository = repositories.iter().find(|it| it.spec.url == url);
-        let repository = repository.ok_or_else(|| {
-            Error::Invalid(format!(
-                "no repository has the address {url}; see `kubepkg repo list`"
-            ))
-        })?;
-        let refused = |cause: &dyn std::fmt::Display| Error::Repository {
+        let repository =
+            repository.ok_or_else(|| Error::Invalid(message!("no-repository-at", url)))?;
+        let refused = |cause: Message| Error::Repository {
             name: repository.name().to_owned(),
-            cause: cause.to_string(),
+            cause,
         };
-        let trust = repository.spec.trusted().map_err(|cause| refused(&cause))?;
+        let trust = repository.spec.trusted().map_err(refused)?;
         let now = Timestamp::now();
         let bundle = Bundle::open(file, &trust, now, scratch).await;
-        let bundle = bundle.map_err(|cause| Error::Invalid(cause.to_string()))?;
+        let bundle = bundle.map_err(|cause| message!("cause", cause))?;
         let [(_, index)] = &bundle.repositories[..] else {
-            return Err(refused(
-                &"the bundle has several price lists; make it with one --repo",
-            ));
+            return Err(refused(message!("several-price-lists")));
         };
         let index = index.files.verify(&trust, &repository.seen(), Some(now));
-        let index = index.map_err(|cause| refused(&cause))?;
+        let index = index.map_err(|cause| refused(message!("cause", cause)))?;
         Ok((bundle, index))
     }
 }

@@ -1,4 +1,4 @@
-//! What a purchase or a rollback would do to each object, found by dry runs.
+//! What an install or a rollback would do to each object, found by dry runs.
 
 use std::collections::HashMap;
 
@@ -6,129 +6,94 @@ use cluster::object::Key;
 use cluster::{ApiError, Apply, Cluster, Discovery, Live, View};
 use pricelist::BlobCache;
 use pricelist::resolve::Step;
-use serde::Serialize;
 use serde_json::{Value, json};
+use wording::{Message, message};
 
-use super::{InstallPlan, Manager, not_installed};
+use super::{Error, InstallPlan, Manager, not_installed};
 use crate::api::{Package, PackageSpec, Retention, Revision, keys};
-use crate::engine::compare::{FieldChange, changes};
+use crate::change_set::{ChangeSet, Effect};
+use crate::engine::compare::changes;
 use crate::engine::{
-    Engine, Fate, Matches, Owner, Parting, Terms, Work, adoption_hint, cause_of_refusal,
-    contested_fields, helms_fields, obstacle, owner, strands_objects, together,
+    Cleanup, Disposition, Engine, FieldPolicy, Matches, Owner, ResourceManager, adoption_hint,
+    cause_of_refusal, contested_fields, helms_fields, obstacle, owner, strands_objects, together,
 };
+use crate::failure::ReconcileError;
+use crate::graph::PackageGraph;
+use crate::phrases::with_remarks;
 use crate::record::{Manifest, Origin, Record};
 use crate::render::{Helm, Rendering};
-use crate::world::World;
-use crate::{Access, Error, helm_record, supply};
-
-/// What would happen to one object.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct ObjectChange {
-    /// The package whose object it is.
-    pub package: String,
-    /// Its kind, namespace and name.
-    pub object: String,
-    /// What would happen.
-    #[serde(flatten)]
-    pub effect: Effect,
-}
-
-/// The ways in which an object can be affected.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase", tag = "effect", content = "details")]
-pub enum Effect {
-    /// It is new.
-    Create,
-    /// These fields change.
-    Update(Vec<FieldChange>),
-    /// The package no longer has it, and it goes.
-    Delete,
-    /// The package no longer has it, and it stays. This command deletes it.
-    Leave(String),
-    /// It differs from the chart's on purpose, in this way.
-    Note(String),
-    /// It is someone else's, or the API server would refuse it, for this cause.
-    Refuse(String),
-}
+use crate::{Access, access, helm_record};
 
 impl Manager {
-    /// Renders every package that the purchase changes, and compares its objects with the cluster's.
+    /// Renders every package that the plan changes, and compares its objects with the cluster's.
     /// Hooks and the controller's platform values are left out.
-    pub async fn diff(
-        &self,
-        purchase: &InstallPlan,
-        access: &Access,
-    ) -> Result<Vec<ObjectChange>, Error> {
-        let (helm, mut all) = (Helm::new(None), Vec::new());
-        for step in purchase.steps.iter().filter(|step| purchase.changes(step)) {
-            let effects = self.effects(purchase, step, &helm, access).await;
-            all.extend(effects.map_err(|cause| Error::Invalid(format!("{}: {cause}", step.name)))?);
+    pub async fn diff(&self, plan: &InstallPlan, access: &Access) -> Result<ChangeSet, Error> {
+        let (helm, mut all) = (Helm::new(None), ChangeSet::default());
+        for step in plan.steps.iter().filter(|step| plan.changes(step)) {
+            let effects = self.effects(plan, step, &helm, access).await;
+            let mut effects =
+                effects.map_err(|cause| message!("about", subject = step.name, cause))?;
+            all.append(&mut effects);
         }
         Ok(all)
     }
 
     /// The same for applying again what an earlier revision stored.
-    pub async fn diff_rollback(&self, name: &str, to: i64) -> Result<Vec<ObjectChange>, Error> {
-        let (world, revisions) = (self.world().await?, self.store.revisions(name).await?);
-        let package = (world.package(name)).ok_or_else(|| not_installed(&world, name))?;
+    pub async fn diff_rollback(&self, name: &str, to: i64) -> Result<ChangeSet, Error> {
+        let (graph, revisions) = (self.graph().await?, self.store.revisions(name).await?);
+        let package = (graph.package(name)).ok_or_else(|| not_installed(&graph, name))?;
         let target = revisions.iter().find(|one| one.spec.revision == to);
         let cluster = &self.store.cluster;
         let mut record = (record_of(cluster, target).await?)
-            .ok_or_else(|| Error::Invalid(format!("the record of revision {to} is gone")))?
+            .ok_or_else(|| message!("record-gone", number = to))?
             .restored();
         if let Some(newest) = record_of(cluster, revisions.last()).await? {
             record.succeed(&newest, revisions.last().is_some_and(Revision::good));
         }
-        self.compare(&world, package, record, &revisions).await
+        self.compare(&graph, package, record, &revisions).await
     }
 
     async fn effects(
         &self,
-        purchase: &InstallPlan,
+        plan: &InstallPlan,
         step: &Step,
         helm: &Helm,
         access: &Access,
-    ) -> Result<Vec<ObjectChange>, Error> {
+    ) -> Result<ChangeSet, Error> {
         let cluster = &self.store.cluster;
         let (Some(package), Some(variant)) = (
-            purchase.after.package(&step.name),
+            plan.after.package(&step.name),
             step.spec.variant(&step.variant),
         ) else {
-            return Ok(Vec::new());
+            return Ok(ChangeSet::default());
         };
         let cache = BlobCache::default();
-        for chart in purchase
+        for chart in plan
             .unpublished
             .iter()
             .flat_map(|unpublished| &unpublished.charts)
         {
-            cache
-                .put(chart)
-                .map_err(|cause| Error::Invalid(cause.to_string()))?;
+            cache.put(chart).map_err(|cause| message!("cause", cause))?;
         }
-        if let Some(source) = purchase
+        if let Some(source) = plan
             .after
             .get(&step.name)
             .and_then(|member| member.source.as_ref())
         {
-            supply::unshelve_charts(cluster, source, &cache)
-                .await
-                .map_err(Error::Invalid)?;
+            access::cache_local_charts(cluster, source, &cache).await?;
         }
-        let repository = purchase
-            .offers
+        let repository = plan
+            .indexes
             .repositories
             .iter()
             .find(|repository| Some(repository.name()) == step.repository.as_deref());
         let fetcher = access
             .fetcher(
                 cluster,
-                &supply::Depot::new(cache),
+                &access::FetcherPool::new(cache),
                 repository.map(|repository| &repository.spec),
             )
-            .await
-            .map_err(Error::Invalid)?;
+            .await?;
         let revisions = self.store.revisions(&step.name).await?;
         let newest = revisions.last();
         let old = record_of(cluster, newest).await?;
@@ -140,7 +105,10 @@ impl Manager {
             spec: &package.spec,
             source: &step.spec,
             variant,
-            passed: &purchase.after.passed(&step.name)?,
+            passed: &plan
+                .after
+                .passed(&step.name)
+                .map_err(ReconcileError::from)?,
             platform: &serde_json::Value::Null,
             adopt: package.flag(keys::ADOPT),
             newest: old.as_ref().zip(newest.map(|newest| newest.good())),
@@ -148,14 +116,14 @@ impl Manager {
             running: None,
         };
         let (record, _) = rendering.record().await?;
-        (self.compare(&purchase.after, package, record, &revisions)).await
+        (self.compare(&plan.after, package, record, &revisions)).await
     }
 
     /// An engine for a plan. If a policy would delete what packages can share, it knows what all but
     /// the `leaving` ones have.
     pub(super) async fn planning_engine(
         &self,
-        world: &World,
+        graph: &PackageGraph,
         policies: &[&PackageSpec],
         leaving: &[&str],
     ) -> Result<Engine, Error> {
@@ -164,10 +132,10 @@ impl Manager {
             [spec.crd_policy, spec.namespace_policy].contains(&Some(Retention::Delete))
         };
         if policies.iter().any(deletes) {
-            for (name, archive) in self.store.archives(None).await? {
-                if world.package(&name).is_some() && !leaving.contains(&name.as_str()) {
-                    let record = record_of(&engine.cluster, archive.revisions.last()).await?;
-                    engine.ledger.enter(&name, record.as_ref());
+            for (name, history) in self.store.histories(None).await? {
+                if graph.package(&name).is_some() && !leaving.contains(&name.as_str()) {
+                    let record = record_of(&engine.cluster, history.revisions.last()).await?;
+                    engine.owner_index.set_record(&name, record.as_ref());
                 }
             }
         }
@@ -176,27 +144,28 @@ impl Manager {
 
     async fn compare(
         &self,
-        world: &World,
+        graph: &PackageGraph,
         package: &Package,
         mut record: Record,
         revisions: &[Revision],
-    ) -> Result<Vec<ObjectChange>, Error> {
+    ) -> Result<ChangeSet, Error> {
         let (cluster, name) = (&self.store.cluster, package.name());
         let previous = record_of(cluster, revisions.iter().rfind(|one| one.good())).await?;
-        let work = Work {
+        let resources = ResourceManager {
             engine: &self
-                .planning_engine(world, &[&package.spec], &[name])
+                .planning_engine(graph, &[&package.spec], &[name])
                 .await?,
             package: name,
             spec: &package.spec,
             previous: previous.as_ref(),
         };
-        let still_wants = |owner: &str, _: &str| world.package(owner).is_some();
-        work.prepare(&mut record, &Matches::new(), &still_wants)
+        let still_wants = |owner: &str, _: &str| graph.package(owner).is_some();
+        resources
+            .prepare(&mut record, &Matches::new(), &still_wants)
             .await?;
         let comparison = Comparison {
-            work,
-            world,
+            resources,
+            graph,
             record: &record,
             discovery: &*cluster.discovery().await?,
             helms: helms_objects(cluster, &record).await?,
@@ -209,19 +178,21 @@ impl Manager {
         let remarks = record.remarks().into_iter();
         effects.extend(remarks.map(|(key, remark)| (key, Effect::Note(remark))));
         let (leaving, releases) = (record.prunable(comparison.discovery), record.releases());
-        for (entry, fate) in work.fates(&leaving, &releases, Parting::Prune).await? {
-            let effect = match fate {
-                Fate::Keep => Effect::Leave(crate::api::Kept::of(&entry.key).command),
-                Fate::Delete | Fate::Destroy => Effect::Delete,
+        for (entry, disposition) in resources
+            .dispositions(&leaving, &releases, Cleanup::Prune)
+            .await?
+        {
+            let effect = match disposition {
+                Disposition::Keep => Effect::Leave(crate::api::Kept::of(&entry.key).command),
+                Disposition::Delete | Disposition::Destroy => Effect::Delete,
             };
             effects.push((entry.key, effect));
         }
-        let change = |(key, effect): (Key, Effect)| ObjectChange {
-            package: name.to_owned(),
-            object: key.to_string(),
-            effect,
-        };
-        Ok(effects.into_iter().map(change).collect())
+        let mut changes = ChangeSet::default();
+        for (key, effect) in effects {
+            changes.add(name, &key, effect);
+        }
+        Ok(changes)
     }
 }
 
@@ -252,8 +223,8 @@ async fn helms_objects(
 
 /// One record beside the cluster.
 struct Comparison<'a> {
-    work: Work<'a>,
-    world: &'a World,
+    resources: ResourceManager<'a>,
+    graph: &'a PackageGraph,
     record: &'a Record,
     discovery: &'a Discovery,
     helms: HashMap<Key, Value>,
@@ -261,29 +232,29 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     async fn effect(&self, manifest: &Manifest) -> Result<Option<Effect>, ApiError> {
-        let (work, key, record) = (self.work, &manifest.key, self.record);
+        let (resources, key, record) = (self.resources, &manifest.key, self.record);
         let Some(resource) = self.discovery.exact(key, &manifest.version) else {
             return Ok(Some(Effect::Create));
         };
-        let terms = Terms {
+        let policy = FieldPolicy {
             adopt: record.adopt,
-            ceded: &record.ceded,
+            ignored_fields: &record.ignored_fields,
         };
         let path = resource.path_of(key);
         let (before, after) = tokio::join!(
-            work.engine.cluster.get(&path, View::Whole),
-            work.apply(resource, manifest, terms, Apply::dry_run(View::Whole))
+            resources.engine.cluster.get(&path, View::Whole),
+            resources.apply(resource, manifest, policy, Apply::dry_run(View::Whole))
         );
         let before = before?;
         if let Some(live) = &before {
             if let Some(cause) = self.conflict(manifest, live).await? {
                 return Ok(Some(Effect::Refuse(cause)));
             }
-            if work.has_failed(resource, manifest).await? {
+            if resources.has_failed(resource, manifest).await? {
                 return Ok(Some(Effect::Create));
             }
         }
-        let crd = Key::crd(&format!("{}.{}", resource.plural, resource.group));
+        let crd = Key::crd(&resource.crd_name());
         let redefined = || record.objects().any(|other| other.key == crd);
         Ok(match (before, after) {
             (Some(_), _) if manifest.origin == Origin::FrozenDefinition => None,
@@ -293,7 +264,7 @@ impl Comparison<'_> {
                     .map(Effect::Update)
             }
             (_, Err(error)) if !error.conflicts().is_empty() => {
-                Some(Effect::Refuse(contested_fields(&error, work.package)))
+                Some(Effect::Refuse(contested_fields(&error, resources.package)))
             }
             (_, Err(error)) if !(error.transient() || error.is(404) || redefined()) => {
                 Some(Effect::Refuse(cause_of_refusal(manifest, &error)))
@@ -328,30 +299,34 @@ impl Comparison<'_> {
     }
 
     /// Why the controller would not take an object that is there, if it would not.
-    async fn conflict(&self, manifest: &Manifest, live: &Live) -> Result<Option<String>, ApiError> {
-        let (key, package) = (&manifest.key, self.work.package);
+    async fn conflict(
+        &self,
+        manifest: &Manifest,
+        live: &Live,
+    ) -> Result<Option<Message>, ApiError> {
+        let (key, package) = (&manifest.key, self.resources.package);
         let owner = owner(key, &live.metadata, package, &self.record.releases());
         let other = match &owner {
             Owner::Package(other) => Some((*other).to_owned()),
             Owner::Release(release) => {
-                let mut history = helm_record::history(&self.work.engine.cluster, release).await?;
+                let mut history =
+                    helm_record::history(&self.resources.engine.cluster, release).await?;
                 history.pop().and_then(|last| last.package)
             }
             Owner::Us | Owner::Nobody => None,
         };
         let holds = |other: &String| {
             let kept = |them: &Package| them.status.kept.contains(&crate::api::Kept::of(key));
-            other != package && self.world.package(other).is_some_and(|them| !kept(them))
+            other != package && self.graph.package(other).is_some_and(|them| !kept(them))
         };
         let other = other.filter(holds);
-        let taken = other.map(|other| format!("it belongs to the package {other}"));
-        let foreign = obstacle(key, &owner, &live.metadata, self.record.licence())
-            .map(|whose| format!("it {whose}; {}", adoption_hint(package)));
+        let taken = other.map(|other| message!("of-package", package = other));
+        let foreign = obstacle(key, &owner, &live.metadata, self.record.take_ownership())
+            .map(|whose| with_remarks(whose, [adoption_hint(package)]));
         let stranding = (key.is_crd() && manifest.origin != Origin::FrozenDefinition)
             .then(|| strands_objects(&live.data, &manifest.value()))
             .flatten();
-        Ok(taken
-            .or(foreign)
-            .or(stranding.map(|cause| format!("it {cause}"))))
+        let obstacle = taken.or(foreign).or(stranding);
+        Ok(obstacle.map(|what| message!("it-is", what)))
     }
 }

@@ -1,81 +1,38 @@
-//! Planning a purchase, and making it.
+//! Planning an install, and making it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cluster::{Apply, View};
-use pricelist::Version;
-use pricelist::resolve::{self, Action, Notice, Request, Step};
-use pricelist::spec::PackageSourceSpec;
+use pricelist::resolve::{Action, Notice, Request, Step};
+use pricelist::{Version, resolve};
 use serde_json::json;
+use wording::message;
 
 use super::adopt::Adoption;
-use super::terms::{LOCAL, Terms};
-use super::{Adopted, Indexes, Manager, Row, Settings, WaitTarget, nonce};
+use super::resolution::{LOCAL, Resolution};
+use super::{
+    Adopted, Error, Indexes, InstallRequest, Manager, Row, Unpublished, WaitTarget, nonce,
+};
 use crate::api::{Package, PackageSpec, Source, keys, reason};
-use crate::chunks::Shelf;
+use crate::blobs::BlobStore;
 use crate::engine::together;
+use crate::graph::{PackageGraph, meets, required_by};
 use crate::render::{Passed, layout};
-use crate::world::{World, meets};
-use crate::{Access, Error};
-
-/// What is asked for.
-#[derive(Debug, Clone, Default)]
-pub struct InstallRequest {
-    /// The packages.
-    pub requests: Vec<Request>,
-    /// The build, if one exact version is asked for.
-    pub build: Option<u32>,
-    /// The repository chosen for each name that is [ambiguous](Error::Ambiguous).
-    pub suppliers: BTreeMap<String, String>,
-    /// Requirements to do without.
-    pub ignore: Vec<String>,
-    /// Values, if one package is asked for.
-    pub settings: Settings,
-    /// If present, the packages take over what is in their way. It maps a component to the
-    /// namespace and name of its Helm release, where those are not the package's own.
-    pub adopt: Option<BTreeMap<String, (String, String)>>,
-    /// How an adoption reaches the charts.
-    pub access: Access,
-    /// Annotations for every Package of the plan. A requirement has its own, because it is applied
-    /// before anything in the cluster says who requires it.
-    pub annotations: BTreeMap<String, String>,
-    /// Packages to install from recipes instead of from a repository.
-    pub unpublished: Vec<Unpublished>,
-}
-
-/// A package that was built and not published. Its charts travel through the cluster.
-#[derive(Debug, Clone)]
-pub struct Unpublished {
-    /// Its name.
-    pub name: String,
-    /// Its spec, with every chart pinned by digest.
-    pub spec: PackageSourceSpec,
-    /// Those charts' archives.
-    pub charts: Vec<Vec<u8>>,
-}
 
 /// A plan, with the Packages that carry it out.
 #[derive(Clone)]
 pub struct InstallPlan {
     /// Requirements come before the packages that need them.
     pub steps: Vec<Step>,
-    /// What to tell the buyer.
+    /// What to tell the user.
     pub notices: Vec<Notice>,
     pub(super) adoption: Adoption,
     builds: BTreeMap<String, u32>,
-    pub(super) offers: Indexes,
-    pub(super) before: World,
-    pub(super) after: World,
+    pub(super) indexes: Indexes,
+    pub(super) before: PackageGraph,
+    pub(super) after: PackageGraph,
     pub(super) unpublished: Vec<Unpublished>,
-}
-
-pub(crate) fn required_by(step: &Step) -> String {
-    let requirers = step
-        .required_by
-        .iter()
-        .map(|(name, version)| format!("{name} {version}"));
-    format!("required by {}", Vec::from_iter(requirers).join(", "))
 }
 
 impl InstallPlan {
@@ -116,8 +73,8 @@ impl InstallPlan {
 
     /// Whether the step does anything: one that keeps its version may still change values or try again.
     pub fn changes(&self, step: &Step) -> bool {
-        let state = |world: &World| {
-            world.get(&step.name).and_then(|member| {
+        let state = |graph: &PackageGraph| {
+            graph.get(&step.name).and_then(|member| {
                 let package = member.package.as_ref()?;
                 Some((
                     package.spec.clone(),
@@ -137,61 +94,57 @@ impl Manager {
     pub async fn plan(
         &self,
         mut order: InstallRequest,
-        offers: Indexes,
+        indexes: Indexes,
     ) -> Result<InstallPlan, Error> {
         if order.requests.len() != 1 && !order.settings.is_empty() {
-            return Err(Error::Invalid(
-                "values are for one package; install the packages one at a time".to_owned(),
-            ));
+            return Err(Error::Invalid(message!("values-for-one")));
         }
         if order.requests.len() != 1 && order.build.is_some() {
-            return Err(Error::Invalid(
-                "a build is for one package; install the packages one at a time".to_owned(),
-            ));
+            return Err(Error::Invalid(message!("build-for-one")));
         }
-        let before = self.world().await?;
-        let mut world = before.clone();
+        let before = self.graph().await?;
+        let mut graph = before.clone();
         for Unpublished { name, spec, .. } in &order.unpublished {
-            world.update(name, |member| {
+            graph.update(name, |member| {
                 member.source = Some(Arc::new(Source::new(name, spec.clone())))
             });
         }
         let known = |request: &Request| {
-            let member = world.get(&request.name);
+            let member = graph.get(&request.name);
             member.is_some_and(|member| member.package.is_some() || member.hand_written().is_some())
         };
         if !order.requests.iter().all(known) {
-            offers.any()?;
+            indexes.any()?;
         }
-        let mut terms = Terms::new(&order, &offers, &world)?;
+        let mut resolution = Resolution::new(&order, &indexes, &graph)?;
         let adoption = self
-            .find_adoption(&mut order, &mut terms, &offers, &world)
+            .find_adoption(&mut order, &mut resolution, &indexes, &graph)
             .await?;
-        let names = world.wanted().map(|(name, _)| name);
+        let names = graph.wanted().map(|(name, _)| name);
         let mut present =
-            BTreeMap::from_iter(names.filter_map(|name| Some((name, terms.current(name)?))));
+            BTreeMap::from_iter(names.filter_map(|name| Some((name, resolution.current(name)?))));
         for Unpublished { name, .. } in &order.unpublished {
             let old = before.get(name).and_then(|member| member.source.as_ref());
             if let Some((old, now)) = old.zip(present.get_mut(name.as_str())) {
                 now.0 = old.spec.parsed_version().unwrap_or(now.0.clone());
             }
         }
-        let (catalog, mut problem) = terms.problem(&order)?;
+        let (catalog, mut problem) = resolution.problem(&order)?;
         problem
             .served_apis
             .clone_from(self.store.cluster.discovery().await?.api_versions());
         let mut plan = resolve::resolve(&catalog, &problem)?;
-        let (mut after, mut builds) = (world.clone(), BTreeMap::new());
+        let (mut after, mut builds) = (graph.clone(), BTreeMap::new());
         for step in &mut plan.steps {
             step.repository.take_if(|name| name == LOCAL);
             if step.action == Action::Install {
-                terms.unambiguous(&step.name)?;
+                resolution.unambiguous(&step.name)?;
             }
             if let Some((version, build)) = present.get(step.name.as_str()) {
                 start_from(step, version, *build);
                 builds.insert(step.name.clone(), *build);
             }
-            let package = package_for(step, &order, &terms, &adoption, &world)?;
+            let package = package_for(step, &order, &resolution, &adoption, &graph)?;
             let mut source = Source::new(&step.name, step.spec.clone());
             source.metadata.labels = step
                 .repository
@@ -220,7 +173,7 @@ impl Manager {
             notices: plan.notices,
             adoption,
             builds,
-            offers,
+            indexes,
             before,
             after,
             unpublished: order.unpublished,
@@ -228,38 +181,34 @@ impl Manager {
     }
 
     /// Writes the Packages of a plan. The controller does the rest.
-    pub async fn install(&self, purchase: &InstallPlan) -> Result<Vec<WaitTarget>, Error> {
+    pub async fn install(&self, plan: &InstallPlan) -> Result<Vec<WaitTarget>, Error> {
         let used = |name: &&String| {
-            purchase
-                .steps
+            plan.steps
                 .iter()
                 .any(|step| step.action != Action::Keep && step.repository.as_ref() == Some(name))
         };
-        for repository in purchase.offers.stale.iter().filter(used) {
+        for repository in plan.indexes.stale.iter().filter(used) {
             self.refresh(repository).await?;
         }
-        for unpublished in &purchase.unpublished {
-            self.shelve(unpublished).await?;
+        for unpublished in &plan.unpublished {
+            self.store_charts(unpublished).await?;
         }
-        for step in &purchase.steps {
-            self.check_schema(purchase, step).await?;
+        for step in &plan.steps {
+            self.check_schema(plan, step).await?;
         }
         let writes = async {
-            let writes = purchase.steps.iter().map(|step| self.write(purchase, step));
+            let writes = plan.steps.iter().map(|step| self.write(plan, step));
             together(writes).all().await.into_iter().collect()
         };
-        self.with_adopted_values(&purchase.adoption, writes).await
+        self.with_adopted_values(&plan.adoption, writes).await
     }
 
     /// An older CRD would drop the fields that it lacks without a word.
-    async fn check_schema(&self, purchase: &InstallPlan, step: &Step) -> Result<(), Error> {
-        let Some(package) = purchase.after.package(&step.name) else {
+    async fn check_schema(&self, plan: &InstallPlan, step: &Step) -> Result<(), Error> {
+        let Some(package) = plan.after.package(&step.name) else {
             return Ok(());
         };
-        let has_secret = purchase
-            .adopted(step)
-            .iter()
-            .any(|one| one.secret.is_some());
+        let has_secret = plan.adopted(step).iter().any(|one| one.secret.is_some());
         if !has_secret && package.spec.build.is_none() {
             return Ok(());
         }
@@ -271,19 +220,21 @@ impl Manager {
             view: View::Metadata,
         };
         let path = self.store.path::<PackageSpec>(&step.name);
-        match self.store.cluster.apply(&path, &body.to_string(), how).await {
-            Err(error) if error.to_string().contains("not declared in schema") => Err(Error::Invalid(
-                "the cluster's package manager is too old for this; update it with `kubepkg bootstrap`".to_owned(),
-            )),
+        match self
+            .store
+            .cluster
+            .apply(&path, &body.to_string(), how)
+            .await
+        {
+            Err(error) if error.malformed_object() => {
+                Err(Error::Invalid(message!("manager-too-old")))
+            }
             _ => Ok(()),
         }
     }
 
-    async fn write(&self, purchase: &InstallPlan, step: &Step) -> Result<WaitTarget, Error> {
-        let (old, new) = (
-            purchase.before.get(&step.name),
-            purchase.after.get(&step.name),
-        );
+    async fn write(&self, plan: &InstallPlan, step: &Step) -> Result<WaitTarget, Error> {
+        let (old, new) = (plan.before.get(&step.name), plan.after.get(&step.name));
         let planned = new
             .and_then(|member| member.package.as_ref())
             .expect("every step has its Package");
@@ -326,18 +277,18 @@ impl Manager {
         Ok(WaitTarget::ready(old, outdated))
     }
 
-    async fn shelve(&self, unpublished: &Unpublished) -> Result<(), Error> {
-        let shelf = Shelf::charts(&self.store.cluster, &unpublished.name);
+    async fn store_charts(&self, unpublished: &Unpublished) -> Result<(), Error> {
+        let blobs = BlobStore::charts(&self.store.cluster, &unpublished.name);
         let mut addresses = Vec::new();
         for chart in &unpublished.charts {
-            addresses.push(shelf.put(chart.clone()).await?);
+            addresses.push(blobs.put(chart.clone()).await?);
         }
         let mut source = Source::new(&unpublished.name, unpublished.spec.clone());
         source.annotate(keys::CHARTS, addresses.join(" "));
         let old: Option<Source> = self.store.get(&unpublished.name).await?;
         source.metadata.resource_version = old.and_then(|old| old.metadata.resource_version);
         self.store.save(&source).await?;
-        Ok(shelf
+        Ok(blobs
             .keep_only(&Vec::from_iter(addresses.iter().map(String::as_str)))
             .await?)
     }
@@ -358,17 +309,17 @@ fn aim(
     package: &mut Package,
     step: &Step,
     order: &InstallRequest,
-    terms: &Terms<'_>,
-    world: &World,
+    resolution: &Resolution<'_>,
+    graph: &PackageGraph,
 ) {
-    let (name, member) = (&step.name, world.get(&step.name));
-    let request = terms.requests.get(name);
+    let (name, member) = (&step.name, graph.get(&step.name));
+    let request = resolution.requests.get(name);
     let constrained = request.is_some_and(|request| !request.constraint.is_any());
     let source = member.and_then(|member| member.source.as_ref());
     let spec = &mut package.spec;
     if member.is_some_and(|member| member.hand_written().is_some()) && !constrained {
         (spec.version, spec.build) = (String::new(), None);
-    } else if terms.staying.contains(name) {
+    } else if resolution.staying.contains(name) {
         // After a rollback the constraint still leads to the version that was left.
         if let Some(left) = source.map(|source| &source.spec) {
             if !meets(&left.version, step.to.as_str()) {
@@ -387,15 +338,15 @@ fn aim(
     }
     let named = request.and_then(|request| request.repository.as_ref());
     // One whose subscription has ended moves only by its owner's word.
-    let homeless = request.is_some() && source.is_some() && terms.home(name).is_none();
-    let heir = step
+    let origin_is_gone = request.is_some() && source.is_some() && resolution.origin(name).is_none();
+    let successor = step
         .repository
         .as_ref()
-        .filter(|_| homeless && !terms.staying.contains(name));
-    if let Some(repository) = named.or(order.suppliers.get(name)).or(heir) {
+        .filter(|_| origin_is_gone && !resolution.staying.contains(name));
+    if let Some(repository) = named.or(order.suppliers.get(name)).or(successor) {
         spec.repository.clone_from(repository);
     }
-    if let Some(member) = member.filter(|_| terms.leaving.contains(name)) {
+    if let Some(member) = member.filter(|_| resolution.leaving.contains(name)) {
         package.annotate(keys::LEAVE, &member.digest);
     }
 }
@@ -403,27 +354,27 @@ fn aim(
 fn package_for(
     step: &Step,
     order: &InstallRequest,
-    terms: &Terms<'_>,
+    resolution: &Resolution<'_>,
     adoption: &Adoption,
-    world: &World,
+    graph: &PackageGraph,
 ) -> Result<Package, Error> {
-    let old = world.package(&step.name);
+    let old = graph.package(&step.name);
     if old.is_some_and(|old| old.deleting()) {
-        return Err(Error::Invalid(format!(
-            "{} is still being removed; see `kubepkg list`, and try again when it is gone",
-            step.name
+        return Err(Error::Invalid(message!(
+            "still-being-removed",
+            name = step.name
         )));
     }
     let mut package = old.map_or_else(
         || Package::new(&step.name, PackageSpec::default()),
         |old| Package::clone(old),
     );
-    let request = terms.requests.get(&step.name);
+    let request = resolution.requests.get(&step.name);
     // Any change would end its rollback.
     if request.is_none() && step.action == Action::Keep && package.reason() == reason::ROLLED_BACK {
         return Ok(package);
     }
-    aim(&mut package, step, order, terms, world);
+    aim(&mut package, step, order, resolution, graph);
     if step.variant != package.spec.variant() {
         package.spec.variant.clone_from(&step.variant);
     }
@@ -460,7 +411,7 @@ fn package_for(
             if !order.settings.is_empty() {
                 order.settings.apply(&variant, &mut package.spec)?;
             }
-            layout(&variant, &package.spec, &Passed::new()).map_err(Error::Invalid)?;
+            layout(&variant, &package.spec, &Passed::new())?;
         }
     }
     // To ask again for what has failed, or was rolled back, is to ask for another try.

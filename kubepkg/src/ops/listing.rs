@@ -6,90 +6,11 @@ use cluster::{Change, View};
 use futures::{Stream, StreamExt};
 use serde::Serialize;
 use serde_json::json;
+use wording::{Message, message};
 
-use super::{Manager, WaitTarget, not_installed};
-use crate::Error;
-use crate::api::{Kept, Package, PackageSpec, Phase, Revision, keys, reason};
+use super::{Error, Manager, Row, WaitTarget, not_installed};
+use crate::api::{Kept, Package, PackageSpec, Phase, Revision, StoredMessage, keys};
 use crate::record::Record;
-
-/// One Package.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Row {
-    /// Its name.
-    pub name: String,
-    /// The applied version; empty until one is.
-    pub version: String,
-    /// That version's build, if it is known.
-    pub build: Option<u32>,
-    /// Its newest revision; 0 until it has one.
-    pub revision: i64,
-    /// Whether it is Ready, as of its present spec.
-    pub ready: bool,
-    /// One of [`reason`].
-    pub reason: String,
-    /// The Ready condition's message.
-    pub message: String,
-    /// Its version constraint.
-    pub constraint: String,
-    /// Whether it is held at its version.
-    pub held: bool,
-    /// The newest published version, if it is newer than the applied one.
-    pub available: Option<String>,
-    /// Drift that was left as it is, and the withdrawal of its version.
-    pub warnings: Vec<String>,
-    /// What has left it and was not deleted.
-    pub kept: Vec<Kept>,
-}
-
-impl Row {
-    pub(crate) fn of(package: &Package) -> Self {
-        let status = &package.status;
-        let current = status.observed_retry == package.retry()
-            && package.annotation(keys::ROLLBACK_TO).is_none();
-        let ready = status.conditions.get("Ready").filter(|ready| {
-            let seen = ready.observed_generation >= package.metadata.generation.unwrap_or(0);
-            package.deleting() && seen || current && (seen || ready.reason == reason::PROGRESSING)
-        });
-        let pending = if package.deleting() {
-            reason::REMOVING
-        } else {
-            reason::PROGRESSING
-        };
-        let warnings = ["Drifted", "Yanked"]
-            .into_iter()
-            .filter_map(|kind| status.conditions.get(kind));
-        Self {
-            name: package.name().to_owned(),
-            version: status.version.clone(),
-            build: status.build,
-            revision: status.current_revision,
-            ready: ready.is_some_and(|ready| ready.status == "True"),
-            reason: ready.map_or(pending, |ready| &ready.reason).to_owned(),
-            message: ready
-                .map_or("waiting for the controller", |ready| &ready.message)
-                .to_owned(),
-            constraint: package.spec.version.clone(),
-            held: package.spec.hold,
-            available: Some(status.available_version.clone()).filter(|version| !version.is_empty()),
-            warnings: warnings
-                .map(|condition| condition.message.clone())
-                .collect(),
-            kept: status.kept.clone(),
-        }
-    }
-
-    /// Whether it will stay unready until someone changes something, or until a retry.
-    pub fn failed(&self) -> bool {
-        let passing = [
-            reason::PROGRESSING,
-            reason::REQUIREMENTS_NOT_MET,
-            reason::UNHEALTHY,
-            reason::REMOVING,
-        ];
-        !self.ready && !passing.contains(&self.reason.as_str())
-    }
-}
 
 /// One revision.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -109,7 +30,8 @@ pub struct HistoryRow {
     /// The revision that it restores.
     pub restored_from: Option<i64>,
     /// Why it failed, or that it was interrupted.
-    pub message: String,
+    #[serde(serialize_with = "crate::phrases::english_or_empty")]
+    pub message: Option<Message>,
 }
 
 impl Manager {
@@ -191,7 +113,7 @@ impl Manager {
                     .unwrap_or_default(),
                 restored_from: revision.spec.restored_from,
                 version: revision.spec.version,
-                message: revision.status.message,
+                message: revision.status.message.as_ref().map(StoredMessage::get),
             }
         };
         Ok(revisions?.into_iter().map(row).collect())
@@ -204,10 +126,10 @@ impl Manager {
 
     /// The revision that a rollback would restore: `to`, or the last good one before the present state.
     pub async fn rollback_target(&self, name: &str, to: Option<i64>) -> Result<HistoryRow, Error> {
-        let (world, history) = tokio::try_join!(self.world(), self.history(name))?;
-        let package = world
+        let (graph, history) = tokio::try_join!(self.graph(), self.history(name))?;
+        let package = graph
             .package(name)
-            .ok_or_else(|| not_installed(&world, name))?;
+            .ok_or_else(|| not_installed(&graph, name))?;
         let good = |row: &&HistoryRow| matches!(row.phase, Phase::Applied | Phase::Superseded);
         let present = history.last().map(|newest| {
             newest
@@ -220,15 +142,11 @@ impl Manager {
             .rev()
             .filter(good)
             .find(|row| to.map_or(Some(row.revision) < present, |to| to == row.revision));
-        let target = target.ok_or_else(|| {
-            let which = to.map_or("no earlier revision".to_owned(), |to| {
-                format!("no revision {to}")
-            });
-            Error::Invalid(format!(
-                "{name} has {which} that was applied whole; see `kubepkg history {name}`"
-            ))
+        let target = target.ok_or_else(|| match to {
+            Some(to) => message!("no-such-good-revision", name, to),
+            None => message!("no-earlier-revision", name),
         })?;
-        if let Some(breakage) = world.broken_by_move(name, &package.status.version, &target.version)
+        if let Some(breakage) = graph.broken_by_move(name, &package.status.version, &target.version)
         {
             return Err(Error::Invalid(breakage));
         }

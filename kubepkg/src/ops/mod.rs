@@ -3,16 +3,19 @@
 mod adopt;
 mod bundles;
 mod diff;
+mod error;
+mod indexes;
 mod install;
 mod installation;
 mod listing;
-mod offers;
 mod preview;
 mod releases;
 mod remove;
 mod repositories;
+mod request;
+mod resolution;
+mod row;
 mod settings;
-mod terms;
 mod wait;
 
 use std::time::Duration;
@@ -20,26 +23,29 @@ use std::time::Duration;
 use cluster::object::text;
 use cluster::{Apply, Cluster, Discovery, Resource, View};
 use serde_json::{Value, json};
+use wording::{Message, message};
+
+use crate::api::{DEFAULT_GROUP, Package, PackageSpec, SYSTEM_NAMESPACE, annotation, crds, keys};
+use crate::change_set::{ChangeSet, Effect};
+use crate::engine::together;
+use crate::graph::PackageGraph;
+use crate::manifests::identify;
+use crate::store::Store;
 
 pub use adopt::Adopted;
-pub use diff::{Effect, ObjectChange};
-pub(crate) use install::required_by;
-pub use install::{InstallPlan, InstallRequest, Unpublished};
+pub use error::Error;
+
+pub use indexes::{Indexes, SearchResult};
+pub use install::InstallPlan;
 pub use installation::{ClusterInfo, Controller, Installation, Logins};
-pub use listing::{HistoryRow, Row};
-pub use offers::{Indexes, SearchResult};
+pub use listing::HistoryRow;
 pub use preview::{Loss, Remediation};
 pub use remove::{RemovalOptions, RemovalPlan};
 pub use repositories::{RepositoryRow, Weakening};
+pub use request::{InstallRequest, Unpublished};
+pub use row::Row;
 pub use settings::Settings;
 pub use wait::WaitTarget;
-
-use crate::Error;
-use crate::api::{DEFAULT_GROUP, Package, PackageSpec, SYSTEM_NAMESPACE, annotation, crds, keys};
-use crate::engine::together;
-use crate::render::documents::identify;
-use crate::store::Store;
-use crate::world::World;
 
 const KINDS: [&str; 4] = ["Repository", "Package", "PackageSource", "PackageRevision"];
 const FORCE: Apply = Apply {
@@ -119,7 +125,7 @@ impl Manager {
             .into_iter()
             .collect::<Result<(), _>>()?;
         cluster.ensure_namespace(SYSTEM_NAMESPACE).await?;
-        until_served(&cluster, "the package manager's kinds", |discovery| {
+        until_served(&cluster, message!("own-kinds"), |discovery| {
             serves(discovery, &group)
         })
         .await?;
@@ -134,7 +140,7 @@ impl Manager {
     }
 
     /// Does what [`apply`] does.
-    pub async fn apply(&self, objects: &[Value]) -> Result<(), Error> {
+    pub async fn apply(&self, objects: &[Value]) -> Result<ChangeSet, Error> {
         apply_all(&self.store.cluster, objects).await
     }
 
@@ -166,34 +172,34 @@ impl Manager {
         Ok(ordered)
     }
 
-    async fn world(&self) -> Result<World, Error> {
+    async fn graph(&self) -> Result<PackageGraph, Error> {
         let (packages, sources) = tokio::try_join!(self.store.list(""), self.store.list(""))?;
-        Ok(World::new(packages, sources))
+        Ok(PackageGraph::new(packages, sources))
     }
 
     async fn package(&self, name: &str) -> Result<Package, Error> {
         match self.store.get(name).await? {
             Some(package) => Ok(package),
-            None => Err(not_installed(&self.world().await?, name)),
+            None => Err(not_installed(&self.graph().await?, name)),
         }
     }
 }
 
 /// Applies objects in order, by forced server-side apply, to a cluster that need not have the
 /// package manager. One without a namespace goes to `default`.
-pub async fn apply(client: kube::Client, objects: &[Value]) -> Result<(), Error> {
+pub async fn apply(client: kube::Client, objects: &[Value]) -> Result<ChangeSet, Error> {
     apply_all(&Cluster::new(client, crate::MANAGER), objects).await
 }
 
-async fn apply_all(cluster: &Cluster, objects: &[Value]) -> Result<(), Error> {
+async fn apply_all(cluster: &Cluster, objects: &[Value]) -> Result<ChangeSet, Error> {
+    let mut changes = ChangeSet::default();
     for (at, object) in objects.iter().enumerate() {
-        let (key, version) =
-            identify(object, "default", &*cluster.discovery().await?).map_err(Error::Invalid)?;
+        let (key, version) = identify(object, "default", &*cluster.discovery().await?)?;
         if objects[..at]
             .iter()
             .any(|earlier| earlier["spec"]["names"]["kind"] == key.kind)
         {
-            until_served(cluster, &key.kind, |discovery| {
+            until_served(cluster, Message::verbatim(&key.kind), |discovery| {
                 discovery.exact(&key, &version).is_some()
             })
             .await?;
@@ -201,9 +207,10 @@ async fn apply_all(cluster: &Cluster, objects: &[Value]) -> Result<(), Error> {
         let discovery = cluster.discovery().await?;
         let resource = discovery.exact(&key, &version);
         let resource = resource.ok_or_else(|| {
-            Error::Invalid(format!(
-                "{key}: the cluster does not serve {}",
-                text(&object["apiVersion"])
+            Error::Invalid(message!(
+                "version-not-served",
+                key,
+                version = text(&object["apiVersion"])
             ))
         })?;
         match cluster
@@ -211,16 +218,20 @@ async fn apply_all(cluster: &Cluster, objects: &[Value]) -> Result<(), Error> {
             .await
         {
             Err(error) if !error.transient() => {
-                return Err(Error::Invalid(format!("{key}: {error}")));
+                return Err(Error::Invalid(message!(
+                    "about",
+                    subject = key,
+                    cause = error
+                )));
             }
-            outcome => drop(outcome?),
+            outcome => changes.add("", &key, Effect::of_write(outcome?.1)),
         }
     }
-    Ok(())
+    Ok(changes)
 }
 
-fn not_installed(world: &World, name: &str) -> Error {
-    let nearest = userfiles::nearest(name, world.wanted().map(|(name, _)| name)).map(str::to_owned);
+fn not_installed(graph: &PackageGraph, name: &str) -> Error {
+    let nearest = userfiles::nearest(name, graph.wanted().map(|(name, _)| name)).map(str::to_owned);
     Error::NotInstalled {
         name: name.to_owned(),
         nearest,
@@ -229,16 +240,14 @@ fn not_installed(world: &World, name: &str) -> Error {
 
 async fn until_served(
     cluster: &Cluster,
-    what: &str,
+    what: Message,
     served: impl Fn(&Discovery) -> bool,
 ) -> Result<(), Error> {
     let started = tokio::time::Instant::now();
     let mut discovery = cluster.discovery().await?;
     while !served(&discovery) {
         if started.elapsed() > ESTABLISHMENT {
-            return Err(Error::Invalid(format!(
-                "the cluster does not serve {what}; see `kubectl describe crd`"
-            )));
+            return Err(Error::Invalid(message!("not-established", what)));
         }
         tokio::time::sleep(
             (started.elapsed() / 4).clamp(Duration::from_millis(20), Duration::from_secs(2)),

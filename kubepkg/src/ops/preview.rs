@@ -1,4 +1,4 @@
-//! What a buyer is told before a purchase: what it does to objects, and what if it fails.
+//! What the user is told before an install: what it does to objects, and what if it fails.
 
 use std::sync::Arc;
 
@@ -6,13 +6,14 @@ use pricelist::resolve::Step;
 use serde::Serialize;
 
 use super::adopt::obstacle;
-use super::{Effect, InstallPlan, Manager, ObjectChange};
+use super::{Error, InstallPlan, Manager};
+use crate::Access;
 use crate::api::Package;
+use crate::change_set::{ChangeSet, Effect, FieldChange, ObjectChange};
+use crate::graph::PackageGraph;
 use crate::render::values::merge;
 use crate::render::values_from::Mask;
 use crate::render::{Passed, layout};
-use crate::world::World;
-use crate::{Access, Error, FieldChange};
 
 /// What an adoption does only if it is told to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +48,7 @@ impl ObjectChange {
             Effect::Update(fields) => fields,
             _ => return None,
         };
-        let kind = self.object.split(' ').next().unwrap_or_default();
+        let kind = self.kind.as_str();
         // The dry run gave no answer, so any field may change.
         if fields.is_empty() {
             return match kind {
@@ -88,8 +89,8 @@ impl InstallPlan {
     /// What follows if the step fails; nothing for a package that has no good revision to go back to.
     pub fn undo(&self, step: &Step) -> Option<Remediation> {
         self.changed(step)?;
-        let releases = |world: &World| {
-            let member = world.get(&step.name)?;
+        let releases = |graph: &PackageGraph| {
+            let member = graph.get(&step.name)?;
             let spec = &member.package.as_ref()?.spec;
             let variant = member.source.as_ref()?.spec.variant(spec.variant())?;
             let placed = layout(variant, spec, &Passed::new()).ok()?.into_iter();
@@ -98,7 +99,7 @@ impl InstallPlan {
             ))
         };
         let [old, new] =
-            [&self.before, &self.after].map(|world| releases(world).unwrap_or_default());
+            [&self.before, &self.after].map(|graph| releases(graph).unwrap_or_default());
         let moves = old
             .iter()
             .any(|old| new.iter().any(|new| old.0 == new.0 && old.1 != new.1));
@@ -167,28 +168,24 @@ fn hide(mask: &Mask, change: &mut ObjectChange) {
                 .flat_map(|field| field.before.iter_mut().chain(&mut field.after));
             values.for_each(|value| mask.value(value));
         }
-        Effect::Refuse(cause) => *cause = mask.text(cause),
+        Effect::Refuse(cause) => *cause = mask.message(cause.clone()),
         _ => {}
     }
 }
 
 impl Manager {
-    /// What the purchase would do to each object, with the values that Secrets give masked. Hooks and
+    /// What the plan would do to each object, with the values that Secrets give masked. Hooks and
     /// the controller's platform values are left out.
-    pub async fn preview(
-        &self,
-        purchase: &InstallPlan,
-        access: &Access,
-    ) -> Result<Vec<ObjectChange>, Error> {
+    pub async fn preview(&self, plan: &InstallPlan, access: &Access) -> Result<ChangeSet, Error> {
         let (cluster, mut all) = (&self.store.cluster, Vec::new());
-        let mut outcome = self.diff(&purchase.with_values_in_place(), access).await;
-        for step in purchase.steps.iter().filter(|step| purchase.changes(step)) {
-            for world in [&purchase.before, &purchase.after] {
-                let Some(package) = world.package(&step.name) else {
+        let mut outcome = self.diff(&plan.with_values_in_place(), access).await;
+        for step in plan.steps.iter().filter(|step| plan.changes(step)) {
+            for graph in [&plan.before, &plan.after] {
+                let Some(package) = graph.package(&step.name) else {
                     continue;
                 };
                 let mut mask = Mask::of(cluster, package).await;
-                for adopted in &purchase.adoption.releases {
+                for adopted in &plan.adoption.releases {
                     mask.add(package, &adopted.running.values);
                 }
                 all.extend(Some(mask).filter(|mask| !mask.is_empty()));
@@ -197,7 +194,7 @@ impl Manager {
         for mask in &all {
             match &mut outcome {
                 Ok(changes) => changes.iter_mut().for_each(|change| hide(mask, change)),
-                Err(Error::Invalid(cause)) => *cause = mask.text(cause),
+                Err(Error::Invalid(cause)) => *cause = mask.message(cause.clone()),
                 Err(_) => {}
             }
         }
@@ -205,7 +202,7 @@ impl Manager {
     }
 
     /// The same for a rollback to a revision.
-    pub async fn preview_rollback(&self, name: &str, to: i64) -> Result<Vec<ObjectChange>, Error> {
+    pub async fn preview_rollback(&self, name: &str, to: i64) -> Result<ChangeSet, Error> {
         let mut changes = self.diff_rollback(name, to).await?;
         let mask = Mask::ever_of(&self.store.cluster, &self.package(name).await?).await;
         changes.iter_mut().for_each(|change| hide(&mask, change));

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use cluster::object::text;
 use cluster::{ApiError, Cluster, Resource, View};
 use serde_json::{Value, json};
+use wording::message;
 
+use super::Error;
 use crate::api::label;
 use crate::engine::together;
+use crate::helm_record;
 use crate::record::Release;
-use crate::{Error, helm_record};
 
 /// A release as it runs. It holds passwords, so it has no `Debug`.
 #[derive(Clone)]
@@ -31,11 +33,8 @@ pub async fn running(cluster: &Cluster, release: &Release) -> Result<Option<Runn
     };
     let deployed = history.iter().rfind(|stored| stored.status == "deployed");
     let stored = helm_record::read(cluster, release, deployed.unwrap_or(last).number).await?;
-    let stored = stored.ok_or_else(|| {
-        Error::Invalid(format!(
-            "Helm's record of the release {release} cannot be read; see `helm status`"
-        ))
-    })?;
+    let stored =
+        stored.ok_or_else(|| Error::Invalid(message!("helm-record-unreadable", release)))?;
     let [chart, version, app_version] = ["name", "version", "appVersion"]
         .map(|field| text(&stored["chart"]["metadata"][field]).to_owned());
     let values = Some(&stored["config"]).filter(|values| values.is_object());

@@ -7,20 +7,19 @@ use cluster::object::{Key, Stage, text};
 use cluster::{Resource, View};
 use serde_json::json;
 
-use super::{Manager, WaitTarget, not_installed};
-use crate::Error;
+use super::{Error, Manager, WaitTarget, not_installed};
 use crate::api::{Kept, Package, PackageSpec, Retention, keys, reason};
-use crate::engine::{Engine, Fate, Parting, Work, together};
+use crate::engine::{Cleanup, Disposition, Engine, ResourceManager, together};
 use crate::inventory::Inventory;
 use crate::record::Entry;
-use crate::store::Archive;
+use crate::store::History;
 
 /// What a removal takes with it.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct RemovalOptions {
     /// Also the packages that were installed only as requirements and are then needed by nothing.
     pub autoremove: bool,
-    /// Let the packages that require these do without them, so that they are not bought back.
+    /// Let the packages that require these do without them, so that they are not installed again.
     pub exclude: bool,
     /// Their CRDs, with every object of those kinds.
     pub delete_crds: bool,
@@ -69,25 +68,25 @@ impl Manager {
         names: &[String],
         options: RemovalOptions,
     ) -> Result<RemovalPlan, Error> {
-        let world = self.world().await?;
+        let graph = self.graph().await?;
         let (mut leaving, absent): (BTreeSet<_>, BTreeSet<_>) =
-            (names.iter().cloned()).partition(|name| world.package(name).is_some());
-        let mut pending = Vec::from_iter(world.members().map(|(name, _)| name.to_owned()));
+            (names.iter().cloned()).partition(|name| graph.package(name).is_some());
+        let mut pending = Vec::from_iter(graph.members().map(|(name, _)| name.to_owned()));
         while let Some(name) = pending.pop().filter(|_| options.autoremove) {
-            if (world.package(&name)).is_some_and(|one| one.annotation(keys::DEPENDENCY).is_some())
+            if (graph.package(&name)).is_some_and(|one| one.annotation(keys::DEPENDENCY).is_some())
                 && !leaving.contains(&name)
-                && world.dependents(&name, &leaving).is_empty()
+                && graph.dependents(&name, &leaving).is_empty()
             {
-                pending.extend(world.related(&name));
+                pending.extend(graph.related(&name));
                 leaving.insert(name);
             }
         }
         if let Some(unknown) = absent.first().filter(|_| leaving.is_empty()) {
-            return Err(not_installed(&world, unknown));
+            return Err(not_installed(&graph, unknown));
         }
         let mut excluded = BTreeMap::<String, Vec<String>>::new();
         for name in &leaving {
-            let dependents = world.dependents(name, &leaving);
+            let dependents = graph.dependents(name, &leaving);
             if !dependents.is_empty() && !options.exclude {
                 let by = dependents
                     .iter()
@@ -110,10 +109,10 @@ impl Manager {
         let involved = leaving
             .iter()
             .chain(excluded.keys())
-            .filter_map(|name| Some((name.clone(), world.package(name)?.clone())));
+            .filter_map(|name| Some((name.clone(), graph.package(name)?.clone())));
         let involved: BTreeMap<_, _> = involved.collect();
         let only = leaving.first().filter(|_| leaving.len() == 1);
-        let mut archives = self.store.archives(only.map(String::as_str)).await?;
+        let mut histories = self.store.histories(only.map(String::as_str)).await?;
         let policies = Vec::from_iter(
             leaving
                 .iter()
@@ -121,21 +120,23 @@ impl Manager {
         );
         let names = Vec::from_iter(leaving.iter().map(String::as_str));
         let engine = self
-            .planning_engine(&world, &Vec::from_iter(&policies), &names)
+            .planning_engine(&graph, &Vec::from_iter(&policies), &names)
             .await?;
         let (orphaned, removed): (Vec<_>, Vec<_>) =
             (leaving.iter().cloned()).partition(|name| involved[name].flag(keys::ORPHAN));
         let looks = removed.iter().map(|name| {
-            let archive = archives.remove(name).unwrap_or_default();
-            fates(&engine, &involved[name], archive, options)
+            let history = histories.remove(name).unwrap_or_default();
+            dispositions(&engine, &involved[name], history, options)
         });
         let (mut kept, mut lost) = (Vec::new(), Vec::new());
         for outcome in together(looks).all().await {
-            for (Entry { key, .. }, fate) in outcome? {
-                match fate {
-                    Fate::Keep => kept.push(crate::api::Kept::of(&key)),
-                    Fate::Destroy => lost.push((key.to_string(), self.instances(&key).await?)),
-                    Fate::Delete => {}
+            for (Entry { key, .. }, disposition) in outcome? {
+                match disposition {
+                    Disposition::Keep => kept.push(crate::api::Kept::of(&key)),
+                    Disposition::Destroy => {
+                        lost.push((key.to_string(), self.instances(&key).await?))
+                    }
+                    Disposition::Delete => {}
                 }
             }
         }
@@ -191,10 +192,10 @@ impl Manager {
                 .patch::<PackageSpec>(name, &json!({"spec": {"ignoreDependencies": all}}))
                 .await?;
         }
-        // A package that buys its requirements must be on its way out before any of them is.
+        // A package that installs its requirements must be on its way out before any of them is.
         let mut packages =
             Vec::from_iter(removal.packages.iter().map(|name| &removal.involved[name]));
-        let mut goals = Vec::new();
+        let mut targets = Vec::new();
         while !packages.is_empty() {
             let needed = packages
                 .iter()
@@ -207,17 +208,17 @@ impl Manager {
             } else {
                 later
             };
-            for goal in together(
+            for target in together(
                 now.into_iter()
                     .map(|package| self.delete(package, removal.options)),
             )
             .all()
             .await
             {
-                goals.push(goal?);
+                targets.push(target?);
             }
         }
-        Ok(goals)
+        Ok(targets)
     }
 
     async fn delete(
@@ -250,13 +251,13 @@ impl Manager {
 }
 
 /// What a removal would do to those objects of a package that may stay or hold data.
-async fn fates(
+async fn dispositions(
     engine: &Engine,
     package: &Package,
-    archive: Archive,
+    history: History,
     options: RemovalOptions,
-) -> Result<Vec<(Entry, Fate)>, Error> {
-    let Archive { revisions, records } = &archive;
+) -> Result<Vec<(Entry, Disposition)>, Error> {
+    let History { revisions, records } = &history;
     let mut inventory = Inventory::take(&engine.cluster, package, revisions, records).await?;
     inventory.entries.retain(|Entry { key, spared, .. }| {
         *spared
@@ -265,12 +266,13 @@ async fn fates(
             || key.stage() >= Stage::Workloads
             || inventory.with_policy.contains(key)
     });
-    let work = Work {
+    let resources = ResourceManager {
         engine,
         package: package.name(),
         spec: &options.policies(&package.spec),
         previous: inventory.record.as_ref(),
     };
-    let fates = work.fates(&inventory.entries, &inventory.releases, Parting::Removal);
-    Ok(fates.await?)
+    let dispositions =
+        resources.dispositions(&inventory.entries, &inventory.releases, Cleanup::Uninstall);
+    Ok(dispositions.await?)
 }

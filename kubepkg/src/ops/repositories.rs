@@ -4,12 +4,13 @@ use pricelist::BlobCache;
 use pricelist::fetch::{Location, Seen, VerifiedIndex};
 use serde::Serialize;
 use signing::PublicKey;
+use wording::{Message, message};
 
-use super::Manager;
+use super::{Error, Manager};
+use crate::Access;
+use crate::access::{FetcherPool, index_warnings};
 use crate::api::{Repository, RepositorySpec};
-use crate::chunks::Shelf;
-use crate::supply::Depot;
-use crate::{Access, Error};
+use crate::blobs::BlobStore;
 
 /// One Repository.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -28,7 +29,18 @@ pub struct RepositoryRow {
     /// The Ready condition's reason.
     pub reason: String,
     /// The Ready condition's message.
-    pub message: String,
+    #[serde(serialize_with = "crate::phrases::english_or_empty")]
+    pub message: Option<Message>,
+}
+
+impl RepositoryRow {
+    /// Whether it has a message that says more than how many packages there are.
+    pub fn has_remarks(&self) -> bool {
+        let plain = message!("package-count", count = self.packages).to_string();
+        self.message
+            .as_ref()
+            .is_some_and(|message| message.to_string() != plain)
+    }
 }
 
 /// A change that lets others decide what a subscription installs, or see its login.
@@ -93,19 +105,19 @@ impl Manager {
         &self,
         spec: &RepositorySpec,
         seen: &Seen,
-    ) -> Result<VerifiedIndex, String> {
+    ) -> Result<VerifiedIndex, Message> {
         let trust = spec.trusted()?;
         let fetcher = Access::default()
             .fetcher(
                 &self.store.cluster,
-                &Depot::new(BlobCache::default()),
+                &FetcherPool::new(BlobCache::default()),
                 Some(spec),
             )
             .await?;
         let index = fetcher
             .index(&spec.url, &trust, seen, jiff::Timestamp::now(), None)
             .await;
-        index.map_err(|cause| cause.to_string())
+        index.map_err(|cause| message!("cause", cause))
     }
 
     /// The subscription of this name, if there is one.
@@ -126,15 +138,13 @@ impl Manager {
         &self,
         name: &str,
         mut spec: RepositorySpec,
-    ) -> Result<(usize, Vec<String>), Error> {
+    ) -> Result<(usize, Vec<Message>), Error> {
         let refused = |cause| Error::Repository {
             name: name.to_owned(),
             cause,
         };
         if !pricelist::spec::is_package_name(name) {
-            return Err(refused(
-                "its name must be lower-case Latin letters, digits, dots and dashes".to_owned(),
-            ));
+            return Err(refused(message!("wrong-repository-name")));
         }
         // A relative path would mean another folder to the controller.
         if let (false, Ok(Location::Url(url))) = (spec.url.contains("://"), spec.url.parse()) {
@@ -153,34 +163,25 @@ impl Manager {
             repository.spec = spec;
             self.store.save(&repository).await?;
         }
-        let expiry = index.expiry_warning(jiff::Timestamp::now());
-        Ok((
-            index.index.packages.len(),
-            index.warnings.into_iter().chain(expiry).collect(),
-        ))
+        Ok((index.index.packages.len(), index_warnings(&index)))
     }
 
     /// All Repositories, by name.
     pub async fn repositories(&self) -> Result<Vec<RepositoryRow>, Error> {
         let row = |repository: Repository| {
-            let ready = repository
-                .status
-                .conditions
-                .get("Ready")
-                .cloned()
-                .unwrap_or_default();
+            let ready = repository.status.conditions.get("Ready");
             RepositoryRow {
                 name: repository.name().to_owned(),
                 priority: repository.spec.priority,
                 packages: repository.status.packages,
-                ready: ready.status == "True",
+                ready: repository.status.conditions.ready(),
                 url: repository
                     .spec
                     .url
                     .parse::<Location>()
                     .map_or(repository.spec.url, |location| location.to_string()),
-                reason: ready.reason,
-                message: ready.message,
+                reason: ready.map(|ready| ready.reason.clone()).unwrap_or_default(),
+                message: ready.map(|ready| ready.message.get()),
             }
         };
         Ok(self.store.list("").await?.into_iter().map(row).collect())
@@ -201,7 +202,7 @@ impl Manager {
             });
         };
         self.store.delete(repository).await?;
-        Ok(Shelf::indexes(&self.store.cluster, name)
+        Ok(BlobStore::indexes(&self.store.cluster, name)
             .keep_only(&[])
             .await?)
     }

@@ -2,8 +2,9 @@
 
 use pricelist::spec::Variant;
 use serde_json::{Map, Value, json};
+use wording::{Message, message};
 
-use crate::Error;
+use super::Error;
 use crate::api::PackageSpec;
 use crate::render::values::merge;
 
@@ -51,14 +52,12 @@ impl Settings {
             (Some(name), _) => name,
             (None, [only]) => *only,
             (None, []) => {
-                return Err(Error::Invalid(
-                    "the package has no components, so it takes no values".to_owned(),
-                ));
+                return Err(Error::Invalid(message!("takes-no-values")));
             }
             (None, _) => {
-                return Err(Error::Invalid(format!(
-                    "say with --component which one the values are for: {}",
-                    names.join(", ")
+                return Err(Error::Invalid(message!(
+                    "which-component",
+                    names = names.join(", ")
                 )));
             }
         };
@@ -74,7 +73,7 @@ impl Settings {
                 .unwrap_or_default(),
         );
         self.lay_over(&mut values)?;
-        crate::render::values::exact_integers(&values).map_err(Error::Invalid)?;
+        crate::render::values::exact_integers(&values)?;
         component.values = values
             .as_object()
             .filter(|values| !values.is_empty())
@@ -94,11 +93,8 @@ fn assign(values: &mut Value, text: &str, strings: bool) -> Result<(), Error> {
         text.chars()
             .take_while(|c| c.is_alphanumeric() || "._-[]\\".contains(*c)),
     );
-    let wrong = |what: &str| {
-        Error::Invalid(format!(
-            "the setting that begins with {key:?} {what}; write it like a.b=1,c[0]=x,d={{p,q}}"
-        ))
-    };
+    let wrong =
+        |what: Message| Error::Invalid(message!("wrong-setting", key = format!("{key:?}"), what));
     let mut rest = text;
     loop {
         let mut place = &mut *values;
@@ -111,7 +107,7 @@ fn assign(values: &mut Value, text: &str, strings: bool) -> Result<(), Error> {
                     .parse()
                     .ok()
                     .filter(|at| *at < 10_000)
-                    .ok_or_else(|| wrong("has a wrong index"))?;
+                    .ok_or_else(|| wrong(message!("setting-index")))?;
                 let mut items = place
                     .take()
                     .as_array_mut()
@@ -124,7 +120,7 @@ fn assign(values: &mut Value, text: &str, strings: bool) -> Result<(), Error> {
                     .filter(|(between, _)| between.is_empty())
                     .and_then(|(_, next)| next);
             } else if word.0.is_empty() {
-                return Err(wrong("lacks a name"));
+                return Err(wrong(message!("setting-name")));
             } else {
                 if !place.is_object() {
                     *place = json!({});
@@ -136,7 +132,7 @@ fn assign(values: &mut Value, text: &str, strings: bool) -> Result<(), Error> {
             }
         }
         if separator != Some('=') {
-            return Err(wrong("lacks a value"));
+            return Err(wrong(message!("setting-value")));
         }
         if let Some(list) = rest.strip_prefix('{') {
             rest = list;
@@ -147,7 +143,7 @@ fn assign(values: &mut Value, text: &str, strings: bool) -> Result<(), Error> {
                     (!(word.is_empty() && items.is_empty() && end == Some('}')))
                         .then(|| typed(word, strings)),
                 );
-                if end.ok_or_else(|| wrong("lacks a }"))? == '}' {
+                if end.ok_or_else(|| wrong(message!("setting-brace")))? == '}' {
                     break;
                 }
             }

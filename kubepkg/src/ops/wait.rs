@@ -6,9 +6,9 @@ use std::time::Duration;
 use cluster::object::resource_version;
 use cluster::{Change, View};
 use futures::StreamExt;
+use wording::message;
 
-use super::{Manager, Row};
-use crate::Error;
+use super::{Error, Manager, Row};
 use crate::api::{Package, PackageSpec, reason};
 
 /// What a command has asked of one package.
@@ -52,11 +52,12 @@ impl Manager {
     /// It fails as soon as one package does. Removed packages have no row in the result.
     pub async fn wait(
         &self,
-        goals: &[WaitTarget],
+        targets: &[WaitTarget],
         timeout: Duration,
         mut progress: impl FnMut(&Row),
     ) -> Result<Vec<Row>, Error> {
-        let mut open = BTreeMap::from_iter(goals.iter().map(|goal| (goal.name.as_str(), goal)));
+        let mut open =
+            BTreeMap::from_iter(targets.iter().map(|target| (target.name.as_str(), target)));
         let mut rows = BTreeMap::<String, Row>::new();
         let mut changes =
             self.store
@@ -82,7 +83,7 @@ impl Manager {
                 ),
                 Change::Gone(live) => gone.extend(live.metadata.name),
                 Change::Present(live) => {
-                    let Some(goal) = live
+                    let Some(target) = live
                         .metadata
                         .name
                         .as_deref()
@@ -91,27 +92,26 @@ impl Manager {
                     else {
                         continue;
                     };
-                    listed.insert(goal.name.clone());
-                    let package = Package::parse(live).map_err(Error::Invalid)?;
-                    if resource_version(&package.metadata) < goal.version {
+                    listed.insert(target.name.clone());
+                    let package = Package::parse(live)?;
+                    if resource_version(&package.metadata) < target.version {
                         continue;
                     }
                     let mut row = Row::of(&package);
-                    match &goal.end {
-                        End::Gone if package.metadata.uid != goal.uid => {
-                            gone.push(goal.name.clone())
+                    match &target.end {
+                        End::Gone if package.metadata.uid != target.uid => {
+                            gone.push(target.name.clone())
                         }
                         End::Gone if !package.deleting() => continue,
                         End::Ready(Some(outdated))
                             if row.ready && package.status.observed_source == *outdated =>
                         {
                             (row.ready, row.reason) = (false, reason::PROGRESSING.to_owned());
-                            row.message =
-                                "waiting for the controller to see the new version".to_owned();
+                            row.message = message!("new-version-awaited");
                         }
                         _ => {}
                     }
-                    if rows.get(&goal.name).is_none_or(|old| {
+                    if rows.get(&target.name).is_none_or(|old| {
                         (&old.reason, &old.message) != (&row.reason, &row.message)
                     }) {
                         progress(&row);
@@ -119,18 +119,16 @@ impl Manager {
                     if row.failed() {
                         return Err(Error::Failed(Box::new(row)));
                     }
-                    if row.ready && matches!(goal.end, End::Ready(_)) {
-                        open.remove(&*goal.name);
+                    if row.ready && matches!(target.end, End::Ready(_)) {
+                        open.remove(&*target.name);
                     }
-                    rows.insert(goal.name.clone(), row);
+                    rows.insert(target.name.clone(), row);
                 }
             }
             for name in gone {
-                match open.remove(&*name).map(|goal| &goal.end) {
+                match open.remove(&*name).map(|target| &target.end) {
                     Some(End::Ready(_)) => {
-                        return Err(Error::Invalid(format!(
-                            "{name} was removed while it was waited for"
-                        )));
+                        return Err(Error::Invalid(message!("removed-meanwhile", name)));
                     }
                     Some(End::Gone) => drop(rows.remove(&name)),
                     None => {}

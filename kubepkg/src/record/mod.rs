@@ -10,11 +10,14 @@ use cluster::object::Key;
 use cluster::{ApiError, Cluster, Discovery};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use wording::{Message, message};
 
-pub use self::part::{Hook, Manifest, Occasion, Origin, Part};
 use crate::api::{ComponentOverride, Revision, keys};
-use crate::chunks::Shelf;
+use crate::blobs::BlobStore;
 use crate::field::Field;
+use crate::phrases::some_of;
+
+pub use self::part::{Hook, Manifest, Operation, Origin, Part};
 
 /// The version of this format.
 pub const FORMAT: u32 = 1;
@@ -24,7 +27,8 @@ pub const FORMAT: u32 = 1;
 pub struct Record {
     pub format: u32,
     /// Components that run before an upgrade and are removed again.
-    pub preludes: Vec<Part>,
+    #[serde(rename = "preludes")]
+    pub pre_upgrade: Vec<Part>,
     /// The components, in the order of their application.
     pub parts: Vec<Part>,
     /// The CRDs that the PackageSource lists.
@@ -53,8 +57,8 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settings: Option<BTreeMap<String, ComponentOverride>>,
     /// As the revision began; its annotation has later changes.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub ceded: Vec<Ceded>,
+    #[serde(rename = "ceded", default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored_fields: Vec<IgnoredField>,
     /// The leftovers that were not deleted. They are in the revision's annotation.
     #[serde(skip)]
     pub kept: Vec<Entry>,
@@ -62,7 +66,7 @@ pub struct Record {
 
 /// A rendered field that is left to others.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ceded {
+pub struct IgnoredField {
     pub key: Key,
     pub field: Field,
     /// The fingerprint of the value that was given up.
@@ -73,7 +77,7 @@ pub struct Ceded {
 
 /// What a revision may take of that which is not marked as the package's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Licence {
+pub enum TakeOwnership {
     None,
     /// Hooks and CRDs, which Helm does not mark with their release.
     OwnRelease,
@@ -143,16 +147,16 @@ impl Record {
         self.parts.iter().flat_map(|part| &part.objects)
     }
 
-    /// What is applied and does not last: the hooks, and the preludes' objects.
+    /// What is applied and does not last: the hooks, and the objects of pre-upgrade components.
     pub fn passing(&self) -> impl Iterator<Item = &Manifest> {
-        let hooks = (self.parts.iter().chain(&self.preludes)).flat_map(|part| &part.hooks);
-        let preludes = self.preludes.iter().flat_map(|part| &part.objects);
-        preludes.chain(hooks.map(|hook| &hook.manifest))
+        let hooks = (self.parts.iter().chain(&self.pre_upgrade)).flat_map(|part| &part.hooks);
+        let pre_upgrade = self.pre_upgrade.iter().flat_map(|part| &part.objects);
+        pre_upgrade.chain(hooks.map(|hook| &hook.manifest))
     }
 
-    /// Its objects and hooks, those of the preludes too.
+    /// Its objects and hooks, those of pre-upgrade components too.
     pub fn manifests_mut(&mut self) -> impl Iterator<Item = &mut Manifest> {
-        let parts = self.parts.iter_mut().chain(&mut self.preludes);
+        let parts = self.parts.iter_mut().chain(&mut self.pre_upgrade);
         parts.flat_map(|part| {
             let hooks = part.hooks.iter_mut().map(|hook| &mut hook.manifest);
             part.objects.iter_mut().chain(hooks)
@@ -160,12 +164,11 @@ impl Record {
     }
 
     /// Where the cluster's CRDs differ from the charts' on purpose: each CRD, and how.
-    pub fn remarks(&self) -> Vec<(Key, String)> {
-        let shared = (self.shared_crds.iter())
-            .map(|name| (name, "is someone else's, and is used as it is".to_owned()));
+    pub fn remarks(&self) -> Vec<(Key, Message)> {
+        let shared = (self.shared_crds.iter()).map(|name| (name, message!("crd-shared")));
         let widened = self.kept_fields.iter().map(|(name, fields)| {
-            let fields = crate::api::some_of(fields, ", ");
-            (name, format!("keeps {fields}, which stored objects use"))
+            let fields = some_of(fields, ", ");
+            (name, message!("crd-keeps-fields", fields))
         });
         let all = shared.chain(widened);
         all.map(|(name, remark)| (Key::crd(name), remark)).collect()
@@ -187,15 +190,15 @@ impl Record {
 
     /// What may be in the cluster at any moment since the record was written.
     pub fn inventory(&self) -> Vec<Entry> {
-        let preludes = self
-            .preludes
+        let pre_upgrade = self
+            .pre_upgrade
             .iter()
             .flat_map(|part| part.entries(usize::MAX));
         distinct(
             self.leftovers
                 .iter()
                 .cloned()
-                .chain(preludes)
+                .chain(pre_upgrade)
                 .chain(self.holdings()),
         )
     }
@@ -226,17 +229,17 @@ impl Record {
         leaving.chain(self.surplus_claims.clone()).collect()
     }
 
-    pub fn licence(&self) -> Licence {
+    pub fn take_ownership(&self) -> TakeOwnership {
         match (self.adopt, self.reclaims) {
-            (false, _) => Licence::None,
-            (true, true) => Licence::OwnRelease,
-            (true, false) => Licence::Anything,
+            (false, _) => TakeOwnership::None,
+            (true, true) => TakeOwnership::OwnRelease,
+            (true, false) => TakeOwnership::Anything,
         }
     }
 
     /// The releases that the objects of its inventory may be marked with.
     pub fn releases(&self) -> BTreeSet<Release> {
-        let parts = self.parts.iter().chain(&self.preludes);
+        let parts = self.parts.iter().chain(&self.pre_upgrade);
         parts
             .map(|part| &part.release)
             .chain(&self.leftover_releases)
@@ -288,8 +291,8 @@ impl Record {
         // What was kept still bears the marks of a release that may have been given up since.
         let marks = (previous.releases().into_iter()).filter(|_| !previous.kept.is_empty());
         self.inherit(previous.kept.clone(), marks);
-        if self.licence() != Licence::Anything {
-            self.ceded.clone_from(&previous.ceded);
+        if self.take_ownership() != TakeOwnership::Anything {
+            self.ignored_fields.clone_from(&previous.ignored_fields);
         }
         let Found { objects, releases } = previous.still_found(previous_applied);
         for entry in &mut self.leftovers {
@@ -304,7 +307,7 @@ impl Record {
     /// The record of a revision that applies this one's objects again.
     pub fn restored(self) -> Self {
         let mut parts = self.parts;
-        (parts.iter_mut()).for_each(|part| part.occasion = Occasion::Rollback);
+        (parts.iter_mut()).for_each(|part| part.operation = Operation::Rollback);
         Self {
             parts,
             format: self.format,
@@ -318,7 +321,7 @@ impl Record {
 
     /// The same without the bodies, to be kept in memory.
     pub fn outline(mut self) -> Self {
-        for part in self.parts.iter_mut().chain(&mut self.preludes) {
+        for part in self.parts.iter_mut().chain(&mut self.pre_upgrade) {
             part.helm_payload = part.helm_payload.take().map(|_| String::new());
             part.notes = String::new();
             part.objects.shrink_to_fit();
@@ -332,7 +335,7 @@ impl Record {
     /// Stores it, and gives its address.
     pub async fn store(&self, cluster: &Cluster, package: &str) -> Result<String, ApiError> {
         let json = serde_json::to_vec(self).expect("its keys are all text");
-        Shelf::records(cluster, package).put(json).await
+        BlobStore::records(cluster, package).put(json).await
     }
 
     /// `None` if it is gone or damaged.
@@ -341,13 +344,12 @@ impl Record {
         package: &str,
         address: &str,
     ) -> Result<Option<Self>, ApiError> {
-        let Some(json) = Shelf::records(cluster, package).get(address).await? else {
+        let Some(json) = BlobStore::records(cluster, package).get(address).await? else {
             return Ok(None);
         };
         let record = serde_json::from_slice::<Self>(&json).ok();
         let Some(mut record) = record.filter(|record| record.format == FORMAT) else {
-            let cause =
-                format!("a record of {package} was written by a newer version; upgrade this one");
+            let cause = message!("record-too-new", package);
             return Err(ApiError::Unreadable(wording::Message::quote(cause)));
         };
         let discovery = cluster.discovery().await?;
@@ -366,7 +368,9 @@ impl Record {
         let record = Self::load(cluster, &revision.spec.package, address).await?;
         Ok(record.map(|record| Self {
             kept: revision.noted(keys::KEPT).unwrap_or_default(),
-            ceded: revision.noted(keys::CEDED).unwrap_or(record.ceded),
+            ignored_fields: revision
+                .noted(keys::IGNORED_FIELDS)
+                .unwrap_or(record.ignored_fields),
             ..record
         }))
     }

@@ -14,7 +14,7 @@ use crate::fingerprint;
 
 /// What a revision is to a release. It chooses the hooks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Occasion {
+pub enum Operation {
     #[default]
     Install,
     Upgrade,
@@ -27,7 +27,8 @@ pub enum Occasion {
 pub struct Part {
     pub name: String,
     pub release: Release,
-    pub occasion: Occasion,
+    #[serde(rename = "occasion")]
+    pub operation: Operation,
     pub privileged: bool,
     /// Those of `crds/` come first.
     pub objects: Vec<Manifest>,
@@ -102,6 +103,34 @@ pub struct Hook {
     /// The events for which it has run in an earlier try of the install.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub done: BTreeSet<String>,
+}
+
+impl Hook {
+    pub fn deleted(&self, policy: &str) -> bool {
+        let key = &self.manifest.key;
+        let named = self.delete_policies.iter().any(|named| named == policy);
+        let by_default = self.delete_policies.is_empty() && policy == "before-hook-creation";
+        (named || by_default) && !(key.is_crd() || key.is_namespace() || key.holds_data() && !named)
+    }
+
+    /// Whether its object is still of use after its event.
+    pub fn lingers(&self) -> bool {
+        !self.runs() && (!self.deleted("hook-succeeded") || self.manifest.key.holds_data())
+    }
+
+    /// Another try of an install repeats only those finished hooks that an upgrade would run too.
+    pub fn is_due(&self, event: &str) -> bool {
+        let on = |event: &str| self.events.iter().any(|named| named == event);
+        on(event)
+            && !(event.ends_with("install")
+                && self.done.contains(event)
+                && !on(&event.replace("install", "upgrade")))
+    }
+
+    /// Whether it is something that runs, which has to be made anew to run again.
+    pub fn runs(&self) -> bool {
+        matches!(self.manifest.key.sort(), ("batch", "Job") | ("", "Pod"))
+    }
 }
 
 impl Part {

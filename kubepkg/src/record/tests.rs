@@ -1,3 +1,5 @@
+use cluster::object::Key;
+
 use super::*;
 
 fn record(release: &str, names: &[&str]) -> Record {
@@ -43,17 +45,17 @@ fn what_was_found_is_spared_until_a_revision_with_it_is_applied() {
         next.succeed(previous, applied);
         next
     };
-    let fate = |next: Record| {
+    let disposition = |next: Record| {
         let spared = Vec::from_iter(next.leftovers.iter().map(|entry| entry.spared));
         (spared, next.leftover_releases.len())
     };
-    assert_eq!(fate(after(&adopting, false)), (vec![true, false], 0));
-    assert_eq!(fate(after(&adopting, true)), (vec![false, false], 1));
+    assert_eq!(disposition(after(&adopting, false)), (vec![true, false], 0));
+    assert_eq!(disposition(after(&adopting, true)), (vec![false, false], 1));
 
     // At the next attempt they bear the package's marks already.
     let mut again = record("theirs", &["found", "new"]);
     again.succeed(&after(&adopting, false), true);
-    assert_eq!(fate(after(&again, false)), (vec![true, false], 0));
+    assert_eq!(disposition(after(&again, false)), (vec![true, false], 0));
 }
 
 #[test]

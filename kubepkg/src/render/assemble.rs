@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use cluster::Discovery;
 use serde_json::{Value, json};
+use wording::{Message, message};
 
 use super::chart::Chart;
-use super::documents::{Document, HookMarks, Stamp};
 use crate::helm_record;
+use crate::manifests::{Document, HookMarks, ManifestBuilder};
 use crate::record::{Origin, Part, Record};
 
 pub fn assemble(
@@ -18,8 +19,8 @@ pub fn assemble(
     values: Value,
     documents: Vec<Document>,
     definition: Origin,
-) -> Result<Part, String> {
-    let stamp = Stamp {
+) -> Result<Part, Message> {
+    let builder = ManifestBuilder {
         package,
         release: &part.release,
         discovery,
@@ -32,7 +33,7 @@ pub fn assemble(
             text,
             objects,
         } = document;
-        let in_source = |cause: String| format!("{source}: {cause}");
+        let in_source = |cause: Message| Message::verbatim(&source).because(cause);
         if !is_definition && !is_hook {
             manifest += &format!(
                 "---\n# Source: {source}\n{text}{}",
@@ -47,7 +48,7 @@ pub fn assemble(
                     Origin::Template
                 };
                 part.objects
-                    .push(stamp.manifest(object, origin).map_err(in_source)?);
+                    .push(builder.manifest(object, origin).map_err(in_source)?);
                 continue;
             }
             let marks = HookMarks::of(&object);
@@ -64,7 +65,7 @@ pub fn assemble(
             // Tests are for `helm test` to run.
             if marks.events.iter().any(|event| event != "test") {
                 part.hooks
-                    .push(stamp.hook(object, &place).map_err(in_source)?);
+                    .push(builder.hook(object, &place).map_err(in_source)?);
             }
         }
     }
@@ -88,7 +89,7 @@ pub fn assemble(
 }
 
 /// An object may be rendered twice if it is the same both times. Of a namespace the first counts.
-pub fn without_repeats(record: &mut Record) -> Result<(), String> {
+pub fn without_repeats(record: &mut Record) -> Result<(), Message> {
     let mut seen = HashMap::new();
     let mut differing = None;
     for part in &mut record.parts {
@@ -97,10 +98,7 @@ pub fn without_repeats(record: &mut Record) -> Result<(), String> {
                 None => true,
                 Some(digest) => {
                     if digest != manifest.digest && !manifest.key.is_namespace() {
-                        differing = Some(format!(
-                            "{} is rendered twice, and differently",
-                            manifest.key
-                        ));
+                        differing = Some(message!("rendered-twice", key = manifest.key));
                     }
                     false
                 }

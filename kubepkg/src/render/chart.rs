@@ -3,14 +3,16 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use cluster::object::text;
-use pricelist::archive::{self, Files};
-use pricelist::chart::{self, Subchart};
+use pricelist::archive::Files;
+use pricelist::chart::Subchart;
 use pricelist::spec::{Component, Variant};
-use pricelist::{Constraint, Version};
+use pricelist::{Constraint, Version, archive, chart};
 use serde_json::{Value, json};
+use wording::{Message, message};
 
-use super::documents::{self, Document};
 use super::values::merge;
+use crate::manifests;
+use crate::manifests::Document;
 
 pub const NOTES: &str = "templates/NOTES.txt";
 
@@ -22,8 +24,8 @@ pub struct Chart {
 }
 
 impl Chart {
-    pub fn new(files: Files) -> Result<Self, String> {
-        let mut loaded = chart::load(files).map_err(|cause| cause.to_string())?;
+    pub fn new(files: Files) -> Result<Self, Message> {
+        let mut loaded = chart::load(files).map_err(|cause| message!("cause", cause))?;
         numbers_to_text(&mut loaded.metadata);
         Ok(Self {
             files: loaded.files,
@@ -38,7 +40,7 @@ impl Chart {
         base: &str,
         variant: &Variant,
         component: &Component,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Message> {
         let folder = |path: &str, into: &str| {
             let parts = base
                 .split('/')
@@ -53,7 +55,7 @@ impl Chart {
             });
             Some(Files::from_iter(inside))
                 .filter(|files| !files.is_empty())
-                .ok_or(format!("the package's tree has no folder {prefix}"))
+                .ok_or_else(|| message!("tree-lacks-folder", prefix))
         };
         let mut files = folder(&component.path, "")?;
         for name in &component.libraries {
@@ -65,16 +67,17 @@ impl Chart {
                     named => named == name,
                 });
             let library = library.filter(|_| !name.contains(['/', '\\']) && name != "..");
-            let library = library.ok_or_else(|| format!("the variant has no library {name}"))?;
+            let library = library.ok_or_else(|| message!("no-library", name))?;
             files.extend(folder(&library.path, &format!("charts/{name}/"))?);
         }
         if !component.values_files.is_empty() {
             let mut values = json!({});
             for name in &component.values_files {
                 if !files.contains_key(name) {
-                    return Err(format!("the chart has no values file {name}"));
+                    return Err(message!("no-values-file", name));
                 }
-                let layer = chart::values(&files, name).map_err(|cause| cause.to_string())?;
+                let layer =
+                    chart::values(&files, name).map_err(|cause| message!("cause", cause))?;
                 merge(&mut values, &layer);
             }
             files.insert(
@@ -82,7 +85,7 @@ impl Chart {
                 userfiles::yaml::value_to_string(&values).into_bytes(),
             );
         }
-        Self::new(chart::without_ignored(files).map_err(|cause| cause.to_string())?)
+        Self::new(chart::without_ignored(files).map_err(|cause| message!("cause", cause))?)
     }
 
     pub fn schema(&self) -> Option<&[u8]> {
@@ -97,13 +100,13 @@ impl Chart {
     fn read<'a>(
         &self,
         files: impl IntoIterator<Item = (&'a str, &'a [u8])>,
-    ) -> Result<Vec<Document>, String> {
+    ) -> Result<Vec<Document>, Message> {
         let mut documents = Vec::new();
         for (path, content) in files {
             let source = format!("{}/{path}", text(&self.metadata["name"]));
-            let content =
-                userfiles::decode(content).map_err(|cause| format!("{source}: {cause}"))?;
-            documents.extend(documents::split(&source, &content)?);
+            let content = userfiles::decode(content)
+                .map_err(|cause| message!("about", subject = source, cause))?;
+            documents.extend(manifests::split(&source, &content)?);
         }
         Ok(documents)
     }
@@ -117,7 +120,7 @@ impl Chart {
     }
 
     /// The documents of its own `crds/`.
-    pub fn definitions(&self) -> Result<Vec<Document>, String> {
+    pub fn definitions(&self) -> Result<Vec<Document>, Message> {
         self.read(crd_files(&self.files))
     }
 
@@ -130,7 +133,7 @@ impl Chart {
     }
 
     /// All its documents, if reading them takes no template engine.
-    pub fn plain(&self) -> Option<Result<Vec<Document>, String>> {
+    pub fn plain(&self) -> Option<Result<Vec<Document>, Message>> {
         let templated_notes = self.notes().contains("{{");
         if self.schema().is_some() || !self.subcharts.is_empty() || templated_notes {
             return None;
@@ -163,15 +166,13 @@ impl Chart {
 
     /// Checks `kubeVersion` against the numbers of the server's version: a vendor's suffix, as in
     /// `v1.31.7-eks-4096722`, is no prerelease. Helm is spared the check if it might disagree.
-    pub fn check_kube_version(&mut self, server: &str) -> Result<(), String> {
+    pub fn check_kube_version(&mut self, server: &str) -> Result<(), Message> {
         let wanted = text(&self.metadata["kubeVersion"]);
         let numbers = server.split(['-', '+']).next().unwrap_or_default();
-        let constraint = Constraint::optional(wanted)
-            .map_err(|cause| format!("the chart's kubeVersion: {cause}"))?;
+        let constraint =
+            Constraint::optional(wanted).map_err(|cause| message!("wrong-kube-version", cause))?;
         if Version::lenient(numbers).is_ok_and(|version| !constraint.matches(&version)) {
-            return Err(format!(
-                "the chart needs Kubernetes {wanted}, and the cluster is {server}"
-            ));
+            return Err(message!("needs-kubernetes", wanted, server));
         }
         let fits_whole = Version::lenient(server).is_ok_and(|version| constraint.matches(&version));
         if let Some(file) = self.files.get_mut("Chart.yaml").filter(|_| !fits_whole) {
@@ -250,6 +251,7 @@ mod tests {
             chart()
                 .check_kube_version("v1.28.9+k3s1")
                 .unwrap_err()
+                .to_string()
                 .contains(">=1.29.0")
         );
     }

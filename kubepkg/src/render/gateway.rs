@@ -20,13 +20,13 @@ use crate::record::Manifest;
 const JSON: &str = "application/json";
 
 /// What the cluster will have by the time the chart's templates are applied.
-pub struct Outlook {
+pub struct ExpectedCluster {
     pub discovery: Arc<Discovery>,
     /// Those of the package's earlier components.
     pub objects: Vec<Manifest>,
 }
 
-impl Outlook {
+impl ExpectedCluster {
     /// The kinds of the API version at `path`, if that is one.
     fn kinds(&self, path: &str) -> Option<Value> {
         let version = path.strip_prefix("/api/").or(path.strip_prefix("/apis/"))?;
@@ -114,12 +114,16 @@ impl Gateway {
         .to_string())
     }
 
-    pub async fn serve(self, cluster: Cluster, outlook: Outlook) -> std::convert::Infallible {
-        let (secret, outlook) = (self.secret, Arc::new(outlook));
+    pub async fn serve(
+        self,
+        cluster: Cluster,
+        expected: ExpectedCluster,
+    ) -> std::convert::Infallible {
+        let (secret, expected) = (self.secret, Arc::new(expected));
         let listener = self
             .listener
             .tap_io(|stream| drop(stream.set_nodelay(true)));
-        let handler = move |request: Request| answer(request.map(drop), secret, cluster, outlook);
+        let handler = move |request: Request| answer(request.map(drop), secret, cluster, expected);
         let _ = axum::serve(listener, handler.into_make_service()).await;
         std::future::pending().await
     }
@@ -134,7 +138,7 @@ async fn answer(
     request: Request<()>,
     secret: String,
     cluster: Cluster,
-    outlook: Arc<Outlook>,
+    expected: Arc<ExpectedCluster>,
 ) -> Response {
     let target = request
         .uri()
@@ -150,10 +154,10 @@ async fn answer(
         root @ ("/api" | "/apis") => reply(
             200,
             Discovery::MEDIA_TYPE,
-            outlook.discovery.document(root == "/api").to_string(),
+            expected.discovery.document(root == "/api").to_string(),
         ),
-        path if let Some(kinds) = outlook.kinds(path) => reply(200, JSON, kinds.to_string()),
-        path => match outlook.read(&cluster, target, path).await {
+        path if let Some(kinds) = expected.kinds(path) => reply(200, JSON, kinds.to_string()),
+        path => match expected.read(&cluster, target, path).await {
             Ok(body) => reply(200, JSON, body),
             Err(ApiError::Refused(status)) => {
                 let mut body = json!(status);

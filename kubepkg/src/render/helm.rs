@@ -12,13 +12,15 @@ use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::OnceCell;
+use wording::{Message, message};
 
 use super::chart::{Chart, NOTES};
-use super::documents::{self, Document};
-use super::gateway::{Gateway, Outlook};
+use super::gateway::{ExpectedCluster, Gateway};
 use super::scratch::Scratch;
 use super::values::exact_integers;
-use crate::record::{Occasion, Part};
+use crate::manifests;
+use crate::manifests::Document;
+use crate::record::{Operation, Part};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 /// Helm renders the deepest template first, so this one can set what `helm template` has no flag for.
@@ -48,7 +50,7 @@ impl Helm {
         }
     }
 
-    async fn find(&self) -> Result<PathBuf, String> {
+    async fn find(&self) -> Result<PathBuf, Message> {
         let path = std::env::var_os("PATH").unwrap_or_default();
         let on_path = || {
             std::env::split_paths(&path)
@@ -61,19 +63,15 @@ impl Helm {
                 .output()
                 .await;
             if version.is_ok_and(|version| version.stdout.starts_with(b"v4.")) {
-                return std::path::absolute(program).map_err(|cause| cause.to_string());
+                return std::path::absolute(program).map_err(|cause| message!("cause", cause));
             }
             if self.named.is_some() {
-                return Err(format!(
-                    "{} is not Helm 4, which this chart needs",
-                    program.display()
-                ));
+                return Err(message!("not-helm-4", program));
             }
         }
         let tree = crate::compute(|| components::Cache::default().conda("kubernetes-helm")).await;
-        tree.map(|tree| tree.join("bin/helm")).map_err(|cause| {
-            format!("this chart needs Helm 4; put it on the path or pass --helm ({cause})")
-        })
+        tree.map(|tree| tree.join("bin/helm"))
+            .map_err(|cause| message!("needs-helm", cause))
     }
 
     /// The chart's CRDs, objects and hooks, and its notes. Dropping the future ends Helm.
@@ -83,15 +81,21 @@ impl Helm {
         part: &Part,
         values: &Value,
         cluster: &Cluster,
-        outlook: Outlook,
-    ) -> Result<(Vec<Document>, String), String> {
+        expected: ExpectedCluster,
+    ) -> Result<(Vec<Document>, String), Message> {
         // Templates see the kinds of the enabled subcharts' CRDs, and only Helm can say which those
         // are. So it is shown them all, and asked again if some prove to be disabled.
         let mut crds = super::crd_names(&chart.definitions_of_subcharts());
-        let with = |crds: &[Value]| super::with_crds(outlook.discovery.clone(), crds);
+        let with = |crds: &[Value]| super::with_crds(expected.discovery.clone(), crds);
         let run = |discovery| {
-            let objects = outlook.objects.clone();
-            self.run(chart, part, values, cluster, Outlook { discovery, objects })
+            let objects = expected.objects.clone();
+            self.run(
+                chart,
+                part,
+                values,
+                cluster,
+                ExpectedCluster { discovery, objects },
+            )
         };
         let hoped = with(&crds);
         let rendered = run(hoped.clone()).await?;
@@ -112,8 +116,8 @@ impl Helm {
         part: &Part,
         values: &Value,
         cluster: &Cluster,
-        outlook: Outlook,
-    ) -> Result<(Vec<Document>, String), String> {
+        expected: ExpectedCluster,
+    ) -> Result<(Vec<Document>, String), Message> {
         let program = self.found.get_or_try_init(|| self.find()).await?;
         let integers = exact_integers(values)?;
         let run = async {
@@ -123,14 +127,14 @@ impl Helm {
             let command = template(program, folder.path(), part, &integers);
             let output = tokio::select! {
                 output = output_for(command, values) => output?,
-                never = gateway.serve(cluster.clone(), outlook) => match never {},
+                never = gateway.serve(cluster.clone(), expected) => match never {},
             };
             std::io::Result::Ok(crate::compute(move || collect(folder.path(), &output)).await)
         };
         match tokio::time::timeout(TIME_LIMIT, run).await {
             Ok(Ok(outcome)) => outcome,
-            Ok(Err(cause)) => Err(format!("Helm cannot be run: {cause}")),
-            Err(_) => Err("Helm did not finish rendering in ten minutes".to_owned()),
+            Ok(Err(cause)) => Err(message!("helm-not-run", cause)),
+            Err(_) => Err(message!("helm-too-slow")),
         }
     }
 }
@@ -179,7 +183,7 @@ async fn output_for(mut command: Command, values: &Value) -> std::io::Result<Out
 /// The chart with our own two templates.
 fn packed(chart: &Chart, part: &Part) -> std::io::Result<Vec<u8>> {
     let mut files = chart.files.clone();
-    let install = part.occasion == Occasion::Install;
+    let install = part.operation == Operation::Install;
     let facts = [
         ("Revision", part.helm_revision.to_string()),
         ("IsInstall", install.to_string()),
@@ -227,7 +231,7 @@ fn template(program: &Path, folder: &Path, part: &Part, integers: &[String]) -> 
 }
 
 /// The documents in Helm's order, and the notes. Helm names a file each time it adds a piece to it.
-fn collect(folder: &Path, output: &Output) -> Result<(Vec<Document>, String), String> {
+fn collect(folder: &Path, output: &Output) -> Result<(Vec<Document>, String), Message> {
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
         let complaint = complaint
@@ -237,9 +241,9 @@ fn collect(folder: &Path, output: &Output) -> Result<(Vec<Document>, String), St
             .lines()
             .map(str::trim)
             .filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
-        return Err(format!(
-            "Helm cannot render it: {}",
-            Vec::from_iter(lines).join(" ")
+        return Err(message!(
+            "helm-failed",
+            words = Message::quote(Vec::from_iter(lines).join(" "))
         ));
     }
     let (log, wrote) = (
@@ -250,10 +254,8 @@ fn collect(folder: &Path, output: &Output) -> Result<(Vec<Document>, String), St
     let (mut rendered, mut notes) = (Vec::new(), Vec::new());
     for source in log.lines().filter_map(|line| line.strip_prefix(&wrote)) {
         if !files.contains_key(source) {
-            let text =
-                std::fs::read_to_string(folder.join(OUTPUT).join(source)).map_err(|cause| {
-                    format!("what Helm rendered of {source} cannot be read: {cause}")
-                })?;
+            let text = std::fs::read_to_string(folder.join(OUTPUT).join(source))
+                .map_err(|cause| message!("helm-output-unreadable", source, cause))?;
             let heading = format!("---\n# Source: {source}\n");
             files.insert(
                 source,
@@ -261,7 +263,10 @@ fn collect(folder: &Path, output: &Output) -> Result<(Vec<Document>, String), St
             );
         }
         let piece = files.get_mut(source).and_then(VecDeque::pop_front);
-        let documents = documents::split(source, &piece.ok_or_else(|| unexpected(source))?)?;
+        let documents = manifests::split(
+            source,
+            &piece.ok_or_else(|| unexpected(Message::verbatim(source)))?,
+        )?;
         match documents
             .first()
             .and_then(|document| document.objects.first())
@@ -276,21 +281,19 @@ fn collect(folder: &Path, output: &Output) -> Result<(Vec<Document>, String), St
     }
     // Objects that went unread would be taken for objects that the chart has dropped.
     match files.iter().find(|(_, pieces)| !pieces.is_empty()) {
-        Some((source, _)) => Err(unexpected(source)),
+        Some((source, _)) => Err(unexpected(Message::verbatim(source))),
         None if files.is_empty()
             && folder
                 .join(OUTPUT)
                 .read_dir()
                 .is_ok_and(|mut all| all.next().is_some()) =>
         {
-            Err(unexpected("the chart"))
+            Err(unexpected(message!("the-chart")))
         }
         None => Ok((rendered, String::from_utf8_lossy(&notes).into_owned())),
     }
 }
 
-fn unexpected(source: &str) -> String {
-    format!(
-        "Helm's account of what it rendered of {source} cannot be followed; pass Helm 4.2 as --helm"
-    )
+fn unexpected(source: Message) -> Message {
+    message!("helm-output-unexpected", source)
 }

@@ -2,10 +2,12 @@
 
 use pricelist::spec::{Component, Install, Variant};
 use serde_json::{Value, json};
+use wording::{Message, message};
 
 use super::Passed;
 use super::values::merge;
 use crate::api::PackageSpec;
+use crate::phrases::suggest;
 use crate::record::Release;
 
 /// An enabled component.
@@ -19,7 +21,7 @@ pub struct Placed<'a> {
 }
 
 impl Placed<'_> {
-    pub fn is_prelude(&self) -> bool {
+    pub fn is_pre_upgrade(&self) -> bool {
         self.install.phase == "PreUpgrade"
     }
 }
@@ -29,19 +31,16 @@ pub fn layout<'a>(
     variant: &'a Variant,
     spec: &PackageSpec,
     passed: &Passed,
-) -> Result<Vec<Placed<'a>>, String> {
+) -> Result<Vec<Placed<'a>>, Message> {
     let names = || variant.components.iter().map(|component| &component.name);
     if let Some(unknown) = spec
         .components
         .keys()
         .find(|name| !names().any(|known| known == *name))
     {
-        let known = Vec::from_iter(names().map(String::as_str)).join(", ");
-        let hint = userfiles::nearest(unknown, names())
-            .map_or(format!("it has: {known}"), |name| {
-                format!("did you mean {name}?")
-            });
-        return Err(format!("the package has no component {unknown}; {hint}"));
+        let known = message!("it-has", names = Vec::from_iter(names()));
+        let hint = suggest(userfiles::nearest(unknown, names()), known);
+        return Err(message!("no-component", unknown, hint));
     }
     let mut enabled = Vec::new();
     for component in &variant.components {
@@ -70,14 +69,13 @@ pub fn layout<'a>(
                 &component.name,
             ])
             .unwrap_or_default(),
-            namespace: first(&[&settings.namespace, &install.namespace]).ok_or_else(|| {
-                format!("the component {} has no install.namespace", component.name)
-            })?,
+            namespace: first(&[&settings.namespace, &install.namespace])
+                .ok_or_else(|| message!("no-namespace", name = component.name))?,
         };
         if release.name.len() > 53 || !pricelist::spec::is_package_name(&release.name) {
-            return Err(format!(
-                "{:?} cannot name a release; use at most 53 lower-case letters, digits, dots and dashes",
-                release.name
+            return Err(message!(
+                "wrong-release-name",
+                name = format!("{:?}", release.name)
             ));
         }
         if let Some(twin) = enabled
@@ -85,9 +83,11 @@ pub fn layout<'a>(
             .flatten()
             .find(|other: &&Placed| other.release == release)
         {
-            return Err(format!(
-                "the components {} and {} are both the release {release}",
-                twin.component.name, component.name
+            return Err(message!(
+                "same-release",
+                one = twin.component.name,
+                other = component.name,
+                release
             ));
         }
         let mut values = passed.get(&component.name).cloned().unwrap_or(json!({}));
@@ -114,7 +114,7 @@ fn visit<'a>(
     left: &mut [Option<Placed<'a>>],
     path: &mut Vec<&'a str>,
     ordered: &mut Vec<Placed<'a>>,
-) -> Result<(), String> {
+) -> Result<(), Message> {
     let Some(placed) = left[at].take() else {
         return Ok(());
     };
@@ -122,9 +122,10 @@ fn visit<'a>(
     path.push(name);
     for needed in &placed.install.depends_on {
         if path.contains(&needed.as_str()) {
-            return Err(format!(
-                "the components depend on each other in a circle: {} → {needed}",
-                path.join(" → ")
+            return Err(message!(
+                "component-circle",
+                path = path.join(" → "),
+                needed
             ));
         }
         if let Some(next) = left.iter().position(|other| {
@@ -136,14 +137,10 @@ fn visit<'a>(
         }
         match ordered.iter().find(|other| other.component.name == *needed) {
             None => {
-                return Err(format!(
-                    "the component {name} depends on {needed}, which is missing or disabled"
-                ));
+                return Err(message!("component-lacks", name, needed));
             }
-            Some(other) if other.is_prelude() && !placed.is_prelude() => {
-                return Err(format!(
-                    "the component {name} depends on {needed}, which only runs before upgrades"
-                ));
+            Some(other) if other.is_pre_upgrade() && !placed.is_pre_upgrade() => {
+                return Err(message!("component-needs-pre-upgrade", name, needed));
             }
             Some(_) => {}
         }
@@ -157,7 +154,7 @@ fn visit<'a>(
 mod tests {
     use super::*;
 
-    fn order(components: &[(&str, &[&str])], spec: Value) -> Result<String, String> {
+    fn order(components: &[(&str, &[&str])], spec: Value) -> Result<String, Message> {
         let component = |(name, needs): &(&str, &[&str])| json!({"name": name, "path": "p", "install": {"namespace": "n", "dependsOn": needs}});
         let variant = json!({"name": "default", "components": Vec::from_iter(components.iter().map(component))});
         let variant = serde_json::from_value(variant).unwrap();
@@ -199,7 +196,7 @@ mod tests {
             ),
             (&[("a", &["b"]), ("b", &["a"])], json!({}), "a → b → a"),
         ] {
-            let error = order(components, spec).unwrap_err();
+            let error = order(components, spec).unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }
     }

@@ -1,13 +1,12 @@
 //! From a PackageSource and a Package to the record of a revision. Nothing is written.
 
-mod applicable;
 mod assemble;
 mod chart;
-pub mod documents;
+
 mod gateway;
 mod helm;
 mod layout;
-pub mod marks;
+
 pub mod pull_secret;
 mod scratch;
 pub mod values;
@@ -18,20 +17,22 @@ use std::sync::Arc;
 
 use cluster::{Cluster, Discovery};
 use pricelist::fetch::Fetcher;
-use pricelist::spec::{ChartRef, PackageSourceSpec, Variant};
+use pricelist::spec::{ChartRef, HealthCheckExpr, PackageSourceSpec, Variant};
 use pricelist::{Digest, archive};
 use serde_json::{Value, json};
+use wording::{Message, message};
 
 use self::assemble::{assemble, without_repeats};
 use self::chart::Chart;
-use self::documents::Document;
-use self::gateway::Outlook;
+use self::gateway::ExpectedCluster;
+use crate::api::{ComponentSnapshot, PackageSpec, reason};
+use crate::failure::ReconcileError;
+use crate::manifests::Document;
+use crate::record::{Entry, Operation, Origin, Part, Record};
+use crate::{compute, helm_record, record};
+
 pub use self::helm::Helm;
 pub use self::layout::{Placed, layout};
-use crate::api::{ComponentSnapshot, PackageSpec, reason};
-use crate::engine::Fault;
-use crate::record::{self, Entry, Occasion, Origin, Part, Record};
-use crate::{compute, helm_record};
 
 /// Values that other packages pass to this one, by component.
 pub type Passed = BTreeMap<String, Value>;
@@ -58,7 +59,7 @@ pub struct Rendering<'a> {
 }
 
 impl Rendering<'_> {
-    pub async fn record(&self) -> Result<(Record, Vec<ComponentSnapshot>), Fault> {
+    pub async fn record(&self) -> Result<(Record, Vec<ComponentSnapshot>), ReconcileError> {
         let mut record = Record {
             format: record::FORMAT,
             listed_crds: self.source.crds.clone(),
@@ -67,14 +68,15 @@ impl Rendering<'_> {
         };
         let (mut snapshots, mut adopted) = (Vec::new(), Vec::new());
         let mut crds = Vec::new();
-        let mut placed = layout(self.variant, self.spec, self.passed).map_err(Fault::invalid)?;
-        placed.sort_by_key(|placed| !placed.is_prelude());
+        let mut placed =
+            layout(self.variant, self.spec, self.passed).map_err(ReconcileError::invalid)?;
+        placed.sort_by_key(|placed| !placed.is_pre_upgrade());
         for placed in &placed {
             let name = &placed.component.name;
             let (passed, settings) = (self.passed.get(name), self.spec.components.get(name));
             let values = values_from::layered(self.cluster, passed, settings).await;
-            let mut values = values.map_err(Fault::invalid)?;
-            if placed.is_prelude() {
+            let mut values = values.map_err(ReconcileError::invalid)?;
+            if placed.is_pre_upgrade() {
                 let Some(from) = self.running.filter(|from| *from != self.source.version) else {
                     continue;
                 };
@@ -83,9 +85,8 @@ impl Rendering<'_> {
                     &json!({"kubepkg": {"fromVersion": from, "toVersion": self.source.version}}),
                 );
             }
-            let in_component = |cause: String| {
-                Fault::invalid(format!("component {}: {cause}", placed.component.name))
-            };
+            let in_component =
+                |cause: Message| ReconcileError::invalid(message!("in-component", name, cause));
             let (part, chart) = tokio::join!(
                 self.part(placed, &mut record, &mut adopted),
                 self.chart(placed)
@@ -95,14 +96,14 @@ impl Rendering<'_> {
                 .fill(part, chart, placed, &values, &record.parts, &mut crds)
                 .await
                 .map_err(in_component)?;
-            if placed.is_prelude() {
-                record.preludes.push(part);
+            if placed.is_pre_upgrade() {
+                record.pre_upgrade.push(part);
                 continue;
             }
             let before = self
                 .newest
                 .and_then(|(newest, _)| newest.part_of(&part.release));
-            if let Some(before) = before.filter(|_| part.occasion == Occasion::Install) {
+            if let Some(before) = before.filter(|_| part.operation == Operation::Install) {
                 part.continue_install(before, &self.steps);
             }
             record.parts.push(part);
@@ -120,7 +121,7 @@ impl Rendering<'_> {
             .parts
             .iter_mut()
             .for_each(|part| part.correct_scopes(&discovery));
-        without_repeats(&mut record).map_err(Fault::invalid)?;
+        without_repeats(&mut record).map_err(ReconcileError::invalid)?;
         record.inherit(adopted, []);
         if let Some((newest, applied)) = self.newest {
             record.succeed(newest, applied);
@@ -135,13 +136,13 @@ impl Rendering<'_> {
         placed: &Placed<'_>,
         record: &mut Record,
         adopted: &mut Vec<Entry>,
-    ) -> Result<Part, Fault> {
+    ) -> Result<Part, ReconcileError> {
         let (release, install) = (&placed.release, placed.install);
         install
             .health_check_exprs
             .iter()
-            .try_for_each(crate::engine::compile_health_check)
-            .map_err(Fault::invalid)?;
+            .try_for_each(check_expressions)
+            .map_err(ReconcileError::invalid)?;
         let history = helm_record::history(self.cluster, release).await?;
         let before = self
             .newest
@@ -158,15 +159,10 @@ impl Rendering<'_> {
             // A release of this very package was made by upstream kubepkg, or has lost its record.
             if live.package.as_deref() != Some(self.package) && !self.adopt {
                 let message = match &live.package {
-                    Some(other) => format!(
-                        "the release {release} belongs to the package {other}; choose another releaseName"
-                    ),
-                    None => format!(
-                        "Helm has a release {release}; to take it over, run `kubepkg adopt {}`",
-                        self.package
-                    ),
+                    Some(other) => message!("release-taken", release, other),
+                    None => message!("release-of-helm", release, package = self.package),
                 };
-                return Err(Fault::Refused(reason::CONFLICT, message));
+                return Err(ReconcileError::refused(reason::CONFLICT, message));
             }
             (record.adopt, record.reclaims) = (true, !self.adopt);
             if live.package.as_deref() != Some(self.package) {
@@ -176,7 +172,8 @@ impl Rendering<'_> {
             adopted.extend(entries.unwrap_or_default());
         }
         let upgrade = live.is_some()
-            || before.is_some_and(|(part, applied)| applied || part.occasion != Occasion::Install);
+            || before
+                .is_some_and(|(part, applied)| applied || part.operation != Operation::Install);
         let last = history
             .last()
             .map(|stored| stored.number)
@@ -184,10 +181,10 @@ impl Rendering<'_> {
         Ok(Part {
             name: placed.component.name.clone(),
             release: release.clone(),
-            occasion: if upgrade {
-                Occasion::Upgrade
+            operation: if upgrade {
+                Operation::Upgrade
             } else {
-                Occasion::Install
+                Operation::Install
             },
             privileged: install.privileged,
             ready_when: install.ready_when.clone(),
@@ -197,15 +194,16 @@ impl Rendering<'_> {
         })
     }
 
-    async fn chart(&self, placed: &Placed<'_>) -> Result<(Chart, Digest), String> {
+    async fn chart(&self, placed: &Placed<'_>) -> Result<(Chart, Digest), Message> {
         if let Some(reference) = &placed.component.chart {
             let packed = self
                 .fetcher
                 .chart(reference)
                 .await
-                .map_err(|cause| cause.to_string())?;
+                .map_err(|cause| message!("cause", cause))?;
             return compute(move || {
-                let files = archive::unpack_chart(&packed).map_err(|cause| cause.to_string())?;
+                let files =
+                    archive::unpack_chart(&packed).map_err(|cause| message!("cause", cause))?;
                 Ok((Chart::new(files)?, Digest::of(&packed)))
             })
             .await;
@@ -215,12 +213,12 @@ impl Rendering<'_> {
             .source_ref
             .as_ref()
             .filter(|tree| tree.kind == "OCIArtifact");
-        let tree = tree.ok_or("a component with a path needs a sourceRef of kind OCIArtifact")?;
+        let tree = tree.ok_or_else(|| message!("needs-source-ref"))?;
         let files = self
             .fetcher
             .tree(&tree.url)
             .await
-            .map_err(|cause| cause.to_string())?;
+            .map_err(|cause| message!("cause", cause))?;
         let chart = Chart::from_tree(&files, &tree.path, self.variant, placed.component)?;
         let digests = BTreeMap::from_iter(
             chart
@@ -241,7 +239,7 @@ impl Rendering<'_> {
         own: &Value,
         earlier: &[Part],
         crds: &mut Vec<Value>,
-    ) -> Result<Part, String> {
+    ) -> Result<Part, Message> {
         let mut values = values::admitted(self.platform, chart.schema());
         values::merge(&mut values, own);
         if chart.metadata["kubeVersion"].is_string() {
@@ -249,7 +247,7 @@ impl Rendering<'_> {
                 .cluster
                 .read("/version", "application/json")
                 .await
-                .map_err(|cause| cause.to_string())?;
+                .map_err(|cause| message!("cause", cause))?;
             let version: Value = serde_json::from_slice(&version).unwrap_or_default();
             chart.check_kube_version(cluster::object::text(&version["gitVersion"]))?;
         }
@@ -261,20 +259,22 @@ impl Rendering<'_> {
                     .cluster
                     .rediscover()
                     .await
-                    .map_err(|cause| cause.to_string())?;
+                    .map_err(|cause| message!("cause", cause))?;
                 let coming = with_crds(
                     served,
                     &[crds.clone(), crd_names(&chart.definitions()?)].concat(),
                 );
                 let objects = earlier.iter().flat_map(|part| &part.objects);
-                let outlook = Outlook {
+                let expected = ExpectedCluster {
                     discovery: coming,
                     objects: objects.cloned().collect(),
                 };
                 self.helm
-                    .render(&chart, &part, &values, self.cluster, outlook)
+                    .render(&chart, &part, &values, self.cluster, expected)
                     .await
-                    .map_err(|cause| values::masked(cause, self.platform))?
+                    .map_err(|cause| {
+                        cause.map_texts(&|text| values::masked(text.to_owned(), self.platform))
+                    })?
             }
         };
         if !notes.trim().is_empty() {
@@ -289,7 +289,7 @@ impl Rendering<'_> {
             self.cluster
                 .discovery()
                 .await
-                .map_err(|cause| cause.to_string())?,
+                .map_err(|cause| message!("cause", cause))?,
             crds,
         );
         let definition = if placed.install.upgrade_crds == "Skip" {
@@ -332,4 +332,31 @@ fn crd_names(documents: &[Document]) -> Vec<Value> {
         json!({"spec": {"group": spec["group"], "names": spec["names"], "scope": spec["scope"], "versions": versions}})
     });
     crds.collect()
+}
+
+/// Checks that a package's CEL expressions are expressions.
+fn check_expressions(check: &HealthCheckExpr) -> Result<(), Message> {
+    for source in [&check.current, &check.in_progress, &check.failed] {
+        if !source.is_empty() {
+            cel::Program::compile(source)
+                .map_err(|cause| message!("not-cel", source = format!("{source:?}"), cause))?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_health_check_must_be_an_expression() {
+        let check = |source: &str| {
+            check_expressions(&HealthCheckExpr {
+                current: source.to_owned(),
+                ..HealthCheckExpr::default()
+            })
+        };
+        assert!(check("a == 1").is_ok() && check("a ==").is_err());
+    }
 }

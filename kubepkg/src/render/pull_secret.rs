@@ -7,9 +7,10 @@ use cluster::object::{list, text};
 use cluster::{Cluster, Resource, View};
 use pricelist::image::ImageRef;
 use serde_json::{Value, json};
+use wording::{Message, message};
 
-use super::documents::Document;
 use crate::api::SYSTEM_NAMESPACE;
+use crate::manifests::Document;
 use crate::record::Release;
 
 /// The Secret in the system namespace whose logins were given for pulling, and are handed on to packages.
@@ -23,25 +24,31 @@ const POD_SPECS: [&str; 3] = [
 ];
 
 /// The Docker config in the Secret [`NAME`]; null if there is none.
-pub async fn logins(cluster: &Cluster) -> Result<Value, String> {
+pub async fn logins(cluster: &Cluster) -> Result<Value, Message> {
     docker_config(cluster, NAME).await
 }
 
 /// The Docker config in a Secret of the system namespace; null if there is none.
-pub async fn docker_config(cluster: &Cluster, name: &str) -> Result<Value, String> {
+pub async fn docker_config(cluster: &Cluster, name: &str) -> Result<Value, Message> {
     let secret = cluster
         .get(
             &Resource::secrets().path(SYSTEM_NAMESPACE, name),
             View::Whole,
         )
         .await;
-    let Some(secret) = secret.map_err(|cause| cause.to_string())? else {
+    let Some(secret) = secret.map_err(|cause| message!("cause", cause))? else {
         return Ok(Value::Null);
     };
     let config = BASE64
         .decode(text(&secret.data["data"][".dockerconfigjson"]))
         .unwrap_or_default();
-    serde_json::from_slice(&config).map_err(|_| format!("the Secret {SYSTEM_NAMESPACE}/{name} holds no Docker config; delete it and run bootstrap again"))
+    serde_json::from_slice(&config).map_err(|_| {
+        message!(
+            "no-docker-config",
+            system_namespace = SYSTEM_NAMESPACE,
+            name
+        )
+    })
 }
 
 /// Refers each pod whose image is in a registry of the Docker config `logins` to a Secret of the
@@ -120,7 +127,7 @@ mod tests {
         let text = "kind: Job\nspec: {template: {spec: {imagePullSecrets: [{name: own}], \
                     initContainers: [{image: 'a.example/x:1'}]}}}\n---\n\
                     kind: Pod\nmetadata: {namespace: other}\nspec: {containers: [{image: 'c.example/x:1'}]}\n";
-        let mut documents = super::super::documents::split("", text).unwrap();
+        let mut documents = crate::manifests::split("", text).unwrap();
         let untouched = documents[1].text.clone();
         let release = Release {
             name: "shop".to_owned(),

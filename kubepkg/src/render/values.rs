@@ -2,6 +2,7 @@
 
 pub use pricelist::chart::merge;
 use serde_json::Value;
+use wording::{Message, message};
 
 /// The path of a value that the two set differently.
 pub fn disagreement(one: &Value, other: &Value) -> Option<Vec<String>> {
@@ -47,8 +48,8 @@ pub fn masked(message: String, secret: &Value) -> String {
 
 /// `--set` assignments for the whole numbers that Helm would print in exponent form, or round, if
 /// it read them from a file.
-pub fn exact_integers(values: &Value) -> Result<Vec<String>, String> {
-    fn walk(path: &str, value: &Value, found: &mut Vec<String>) -> Result<(), String> {
+pub fn exact_integers(values: &Value) -> Result<Vec<String>, Message> {
+    fn walk(path: &str, value: &Value, found: &mut Vec<String>) -> Result<(), Message> {
         match value {
             Value::Number(number) => match number.as_i64() {
                 Some(whole) if whole.unsigned_abs() >= 1_000_000 => {
@@ -58,9 +59,7 @@ pub fn exact_integers(values: &Value) -> Result<Vec<String>, String> {
                     .as_f64()
                     .is_some_and(|float| (2f64.powi(63)..1e21).contains(&float.abs())) =>
                 {
-                    return Err(format!(
-                        "the value {path} is too large for Helm to keep its digits; pass it as a string"
-                    ));
+                    return Err(message!("number-too-large", path));
                 }
                 _ => {}
             },
@@ -143,6 +142,7 @@ mod tests {
         assert!(
             exact_integers(&json!({"n": u64::MAX}))
                 .unwrap_err()
+                .to_string()
                 .contains("as a string")
         );
     }

@@ -5,16 +5,17 @@ use std::cmp::Reverse;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster::{Cluster, Resource, View};
 use serde_json::{Value, json};
+use wording::{Message, message};
 
 use super::values::merge;
+use crate::access::read_secret;
 use crate::api::{ComponentOverride, Package, SYSTEM_NAMESPACE, SecretRef, ValuesReference, keys};
-use crate::supply::read_secret;
 
 pub const DEFAULT_KEY: &str = "values.yaml";
 /// Anything shorter is no secret, and would take ordinary words with it.
 const SHORTEST: usize = 4;
 
-async fn read(cluster: &Cluster, reference: &ValuesReference) -> Result<Value, String> {
+async fn read(cluster: &Cluster, reference: &ValuesReference) -> Result<Value, Message> {
     let secret = SecretRef {
         namespace: SYSTEM_NAMESPACE.to_owned(),
         name: reference.name.clone(),
@@ -23,16 +24,14 @@ async fn read(cluster: &Cluster, reference: &ValuesReference) -> Result<Value, S
         "" => DEFAULT_KEY,
         key => key,
     };
-    let shown = format!("the Secret {SYSTEM_NAMESPACE}/{}", secret.name);
+
     let file = read_secret(cluster, &secret).await?(key);
-    let file = file.ok_or_else(|| format!("{shown} has no key {key}"))?;
+    let file = file.ok_or_else(|| message!("secret-lacks-key", secret, key))?;
     // The parser's own words may quote the file.
     match userfiles::yaml::from_str(&String::from_utf8_lossy(&file)) {
         Ok(values @ Value::Object(_)) => Ok(values),
         Ok(Value::Null) => Ok(json!({})),
-        _ => Err(format!(
-            "{key} in {shown} is not a YAML map of names to values"
-        )),
+        _ => Err(message!("secret-values-wrong", key, secret)),
     }
 }
 
@@ -41,7 +40,7 @@ pub async fn layered(
     cluster: &Cluster,
     passed: Option<&Value>,
     settings: Option<&ComponentOverride>,
-) -> Result<Value, String> {
+) -> Result<Value, Message> {
     let mut values = passed.cloned().unwrap_or(json!({}));
     for reference in settings.iter().flat_map(|settings| &settings.values_from) {
         merge(&mut values, &read(cluster, reference).await?);
@@ -116,9 +115,16 @@ impl Mask {
         self.0.is_empty()
     }
 
-    pub fn text(&self, text: &str) -> String {
+    fn text(&self, text: &str) -> String {
         let secrets = self.0.iter();
         secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    }
+
+    pub fn message(&self, message: Message) -> Message {
+        match self.is_empty() {
+            true => message,
+            false => message.map_texts(&|text| self.text(text)),
+        }
     }
 
     pub fn value(&self, value: &mut Value) {

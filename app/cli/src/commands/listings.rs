@@ -55,8 +55,8 @@ pub fn kept(name: &str, kept: &[Kept]) -> impl Iterator<Item = Message> {
 }
 
 fn remarks(row: &Row) -> impl Iterator<Item = Message> {
-    let mut notes = Vec::from_iter((!row.ready).then(|| Message::verbatim(&row.message)));
-    notes.extend(row.warnings.iter().map(Message::verbatim));
+    let mut notes = Vec::from_iter((!row.ready).then(|| row.message.clone()));
+    notes.extend(row.warnings.iter().cloned());
     notes.extend(row.held.then(|| message!("list-held")));
     notes.extend((row.available.iter()).map(|version| message!("list-available", version)));
     let line = (!notes.is_empty()).then(|| Message::join(notes, "; "));
@@ -73,7 +73,7 @@ pub fn package_table(terminal: Terminal, rows: &[Row]) -> String {
             terminal.text(with_build(&row.version, row.build)),
             revision.unwrap_or_default(),
             terminal.text(message!("list-ready", ready = row.ready)),
-            terminal.text(packages::state(row)),
+            terminal.text(row.state()),
         ]
     };
     let table = table(terminal, message!("list-header"), rows.iter().map(line));
@@ -117,7 +117,7 @@ pub async fn history(context: &Context<'_>, name: &str) -> Result<(), Error> {
         let restored = row
             .restored_from
             .map(|from| message!("history-restores", from));
-        let cause = (!row.message.is_empty()).then(|| Message::verbatim(&row.message));
+        let cause = row.message.clone();
         [
             row.revision.to_string(),
             terminal.text(with_build(&row.version, row.build)),
@@ -145,8 +145,8 @@ pub async fn repositories(context: &Context<'_>) -> Result<(), Error> {
         ]
     };
     let remark = |row: &RepositoryRow| {
-        let is_noteworthy = !row.message.is_empty() && (!row.ready || row.message.contains(';'));
-        is_noteworthy.then(|| Message::verbatim(&row.name).because(&row.message))
+        let message = (row.message.as_ref()).filter(|_| !row.ready || row.has_remarks())?;
+        Some(Message::verbatim(&row.name).because(message))
     };
     context.show(&rows, || {
         let table = table(terminal, message!("repo-header"), rows.iter().map(line));

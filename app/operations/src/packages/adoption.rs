@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kubepkg::{Access, InstallPlan, Loss, Manager, ObjectChange};
+use kubepkg::{Access, ChangeSet, InstallPlan, Loss, Manager, ObjectChange};
 use wording::{Message, bail, ensure, message};
 
 use super::previews::ensure_accepted;
@@ -15,7 +15,7 @@ pub async fn preview_adoption(
     access: &Access,
     allowed: &[Loss],
     reporter: &dyn Reporter,
-) -> Result<Option<Vec<ObjectChange>>, Message> {
+) -> Result<Option<ChangeSet>, Message> {
     let all = [Loss::Delete, Loss::Restart, Loss::Overwrite];
     match manager.preview(plan, access).await {
         Ok(changes) => Ok(Some(changes)),

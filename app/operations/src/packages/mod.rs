@@ -11,4 +11,4 @@ pub use adoption::{check_adoption, preview_adoption};
 pub use planning::{InstallOptions, Planner, search};
 pub use previews::{ensure_accepted, rollback_consequences, upgrade_consequences};
 pub use values::{parse_values, read_values};
-pub use waiting::{notes, state, wait};
+pub use waiting::{notes, wait};

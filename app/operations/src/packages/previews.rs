@@ -1,6 +1,6 @@
 //! What a person should see before agreeing to a change.
 
-use kubepkg::{Access, Effect, InstallPlan, Manager, ObjectChange};
+use kubepkg::{Access, ChangeSet, Effect, InstallPlan, Manager, ObjectChange};
 use wording::{Message, bail, message};
 
 use crate::Reporter;
@@ -11,7 +11,7 @@ pub async fn upgrade_consequences(
     plan: &InstallPlan,
     access: &Access,
     reporter: &dyn Reporter,
-) -> Vec<ObjectChange> {
+) -> ChangeSet {
     consequences(manager.preview(&plan.upgrades(), access).await, reporter)
 }
 
@@ -21,15 +21,12 @@ pub async fn rollback_consequences(
     name: &str,
     revision: i64,
     reporter: &dyn Reporter,
-) -> Vec<ObjectChange> {
+) -> ChangeSet {
     consequences(manager.preview_rollback(name, revision).await, reporter)
 }
 
 /// The controller may reach what this machine cannot, so a failure to find out stops nothing.
-fn consequences(
-    preview: Result<Vec<ObjectChange>, kubepkg::Error>,
-    reporter: &dyn Reporter,
-) -> Vec<ObjectChange> {
+fn consequences(preview: Result<ChangeSet, kubepkg::Error>, reporter: &dyn Reporter) -> ChangeSet {
     let preview = preview.inspect_err(|cause| reporter.warning(message!("preview-failed", cause)));
     let mut changes = preview.unwrap_or_default();
     changes.retain(|change| !matches!(change.effect, Effect::Create | Effect::Update(_)));

@@ -4,33 +4,24 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use kubepkg::{InstallPlan, Manager, Row, WaitTarget};
-use wording::{Message, message};
+use wording::message;
 
 use crate::Reporter;
 
 /// A running controller notices a Package well within this.
 const SILENCE: Duration = Duration::from_secs(10);
 
-/// Where a package stands, in a word or two.
-pub fn state(row: &Row) -> Message {
-    message!("package-state", reason = row.reason)
-}
-
-fn is_unobserved(row: &Row) -> bool {
-    row.message.ends_with("the controller")
-}
-
 fn report(row: &Row, reporter: &dyn Reporter) {
     // A failure is told once, as the error.
-    if row.failed() || row.revision == 0 && is_unobserved(row) {
+    if row.failed() || row.revision == 0 && row.is_unseen() {
         return;
     }
     reporter.progress(message!(
         "package-progress",
         name = row.name,
-        state = state(row),
+        state = row.state(),
         message = row.message,
-        brief = row.ready && !row.message.contains("; "),
+        brief = row.ready && !row.has_remarks(),
     ));
 }
 
@@ -44,7 +35,7 @@ pub async fn wait(
     let unattended = async {
         tokio::time::sleep(SILENCE).await;
         let rows = manager.list().await.unwrap_or_default();
-        if rows.iter().any(is_unobserved) {
+        if rows.iter().any(Row::is_unseen) {
             reporter.warning(message!("controller-silent"));
         }
         std::future::pending().await

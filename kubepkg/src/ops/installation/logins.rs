@@ -4,8 +4,8 @@ use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use cluster::Cluster;
 use serde_json::{Map, Value, json};
 
-use crate::Error;
 use crate::api::SYSTEM_NAMESPACE;
+use crate::ops::Error;
 use crate::render::pull_secret;
 
 /// The Secret whose logins never leave the system namespace.
@@ -28,9 +28,7 @@ impl Logins {
         let cluster = Cluster::new(client, crate::MANAGER);
         let read = async |name| {
             let config = pull_secret::docker_config(&cluster, name).await;
-            let auths = config.map_err(Error::Invalid)?["auths"]
-                .as_object()
-                .cloned();
+            let auths = config?["auths"].as_object().cloned();
             Ok::<_, Error>(auths.unwrap_or_default())
         };
         Ok(Self {

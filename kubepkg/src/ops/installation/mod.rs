@@ -1,25 +1,26 @@
 //! The controller as a pod: looking a cluster over, installing it, and taking it away again.
 
 mod arguments;
+mod cluster_info;
 mod logins;
 mod objects;
-mod survey;
 
 use std::time::Duration;
 
 use cluster::object::{Key, list, text};
-use cluster::{Resource, View};
+use cluster::{Resource, View, diagnose};
 use pricelist::Digest;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
+use wording::{Message, message};
 
+use super::{Error, Manager};
+use crate::api::{PackageSpec, Repository, RepositorySpec, SYSTEM_NAMESPACE, crds, keys};
+use crate::change_set::ChangeSet;
+
+pub use cluster_info::{ClusterInfo, Controller};
 pub use logins::Logins;
 pub use objects::Installation;
-pub use survey::{ClusterInfo, Controller};
-
-use super::Manager;
-use crate::Error;
-use crate::api::{PackageSpec, Repository, RepositorySpec, SYSTEM_NAMESPACE, crds, keys};
 
 /// The name of the controller's Deployment, service account and role binding.
 const NAME: &str = "kubepkg";
@@ -51,7 +52,7 @@ fn bindings() -> Resource {
 /// Repeats `check` until it has nothing to wait for. The error is what it last waited for.
 async fn until(
     timeout: Duration,
-    mut check: impl AsyncFnMut() -> Result<Option<String>, Error>,
+    mut check: impl AsyncFnMut() -> Result<Option<Message>, Error>,
 ) -> Result<(), Error> {
     let started = Instant::now();
     while let Some(waiting) = check().await? {
@@ -66,7 +67,10 @@ async fn until(
 
 impl Manager {
     /// Installs the controller, or brings it up to date. What is already so is not changed.
-    pub async fn install_controller(&self, installation: &Installation) -> Result<(), Error> {
+    pub async fn install_controller(
+        &self,
+        installation: &Installation,
+    ) -> Result<ChangeSet, Error> {
         self.apply(&installation.objects(self.group())).await
     }
 
@@ -75,32 +79,41 @@ impl Manager {
     pub async fn wait_for_controller(
         &self,
         timeout: Duration,
-        mut progress: impl FnMut(&str),
+        mut progress: impl FnMut(&Message),
     ) -> Result<(), Error> {
         let (cluster, key) = (
             &self.store.cluster,
             Key::new("apps", "Deployment", SYSTEM_NAMESPACE, NAME),
         );
-        let mut last = String::new();
+        let mut last = None;
         until(timeout, async || {
-            let live = cluster.get(&deployments().path_of(&key), View::Whole).await?;
+            let live = cluster
+                .get(&deployments().path_of(&key), View::Whole)
+                .await?;
             let is_ready = live.is_some_and(|live| {
                 let status = &live.data["status"];
                 let counts = ["replicas", "updatedReplicas", "availableReplicas"];
                 status["observedGeneration"].as_i64() >= live.metadata.generation
-                    && counts.iter().all(|count| status[count] == live.data["spec"]["replicas"])
+                    && counts
+                        .iter()
+                        .all(|count| status[count] == live.data["spec"]["replicas"])
             });
             if is_ready {
                 return Ok(None);
             }
-            let cause = cluster::diagnose::cause(cluster, &deployments(), &key).await;
-            if let Some(cause) = cause.map(|cause| cause.to_string()).filter(|cause| *cause != last) {
+            let cause = diagnose::cause(cluster, &deployments(), &key).await;
+            if let Some(cause) = cause.filter(|cause| last.as_ref() != Some(cause)) {
                 progress(&cause);
-                last = cause;
+                last = Some(cause);
             }
-            Ok(Some(format!(
-                "the controller's pod is not ready{}{last}; see `kubectl -n {SYSTEM_NAMESPACE} describe pods`",
-                if last.is_empty() { "" } else { ": " }
+            let mut state = message!("controller-not-ready");
+            if let Some(cause) = &last {
+                state = state.because(cause);
+            }
+            Ok(Some(message!(
+                "see-controller-pods",
+                state,
+                namespace = SYSTEM_NAMESPACE
             )))
         })
         .await
@@ -129,13 +142,12 @@ impl Manager {
             });
             match ready {
                 Some(ready) if ready.status == "True" => None,
-                Some(ready) => Some(format!(
-                    "the controller has not accepted the repository {name}: {}",
-                    ready.message
+                Some(ready) => Some(message!(
+                    "repository-not-accepted",
+                    name,
+                    cause = ready.message.get()
                 )),
-                None => Some(format!(
-                    "the controller has not looked at the repository {name}; check that it runs"
-                )),
+                None => Some(message!("repository-not-seen", name)),
             }
         };
         if read().await?.status.index_digest != digest.to_string() {
@@ -158,8 +170,7 @@ impl Manager {
             let left = cluster
                 .list(&pods, &[("labelSelector", &selector)], View::Metadata)
                 .await?;
-            Ok((!left.is_empty())
-                .then(|| "the controller's pod is still there; run the command again".to_owned()))
+            Ok((!left.is_empty()).then(|| message!("controller-still-there")))
         })
         .await?;
         cluster.delete(&bindings().path("", NAME), None).await?;

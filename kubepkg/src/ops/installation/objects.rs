@@ -34,8 +34,8 @@ impl Installation {
     }
 
     /// Keeps what the installed controller was given, by an earlier run or by hand.
-    pub fn keep_settings(&mut self, survey: &ClusterInfo) {
-        self.running.clone_from(&survey.deployment);
+    pub fn keep_settings(&mut self, cluster_info: &ClusterInfo) {
+        self.running.clone_from(&cluster_info.deployment);
     }
 
     fn kept(&self, pointer: &str, default: Value) -> Value {

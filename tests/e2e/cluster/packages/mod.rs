@@ -13,6 +13,7 @@ mod drift;
 mod fixtures;
 mod hooks;
 mod indirect_losses;
+mod languages;
 mod migrations;
 mod neighbours;
 mod refusals;

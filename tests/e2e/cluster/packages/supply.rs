@@ -198,7 +198,7 @@ fn a_baked_copy(shop: &Shop) {
             Box::pin(std::future::ready(if deliveries.len() > 1 {
                 Ok(())
             } else {
-                Err("the layer is damaged".to_owned())
+                Err(wording::Message::quote("the layer is damaged"))
             }))
         })),
         ..Options::default()

@@ -1,0 +1,15 @@
+controller-not-ready =
+    .en = the controller's pod is not ready
+    .ru = под контроллера не готов
+see-controller-pods =
+    .en = { $state }; see `kubectl -n { $namespace } describe pods`
+    .ru = { $state }; см. «1sctl получить поды -n { $namespace }»
+repository-not-accepted =
+    .en = the controller has not accepted the repository { $name }: { $cause }
+    .ru = контроллер не принял поставщика «{ $name }»: { $cause }
+repository-not-seen =
+    .en = the controller has not looked at the repository { $name }; check that it runs
+    .ru = контроллер ещё не читал прайс-лист поставщика «{ $name }»; проверьте, что он работает
+controller-still-there =
+    .en = the controller's pod is still there; run the command again
+    .ru = под контроллера ещё работает; повторите команду
