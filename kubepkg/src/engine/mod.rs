@@ -11,7 +11,7 @@ mod health_checks;
 mod hooks;
 mod ignored_fields;
 mod journal;
-mod kept_secrets;
+mod kept_dependencies;
 mod namespaces;
 mod owner_index;
 mod ownership;

@@ -99,6 +99,7 @@ impl ResourceManager<'_> {
         self.keep_owners(&mut candidates, &data_objects, cleanup);
         self.add_claims(&mut candidates, &data_objects, cleanup);
         self.destroy_contents(&mut candidates).await?;
+        self.keep_pod_dependencies(&mut candidates);
         self.keep_secrets(&mut candidates, &data_objects).await?;
         self.destroy_contents(&mut candidates).await?;
         Ok(candidates.into_values().collect())

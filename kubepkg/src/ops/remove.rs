@@ -259,8 +259,12 @@ async fn dispositions(
 ) -> Result<Vec<(Entry, Disposition)>, Error> {
     let History { revisions, records } = &history;
     let mut inventory = Inventory::take(&engine.cluster, package, revisions, records).await?;
+    let set_may_stay = (inventory.entries.iter()).any(|Entry { key, spared, .. }| {
+        key.is_stateful_set() && (*spared || inventory.with_policy.contains(key))
+    });
     inventory.entries.retain(|Entry { key, spared, .. }| {
         *spared
+            || set_may_stay
             || key.holds_data()
             || key.is_secret()
             || key.stage() >= Stage::Workloads

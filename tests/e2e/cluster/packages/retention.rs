@@ -60,6 +60,8 @@ fn data_outlives_upgrades_rollbacks_and_removals() {
                 .objects([stateful_set("set", "unsealed")])
                 .install("namespace", json!("sealed")),
             shipping("twin", "1.0.0", "Desk", &["old"]),
+            Product::new("house", "1.0.0").objects(a_set_with_dependencies()),
+            Product::new("house", "2.0.0").objects([config_map("page", "two")]),
         ]
         .into_iter()
         .chain(super::indirect_losses::products())
@@ -74,6 +76,7 @@ fn data_outlives_upgrades_rollbacks_and_removals() {
     fields_in_use(&shop);
     a_crd_that_is_a_hook(&shop);
     kept_data_passes_to_another_package(&shop);
+    a_kept_set_keeps_what_its_pods_need(&shop);
     super::indirect_losses::story(&shop);
     super::applying::story(&shop);
     drop(operator);
@@ -191,6 +194,38 @@ fn the_list_lasts_until_the_objects_go(shop: &Shop) {
     // That one is the garbage collector's to delete.
     assert!(objects(shop).iter().all(|name| name == "base-shard"));
     assert_eq!(value(shop, "firm", "marked"), "a");
+}
+
+fn a_set_with_dependencies() -> [Value; 5] {
+    let mut set = stateful_set("set", "absent");
+    set["spec"]["serviceName"] = json!("peers");
+    let pod = &mut set["spec"]["template"]["spec"];
+    pod["serviceAccountName"] = json!("runner");
+    pod["volumes"] = json!([{"name": "files", "configMap": {"name": "settings"}}]);
+    [
+        set,
+        config_map("settings", "a"),
+        config_map("unused", "a"),
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "runner"}}),
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "peers"}, "spec": {"clusterIP": "None"}}),
+    ]
+}
+
+fn a_kept_set_keeps_what_its_pods_need(shop: &Shop) {
+    shop.run("install house@1.0.0 -y").ok();
+    shop.run("install house@2.0.0 -y").ok();
+    let listed = format!("{:?}", kept(shop, "house"));
+    assert_has(
+        &listed,
+        &[
+            "ConfigMap house/settings",
+            "Service house/peers",
+            "ServiceAccount house/runner",
+        ],
+    );
+    assert!(value(shop, "house", "unused").is_null());
+    shop.run("remove house -y").ok();
+    assert!(value(shop, "house", "settings").is_null());
 }
 
 fn a_crd_made_by_hand(shop: &Shop) {

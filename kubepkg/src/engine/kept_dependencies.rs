@@ -1,4 +1,5 @@
-//! The Secrets that kept data needs. It is of little use without its password.
+//! What kept objects depend on. Data is of little use without its password, and a StatefulSet
+//! cannot replace a pod without its ConfigMaps and its account.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -14,7 +15,25 @@ use super::retention::{Candidate, Disposition};
 type Workload<'a> = (&'a Key, Value);
 
 impl ResourceManager<'_> {
-    /// Keeps such Secrets, and the custom resources that own one.
+    /// Keeps the ConfigMaps, the service account and the governing Service of each kept StatefulSet.
+    pub(super) fn keep_pod_dependencies(&self, candidates: &mut BTreeMap<Key, Candidate>) {
+        let sets = candidates
+            .iter()
+            .filter(|(key, one)| key.is_stateful_set() && one.disposition == Disposition::Keep);
+        let sets = Vec::from_iter(
+            sets.map(|(key, one)| (key.namespace.clone(), one.live.data["spec"].clone())),
+        );
+        for (key, candidate) in candidates {
+            if sets
+                .iter()
+                .any(|(namespace, spec)| *namespace == key.namespace && pods_need(spec, key))
+            {
+                candidate.disposition = Disposition::Keep;
+            }
+        }
+    }
+
+    /// Keeps the Secrets that kept data needs, and the custom resources that own one.
     pub(super) async fn keep_secrets(
         &self,
         candidates: &mut BTreeMap<Key, Candidate>,
@@ -115,6 +134,17 @@ impl ResourceManager<'_> {
             return Ok(None);
         };
         Ok(self.read(user, "").await?.map(|_| user.clone()))
+    }
+}
+
+/// Whether the pods of a StatefulSet with this spec need the object.
+fn pods_need(spec: &Value, key: &Key) -> bool {
+    let pod = &spec["template"]["spec"];
+    match key.sort() {
+        ("", "ConfigMap") => names(pod, &key.name, "imagePullSecrets"),
+        ("", "ServiceAccount") => pod["serviceAccountName"] == key.name,
+        ("", "Service") => spec["serviceName"] == key.name,
+        _ => false,
     }
 }
 
