@@ -66,6 +66,7 @@ fn get<'t>(tree: &'t Tree, key: &str) -> Option<&'t Tree> {
 pub(crate) fn plain(tree: &Tree) -> Value {
     match &tree.data {
         Data::Scalar(value, _) => value.clone(),
+        Data::Bytes(encoded) => encoded.as_str().into(),
         Data::List(items) => items.iter().map(plain).collect(),
         Data::Map(entries) => entries
             .iter()

@@ -88,7 +88,13 @@ pub(crate) enum Form {
     SecretData,
     /// Any text that a program will read.
     Argument,
+    /// A value of a ConfigMap or a Secret, which may be a program's settings or any prose.
+    Content,
     Image,
+    /// A file's permissions.
+    Mode,
+    /// A label's value in a selector.
+    Label,
 }
 
 impl Form {
@@ -100,6 +106,9 @@ impl Form {
         }
         Some(match (record, field) {
             ("Secret", "data") => Self::SecretData,
+            ("ConfigMap", "data") | ("Secret", "stringData") => Self::Content,
+            (_, "defaultMode") | ("KeyToPath" | "DownwardAPIVolumeFile", "mode") => Self::Mode,
+            ("LabelSelectorRequirement", "values") => Self::Label,
             (_, "binaryData" | "caBundle") => Self::Base64,
             ("PolicyRule", "resources") => Self::Resource,
             ("CronJobSpec", "schedule") => Self::Schedule,
@@ -122,8 +131,7 @@ impl Form {
     pub fn of_product(field: &str) -> Option<Self> {
         Some(match field {
             "Процессор" => Self::Quantity(Measure::Cores),
-            // No volume of theirs is a few bytes long either.
-            "Память" | "Объём" => Self::Quantity(Measure::Memory),
+            "Память" | "Объём" => Self::Quantity(Measure::Bytes),
             "Расписание" => Self::Schedule,
             "ОкноРабот" => Self::Hours,
             "ЧасовойПояс" => Self::Zone,
@@ -177,28 +185,64 @@ impl Form {
                 None,
                 "Данные секрета пишутся в Base64. Пароль или другой текст запишите в СтроковыеДанные (stringData), а Base64 двоичного значения — в ДвоичныеДанные",
             ),
-            Self::Argument | Self::Image if has_grouped_digits(text) => (
-                None,
-                "Число стало строкой с пробелом между разрядами; возьмите XMLСтрока(Число)",
+            Self::Mode => (
+                mode(text).map(Value::from),
+                "Права пишутся строкой с нулём впереди: \"0400\" или \"0644\"",
             ),
             Self::Image if !text.is_ascii() => (None, "Имя образа пишется латиницей"),
-            Self::Base64 | Self::SecretData | Self::Argument | Self::Image => return Ok(None),
+            Self::Base64
+            | Self::SecretData
+            | Self::Argument
+            | Self::Content
+            | Self::Image
+            | Self::Label => return Ok(None),
         };
         read.map(Some).ok_or_else(|| wanted.to_owned())
+    }
+
+    /// The numbers in a text for a program that look as `"" + 8080` does. Among Russian words that
+    /// is meant, unless it is a port or a setting's value.
+    pub fn grouped_numbers(self, text: &str) -> Vec<&str> {
+        let is_digit = |letter: char| letter.is_ascii_digit();
+        let mut found = Vec::new();
+        for line in text.lines() {
+            let is_latin = || line.chars().all(|c| c.is_ascii() || c == NBSP);
+            let is_code = match self {
+                Self::Argument | Self::Image => is_latin(),
+                Self::Content => is_latin() && line.contains(char::is_alphabetic),
+                _ => break,
+            };
+            for (at, space) in line.match_indices(NBSP) {
+                let before = line[..at].trim_end_matches(is_digit);
+                let after = line[at + space.len()..].trim_start_matches(is_digit);
+                let end = line.len() - after.len();
+                let is_group = before.len() < at && end - at - space.len() == 3;
+                if is_group && (is_code || before.ends_with([':', '='])) {
+                    found.push(&line[before.len()..end]);
+                }
+            }
+        }
+        found
     }
 }
 
 const NO_KIND: &str = "Такого вида нет в словаре; другой вид пишется латиницей";
 
-/// Whether a text for a program holds what `"" + 8080` gives. Among Russian words that is meant.
-fn has_grouped_digits(text: &str) -> bool {
-    let is_group = |(at, space): (usize, &str)| {
-        let digits = text[at + space.len()..].bytes();
-        text[..at].ends_with(|last: char| last.is_ascii_digit())
-            && digits.take_while(u8::is_ascii_digit).count() == 3
-    };
-    text.match_indices('\u{a0}').any(is_group)
-        && text.chars().all(|c| c.is_ascii() || c == '\u{a0}')
+const NBSP: char = '\u{a0}';
+/// Base64 that is longer than this is a file's content, not a password.
+const LONGEST_PASSWORD: usize = 128;
+/// The length of a 128-bit key in Base64.
+const SHORTEST_KEY: usize = 24;
+
+/// A leading zero makes it octal. The number `0400` has lost its zero, and would give 0620.
+fn mode(text: &str) -> Option<u16> {
+    match text.strip_prefix('0') {
+        Some(digits) => u16::from_str_radix(&format!("0{}", digits.trim_start_matches('o')), 8),
+        None if matches!(text, "400" | "440" | "444" | "500") => return None,
+        None => text.parse(),
+    }
+    .ok()
+    .filter(|mode| *mode <= 0o777)
 }
 
 fn decode(text: &str) -> Option<Vec<u8>> {
@@ -206,13 +250,18 @@ fn decode(text: &str) -> Option<Vec<u8>> {
 }
 
 /// Whether a Secret's value is more likely a password as it was typed than the Base64 of anything.
-/// Bytes that are no text pass if they have Base64's padding, or are too many for a password.
+/// Manifests and exports hold keys and files there, so bytes that are no text pass if they are too
+/// many for a password, or show two signs of an encoder: padding, `+` or `/`, and a key's length.
 pub(crate) fn is_unencoded(text: &str) -> bool {
     let Some(bytes) = decode(text) else {
         return true;
     };
     let is_readable = |letter: char| !letter.is_control() || letter.is_ascii_whitespace();
     let is_text = str::from_utf8(&bytes).is_ok_and(|text| text.chars().all(is_readable));
-    let is_token = text.len() < 32 || text.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f'));
-    !is_text && !text.trim_end().ends_with('=') && is_token
+    let signs = [
+        text.trim_end().ends_with('='),
+        text.contains(['+', '/']),
+        text.len() >= SHORTEST_KEY,
+    ];
+    !is_text && text.len() <= LONGEST_PASSWORD && signs.iter().filter(|sign| **sign).count() < 2
 }

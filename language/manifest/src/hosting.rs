@@ -1,6 +1,7 @@
 //! Cluster objects for a program that hosts the language itself, as the operator runtime does.
 
 use bsl::{Args, Error, Globals, Name, Object, Place, Result, Role, Value};
+use jiff::tz::TimeZone;
 use serde_json::Value as Json;
 
 use crate::dictionary::Kind;
@@ -59,7 +60,7 @@ pub fn global(name: &str, args: &mut Args<'_>) -> Result<Value> {
     match name {
         "ИмяAPI" => args
             .take(1)
-            .map(|[name]| crate::api_name(&tree::key_text(&name)).into()),
+            .map(|[name]| crate::api_name(&crate::scalar::key_text(&name)).into()),
         node::LIST => Err(Error::new(
             "Список появляется сам при первом Добавить; пустой список — это Новый Массив",
         )),
@@ -122,5 +123,7 @@ pub fn plain(value: &Value) -> Result<Json> {
 }
 
 fn snapshot(value: &Value) -> Result<Tree> {
-    Tree::of(value, Place::default(), 0, &mut { tree::MAX_BYTES })
+    Tree::of(value, Place::default(), &TimeZone::UTC, 0, &mut {
+        tree::MAX_BYTES
+    })
 }

@@ -3,12 +3,12 @@
 //! Nothing here does I/O. Translation follows a schema, so a field is translated only where it is
 //! a field, never where it is a user's key, and an unknown field is an error.
 
+mod constraint;
 mod definition;
 mod dictionary;
 mod export;
 mod forms;
 mod from_api;
-mod guide;
 pub mod hosting;
 mod names;
 mod node;
@@ -32,14 +32,15 @@ pub use dictionary::{Gender, Kind, OWN_API_VERSION, fields};
 pub use export::export;
 pub use forms::{Enumeration, enumerations};
 pub use from_api::{display_name, to_russian};
-pub use guide::{Access, Guide};
 pub use names::{
     DELETION_MARK, api_domain, api_key, api_name, api_name_of, is_marked, readable_domain, selector,
 };
+pub use node::guide::{Access, Guide};
 pub use schema::Schemas;
 use serde_json::Value;
 pub use units::duration;
 
+use crate::to_api::Extent;
 use crate::tree::Tree;
 
 /// Runs a manifest in the 1C language and gives the API objects that it posts, checked against the
@@ -103,25 +104,26 @@ impl Manifest {
 
     /// The API objects, in order. A CustomResourceDefinition among them describes those after it.
     pub fn translate(&self, schemas: &Schemas) -> Result<Vec<Value>> {
-        let (objects, errors) = self.translate_all(schemas);
+        let (objects, errors) = self.translate_all(schemas, Extent::Part);
         errors.into_iter().next().map_or(Ok(objects), Err)
     }
 
-    /// Every error that [`Self::translate`] would stop at, object by object and line by line.
+    /// Every error that [`Self::translate`] would stop at, and every required field that is left
+    /// out, object by object and line by line.
     pub fn errors(&self, schemas: &Schemas) -> Vec<Error> {
         let mut seen = HashSet::new();
-        let mut errors = self.translate_all(schemas).1;
+        let mut errors = self.translate_all(schemas, Extent::Whole).1;
         // A loop makes the same mistake in each of its objects.
         errors.retain(|error| seen.insert(error.summary()));
         errors
     }
 
-    fn translate_all(&self, schemas: &Schemas) -> (Vec<Value>, Vec<Error>) {
+    fn translate_all(&self, schemas: &Schemas, extent: Extent) -> (Vec<Value>, Vec<Error>) {
         let mut schemas = schemas.clone();
         let mut written = HashMap::new();
         let (mut objects, mut errors) = (Vec::new(), Vec::new());
         for tree in &self.documents {
-            let object = match to_api::translate_all(tree, &self.sources, &schemas) {
+            let object = match to_api::translate_all(tree, &self.sources, &schemas, extent) {
                 Ok(object) => object,
                 Err(own) => {
                     errors.extend(own);

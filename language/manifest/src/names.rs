@@ -156,6 +156,10 @@ pub(crate) fn readable_key(key: &str) -> String {
 pub(crate) enum Spelling {
     /// A container's name, a reference to a secret and the like.
     Inner,
+    /// A port's name, which must not read as its number.
+    Port,
+    /// A path to a pod's field, which may hold the key of a label: `metadata.labels['роль']`.
+    FieldPath,
     /// A reference to an object, which is spelled as the object's own name is.
     Object,
     /// A host, or an API group.
@@ -173,6 +177,17 @@ impl Spelling {
     pub fn apply(self, text: &str) -> String {
         match self {
             Self::Inner => kept_if(text.is_ascii(), text),
+            Self::Port => match Self::Inner.apply(text) {
+                latin if latin == text || latin.contains(char::is_alphabetic) => latin,
+                digits => format!("port-{digits}"),
+            },
+            Self::FieldPath => match text
+                .strip_suffix("']")
+                .and_then(|path| path.split_once("['"))
+            {
+                Some((map, key)) => format!("{map}['{}']", Self::LabelKey.apply(key)),
+                None => text.to_owned(),
+            },
             Self::Object if text.is_empty() => String::new(),
             Self::Object => api_name(text),
             Self::Domain if text.is_ascii() => text.to_owned(),

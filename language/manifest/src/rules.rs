@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::dictionary::{Kind, group};
 use crate::names::Spelling;
 use crate::schema::{self, Shape};
 
@@ -75,14 +76,18 @@ pub(crate) fn spelling(
             Some(Spelling::DataKey)
         }
         ("LabelSelectorRequirement" | "NodeSelectorRequirement", "key") => Some(Spelling::FreeKey),
-        ("LabelSelectorRequirement" | "NodeSelectorRequirement", "values") => Some(Spelling::Inner),
+        ("LabelSelectorRequirement", "values") => Some(Spelling::LabelValue),
+        ("ObjectFieldSelector", "fieldPath") => Some(Spelling::FieldPath),
+        ("HTTPGetAction" | "TCPSocketAction" | "NetworkPolicyPort", "port")
+        | ("ContainerPort", "name")
+        | (_, "targetPort") => Some(Spelling::Port),
         ("Toleration" | "Taint", "key")
         | (_, "topologyKey" | "matchLabelKeys" | "mismatchLabelKeys") => Some(Spelling::FreeKey),
         ("Toleration" | "Taint", "value")
         | ("PodSpec", "hostname" | "subdomain" | "serviceAccount")
-        | ("HTTPGetAction" | "TCPSocketAction" | "NetworkPolicyPort", "port")
+        | ("NodeSelectorRequirement", "values")
         | ("ContainerResourceMetricSource", "container")
-        | (_, "targetPort" | "resourceNames" | "namespaces") => Some(Spelling::Inner),
+        | (_, "resourceNames" | "namespaces") => Some(Spelling::Inner),
         ("PodDNSConfig", "searches")
         | ("NFSVolumeSource", "server")
         | (_, "host" | "hosts" | "hostnames" | "externalName" | "apiGroup" | "apiGroups") => {
@@ -120,4 +125,46 @@ pub(crate) fn respell_mounted_keys(pod: &mut Map<String, Value>) {
             *key = Spelling::DataKey.apply(key);
         }
     }
+}
+
+/// `$(ПОРТ)` in a container's command or variables follows that variable to its Latin name.
+pub(crate) fn respell_variable(container: &mut Map<String, Value>, written: &str) {
+    let [from, to] = [written, &Spelling::Inner.apply(written)].map(|name| format!("$({name})"));
+    for (field, list) in container {
+        for item in list.as_array_mut().into_iter().flatten() {
+            let text = match field.as_str() {
+                "command" | "args" => Some(item),
+                "env" => item.get_mut("value"),
+                "volumeMounts" => item.get_mut("subPathExpr"),
+                _ => None,
+            };
+            if let Some(Value::String(text)) = text {
+                *text = text.replace(&from, &to);
+            }
+        }
+    }
+}
+
+/// A role's rule grants nothing on a kind unless it names the kind's group. One that names no
+/// group gets those of `kinds`; otherwise this gives the first kind that its groups leave out.
+pub(crate) fn complete_groups<'k>(
+    rule: &mut Map<String, Value>,
+    kinds: &[&'k Kind],
+) -> Option<&'k Kind> {
+    let mut needed = Vec::from_iter(kinds.iter().map(|kind| group(kind.api_version)));
+    needed.sort_unstable();
+    needed.dedup();
+    if needed.is_empty() {
+        return None;
+    }
+    let named = rule
+        .entry("apiGroups")
+        .or_insert(needed.into())
+        .as_array()?;
+    let is_left_out = |kind: &&Kind| {
+        !named
+            .iter()
+            .any(|name| name == "*" || name == group(kind.api_version))
+    };
+    kinds.iter().copied().find(is_left_out)
 }

@@ -1,5 +1,6 @@
 //! Scalars in the types that their fields want.
 
+use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use crate::schema::Shape;
@@ -27,5 +28,28 @@ pub(crate) fn convert(value: &Value, text: &str, shape: &Shape) -> Result<Value,
             .map(Value::from)
             .map_err(|_| "Истина или Ложь"),
         _ => Ok(value.clone()),
+    }
+}
+
+/// A key as text. A number has no spaces between its digits, and a boolean or a date is as in a label.
+pub(crate) fn key_text(key: &bsl::Value) -> bsl::Text {
+    match key {
+        bsl::Value::Number(number) => number.to_string().into(),
+        bsl::Value::Bool(truth) => truth.to_string().into(),
+        bsl::Value::Date(date) => {
+            let text = date.to_string();
+            text.trim_end_matches("T00:00:00").replace(':', "-").into()
+        }
+        _ => key.to_text(),
+    }
+}
+
+/// The moment when clocks in `zone` show this date. It keeps its digits and gains an offset. The
+/// year 1 holds the empty date and bare times of day, which are no moments.
+pub(crate) fn instant(date: bsl::Date, zone: &TimeZone) -> String {
+    let moment = zone.to_zoned(date.civil()).ok();
+    match moment.filter(|moment| moment.year() > 1 && !moment.offset().is_zero()) {
+        Some(moment) => (moment.timestamp().display_with_offset(moment.offset())).to_string(),
+        None => format!("{date}Z"),
     }
 }

@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
-use crate::dictionary::{Kind, OWN_API_VERSION, group, rows};
+use crate::constraint::Constraint;
+use crate::dictionary::{group, rows};
 
 pub(crate) const METADATA: &str = "meta.v1.ObjectMeta";
 /// The field that stands for all those that a type does not name.
@@ -75,6 +76,8 @@ struct Tables {
     records: BTreeMap<String, Fields>,
     /// The record of each API version and kind.
     kinds: BTreeMap<(String, String), String>,
+    /// By record and field.
+    constraints: BTreeMap<String, BTreeMap<String, Constraint>>,
 }
 
 static KUBERNETES: LazyLock<Tables> =
@@ -88,13 +91,13 @@ pub(crate) fn is_standard(api_version: &str) -> bool {
         .any(|(known, _)| group(known) == group(api_version))
 }
 
-/// The fields of an object whose spec has this shape.
-pub(crate) fn envelope(spec: Shape) -> Fields {
+/// The fields that any object may have.
+fn envelope() -> Fields {
     let fields = [
         ("apiVersion", Shape::Text),
         ("kind", Shape::Text),
         ("metadata", Shape::Record(METADATA.into())),
-        ("spec", spec),
+        ("spec", Shape::Any),
         ("status", Shape::Any),
     ];
     fields
@@ -108,29 +111,14 @@ impl Schemas {
     pub fn built_in() -> Self {
         static ALL: LazyLock<Schemas> = LazyLock::new(|| {
             let mut tables = KUBERNETES.clone();
-            tables
-                .records
-                .extend(Tables::parse(include_str!("../data/own-schemas.txt")).records);
-            let own = Kind::all()
-                .iter()
-                .filter(|kind| kind.api_version == OWN_API_VERSION)
-                .map(|kind| (kind.api_version, kind.kind));
-            for (api_version, kind) in own.chain([
-                ("kubepkg.dev/v1", "Repository"),
-                ("xn--80akoss8c.xn--90a0bg/v1", "Repository"),
-            ]) {
-                if tables.records.contains_key(kind) {
-                    tables.records.insert(
-                        format!("{kind} object"),
-                        envelope(Shape::Record(kind.to_owned())),
-                    );
-                    tables.kinds.insert(
-                        (api_version.to_owned(), kind.to_owned()),
-                        format!("{kind} object"),
-                    );
-                }
+            let repository = Tables::parse(include_str!("../data/repository.txt"));
+            tables.records.extend(repository.records);
+            tables.kinds.extend(repository.kinds);
+            let mut schemas = Schemas(Arc::new(tables));
+            for line in include_str!("../data/products.jsonl").lines() {
+                schemas.add_definition(&serde_json::from_str(line).unwrap_or_default());
             }
-            Schemas(Arc::new(tables))
+            schemas
         });
         ALL.clone()
     }
@@ -197,9 +185,13 @@ impl Schemas {
         self.0.records.get(name)
     }
 
+    pub(crate) fn constraints(&self, record: &str) -> Option<&BTreeMap<String, Constraint>> {
+        self.0.constraints.get(record)
+    }
+
     /// The fields of an object. Those of an unknown kind are free, but for its metadata.
     pub(crate) fn of_kind(&self, api_version: &str, kind: &str) -> Fields {
-        let mut fields = envelope(Shape::Any);
+        let mut fields = envelope();
         match self
             .0
             .kinds
@@ -323,6 +315,10 @@ impl Tables {
                     fields.insert(OTHER_FIELDS.to_owned(), Shape::Any);
                 }
                 self.records.insert(name.to_owned(), fields);
+                let constrained =
+                    |field: &String| Some((field.clone(), Constraint::of(schema, field)?));
+                let constraints = properties.keys().filter_map(constrained).collect();
+                self.constraints.insert(name.to_owned(), constraints);
             }
             return Shape::Record(name.to_owned());
         }

@@ -90,8 +90,8 @@ impl Posting<'_> {
                     object.type_name()
                 )));
             }
-            self.posted
-                .push(Tree::of(object, args.place(), 0, &mut self.budget)?);
+            let tree = Tree::of(object, args.place(), &self.time_zone(), 0, &mut self.budget)?;
+            self.posted.push(tree);
         }
         Ok(())
     }

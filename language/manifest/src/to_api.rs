@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use bsl::{Error, Place, Result, Source};
 use serde_json::{Map, Value};
 
-use crate::dictionary::{Kind, OWN_API_VERSION, api_field, loose, russian_field};
+use crate::constraint::Constraint;
+use crate::dictionary::{Kind, OWN_API_VERSION, api_field, group, loose, russian_field};
 use crate::forms::Form;
 use crate::names::{self, Spelling, api_domain, api_name, api_name_of, clash, readable_key};
 use crate::rules::{self, Depth, Keys, RESOURCES};
@@ -17,6 +18,11 @@ use crate::units::Measure;
 type Entries = [(String, Tree)];
 /// Labels as they were written, by their keys and values in the API.
 type Labels = BTreeMap<(String, String), String>;
+
+const JOINED_NUMBER: &str =
+    "Число стало строкой с пробелом между разрядами; возьмите XMLСтрока(Число)";
+const BYTES_AS_TEXT: &str =
+    "Здесь хранится текст; двоичное значение запишите в ДвоичныеДанные (binaryData)";
 
 /// The API version and the kind, as the API spells them.
 pub(crate) fn identify(tree: &Tree, sources: &[Source]) -> Result<(String, String)> {
@@ -58,9 +64,17 @@ pub(crate) fn identify(tree: &Tree, sources: &[Source]) -> Result<(String, Strin
     }
 }
 
+/// How much of an object is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Whole,
+    /// The cluster may already have the rest.
+    Part,
+}
+
 /// The object, or its first error.
 pub(crate) fn translate(tree: &Tree, sources: &[Source], schemas: &Schemas) -> Result<Value> {
-    translate_all(tree, sources, schemas).map_err(|mut errors| errors.swap_remove(0))
+    translate_all(tree, sources, schemas, Extent::Part).map_err(|mut errors| errors.swap_remove(0))
 }
 
 /// The object, or all its errors in the order of their lines.
@@ -68,12 +82,14 @@ pub(crate) fn translate_all(
     tree: &Tree,
     sources: &[Source],
     schemas: &Schemas,
+    extent: Extent,
 ) -> Result<Value, Vec<Error>> {
     let (api_version, kind) = identify(tree, sources).map_err(|error| vec![error])?;
     let stamp = |field: &str| tree.field("metadata")?.field(field)?.text();
     let mut walk = Walk {
         sources,
         schemas,
+        extent,
         api_version: &api_version,
         kind: &kind,
         is_product: match api_version.as_str() {
@@ -157,8 +173,10 @@ fn keep_least<K: Ord>(originals: &mut BTreeMap<K, String>, latin: K, written: &s
 }
 
 struct Walk<'a> {
+    /// None for an operator's object.
     sources: &'a [Source],
     schemas: &'a Schemas,
+    extent: Extent,
     api_version: &'a str,
     kind: &'a str,
     /// The kind is one of ours, so the forms of its fields are known.
@@ -175,6 +193,7 @@ struct Walk<'a> {
 struct Slot<'a> {
     field: &'a str,
     form: Option<Form>,
+    constraint: Option<&'a Constraint>,
     depth: Depth,
 }
 
@@ -193,6 +212,7 @@ impl Walk<'_> {
             Depth::FieldsAndNames => {
                 match Form::of(if record.is_empty() { self.kind } else { record }, field) {
                     Some(Form::SecretData) if self.was_stored => Some(Form::Base64),
+                    Some(Form::Mode | Form::Content) if self.was_stored => None,
                     form => form,
                 }
             }
@@ -203,27 +223,50 @@ impl Walk<'_> {
         let text = tree.text().unwrap_or_default();
         let by_shape = (*shape == Shape::Quantity).then_some(Form::Quantity(Measure::Other));
         let form = slot.form.or(by_shape).filter(|_| !text.is_empty());
-        match form.map_or(Ok(None), |form| form.read(text)) {
-            // A number is taken as it is, since its text may be rounded.
-            Ok(_) if value.is_number() && *shape == Shape::Any => Ok(value.clone()),
-            Ok(Some(value)) => Ok(value),
-            Ok(None) => convert(value, text, shape)
-                .map_err(|wanted| self.mismatch(tree, slot.field, wanted)),
-            Err(wanted) => {
-                let given = match form {
-                    Some(Form::SecretData | Form::Base64) => "значение".to_owned(),
-                    _ => format!("«{}»", String::from_iter(text.chars().take(40))),
-                };
-                let field = russian_field(slot.field);
-                let error = Error::new(format!("Поле {field}: {given} не подходит. {wanted}"));
-                Err(tree.blame(self.sources, error))
+        let unfit = |wanted: String| {
+            let is_secret = self.kind == "Secret" || matches!(form, Some(Form::Base64));
+            let given = match is_secret {
+                true => "значение".to_owned(),
+                false => format!("«{}»", String::from_iter(text.chars().take(40))),
+            };
+            let field = russian_field(slot.field);
+            let error = Error::new(format!("Поле {field}: {given} не подходит. {wanted}"));
+            tree.blame(self.sources, error)
+        };
+        let read = match (form, &tree.data) {
+            (Some(Form::SecretData), Data::Bytes(_)) => Ok(None),
+            (Some(Form::Content), Data::Bytes(_)) => Err(BYTES_AS_TEXT.to_owned()),
+            (Some(Form::Label), Data::Scalar(_, short)) if !short.is_empty() => {
+                Ok(Some(short.as_str().into()))
             }
+            (Some(form), _) if self.has_joined_number(form, text) => Err(JOINED_NUMBER.to_owned()),
+            (Some(form), _) => form.read(text),
+            (None, _) => Ok(None),
+        };
+        let value = match read.map_err(unfit)? {
+            // A number is taken as it is, since its text may be rounded.
+            _ if value.is_number() && *shape == Shape::Any => value.clone(),
+            Some(value) => value,
+            None => convert(value, text, shape)
+                .map_err(|wanted| self.mismatch(tree, slot.field, wanted))?,
+        };
+        match slot.constraint {
+            Some(constraint) => constraint.admit(value).map_err(unfit),
+            None => Ok(value),
         }
+    }
+
+    /// Whether the text has a number that became text with a space in it. One that the author
+    /// typed so is meant, and so is one in the data that an operator passes on.
+    fn has_joined_number(&self, form: Form, text: &str) -> bool {
+        let is_typed = |number: &&str| self.sources.iter().any(|one| one.text().contains(number));
+        let is_passed_on = matches!(form, Form::Content) && self.sources.is_empty();
+        !is_passed_on && !form.grouped_numbers(text).iter().all(is_typed)
     }
 
     fn mismatch(&self, tree: &Tree, field: &str, wanted: &str) -> Error {
         let given = match &tree.data {
-            Data::Scalar(..) => format!(
+            Data::Scalar(..) | Data::Bytes(_) => format!(
                 "«{}»",
                 String::from_iter(tree.text().unwrap_or_default().chars().take(40))
             ),
@@ -273,6 +316,7 @@ impl Walk<'_> {
                 .mismatch(tree, field, "список")
                 .hint("элементы добавляет метод Добавить")),
             (_, Data::Scalar(value, _)) => self.scalar(tree, value, slot, shape),
+            (_, Data::Bytes(encoded)) => self.scalar(tree, &encoded.as_str().into(), slot, shape),
             _ => Err(self.mismatch(tree, field, "строка, число или булево")),
         }
     }
@@ -365,6 +409,18 @@ impl Walk<'_> {
                 parts.entry(field).or_default().push(value);
             }
         }
+        // An operator's object has no lines to name, so the API server's refusal is as good.
+        let constraints = (self.schemas.constraints(name))
+            .filter(|_| depth == Depth::Nothing && !self.sources.is_empty());
+        for (field, constraint) in constraints.into_iter().flatten() {
+            if constraint.is_required
+                && self.extent == Extent::Whole
+                && !parts.contains_key(&**field)
+            {
+                let error = Error::new(format!("Поле {field} не заполнено"));
+                self.errors.push((tree.at, tree.blame(self.sources, error)));
+            }
+        }
         let mut record = Map::new();
         for (field, parts) in parts {
             // One field may be written under its two names, or with both е and ё.
@@ -392,7 +448,13 @@ impl Walk<'_> {
                 &merged
             };
             let form = self.form(name, field, depth);
-            let slot = Slot { field, form, depth };
+            let constraint = constraints.and_then(|all| all.get(field));
+            let slot = Slot {
+                field,
+                form,
+                constraint,
+                depth,
+            };
             let value = self.value(part, slot, fields.get(field).unwrap_or(&Shape::Any));
             let Some(mut value) = self.noted(part, value) else {
                 continue;
@@ -404,10 +466,39 @@ impl Walk<'_> {
             }
             record.insert(field.to_owned(), value);
         }
-        if name.ends_with(".PodSpec") {
-            rules::respell_mounted_keys(&mut record);
-        }
+        self.join_fields(tree, name, &mut record);
         Ok(record)
+    }
+
+    /// Makes the fields of a record that refer to each other agree.
+    fn join_fields(&mut self, tree: &Tree, name: &str, record: &mut Map<String, Value>) {
+        let items = |field: &str| match tree.field(field).map(|list| &list.data) {
+            Some(Data::List(items)) => &items[..],
+            _ => &[],
+        };
+        match name {
+            "core.v1.PodSpec" => rules::respell_mounted_keys(record),
+            "core.v1.Container" => (items("env").iter())
+                .filter_map(|variable| variable.field("name")?.text())
+                .for_each(|written| rules::respell_variable(record, written)),
+            "rbac.v1.PolicyRule" => {
+                let words = items("resources").iter().filter_map(Tree::text);
+                let kinds = words
+                    .filter(|word| !word.is_ascii())
+                    .filter_map(Kind::named);
+                if let Some(kind) = rules::complete_groups(record, &Vec::from_iter(kinds)) {
+                    let error = Error::new(format!(
+                        "Поле ГруппыAPI: для вида {} нужна группа «{}»",
+                        kind.singular,
+                        group(kind.api_version)
+                    ));
+                    let place = tree.field("apiGroups").unwrap_or(tree);
+                    self.errors
+                        .push((place.at, place.blame(self.sources, error)));
+                }
+            }
+            _ => {}
+        }
     }
 
     fn respell(&mut self, value: &mut Value, spelling: Spelling, remember: bool) {

@@ -1,10 +1,12 @@
 //! An object as it was written, with the place of every part.
 
 use bsl::{Charge, Contents, Error, Place, Result, Source, Value};
+use jiff::tz::TimeZone;
 use serde_json::Value as Json;
 use userfiles::yaml::{self, Stream};
 
 use crate::dictionary::means;
+use crate::scalar::{instant, key_text};
 
 const MAX_DEPTH: usize = 64;
 /// How much a manifest may post, as bytes of text plus [`PART_BYTES`] for each part.
@@ -22,6 +24,8 @@ pub(crate) struct Tree {
 pub(crate) enum Data {
     /// The value, and its text for a field that wants text. A date has its text for a label.
     Scalar(Json, String),
+    /// `ДвоичныеДанные` in Base64, as the API has bytes.
+    Bytes(String),
     List(Vec<Tree>),
     Map(Vec<(String, Tree)>),
 }
@@ -48,12 +52,19 @@ impl Tree {
     pub fn text(&self) -> Option<&str> {
         match &self.data {
             Data::Scalar(value, text) if !value.is_null() => Some(value.as_str().unwrap_or(text)),
+            Data::Bytes(encoded) => Some(encoded),
             _ => None,
         }
     }
 
-    /// A snapshot of a value, which spends `budget`.
-    pub fn of(value: &Value, at: Place, depth: usize, budget: &mut usize) -> Result<Self> {
+    /// A snapshot of a value, which spends `budget`. Its dates are those of clocks in `zone`.
+    pub fn of(
+        value: &Value,
+        at: Place,
+        zone: &TimeZone,
+        depth: usize,
+        budget: &mut usize,
+    ) -> Result<Self> {
         if depth > MAX_DEPTH {
             return Err(
                 Error::new(format!("Превышен предел вложенности объекта: {MAX_DEPTH}"))
@@ -67,7 +78,7 @@ impl Tree {
                 let given = items.iter().filter(|item| !crate::node::is_void(item));
                 Data::List(
                     given
-                        .map(|item| Self::of(item, at, depth + 1, budget))
+                        .map(|item| Self::of(item, at, zone, depth + 1, budget))
                         .collect::<Result<_>>()?,
                 )
             }
@@ -77,7 +88,10 @@ impl Tree {
                     spend(budget, key)?;
                     let key = key_text(key);
                     let at = key.to_name().place().unwrap_or(at);
-                    Ok((key.to_string(), Self::of(value, at, depth + 1, budget)?))
+                    Ok((
+                        key.to_string(),
+                        Self::of(value, at, zone, depth + 1, budget)?,
+                    ))
                 };
                 Data::Map(
                     pairs
@@ -87,22 +101,9 @@ impl Tree {
                         .collect::<Result<_>>()?,
                 )
             }
-            Contents::Opaque => scalar(value)?,
+            Contents::Opaque => scalar(value, zone)?,
         };
         Ok(Self { at, data })
-    }
-}
-
-/// A key as text. A number has no spaces between its digits, and a boolean or a date is as in a label.
-pub(crate) fn key_text(key: &Value) -> bsl::Text {
-    match key {
-        Value::Number(number) => number.to_string().into(),
-        Value::Bool(truth) => truth.to_string().into(),
-        Value::Date(date) => {
-            let text = date.to_string();
-            text.trim_end_matches("T00:00:00").replace(':', "-").into()
-        }
-        _ => key.to_text(),
     }
 }
 
@@ -122,12 +123,12 @@ fn spend(budget: &mut usize, value: &Value) -> Result<()> {
     Charge::check(MAX_BYTES - *budget)
 }
 
-fn scalar(value: &Value) -> Result<Data> {
+fn scalar(value: &Value, zone: &TimeZone) -> Result<Data> {
     Ok(match value {
         Value::Null => Data::Scalar(Json::Null, String::new()),
         Value::Bool(truth) => Data::Scalar((*truth).into(), truth.to_string()),
         Value::Text(text) => Data::Scalar(text.as_str().into(), String::new()),
-        Value::Date(date) => Data::Scalar(format!("{date}Z").into(), key_text(value).to_string()),
+        Value::Date(date) => Data::Scalar(instant(*date, zone).into(), key_text(value).to_string()),
         Value::Number(number) => {
             let digits = number.to_string();
             let whole = number.to_i64().map(Json::from).or(digits
@@ -142,9 +143,8 @@ fn scalar(value: &Value) -> Result<Data> {
                 digits,
             )
         }
-        // Base64, as the API has bytes.
         Value::Object(object) if object.type_name() == "ДвоичныеДанные" => {
-            Data::Scalar(object.identity().into(), String::new())
+            Data::Bytes(object.identity().unwrap_or_default().to_string())
         }
         Value::Object(object) if object.identity().is_some() => {
             Data::Scalar(value.to_string().into(), String::new())

@@ -10,8 +10,7 @@ use crate::dictionary::loose;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Measure {
     Cores,
-    Memory,
-    Storage,
+    Bytes,
     Other,
 }
 
@@ -20,8 +19,7 @@ impl Measure {
     pub fn of(resource: &str) -> Self {
         match resource.rsplit(['.', '-']).next() {
             Some("cpu") => Self::Cores,
-            Some("memory") => Self::Memory,
-            Some("storage") => Self::Storage,
+            Some("memory" | "storage") => Self::Bytes,
             _ => Self::Other,
         }
     }
@@ -29,7 +27,7 @@ impl Measure {
     pub fn wanted(self) -> &'static str {
         match self {
             Self::Cores => "Нужно число ядер: 2, 0,5 или 500m",
-            Self::Memory | Self::Storage => "Нужен размер с единицей: 512МБ, 5ГБ или 5Gi",
+            Self::Bytes => "Нужен размер с единицей: 512МБ, 5ГБ или 5Gi",
             Self::Other => "Нужно количество: 2, 500m или 5ГБ",
         }
     }
@@ -72,16 +70,17 @@ pub(crate) fn quantity(written: &str, measure: Measure) -> Option<String> {
         return Some(text);
     }
     let unit = match measure {
+        // To the API, 500M is five hundred million cores.
+        Measure::Cores if unit.starts_with(|first: char| first.is_ascii_uppercase()) => {
+            return None;
+        }
         _ if API_UNITS.contains(&unit) => unit,
         Measure::Cores => unit_named(unit, &CORE_UNITS)?,
         Measure::Other if loose(unit) == "м" => return None,
         _ => unit_named(unit, &BYTE_UNITS)?,
     };
     // To the API, 512m of memory is half a byte.
-    let lacks_unit = matches!(
-        (measure, unit),
-        (Measure::Memory, "" | "m") | (Measure::Storage, "m")
-    );
+    let lacks_unit = measure == Measure::Bytes && matches!(unit, "" | "m");
     (!lacks_unit || number == 0.0 || number >= FEWEST_BYTES).then(|| format!("{digits}{unit}"))
 }
 

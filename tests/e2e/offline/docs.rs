@@ -108,3 +108,29 @@ fn the_manifests_in_the_docs_compile() {
         }
     }
 }
+
+#[test]
+fn generated_schemas_of_the_products_describe_each_pattern_in_words() {
+    fn assert_described(schema: &serde_json::Value) {
+        assert!(
+            schema["pattern"].is_null() || schema["description"].is_string(),
+            "{schema}"
+        );
+        let parts = schema
+            .as_object()
+            .into_iter()
+            .flat_map(|parts| parts.values());
+        parts.for_each(assert_described);
+    }
+    let files = walkdir::WalkDir::new(harness::repository().join("packages")).sort_by_file_name();
+    let mut lines = String::new();
+    for file in files.into_iter().map(Result::unwrap) {
+        if file.file_name().to_string_lossy().starts_with("Метаданные") {
+            let text = std::fs::read_to_string(file.path()).unwrap();
+            let definition = manifest::definition(&text, "Метаданные.yaml").unwrap();
+            assert_described(&definition["spec"]["versions"][0]["schema"]);
+            lines += &format!("{definition}\n");
+        }
+    }
+    assert_current("language/manifest/data/products.jsonl", &lines);
+}

@@ -68,6 +68,24 @@ fn the_articles_programs_give_its_results() {
 }
 
 #[test]
+fn a_date_in_a_manifest_is_in_its_authors_zone() {
+    let user = User::new();
+    let code = r#"С = Новый Справочник("Сроки"); С.Данные.a = '20270601093000'; С.Метаданные.Метки.a = '20270601';
+        В = Новый Выгрузка("Ночная"); В.Спецификация.Расписание = '00010101020000'; Провести(С, В);"#;
+    user.write("сроки.bsl", code);
+    for (zone, offset) in [("Asia/Omsk", "+06:00"), ("UTC", "Z")] {
+        let dry_run = user.ctl(&["провести", "--пробно", "-o", "api", "сроки.bsl"]);
+        let objects = userfiles::yaml::documents(&dry_run.env("TZ", zone).ok()).unwrap();
+        assert_eq!(
+            objects[0]["data"]["a"],
+            format!("2027-06-01T09:30:00{offset}")
+        );
+        assert_eq!(objects[0]["metadata"]["labels"]["a"], "2027-06-01");
+        assert_eq!(objects[1]["spec"]["Расписание"], "0 2 * * *");
+    }
+}
+
+#[test]
 fn a_manifest_reads_the_same_however_it_was_saved_and_asked_for() {
     let user = User::new();
     let text = std::fs::read_to_string(harness::repository().join("examples/филиалы.bsl")).unwrap();

@@ -1,14 +1,17 @@
 //! Reading an object back and posting that changes nothing.
+//!
+//! `PROPTEST_RNG_SEED=7 PROPTEST_CASES=3000` runs other cases than the fixed ones.
 
 use proptest::prelude::*;
-use proptest::test_runner::TestRng;
+use proptest::test_runner::{RngSeed, TestRng};
 use serde_json::{Map, Value, json};
 
+use crate::constraint::Constraint;
 use crate::forms::Form;
 use crate::schema::{Fields, METADATA, OTHER_FIELDS, Shape};
 use crate::{Kind, Manifest, Schemas, compile, export, to_russian};
 
-const WORDS: [&str; 16] = [
+const WORDS: [&str; 17] = [
     "Имя",
     "name",
     "NAME",
@@ -23,6 +26,7 @@ const WORDS: [&str; 16] = [
     "пакеты.бух/ключ",
     "yes",
     "0755",
+    "№6",
     "",
     "<<",
 ];
@@ -58,12 +62,31 @@ impl Author {
             let form = Form::of(name, field).or(Form::of_product(field));
             if !matches!(
                 form,
-                None | Some(Form::Argument | Form::NumberOrText | Form::Periods(_))
+                None | Some(
+                    Form::Argument
+                        | Form::Content
+                        | Form::Label
+                        | Form::NumberOrText
+                        | Form::Periods(_)
+                )
             ) {
                 continue;
             }
             if depth == 0 || (depth < 7 && self.below(fields.len() + 2) < 4) {
-                record.insert(field.clone(), self.value(shape, depth + 1));
+                let constraints = self.schemas.constraints(name);
+                let value = match constraints.and_then(|all| all.get(field)).cloned() {
+                    Some(Constraint { values, .. }) if !values.is_empty() => {
+                        values[self.below(values.len())].as_str().into()
+                    }
+                    Some(Constraint {
+                        minimum, maximum, ..
+                    }) if minimum.or(maximum).is_some() => {
+                        json!(maximum.or(minimum))
+                    }
+                    Some(Constraint { is_date: true, .. }) => "01.06.2027".into(),
+                    _ => self.value(shape, depth + 1),
+                };
+                record.insert(field.clone(), value);
             }
         }
         record
@@ -139,8 +162,16 @@ fn any_text() -> impl Strategy<Value = String> {
     ]
 }
 
+fn seeded() -> ProptestConfig {
+    ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, max_shrink_iters: 0, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 24, max_shrink_iters: 0, ..seeded() })]
 
     #[test]
     fn for_every_kind(random in Just(()).prop_perturb(|(), random| random), texts in prop::collection::vec("(?s)[^\u{306}\u{308}]{0,12}", 16)) {
@@ -162,6 +193,8 @@ proptest! {
 }
 
 proptest! {
+    #![proptest_config(seeded())]
+
     #[test]
     fn for_any_text_in_a_value(text in any_text()) {
         check(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", "annotations": {"a": text}}, "data": {"a": text, "A": ""}}))?;

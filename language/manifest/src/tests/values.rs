@@ -34,16 +34,22 @@ fn check_texts(kind: &str, field: &str, pointer: &str, cases: &[(&str, &str)]) {
     check(&start, &code, pointer, &Vec::from_iter(cases));
 }
 
+/// A time with the offset that this machine's zone has then.
+fn local(time: &str) -> String {
+    let zoned = jiff::tz::TimeZone::system().to_zoned(time.parse().unwrap());
+    format!("{time}{}", zoned.unwrap().strftime("%:z")).replace("+00:00", "Z")
+}
+
 #[test]
 fn booleans_dates_and_numbers_never_go_in_their_display_form() {
     for (written, text, label) in [
         ("Истина", "true", "true"),
         ("Ложь", "false", "false"),
         ("1000.5", "1000.5", "1000.5"),
-        ("'20270601'", "2027-06-01T00:00:00Z", "2027-06-01"),
+        ("'20270601'", &local("2027-06-01T00:00:00"), "2027-06-01"),
         (
             "'20270601093000'",
-            "2027-06-01T09:30:00Z",
+            &local("2027-06-01T09:30:00"),
             "2027-06-01T09-30-00",
         ),
     ] {
@@ -57,7 +63,38 @@ fn booleans_dates_and_numbers_never_go_in_their_display_form() {
         ("\"--port=\" + 8080", None),
         ("\"--port=\" + 808", Some(json!("--port=808"))),
         ("\"Итого \" + 8080", Some(json!("Итого 8\u{a0}080"))),
+        ("\"http://касса:\" + 8080", None),
+        ("\"# Касса\" + Символы.ПС + \"listen \" + 8080", None),
+        ("\"Total 8\u{a0}080\"", Some(json!("Total 8\u{a0}080"))),
     ];
+    for (kind, field, pointer) in [
+        ("Справочник", "Данные", "/data/a"),
+        ("Секрет", "СтроковыеДанные", "/stringData/a"),
+    ] {
+        let (start, code) = (
+            format!("О = Новый {kind}(\"о\");\n"),
+            format!("О.{field}.a = …"),
+        );
+        check(&start, &code, pointer, &joined);
+        let others = [
+            ("Строка(8080)", Some(json!("8\u{a0}080"))),
+            ("ПолучитьДвоичныеДанныеИзСтроки(\"Tamara12\")", None),
+        ];
+        check(&start, &code, pointer, &others);
+    }
+    let modes = [
+        ("\"0400\"", Some(json!(0o400))),
+        ("420", Some(json!(0o644))),
+        ("0", Some(json!(0))),
+        ("0400", None),
+        ("644", None),
+    ];
+    check(
+        POD,
+        "С.Тома.Добавить().Секрет.defaultMode = …",
+        "/spec/volumes/0/secret/defaultMode",
+        &modes,
+    );
     check(
         POD,
         "К.Аргументы.Добавить(…)",
@@ -74,7 +111,14 @@ fn booleans_dates_and_numbers_never_go_in_their_display_form() {
         ("\"8080\"", Some(json!(8080))),
         ("Строка(8080)", Some(json!(8080))),
         ("\"веб\"", Some(json!("veb"))),
+        ("\"№6\"", Some(json!("port-6"))),
     ];
+    check(
+        POD,
+        "К.Порты.Добавить().Имя = …",
+        "/spec/containers/0/ports/0/name",
+        &ports[2..],
+    );
     check(
         POD,
         "К.ПробаЖивости.TCPСокет.Порт = …",
@@ -117,12 +161,19 @@ fn sizes_are_read_as_people_write_them() {
         &sizes,
     );
     check_texts("КластерСерверов", "СУБД.Объём", "/spec/СУБД/Объём", &sizes);
+    check_texts(
+        "ЗаявкаНаТом",
+        "Ресурсы.Запросы.Объём",
+        "/spec/resources/requests/storage",
+        &sizes,
+    );
     let cores = [
         ("0,5", "0.5"),
         ("500м", "500m"),
         ("2 ядра", "2"),
         ("250m", "250m"),
         ("2ГБ", ""),
+        ("500M", ""),
     ];
     check_texts("Лимит", "Жёсткие.Процессор", "/spec/hard/cpu", &cores);
     check_texts("Сайт", "Веб.Процессор", "/spec/Веб/Процессор", &cores);
@@ -234,6 +285,15 @@ fn enumerations_have_russian_names_and_belong_to_real_fields() {
         П.Ресурсы.Добавить("ИнформационныеБазы"); П.ИменаРесурсов.Добавить("Зарплата"); П.Действия.Добавить("Чтение"); П.Действия.Добавить("bind")"#).unwrap();
     let rule = json!({"apiGroups": ["xn--80ajopdiccfkc.xn--90a0bg"], "resources": ["infobases"], "resourceNames": ["zarplata"], "verbs": ["get", "list", "watch", "bind"]});
     assert_eq!(role["rules"][0], rule);
+    let (start, groups) = (
+        "О = Новый Роль(\"р\"); П = О.Правила.Добавить(); П.Ресурсы.Добавить(\"Развёртывания\");\n",
+        [
+            ("П.Ресурсы.Добавить(\"Поды\")", Some(json!(["", "apps"]))),
+            ("П.ГруппыAPI.Добавить(\"*\")", Some(json!(["*"]))),
+            ("П.ГруппыAPI.Добавить(\"\")", None),
+        ],
+    );
+    check(start, "…", "/rules/0/apiGroups", &groups);
     let kinds = [
         ("Развёртывание", "Deployment"),
         ("Rollout", "Rollout"),
@@ -309,6 +369,9 @@ fn a_password_is_not_taken_for_base64_and_binary_data_still_posts() {
         "qwerty",
         "1234",
         "0cc175b9c0f1b6a831c399e269772661",
+        "Tamara0=",
+        "Tamara12Tamara12Tamara12Tamara12",
+        "Tam/ra+2",
     ] {
         let error = typed(password).unwrap_err();
         assert!(
@@ -317,9 +380,18 @@ fn a_password_is_not_taken_for_base64_and_binary_data_still_posts() {
         );
         assert!(!error.lines().next().unwrap().contains(password));
     }
-    for encoded in ["", "VGFtYXJhMTIK", "/w==", &"//4A".repeat(8)] {
+    for encoded in [
+        "",
+        "VGFtYXJhMTIK",
+        "/w==",
+        "AAECAwQFBgcICQoLDA0ODw==",
+        &"//4A".repeat(8),
+        &"AAEC".repeat(33),
+    ] {
         assert_eq!(typed(encoded).unwrap()["data"]["a"], encoded);
     }
+    let bytes = "О = Новый Секрет(\"с\"); О.Данные.a = ПолучитьДвоичныеДанныеИзСтроки(Символ(1) + Символ(1) + Символ(2))";
+    assert_eq!(post(bytes).unwrap()["data"]["a"], "AQEC");
     let schemas = Schemas::built_in();
     for data in [json!({"a": "//4A"}), json!({"a": "//4A", "b": "YWJj"})] {
         let mut secret =
@@ -369,4 +441,68 @@ fn all_errors_come_in_one_run() {
             .map(|error| error.summary().split(':').next().unwrap().to_owned()),
     );
     assert_eq!(lines, [2, 3, 4, 6].map(|line| format!("{{м.bsl({line})}}")));
+}
+
+#[test]
+fn references_follow_a_variable_and_a_label_to_their_latin_names() {
+    let pod = post(&format!(
+        r#"{POD}К.Окружение.Добавить(Новый Структура("Имя, Значение", "ПОРТ", "80"));
+        К.Окружение.Добавить(Новый Структура("Имя, Значение", "URL", "http://a:$(ПОРТ)/$(ПУТЬ)"));
+        К.Окружение.Добавить().ЗначениеИз.fieldRef.fieldPath = "metadata.labels['роль']";
+        К.Аргументы.Добавить("--port=$(ПОРТ)")"#
+    ))
+    .unwrap();
+    let container = &pod["spec"]["containers"][0];
+    assert_eq!(container["env"][0]["name"], "port");
+    assert_eq!(container["env"][1]["value"], "http://a:$(port)/$(ПУТЬ)");
+    assert_eq!(
+        container["env"][2]["valueFrom"]["fieldRef"]["fieldPath"],
+        "metadata.labels['rol']"
+    );
+    assert_eq!(container["args"][0], "--port=$(port)");
+    let values = [
+        ("\"Main Office\"", Some(json!("main-office"))),
+        ("'20270601'", Some(json!("2027-06-01"))),
+    ];
+    check(
+        "О = Новый Развёртывание(\"р\");\n",
+        "О.Спецификация.Отбор.matchExpressions.Добавить().values.Добавить(…)",
+        "/spec/selector/matchExpressions/0/values/0",
+        &values,
+    );
+}
+
+#[test]
+fn a_custom_kind_takes_only_what_its_schema_allows() {
+    let countries = [("kz", "kz"), ("РФ", "")];
+    check_texts(
+        "ПроизводственныйКалендарь",
+        "Страна",
+        "/spec/Страна",
+        &countries,
+    );
+
+    let metadata = "{Вид: Отпуск, ВидAPI: Leave, Множественное: leaves, Реквизиты: {
+        Кто: {Обязательный: да}, Дней: {Тип: Целое, Минимум: 1, Максимум: 28}, Начало: Дата}}";
+    let mut schemas = Schemas::built_in();
+    schemas.add_definition(&crate::definition(metadata, "м.yaml").unwrap());
+    let read = |spec: &str| {
+        let head = "apiVersion: оркестратор.бух/v1\nkind: Leave\nmetadata: {name: a}";
+        Manifest::read_yaml(&format!("{head}\nspec:\n{spec}"), "м.yaml").unwrap()
+    };
+    let errors =
+        |spec: &str| Vec::from_iter(read(spec).errors(&schemas).iter().map(bsl::Error::summary));
+    assert_eq!(
+        errors("  Дней: 0\n  Начало: завтра"),
+        [
+            "{м.yaml(4)}: Поле Кто не заполнено",
+            "{м.yaml(5)}: Поле Дней: «0» не подходит. Нужно не меньше 1",
+            "{м.yaml(6)}: Поле Начало: «завтра» не подходит. Нужна дата: 01.06.2027 или 01.06.2027 9:30",
+        ]
+    );
+    assert!(errors("  Кто: я\n  Дней: 29")[0].ends_with("не больше 28"));
+    let part = read("  Начало: 01.06.2027 9:30")
+        .translate(&schemas)
+        .unwrap();
+    assert_eq!(part[0]["spec"]["Начало"], local("2027-06-01T09:30:00"));
 }

@@ -1,5 +1,7 @@
 //! `ОбъектКластера`: an object whose fields appear when they are first mentioned.
 
+pub(crate) mod guide;
+
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 
@@ -7,9 +9,9 @@ use bsl::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value, ke
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
+use self::guide::{Access, Guide};
 use crate::dictionary::{api_field, loose, russian_of_folded};
-use crate::guide::{Access, Guide};
-use crate::tree::key_text;
+use crate::scalar::key_text;
 
 pub(crate) const OBJECT: &str = "ОбъектКластера";
 pub(crate) const LIST: &str = "СписокОбъектаКластера";

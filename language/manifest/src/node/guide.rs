@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use bsl::{Contents, Error, Result, Value};
 
+use super::{Node, is_void};
 use crate::dictionary::{api_field, loose, russian_field};
-use crate::node::{Node, is_void};
+use crate::scalar::key_text;
 use crate::schema::{Fields, METADATA, OTHER_FIELDS, Schemas, Shape};
-use crate::tree::key_text;
 
 /// How many parts of one value are checked. Translation has limits of its own for the rest.
 const CHECKED_PARTS: usize = 20_000;
