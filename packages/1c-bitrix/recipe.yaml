@@ -5,7 +5,7 @@ metadata:
   annotations:
     kubepkg.dev/description: Оператор сайтов 1С-Битрикс с базой данных, Redis и веб-кластером; сам Битрикс в пакет не входит
 spec:
-  version: 0.2.0-rc.1
+  version: 0.2.0-rc.2
   build: 1
   sources:
     obrabotki:

@@ -5,7 +5,7 @@ metadata:
   annotations:
     kubepkg.dev/description: Оператор 1С:Предприятия. Вместо платформы — заглушка; с настоящей не проверен
 spec:
-  version: 0.2.0-rc.1
+  version: 0.2.0-rc.2
   build: 1
   sources:
     obrabotki:

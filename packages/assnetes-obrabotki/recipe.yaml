@@ -5,12 +5,12 @@ metadata:
   annotations:
     kubepkg.dev/description: Производственный календарь, курсы валют, дата запрета, удаление помеченных, акт сверки
 spec:
-  version: 0.1.0
+  version: 0.1.1
   build: 1
   sources:
     obrabotki:
       operators: obrabotki
-      with: {namespace: assnetes-system, schedulesAtStart: true}
+      with: {namespace: assnetes-system, schedulesAtStart: true, env: {TZ: Europe/Moscow}}
   charts:
     obrabotki: {from: [obrabotki]}
   package:

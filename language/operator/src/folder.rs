@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use bsl::{Program, Source};
-use manifest::{Guide, Schemas};
+use manifest::{Guide, Manifest, Schemas};
 use serde_json::{Value, json};
 
 use crate::handlers::{ANNOTATIONS, Handlers};
@@ -13,15 +13,22 @@ use crate::rights::Rights;
 use crate::session::Vocabulary;
 use crate::{Error, GROUP, spelled, text};
 
+const POLICY_KINDS: [&str; 2] = [
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+];
+
 /// The contents of files by their paths, with `/` between folders.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
-/// A compiled operator: its modules, its handlers and its own kinds.
+/// A compiled operator: its modules, its handlers, its own kinds and its policies.
 pub struct Operator {
     pub(crate) title: String,
     pub(crate) program: Program,
     pub(crate) handlers: Handlers,
     pub(crate) definitions: Vec<Value>,
+    /// Admission policies and their bindings, which hold while the operator is down.
+    pub(crate) policies: Vec<Value>,
     pub(crate) schemas: Schemas,
     /// The kinds of Kubernetes that it reads or checks.
     standard_kinds: Vec<Kind>,
@@ -40,10 +47,36 @@ fn is_module(file: &str) -> bool {
     has_extension(file, ["bsl", "os"])
 }
 
-fn is_metadata(file: &str) -> bool {
+fn is_yaml_named(file: &str, starts: [&str; 2]) -> bool {
     let name = bsl::fold(file);
-    has_extension(file, ["yaml", "yml"])
-        && (name.starts_with("метаданные") || name.starts_with("metadannye"))
+    has_extension(file, ["yaml", "yml"]) && starts.iter().any(|start| name.starts_with(start))
+}
+
+fn is_metadata(file: &str) -> bool {
+    is_yaml_named(file, ["метаданные", "metadannye"])
+}
+
+fn is_policies(file: &str) -> bool {
+    is_yaml_named(file, ["политики", "politiki"])
+}
+
+fn is_part(file: &str) -> bool {
+    is_module(file) || is_metadata(file) || is_policies(file)
+}
+
+fn read_policies(content: &str, file: &str) -> bsl::Result<Vec<Value>> {
+    let objects = Manifest::read_yaml(content, file)?.translate(&Schemas::built_in())?;
+    let mut kinds = objects.iter().map(|object| text(&object["kind"]));
+    match kinds.find(|kind| !POLICY_KINDS.contains(kind)) {
+        Some(other) => {
+            let source = Source::new(file, content);
+            let at = source.text().find(other).unwrap_or_default();
+            Err(bsl::Error::new(format!("{other} — не политика"))
+                .hint(format!("здесь бывают: {}", POLICY_KINDS.join(", ")))
+                .at(&source, at as u32))
+        }
+        None => Ok(objects),
+    }
 }
 
 /// An object with no status passes for ready, so a kind that is posted starts as not yet seen.
@@ -122,7 +155,7 @@ impl Operator {
     /// Whether a file of this name would be a part of the operator in its folder.
     pub fn owns(file: &Path) -> bool {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        is_module(&name) || is_metadata(&name)
+        is_part(&name)
     }
 
     /// The folder's name and files, or, if it has no modules, no name and its subfolders' files.
@@ -153,7 +186,7 @@ impl Operator {
         let mut files = Files::new();
         for path in paths {
             let name = path.rsplit('/').next().unwrap_or_default();
-            if is_module(name) || is_metadata(name) {
+            if is_part(name) {
                 let file = folder.join(&path);
                 files.insert(
                     path,
@@ -228,10 +261,8 @@ impl Operator {
     ) -> Result<Option<Self>, Error> {
         let (mut sources, mut definitions, mut schemas) =
             (Vec::new(), Vec::new(), Schemas::built_in());
-        for (name, content) in files
-            .iter()
-            .filter(|(name, _)| is_module(name) || is_metadata(name))
-        {
+        let mut policies = Vec::new();
+        for (name, content) in files.iter().filter(|(name, _)| is_part(name)) {
             let path = folder.join(name);
             let content = userfiles::decode(content).map_err(|cause| {
                 unreadable(
@@ -242,6 +273,13 @@ impl Operator {
             let file = path.display().to_string();
             if is_module(name) {
                 sources.push(Source::new(&file, &content));
+                continue;
+            }
+            if is_policies(name) {
+                match read_policies(&content, &file) {
+                    Ok(objects) => policies.extend(objects),
+                    Err(error) => errors.push(error),
+                }
                 continue;
             }
             match own_definition(&content, &file) {
@@ -291,6 +329,7 @@ impl Operator {
             program,
             handlers,
             definitions,
+            policies,
             schemas,
         }))
     }

@@ -42,7 +42,7 @@ impl Runner<'_> {
         json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": self.namespace}})
     }
 
-    /// The kinds, each operator's rights, the lease and the webhooks. `url` is where the API server
+    /// The kinds, each operator's rights and policies, the lease and the webhooks. `url` is where the API server
     /// calls, if not at the Service.
     pub fn objects(self, operators: &[Operator], url: Option<&str>) -> Vec<Value> {
         let mut objects = Vec::from_iter(
@@ -58,6 +58,7 @@ impl Runner<'_> {
                 Rights::rules(&operator.handlers),
                 user,
             ));
+            objects.extend_from_slice(&operator.policies);
         }
         objects.push(self.object("coordination.k8s.io/v1", "Lease", self.name));
         let hooks = Vec::from_iter(

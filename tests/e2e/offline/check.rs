@@ -198,3 +198,27 @@ fn handlers_get_dates_and_are_told_of_slips_tables_and_rights() {
         assert!(output.stderr.contains(words), "{words}\n{output}");
     }
 }
+
+#[test]
+fn a_test_cannot_pass_by_mistake_and_a_policy_is_checked() {
+    let user = User::new();
+    let module = r#"&Расписание("@daily") Процедура Ночью() КонецПроцедуры
+        &Тест Процедура Пустое(Тест) Тест.Содержит("абв", Неопределено) КонецПроцедуры
+        &Тест Процедура Пойманное(Тест) Попытка Тест.Верно(Ложь) Исключение КонецПопытки КонецПроцедуры"#;
+    user.write("цех/Модуль.bsl", module);
+    let said = user.ctl(&["проверить", "цех"]).fails();
+    assert!(
+        said.contains("нет Неопределено") && said.contains("Условие не выполнено"),
+        "{said}"
+    );
+
+    user.write(
+        "цех/Политики.yaml",
+        "metadata: {name: a}\nkind: ClusterRole",
+    );
+    let said = user.ctl(&["проверить", "цех"]).fails();
+    assert!(
+        said.contains("Политики.yaml(2)") && said.contains("не политика"),
+        "{said}"
+    );
+}

@@ -76,7 +76,11 @@ impl Object for Test {
                 let [whole, part] = args.take::<2>(2)?;
                 let is_there = match whole.contents() {
                     Contents::List(items) => items.contains(&part),
-                    _ => whole.to_text().contains(part.to_text().as_str()),
+                    // Every text holds the empty one, which is what a misread field gives.
+                    _ => {
+                        !part.to_text().is_empty()
+                            && whole.to_text().contains(part.to_text().as_str())
+                    }
                 };
                 ensure(
                     is_there,
@@ -95,8 +99,9 @@ impl Object for Test {
     }
 }
 
+/// `Попытка` does not catch the failure, or a test for an exception could never fail.
 fn ensure(holds: bool, otherwise: String) -> Result<()> {
-    holds.then_some(()).ok_or_else(|| Error::new(otherwise))
+    holds.then_some(()).ok_or_else(|| Error::limit(otherwise))
 }
 
 fn shown(value: &Value) -> String {

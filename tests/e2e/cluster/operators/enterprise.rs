@@ -31,6 +31,20 @@ fn database(desk: Desk<'_>, name: &str, mut spec: Value) -> Value {
     desk.settled(&what, "Progressing", "Центральный сервер")["СУБД"].take()
 }
 
+/// Does for the absent provisioner what it would do for a claim.
+fn provide(desk: Desk<'_>, claim: &str, policy: &str) {
+    let asked = desk.get(&format!("pvc/{claim}"))["spec"].take();
+    let spec = json!({
+        "accessModes": asked["accessModes"],
+        "capacity": asked["resources"]["requests"],
+        "storageClassName": asked["storageClassName"],
+        "claimRef": {"namespace": "default", "name": claim},
+        "csi": {"driver": "example.invalid", "volumeHandle": claim},
+        "persistentVolumeReclaimPolicy": policy,
+    });
+    desk.apply(&json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": claim}, "spec": spec}).to_string());
+}
+
 #[test]
 fn the_database_is_chosen_once_and_bad_specs_name_their_field() {
     let (Some(release), Some(article)) = (
@@ -69,6 +83,12 @@ fn the_database_is_chosen_once_and_bad_specs_name_their_field() {
         desk.settled(main, "Progressing", "Центральный")["СУБД"],
         "встроенная"
     );
+    desk.refused(
+        "delete namespace buhgalteriya",
+        "есть информационная база «Бухгалтерия»",
+    );
+    desk.kubectl("create namespace pusto").ok();
+    desk.admitted("delete namespace pusto");
     let worker = desk.get("-n buhgalteriya statefulset/osnovnoj-rabochij")["spec"].take();
     assert_eq!(
         worker["template"]["spec"]["containers"][0]["resources"],
@@ -153,6 +173,20 @@ fn the_database_is_chosen_once_and_bad_specs_name_their_field() {
     };
     database(desk, "early", json!({"УдалятьДанные": true}));
     desk.until("pvc/reestr-early-rabochij-0", Value::is_object);
+    let order = desk.get("pvc/late-vygruzki")["spec"].take();
+    desk.apply(&json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "late-pg-1", "labels": {"cnpg.io/cluster": "late-pg"}}, "spec": order}).to_string());
+    let claims = ["early-dannye", "late-vygruzki", "late-pg-1"];
+    claims
+        .iter()
+        .for_each(|claim| provide(desk, claim, "Delete"));
+    provide(desk, "late-reestr", "Retain");
+    let policy = |claim: &str| {
+        desk.get(&format!("pv/{claim}"))["spec"]["persistentVolumeReclaimPolicy"].take()
+    };
+    eventually("the volumes to be retained", || match claims.map(policy) {
+        policies if policies == ["Retain"; 3] => Ok(()),
+        policies => Err(json!(policies)),
+    });
     operator.interrupt();
     for (name, asked) in [("early", false), ("late", true)] {
         desk.kubectl(&format!("patch servercluster/{name} --type=merge -p"))
@@ -166,6 +200,8 @@ fn the_database_is_chosen_once_and_bad_specs_name_their_field() {
     desk.until("servercluster/early", Value::is_null);
     desk.until("servercluster/late", Value::is_null);
     assert_eq!((data("early"), data("late")), (5, 0));
+    assert_eq!(claims.map(policy), ["Retain", "Delete", "Delete"]);
+    assert_eq!(policy("late-reestr"), "Retain");
 
     database(desk, &format!("1c.{}", "x".repeat(70)), json!({}));
     bad_specs_name_their_field(desk);

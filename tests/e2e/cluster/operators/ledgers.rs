@@ -16,7 +16,7 @@ fn the_other_four_operators_keep_their_books() {
     let cluster = Cluster::start();
     let user = cluster.user();
     let desk = Desk(&user);
-    let _replica = Replica::general(&user, "2025-03-07T12:00:00Z");
+    let mut replica = Replica::general(&user, "2025-03-07T12:00:00Z");
     let source = FileServer::start(user.path("source"));
     rates(desk, source.url());
     closed_period(desk);
@@ -38,6 +38,8 @@ fn the_other_four_operators_keep_their_books() {
             "no\n"
         );
     }
+    assert!(replica.process.interrupt().success());
+    the_period_stays_closed_without_the_operator(desk);
 }
 
 fn namespace(desk: Desk<'_>, name: &str) {
@@ -117,10 +119,7 @@ fn closed_period(desk: Desk<'_>) {
     let change = r#"patch -n arhiv configmap akt --as=lena -p {"data":{"a":"2"}}"#;
     let close = |date: &str| desk.annotate("namespace/arhiv", "data-zapreta", date);
     close("01.01.9000");
-    let refusal = desk.refused(
-        change,
-        "denied the request: Период закрыт. Справочник «akt»",
-    );
+    let refusal = desk.refused(change, ": Период закрыт. Справочник «akt»");
     assert!(
         refusal.contains("01.01.9000") && refusal.contains("обратитесь к главному бухгалтеру"),
         "{refusal}"
@@ -149,6 +148,83 @@ fn closed_period(desk: Desk<'_>) {
     );
     desk.admitted(&format!("{date}=01.01.2020 --as=lena --as-group=direkciya"));
     close(created.as_str().unwrap());
+    desk.admitted(change);
+}
+
+fn the_period_stays_closed_without_the_operator(desk: Desk<'_>) {
+    assert_eq!(
+        desk.kubectl("get validatingwebhookconfigurations -o name")
+            .ok(),
+        ""
+    );
+    let close = |date: &str| desk.annotate("namespace/arhiv", "data-zapreta", date);
+    let change = r#"patch -n arhiv configmap akt -p {"data":{"a":"2"}}"#;
+    let by_lena = format!("{change} --as=lena");
+    for (year, written) in [
+        (9001, "01.06.9001"),
+        (2099, "1.6.99"),
+        (9002, "9002-06-01"),
+        (9003, "01/06/9003 0:00:00"),
+        (9004, "1 Июня 9004 года в 18:30"),
+        (9005, "01.06.9005г"),
+        (9006, "9006-06-01T00:00:00.5-03:30"),
+    ] {
+        close(written);
+        desk.refused(&by_lena, &format!("запрета изменения 01.06.{year} в"));
+    }
+    for written in ["31.06.2020", "01.13.2020", "06.2020", "с понедельника"] {
+        close(written);
+        desk.refused(
+            &by_lena,
+            &format!("«{written}» в подразделении «arhiv» не разобрана"),
+        );
+    }
+
+    // With no zone, the time is Moscow's.
+    let created = desk.get("-n arhiv configmap/akt")["metadata"]["creationTimestamp"].take();
+    let created: jiff::Timestamp = created.as_str().unwrap().parse().unwrap();
+    let in_moscow = |seconds: i64| {
+        let time = created + jiff::SignedDuration::from_secs(3 * 3600 + seconds);
+        time.strftime("%d.%m.%Y %H:%M:%S").to_string()
+    };
+    close(&in_moscow(1));
+    desk.refused(&by_lena, "раньше даты запрета");
+    close(&in_moscow(0));
+    desk.admitted(&by_lena);
+
+    desk.kubectl("create -n arhiv deployment sklad --image=i --replicas=0")
+        .ok();
+    close("01.01.9000");
+    desk.refused(
+        "scale -n arhiv deployment/sklad --replicas=2 --as=lena",
+        "Развёртывание «sklad»",
+    );
+    let owner = r#"{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"a","uid":"a"}]}}"#;
+    desk.refused(
+        &format!("patch -n arhiv configmap akt --as=lena -p {owner}"),
+        "Чтобы изменить",
+    );
+    desk.refused(
+        "delete namespace arhiv --as=lena",
+        "Чтобы удалить подразделение",
+    );
+    for key in ["data-zapreta", "glavbuh"] {
+        let forget = format!("annotate namespace/arhiv {}/{key}- --as=lena", super::GROUP);
+        desk.refused(&forget, "Чтобы изменить дату запрета или главбуха");
+    }
+    desk.admitted("label namespace/arhiv a=b --as=lena");
+
+    desk.kubectl("create -n arhiv rolebinding others --clusterrole=cluster-admin --group=others")
+        .ok();
+    let by = |user: &str| format!("{change} --as={user} --as-group=others");
+    desk.refused(
+        &by("system:obrabotka:udalenie-pomechennyh"),
+        "Период закрыт",
+    );
+    desk.refused(&by("system:serviceaccount:arhiv:default"), "Период закрыт");
+    desk.admitted(&by("system:obrabotka:1c-predpriyatie"));
+    desk.admitted(&by("system:kube-controller-manager"));
+    desk.admitted(&format!("{by_lena} --as-group=direkciya"));
     desk.admitted(change);
 }
 

@@ -5,7 +5,7 @@ mod office;
 mod servers;
 mod updates;
 
-use harness::User;
+use harness::{User, eventually};
 use serde_json::json;
 
 use self::office::{AWKWARD, Office};
@@ -103,7 +103,54 @@ fn infobases_come_up_scale_update_and_outlive_their_operator_and_node() {
     let buh = Office::at(desk, "buhgalteriya");
     assert_eq!(buh.info()["version"], "3.0.203.11");
     assert_eq!(buh.read(&buh.enter()), json!(["остаток на начало"]));
+    volumes_outlive_their_namespace(&user);
     node.stop();
+}
+
+fn volumes_outlive_their_namespace(user: &User) {
+    let desk = Desk(user);
+    let delete_namespace = ["удалить", "подразделение", "Бухгалтерия", "--да"];
+    let refusal = user.ctl(&delete_namespace).fails();
+    assert!(refusal.contains("есть информационная база"), "{refusal}");
+    desk.kubectl("delete infobases --all --timeout=3m").ok();
+    user.ctl(&delete_namespace).ok();
+    let volume_of = |claim: &str| {
+        eventually(claim, || {
+            let table = user.ctl(&["получить", "тома"]).ok();
+            let claim = format!("buhgalteriya/{claim} ");
+            let is_left = |row: &&str| row.contains(&claim) && row.contains("Оставлен");
+            let row = table.lines().find(is_left).ok_or(table.clone())?;
+            Ok::<_, String>(row.split(' ').next().unwrap().to_owned())
+        })
+    };
+    let [data, dumps] = ["osnovnoj-dannye", "osnovnoj-vygruzki"].map(volume_of);
+
+    let question = user.ctl(&["удалить", "том", &dumps]).fails();
+    assert!(question.contains("со всеми файлами"), "{question}");
+    user.ctl(&["удалить", "том", &dumps, "--да"]).ok();
+
+    user.ctl(&[
+        "провести",
+        "--пример",
+        "том",
+        "--параметр",
+        &format!("Том={data}"),
+    ])
+    .ok();
+    user.ctl(&["провести", "--пример", "бухгалтерия"]).ok();
+    let buh = Office::at(desk, "buhgalteriya");
+    assert_eq!(buh.read(&buh.enter()), json!(["остаток на начало"]));
+
+    office::change(
+        desk,
+        "servercluster/osnovnoj",
+        json!({"УдалятьДанные": true}),
+    );
+    desk.kubectl("delete servercluster/osnovnoj --timeout=3m")
+        .ok();
+    desk.until(&format!("pv/{data}"), |volume| volume.is_null());
+    // This one was left by the earlier cluster, and nobody took it up.
+    volume_of("osnovnoj-reestr");
 }
 
 fn enter_namespace(desk: Desk<'_>) {

@@ -31,7 +31,7 @@ pub struct Apply {
     /// То же, что ФАЙЛ; можно повторять
     #[arg(long = "файл", visible_aliases = ["file", "filename"], short = 'f', value_name = "ФАЙЛ")]
     flagged: Vec<PathBuf>,
-    /// Встроенный манифест: «бухгалтерия» создаёт и публикует базу 1С, «обновление» обновляет её, «выгрузка» выгружает в .dt
+    /// Встроенный манифест: «бухгалтерия» создаёт и публикует базу 1С, «обновление» обновляет её, «выгрузка» выгружает в .dt, «том» возвращает оставленный том
     #[arg(long = "пример", visible_alias = "example", value_name = "ИМЯ", value_parser = example)]
     example: Option<Example>,
     /// Строка, которую манифест прочитает как Параметры.ИМЯ; можно повторять
@@ -55,7 +55,7 @@ struct Example {
     text: &'static str,
 }
 
-const EXAMPLES: [Example; 3] = [
+const EXAMPLES: [Example; 4] = [
     Example {
         names: ["бухгалтерия", "accounting"],
         text: include_str!("../../../../../examples/1с/бухгалтерия.bsl"),
@@ -67,6 +67,10 @@ const EXAMPLES: [Example; 3] = [
     Example {
         names: ["выгрузка", "dump"],
         text: include_str!("../../../../../examples/1с/выгрузка.bsl"),
+    },
+    Example {
+        names: ["том", "volume"],
+        text: include_str!("../../../../../examples/1с/том.bsl"),
     },
 ];
 

@@ -29,6 +29,15 @@ async fn delete(
     let uid = &object["metadata"]["uid"];
     let options = json!({"propagationPolicy": "Background", "preconditions": {"uid": uid}, "dryRun": dry_run});
     let path = resource.path_of(object);
+    // Deleting the object would leave the files. The provisioner erases them, and then the object.
+    if dry_run.is_empty() && losses::is_left_volume(object) {
+        let erase = json!({"metadata": {"resourceVersion": object["metadata"]["resourceVersion"]}, "spec": {"persistentVolumeReclaimPolicy": "Delete"}});
+        let merge = "application/merge-patch+json";
+        cluster
+            .send(Method::PATCH, &path, merge, Some(&erase))
+            .await?;
+        return Ok(());
+    }
     cluster
         .send(Method::DELETE, &path, "application/json", Some(&options))
         .await?;

@@ -148,6 +148,13 @@ async fn claim(cluster: &Cluster, claim: &Value) -> String {
     )
 }
 
+/// Whether this is a volume whose claim is gone, and whose provisioner can erase it.
+pub fn is_left_volume(object: &Value) -> bool {
+    object["kind"] == "PersistentVolume"
+        && object["status"]["phase"] == "Released"
+        && object["metadata"]["annotations"]["pv.kubernetes.io/provisioned-by"].is_string()
+}
+
 fn volume(volume: &Value) -> String {
     let (spec, claim) = (&volume["spec"], &volume["spec"]["claimRef"]);
     let whose = match text(&claim["name"]) {
@@ -155,7 +162,9 @@ fn volume(volume: &Value) -> String {
         name => format!(" заявки {}/{name}", text(&claim["namespace"])),
     };
     let fate = match text(&spec["persistentVolumeReclaimPolicy"]) {
-        "Retain" => "; файлы останутся на диске, но кластер о них забудет",
+        "Retain" if !is_left_volume(volume) => {
+            "; файлы останутся на диске, но кластер о них забудет"
+        }
         _ => ", со всеми файлами",
     };
     format!("том{whose}, {}{fate}", text(&spec["capacity"]["storage"]))
