@@ -39,7 +39,7 @@ fn every_command_and_flag_of_the_release_is_accepted() {
 
 /// Each command and flag below `command`: where it is, its names, and its help.
 fn entries(command: &Command, place: &str, all: &mut Vec<(String, Vec<String>, String)>) {
-    for flag in command.get_arguments() {
+    for flag in command.get_arguments().filter(|one| !one.is_hide_set()) {
         if !matches!(flag.get_action(), ArgAction::Help | ArgAction::Version) {
             let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
             all.push((format!("{place} {}", flag.get_id()), spellings(flag), help));
