@@ -3,19 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use http::{Request, StatusCode};
-use http_body_util::{BodyExt, Limited};
-use hyper::body::Incoming;
+use axum::extract::{Request, State};
+use axum::{Json, Router};
+use cluster::events::shorten;
+use http::StatusCode;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::api::explain;
-use crate::events::shorten;
+use crate::api::{Answered, explain};
 use crate::folder::word;
 use crate::kind::Kind;
-use crate::runtime::Shared;
-use crate::server::{Reply, reply};
 use crate::session::{self, Call, Verdict};
+use crate::shared::Shared;
 use crate::{Operator, text};
 
 /// Twice the API's largest object, with room for JSON's escapes.
@@ -40,7 +39,7 @@ pub(crate) fn path(operator: &Operator, check: &str) -> String {
 }
 
 /// A request to scale has only the numbers; a check sees it as a change of the object itself.
-async fn with_whole_objects(shared: &Shared, mut request: Value) -> kube::Result<Value> {
+async fn with_whole_objects(shared: &Shared, mut request: Value) -> Answered<Value> {
     if request["subResource"] != "scale" {
         return Ok(request);
     }
@@ -59,68 +58,57 @@ async fn with_whole_objects(shared: &Shared, mut request: Value) -> kube::Result
 }
 
 /// Checks by their paths.
-pub(crate) struct Routes(HashMap<String, (Arc<Shared>, usize)>);
+type Checks = HashMap<String, (Arc<Shared>, usize)>;
 
-impl Routes {
-    pub fn new(operators: &[Arc<Shared>]) -> Self {
-        let mut routes = HashMap::new();
-        for shared in operators {
-            for (index, name) in check_names(&shared.operator).iter().enumerate() {
-                routes.insert(path(&shared.operator, name), (shared.clone(), index));
-            }
+pub(crate) fn router(operators: &[Arc<Shared>]) -> Router {
+    let mut checks = Checks::new();
+    for shared in operators {
+        for (index, name) in check_names(&shared.operator).iter().enumerate() {
+            checks.insert(path(&shared.operator, name), (shared.clone(), index));
         }
-        Self(routes)
     }
+    Router::new().fallback(answer).with_state(Arc::new(checks))
+}
 
-    pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Reply {
-        let Some((shared, index)) = self.0.get(request.uri().path()) else {
-            return reply(
-                StatusCode::NOT_FOUND,
-                "text/plain",
-                "there is no such check",
-            );
-        };
-        let body = Limited::new(request.into_body(), LARGEST_REVIEW)
-            .collect()
-            .await
-            .ok();
-        let review = body.and_then(|body| serde_json::from_slice::<Value>(&body.to_bytes()).ok());
-        let request = review.and_then(|mut review| review.get_mut("request").map(Value::take));
-        let Some(request) = request.filter(|request| request["uid"].is_string()) else {
-            return reply(
-                StatusCode::BAD_REQUEST,
-                "text/plain",
-                "this is not an AdmissionReview",
-            );
-        };
-        let mut response = json!({"uid": request["uid"], "allowed": true});
-        let (procedure, title) = (
-            &shared.operator.handlers.checks[*index].procedure,
-            &shared.operator.title,
-        );
-        let verdict = match with_whole_objects(shared, request).await {
-            Ok(request) => {
-                let (call, never) = (Call::Check(request, *index), CancellationToken::new());
-                session::call(shared, procedure, call, &never).await.verdict
-            }
-            Err(error) => Verdict::Failed(explain(&error)),
-        };
-        match verdict {
-            Verdict::Refused(why) => {
-                response["allowed"] = false.into();
-                response["status"] =
-                    json!({"code": 403, "reason": "ОтказВПроведении", "message": why});
-            }
-            Verdict::Failed(cause) => {
-                tracing::error!("{title}: проверка {} пропущена: {cause}", procedure.name);
-                let warning = format!(
-                    "проверка «{title}» пропущена из-за ошибки; подробности в журнале обработки"
-                );
-                response["warnings"] = json!([shorten(&warning, 256)]);
-            }
-            Verdict::Done | Verdict::Pending(_) => {}
+async fn answer(
+    State(checks): State<Arc<Checks>>,
+    request: Request,
+) -> Result<Json<Value>, (StatusCode, &'static str)> {
+    let check = checks.get(request.uri().path());
+    let (shared, index) = check.ok_or((StatusCode::NOT_FOUND, "there is no such check"))?;
+    let body = axum::body::to_bytes(request.into_body(), LARGEST_REVIEW)
+        .await
+        .ok();
+    let review = body.and_then(|body| serde_json::from_slice::<Value>(&body).ok());
+    let request = review.and_then(|mut review| review.get_mut("request").map(Value::take));
+    let request = request.filter(|request| request["uid"].is_string());
+    let request = request.ok_or((StatusCode::BAD_REQUEST, "this is not an AdmissionReview"))?;
+    let mut response = json!({"uid": request["uid"], "allowed": true});
+    let (procedure, title) = (
+        &shared.operator.handlers.checks[*index].procedure,
+        &shared.operator.title,
+    );
+    let verdict = match with_whole_objects(shared, request).await {
+        Ok(request) => {
+            let (call, never) = (Call::Check(request, *index), CancellationToken::new());
+            session::call(shared, procedure, call, &never).await.verdict
         }
-        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
-        reply(StatusCode::OK, "application/json", review.to_string())
+        Err(error) => Verdict::Failed(explain(&error)),
+    };
+    match verdict {
+        Verdict::Refused(why) => {
+            response["allowed"] = false.into();
+            response["status"] = json!({"code": 403, "reason": "ОтказВПроведении", "message": why});
+        }
+        Verdict::Failed(cause) => {
+            tracing::error!("{title}: проверка {} пропущена: {cause}", procedure.name);
+            let warning = format!(
+                "проверка «{title}» пропущена из-за ошибки; подробности в журнале обработки"
+            );
+            response["warnings"] = json!([shorten(&warning, 256)]);
+        }
+        Verdict::Done | Verdict::Pending(_) => {}
     }
+    let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
+    Ok(Json(review))
 }

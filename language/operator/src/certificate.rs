@@ -15,7 +15,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use serde_json::{Value, json};
 use tokio_rustls::TlsAcceptor;
 
-use crate::api::{Api, has_code};
+use crate::api::Api;
 use crate::{items, text, with_causes};
 
 const DAY: i64 = 24 * 3600;
@@ -102,9 +102,7 @@ impl Keeper {
             .get("ca.crt")
             .unwrap_or(&secret["data"]["tls.crt"]);
         let configuration = match (self.api.get(&self.configuration).await, &self.spare) {
-            (Err(error), Some(spare)) if has_code(&error, 404) => {
-                self.api.apply(spare, crate::runtime::MANAGER).await?
-            }
+            (Err(error), Some(spare)) if error.is(404) => self.api.apply(spare).await?,
             (found, _) => found?,
         };
         let hooks = items(&configuration["webhooks"]).iter().enumerate();

@@ -7,10 +7,10 @@ use bsl::{Program, Source};
 use manifest::{Guide, Manifest, Schemas};
 use serde_json::{Value, json};
 
+use crate::handlers::rights::Rights;
 use crate::handlers::{ANNOTATIONS, Handlers};
 use crate::kind::Kind;
-use crate::rights::Rights;
-use crate::session::Vocabulary;
+use crate::vocabulary::Vocabulary;
 use crate::{Error, GROUP, spelled, text};
 
 const POLICY_KINDS: [&str; 2] = [

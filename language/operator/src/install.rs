@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::admission::{check_names, path};
 use crate::folder::word;
-use crate::rights::Rights;
+use crate::handlers::rights::Rights;
 use crate::{Error, GROUP, Operator, items, text};
 
 const RBAC: &str = "rbac.authorization.k8s.io";

@@ -11,29 +11,36 @@ mod api;
 mod certificate;
 mod check;
 mod clock;
-mod events;
-mod exec;
 mod folder;
 mod handlers;
 mod install;
 mod kind;
-mod leader;
 mod memory;
 mod metrics;
+mod mirror;
 mod patch;
+mod probes;
 mod reconcile;
-mod rights;
 mod runtime;
 mod schedule;
 mod server;
 mod session;
+mod shared;
+mod simulation;
+mod status;
 mod target;
 #[cfg(test)]
 mod tests;
+mod timetable;
+mod turns;
+mod vocabulary;
+
+use cluster::OPERATOR_GROUP as GROUP;
+use cluster::object::{list as items, text};
+use wording::{Language, Worded};
 
 pub use check::{Report, check};
 pub use clock::Clock;
-pub use exec::exec;
 pub use folder::{Files, Operator};
 pub use install::Package;
 pub use runtime::{Options, Placement, run};
@@ -49,26 +56,13 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
     /// The cluster refused a step of the start.
-    #[error("не удалось {step}")]
+    #[error("не удалось {step}: {}", cause.message().render(Language::Russian))]
     Cluster {
         /// What was being done.
         step: String,
         /// The answer.
-        source: Box<kube::Error>,
+        cause: cluster::ApiError,
     },
-}
-
-/// The API group of operators' own kinds: `оркестратор.бух`.
-const GROUP: &str = "xn--80ajopdiccfkc.xn--90a0bg";
-
-/// A string of an API object, or an empty one.
-fn text(value: &serde_json::Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A list of an API object, or an empty one.
-fn items(value: &serde_json::Value) -> &[serde_json::Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The one of `known`, each a Russian and an English name with a space between, that `word` spells.

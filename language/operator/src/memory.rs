@@ -1,7 +1,5 @@
 //! How much memory the calls of one process may hold together.
 
-use crate::Placement;
-
 /// A pod's limit by default. A run outside the cluster gets the same, so that it fails as the pod would.
 const DEFAULT_LIMIT: usize = 512 << 20;
 /// What the runtime needs when no call is running.
@@ -17,10 +15,10 @@ fn container_limit() -> Option<usize> {
 
 /// Gives values a third of the room: their sizes are estimates, a built-in holds copies while it
 /// works, and the allocator keeps some of what is freed.
-pub(crate) fn limit(placement: &Placement) {
-    let limit = match placement {
-        Placement::Pod => container_limit().unwrap_or(DEFAULT_LIMIT),
-        Placement::Outside { .. } => DEFAULT_LIMIT,
-    };
+pub(crate) fn limit(is_in_pod: bool) {
+    let limit = is_in_pod
+        .then(container_limit)
+        .flatten()
+        .unwrap_or(DEFAULT_LIMIT);
     bsl::limit_process_memory(limit.saturating_sub(RUNTIME).max(limit / 2) / 3);
 }

@@ -4,26 +4,28 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::StatusCode;
+use cluster::ApiError;
+use cluster::lease::{Lease, Obstacle, Timing};
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::admission::Routes;
-use crate::api::{Api, has_code};
+use crate::api::{Api, explain};
 use crate::certificate::{Keeper, Presented};
-use crate::check::Simulation;
 use crate::install::{Runner, installed_twin};
 use crate::kind::Kind;
-use crate::leader::Election;
 use crate::metrics::Metrics;
-use crate::reconcile::{self, Mirror, Turns};
-use crate::server::{self, Reply, reply};
-use crate::{Clock, Error, Operator, schedule, text};
+use crate::probes::Probes;
+use crate::server::TlsListener;
+use crate::shared::Shared;
+use crate::{Clock, Error, Operator, admission, reconcile, schedule, text};
 
-/// The field manager of what a replica installs.
-pub(crate) const MANAGER: &str = "obrabotchik";
+const LEASE: Timing = Timing {
+    duration: Duration::from_secs(30),
+    renew_deadline: Duration::from_secs(25),
+    period: Duration::from_secs(4),
+};
 
 /// Where the replica runs.
 #[derive(Debug, Clone)]
@@ -57,39 +59,6 @@ pub struct Options {
     pub clock: Clock,
 }
 
-/// An operator with what its calls need.
-pub(crate) struct Shared {
-    pub operator: Operator,
-    /// With the operator's own rights.
-    pub api: Api,
-    /// One for each reconciler, in their order.
-    pub mirrors: Vec<Mirror>,
-    pub turns: Turns,
-    pub clock: Clock,
-    pub metrics: Arc<Metrics>,
-    pub instance: String,
-    /// What stands for the world outside in an operator's tests.
-    pub simulation: Option<Arc<Simulation>>,
-}
-
-impl Shared {
-    pub fn new(operator: Operator, api: Api, clock: Clock, metrics: Arc<Metrics>) -> Self {
-        let reconcilers = operator.handlers.reconcilers.iter();
-        Self {
-            mirrors: reconcilers
-                .map(|own| Mirror::new(own.kind.clone()))
-                .collect(),
-            turns: Turns::default(),
-            instance: String::new(),
-            simulation: None,
-            operator,
-            api,
-            clock,
-            metrics,
-        }
-    }
-}
-
 /// Runs `operators` until `stop` completes. Trouble with the cluster after the start is logged and
 /// outlived. The process must have a default rustls provider.
 pub async fn run(
@@ -99,7 +68,7 @@ pub async fn run(
     stop: impl Future<Output = ()>,
 ) -> Result<(), Error> {
     Operator::check_together(&operators)?;
-    crate::memory::limit(&options.placement);
+    crate::memory::limit(matches!(options.placement, Placement::Pod));
     let (name, namespace) = (
         crate::folder::word(&options.name),
         manifest::api_name(&options.namespace),
@@ -147,7 +116,7 @@ pub async fn run(
 
     let metrics = Arc::new(Metrics::new());
     let share = |operator: Operator| {
-        let api = api.as_user(&operator.user());
+        let api = api.as_operator(&operator.user(), &operator.name());
         Arc::new(Shared {
             instance: instance.clone(),
             ..Shared::new(operator, api, options.clock.clone(), metrics.clone())
@@ -166,7 +135,7 @@ pub async fn run(
         runner.global_name()
     );
     let presented = checks.map(|listener| {
-        let (presented, routes) = (Presented::default(), Arc::new(Routes::new(&operators)));
+        let presented = Presented::default();
         let secret = format!("/api/v1/namespaces/{namespace}/secrets/{}", runner.secret());
         tasks.spawn(
             Keeper {
@@ -179,37 +148,34 @@ pub async fn run(
             }
             .keep(),
         );
-        tasks.spawn(server::serve(
-            listener,
-            Some(presented.clone()),
-            move |request| routes.clone().answer(request),
-        ));
+        let listener = TlsListener::new(listener, presented.clone());
+        let server = axum::serve(listener, admission::router(&operators));
+        tasks.spawn(async { drop(server.await) });
         presented
     });
-    let health = Arc::new(Health {
+    let health = Arc::new(Probes {
         operators: operators.clone(),
         presented,
         metrics: metrics.clone(),
     });
     if let Some(listener) = probes {
-        let health = health.clone();
-        tasks.spawn(server::serve(listener, None, move |request| {
-            let health = health.clone();
-            async move { health.answer(request.uri().path()).await }
-        }));
+        let server = axum::serve(listener, health.clone().router());
+        tasks.spawn(async { drop(server.await) });
     }
     tasks.spawn(health.announce());
 
-    let election = Election {
-        api: api.clone(),
-        path: format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"),
-        candidate: instance,
+    let lease = Lease {
+        cluster: api.cluster.clone(),
+        namespace,
+        name,
+        identity: instance,
+        timing: LEASE,
     };
     tokio::select! {
         () = stop => {}
-        () = campaign(&election, &operators, &metrics, options.schedules_at_start) => {}
+        () = campaign(&lease, &operators, &metrics, options.schedules_at_start) => {}
     }
-    election.resign().await;
+    lease.release().await;
     // This frees the addresses, and keeps this replica's keeper from putting the configuration back.
     tasks.shutdown().await;
     if has_checks && matches!(options.placement, Placement::Outside { .. }) {
@@ -217,7 +183,7 @@ pub async fn run(
             .await
             .map_err(|cause| Error::Cluster {
                 step: "снять проверки".into(),
-                source: cause.into(),
+                cause,
             })?;
     }
     Ok(())
@@ -248,7 +214,7 @@ async fn refuse_twins(api: &Api, operators: &[Operator]) -> Result<(), Error> {
         .await
         .map_err(|cause| Error::Cluster {
             step: "узнать, какие обработки уже установлены".into(),
-            source: cause.into(),
+            cause,
         })?;
     for operator in operators {
         if let Some(twin) = installed_twin(operator, crate::items(&roles["items"])) {
@@ -265,15 +231,15 @@ async fn refuse_twins(api: &Api, operators: &[Operator]) -> Result<(), Error> {
 
 async fn install(api: &Api, objects: &[Value]) -> Result<(), Error> {
     for object in objects {
-        let failed = |cause: kube::Error| Error::Cluster {
+        let failed = |cause: ApiError| Error::Cluster {
             step: format!(
                 "записать {} {}",
                 Kind::of(object).title(),
                 text(&object["metadata"]["name"])
             ),
-            source: cause.into(),
+            cause,
         };
-        api.apply(object, MANAGER).await.map_err(failed)?;
+        api.apply(object).await.map_err(failed)?;
     }
     for definition in objects
         .iter()
@@ -285,11 +251,7 @@ async fn install(api: &Api, objects: &[Value]) -> Result<(), Error> {
         );
         // A kind that is still not served after this is reported by its watch.
         for _ in 0..100 {
-            if !api
-                .discover(&kind)
-                .await
-                .is_err_and(|error| has_code(&error, 404))
-            {
+            if !api.discover(&kind).await.is_err_and(|error| error.is(404)) {
                 break;
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -299,14 +261,17 @@ async fn install(api: &Api, objects: &[Value]) -> Result<(), Error> {
 }
 
 /// Leads whenever it can. The end of a term also ends the calls in progress.
-async fn campaign(
-    election: &Election,
-    operators: &[Arc<Shared>],
-    metrics: &Metrics,
-    at_once: bool,
-) {
+async fn campaign(lease: &Lease, operators: &[Arc<Shared>], metrics: &Metrics, at_once: bool) {
     loop {
-        let began = election.win().await;
+        let tell = |obstacle: Obstacle<'_>| match obstacle {
+            Obstacle::HeldBy(holder) => {
+                tracing::info!("монопольный режим занят: работает {holder}")
+            }
+            Obstacle::Failed(error) => {
+                tracing::warn!("монопольный режим не установлен: {}", explain(error))
+            }
+        };
+        let began = lease.acquire(tell).await;
         tracing::info!("монопольный режим установлен");
         metrics.leader.set(1);
         let (mut work, term) = (JoinSet::new(), CancellationToken::new());
@@ -319,65 +284,10 @@ async fn campaign(
                 work.spawn(schedule::keep(shared.clone(), index, at_once, term.clone()));
             }
         }
-        election.hold(began).await;
+        let warn =
+            |error: &ApiError| tracing::warn!("монопольный режим не продлён: {}", explain(error));
+        warn(&lease.keep(began, warn).await);
         metrics.leader.set(0);
         tracing::warn!("монопольный режим потерян; работают только проверки");
-    }
-}
-
-struct Health {
-    operators: Vec<Arc<Shared>>,
-    presented: Option<Presented>,
-    metrics: Arc<Metrics>,
-}
-
-impl Health {
-    /// A replica is ready when it sees its objects and can answer checks, whether or not it leads.
-    fn is_ready(&self) -> bool {
-        let mut mirrors = self.operators.iter().flat_map(|shared| &shared.mirrors);
-        mirrors.all(Mirror::is_filled)
-            && self
-                .presented
-                .as_ref()
-                .is_none_or(|presented| presented.read().unwrap().is_some())
-    }
-
-    async fn until_ready(&self) {
-        while !self.is_ready() {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-    }
-
-    async fn announce(self: Arc<Self>) {
-        self.until_ready().await;
-        let titles = Vec::from_iter(
-            self.operators
-                .iter()
-                .map(|shared| shared.operator.title.as_str()),
-        );
-        tracing::info!("обработки запущены: {}", titles.join(", "));
-    }
-
-    async fn answer(&self, path: &str) -> Reply {
-        if path == "/readyz" {
-            // A probe that comes a moment early should not cost the pod a whole period.
-            let _ = tokio::time::timeout(Duration::from_secs(3), self.until_ready()).await;
-        }
-        match path {
-            "/readyz" if !self.is_ready() => {
-                reply(StatusCode::SERVICE_UNAVAILABLE, "text/plain", "starting")
-            }
-            "/readyz" | "/healthz" => reply(StatusCode::OK, "text/plain", "ok"),
-            "/metrics" => reply(
-                StatusCode::OK,
-                "application/openmetrics-text; version=1.0.0; charset=utf-8",
-                self.metrics.text(),
-            ),
-            _ => reply(
-                StatusCode::NOT_FOUND,
-                "text/plain",
-                "there are /healthz, /readyz and /metrics",
-            ),
-        }
     }
 }

@@ -1,72 +1,59 @@
-//! HTTP for webhooks, probes and metrics.
+//! TLS for the webhooks' server, with whichever certificate is presented at the moment.
 
-use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::{Request, Response, StatusCode};
-use http_body_util::Full;
-use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::TcpListener;
+use axum::serve::Listener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
+use tokio_rustls::server::TlsStream;
 
 use crate::certificate::Presented;
 
-pub(crate) type Reply = Response<Full<Bytes>>;
+const HANDSHAKE: Duration = Duration::from_secs(30);
 
-/// Longer than the API server keeps an idle connection, so it is never this side that closes one.
-const IDLE: Duration = Duration::from_secs(300);
-
-pub(crate) fn reply(status: StatusCode, content_type: &str, body: impl Into<Bytes>) -> Reply {
-    let head = Response::builder()
-        .status(status)
-        .header(http::header::CONTENT_TYPE, content_type);
-    head.body(Full::new(body.into()))
-        .expect("a valid content type")
+pub(crate) struct TlsListener {
+    tcp: TcpListener,
+    presented: Presented,
+    /// Each has a task, so that a slow client holds up no other.
+    handshakes: JoinSet<Option<(TlsStream<TcpStream>, SocketAddr)>>,
 }
 
-/// Serves until it is dropped, over TLS if `tls` is given.
-pub(crate) async fn serve<A, F>(listener: TcpListener, tls: Option<Presented>, answer: A)
-where
-    A: Fn(Request<Incoming>) -> F + Clone + Send + 'static,
-    F: Future<Output = Reply> + Send + 'static,
-{
-    let mut connections = JoinSet::new();
-    loop {
-        let Ok((stream, _)) = listener.accept().await else {
-            tokio::time::sleep(Duration::from_millis(200)).await;
-            continue;
-        };
-        let _ = stream.set_nodelay(true);
-        let (answer, tls) = (
-            answer.clone(),
-            tls.as_ref()
-                .map(|presented| presented.read().unwrap().clone()),
-        );
-        let service = hyper::service::service_fn(move |request| {
-            futures::FutureExt::map(answer(request), Ok::<_, Infallible>)
-        });
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(IDLE);
-        connections.spawn(async move {
-            match tls {
-                None => http
-                    .serve_connection(TokioIo::new(stream), service)
-                    .await
-                    .ok(),
-                Some(acceptor) => {
-                    let stream = tokio::time::timeout(IDLE, acceptor?.accept(stream))
-                        .await
-                        .ok()?
-                        .ok()?;
-                    http.serve_connection(TokioIo::new(stream), service)
-                        .await
-                        .ok()
+impl TlsListener {
+    pub fn new(tcp: TcpListener, presented: Presented) -> Self {
+        Self {
+            tcp,
+            presented,
+            handshakes: JoinSet::new(),
+        }
+    }
+}
+
+impl Listener for TlsListener {
+    type Io = TlsStream<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        loop {
+            tokio::select! {
+                (stream, peer) = Listener::accept(&mut self.tcp) => {
+                    let _ = stream.set_nodelay(true);
+                    let acceptor = self.presented.read().unwrap().clone();
+                    self.handshakes.spawn(async move {
+                        let secured = tokio::time::timeout(HANDSHAKE, acceptor?.accept(stream));
+                        Some((secured.await.ok()?.ok()?, peer))
+                    });
+                }
+                Some(ended) = self.handshakes.join_next() => {
+                    if let Ok(Some(connection)) = ended {
+                        return connection;
+                    }
                 }
             }
-        });
-        while connections.try_join_next().is_some() {}
+        }
+    }
+
+    fn local_addr(&self) -> std::io::Result<SocketAddr> {
+        self.tcp.local_addr()
     }
 }

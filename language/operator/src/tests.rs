@@ -2,9 +2,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::reconcile::status;
-use crate::schedule::Timetable;
 use crate::session::quantity;
+use crate::status;
+use crate::timetable::Timetable;
 use crate::{Files, Operator, Package, items};
 
 fn load(module: &str) -> Result<Vec<Operator>, crate::Error> {

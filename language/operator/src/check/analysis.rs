@@ -9,9 +9,9 @@ use bsl::survey::{self, Act, Routine, Step, Term};
 use bsl::{Error, Method, Name, Procedure};
 use manifest::{Access, Guide};
 
+use crate::handlers::rights::{self, Rights};
 use crate::handlers::words;
 use crate::kind::Kind;
-use crate::rights::{self, Rights};
 use crate::session::CLUSTER_METHODS;
 use crate::{Operator, choose, spelled};
 

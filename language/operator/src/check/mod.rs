@@ -1,8 +1,6 @@
 //! Checking an operator with no cluster: its text, then its `&Тест` procedures.
 
 mod analysis;
-mod simulation;
-mod store;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,10 +10,10 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::simulation::{Answer, Channel, Simulation};
 use crate::metrics::Metrics;
-use crate::runtime::Shared;
 use crate::session::{self, Call, Verdict};
+use crate::shared::Shared;
+use crate::simulation::Simulation;
 use crate::{Clock, Error, Operator};
 
 /// What [`check`] has found.

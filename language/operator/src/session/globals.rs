@@ -1,58 +1,16 @@
-//! The global names of an operator's modules.
+//! What the global names of an operator's modules do.
 
 use std::rc::Rc;
 use std::time::Duration;
 
-use bsl::{Args, Error, Globals, Level, Name, Object, Result, Role, Value};
+use bsl::{Args, Error, Level, Name, Object, Result, Role, Value};
 use manifest::hosting;
 
-use super::cluster::Cluster;
-use super::document::Document;
-use super::{Session, functions, http, method, seconds, string, xml};
-use crate::reconcile::Next;
-use crate::{russian, spelled};
+use super::cluster::{Cluster, Document};
+use super::{Next, Session, functions, http, method, seconds, string, xml};
 
 /// The shortest pause between passes that a handler can ask for.
 const SOONEST: Duration = Duration::from_millis(100);
-
-fn own(role: Role) -> &'static [&'static str] {
-    match role {
-        Role::Variable => &["Кластер Cluster", "Журнал Log", "ТипУзлаXML XMLNodeType"],
-        Role::Function => &[
-            "ПовторитьЧерез RequeueAfter",
-            "ОтложитьГотовность DeferReadiness",
-            "ДанныеСовпадают DataMatches",
-            "РазобратьКоличество ParseQuantity",
-            "ВыполнитьМанифест RunManifest",
-            "КонтрольнаяСумма Checksum",
-            "КлючAPI APIKey",
-        ],
-        Role::Type => &[
-            "HTTPСоединение HTTPConnection",
-            "HTTPЗапрос HTTPRequest",
-            "ЗащищенноеСоединениеOpenSSL OpenSSLSecureConnection",
-            "ЧтениеXML XMLReader",
-        ],
-    }
-}
-
-pub(crate) struct Vocabulary;
-
-impl Globals for Vocabulary {
-    fn find(&self, role: Role, name: &Name) -> Option<String> {
-        spelled(name.as_str(), own(role))
-            .map(String::from)
-            .or_else(|| hosting::Vocabulary.find(role, name))
-    }
-
-    fn names(&self, role: Role) -> Vec<String> {
-        own(role)
-            .iter()
-            .map(|names| russian(names).to_owned())
-            .chain(hosting::Vocabulary.names(role))
-            .collect()
-    }
-}
 
 pub(super) struct Host(pub Rc<Session>);
 
@@ -60,7 +18,7 @@ impl bsl::Host for Host {
     fn message(&mut self, text: &str) -> Result<()> {
         let mut messages = self.0.messages.borrow_mut();
         if messages.len() < 100 {
-            messages.push(crate::events::shorten(text, 8192));
+            messages.push(cluster::events::shorten(text, 8192));
         }
         Ok(())
     }

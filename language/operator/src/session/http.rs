@@ -10,7 +10,7 @@ use encoding_rs::{Encoding, UTF_8};
 use url::Url;
 
 use super::{Session, method, seconds, string};
-use crate::check::Channel;
+use crate::simulation::Channel;
 use crate::{spelled, with_causes};
 
 const LARGEST_BODY: usize = 32 << 20;

@@ -2,10 +2,10 @@
 
 mod cluster;
 mod dates;
-mod document;
 mod functions;
 mod globals;
 mod http;
+mod pass;
 mod testing;
 mod xml;
 
@@ -20,15 +20,14 @@ use serde_json::Value as Json;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use self::cluster::Document;
 pub(crate) use self::cluster::METHODS as CLUSTER_METHODS;
-use self::document::Document;
 #[cfg(test)]
 pub(crate) use self::functions::quantity;
-pub(crate) use self::globals::Vocabulary;
+pub(crate) use self::pass::Pass;
 use crate::handlers::OPERATIONS;
 use crate::kind::Kind;
-use crate::reconcile::Next;
-use crate::runtime::Shared;
+use crate::shared::Shared;
 use crate::{items, spelled, text};
 
 /// The API server waits 10 seconds for a check.
@@ -54,6 +53,15 @@ pub(crate) enum Verdict {
     Pending(String),
     Refused(String),
     Failed(String),
+}
+
+/// When to look again, if nothing changes sooner.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Next {
+    Rest,
+    After(Duration),
+    /// Soon, and twice as late each time in a row, up to this.
+    BackOff(Duration),
 }
 
 pub(crate) struct Outcome {

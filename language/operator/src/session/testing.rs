@@ -9,11 +9,10 @@ use manifest::hosting;
 use serde_json::{Value as Json, json};
 
 use super::cluster::Cluster;
-use super::{Call, Session, Verdict, functions, mention, method, string, structure};
-use crate::check::{Answer, Channel, Simulation};
+use super::{Call, Pass, Session, Verdict, functions, mention, method, string, structure};
 use crate::handlers::words;
 use crate::kind::Kind;
-use crate::reconcile::Pass;
+use crate::simulation::{Answer, Channel, Simulation};
 use crate::target::Target;
 use crate::text;
 
@@ -178,7 +177,7 @@ impl Test {
         let path = self
             .cluster()
             .place(&mut object, &Json::Null)?
-            .path_of(&object);
+            .path_of_json(&object);
         Ok((object, path))
     }
 

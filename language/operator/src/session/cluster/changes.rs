@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use bsl::{Error, Name, Result, Value};
+use cluster::{ApiError, Resource, absent_is_none};
 use manifest::{DELETION_MARK, is_marked};
 use serde_json::{Value as Json, json};
 
 use super::Cluster;
-use crate::api::{Resource, failure, has_code, if_present, with_query};
+use super::document::Document;
+use crate::api::Answered;
 use crate::kind::Kind;
-use crate::reconcile::status;
-use crate::session::document::Document;
 use crate::session::{Call, mention, part};
-use crate::{events, patch, text};
+use crate::{patch, status, text};
 
 /// How many times a write follows an object that others keep changing.
 const ATTEMPTS: usize = 5;
@@ -69,10 +69,6 @@ impl Cluster {
         Ok((object, resource))
     }
 
-    fn manager(&self) -> String {
-        format!("obrabotka-{}", self.0.shared.operator.name())
-    }
-
     /// Applies an object that the handler has made; of one that it has read, writes what has changed.
     pub(in crate::session) fn post(
         &self,
@@ -82,15 +78,15 @@ impl Cluster {
         let (object, resource) = self.prepare(arguments)?;
         let (what, path) = (
             format!("провести {}", mention(&object)),
-            resource.path_of(&object),
+            resource.path_of_json(&object),
         );
         // Under another name or in another namespace it is a copy.
         let is_itself = |origin: &Json| {
-            Kind::of(origin) == Kind::of(&object) && resource.path_of(origin) == path
+            Kind::of(origin) == Kind::of(&object) && resource.path_of_json(origin) == path
         };
         let read = document.and_then(|own| Some((own, own.origin().filter(is_itself)?)));
         let Some((document, mut origin)) = read else {
-            let live = self.ask(&what, self.api().apply(&object, &self.manager()))?;
+            let live = self.ask(&what, self.api().apply(&object))?;
             return Ok(self.0.to_value(&live));
         };
         let (unchanged, _) = self.prepare(&[self.0.to_value(&origin), Value::Undefined])?;
@@ -127,17 +123,13 @@ impl Cluster {
         subresource: &str,
         patch: &Json,
         seen: &Json,
-    ) -> kube::Result<(Json, bool)> {
-        let manager = self.manager();
-        let target = with_query(
-            &format!("{path}{subresource}"),
-            [("fieldManager", &*manager)],
-        );
+    ) -> Answered<(Json, bool)> {
+        let target = format!("{path}{subresource}");
         let (mut guarded, mut live) = (patch.clone(), seen.clone());
         for attempt in 0..ATTEMPTS {
             guarded["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
             match self.api().patch(&target, &guarded).await {
-                Err(error) if has_code(&error, 409) => live = self.api().get(path).await?,
+                Err(error) if error.is(409) => live = self.api().get(path).await?,
                 outcome => return outcome.map(|written| (written, attempt == 0)),
             }
             if live["metadata"]["uid"] != seen["metadata"]["uid"]
@@ -146,7 +138,7 @@ impl Cluster {
                 break;
             }
         }
-        Err(failure(
+        Err(ApiError::refusal(
             409,
             "объект изменили после того, как он был прочитан; получите его заново",
         ))
@@ -155,17 +147,14 @@ impl Cluster {
     /// Gives the object that is there, having made it if there was none.
     pub(super) fn create(&self, arguments: [Value; 2]) -> Result<Value> {
         let (object, resource) = self.prepare(&arguments)?;
-        let path = resource.path_of(&object);
-        let collection = with_query(
-            &resource.collection(text(&object["metadata"]["namespace"])),
-            [("fieldManager", &*self.manager())],
-        );
+        let path = resource.path_of_json(&object);
+        let collection = resource.collection(text(&object["metadata"]["namespace"]));
         let once = async {
-            if let Some(live) = if_present(self.api().get(&path).await)? {
+            if let Some(live) = absent_is_none(self.api().get(&path).await)? {
                 return Ok(live);
             }
             match self.api().create(&collection, &object).await {
-                Err(error) if has_code(&error, 409) => self.api().get(&path).await,
+                Err(error) if error.is(409) => self.api().get(&path).await,
                 outcome => outcome,
             }
         };
@@ -250,13 +239,9 @@ impl Cluster {
         );
         self.ask(
             "записать событие",
-            events::record(
-                &self.0.shared,
-                &object,
-                is_warning,
-                &reason.to_text(),
-                &note,
-            ),
+            self.0
+                .shared
+                .record(&object, is_warning, &reason.to_text(), &note),
         )
     }
 }

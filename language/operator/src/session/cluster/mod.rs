@@ -1,17 +1,20 @@
 //! The global `Кластер`: finding objects, and reading them.
 
 mod changes;
+mod document;
 
 use std::rc::Rc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use bsl::{Args, Charge, Contents, Error, Name, Object, Result, Value};
+use cluster::{Resource, View, absent_is_none, with_query};
 use manifest::{api_name, api_name_of, is_marked};
 use serde_json::Value as Json;
 
+pub(super) use self::document::Document;
 use super::{Call, Session, mention, method, string, structure};
-use crate::api::{Api, Resource, explain, if_present, with_query};
+use crate::api::{Answered, Api, explain};
 use crate::kind::Kind;
 use crate::text;
 
@@ -120,7 +123,7 @@ impl Cluster {
     pub(super) fn ask<T>(
         &self,
         what: &str,
-        request: impl Future<Output = kube::Result<T>>,
+        request: impl Future<Output = Answered<T>>,
     ) -> Result<T> {
         self.0
             .wait(request)?
@@ -147,7 +150,7 @@ impl Cluster {
             _ if !resource.namespaced => Ok(String::new()),
             namespace if namespace.trim_matches('.').is_empty() => Err(Error::new(format!(
                 "Не указано подразделение для вида {}",
-                resource.kind.title()
+                Kind::new(&resource.api_version(), &resource.kind).title()
             ))),
             namespace => Ok(namespace),
         }
@@ -195,7 +198,9 @@ impl Cluster {
     /// Which object a value is, and its path.
     fn identify(&self, object: &Value) -> Result<(Json, String)> {
         let mut outline = self.0.outline(object, Value::Undefined)?;
-        let path = self.place(&mut outline, &Json::Null)?.path_of(&outline);
+        let path = self
+            .place(&mut outline, &Json::Null)?
+            .path_of_json(&outline);
         Ok((outline, path))
     }
 
@@ -215,7 +220,7 @@ impl Cluster {
         let kind = Kind::parse(&kind.to_text())?;
         Ok(self
             .ask("найти вид", async {
-                if_present(self.api().discover(&kind).await)
+                absent_is_none(self.api().discover(&kind).await)
             })?
             .is_some()
             .into())
@@ -225,7 +230,7 @@ impl Cluster {
         let kind = Kind::parse(&kind.to_text())?;
         if self
             .ask("найти вид", async {
-                if_present(self.api().resource(&kind).await)
+                absent_is_none(self.api().resource(&kind).await)
             })?
             .is_none()
         {
@@ -233,7 +238,7 @@ impl Cluster {
         }
         let path = self.path(&kind, &name, &namespace)?;
         let found = self.ask(&format!("получить {} «{name}»", kind.title()), async {
-            if_present(self.api().get(&path).await)
+            absent_is_none(self.api().get(&path).await)
         })?;
         Ok(found
             .map(|object| self.0.to_value(&object))
@@ -252,12 +257,17 @@ impl Cluster {
             optional_name(namespace),
             format!("выбрать объекты вида {}", kind.title()),
         );
+        let view = if only_marked {
+            View::Metadata
+        } else {
+            View::Whole
+        };
         let (mut found, mut token) = (Vec::new(), String::new());
         loop {
             let (page, next) = self.ask(
                 &what,
                 self.api()
-                    .page(&resource, &namespace, selector, &token, !only_marked),
+                    .page(&resource, &namespace, selector, &token, view),
             )?;
             found.extend(
                 page.iter()
@@ -299,7 +309,7 @@ impl Cluster {
         let path = self.path(&Kind::new("v1", "Secret"), &name, &namespace)?;
         let secret = self
             .ask(&format!("прочитать секрет «{name}»"), async {
-                if_present(self.api().get(&path).await)
+                absent_is_none(self.api().get(&path).await)
             })?
             .unwrap_or_default();
         let (russian, key) = (
@@ -333,7 +343,7 @@ impl Cluster {
         );
         let path = with_query(
             &path,
-            [
+            &[
                 ("container", &*container),
                 ("tailLines", &lines),
                 ("limitBytes", "1048576"),
@@ -359,9 +369,7 @@ impl Cluster {
         let running = async {
             match &self.0.shared.simulation {
                 Some(simulation) => simulation.exec(&path, &words, input),
-                None => {
-                    crate::exec::run(&self.api().client, &path, &container, &words, input).await
-                }
+                None => self.api().exec(&path, &container, &words, input).await,
             }
         };
         let ended = self.ask(&format!("выполнить команду в поде «{pod}»"), running)?;

@@ -1,10 +1,12 @@
 //! What a program's annotations ask of the runtime.
 
+pub(crate) mod rights;
+
 use bsl::{Annotation, Error, Name, Procedure, Program, Result};
 
+use self::rights::Rights;
 use crate::kind::Kind;
-use crate::rights::Rights;
-use crate::schedule::Timetable;
+use crate::timetable::Timetable;
 use crate::{choose, russian, spelled};
 
 pub(crate) const ANNOTATIONS: [&str; 6] = [

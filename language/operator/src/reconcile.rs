@@ -1,99 +1,39 @@
 //! `&Обработка`: when each object is looked at. Every object has a task of its own, so one is never
 //! handled twice at once and none waits for another.
 
-mod mirror;
-mod pass;
-pub(crate) mod status;
-
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use kube::api::DynamicObject;
-use kube::core::PartialObjectMeta;
-use kube::runtime::watcher::Event;
-use serde_json::Value;
+use cluster::{Change, View};
+use tokio::sync::Notify;
 use tokio::sync::mpsc::{self, UnboundedSender};
-use tokio::sync::{Notify, Semaphore};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::mirror::Mirror;
-pub(crate) use self::pass::{Next, Pass};
+use crate::GROUP;
 use crate::handlers::Handlers;
 use crate::kind::Kind;
-use crate::runtime::Shared;
-use crate::{GROUP, text};
+use crate::mirror::{self, Key, Wake};
+use crate::session::{Next, Pass};
+use crate::shared::Shared;
 
 /// How often an object is looked at when nothing asks for it.
 const RESYNC: Duration = Duration::from_secs(10 * 3600);
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Key {
-    namespace: String,
-    name: String,
-}
-
-impl Key {
-    fn of(object: &Value) -> Self {
-        let [namespace, name] =
-            ["namespace", "name"].map(|field| text(&object["metadata"][field]).to_owned());
-        Self { namespace, name }
-    }
-}
-
-enum Wake {
-    /// The object itself may have changed.
-    Changed(Key),
-    /// Something that it owns has.
-    Owner(Key),
-    /// Something that all watch has; the object that did so is left out.
-    AllBut(Option<Key>),
-}
-
-/// Keeps a burst of objects from becoming a burst of threads. A pass that takes long gives its turn
-/// to the next, so stuck ones hold up nobody until there are very many.
-pub(crate) struct Turns {
-    brisk: Semaphore,
-    all: Semaphore,
-}
-
-impl Default for Turns {
-    fn default() -> Self {
-        Self {
-            brisk: Semaphore::new(16),
-            all: Semaphore::new(128),
-        }
-    }
-}
-
-impl Turns {
-    async fn take<T>(&self, work: impl Future<Output = T>) -> T {
-        let (_place, turn) = (self.all.acquire().await, self.brisk.acquire().await);
-        let mut work = std::pin::pin!(work);
-        match timeout(Duration::from_millis(500), &mut work).await {
-            Ok(outcome) => outcome,
-            Err(_) => {
-                drop(turn);
-                work.await
-            }
-        }
-    }
-}
-
 #[derive(Default)]
-struct Bell {
-    rung: Notify,
+struct Trigger {
+    fired: Notify,
     /// Whether to run though the object is the same.
     insists: AtomicBool,
 }
 
-impl Bell {
-    fn ring(&self, insists: bool) {
+impl Trigger {
+    fn fire(&self, insists: bool) {
         self.insists.fetch_or(insists, Ordering::SeqCst);
-        self.rung.notify_one();
+        self.fired.notify_one();
     }
 }
 
@@ -117,30 +57,33 @@ pub(crate) async fn lead(shared: Arc<Shared>, index: usize, term: CancellationTo
         }
     }
     mirror.report_to(sender.clone());
-    let (mut bells, mut tasks) = (HashMap::<Key, Arc<Bell>>::new(), JoinSet::new());
+    let (mut triggers, mut tasks) = (HashMap::<Key, Arc<Trigger>>::new(), JoinSet::new());
     loop {
         let wake = tokio::select! {
             Some(wake) = wakes.recv() => wake,
             Some(Ok(gone)) = tasks.join_next() => {
-                bells.remove(&gone);
+                triggers.remove(&gone);
                 // Another may have taken its name meanwhile.
                 Wake::Changed(gone)
             }
         };
         match wake {
-            Wake::Changed(key) => match bells.get(&key) {
-                Some(bell) => bell.ring(false),
+            Wake::Changed(key) => match triggers.get(&key) {
+                Some(trigger) => trigger.fire(false),
                 None if mirror.get(&key).is_some() => {
-                    let bell = bells.entry(key.clone()).or_default().clone();
-                    tasks.spawn(tend(shared.clone(), index, key, bell, term.clone()));
+                    let trigger = triggers.entry(key.clone()).or_default().clone();
+                    tasks.spawn(tend(shared.clone(), index, key, trigger, term.clone()));
                 }
                 None => {}
             },
-            Wake::Owner(key) => bells.get(&key).into_iter().for_each(|bell| bell.ring(true)),
-            Wake::AllBut(cause) => bells
+            Wake::Owner(key) => triggers
+                .get(&key)
+                .into_iter()
+                .for_each(|trigger| trigger.fire(true)),
+            Wake::AllBut(cause) => triggers
                 .iter()
                 .filter(|(key, _)| cause.as_ref() != Some(key))
-                .for_each(|(_, bell)| bell.ring(true)),
+                .for_each(|(_, trigger)| trigger.fire(true)),
         }
     }
 }
@@ -170,25 +113,26 @@ async fn relay(
     let skips_status =
         !is_owned && kind.group() == GROUP && wakes_back(&shared.operator.handlers, own, &kind);
     let mut seen = HashMap::new();
-    let mut is_news = |event: &Event<PartialObjectMeta<DynamicObject>>| {
-        match event {
-            Event::Apply(object) | Event::InitApply(object) => {
+    let mut is_news = |change: &Change| {
+        match change {
+            Change::Present(object) => {
                 let meta = object.metadata.clone();
                 let outline = (meta.generation, meta.labels, meta.annotations);
                 return seen.insert(meta.uid, outline.clone()) != Some(outline);
             }
-            Event::Delete(object) => drop(seen.remove(&object.metadata.uid)),
-            Event::Init => seen.clear(),
-            Event::InitDone => {}
+            Change::Gone(object) => drop(seen.remove(&object.metadata.uid)),
+            Change::Listing => seen.clear(),
+            Change::Listed | Change::Broken(_) => {}
         }
         true
     };
-    let each = |event: Event<PartialObjectMeta<DynamicObject>>| match event {
-        _ if skips_status && !is_news(&event) => {}
-        Event::Init | Event::InitApply(_) => {}
+    let each = |change: Change, is_listing: bool| match change {
+        _ if skips_status && !is_news(&change) => {}
+        Change::Listing | Change::Broken(_) => {}
         // Anything may have happened while there was no watch.
-        Event::InitDone => send(Wake::AllBut(None)),
-        Event::Apply(object) | Event::Delete(object) => {
+        Change::Listed => send(Wake::AllBut(None)),
+        Change::Present(_) if is_listing => {}
+        Change::Present(object) | Change::Gone(object) => {
             let namespace = object.metadata.namespace.unwrap_or_default();
             if !is_owned {
                 let key = Key {
@@ -214,7 +158,7 @@ async fn relay(
             }
         }
     };
-    mirror::watch(&shared.api, &kind, each).await;
+    mirror::watch(&shared.api, &kind, View::Metadata, each).await;
 }
 
 /// Looks after one object until it is gone.
@@ -222,7 +166,7 @@ async fn tend(
     shared: Arc<Shared>,
     index: usize,
     key: Key,
-    bell: Arc<Bell>,
+    trigger: Arc<Trigger>,
     term: CancellationToken,
 ) -> Key {
     let mirror = &shared.mirrors[index];
@@ -234,12 +178,12 @@ async fn tend(
         else {
             return key;
         };
-        if !is_new && !bell.insists.load(Ordering::SeqCst) && Instant::now() < due {
-            let _ = timeout_at(due, bell.rung.notified()).await;
+        if !is_new && !trigger.insists.load(Ordering::SeqCst) && Instant::now() < due {
+            let _ = timeout_at(due, trigger.fired.notified()).await;
             continue;
         }
         let pass = async {
-            bell.insists.store(false, Ordering::SeqCst);
+            trigger.insists.store(false, Ordering::SeqCst);
             Some(
                 Box::pin(
                     Pass {

@@ -4,19 +4,39 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use cluster::{Change, Live, View};
 use futures::StreamExt;
-use kube::api::{ApiResource, DynamicObject};
-use kube::runtime::WatchStreamExt;
-use kube::runtime::watcher::{self, Event};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::{Key, Wake};
-use crate::api::{Api, explain, stamp};
+use crate::api::{Api, explain, slim};
 use crate::kind::Kind;
-use crate::{text, with_causes};
+use crate::text;
 
-pub(super) fn version(object: &Value) -> &str {
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Key {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Key {
+    fn of(object: &Value) -> Self {
+        let [namespace, name] =
+            ["namespace", "name"].map(|field| text(&object["metadata"][field]).to_owned());
+        Self { namespace, name }
+    }
+}
+
+pub(crate) enum Wake {
+    /// The object itself may have changed.
+    Changed(Key),
+    /// Something that it owns has.
+    Owner(Key),
+    /// Something that all watch has; the object that did so is left out.
+    AllBut(Option<Key>),
+}
+
+pub(crate) fn version(object: &Value) -> &str {
     text(&object["metadata"]["resourceVersion"])
 }
 
@@ -25,16 +45,9 @@ fn is_newer(object: &Value, than: &Value) -> bool {
     (version(object).len(), version(object)) > (version(than).len(), version(than))
 }
 
-/// Passes on a kind's events for ever. The kind need not be served yet.
-pub(super) async fn watch<K>(api: &Api, kind: &Kind, mut each: impl FnMut(Event<K>))
-where
-    K: kube::Resource<DynamicType = ApiResource>
-        + Clone
-        + serde::de::DeserializeOwned
-        + std::fmt::Debug
-        + Send
-        + 'static,
-{
+/// Passes on a kind's changes for ever, each with whether it is part of a listing. The kind need
+/// not be served yet.
+pub(crate) async fn watch(api: &Api, kind: &Kind, view: View, mut each: impl FnMut(Change, bool)) {
     let mut said = String::new();
     let mut complain = |cause: String| {
         if said != cause {
@@ -49,22 +62,15 @@ where
         }
         tokio::time::sleep(Duration::from_secs(5)).await;
     };
-    let described = ApiResource {
-        group: kind.group().into(),
-        version: kind.version().into(),
-        api_version: kind.api_version.clone(),
-        kind: resource.kind.name,
-        plural: resource.plural,
-    };
-    let objects = kube::Api::<K>::all_with(api.client.clone(), &described);
-    let mut events = watcher::watcher(objects, watcher::Config::default().page_size(200))
-        .default_backoff()
-        .boxed();
-    while let Some(event) = events.next().await {
-        match event {
-            Ok(event) => each(event),
-            Err(error) => complain(with_causes(&error)),
+    let (mut changes, mut is_listing) = (api.cluster.watch(&resource, "", view), false);
+    while let Some(change) = changes.next().await {
+        match &change {
+            Change::Listing => is_listing = true,
+            Change::Listed => is_listing = false,
+            Change::Broken(error) => complain(explain(error)),
+            Change::Present(_) | Change::Gone(_) => {}
         }
+        each(change, is_listing);
     }
 }
 
@@ -114,7 +120,7 @@ impl Mirror {
         )
     }
 
-    pub(super) fn get(&self, key: &Key) -> Option<Arc<Value>> {
+    pub fn get(&self, key: &Key) -> Option<Arc<Value>> {
         self.state
             .lock()
             .unwrap()
@@ -125,14 +131,14 @@ impl Mirror {
     }
 
     /// Tells `listener` of every object now, and of each change from now on.
-    pub(super) fn report_to(&self, listener: UnboundedSender<Wake>) {
+    pub fn report_to(&self, listener: UnboundedSender<Wake>) {
         let mut state = self.state.lock().unwrap();
         state.listener = Some(listener);
         state.tell(state.objects.iter().flat_map(BTreeMap::keys));
     }
 
     /// Takes the answer to our own write, so that no handler sees the object as it was before it.
-    pub(super) fn refresh(&self, object: Arc<Value>) {
+    pub fn refresh(&self, object: Arc<Value>) {
         let mut state = self.state.lock().unwrap();
         let known = state
             .objects
@@ -145,21 +151,23 @@ impl Mirror {
 
     /// Never returns.
     pub async fn follow(&self, api: &Api) {
-        let entry = |object: DynamicObject| {
-            let mut object = serde_json::to_value(object).unwrap_or_default();
-            stamp(&mut object, &self.kind);
+        let entry = |object: Live| {
+            let mut object = slim(serde_json::to_value(object).unwrap_or_default());
+            object["apiVersion"] = self.kind.api_version.as_str().into();
+            object["kind"] = self.kind.name.as_str().into();
             (Key::of(&object), Arc::new(object))
         };
         let mut listed = BTreeMap::new();
-        let each = |event| match event {
-            Event::Init => listed.clear(),
-            Event::InitApply(object) => listed.extend([entry(object)]),
-            Event::InitDone => {
+        let each = |change, is_listing: bool| match change {
+            Change::Broken(_) => {}
+            Change::Listing => listed.clear(),
+            Change::Present(object) if is_listing => listed.extend([entry(object)]),
+            Change::Listed => {
                 let mut state = self.state.lock().unwrap();
                 let old = state.objects.replace(std::mem::take(&mut listed));
                 state.tell(old.iter().chain(&state.objects).flat_map(BTreeMap::keys));
             }
-            Event::Apply(object) => {
+            Change::Present(object) => {
                 let ((key, object), mut state) = (entry(object), self.state.lock().unwrap());
                 let objects = state.objects.get_or_insert_default();
                 if objects
@@ -170,12 +178,12 @@ impl Mirror {
                     state.tell([&key]);
                 }
             }
-            Event::Delete(object) => {
+            Change::Gone(object) => {
                 let ((key, _), mut state) = (entry(object), self.state.lock().unwrap());
                 state.objects.get_or_insert_default().remove(&key);
                 state.tell([&key]);
             }
         };
-        watch(api, &self.kind, each).await;
+        watch(api, &self.kind, View::Whole, each).await;
     }
 }

@@ -1,8 +1,8 @@
 //! What the runtime keeps in a status, and how a status is written.
 
+use cluster::events::shorten;
 use serde_json::{Map, Value, json};
 
-use crate::events::shorten;
 use crate::items;
 
 /// `status` with `observedGeneration` and the Ready condition of this outcome.

@@ -9,21 +9,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::mirror::version;
-use super::status;
-use crate::api::{explain, has_code};
-use crate::runtime::Shared;
-use crate::session::{self, Call, Outcome, Verdict};
-use crate::{GROUP, events, items};
-
-/// When to look again, if nothing changes sooner.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Next {
-    Rest,
-    After(Duration),
-    /// Soon, and twice as late each time in a row, up to this.
-    BackOff(Duration),
-}
+use super::{Call, Next, Outcome, Verdict};
+use crate::api::{Answered, explain};
+use crate::mirror::version;
+use crate::shared::Shared;
+use crate::{GROUP, items, status};
 
 const AFTER_FAILURE: Next = Next::BackOff(Duration::from_secs(300));
 
@@ -39,12 +29,12 @@ impl Pass<'_> {
         let next = match self.attempt(&mut object).await {
             Ok((_, next)) => next,
             // It has changed or gone, and the watch is about to say so.
-            Err(error) if has_code(&error, 409) || has_code(&error, 404) => AFTER_FAILURE,
+            Err(error) if error.is(409) || error.is(404) => AFTER_FAILURE,
             Err(error) => {
                 tracing::warn!(
                     "{}: {}: {}",
                     self.shared.operator.title,
-                    session::mention(&object),
+                    super::mention(&object),
                     explain(&error)
                 );
                 AFTER_FAILURE
@@ -53,14 +43,14 @@ impl Pass<'_> {
         (version(&object).to_owned(), next)
     }
 
-    pub async fn attempt(&self, object: &mut Arc<Value>) -> kube::Result<(Verdict, Next)> {
+    pub async fn attempt(&self, object: &mut Arc<Value>) -> Answered<(Verdict, Next)> {
         let reconciler = &self.shared.operator.handlers.reconcilers[self.index];
         let path = self
             .shared
             .api
             .resource(&reconciler.kind)
             .await?
-            .path_of(object);
+            .path_of_json(object);
         let finalizer = Value::from(self.shared.operator.finalizer());
         let is_held = items(&object["metadata"]["finalizers"]).contains(&finalizer);
         let is_leaving = object["metadata"]["deletionTimestamp"].is_string();
@@ -81,7 +71,7 @@ impl Pass<'_> {
             }
             (false, ..) => &reconciler.post,
         };
-        let outcome = session::call(
+        let outcome = super::call(
             self.shared,
             procedure,
             Call::Object(object.clone()),
@@ -94,13 +84,13 @@ impl Pass<'_> {
         self.report(&path, object, outcome, is_leaving).await
     }
 
-    async fn write(&self, path: &str, patch: &Value) -> kube::Result<Arc<Value>> {
+    async fn write(&self, path: &str, patch: &Value) -> Answered<Arc<Value>> {
         let written = Arc::new(self.shared.api.patch(path, patch).await?);
         self.shared.mirrors[self.index].refresh(written.clone());
         Ok(written)
     }
 
-    async fn release(&self, path: &str, finalizer: &Value) -> kube::Result<(Verdict, Next)> {
+    async fn release(&self, path: &str, finalizer: &Value) -> Answered<(Verdict, Next)> {
         let live = self.shared.api.get(path).await?;
         if live["metadata"]["deletionTimestamp"].is_string() {
             let others = Vec::from_iter(
@@ -123,7 +113,7 @@ impl Pass<'_> {
         object: &mut Arc<Value>,
         outcome: Outcome,
         is_leaving: bool,
-    ) -> kube::Result<(Verdict, Next)> {
+    ) -> Answered<(Verdict, Next)> {
         let Outcome {
             mut verdict,
             again,
@@ -134,7 +124,7 @@ impl Pass<'_> {
         let wanted = status.as_ref().unwrap_or(&before["status"]);
         let mut settled = self.write_status(path, &before, wanted, &verdict).await;
         if let Err(error) = &settled
-            && (has_code(error, 422) || has_code(error, 403))
+            && (error.is(422) || error.is(403))
         {
             verdict = Verdict::Failed(format!("Состояние не записано: {}", explain(error)));
             settled = self
@@ -154,9 +144,9 @@ impl Pass<'_> {
         tracing::warn!(
             "{}: {}: {reason}: {note}",
             self.shared.operator.title,
-            session::mention(object)
+            super::mention(object)
         );
-        if let Err(error) = events::record(self.shared, object, true, reason, &note).await {
+        if let Err(error) = self.shared.record(object, true, reason, &note).await {
             tracing::warn!("событие не записано: {}", explain(&error));
         }
         Ok((verdict, next))
@@ -169,7 +159,7 @@ impl Pass<'_> {
         before: &Value,
         wanted: &Value,
         verdict: &Verdict,
-    ) -> kube::Result<Option<Arc<Value>>> {
+    ) -> Answered<Option<Arc<Value>>> {
         let (reason, message) = match verdict {
             Verdict::Done => ("Posted", ""),
             Verdict::Pending(why) => ("Progressing", why.as_str()),

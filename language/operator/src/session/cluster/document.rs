@@ -6,10 +6,10 @@ use std::rc::Rc;
 use bsl::{Args, Charge, Contents, Error, Handle, Name, Object, Result, Value};
 use serde_json::Value as Json;
 
-use super::Session;
-use super::cluster::Cluster;
+use super::Cluster;
+use crate::session::Session;
 
-pub(super) struct Document {
+pub(in crate::session) struct Document {
     session: Rc<Session>,
     fields: Handle,
     /// The JSON that it was read from, with its own writes since. Text takes the least room.

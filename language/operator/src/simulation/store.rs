@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
+use cluster::{ApiError, Discovery, Resource, segment};
 use serde_json::{Value, json};
 
-use crate::api::{failure, segment};
+use crate::api::Answered;
 use crate::kind::Kind;
 use crate::target::Target;
 use crate::{Clock, Operator, items, patch, text};
@@ -42,8 +43,8 @@ fn key(target: &Target) -> Key {
     ]
 }
 
-fn conflict() -> kube::Error {
-    failure(409, "the object has been modified")
+fn conflict() -> ApiError {
+    ApiError::refusal(409, "the object has been modified")
 }
 
 fn fill_defaults(value: &mut Value, schema: &Value) {
@@ -127,23 +128,22 @@ impl Store {
         }
     }
 
-    pub fn discovery(&self, api_version: &str) -> Value {
+    pub fn discovery(&self) -> Discovery {
         let known = manifest::Kind::known()
             .map(|own| (Kind::new(own.api_version, own.kind), own.namespaced));
-        let served = known
-            .chain(self.brought.clone())
-            .filter(|(kind, _)| kind.api_version == api_version);
-        let entry = |(kind, namespaced): (Kind, bool)| json!({"name": kind.plural(), "kind": kind.name, "namespaced": namespaced});
-        json!({"resources": Vec::from_iter(served.map(entry))})
+        let resource = |(kind, namespaced): (Kind, bool)| {
+            Resource::new(&kind.api_version, &kind.name, &kind.plural(), namespaced)
+        };
+        known.chain(self.brought.clone()).map(resource).collect()
     }
 
     pub fn get(&self, target: &Target) -> Option<Value> {
         self.objects.get(&key(target)).cloned()
     }
 
-    pub fn existing(&self, target: &Target) -> kube::Result<Value> {
+    pub fn existing(&self, target: &Target) -> Answered<Value> {
         let absent = || {
-            failure(
+            ApiError::refusal(
                 404,
                 &format!("{} \"{}\" not found", target.plural, target.name),
             )
@@ -222,10 +222,10 @@ impl Store {
         object
     }
 
-    pub fn create(&mut self, mut target: Target, mut object: Value) -> kube::Result<Value> {
+    pub fn create(&mut self, mut target: Target, mut object: Value) -> Answered<Value> {
         target.name = segment(text(&object["metadata"]["name"]));
         if self.get(&target).is_some() {
-            return Err(failure(409, "it already exists"));
+            return Err(ApiError::refusal(409, "it already exists"));
         }
         object["apiVersion"] = target.api_version.as_str().into();
         Ok(self.put(&target, object))
@@ -242,14 +242,14 @@ impl Store {
     }
 
     /// A JSON patch if `patch` is a list, else a merge patch.
-    pub fn patch(&mut self, target: &Target, patch: Value) -> kube::Result<Value> {
+    pub fn patch(&mut self, target: &Target, patch: Value) -> Answered<Value> {
         let old = self.existing(target)?;
         let mut new = old.clone();
         if patch.is_array() {
-            let steps: json_patch::Patch =
-                serde_json::from_value(patch).map_err(kube::Error::SerdeError)?;
+            let steps: json_patch::Patch = serde_json::from_value(patch)
+                .map_err(|cause| ApiError::refusal(400, &cause.to_string()))?;
             json_patch::patch(&mut new, &steps)
-                .map_err(|cause| failure(422, &cause.to_string()))?;
+                .map_err(|cause| ApiError::refusal(422, &cause.to_string()))?;
         } else {
             json_patch::merge(&mut new, &patch);
         }
@@ -259,7 +259,7 @@ impl Store {
         Ok(self.put(target, new))
     }
 
-    pub fn delete(&mut self, target: &Target, preconditions: &Value) -> kube::Result<Value> {
+    pub fn delete(&mut self, target: &Target, preconditions: &Value) -> Answered<Value> {
         let mut object = self.existing(target)?;
         let mut required = preconditions.as_object().into_iter().flatten();
         if required.any(|(field, value)| !value.is_null() && object["metadata"][field] != *value) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bsl::{Error, Result};
 use serde_json::{Value, json};
 
-use crate::handlers::{Check, Handlers, words};
+use super::{Check, Handlers, words};
 use crate::kind::Kind;
 use crate::{GROUP, choose};
 

@@ -1,18 +1,20 @@
 //! The world outside an operator in its tests: the API with the operator's rights, servers, pods
 //! and the environment. Nothing here leaves the process.
 
+mod store;
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use cluster::ApiError;
 use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use serde_json::{Value, json};
 
-use super::store::Store;
-use crate::api::{Api, advised, failure};
-use crate::exec::Ended;
-use crate::rights::Rights;
+use self::store::Store;
+use crate::api::{Answered, Api, Ended, advised};
+use crate::handlers::rights::Rights;
 use crate::target::Target;
 use crate::{Clock, Operator};
 
@@ -82,24 +84,24 @@ impl Simulation {
         })
     }
 
-    fn authorize(&self, target: &Target, verb: &str) -> kube::Result<()> {
+    fn authorize(&self, target: &Target, verb: &str) -> Answered<()> {
         if self.rights.allow(&target.kind(), &target.subresource, verb) {
             return Ok(());
         }
         let (user, plural) = (&self.user, &target.plural);
-        Err(failure(
+        Err(ApiError::refusal(
             403,
             &format!("User \"{user}\" cannot {verb} resource \"{plural}\""),
         ))
     }
 
-    pub fn exec(&self, pod: &str, words: &[String], input: Option<String>) -> kube::Result<Ended> {
+    pub fn exec(&self, pod: &str, words: &[String], input: Option<String>) -> Answered<Ended> {
         let path = format!("{pod}/exec");
         self.authorize(&Target::parse(&path), "get")
             .map_err(|error| advised(error, &Method::GET, &path))?;
         let command = format!("{}\n{}", words.join(" "), input.unwrap_or_default());
         let answer = self.answer(Channel::Command, &command);
-        let Answer { text, code, .. } = answer.map_err(|cause| failure(500, &cause))?;
+        let Answer { text, code, .. } = answer.map_err(|cause| ApiError::refusal(500, &cause))?;
         let (output, errors) = match code {
             0 => (text.into_bytes(), Vec::new()),
             _ => (Vec::new(), text.into_bytes()),
@@ -111,13 +113,14 @@ impl Simulation {
         })
     }
 
-    fn respond(&self, head: &http::request::Parts, body: Value) -> kube::Result<String> {
+    fn respond(&self, head: &http::request::Parts, body: Value) -> Answered<String> {
         let target = Target::parse(head.uri.path());
         if target.plural.is_empty() {
             return Ok(self
                 .state()
                 .store
-                .discovery(&target.api_version)
+                .discovery()
+                .document(head.uri.path() == "/api")
                 .to_string());
         }
         let verb = target.verb(&head.method);
@@ -126,7 +129,7 @@ impl Simulation {
             let answer = self.answer(Channel::Log, &target.name);
             return answer
                 .map(|log| log.text)
-                .map_err(|cause| failure(500, &cause));
+                .map_err(|cause| ApiError::refusal(500, &cause));
         }
         let content_type = head.headers.get(header::CONTENT_TYPE);
         let is_apply = content_type.is_some_and(|own| own == "application/apply-patch+yaml");
@@ -163,11 +166,11 @@ impl Simulation {
                 let body = serde_json::from_slice(&body.collect().await?.to_bytes());
                 let (code, text) = match simulation.respond(&head, body.unwrap_or_default()) {
                     Ok(text) => (200, text),
-                    Err(kube::Error::Api(status)) => {
+                    Err(ApiError::Refused(status)) => {
                         let body = json!({"status": "Failure", "code": status.code, "message": status.message});
                         (status.code, body.to_string())
                     }
-                    Err(other) => return Err(other),
+                    Err(other) => (500, other.to_string()),
                 };
                 let response = Response::builder().status(code);
                 response

@@ -1,0 +1,45 @@
+//! The global names of an operator's modules.
+
+use bsl::{Globals, Name, Role};
+use manifest::hosting;
+
+use crate::{russian, spelled};
+
+fn own(role: Role) -> &'static [&'static str] {
+    match role {
+        Role::Variable => &["Кластер Cluster", "Журнал Log", "ТипУзлаXML XMLNodeType"],
+        Role::Function => &[
+            "ПовторитьЧерез RequeueAfter",
+            "ОтложитьГотовность DeferReadiness",
+            "ДанныеСовпадают DataMatches",
+            "РазобратьКоличество ParseQuantity",
+            "ВыполнитьМанифест RunManifest",
+            "КонтрольнаяСумма Checksum",
+            "КлючAPI APIKey",
+        ],
+        Role::Type => &[
+            "HTTPСоединение HTTPConnection",
+            "HTTPЗапрос HTTPRequest",
+            "ЗащищенноеСоединениеOpenSSL OpenSSLSecureConnection",
+            "ЧтениеXML XMLReader",
+        ],
+    }
+}
+
+pub(crate) struct Vocabulary;
+
+impl Globals for Vocabulary {
+    fn find(&self, role: Role, name: &Name) -> Option<String> {
+        spelled(name.as_str(), own(role))
+            .map(String::from)
+            .or_else(|| hosting::Vocabulary.find(role, name))
+    }
+
+    fn names(&self, role: Role) -> Vec<String> {
+        own(role)
+            .iter()
+            .map(|names| russian(names).to_owned())
+            .chain(hosting::Vocabulary.names(role))
+            .collect()
+    }
+}
