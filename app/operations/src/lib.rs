@@ -12,6 +12,7 @@ pub mod connect;
 mod error;
 pub mod keys;
 mod network;
+pub mod objects;
 pub mod packages;
 pub mod publishing;
 pub mod recipes;

@@ -284,6 +284,18 @@ fn a_loss_is_listed_and_needs_a_yes(clerk: &Clerk) {
         ],
     );
     asked("заявкунатом Сканы -n Учёт", &["1536Mi"]);
+    let mark = "пометить заявкунатом Сканы -n Учёт";
+    assert_says(
+        &clerk.ctl(mark).fails(),
+        &["безвозвратно", "1536Mi", "--да"],
+    );
+    assert!(
+        !clerk
+            .kubectl("get pvc -n uchyot -o json")
+            .contains("pometka")
+    );
+    assert_says(&clerk.ctl(mark).arg("--да").ok(), &["помечена"]);
+    clerk.ctl(mark).arg("--снять").ok();
     asked("том Архив", &["7Gi"]);
     asked(
         "crd infobases.xn--80ajopdiccfkc.xn--90a0bg",

@@ -5,7 +5,6 @@ mod check;
 mod node;
 mod objects;
 mod operate;
-mod refusal;
 mod scripts;
 mod usage;
 mod voice;
@@ -168,7 +167,7 @@ pub fn main() -> ExitCode {
     };
     global.namespace.take_if(|name| name.trim().is_empty());
     let outcome = crate::block_on(run(command, &global));
-    failure::report(Language::Russian, outcome.map_err(refusal::announce))
+    failure::report(Language::Russian, outcome)
 }
 
 fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli, usage::Stop> {

@@ -1,26 +1,22 @@
 //! `провести`
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{bail, ensure};
-use http::Method;
+use anyhow::ensure;
+use cluster::object::text;
 use kubepkg::api::GoDuration;
-use manifest::{Kind, Manifest, Schemas, api_name, display_name};
+use manifest::{Manifest, Schemas, display_name};
+use operations::DEFAULT_WAIT;
+use operations::objects::{self, Connection, Goal, Outcome, Posting};
 use serde_json::Value;
 
-use super::api::{Cluster, Resource, is_not_found, not_served, with_query};
-use super::state::is_deleting;
-use super::waiting::{self, Goal};
-use super::{Tally, print, text};
+use super::{Tally, print};
 use crate::output;
 use crate::russian::voice::Subject;
-use crate::russian::{Format, Global, durations, refusal, scripts};
-use operations::DEFAULT_WAIT;
+use crate::russian::{Format, Global, durations, scripts};
 
-/// How long a kind that this run has defined may take to be served.
-const DEFINITION_PATIENCE: Duration = Duration::from_secs(60);
 pub const PROGRAMS: [&str; 4] = ["bsl", "os", "1с", "1c"];
 
 #[derive(clap::Args)]
@@ -133,14 +129,6 @@ pub fn load(file: &Path, parameters: &BTreeMap<String, String>) -> anyhow::Resul
     })
 }
 
-fn translate(manifests: &[Manifest], schemas: &Schemas) -> Result<Vec<Value>, manifest::Error> {
-    Ok(manifests
-        .iter()
-        .map(|manifest| manifest.translate(schemas))
-        .collect::<Result<Vec<_>, _>>()?
-        .concat())
-}
-
 impl Apply {
     fn manifests(self) -> anyhow::Result<Vec<Manifest>> {
         let (parameters, mut files) = (BTreeMap::from_iter(self.parameters), Vec::new());
@@ -177,320 +165,80 @@ impl Apply {
 
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
         let wait = (self.timeout.map(|timeout| timeout.0)).or(self.wait.then_some(DEFAULT_WAIT));
+        if self.dry_run {
+            let objects =
+                objects::translate_offline(&self.manifests()?, global.namespace.as_deref())?;
+            return print(&objects, global.output, &Schemas::built_in());
+        }
         // First, because a manifest may name kinds that only the cluster knows.
-        let cluster = match self.dry_run {
-            true => None,
-            false => Some(Cluster::connect(global).await),
-        };
-        let (manifests, mut schemas) = (self.manifests()?, Schemas::built_in());
-        let Some(cluster) = cluster else {
-            let mut objects = translate(&manifests, &schemas)?;
-            let is_namespaced = |object: &&mut Value| {
-                Kind::of(text(&object["apiVersion"]), text(&object["kind"]))
-                    .is_some_and(|kind| kind.namespaced)
-            };
-            if let Some(namespace) = global.namespace.as_deref().map(api_name) {
-                objects
-                    .iter_mut()
-                    .filter(is_namespaced)
-                    .try_for_each(|object| place(object, &namespace, true))?;
-            }
-            return print(&objects, global.output, &schemas);
-        };
-        let cluster = match cluster {
-            Ok(cluster) => cluster,
-            Err(error) => {
-                return translate(&manifests, &schemas)
-                    .map_err(Into::into)
-                    .and(Err(error));
-            }
-        };
-        let versions = BTreeSet::from_iter(manifests.iter().flat_map(Manifest::api_versions));
-        let (standard, custom): (Vec<_>, Vec<_>) = versions
-            .iter()
-            .partition(|version| Schemas::is_standard(version));
-        for version in custom {
-            cluster.learn(&mut schemas, version).await;
+        let connection = global.connect().await;
+        let manifests = self.manifests()?;
+        if connection.is_err() {
+            objects::translate_offline(&manifests, None)?;
         }
-        let mut objects = translate(&manifests, &schemas);
-        if objects.is_err() {
-            // The cluster may be newer than the built-in schemas.
-            for version in standard {
-                cluster.learn(&mut schemas, version).await;
-            }
-            objects = translate(&manifests, &schemas);
-        }
-        Posting {
-            cluster,
-            global,
-            resources: Vec::new(),
-            defined: Vec::new(),
-            living: BTreeSet::new(),
-            wait,
-        }
-        .post_all(objects?, &schemas)
-        .await
+        let connection = connection?;
+        let (objects, schemas) = objects::translate(&connection, &manifests).await?;
+        post_all(&connection, objects, &schemas, wait, global).await
     }
 }
 
-fn place(object: &mut Value, namespace: &str, from_flag: bool) -> anyhow::Result<()> {
-    match text(&object["metadata"]["namespace"]) {
-        "" => object["metadata"]["namespace"] = namespace.into(),
-        own if from_flag && own != namespace => bail!(
-            "У «{}» в манифесте подразделение {own}, а флаг требует {namespace}: уберите одно из двух",
-            display_name(object)
-        ),
-        _ => {}
-    }
-    Ok(())
-}
-
-#[derive(Clone, Copy)]
-enum Outcome {
-    Created,
-    Changed,
-    Unchanged,
-}
-
-struct Posting<'a> {
-    cluster: Cluster,
-    global: &'a Global,
-    resources: Vec<Resource>,
-    /// The kinds whose definitions this run has posted.
-    defined: Vec<Value>,
-    /// The namespaces that were seen not to be going.
-    living: BTreeSet<String>,
+async fn post_all(
+    connection: &Connection,
+    objects: Vec<Value>,
+    schemas: &Schemas,
     wait: Option<Duration>,
-}
-
-impl Posting<'_> {
-    async fn post_all(mut self, objects: Vec<Value>, schemas: &Schemas) -> anyhow::Result<()> {
-        let (mut tally, mut posted, mut last) = (Tally::default(), Vec::new(), None);
-        let is_table = self.global.output == Format::Table;
-        for object in objects {
-            let Some((resource, live, outcome)) = tally.record(self.post(object).await) else {
-                continue;
-            };
-            let (mention, gender) = (resource.mention(&live), resource.gender());
-            let (line, occasion) = match outcome {
-                Outcome::Created => (
-                    format!("✓ {mention} {}", gender.agree("проведён")),
-                    "создание",
-                ),
-                Outcome::Changed => (
-                    format!("✓ {mention} {}", gender.agree("перепроведён")),
-                    "изменение",
-                ),
-                Outcome::Unchanged => (format!("= {mention} без изменений"), "без-изменений"),
-            };
-            if self.wait.is_some() {
-                output::note(format!("○ {mention} {}", gender.agree("записан")));
-            } else if is_table {
-                output::line(line)?;
-            }
-            if manifest::is_marked(&live) {
-                output::note(
-                    "  На объекте осталась пометка удаления; её снимает «1sctl пометить --снять»",
-                );
-            }
-            last = Some((occasion, resource.clone()));
-            posted.push((resource, live));
-        }
-        // What was posted may be waiting for what was refused.
-        if let Some(limit) = self.wait.filter(|_| tally.failed == 0) {
-            let goal = Goal::Working;
-            waiting::until(
-                &self.cluster,
-                &mut posted,
-                goal,
-                limit,
-                is_table,
-                &mut tally,
-            )
-            .await?;
-        }
-        let posted = Vec::from_iter(posted.into_iter().map(|(_, object)| object));
-        if !is_table {
-            print(&posted, self.global.output, schemas)?;
-        }
-        tally.finish("не проведено документов")?;
-        if let Some(((occasion, resource), object)) = last.zip(posted.last()) {
-            self.global.say(
-                occasion,
-                &Subject {
-                    kind: resource.title(),
-                    name: &display_name(object),
-                    namespace: text(&object["metadata"]["namespace"]),
-                },
-            )?;
-        }
-        Ok(self.global.mind_the_calendar()?)
-    }
-
-    async fn resource(&mut self, object: &Value) -> anyhow::Result<Resource> {
-        let (api_version, kind, started) = (
-            text(&object["apiVersion"]),
-            text(&object["kind"]),
-            Instant::now(),
-        );
-        for attempt in 0.. {
-            if let Some(resource) = self
-                .resources
-                .iter()
-                .find(|known| known.api_version == api_version && known.kind == kind)
-            {
-                return Ok(resource.clone());
-            }
-            if attempt > 0 {
-                if !self.defined.contains(&object["kind"])
-                    || started.elapsed() > DEFINITION_PATIENCE
-                {
-                    break;
-                }
-                tokio::time::sleep(Duration::from_millis(200)).await;
-            }
-            self.resources.extend(
-                self.cluster
-                    .served(api_version)
-                    .await?
-                    .into_iter()
-                    .map(|(resource, _)| resource),
-            );
-        }
-        Err(not_served(
-            Kind::of(api_version, kind).map_or(kind, |known| known.singular),
-            api_version,
-        ))
-    }
-
-    /// An object that is still there goes with its namespace.
-    async fn ensure_living(&mut self, namespace: &str) -> anyhow::Result<()> {
-        if self.living.contains(namespace) {
-            return Ok(());
-        }
-        // One who works in a namespace may have no right to read it.
-        let path = self
-            .cluster
-            .resource("Namespace")
-            .await?
-            .path("", namespace);
-        if let Ok(found) = self.cluster.get(&path).await {
-            ensure!(
-                !is_deleting(&found),
-                "Подразделение «{}» удаляется со всем содержимым. Дождитесь конца и проведите заново",
-                display_name(&found)
-            );
-        }
-        self.living.insert(namespace.to_owned());
-        Ok(())
-    }
-
-    async fn post(&mut self, mut object: Value) -> anyhow::Result<(Resource, Value, Outcome)> {
-        let resource = self.resource(&object).await?;
-        if resource.namespaced {
-            place(
-                &mut object,
-                &self.cluster.namespace,
-                self.global.namespace.is_some(),
-            )?;
-            self.ensure_living(text(&object["metadata"]["namespace"]))
-                .await?;
-        }
-        let (namespace, name) = (
-            text(&object["metadata"]["namespace"]),
-            text(&object["metadata"]["name"]),
-        );
-        let path = resource.path(namespace, name);
-        let apply = async |extra: &[(&str, &str)]| {
-            let query = [
-                &[
-                    ("fieldManager", "1sctl"),
-                    ("force", "true"),
-                    ("fieldValidation", "Strict"),
-                ],
-                extra,
-            ]
-            .concat();
-            let answer = self
-                .cluster
-                .send(
-                    Method::PATCH,
-                    &with_query(&path, &query),
-                    "application/apply-patch+yaml",
-                    Some(&object),
-                )
-                .await;
-            match answer {
-                Ok(live) => refuse_deleting(&resource, &live).map(|()| live),
-                Err(error) if is_not_found(&error) && resource.namespaced => {
-                    Err(anyhow::Error::new(error).context(format!(
-                        "Сначала заведите подразделение: Провести(Новый Подразделение(\"{namespace}\"));"
-                    )))
-                }
-                Err(error) => {
-                    let definition = self.cluster.own_definition(&resource).await;
-                    Err(refusal::with_descriptions(error, &definition).into())
-                }
-            }
+    global: &Global,
+) -> anyhow::Result<()> {
+    let (mut posting, mut tally) = (Posting::new(connection), Tally::default());
+    let (mut posted, mut occasion) = (Vec::new(), "");
+    let is_table = global.output == Format::Table;
+    for object in objects {
+        let Some((object, outcome)) = tally.record(posting.post(object).await) else {
+            continue;
         };
-        let existing = self.cluster.find(&path).await?;
-        if let Some(existing) = &existing {
-            refuse_deleting(&resource, existing)?;
-            refuse_namesake(&resource, existing, &object)?;
-            // Even a write that changes nothing would record a new owner of the fields.
-            if substance(apply(&[("dryRun", "All")]).await?) == substance(existing.clone()) {
-                return Ok((resource, existing.clone(), Outcome::Unchanged));
-            }
+        let (mention, gender) = (object.mention(), object.kind.gender);
+        let line;
+        (line, occasion) = match outcome {
+            Outcome::Created => (
+                format!("✓ {mention} {}", gender.agree("проведён")),
+                "создание",
+            ),
+            Outcome::Changed => (
+                format!("✓ {mention} {}", gender.agree("перепроведён")),
+                "изменение",
+            ),
+            Outcome::Unchanged => (format!("= {mention} без изменений"), "без-изменений"),
+        };
+        if wait.is_some() {
+            output::note(format!("○ {mention} {}", gender.agree("записан")));
+        } else if is_table {
+            output::line(line)?;
         }
-        let live = apply(&[]).await?;
-        if resource.kind == "CustomResourceDefinition" {
-            self.defined.push(live["spec"]["names"]["kind"].clone());
+        if manifest::is_marked(&object.json) {
+            output::note(
+                "  На объекте осталась пометка удаления; её снимает «1sctl пометить --снять»",
+            );
         }
-        Ok((
-            resource,
-            live,
-            if existing.is_some() {
-                Outcome::Changed
-            } else {
-                Outcome::Created
-            },
-        ))
+        posted.push(object);
     }
-}
-
-fn refuse_deleting(resource: &Resource, live: &Value) -> anyhow::Result<()> {
-    ensure!(
-        !is_deleting(live),
-        "{}: идёт удаление, и проведение его не отменит. Дождитесь конца («1sctl удалить» ждёт) и проведите заново",
-        resource.mention(live)
-    );
-    Ok(())
-}
-
-/// Two names that differ in more than letter case are two objects, even if the API spells them alike.
-fn refuse_namesake(resource: &Resource, existing: &Value, new: &Value) -> anyhow::Result<()> {
-    let (old_name, new_name, latin) = (
-        display_name(existing),
-        display_name(new),
-        text(&new["metadata"]["name"]),
-    );
-    // Objects show their namespace in Latin, so both of its spellings are in everyday use.
-    let is_alias = resource.kind == "Namespace" && (old_name == latin || new_name == latin);
-    if !is_alias && bsl::fold(&old_name) != bsl::fold(&new_name) {
-        bail!(
-            "Значение поля «Имя» не уникально: «{new_name}» записывается в API как {latin}, а под этим именем уже есть {}. Выберите другое имя",
-            resource.mention(existing)
-        );
+    // What was posted may be waiting for what was refused.
+    if let Some(limit) = wait.filter(|_| tally.failed == 0) {
+        tally
+            .wait(connection, &mut posted, Goal::Working, limit, is_table)
+            .await?;
     }
-    Ok(())
-}
-
-/// An object without what changes by itself.
-fn substance(mut object: Value) -> Value {
-    object["status"] = Value::Null;
-    for field in ["managedFields", "resourceVersion", "generation"] {
-        object["metadata"][field] = Value::Null;
+    if !is_table {
+        let objects = Vec::from_iter(posted.iter().map(|object| object.json.clone()));
+        print(&objects, global.output, schemas)?;
     }
-    object["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = Value::Null;
-    object
+    tally.finish("не проведено документов")?;
+    if let Some(last) = posted.last() {
+        let subject = Subject {
+            kind: &last.kind.title,
+            name: &display_name(&last.json),
+            namespace: text(&last.json["metadata"]["namespace"]),
+        };
+        global.say(occasion, &subject)?;
+    }
+    Ok(global.mind_the_calendar()?)
 }

@@ -2,12 +2,11 @@
 
 use std::io::{ErrorKind, Write};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use futures::AsyncBufReadExt;
-use serde_json::Value;
+use operations::objects::{self, LogOptions};
 
-use super::api::{Cluster, with_query};
-use crate::output;
+use super::TERMINAL;
 use crate::russian::Global;
 
 #[derive(clap::Args)]
@@ -35,70 +34,16 @@ pub struct Logs {
 }
 
 impl Logs {
-    fn container(&self, pod: &Value) -> anyhow::Result<String> {
-        let lists = ["containers", "initContainers", "ephemeralContainers"]
-            .map(|list| pod["spec"][list].as_array());
-        let names = Vec::from_iter(
-            lists
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter_map(|container| container["name"].as_str()),
-        );
-        let usual = pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"]
-            .as_str()
-            .or(names.first().copied())
-            .unwrap_or_default();
-        let chosen = self
-            .container
-            .as_deref()
-            .map_or(usual.to_owned(), manifest::api_name);
-        if !names.contains(&chosen.as_str()) {
-            bail!("в поде нет контейнера {chosen}; есть: {}", names.join(", "));
-        }
-        if self.container.is_none() && names.len() > 1 {
-            output::note(format!(
-                "Показан контейнер {chosen} из: {}",
-                names.join(", ")
-            ));
-        }
-        Ok(chosen)
-    }
-
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
-        let cluster = Cluster::connect(global).await?;
-        let (pod, path) = cluster
-            .named(&cluster.resource("Pod").await?, &self.pod)
-            .await
-            .context("журнал не получен")?;
-        let container = self.container(&pod)?;
-        if pod["spec"]["nodeName"].is_null() {
-            bail!(
-                "под «{}» ещё не назначен на узел, и журнала у него нет; причину покажет «1sctl описать под {}»",
-                self.pod,
-                manifest::api_name(&self.pod)
-            );
-        }
-        let (follow, previous, tail) = (
-            self.follow.to_string(),
-            self.previous.to_string(),
-            self.tail.map(|count| count.to_string()),
-        );
-        let mut query = vec![
-            ("container", container.as_str()),
-            ("follow", &follow),
-            ("previous", &previous),
-        ];
-        query.extend(tail.as_deref().map(|count| ("tailLines", count)));
-        let request =
-            http::Request::get(with_query(&format!("{path}/log"), &query)).body(Vec::new())?;
-        let mut log = std::pin::pin!(
-            cluster
-                .client
-                .request_stream(request)
-                .await
-                .context("журнал не получен")?
-        );
+        let options = LogOptions {
+            container: self.container,
+            follow: self.follow,
+            tail: self.tail,
+            previous: self.previous,
+        };
+        let connection = global.connect().await?;
+        let mut log =
+            std::pin::pin!(objects::log(&connection, &self.pod, &options, &TERMINAL).await?);
         let mut screen = std::io::stdout();
         loop {
             let chunk = log.fill_buf().await.context("журнал оборвался")?;

@@ -1,25 +1,10 @@
 //! `пометить`
 
-use anyhow::bail;
-use http::Method;
-use manifest::{DELETION_MARK, Kind, OWN_API_VERSION};
-use serde_json::json;
+use operations::objects;
 
-use super::api::Resource;
-use super::{Tally, Targets};
+use super::{TERMINAL, Tally, Targets, show_losses};
 use crate::output;
 use crate::russian::Global;
-
-/// The kinds that the operator `udalenie-pomechennyh` deletes.
-const SWEPT: [&str; 7] = [
-    "Deployment",
-    "StatefulSet",
-    "Service",
-    "ConfigMap",
-    "Secret",
-    "PersistentVolumeClaim",
-    "ServiceAccount",
-];
 
 #[derive(clap::Args)]
 pub struct Mark {
@@ -28,54 +13,34 @@ pub struct Mark {
     /// Снять пометку
     #[arg(long = "снять", visible_alias = "unmark")]
     unmark: bool,
-}
-
-/// Refuses a mark that nothing would ever act on.
-fn ensure_swept(resource: &Resource) -> anyhow::Result<()> {
-    let is_built_in = Kind::all().iter().any(|kind| kind.kind == resource.kind);
-    if resource.api_version == OWN_API_VERSION && !is_built_in {
-        output::note(
-            "Помеченный объект этого вида удалит только его собственная обработка, если умеет.",
-        );
-    } else if !SWEPT.contains(&resource.standard_kind()) {
-        let swept = SWEPT.into_iter().filter_map(Kind::named);
-        bail!(
-            "помеченные объекты вида {} никто не удаляет; для них есть «1sctl удалить». Помечаются: {}",
-            resource.title(),
-            Vec::from_iter(swept.map(|kind| kind.plural)).join(", ")
-        );
-    }
-    Ok(())
+    /// Не спрашивать подтверждения
+    #[arg(long = "да", visible_alias = "yes", short = 'y')]
+    yes: bool,
 }
 
 impl Mark {
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
-        let (cluster, resource) = self.targets.open(global).await?;
+        let (connection, kind) = self.targets.open(global).await?;
         if !self.unmark {
-            ensure_swept(&resource)?;
+            objects::ensure_swept(&kind, &TERMINAL)?;
         }
-        let mark = (!self.unmark).then(|| format!("{:.0}", jiff::Timestamp::now()));
-        let mut tally = Tally::default();
+        let (mut tally, mut found, mut must_ask) = (Tally::default(), Vec::new(), false);
         for name in &self.targets.names {
-            let marked = async {
-                let (object, path) = cluster.named(&resource, name).await?;
-                // It holds only for the very object that was looked up.
-                let uid = &object["metadata"]["uid"];
-                let patch = json!({"metadata": {"uid": uid, "annotations": {DELETION_MARK: mark}}});
-                let merge = "application/merge-patch+json";
-                cluster
-                    .send(Method::PATCH, &path, merge, Some(&patch))
-                    .await?;
-                anyhow::Ok(resource.mention(&object))
-            };
-            if let Some(mention) = tally.record(marked.await) {
-                output::line(match self.unmark {
-                    true => format!("✓ {mention}: пометка удаления снята"),
-                    false => format!(
-                        "✗ {mention} {} на удаление",
-                        resource.gender().agree("помечен")
-                    ),
-                })?;
+            found.extend(tally.record(connection.named(&kind, name).await));
+        }
+        // Nobody is asked when the marked objects are deleted.
+        for object in found.iter().filter(|_| !self.unmark) {
+            must_ask |= show_losses(object, &objects::losses(&connection, object).await);
+        }
+        TERMINAL.confirm(self.yes || !must_ask)?;
+        for object in &found {
+            let (mention, marked) = (object.mention(), kind.gender.agree("помечен"));
+            match objects::mark(&connection, object, !self.unmark).await {
+                Ok(()) if self.unmark => {
+                    output::line(format!("✓ {mention}: пометка удаления снята"))?
+                }
+                Ok(()) => output::line(format!("✗ {mention} {marked} на удаление"))?,
+                Err(error) => tally.fail(error),
             }
         }
         let (failure, occasion) = match self.unmark {
@@ -83,6 +48,6 @@ impl Mark {
             false => ("не помечено объектов", "пометка"),
         };
         tally.finish(failure)?;
-        Ok(global.say(occasion, &self.targets.subject(&cluster, &resource))?)
+        Ok(global.say(occasion, &self.targets.subject(&connection, &kind))?)
     }
 }

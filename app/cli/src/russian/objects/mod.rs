@@ -1,26 +1,32 @@
 //! Commands on a cluster's objects.
 
-mod api;
+mod age;
 pub(super) mod apply;
-mod cause;
 mod delete;
 mod events;
 mod logs;
-mod losses;
 mod mark;
 mod show;
-mod state;
 mod table;
 mod transfer;
-mod waiting;
 
-use anyhow::bail;
+use std::time::Duration;
+
+use anyhow::{bail, ensure};
 use manifest::{Kind, Schemas};
+use operations::objects::{self, Connection, Goal, Object, ObjectKind};
 use serde_json::Value;
 use userfiles::yaml::value_to_string;
+use wording::Message;
 
-use super::{Format, Global, refusal};
+use super::voice::Subject;
+use super::{Format, Global};
 use crate::output;
+use crate::terminal::Terminal;
+
+/// The spaces between the columns of a table.
+const GAP: usize = 3;
+const TERMINAL: Terminal = Terminal::RUSSIAN;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -77,6 +83,36 @@ pub struct Targets {
     names: Vec<String>,
 }
 
+impl Global {
+    async fn connect(&self) -> anyhow::Result<Connection> {
+        Ok(Connection::open(self.client().await?, self.namespace.as_deref()).await)
+    }
+}
+
+impl Targets {
+    async fn open(&self, global: &Global) -> anyhow::Result<(Connection, ObjectKind)> {
+        ensure!(
+            !global.all_namespaces,
+            "по имени объект ищется в одном подразделении: вместо --все-подразделения укажите --подразделение"
+        );
+        let connection = global.connect().await?;
+        let kind = connection.kind(&self.kind).await?;
+        Ok((connection, kind))
+    }
+
+    fn subject<'a>(&'a self, connection: &'a Connection, kind: &'a ObjectKind) -> Subject<'a> {
+        Subject {
+            kind: &kind.title,
+            name: &self.names[0],
+            namespace: if kind.resource.namespaced {
+                &connection.namespace
+            } else {
+                ""
+            },
+        }
+    }
+}
+
 impl Command {
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
         match self {
@@ -113,11 +149,9 @@ fn kinds(global: &Global) -> anyhow::Result<()> {
     };
     let records = Value::from_iter(rows.iter().map(record));
     Ok(output::line(match global.output {
-        Format::Table => output::table(
-            &["ВИД", "МНОЖЕСТВЕННОЕ", "В API", "ВЕРСИЯ API"],
-            &rows,
-            table::GAP,
-        ),
+        Format::Table => {
+            output::table(&["ВИД", "МНОЖЕСТВЕННОЕ", "В API", "ВЕРСИЯ API"], &rows, GAP)
+        }
         Format::Json => format!("{records:#}"),
         Format::Yaml | Format::Api => value_to_string(&records).trim_end().to_owned(),
         Format::Bsl => bail!("список видов выводится таблицей, в yaml или в json"),
@@ -143,17 +177,21 @@ pub(super) fn print(objects: &[Value], format: Format, schemas: &Schemas) -> any
     Ok(text.strip_suffix('\n').map_or(Ok(()), output::line)?)
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// A text from the cluster that cannot break a table or command a terminal.
 fn one_line(text: &str) -> String {
     text.trim().replace(char::is_control, " ")
+}
+
+/// Prints the data that would go with an object, and tells whether there is any.
+fn show_losses(object: &Object, losses: &[Message]) -> bool {
+    if !losses.is_empty() {
+        let lines = TERMINAL.text(Message::join(losses, "\n  "));
+        output::note(format!(
+            "{}: безвозвратно пропадёт\n  {lines}",
+            object.mention()
+        ));
+    }
+    !losses.is_empty()
 }
 
 fn status_last(object: Value) -> String {
@@ -178,28 +216,45 @@ struct Tally {
 }
 
 impl Tally {
-    fn record<T>(&mut self, outcome: anyhow::Result<T>) -> Option<T> {
+    fn record<T>(&mut self, outcome: Result<T, Message>) -> Option<T> {
         self.tried += 1;
         outcome.map_err(|error| self.fail(error)).ok()
     }
 
     /// Reports a failure of an object that has been counted.
-    fn fail(&mut self, error: anyhow::Error) {
+    fn fail(&mut self, error: Message) {
         self.failed += 1;
-        match error.downcast_ref::<kube::Error>() {
-            Some(cause) if error.chain().count() > anyhow::Chain::new(cause).count() => {
-                output::note(format!("{}\n  {error}", refusal::describe(cause)))
+        output::note(format!("✗ {}", TERMINAL.text(error)));
+    }
+
+    /// Waits for objects that have been counted. With `prints`, each gets a line when it is done.
+    async fn wait(
+        &mut self,
+        connection: &Connection,
+        objects: &mut [Object],
+        goal: Goal,
+        limit: Duration,
+        prints: bool,
+    ) -> std::io::Result<()> {
+        let (sign, done) = match goal {
+            Goal::Working => ('✓', "проведён"),
+            Goal::Gone => ('✗', "удалён"),
+        };
+        let mut printed = Ok(());
+        let each = |outcome: Result<&Object, Message>| match outcome {
+            Ok(object) if prints && printed.is_ok() => {
+                let done = object.kind.gender.agree(done);
+                printed = output::line(format!("{sign} {} {done}", object.mention()));
             }
-            Some(cause) => output::note(refusal::describe(cause)),
-            None => output::note(format!(
-                "✗ {}",
-                crate::failure::describe(&error, wording::Language::Russian)
-            )),
-        }
+            Ok(_) => {}
+            Err(error) => self.fail(error),
+        };
+        objects::wait(connection, objects, goal, limit, &TERMINAL, each).await;
+        printed
     }
 
     fn finish(self, what: &str) -> anyhow::Result<()> {
-        anyhow::ensure!(
+        ensure!(
             self.failed == 0,
             "{what}: {} из {}",
             self.failed,

@@ -1,14 +1,16 @@
 //! The tables of `получить`: the API server's own columns, and then the state with its cause.
 
-use jiff::Timestamp;
+use cluster::diagnose;
+use cluster::health::State;
+use cluster::object::{is_deleting, list, text};
+use manifest::{Gender, is_marked};
+use operations::objects::{Connection, Object, ObjectKind};
 use serde_json::Value;
 
-use super::api::{Cluster, Resource};
-use super::state::{State, is_deleting};
-use super::{cause, events, items, one_line, text};
+use super::age::age;
+use super::{GAP, TERMINAL, events, one_line};
 use crate::output;
 
-pub const GAP: usize = 3;
 /// For how many rows a cause is sought in their pods and events, which takes requests.
 const INVESTIGATED: usize = 30;
 const LONGEST_CAUSE: usize = 300;
@@ -114,21 +116,40 @@ fn cell(column: &str, value: &Value) -> String {
     russian.map_or_else(|| written.replace(" ago)", " назад)"), String::from)
 }
 
+/// The cell `СОСТОЯНИЕ`.
+fn state_words(kind: &ObjectKind, object: &Value, state: State) -> String {
+    let gender = kind.gender;
+    let verb = |one, many| if gender == Gender::Plural { many } else { one };
+    match state {
+        _ if is_deleting(object) => verb("✗ удаляется", "✗ удаляются").to_owned(),
+        _ if is_marked(object) => format!("✗ {} на удаление", gender.agree("помечен")),
+        State::Ready => format!("✓ {}", gender.agree("проведён")),
+        _ if kind.standard_name() == "Node" => "! склад закрыт".to_owned(),
+        State::Faulty | State::Failed => "! ошибка проведения".to_owned(),
+        State::Pending => format!(
+            "○ {}, не {}",
+            gender.agree("записан"),
+            gender.agree("проведён")
+        ),
+        State::Progressing => verb("○ проводится", "○ проводятся").to_owned(),
+    }
+}
+
 pub struct Table<'a> {
-    resource: &'a Resource,
+    kind: &'a ObjectKind,
     with_namespace: bool,
     /// The API server's columns that are shown, by their positions in its rows.
     columns: Vec<(usize, String)>,
     rows: Vec<Vec<String>>,
     /// The objects that need explaining, by their rows.
-    troubled: Vec<(usize, Value)>,
+    troubled: Vec<(usize, Object)>,
     events: Vec<Value>,
 }
 
 impl<'a> Table<'a> {
-    pub fn new(resource: &'a Resource, with_namespace: bool) -> Self {
+    pub fn new(kind: &'a ObjectKind, with_namespace: bool) -> Self {
         Self {
-            resource,
+            kind,
             with_namespace,
             columns: Vec::new(),
             rows: Vec::new(),
@@ -140,25 +161,25 @@ impl<'a> Table<'a> {
     /// Adds a page of the API server's table, or what a server that makes no tables has sent.
     pub fn add(&mut self, page: &Value) {
         if self.columns.is_empty() {
-            let columns = items(&page["columnDefinitions"]).iter().enumerate();
+            let columns = list(&page["columnDefinitions"]).iter().enumerate();
             self.columns = columns
                 .filter(|(_, column)| column["priority"].as_u64().unwrap_or(0) == 0)
                 .map(|(position, column)| (position, text(&column["name"]).to_owned()))
                 .filter(|(_, name)| !REPLACED.contains(&name.as_str()))
                 .collect();
         }
-        for row in items(&page["rows"]) {
+        for row in list(&page["rows"]) {
             self.add_row(&row["object"], &row["cells"]);
         }
         let single = Some(page).filter(|page| page["metadata"]["name"].is_string());
-        for object in items(&page["items"]).iter().chain(single) {
+        for object in list(&page["items"]).iter().chain(single) {
             self.add_row(object, &Value::Null);
         }
     }
 
     fn add_row(&mut self, object: &Value, cells: &Value) {
-        let (kind, metadata) = (self.resource.standard_kind(), &object["metadata"]);
-        if kind == "Event" && self.resource.api_version == "v1" {
+        let (kind, metadata) = (self.kind, &object["metadata"]);
+        if kind.resource == cluster::Resource::events() {
             return self.events.push(object.clone());
         }
         let mut row = Vec::from_iter(
@@ -175,31 +196,35 @@ impl<'a> Table<'a> {
                 .iter()
                 .map(|(position, name)| cell(name, &cells[position])),
         );
-        let state = State::of(kind, object);
-        row.push(state.words(object, self.resource.gender()));
+        let state = State::of(&kind.resource, object);
+        row.push(state_words(kind, object, state));
         row.push(
             text(&metadata["creationTimestamp"])
                 .parse()
                 .map(age)
                 .unwrap_or_default(),
         );
-        if state != State::Working || is_deleting(object) {
-            self.troubled.push((self.rows.len(), object.clone()));
+        if state != State::Ready || is_deleting(object) {
+            let (kind, json) = (kind.clone(), object.clone());
+            self.troubled.push((self.rows.len(), Object { kind, json }));
         }
         self.rows.push(row);
     }
 
     /// Nothing, if there are no rows.
-    pub async fn render(mut self, cluster: &Cluster) -> Option<String> {
+    pub async fn render(mut self, connection: &Connection) -> Option<String> {
         if !self.events.is_empty() {
             return Some(events::table(self.events, self.with_namespace));
         }
-        let (kind, mut has_causes) = (self.resource.standard_kind(), false);
+        let (kind, mut has_causes) = (self.kind.standard_name(), false);
         for (count, (row, object)) in self.troubled.iter().enumerate() {
             let cause = match count < INVESTIGATED {
-                true => cause::of(cluster, self.resource, object).await,
-                false => cause::stated(kind, object).unwrap_or_default(),
+                true => connection.cause(object).await,
+                false => diagnose::stated(&self.kind.resource, &object.json),
             };
+            let cause = cause
+                .map(|cause| one_line(&TERMINAL.text(cause)))
+                .unwrap_or_default();
             has_causes |= !cause.is_empty();
             self.rows[*row].push(match cause.char_indices().nth(LONGEST_CAUSE) {
                 Some((end, _)) => format!("{}…", &cause[..end]),
@@ -213,30 +238,5 @@ impl<'a> Table<'a> {
         header.extend(["СОСТОЯНИЕ", "ВОЗРАСТ"]);
         header.extend(has_causes.then_some("ПРИЧИНА"));
         (!self.rows.is_empty()).then(|| output::table(&header, &self.rows, GAP))
-    }
-}
-
-pub fn age(since: Timestamp) -> String {
-    length(Timestamp::now().duration_since(since).as_secs())
-}
-
-fn length(seconds: i64) -> String {
-    match seconds {
-        ..60 => format!("{} сек", seconds.max(0)),
-        60..3600 => format!("{} мин", seconds / 60),
-        3600..172_800 => format!("{} ч", seconds / 3600),
-        _ => format!("{} дн", seconds / 86_400),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn ages_change_units_at_a_minute_an_hour_and_two_days() {
-        let ages = [-3, 59, 60, 3599, 3600, 172_799, 172_800].map(super::length);
-        assert_eq!(
-            ages,
-            ["0 сек", "59 сек", "1 мин", "59 мин", "1 ч", "47 ч", "2 дн"]
-        );
     }
 }

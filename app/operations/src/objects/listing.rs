@@ -1,0 +1,96 @@
+//! Reading objects, their events and the causes of their states.
+
+use cluster::object::text;
+use cluster::{ApiError, diagnose};
+use manifest::OWN_API_VERSION;
+use serde_json::Value;
+use wording::{Context, Message, message};
+
+use super::connection::Connection;
+use super::kind::{Object, ObjectKind};
+
+/// Asks for the columns that kubectl shows.
+const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io,application/json";
+
+impl Connection {
+    /// The objects of a namespace, or of all if it is empty. The selector may be in Russian.
+    pub async fn list(
+        &self,
+        kind: &ObjectKind,
+        namespace: &str,
+        selector: &str,
+    ) -> Result<Vec<Value>, Message> {
+        let query = [("labelSelector", &*manifest::selector(selector))];
+        let objects = self
+            .cluster
+            .list_json(&kind.resource, namespace, &query)
+            .await;
+        objects.context(|| message!("objects-no-list"))
+    }
+
+    /// The same as the API server's table, a page at a time.
+    pub async fn table(
+        &self,
+        kind: &ObjectKind,
+        namespace: &str,
+        selector: &str,
+        each: impl FnMut(&Value),
+    ) -> Result<(), Message> {
+        let (path, selector) = (
+            kind.resource.collection(namespace),
+            manifest::selector(selector),
+        );
+        (self.table_at(&path, &selector, each).await).context(|| message!("objects-no-list"))
+    }
+
+    /// The API server's table of one object.
+    pub async fn table_of(&self, object: &Object, each: impl FnMut(&Value)) -> Result<(), Message> {
+        Ok(self.table_at(&object.path(), "", each).await?)
+    }
+
+    async fn table_at(
+        &self,
+        path: &str,
+        selector: &str,
+        mut each: impl FnMut(&Value),
+    ) -> Result<(), ApiError> {
+        let query = [("labelSelector", selector), ("includeObject", "Object")];
+        let mut token = String::new();
+        loop {
+            let page: Value = self.cluster.page(path, &query, TABLE, &token).await?;
+            each(&page);
+            token = text(&page["metadata"]["continue"]).to_owned();
+            if token.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The events of an object, the oldest first.
+    pub async fn events(&self, object: &Object) -> Result<Vec<Value>, Message> {
+        (self.cluster.events_of(&object.json).await).context(|| message!("objects-no-events"))
+    }
+
+    /// Why an object does not work yet or is not gone yet, as it, its pods and its events tell.
+    pub async fn cause(&self, object: &Object) -> Option<Message> {
+        diagnose::explain(&self.cluster, &object.kind.resource, &object.json).await
+    }
+}
+
+/// What a manifest of this object lacks, for one who takes it for a backup.
+pub fn missing_data(object: &Object) -> Option<Message> {
+    let [name, namespace] =
+        ["name", "namespace"].map(|field| text(&object.json["metadata"][field]));
+    let resource = &object.kind.resource;
+    let next = match (&*resource.api_version(), &*resource.kind) {
+        (OWN_API_VERSION, "Infobase") => message!("export-dump", name, namespace),
+        (OWN_API_VERSION, "ServerCluster") => message!("export-dump", name = "ИМЯ", namespace),
+        (OWN_API_VERSION, "InfobaseBackup") => message!("export-download", name, namespace),
+        (OWN_API_VERSION, "BitrixSite")
+        | ("v1", "Namespace" | "PersistentVolumeClaim" | "PersistentVolume") => {
+            message!("export-backup")
+        }
+        _ => return None,
+    };
+    Some(message!("export-no-data", object = object.mention(), next))
+}

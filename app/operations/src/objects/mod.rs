@@ -1,0 +1,20 @@
+//! What people do with a cluster's objects of any kind.
+
+mod connection;
+mod deletion;
+mod kind;
+mod listing;
+mod logs;
+mod losses;
+mod posting;
+pub mod transfer;
+mod waiting;
+
+pub use connection::Connection;
+pub use deletion::{Deletion, delete, ensure_swept, mark, plan_deletion};
+pub use kind::{Object, ObjectKind};
+pub use listing::missing_data;
+pub use logs::{LogOptions, log};
+pub use losses::losses;
+pub use posting::{Outcome, Posting, translate, translate_offline};
+pub use waiting::{Goal, wait};

@@ -1,0 +1,140 @@
+//! A server cluster's volume of dumps, reached through its central server. That image needs only
+//! a shell and the usual small tools.
+
+use cluster::exec::{Command, Output};
+use cluster::{Cluster, Json, Resource};
+use futures::stream::BoxStream;
+use manifest::{api_name, display_name};
+use serde_json::Value;
+use wording::{Context, Message, bail, ensure, message};
+
+use crate::objects::connection::Connection;
+
+const CONTAINER: &str = "ragent";
+/// How much of a script's complaints is kept.
+const LONGEST_COMPLAINT: usize = 64 << 10;
+
+pub struct Volume<'a> {
+    cluster: &'a Cluster,
+    pod: String,
+}
+
+/// If `name` is a Выгрузка: its file, and the server cluster on whose volume that is.
+pub async fn backup(
+    connection: &Connection,
+    name: &str,
+) -> Result<Option<(String, Option<String>)>, Message> {
+    let kind = connection.kind("Выгрузка").await?;
+    let all = connection.list(&kind, &connection.namespace, "").await?;
+    let is_meant = |backup: &&Value| {
+        bsl::fold(&display_name(backup)) == bsl::fold(name) || backup["metadata"]["name"] == name
+    };
+    let Some(backup) = all.iter().rfind(is_meant) else {
+        return Ok(None);
+    };
+    let field = |name: &str| {
+        let text = backup["status"][name].as_str();
+        text.filter(|text| !text.is_empty()).map(str::to_owned)
+    };
+    let file = field("Файл").context(|| message!("download-no-file-yet", name))?;
+    Ok(Some((file, field("КластерСерверов"))))
+}
+
+impl<'a> Volume<'a> {
+    /// Of the named server cluster, or else of the namespace's only one.
+    pub async fn find(connection: &'a Connection, name: Option<&str>) -> Result<Self, Message> {
+        let (cluster, namespace) = (&connection.cluster, &connection.namespace);
+        let kind = connection.kind("КластерСерверов").await?;
+        let all = connection.list(&kind, namespace, "").await?;
+        let known = Vec::from_iter(all.iter().map(|one| format!("«{}»", display_name(one))));
+        let is_named =
+            |one: &&Value| name.is_none_or(|name| one["metadata"]["name"] == api_name(name));
+        let chosen = match Vec::from_iter(all.iter().filter(is_named))[..] {
+            [only] => only,
+            _ if all.is_empty() => bail!("transfer-no-clusters", namespace),
+            _ => bail!("transfer-which-cluster", known),
+        };
+        let latin = chosen["metadata"]["name"].as_str().unwrap_or_default();
+        let usual = format!("{latin}-central-0");
+        let central = chosen["status"]["ЦентральныйПод"].as_str();
+        let pod = Resource::pods().path(namespace, central.unwrap_or(&usual));
+        let found = cluster.get(&pod, Json).await?;
+        let runs = found.is_some_and(|pod| pod["status"]["phase"] == "Running");
+        ensure!(
+            runs,
+            "transfer-not-running",
+            name = display_name(chosen),
+            latin,
+            namespace
+        );
+        Ok(Self { cluster, pod })
+    }
+
+    /// Runs a script in the volume's folder. Its arguments stay text.
+    pub async fn run(
+        &self,
+        script: &str,
+        arguments: &[&str],
+        input: Option<BoxStream<'_, Vec<u8>>>,
+        mut output: impl FnMut(&[u8]) -> Result<(), Message>,
+    ) -> Result<(), Message> {
+        let script = format!("cd /vygruzki\n{script}");
+        let words = [&["sh", "-ec", &script, "sh"], arguments].concat();
+        let words = Vec::from_iter(words.into_iter().map(str::to_owned));
+        let command = Command {
+            pod: &self.pod,
+            container: CONTAINER,
+            words: &words,
+            input,
+        };
+        let mut errors = Vec::new();
+        let sort = |piece: Output<'_>| match piece {
+            Output::Stdout(data) => output(data),
+            Output::Stderr(data) => {
+                errors.extend_from_slice(data);
+                errors.truncate(LONGEST_COMPLAINT);
+                Ok(())
+            }
+        };
+        let code = self.cluster.exec(command, sort).await?;
+        let words = String::from_utf8_lossy(&errors);
+        ensure!(
+            code == 0,
+            "transfer-script-failed",
+            words = words.trim(),
+            code
+        );
+        Ok(())
+    }
+
+    async fn ask(&self, script: &str, arguments: &[&str]) -> Result<String, Message> {
+        let mut answer = Vec::new();
+        let keep = |data: &[u8]| {
+            answer.extend(data);
+            Ok(())
+        };
+        self.run(script, arguments, None, keep).await?;
+        Ok(String::from_utf8_lossy(&answer).into_owned())
+    }
+
+    pub async fn checksum(&self, name: &str) -> Result<Option<String>, Message> {
+        let answer = (self.ask(r#"[ ! -e "./$1" ] || sha256sum <"./$1""#, &[name])).await?;
+        Ok(answer.split_whitespace().next().map(str::to_owned))
+    }
+
+    pub async fn free_bytes(&self) -> Result<u64, Message> {
+        let answer = self.ask("stat -fc '%a %S' .", &[]).await?;
+        let numbers = answer.split_whitespace().map(str::parse::<u64>);
+        (numbers.product::<Result<u64, _>>().ok()).context(|| message!("upload-no-free-space"))
+    }
+
+    /// Names and sizes of the finished files.
+    pub async fn files(&self) -> Result<Vec<(String, u64)>, Message> {
+        let script = r#"for file in ./*; do [ ! -f "$file" ] || stat -Lc '%s %n' "$file"; done"#;
+        let file = |line: &str| {
+            let (size, name) = line.split_once(" ./")?;
+            Some((name.to_owned(), size.parse().ok()?))
+        };
+        Ok((self.ask(script, &[]).await?.lines().filter_map(file)).collect())
+    }
+}
