@@ -8,6 +8,7 @@
 
 mod collections;
 mod compile;
+mod enumerations;
 mod error;
 mod host;
 mod library;
@@ -15,6 +16,7 @@ mod limits;
 mod machine;
 mod modules;
 mod name;
+mod place;
 mod source;
 pub mod survey;
 mod syntax;
@@ -23,7 +25,7 @@ mod tests;
 mod value;
 
 pub use collections::{Array, Map, Structure, key_and_value};
-pub use compile::{Annotation, Procedure, Program};
+pub use compile::{Procedure, Program};
 pub use error::{Error, Result};
 pub use host::{Globals, Host, Level, NoGlobals, Role};
 pub use library::built_in_names;
@@ -31,6 +33,7 @@ pub use limits::{Charge, limit_process_memory};
 pub use machine::{Interpreter, Limits};
 pub use modules::{DiskLoader, Entry, Loader, NoLoader, with_used};
 pub use name::{Method, Name, compose, fold, is_identifier};
-pub use source::{Place, Source};
-pub use syntax::check_syntax;
+pub use place::Place;
+pub use source::Source;
+pub use syntax::{Annotation, check_syntax};
 pub use value::{Args, Contents, Date, Handle, Number, Object, Text, Value};

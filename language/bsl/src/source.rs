@@ -9,15 +9,6 @@ pub struct Source {
     text: Arc<str>,
 }
 
-/// A position in a program.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub struct Place {
-    /// The module, by its position among the program's sources.
-    pub module: u32,
-    /// Bytes from the start of [`Source::text`].
-    pub offset: u32,
-}
-
 impl Source {
     /// Drops a byte order mark, unifies line ends and composes decomposed й and ё.
     pub fn new(file: &str, text: &str) -> Self {
@@ -39,15 +30,6 @@ impl Source {
     /// The normalised text.
     pub fn text(&self) -> &str {
         &self.text
-    }
-
-    /// Whether it only offers things to other modules: it exports something and has no body.
-    pub fn is_common_module(&self) -> bool {
-        crate::syntax::parse(self, 0).is_ok_and(|module| {
-            module.body.is_empty()
-                && (module.routines.iter().any(|routine| routine.exported)
-                    || module.variables.iter().any(|(_, exported)| *exported))
-        })
     }
 
     /// What other modules of a program call this one: the file's name without folder and extension.

@@ -154,3 +154,10 @@ impl Object for Array {
         self.items.take();
     }
 }
+
+impl From<Vec<Value>> for Value {
+    #[inline]
+    fn from(items: Vec<Self>) -> Self {
+        Self::object(Array::new(items))
+    }
+}

@@ -78,7 +78,7 @@ impl ValueList {
 
     fn sort(&self, key: fn(&Value) -> Value, args: &mut Args<'_>) -> Result<()> {
         let [direction] = args.take(0)?;
-        let descending = crate::library::choice(&direction, "НаправлениеСортировки")? == 1;
+        let descending = crate::enumerations::choice(&direction, "НаправлениеСортировки")? == 1;
         let mut items = self.items.borrow().clone();
         sort(&mut items, |left, right| {
             if descending {

@@ -1,13 +1,12 @@
 //! Arrays, structures, maps, value lists, value tables and value trees.
 
 mod array;
-mod columns;
-mod indexes;
 mod list;
 mod map;
+pub(crate) mod record;
 mod structure;
 mod table;
-mod tree;
+pub(crate) mod type_description;
 
 use std::borrow::Borrow;
 use std::cmp::Ordering;
@@ -16,8 +15,7 @@ pub use array::Array;
 pub(crate) use list::ValueList;
 pub use map::Map;
 pub use structure::{Structure, key_and_value};
-pub(crate) use table::Table;
-pub(crate) use tree::Tree;
+pub(crate) use table::{Table, Tree};
 
 use crate::error::fail;
 use crate::limits::time;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::library::{Builtin, Enumeration};
+use crate::enumerations::Enumeration;
+use crate::library::Builtin;
 use crate::syntax::{Arithmetic, Comparison, Literal};
 use crate::{Globals, Name, Place, Role, Source};
 

@@ -2,8 +2,9 @@
 
 use super::code::{Callee, Mode, Op, Slot};
 use super::scope::{Compiler, offset};
+use crate::enumerations::enumeration;
 use crate::syntax::{Arithmetic, Expr, ExprKind, Literal, Operator, Step};
-use crate::{Name, Result, Role, library};
+use crate::{Name, Result, Role};
 
 impl Compiler<'_> {
     /// Evaluates into `wanted`, which is written last, or else into any slot.
@@ -64,9 +65,7 @@ impl Compiler<'_> {
                 .find(Role::Variable, name)
                 .map(|name| Callee::Host(Role::Variable, name))
         };
-        let callee = library::enumeration(name)
-            .map(Callee::Enumeration)
-            .or_else(of_host);
+        let callee = enumeration(name).map(Callee::Enumeration).or_else(of_host);
         let callee = callee.ok_or_else(|| self.unknown_variable(name))?;
         Ok(self.native(offset(name), callee, Box::default(), wanted))
     }
@@ -228,7 +227,7 @@ impl Compiler<'_> {
             (ExprKind::Variable(owner), [Step::Property(name), rest @ ..])
                 if self.readable(owner).is_none() =>
             {
-                let Some(enumeration) = library::enumeration(owner) else {
+                let Some(enumeration) = enumeration(owner) else {
                     return self.exported_variable(base, steps);
                 };
                 if enumeration.find(name).is_none() {

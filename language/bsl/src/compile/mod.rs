@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use self::code::{Code, Routine};
 use self::scope::{Compiler, Outline};
-use crate::syntax::{self, Literal};
-use crate::{Error, Globals, Name, Number, Result, Source, Text, Value};
+use crate::syntax::{self, Annotation, Literal};
+use crate::{Error, Globals, Name, Result, Source};
 
 /// Compiled modules. Cloning is cheap, and threads can share one.
 #[derive(Clone)]
@@ -30,36 +30,6 @@ pub struct Procedure {
     /// Whether it is marked `Экспорт`.
     pub exported: bool,
     pub(crate) routine: usize,
-}
-
-/// `&Имя("значение", Параметр = 1)`
-#[derive(Debug, Clone)]
-pub struct Annotation {
-    /// What follows the `&`.
-    pub name: Name,
-    pub(crate) arguments: Vec<(Option<Name>, Literal)>,
-}
-
-impl Annotation {
-    /// The arguments in order, with the names of those that have one.
-    pub fn arguments(&self) -> impl Iterator<Item = (Option<&Name>, Value)> {
-        self.arguments
-            .iter()
-            .map(|(name, literal)| (name.as_ref(), literal.value()))
-    }
-}
-
-impl Literal {
-    pub(crate) fn value(&self) -> Value {
-        match self {
-            Self::Undefined => Value::Undefined,
-            Self::Null => Value::Null,
-            Self::Bool(truth) => (*truth).into(),
-            Self::Number(digits) => Number::parse(digits).map(Value::from).unwrap_or_default(),
-            Self::Text(text) => Text::from(text).into(),
-            Self::Date(date) => (*date).into(),
-        }
-    }
 }
 
 impl Program {

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::Procedure;
 use super::code::{Code, Handler, Instruction, Mode, Op, Routine, Slot};
+use crate::enumerations::enumeration;
 use crate::syntax::{self, Literal, Statement};
 use crate::{Error, Name, Place, Result, Role, Source, library};
 
@@ -299,9 +300,7 @@ impl<'a> Compiler<'a> {
         {
             return Ok(slot);
         }
-        if self.is_global(name)
-            && !library::enumeration(name).is_some_and(|found| found.may_be_hidden())
-        {
+        if self.is_global(name) && !enumeration(name).is_some_and(|found| found.may_be_hidden()) {
             return Err(self.error(
                 offset(name),
                 format!("Глобальное свойство недоступно для записи ({name})"),
@@ -311,8 +310,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn is_global(&self, name: &Name) -> bool {
-        library::enumeration(name).is_some()
-            || self.code.globals.find(Role::Variable, name).is_some()
+        enumeration(name).is_some() || self.code.globals.find(Role::Variable, name).is_some()
     }
 
     pub fn unknown_variable(&self, name: &Name) -> Error {

@@ -3,8 +3,7 @@
 use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
 
-use super::{Builtin, define};
-use crate::machine::Context;
+use super::{Builtin, Context, define};
 use crate::{Args, Date, Error, Result, Value};
 
 const MINUTE: i64 = 60;

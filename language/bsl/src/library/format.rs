@@ -1,9 +1,8 @@
-//! `Формат`, and how numbers and dates look without it.
+//! `Формат`.
 
 use crate::value::number::PRINTED_DECIMALS;
+use crate::value::present::{NBSP, group};
 use crate::{Charge, Date, Number, Result, Value, fold};
-
-const NBSP: char = '\u{a0}';
 
 /// Reads `ключ = значение; ключ = 'значение'`, with the keys folded.
 pub(super) fn settings(mut rest: &str) -> Result<Vec<(String, String)>> {
@@ -83,35 +82,6 @@ pub(super) fn format(value: &Value, format: &str) -> Result<String> {
     })
 }
 
-pub(crate) fn present_number(number: &Number) -> String {
-    let mut plain = String::with_capacity(20);
-    number.append_to(&mut plain);
-    if number
-        .to_i64()
-        .is_some_and(|integer| integer.unsigned_abs() < 1000)
-    {
-        return plain;
-    }
-    let digits = plain.trim_start_matches('-');
-    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let mut text = String::with_capacity(2 * plain.len());
-    text.push_str(&plain[..plain.len() - digits.len()]);
-    group(&mut text, whole, [3, 3], NBSP);
-    text.extend((!fraction.is_empty()).then_some(','));
-    text + fraction
-}
-
-/// `first` digits stand in the rightmost group and `others` in each of the rest; 0 is no limit.
-fn group(text: &mut String, digits: &str, [first, others]: [usize; 2], separator: char) {
-    for (position, digit) in digits.chars().enumerate() {
-        let left = digits.len() - position;
-        if position > 0 && first > 0 && left >= first && (left - first).is_multiple_of(others) {
-            text.push(separator);
-        }
-        text.push(digit);
-    }
-}
-
 fn format_number(number: &Number, settings: &Settings) -> Result<String> {
     let shift = settings
         .get("чс", "ns")
@@ -180,10 +150,6 @@ fn format_number(number: &Number, settings: &Settings) -> Result<String> {
         .get("чф", "nf")
         .map(|pattern| pattern.replacen(['Ч', 'N'], &text, 1))
         .unwrap_or(text))
-}
-
-pub(crate) fn present_date(date: Date) -> String {
-    format_date(date, &Settings(Vec::new()))
 }
 
 fn format_date(date: Date, settings: &Settings) -> String {

@@ -94,13 +94,13 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
         "ИнформацияОбОшибке ErrorInfo",
         0,
         0,
-        |context, _| Ok(context.exception()),
+        |context, _| Ok(context.caller.exception()),
     ),
     define(
         "ОписаниеОшибки ErrorDescription",
         0,
         0,
-        |context, _| Ok(Exception::of(&context.exception())?.summary().into()),
+        |context, _| Ok(Exception::of(&context.caller.exception())?.summary().into()),
     ),
     define(
         "КраткоеПредставлениеОшибки BriefErrorDescription",
@@ -228,21 +228,13 @@ fn xml_value(wanted: &Value, text: &Value) -> Result<Value> {
         ("Булево", "false" | "0") => Some(false.into()),
         ("Число", digits) => Number::parse(digits).map(Value::from),
         ("Дата", _) if matches!(text, Value::Date(_)) => Some(text.clone()),
-        ("Дата", date) => iso_date(date).map(Value::from),
+        ("Дата", date) => Date::from_iso(date).map(Value::from),
         ("УникальныйИдентификатор", _) => types::identifier(text).ok(),
         ("Неопределено", "") => Some(Value::Undefined),
         ("Null", "") => Some(Value::Null),
         _ => None,
     }
     .ok_or_else(|| text.not_convertible(wanted))
-}
-
-/// Reads ISO 8601. A time with an offset is brought to UTC.
-pub(super) fn iso_date(text: &str) -> Option<Date> {
-    let universal = text
-        .parse::<jiff::Timestamp>()
-        .map(|time| jiff::tz::Offset::UTC.to_datetime(time));
-    Date::from_civil(universal.or_else(|_| text.parse()).ok()?).ok()
 }
 
 fn fill_properties(args: &Args<'_>) -> Result<Value> {

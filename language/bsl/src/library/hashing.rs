@@ -6,7 +6,7 @@ use sha2::Digest;
 
 use super::binary::{BinaryData, bytes_of};
 use super::choice;
-use super::enumerations::member_at;
+use crate::enumerations::member_at;
 use crate::{Args, Charge, Error, Method, Name, Object, Result, Value};
 
 trait Hasher {

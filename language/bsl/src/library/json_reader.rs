@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
-use super::enumerations::member;
 use crate::collections::{counted_names, elements, names_in};
+use crate::enumerations::member;
 use crate::error::fail;
 use crate::{
     Args, Charge, Error, Map, Method, Name, Number, Object, Result, Structure, Text, Value,
@@ -135,7 +135,7 @@ impl Cursor {
                     let token = self.advance()?;
                     let mut value = self.value(token, as_map, dates)?;
                     if !dates.is_empty() && dates.contains(&key.to_name()) {
-                        value = super::general::iso_date(&value.to_str())
+                        value = crate::Date::from_iso(&value.to_str())
                             .ok_or_else(|| value.not_convertible("Дата"))?
                             .into();
                     }

@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
-use super::enumerations::{choice, member};
 use super::json_reader::{MAX_DEPTH, too_deep};
-use super::types::{field, record};
+use crate::collections::record::{field, record};
+use crate::enumerations::{choice, member};
 use crate::error::fail;
 use crate::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value};
 

@@ -2,8 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::{Builtin, choice, define};
-use crate::machine::Context;
+use super::{Builtin, Context, choice, define};
 use crate::value::object::check_count;
 use crate::{Args, Charge, Error, Level, Method, Name, Object, Result, Value};
 

@@ -1,8 +1,7 @@
-//! The built-in functions, types and enumerations.
+//! The built-in functions and types.
 
 mod binary;
 mod dates;
-mod enumerations;
 mod format;
 mod general;
 mod hashing;
@@ -13,24 +12,34 @@ mod messages;
 mod random;
 mod regex;
 mod strings;
-mod type_description;
 mod types;
 mod xml_writer;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-pub(crate) use enumerations::{Enumeration, choice, enumeration};
-pub(crate) use format::{present_date, present_number};
 pub(crate) use general::Exception;
 pub(crate) use messages::SEND;
 pub(crate) use regex::forget_patterns;
-pub(crate) use type_description::TypeDescription;
 pub(crate) use types::construct;
 
-use crate::machine::Context;
+use crate::enumerations::{self, choice};
 use crate::name::index;
-use crate::{Args, Globals, Name, Result, Role, Value};
+use crate::{Args, Globals, Host, Name, Result, Role, Value};
+
+/// What a built-in function can see.
+pub(crate) struct Context<'a> {
+    pub host: &'a mut dyn Host,
+    pub caller: &'a dyn Caller,
+}
+
+/// The program that is calling a built-in.
+pub(crate) trait Caller {
+    fn globals(&self) -> &dyn Globals;
+
+    /// The exception of the innermost `Исключение` block that is running.
+    fn exception(&self) -> Value;
+}
 
 type Run = fn(&mut Context<'_>, &Args<'_>) -> Result<Value>;
 /// A function of its arguments alone, which it reads where they lie. Missing ones are `Неопределено`.

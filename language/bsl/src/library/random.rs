@@ -23,6 +23,16 @@ impl Generator {
     }
 }
 
+fn bound(value: &Value, default: i64) -> Result<i64> {
+    let Some(value) = value.given() else {
+        return Ok(default);
+    };
+    value.to_number()?.truncated()?.to_i64().ok_or_else(|| {
+        Error::new(format!("Предел случайного числа слишком велик ({value})"))
+            .hint("берите не больше 18 цифр за раз")
+    })
+}
+
 impl Object for Generator {
     fn type_name(&self) -> &str {
         "ГенераторСлучайныхЧисел"
@@ -33,7 +43,7 @@ impl Object for Generator {
             return Err(Error::no_method(self.type_name(), method));
         }
         let [least, most] = args.take(0)?;
-        let (least, most) = (least.integer_or(0)?, most.integer_or(u32::MAX.into())?);
+        let (least, most) = (bound(&least, 0)?, bound(&most, u32::MAX.into())?);
         if least > most {
             fail!("Нижний предел {least} больше верхнего {most}");
         }

@@ -1,18 +1,17 @@
-//! Constructors, types as values, and `ОписаниеТипов`.
+//! Constructors, and types as values.
 
-use super::enumerations::{enumeration, member, spells};
 use super::hashing::DataHashing;
 use super::json_reader::JsonReader;
 use super::json_writer::{self, JsonWriter};
 use super::messages::UserMessage;
 use super::random::Generator;
 use super::xml_writer::{self, XmlWriter};
-use super::{ANY, Builtin, TypeDescription, builtin, choice, define, known_names, pure};
+use super::{ANY, Builtin, Context, builtin, define, known_names, pure};
+use crate::collections::type_description::{QUALIFIERS, TypeDescription, qualifiers};
 use crate::collections::{Table, Tree, ValueList, elements, pairs};
+use crate::enumerations::{enumeration, spells};
 use crate::error::fail;
-use crate::machine::Context;
 use crate::name::russian;
-
 use crate::value::object::check_count;
 use crate::{Args, Array, Error, Map, Name, Object, Result, Role, Structure, Text, Value};
 
@@ -105,59 +104,11 @@ pub(super) static CONSTRUCTORS: &[Builtin] = &[
         "ОписаниеТипов TypeDescription",
         0,
         7,
-        TypeDescription::construct,
+        |context, args| TypeDescription::construct(args, |name| named(context, name)),
     ),
-    pure(
-        "КвалификаторыЧисла NumberQualifiers",
-        0,
-        3,
-        |args| {
-            let sign = member(
-                "ДопустимыйЗнак",
-                ["Любой", "Неотрицательный"][choice(args[2], "ДопустимыйЗнак")?],
-            );
-            Ok(record(
-                "КвалификаторыЧисла",
-                [
-                    ("Разрядность", size(args[0])?),
-                    ("РазрядностьДробнойЧасти", size(args[1])?),
-                    ("ДопустимыйЗнак", sign),
-                ],
-            ))
-        },
-    ),
-    pure(
-        "КвалификаторыСтроки StringQualifiers",
-        0,
-        2,
-        |args| {
-            let kind = member(
-                "ДопустимаяДлина",
-                ["Переменная", "Фиксированная"][choice(args[1], "ДопустимаяДлина")?],
-            );
-            Ok(record(
-                "КвалификаторыСтроки",
-                [("Длина", size(args[0])?), ("ДопустимаяДлина", kind)],
-            ))
-        },
-    ),
-    pure(
-        "КвалификаторыДаты DateQualifiers",
-        0,
-        1,
-        |args| {
-            Ok(record(
-                "КвалификаторыДаты",
-                [(
-                    "ЧастиДаты",
-                    member(
-                        "ЧастиДаты",
-                        ["ДатаВремя", "Дата", "Время"][choice(args[0], "ЧастиДаты")?],
-                    ),
-                )],
-            ))
-        },
-    ),
+    pure(QUALIFIERS[0], 0, 3, |args| qualifiers(0, args)),
+    pure(QUALIFIERS[1], 0, 2, |args| qualifiers(1, args)),
+    pure(QUALIFIERS[2], 0, 1, |args| qualifiers(2, args)),
 ];
 
 /// The types that `Новый` cannot make.
@@ -184,50 +135,6 @@ const OTHER_TYPES: [&str; 20] = [
     "ИнформацияОбОшибке ErrorInfo",
 ];
 
-pub(super) fn record<const N: usize>(type_name: &'static str, fields: [(&str, Value); N]) -> Value {
-    let identity = Vec::from_iter(fields.iter().map(|(_, value)| value.to_str())).join(",");
-    Value::object(Record {
-        fields: Structure::new(fields.map(|(name, value)| (Name::new(name), value)))
-            .of_type(type_name),
-        identity,
-    })
-}
-
-/// Read-only settings, which are equal when their fields are.
-struct Record {
-    fields: Structure,
-    identity: String,
-}
-
-impl Object for Record {
-    fn type_name(&self) -> &str {
-        self.fields.type_name()
-    }
-
-    fn get(&self, name: &Name) -> Option<Value> {
-        self.fields.get(name)
-    }
-
-    fn identity(&self) -> Option<&str> {
-        Some(&self.identity)
-    }
-}
-
-/// A field of a [`record`], or `Неопределено` if there is no record.
-pub(super) fn field(record: &Value, name: &str) -> Value {
-    record
-        .downcast::<Record>()
-        .and_then(|record| record.get(&Name::new(name)))
-        .unwrap_or_default()
-}
-
-fn size(value: &Value) -> Result<Value> {
-    value
-        .given()
-        .map_or(Ok(0), |size| size.to_position(1025))
-        .map(Value::from)
-}
-
 /// The answer of `Тип`.
 pub(super) fn named(context: &Context<'_>, name: &Name) -> Result<Value> {
     let built_in = OTHER_TYPES.into_iter().find(|names| spells(names, name));
@@ -236,11 +143,11 @@ pub(super) fn named(context: &Context<'_>, name: &Name) -> Result<Value> {
         .or_else(|| enumeration(name).map(|found| found.names));
     match built_in
         .map(|names| russian(names).to_owned())
-        .or_else(|| context.code.globals.find(Role::Type, name))
+        .or_else(|| context.caller.globals().find(Role::Type, name))
     {
         Some(name) => Ok(Value::Type(name.into())),
         None => {
-            let known = known_names(Role::Type, &*context.code.globals)
+            let known = known_names(Role::Type, context.caller.globals())
                 .into_iter()
                 .chain(OTHER_TYPES.map(|names| russian(names).to_owned()));
             Err(Error::new(format!("Тип не определен ({name})")).suggest(name.as_str(), known))
@@ -259,7 +166,7 @@ pub(crate) fn construct(context: &mut Context<'_>, args: &mut Args<'_>) -> Resul
     match builtin(Role::Type, &name) {
         Some(constructor) => check_count(args.all().len(), constructor.least, constructor.most)
             .and_then(|()| constructor.run(context, &args)),
-        None if context.code.globals.find(Role::Type, &name).is_some() => {
+        None if context.caller.globals().find(Role::Type, &name).is_some() => {
             context.host.global(Role::Type, name.as_str(), &mut args)
         }
         None => fail!("Конструктор не найден ({name})"),

@@ -9,7 +9,7 @@ use quick_xml::events::{
     BytesCData, BytesComment, BytesDecl, BytesEnd, BytesPI, BytesStart, BytesText, Event,
 };
 
-use super::types::{field, record};
+use crate::collections::record::{field, record};
 use crate::error::fail;
 use crate::{Args, Charge, Error, Method, Name, Object, Result, Text, Value};
 

@@ -1,12 +1,9 @@
 //! Counting the memory that values hold. Values never leave their thread, so neither do the counts.
 
-use std::cell::{Cell, RefCell};
-use std::rc::{Rc, Weak};
+use std::cell::Cell;
 
 use super::{pool, time};
-use crate::{Error, Object, Result};
-
-type Objects = Vec<Weak<dyn Object>>;
+use crate::{Error, Result};
 
 /// A thread's reservation in the process's pool changes by this much.
 const STEP: usize = 1 << 20;
@@ -21,11 +18,10 @@ thread_local! {
     static RESERVED: Cell<usize> = const { Cell::new(0) };
     /// The most that `LIVE` may be under both the ceiling and the reservation.
     static ALLOWED: Cell<usize> = const { Cell::new(UNRESERVED) };
-    /// The objects made by the interpreter that is running.
-    static MADE: RefCell<Option<Objects>> = const { RefCell::new(None) };
+    static RUNNING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Memory that counts towards the interpreter's limit until this is dropped. An [`Object`] that
+/// Memory that counts towards the interpreter's limit until this is dropped. An object that
 /// grows keeps one.
 #[derive(Debug, Default)]
 pub struct Charge(Cell<usize>);
@@ -109,7 +105,7 @@ pub(crate) fn settle(bytes: usize) -> Result<()> {
 
 /// Whether an interpreter is running on this thread.
 pub(crate) fn is_running() -> bool {
-    MADE.with_borrow(Option::is_some)
+    RUNNING.get()
 }
 
 #[cold]
@@ -126,32 +122,20 @@ impl Drop for Charge {
     }
 }
 
-pub(crate) fn register(object: &Rc<dyn Object>) {
-    MADE.with_borrow_mut(|made| {
-        let Some(made) = made else { return };
-        if made.len() == made.capacity() {
-            made.retain(|object| object.strong_count() > 0);
-            made.reserve(made.len().max(32));
-        }
-        made.push(Rc::downgrade(object));
-    });
-}
-
-/// What one interpreter holds. Dropping it empties its objects, which frees cycles among them.
+/// The bytes that one interpreter holds.
 #[derive(Default)]
-pub(crate) struct Heap {
+pub(crate) struct Account {
     held: usize,
-    made: Objects,
 }
 
 /// The thread's accounts from before an interpreter was entered.
 pub(crate) struct Outer {
     baseline: usize,
     ceiling: (usize, usize),
-    made: Option<Objects>,
+    running: bool,
 }
 
-impl Heap {
+impl Account {
     /// An interpreter entered from another stays within the limits of both.
     pub fn enter(&mut self, limit: usize) -> Outer {
         let baseline = LIVE.get().saturating_sub(self.held);
@@ -160,24 +144,19 @@ impl Heap {
         Outer {
             baseline,
             ceiling,
-            made: MADE.replace(Some(std::mem::take(&mut self.made))),
+            running: RUNNING.replace(true),
         }
     }
 
     pub fn leave(&mut self, outer: Outer) {
         self.held = LIVE.get().saturating_sub(outer.baseline);
-        self.made = MADE.replace(outer.made).unwrap_or_default();
+        RUNNING.set(outer.running);
         set_ceiling(outer.ceiling);
     }
 }
 
-impl Drop for Heap {
+impl Drop for Account {
     fn drop(&mut self) {
-        self.made
-            .iter()
-            .filter_map(Weak::upgrade)
-            .for_each(|object| object.release());
-        self.made = Vec::new();
         // Giving back cannot fail. An outer interpreter keeps what it holds.
         let kept = if is_running() { LIVE.get() } else { 0 };
         let _ = reserve(reservation_for(kept).min(RESERVED.get()));

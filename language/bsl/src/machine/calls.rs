@@ -3,10 +3,10 @@
 use std::mem::{swap, take};
 
 use super::slots::{clear, put};
-use super::{Context, Frame, Interpreter, operations};
+use super::{CallStack, Frame, Interpreter, operations};
 use crate::compile::code::{Argument, Callee, Code, Mode, Slot};
 use crate::error::fail;
-use crate::library::{self, Operands, Pure};
+use crate::library::{self, Context, Operands, Pure};
 use crate::value::number::Repr;
 use crate::{Args, Charge, Error, Host, Number, Result, Value};
 
@@ -108,12 +108,12 @@ impl Interpreter {
             &mut self.arguments[..arguments.len()],
             code.places[frame.next - 1],
         );
-        let mut context = Context {
-            host,
+        let caller = &CallStack {
             code,
             frames: &self.frames,
             stack: &self.stack,
         };
+        let mut context = Context { host, caller };
         let result = match callee {
             Callee::Builtin(builtin) => builtin.run(&mut context, &args),
             Callee::Method(_, name) => {

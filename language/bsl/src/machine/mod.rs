@@ -8,11 +8,12 @@ mod slots;
 use std::time::Duration;
 
 use crate::compile::code::{Code, Handler};
-use crate::library::{self, Exception};
-use crate::limits::memory::{self, Heap};
+use crate::library::{self, Caller, Exception};
+use crate::limits::memory;
 use crate::limits::time::{self, Deadline};
 use crate::value::object::check_count;
-use crate::{Error, Host, Number, Procedure, Program, Result, Value};
+use crate::value::object::heap::Heap;
+use crate::{Error, Globals, Host, Number, Procedure, Program, Result, Value};
 
 /// How many statements run between looks at the clock and the memory.
 const STEPS_BETWEEN_CHECKS: u64 = 512;
@@ -256,17 +257,18 @@ fn handlers<'a>(
     frames.iter().copied().enumerate().rev().flat_map(of_frame)
 }
 
-/// What a built-in function can see.
-pub(crate) struct Context<'a> {
-    pub host: &'a mut dyn Host,
-    pub code: &'a Code,
+struct CallStack<'a> {
+    code: &'a Code,
     frames: &'a [Frame],
     stack: &'a [Value],
 }
 
-impl Context<'_> {
-    /// The exception of the innermost `Исключение` block that is running.
-    pub fn exception(&self) -> Value {
+impl Caller for CallStack<'_> {
+    fn globals(&self) -> &dyn Globals {
+        &*self.code.globals
+    }
+
+    fn exception(&self) -> Value {
         let found = handlers(self.code, self.frames)
             .find(|(_, frame, handler)| handler.handling.contains(&(frame.next - 1)));
         match found

@@ -7,11 +7,22 @@ mod parser;
 mod preprocessor;
 mod statements;
 
-use crate::{Date, Name, Result, Source};
+use crate::{Date, Name, Number, Result, Source, Text, Value};
 
 /// Checks that a module is well formed, without resolving its names.
 pub fn check_syntax(source: &Source) -> Result<()> {
     parse(source, 0).map(drop)
+}
+
+impl Source {
+    /// Whether it only offers things to other modules: it exports something and has no body.
+    pub fn is_common_module(&self) -> bool {
+        parse(self, 0).is_ok_and(|module| {
+            module.body.is_empty()
+                && (module.routines.iter().any(|routine| routine.exported)
+                    || module.variables.iter().any(|(_, exported)| *exported))
+        })
+    }
 }
 
 pub(crate) fn parse(source: &Source, module: u32) -> Result<Module> {
@@ -42,7 +53,7 @@ pub(crate) struct Routine {
     pub name: Name,
     pub is_function: bool,
     pub exported: bool,
-    pub annotations: Vec<crate::Annotation>,
+    pub annotations: Vec<Annotation>,
     pub parameters: Vec<Parameter>,
     pub body: Vec<Statement>,
 }
@@ -64,6 +75,36 @@ pub(crate) enum Literal {
     /// A name, so that a string that is used as one is folded once and knows its place.
     Text(Name),
     Date(Date),
+}
+
+/// `&Имя("значение", Параметр = 1)`
+#[derive(Debug, Clone)]
+pub struct Annotation {
+    /// What follows the `&`.
+    pub name: Name,
+    pub(crate) arguments: Vec<(Option<Name>, Literal)>,
+}
+
+impl Annotation {
+    /// The arguments in order, with the names of those that have one.
+    pub fn arguments(&self) -> impl Iterator<Item = (Option<&Name>, Value)> {
+        self.arguments
+            .iter()
+            .map(|(name, literal)| (name.as_ref(), literal.value()))
+    }
+}
+
+impl Literal {
+    pub(crate) fn value(&self) -> Value {
+        match self {
+            Self::Undefined => Value::Undefined,
+            Self::Null => Value::Null,
+            Self::Bool(truth) => (*truth).into(),
+            Self::Number(digits) => Number::parse(digits).map(Value::from).unwrap_or_default(),
+            Self::Text(text) => Text::from(text).into(),
+            Self::Date(date) => (*date).into(),
+        }
+    }
 }
 
 pub(crate) struct Statement {

@@ -1,8 +1,8 @@
 //! Walking along tokens, and the outline of a module.
 
 use super::lexer::{Keyword, Kind, Token};
-use super::{Literal, Module, Parameter, Routine};
-use crate::{Annotation, Error, Name, Place, Result, Source, fold};
+use super::{Annotation, Literal, Module, Parameter, Routine};
+use crate::{Error, Name, Place, Result, Source, fold};
 
 /// How deeply blocks and brackets may nest.
 pub(super) const MAX_NESTING: usize = 100;

@@ -19,6 +19,14 @@ fn out_of_range() -> Error {
 }
 
 impl Date {
+    /// Reads ISO 8601. A time with an offset is brought to UTC.
+    pub(crate) fn from_iso(text: &str) -> Option<Self> {
+        let universal = text
+            .parse::<jiff::Timestamp>()
+            .map(|time| jiff::tz::Offset::UTC.to_datetime(time));
+        Self::from_civil(universal.or_else(|_| text.parse()).ok()?).ok()
+    }
+
     /// Drops the fraction of a second. Fails before the year 1.
     pub fn from_civil(civil: DateTime) -> Result<Self> {
         Self::default().plus(civil.duration_since(ORIGIN).as_secs())

@@ -4,6 +4,7 @@ mod date;
 mod describe;
 pub(crate) mod number;
 pub(crate) mod object;
+pub(crate) mod present;
 mod text;
 
 use std::borrow::Cow;
@@ -19,7 +20,7 @@ pub use text::Text;
 
 use crate::error::fail;
 use crate::limits::time;
-use crate::{Error, Result, library};
+use crate::{Error, Result};
 
 /// A value of the language. It displays as `Строка` gives it, and `==` is the language's `=`.
 #[derive(Debug, Clone, Default)]
@@ -116,8 +117,8 @@ impl Value {
             Self::Text(text) | Self::Type(text) => text.as_str().into(),
             Self::Undefined | Self::Null => "".into(),
             Self::Bool(truth) => if *truth { "Да" } else { "Нет" }.into(),
-            Self::Number(number) => library::present_number(number).into(),
-            Self::Date(date) => library::present_date(*date).into(),
+            Self::Number(number) => present::number(number).into(),
+            Self::Date(date) => present::date(*date).into(),
             Self::Object(object) => object.present().into(),
         }
     }
@@ -331,5 +332,4 @@ conversions! {
     usize => |count| Self::from(count as i64),
     &str => |text| Self::Text(Text::from(text)),
     String => |text| Self::Text(Text::from(text)),
-    Vec<Value> => |items| Self::object(crate::Array::new(items)),
 }

@@ -93,7 +93,8 @@ impl Pattern {
         let size = weigh(&tree, compiled_size).saturating_add(32 << 10);
         Charge::check(size)?;
         let regex = RegexBuilder::new(&match options.whole {
-            true => format!("\\A(?:{written})\\z"),
+            // The line break ends a comment of the pattern's; without one, `(?x)` ignores it.
+            true => format!("\\A(?:{written}(?x)\n)\\z"),
             false => written.to_string(),
         })
         .case_insensitive(options.ignore_case)

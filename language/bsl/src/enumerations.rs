@@ -4,7 +4,7 @@ use crate::name::russian;
 use crate::{Charge, Name, Object, Result, Value, fold};
 
 pub(crate) struct Enumeration {
-    pub(super) names: &'static str,
+    pub(crate) names: &'static str,
     members: &'static [&'static str],
 }
 
@@ -14,7 +14,7 @@ const CHARACTERS: [&str; 6] = ["\n", "\r", "\t", "\u{a0}", "\u{c}", "\u{b}"];
 const RESERVED: usize = 10;
 
 /// The first member of each is the default where a function takes one.
-pub(super) static ALL: [Enumeration; 15] = [
+pub(crate) static ALL: [Enumeration; 15] = [
     Enumeration {
         names: "Символы Chars",
         members: &[
@@ -110,7 +110,7 @@ pub(super) static ALL: [Enumeration; 15] = [
     },
 ];
 
-pub(super) fn spells(names: &str, name: &Name) -> bool {
+pub(crate) fn spells(names: &str, name: &Name) -> bool {
     names
         .split(' ')
         .any(|spelling| spelling.len() == name.key().len() && fold(spelling) == name.key())
@@ -129,12 +129,12 @@ fn members(of: &str) -> &'static [&'static str] {
 }
 
 /// A member, by the Russian names.
-pub(super) fn member(of: &'static str, name: &'static str) -> Value {
+pub(crate) fn member(of: &'static str, name: &'static str) -> Value {
     let position = members(of).iter().position(|names| russian(names) == name);
     member_at(of, position.unwrap_or(0))
 }
 
-pub(super) fn member_at(of: &'static str, position: usize) -> Value {
+pub(crate) fn member_at(of: &'static str, position: usize) -> Value {
     Value::object(Member {
         of,
         name: russian(members(of)[position]),

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::columns::{Chosen, Columns};
-use super::{OVERHEAD, position_of, step};
+use super::columns::{ColumnRef, Columns};
+use crate::collections::{OVERHEAD, position_of, step};
 use crate::{Args, Charge, Error, Method, Name, Object, Result, Text, Value};
 
 pub(super) struct Indexes {
@@ -14,7 +14,7 @@ pub(super) struct Indexes {
 
 struct Index {
     columns: Rc<Columns>,
-    keys: Vec<Chosen>,
+    keys: Vec<ColumnRef>,
     _charge: Charge,
 }
 

@@ -1,5 +1,7 @@
 //! Values with properties and methods: the collections, and whatever a host adds.
 
+pub(crate) mod heap;
+
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -118,7 +120,7 @@ pub struct Handle(Rc<dyn Object>);
 
 impl Handle {
     pub(crate) fn new(object: Rc<dyn Object>) -> Self {
-        crate::limits::memory::register(&object);
+        heap::register(&object);
         Self(object)
     }
 

@@ -3,10 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
-use super::table::Table;
-use super::{OVERHEAD, index_of, names_in, position_of, shift, step};
+use super::Table;
+use crate::collections::type_description::TypeDescription;
+use crate::collections::{OVERHEAD, index_of, names_in, position_of, shift, step};
 use crate::error::fail;
-use crate::library::TypeDescription;
 use crate::{
     Args, Charge, Contents, Error, Handle, Method, Name, Object, Result, Structure, Text, Value,
     is_identifier,
@@ -40,11 +40,11 @@ pub(super) struct Row {
 
 /// A handle to a column.
 #[derive(Clone, PartialEq)]
-pub(super) struct Chosen(Value);
+pub(super) struct ColumnRef(Value);
 
-impl Chosen {
+impl ColumnRef {
     fn column(&self) -> &Column {
-        self.0.downcast().expect("only columns are chosen")
+        self.0.downcast().expect("it refers only to a column")
     }
 
     pub fn name(&self) -> Name {
@@ -75,11 +75,11 @@ impl Columns {
         }
     }
 
-    pub fn all(&self) -> Vec<Chosen> {
-        self.list.borrow().iter().cloned().map(Chosen).collect()
+    pub fn all(&self) -> Vec<ColumnRef> {
+        self.list.borrow().iter().cloned().map(ColumnRef).collect()
     }
 
-    fn find(&self, name: &Name) -> Option<Chosen> {
+    fn find(&self, name: &Name) -> Option<ColumnRef> {
         let is_named = |column: &&Value| {
             column
                 .downcast::<Column>()
@@ -90,33 +90,33 @@ impl Columns {
             .iter()
             .find(is_named)
             .cloned()
-            .map(Chosen)
+            .map(ColumnRef)
     }
 
-    pub fn named(&self, name: &Name) -> Result<Chosen> {
+    pub fn named(&self, name: &Name) -> Result<ColumnRef> {
         self.find(name).ok_or_else(|| {
             Error::new(format!("Колонка не обнаружена ({name})"))
-                .suggest(name.as_str(), self.all().iter().map(Chosen::name))
+                .suggest(name.as_str(), self.all().iter().map(ColumnRef::name))
         })
     }
 
     /// The column with this name or index, or this very column.
-    pub fn choose(&self, column: &Value) -> Result<Chosen> {
+    pub fn choose(&self, column: &Value) -> Result<ColumnRef> {
         if let Value::Text(name) = column {
             return self.named(&name.to_name());
         }
         let list = self.list.borrow();
-        Ok(Chosen(list[position_of(&list, column)?].clone()))
+        Ok(ColumnRef(list[position_of(&list, column)?].clone()))
     }
 
-    pub fn listed(&self, names: &Value) -> Result<Vec<Chosen>> {
+    pub fn listed(&self, names: &Value) -> Result<Vec<ColumnRef>> {
         names_in(names)?
             .iter()
             .map(|name| Charge::check(0).and_then(|()| self.named(name)))
             .collect()
     }
 
-    pub fn listed_or_all(&self, names: &Value) -> Result<Vec<Chosen>> {
+    pub fn listed_or_all(&self, names: &Value) -> Result<Vec<ColumnRef>> {
         if names.is_filled() {
             self.listed(names)
         } else {
@@ -124,18 +124,18 @@ impl Columns {
         }
     }
 
-    pub fn keep_only(&self, kept: &[Chosen]) {
+    pub fn keep_only(&self, kept: &[ColumnRef]) {
         self.list
             .replace(kept.iter().map(|column| column.0.clone()).collect());
     }
 
     /// Adds a column like each of these, and gives each new one with its original.
-    pub fn add_like(&self, others: Vec<Chosen>) -> Result<Vec<(Chosen, Chosen)>> {
-        let twin = |other: Chosen| Ok((self.add_twin(&other)?, other));
+    pub fn add_like(&self, others: Vec<ColumnRef>) -> Result<Vec<(ColumnRef, ColumnRef)>> {
+        let twin = |other: ColumnRef| Ok((self.add_twin(&other)?, other));
         others.into_iter().map(twin).collect()
     }
 
-    fn add_twin(&self, other: &Chosen) -> Result<Chosen> {
+    fn add_twin(&self, other: &ColumnRef) -> Result<ColumnRef> {
         let ([title, width], count) = (
             other.column().looks.borrow().clone(),
             self.list.borrow().len(),
@@ -149,7 +149,7 @@ impl Columns {
                 width,
             ],
         )
-        .map(Chosen)
+        .map(ColumnRef)
     }
 
     fn insert(
@@ -293,7 +293,7 @@ impl Row {
     }
 
     /// `twins` pairs each of its columns with the original's.
-    pub fn copy_from(&self, original: &Self, twins: &[(Chosen, Chosen)]) -> Result<()> {
+    pub fn copy_from(&self, original: &Self, twins: &[(ColumnRef, ColumnRef)]) -> Result<()> {
         for (to, from) in twins {
             self.write(to, original.read(from));
             Charge::check(0)?;
@@ -301,7 +301,7 @@ impl Row {
         Charge::check(0)
     }
 
-    pub fn read(&self, column: &Chosen) -> Value {
+    pub fn read(&self, column: &ColumnRef) -> Value {
         let stored = self
             .cells
             .borrow()
@@ -311,7 +311,7 @@ impl Row {
         stored.unwrap_or_else(|| column.adjust(Value::Undefined))
     }
 
-    pub fn write(&self, column: &Chosen, value: Value) {
+    pub fn write(&self, column: &ColumnRef, value: Value) {
         let (cell, value, mut cells) = (
             column.column().cell,
             column.adjust(value),
@@ -372,7 +372,7 @@ impl Object for Row {
     }
 
     fn next(&self, cursor: &mut usize) -> Result<Option<Value>> {
-        Ok(step(&self.columns.list.borrow(), cursor).map(|column| self.read(&Chosen(column))))
+        Ok(step(&self.columns.list.borrow(), cursor).map(|column| self.read(&ColumnRef(column))))
     }
 
     fn contents(&self) -> Contents {

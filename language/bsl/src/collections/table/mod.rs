@@ -1,14 +1,19 @@
 //! `ТаблицаЗначений`.
 
+mod columns;
+mod indexes;
+mod tree;
+
 use std::cell::{OnceCell, RefCell};
 use std::cmp::Ordering;
 use std::rc::{Rc, Weak};
 
 use indexmap::IndexMap;
 
-use super::columns::{Chosen, Columns, Row};
-use super::indexes::Indexes;
-use super::tree::TreeRow;
+use self::columns::{ColumnRef, Columns, Row};
+use self::indexes::Indexes;
+pub(crate) use self::tree::Tree;
+use self::tree::TreeRow;
 use super::{OVERHEAD, elements, find, index_of, pairs, position_of, shift, sort, step};
 use crate::error::fail;
 use crate::limits::time;
@@ -19,7 +24,7 @@ use crate::{
 
 pub(crate) struct Table {
     this: Weak<Self>,
-    pub(super) columns: Rc<Columns>,
+    columns: Rc<Columns>,
     /// Each is a [`Row`] or, in a level of a tree, a [`TreeRow`].
     rows: RefCell<Vec<Value>>,
     indexes: OnceCell<Rc<Indexes>>,
@@ -31,7 +36,7 @@ fn row(value: &Value) -> &Row {
     (value.downcast().or_else(in_tree)).expect("a table holds only rows")
 }
 
-fn total<'a>(rows: impl IntoIterator<Item = &'a Value>, column: &Chosen) -> Result<Value> {
+fn total<'a>(rows: impl IntoIterator<Item = &'a Value>, column: &ColumnRef) -> Result<Value> {
     let mut sum = Number::from(0);
     for item in rows {
         if let Ok(number) = row(item).read(column).to_number() {
@@ -52,7 +57,7 @@ impl Table {
     }
 
     /// Rows of a tree, for a table's methods to work on.
-    pub(super) fn over(columns: &Rc<Columns>, rows: Vec<Value>) -> Self {
+    fn over(columns: &Rc<Columns>, rows: Vec<Value>) -> Self {
         Self {
             this: Weak::new(),
             columns: columns.clone(),
@@ -66,15 +71,15 @@ impl Table {
         Value::Object(Handle::new(Self::new()))
     }
 
-    pub(super) fn rows(&self) -> Vec<Value> {
+    fn rows(&self) -> Vec<Value> {
         self.rows.borrow().clone()
     }
 
-    pub(super) fn count(&self) -> usize {
+    fn count(&self) -> usize {
         self.rows.borrow().len()
     }
 
-    pub(super) fn place(&self, position: usize, row: Value) {
+    fn place(&self, position: usize, row: Value) {
         self.rows.borrow_mut().insert(position, row);
     }
 
@@ -122,7 +127,7 @@ impl Table {
     }
 
     /// The columns of `"Имя, Сумма Убыв"`, each with whether it is descending.
-    pub(super) fn sort_keys(&self, order: &str) -> Result<Vec<(Chosen, bool)>> {
+    fn sort_keys(&self, order: &str) -> Result<Vec<(ColumnRef, bool)>> {
         let key = |part: &str| {
             time::check()?;
             let (name, direction) = part
@@ -136,7 +141,7 @@ impl Table {
             };
             Ok((self.columns.named(&Name::new(name))?, descending))
         };
-        let mut keys: Vec<(Chosen, bool)> = Vec::new();
+        let mut keys: Vec<(ColumnRef, bool)> = Vec::new();
         for part in order.split(',') {
             let (column, descending) = key(part)?;
             if keys.iter().all(|(earlier, _)| *earlier != column) {
@@ -146,7 +151,7 @@ impl Table {
         Ok(keys)
     }
 
-    pub(super) fn sort(&self, keys: &[(Chosen, bool)]) -> Result<()> {
+    fn sort(&self, keys: &[(ColumnRef, bool)]) -> Result<()> {
         sort(&mut self.rows.borrow_mut(), |left, right| {
             let mut orders = keys.iter().map(|(column, descending)| {
                 let order = row(left).read(column).sort_order(&row(right).read(column));
@@ -158,7 +163,7 @@ impl Table {
         })
     }
 
-    fn group(&self, keys: &[Chosen], sums: &[Chosen]) -> Result<()> {
+    fn group(&self, keys: &[ColumnRef], sums: &[ColumnRef]) -> Result<()> {
         for sum in sums {
             time::check()?;
             if keys.contains(sum) {

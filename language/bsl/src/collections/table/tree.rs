@@ -2,8 +2,8 @@
 
 use std::rc::{Rc, Weak};
 
+use super::Table;
 use super::columns::{Columns, Row};
-use super::table::Table;
 use crate::limits::time;
 use crate::{Args, Charge, Contents, Error, Handle, Method, Name, Object, Result, Value};
 

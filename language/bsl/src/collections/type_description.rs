@@ -1,18 +1,43 @@
 //! `ОписаниеТипов`.
 
-use super::types::{field, named};
-use super::{Body, builtin, choice};
-use crate::collections::{elements, names_in};
-use crate::machine::Context;
+use super::record::{field, record};
+use super::{elements, names_in};
+use crate::enumerations::{choice, member_at, spells};
 use crate::name::russian;
 use crate::value::number::Half;
-use crate::{Args, Charge, Date, Error, Method, Name, Number, Object, Result, Role, Text, Value};
+use crate::{Args, Charge, Date, Error, Method, Name, Number, Object, Result, Text, Value};
 
-const QUALIFIERS: [&str; 3] = [
-    "КвалификаторыЧисла",
-    "КвалификаторыСтроки",
-    "КвалификаторыДаты",
+pub(crate) const QUALIFIERS: [&str; 3] = [
+    "КвалификаторыЧисла NumberQualifiers",
+    "КвалификаторыСтроки StringQualifiers",
+    "КвалификаторыДаты DateQualifiers",
 ];
+
+/// Constructs those at this position of [`QUALIFIERS`].
+pub(crate) fn qualifiers(kind: usize, args: &[&Value; 5]) -> Result<Value> {
+    let chosen = |value, of| choice(value, of).map(|position| (of, member_at(of, position)));
+    let name = russian(QUALIFIERS[kind]);
+    Ok(match kind {
+        0 => {
+            let sign = chosen(args[2], "ДопустимыйЗнак")?;
+            let digits = ("Разрядность", size(args[0])?);
+            let decimals = ("РазрядностьДробнойЧасти", size(args[1])?);
+            record(name, [digits, decimals, sign])
+        }
+        1 => {
+            let fixed = chosen(args[1], "ДопустимаяДлина")?;
+            record(name, [("Длина", size(args[0])?), fixed])
+        }
+        _ => record(name, [chosen(args[0], "ЧастиДаты")?]),
+    })
+}
+
+fn size(value: &Value) -> Result<Value> {
+    value
+        .given()
+        .map_or(Ok(0), |size| size.to_position(1025))
+        .map(Value::from)
+}
 
 /// The order of `Типы`, in which the empty name stands for all other types.
 const ORDER: [&str; 7] = ["Булево", "", "Строка", "Дата", "Null", "Число", "Тип"];
@@ -36,7 +61,8 @@ impl Default for TypeDescription {
 }
 
 impl TypeDescription {
-    pub(super) fn construct(context: &mut Context<'_>, args: &Args<'_>) -> Result<Value> {
+    /// `named` gives the type with a name.
+    pub fn construct(args: &Args<'_>, named: impl Fn(&Name) -> Result<Value>) -> Result<Value> {
         let types = |list: &Value| match list {
             Value::Object(_) => elements(list)?
                 .into_iter()
@@ -50,7 +76,7 @@ impl TypeDescription {
                 .collect(),
             Value::Text(_) | Value::Undefined => names_in(list)?
                 .iter()
-                .map(|name| Charge::check(0).and_then(|()| named(context, name)))
+                .map(|name| Charge::check(0).and_then(|()| named(name)))
                 .collect(),
             other => Err(other.not_convertible("ОписаниеТипов")),
         };
@@ -85,7 +111,7 @@ impl TypeDescription {
         {
             let kind = QUALIFIERS
                 .iter()
-                .position(|name| *name == given.type_name())
+                .position(|names| russian(names) == given.type_name())
                 .ok_or_else(|| given.not_convertible("Квалификаторы"))?;
             made.qualifiers[kind] = given.clone();
         }
@@ -177,14 +203,10 @@ impl Object for TypeDescription {
     }
 
     fn get(&self, name: &Name) -> Option<Value> {
-        let constructor = builtin(Role::Type, name)?;
-        let wanted = russian(constructor.names);
-        match (
-            &self.qualifiers[QUALIFIERS.iter().position(|kind| *kind == wanted)?],
-            &constructor.body,
-        ) {
-            (Value::Undefined, Body::Pure(make)) => make(&[&Value::Undefined; _]).ok(),
-            (given, _) => Some(given.clone()),
+        let kind = QUALIFIERS.iter().position(|names| spells(names, name))?;
+        match &self.qualifiers[kind] {
+            Value::Undefined => qualifiers(kind, &[&Value::Undefined; _]).ok(),
+            given => Some(given.clone()),
         }
     }
 
