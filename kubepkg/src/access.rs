@@ -245,6 +245,5 @@ pub(crate) async fn cache_local_charts(
 /// What is to be said of an index that was just fetched.
 pub(crate) fn index_warnings(index: &VerifiedIndex) -> Vec<Message> {
     let expiry = index.expiry_warning(jiff::Timestamp::now());
-    let all = index.warnings.iter().cloned().chain(expiry);
-    all.map(|cause| message!("cause", cause)).collect()
+    index.warnings.iter().cloned().chain(expiry).collect()
 }

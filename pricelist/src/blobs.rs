@@ -5,15 +5,16 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use wording::{Worded, message};
 
 use crate::Digest;
 use crate::digest::Hashing;
 
 /// Why the cache cannot hand out a blob.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("blob")]
 pub enum BlobError {
     /// The only copy is in a seed directory, and is not what its name says.
-    #[error("{} was changed or damaged: its digest is {actual}, not the one in its name", path.display())]
     Corrupt {
         /// The file.
         path: PathBuf,
@@ -165,12 +166,7 @@ impl BlobCache {
 
     /// Opens a blob that was fetched or built a moment ago.
     pub(crate) fn require(&self, digest: &Digest) -> Result<Blob, BlobError> {
-        let gone = || {
-            io::Error::other(format!(
-                "{digest} in {} was damaged or deleted; try again",
-                self.root.display()
-            ))
-        };
+        let gone = || io::Error::other(message!("blob-gone", digest, folder = self.root));
         Ok(self.open(digest)?.ok_or_else(gone)?)
     }
 }

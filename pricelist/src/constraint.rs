@@ -4,16 +4,17 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
+use wording::Worded;
+
+use crate::phrases::quoted;
 use crate::version::{self, Version};
 
 const MAX_LENGTH: usize = 4096;
 
 /// A text that is not a constraint.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "{0:?} is not a version constraint; write it like 1.2.3, ~1.2, ^1, \">=1.2 <2\" or \"1.x || 2.x\""
-)]
-pub struct ConstraintError(pub String);
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Worded)]
+#[worded("invalid-constraint")]
+pub struct ConstraintError(String);
 
 /// Which versions are acceptable. It displays as it was typed.
 ///
@@ -273,7 +274,9 @@ impl FromStr for Constraint {
                 text: text.into(),
                 alternatives,
             }),
-            None => Err(ConstraintError(text.chars().take(200).collect())),
+            None => Err(ConstraintError(quoted(String::from_iter(
+                text.chars().take(200),
+            )))),
         }
     }
 }

@@ -5,11 +5,14 @@ use std::io::{self, Read, Write};
 use std::str::FromStr;
 
 use sha2::{Digest as _, Sha256};
+use wording::Worded;
+
+use crate::phrases::quoted;
 
 /// A text that is not a digest.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not a digest; write `sha256:` and 64 lower-case hex digits")]
-pub struct DigestError(pub String);
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Worded)]
+#[worded("invalid-digest")]
+pub struct DigestError(String);
 
 /// A SHA-256 hash, written `sha256:<hex>`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,7 +43,7 @@ impl Digest {
     /// Reads 64 hex digits in either case, as `sha256sum` and PowerShell print them.
     pub fn from_hex(text: &str) -> Result<Self, DigestError> {
         let mut bytes = [0; 32];
-        hex::decode_to_slice(text, &mut bytes).map_err(|_| DigestError(text.into()))?;
+        hex::decode_to_slice(text, &mut bytes).map_err(|_| DigestError(quoted(text)))?;
         Ok(Self(bytes))
     }
 
@@ -58,7 +61,7 @@ impl FromStr for Digest {
             .strip_prefix("sha256:")
             .filter(|hex| !hex.contains(char::is_uppercase));
         hex.and_then(|hex| Self::from_hex(hex).ok())
-            .ok_or_else(|| DigestError(text.into()))
+            .ok_or_else(|| DigestError(quoted(text)))
     }
 }
 

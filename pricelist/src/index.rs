@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use signing::Signatures;
 use userfiles::yaml::{self, Node};
-use wording::message;
+use wording::{Message, Worded, message};
 
+use crate::phrases::quoted;
 use crate::spec::{PackageSourceSpec, is_default, is_package_name};
 use crate::{Digest, Version};
 
@@ -15,13 +16,13 @@ const KIND: &str = "RepositoryIndex";
 pub(crate) const API_VERSION: &str = "kubepkg.dev/v1alpha1";
 
 /// Why a file is not an index.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("the index is invalid: {0}")]
-pub struct IndexError(pub String);
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Worded)]
+#[worded("index-invalid")]
+pub struct IndexError(Message);
 
 impl From<yaml::Error> for IndexError {
     fn from(error: yaml::Error) -> Self {
-        Self(error.to_string())
+        Self(error.into())
     }
 }
 
@@ -147,14 +148,12 @@ impl Listing {
 impl Index {
     /// Reads an index and checks every digest; signatures are not looked at. Also returns a
     /// warning for each version that was left out because this program cannot understand it.
-    pub fn parse(file: &[u8]) -> Result<(Self, Vec<String>), IndexError> {
-        let text = str::from_utf8(file).map_err(|_| IndexError("it is not UTF-8 text".into()))?;
+    pub fn parse(file: &[u8]) -> Result<(Self, Vec<Message>), IndexError> {
+        let text = str::from_utf8(file).map_err(|_| IndexError(message!("index-not-utf8")))?;
         let stream = yaml::Stream::parse(text)?;
         let top = stream.only()?;
         if top.get("kind").and_then(Node::text) != Some(KIND) {
-            return Err(IndexError(format!(
-                "its kind is not {KIND}; check the address"
-            )));
+            return Err(IndexError(message!("index-wrong-kind", kind = KIND)));
         }
         let mut index = Self {
             generated: field(top, "generated")?,
@@ -170,9 +169,7 @@ impl Index {
         {
             let name: String = key.read()?;
             if !is_package_name(&name) {
-                warnings.push(format!(
-                    "{name:?} is left out: a package cannot have that name"
-                ));
+                warnings.push(message!("index-bad-name", name = quoted(name)));
                 continue;
             }
             let listing = read_listing(&name, node, &mut warnings)?;
@@ -215,7 +212,7 @@ fn field<T: serde::de::DeserializeOwned + Default>(map: Node, key: &str) -> Resu
 fn read_listing(
     name: &str,
     node: Node,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<Listing, yaml::Error> {
     let mut versions = Vec::new();
     for item in node
@@ -240,9 +237,7 @@ fn read_listing(
             continue;
         }
         match item.get("spec").map(Node::read_strict::<PackageSourceSpec>) {
-            Some(Err(error)) => warnings.push(format!(
-                "{name} {version} is left out: it needs a newer package manager ({error})"
-            )),
+            Some(Err(error)) => warnings.push(message!("index-too-new", name, version, error)),
             _ => {
                 return Err(item.error(message!("index-digest-differs", name, version)));
             }
@@ -314,7 +309,7 @@ packages:
             ("RepositoryIndex", "Recipe", "its kind is not"),
         ] {
             let error = Index::parse(FILE.replace(from, to).as_bytes()).unwrap_err();
-            assert!(error.0.contains(problem), "{error}");
+            assert!(error.to_string().contains(problem), "{error}");
         }
     }
 
@@ -324,7 +319,7 @@ packages:
         let (index, warnings) = Index::parse(newer.as_bytes()).unwrap();
         assert!(index.packages.is_empty());
         assert!(
-            warnings[0].contains("unknown field `teleport`"),
+            warnings[0].to_string().contains("unknown field `teleport`"),
             "{warnings:?}"
         );
     }

@@ -13,13 +13,30 @@ macro_rules! stored_as_text {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 String::deserialize(deserializer)?
                     .parse()
-                    .map_err(serde::de::Error::custom)
+                    .map_err(userfiles::yaml::invalid)
             }
         }
 
         impl std::fmt::Debug for $type {
             fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
                 std::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+/// What `#[derive(Worded)]` adds, for a type whose message has to be computed.
+macro_rules! shown_as_message {
+    ($type:ty) => {
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                std::fmt::Display::fmt(&wording::Worded::message(self), f)
+            }
+        }
+
+        impl From<$type> for wording::Message {
+            fn from(value: $type) -> Self {
+                wording::Worded::message(&value)
             }
         }
     };
@@ -34,6 +51,7 @@ mod digest;
 pub mod fetch;
 pub mod image;
 mod index;
+mod phrases;
 pub mod publish;
 pub mod recipe;
 pub mod resolve;

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use signing::Trust;
+use wording::{Worded, message};
 
 use crate::Digest;
 use crate::fetch::{FetchError, Fetcher, Seen, VerifiedIndex};
@@ -23,7 +24,8 @@ pub struct Wanted {
 }
 
 /// Why there is no copy.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("seed")]
 #[non_exhaustive]
 pub enum SeedError {
     /// The index could not be had, or is not believed.
@@ -36,7 +38,6 @@ pub enum SeedError {
     #[error(transparent)]
     Plan(#[from] Unsatisfiable),
     /// A chart or an image could not be had, or is not what the index pins.
-    #[error("{package}: {cause}")]
     Package {
         /// The package that it belongs to.
         package: String,
@@ -143,7 +144,7 @@ pub async fn seed(
         .index(from, trust, &Seen::default(), now, None)
         .await?;
     let catalog = Catalog::new([Supplier {
-        name: "the price list".into(),
+        name: "pricelist".into(),
         priority: 0,
         index: index.index.clone(),
     }]);
@@ -181,10 +182,7 @@ pub async fn seed(
             if reference.digest.is_none() {
                 missing_images.push((
                     name.clone(),
-                    FetchError::invalid(
-                        text,
-                        "the index gives no digest for it, so it cannot be verified",
-                    ),
+                    FetchError::invalid(text, message!("seed-unpinned")),
                 ));
                 continue;
             }
@@ -229,7 +227,7 @@ async fn out_of_cache(
 ) -> Result<(), FetchError> {
     let (out, digests) = (out.to_owned(), Vec::from_iter(digests));
     if digests.is_empty() {
-        return Err(FetchError::NotFound("its digest".into()));
+        return Err(FetchError::NotFound(message!("seed-digest")));
     }
     Ok(fetcher
         .with_cache(move |cache| cache.copy_into(&out, digests))

@@ -5,10 +5,14 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
+use wording::Worded;
+
+use crate::phrases::quoted;
+
 /// A text that is not a version.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not a version; write it like 1.2.3 or 1.2.3-rc.1")]
-pub struct VersionError(pub String);
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Worded)]
+#[worded("invalid-version")]
+pub struct VersionError(String);
 
 /// A semantic version, which displays as it was typed.
 ///
@@ -27,7 +31,7 @@ impl Version {
     /// Reads a version as Helm does: `1.2` is `1.2.0`, and numbers may have leading zeros.
     /// [`FromStr`] is the strict form, which an index and a recipe need.
     pub fn lenient(text: &str) -> Result<Self, VersionError> {
-        let invalid = || VersionError(text.into());
+        let invalid = || VersionError(quoted(text));
         let (numbers, suffix) = split(text);
         let numbers: Vec<u64> = numbers
             .split('.')
@@ -86,7 +90,7 @@ impl FromStr for Version {
                 semver,
                 text: text.into(),
             }),
-            Err(_) => Err(VersionError(text.into())),
+            Err(_) => Err(VersionError(quoted(text))),
         }
     }
 }

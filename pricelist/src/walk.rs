@@ -4,6 +4,9 @@ use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+use wording::message;
+
 /// One file, folder or link.
 pub struct Found {
     /// From the root of the walk, with `/` between the parts.
@@ -15,32 +18,31 @@ pub struct Found {
 
 /// Everything under `root` that `wanted` lets through, sorted by path. Links are not followed.
 pub fn walk(root: &Path, wanted: impl Fn(&Found) -> bool) -> io::Result<Vec<Found>> {
-    let (mut all, mut open) = (Vec::new(), vec![(root.to_owned(), String::new())]);
-    while let Some((folder, prefix)) = open.pop() {
-        for entry in fs_err::read_dir(folder)? {
-            let entry = entry?;
-            let path = entry.path();
-            let name = entry.file_name().into_string().map_err(|_| {
-                io::Error::other(format!("the name of {} is not UTF-8", path.display()))
-            })?;
-            let found = Found {
-                relative: format!("{prefix}{name}"),
-                metadata: entry.metadata()?,
-                path,
-            };
-            if wanted(&found) {
-                open.extend(
-                    found
-                        .metadata
-                        .is_dir()
-                        .then(|| (found.path.clone(), format!("{}/", found.relative))),
-                );
-                all.push(found);
-            }
+    // A walk would take a file for an empty folder.
+    fs_err::read_dir(root)?;
+    let mut all = Vec::new();
+    let mut entries = WalkDir::new(root).min_depth(1).into_iter();
+    while let Some(entry) = entries.next().transpose()? {
+        let found = Found {
+            relative: relative_path(root, entry.path())?,
+            metadata: fs_err::symlink_metadata(entry.path())?,
+            path: entry.into_path(),
+        };
+        if wanted(&found) {
+            all.push(found);
+        } else if found.metadata.is_dir() {
+            entries.skip_current_dir();
         }
     }
     all.sort_by(|a, b| a.relative.cmp(&b.relative));
     Ok(all)
+}
+
+/// From the root of the walk, with `/` between the parts on every system.
+pub fn relative_path(root: &Path, path: &Path) -> io::Result<String> {
+    let text = path.strip_prefix(root).unwrap_or(path).to_str();
+    text.map(|text| text.replace(std::path::MAIN_SEPARATOR, "/"))
+        .ok_or_else(|| io::Error::other(message!("name-not-utf8", path)))
 }
 
 impl Found {
@@ -60,15 +62,15 @@ pub fn inside(root: &Path, path: impl AsRef<Path>) -> io::Result<PathBuf> {
     let real = joined.canonicalize().map_err(|error| {
         io::Error::new(
             error.kind(),
-            format!("cannot read {}: {error}", joined.display()),
+            message!("cannot-read", path = joined).because(&error),
         )
     })?;
     if real.starts_with(fs_err::canonicalize(root)?) {
         return Ok(joined);
     }
-    Err(io::Error::other(format!(
-        "{} leads outside {}; copy it in",
-        path.as_ref().display(),
-        root.display()
+    Err(io::Error::other(message!(
+        "leads-outside",
+        path = path.as_ref(),
+        root
     )))
 }

@@ -6,9 +6,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ed25519_dalek::pkcs8::{DecodePrivateKey, DecodePublicKey};
 use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
+use serde::{Deserialize, Serialize};
 use wording::Worded;
-
-use crate::Signature;
 
 /// SubjectPublicKeyInfo up to the 32 bytes of the key (RFC 8410).
 const PUBLIC_PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
@@ -34,6 +33,16 @@ pub enum KeyError {
     NotEd25519,
     /// The system gave no random bytes.
     Random(getrandom::Error),
+}
+
+/// One signature.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signature {
+    /// The id of the key that is said to have made it, or empty.
+    #[serde(default)]
+    pub keyid: String,
+    /// The 64 bytes, in base64.
+    pub sig: String,
 }
 
 /// A key that checks signatures.

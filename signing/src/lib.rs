@@ -12,10 +12,10 @@ mod tests;
 mod trust;
 
 pub use go_json::go_json;
-pub use keys::{KeyError, PrivateKey, PublicKey};
+pub use keys::{KeyError, PrivateKey, PublicKey, Signature};
 pub use revision::{RoleChange, RootChange};
 pub use root::{Delegation, MAX_ROOT_VERSION, Role, Roles, Root, RootChain, RootPin, SignedRoot};
-pub use signatures::{Signature, Signatures};
+pub use signatures::Signatures;
 pub use trust::{Refusal, Trust, TrustError};
 
 wording::catalogue!();

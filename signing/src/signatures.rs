@@ -4,20 +4,10 @@ use base64::Engine;
 use serde::{Deserialize, Serialize};
 use userfiles::yaml;
 
-use crate::{PrivateKey, PublicKey, Refusal};
+use crate::{PrivateKey, PublicKey, Refusal, Signature};
 
 /// Each signature may cost a pass over the message for each key, so their number is bounded.
 const MAX_SIGNATURES: usize = 64;
-
-/// One signature.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Signature {
-    /// The id of the key that is said to have made it, or empty.
-    #[serde(default)]
-    pub keyid: String,
-    /// The 64 bytes, in base64.
-    pub sig: String,
-}
 
 /// The signatures of one message.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

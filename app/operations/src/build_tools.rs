@@ -17,9 +17,9 @@ impl Compiler for Bsl {
         program: &str,
         file: &str,
         parameters: &BTreeMap<String, String>,
-    ) -> Result<Vec<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>> {
+    ) -> Result<Vec<serde_json::Value>, Message> {
         let loader = bsl::DiskLoader::beside(file);
-        Ok(manifest::compile(program, file, parameters, &loader)?)
+        manifest::compile(program, file, parameters, &loader).map_err(Message::verbatim)
     }
 
     fn operators(
@@ -27,11 +27,15 @@ impl Compiler for Bsl {
         files: &operator::Files,
         folder: &str,
         with: &serde_json::Value,
-    ) -> Result<Vec<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>> {
-        let package: Option<operator::Package> =
-            serde_json::from_value(with.clone()).map_err(|cause| format!("with: {cause}"))?;
-        let operators = operator::Operator::from_subfolders(files, folder.as_ref())?;
-        Ok(package.unwrap_or_default().objects(&operators)?)
+    ) -> Result<Vec<serde_json::Value>, Message> {
+        let package: Option<operator::Package> = serde_json::from_value(with.clone())
+            .map_err(|cause| Message::verbatim("with").because(Message::quote(cause)))?;
+        let operators = operator::Operator::from_subfolders(files, folder.as_ref())
+            .map_err(Message::verbatim)?;
+        package
+            .unwrap_or_default()
+            .objects(&operators)
+            .map_err(Message::verbatim)
     }
 }
 

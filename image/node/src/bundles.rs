@@ -107,6 +107,11 @@ pub(crate) fn take(mut upload: impl Read) -> anyhow::Result<Taken> {
         .map(|it| (it.name.clone(), it.spec.version.clone()));
     Ok(Taken {
         packages: named.collect(),
-        warnings: bundle.warnings.iter().cloned().chain(lacking).collect(),
+        warnings: bundle
+            .warnings
+            .iter()
+            .map(ToString::to_string)
+            .chain(lacking)
+            .collect(),
     })
 }

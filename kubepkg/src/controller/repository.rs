@@ -204,7 +204,6 @@ impl Subscriber {
             .held
             .as_ref()
             .and_then(|held| held.expiry_warning(Timestamp::now()));
-        let expiring = expiring.map(|cause| message!("cause", cause));
         match expiring.filter(|_| !repository.spec.offline_only()) {
             Some(warning) => {
                 status
@@ -228,11 +227,7 @@ impl Subscriber {
             if let Some(root) = &held.root {
                 (status.root_version, status.root_digest) = (root.version, root.digest.clone());
             }
-            notes.extend(
-                held.warnings
-                    .iter()
-                    .map(|cause| message!("cause", cause = *cause)),
-            );
+            notes.extend(held.warnings.iter().cloned());
         }
         let (reason, message) = match outcome {
             Ok(()) => {

@@ -11,6 +11,9 @@ use flate2::Compression;
 use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use tar::{EntryType, Header};
+use wording::Worded;
+
+use crate::phrases::quoted;
 
 pub use wrapped::wrapped_manifests;
 pub(crate) use wrapped::{TEMPLATE, TEMPLATE_PATH};
@@ -26,23 +29,31 @@ pub const MAX_ENTRIES: usize = 100_000;
 const MAX_EXTENSION: u64 = 64 << 10;
 
 /// Why an archive is refused.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("archive")]
 pub enum ArchiveError {
     /// It is not a whole `.tar.gz`.
-    #[error("the archive is damaged, or is not a .tar.gz: {0}")]
     Damaged(#[from] io::Error),
     /// It exceeds [`MAX_UNPACKED`] or [`MAX_ENTRIES`].
-    #[error("the archive unpacks to more than {} MiB or {MAX_ENTRIES} files", MAX_UNPACKED >> 20)]
-    TooLarge,
+    TooLarge {
+        /// The first, in MiB.
+        mebibytes: u64,
+        /// The second.
+        files: usize,
+    },
     /// A link, a device or the like.
-    #[error("{0:?} in the archive is a link or a special file; only plain files are allowed")]
     NotAFile(String),
     /// A path that is absolute, leads outside, or occurs twice.
-    #[error("{0:?} in the archive leads outside it, or occurs twice")]
     BadPath(String),
     /// No `<name>/Chart.yaml`, or files beside that folder.
-    #[error("the archive is not a chart: it must hold one folder, with Chart.yaml in it")]
     NotAChart,
+}
+
+impl ArchiveError {
+    pub(crate) const TOO_LARGE: Self = Self::TooLarge {
+        mebibytes: MAX_UNPACKED >> 20,
+        files: MAX_ENTRIES,
+    };
 }
 
 /// A relative path without `.` parts, if it stays inside its root.
@@ -66,7 +77,7 @@ fn measure(tgz: &[u8]) -> Result<(), ArchiveError> {
             || entry.size() > limit
             || entry.raw_file_position() + entry.size() > MAX_UNPACKED
         {
-            return Err(ArchiveError::TooLarge);
+            return Err(ArchiveError::TOO_LARGE);
         }
     }
     Ok(())
@@ -82,13 +93,13 @@ pub fn unpack(tgz: &[u8]) -> Result<Files, ArchiveError> {
         match entry.header().entry_type() {
             EntryType::Regular => {}
             EntryType::Directory | EntryType::XGlobalHeader => continue,
-            _ => return Err(ArchiveError::NotAFile(name)),
+            _ => return Err(ArchiveError::NotAFile(quoted(name))),
         }
         // Helm reads archives that were made on Windows.
         let path = clean_path(&name.replace('\\', "/"))
             .filter(|path| !path.is_empty() && !files.contains_key(path));
         let content = files
-            .entry(path.ok_or(ArchiveError::BadPath(name))?)
+            .entry(path.ok_or_else(|| ArchiveError::BadPath(quoted(name)))?)
             .or_default();
         entry.read_to_end(content)?;
     }

@@ -51,7 +51,7 @@ fn many_small_bombs_add_up() {
     let member = gzip(&[entry.as_bytes(), &vec![0; 8 << 20][..]].concat()).unwrap();
     assert!(matches!(
         unpack(&member.repeat(70)),
-        Err(ArchiveError::TooLarge)
+        Err(ArchiveError::TooLarge { .. })
     ));
 }
 

@@ -7,12 +7,14 @@ use std::path::Path;
 use jiff::Timestamp;
 use signing::Trust;
 use tar::EntryType;
+use wording::{Message, bail, message};
 
 use super::{
-    BundleError, CONTENTS_FILE, Cargo, Contents, KIND, Listed, Origin, catalog, of_package,
+    Artifacts, BundleError, CONTENTS_FILE, Contents, KIND, Listed, Origin, catalog, of_package,
 };
 use crate::archive::{Files, header};
 use crate::fetch::{FetchError, Fetcher, Location};
+use crate::phrases::about;
 use crate::publish::{OCI_LAYOUT, with_images};
 use crate::seed::{Chosen, Wanted};
 use crate::{BlobCache, BlobError, Digest};
@@ -27,10 +29,10 @@ pub async fn create(
     wanted: &Wanted,
     allow_unpinned: bool,
     out: &Path,
-) -> Result<(Vec<Chosen>, Vec<String>), BundleError> {
+) -> Result<(Vec<Chosen>, Vec<Message>), BundleError> {
     let (catalog, indexes) = catalog(fetcher, origins, trust, now).await?;
     let packages = wanted.choose(&catalog)?;
-    let (mut cargo, mut files, mut warnings) = (Cargo::default(), Files::new(), Vec::new());
+    let (mut artifacts, mut files, mut warnings) = (Artifacts::default(), Files::new(), Vec::new());
     let mut contents = Contents {
         api_version: crate::index::API_VERSION.into(),
         kind: KIND.into(),
@@ -42,7 +44,7 @@ pub async fn create(
                 .iter()
                 .filter(|package| package.repository == origin.name),
         ) {
-            cargo
+            artifacts
                 .load(&fetcher.beside(&origin.url), package)
                 .await
                 .map_err(|cause| of_package(package, cause))?;
@@ -71,16 +73,14 @@ pub async fn create(
                 .chain(index.expiry_warning(now)),
         );
     }
-    if let Some(first) = cargo.unpinned.first().filter(|_| !allow_unpinned) {
-        return Err(BundleError::Invalid(format!(
-            "{first}, so it cannot be verified; --allow-unpinned-images goes on without it"
-        )));
+    if let Some(first) = artifacts.unpinned.first().filter(|_| !allow_unpinned) {
+        bail!("bundle-unverifiable", first);
     }
     warnings.extend(
-        cargo
+        artifacts
             .unpinned
             .iter()
-            .map(|remark| format!("{remark}, so it is left out")),
+            .map(|remark| message!("bundle-left-out", remark)),
     );
     for Chosen {
         name,
@@ -88,10 +88,7 @@ pub async fn create(
         spec,
     } in &packages
     {
-        let version = spec
-            .version
-            .parse()
-            .map_err(|error| BundleError::Invalid(format!("{name}: {error}")))?;
+        let version = spec.version.parse().map_err(|error| about(name, error))?;
         contents.packages.push(Listed {
             name: name.clone(),
             version,
@@ -103,12 +100,10 @@ pub async fn create(
             .extend(spec.source_ref.iter().map(|tree| tree.url.clone()));
         contents.images.extend(spec.images.iter().cloned());
         if spec.images.is_empty() && spec.components().next().is_some() {
-            warnings.push(format!(
-                "{name} pins no images; if it runs any, they are not in the bundle"
-            ));
+            warnings.push(message!("bundle-no-images", name));
         }
     }
-    contents.charts.clone_from(&cargo.charts);
+    contents.charts.clone_from(&artifacts.charts);
     files.insert(
         CONTENTS_FILE.into(),
         userfiles::yaml::value_to_string(&serde_json::json!(contents)).into_bytes(),
@@ -116,15 +111,15 @@ pub async fn create(
     files.insert("oci/oci-layout".into(), OCI_LAYOUT.into());
     files.insert(
         "oci/index.json".into(),
-        with_images(Vec::new(), &cargo.images),
+        with_images(Vec::new(), &artifacts.images),
     );
 
-    let charts = cargo
+    let charts = artifacts
         .charts
         .iter()
         .filter_map(|chart| chart.pin().ok()?)
         .map(|digest| (format!("charts/{}.tgz", digest.hex()), digest));
-    let parts = cargo
+    let parts = artifacts
         .images
         .iter()
         .flat_map(|(_, image)| image.parts())

@@ -30,7 +30,7 @@ impl Bundle {
         mirror: &ImageRef,
     ) -> Result<Vec<Imported>, BundleError> {
         let fetcher = Fetcher::new(BlobCache::new(self.unpacked.path()), options)?;
-        for chart in &self.cargo.charts {
+        for chart in &self.artifacts.charts {
             let tgz = fetcher.chart(chart).await?;
             let files =
                 unpack_chart(&tgz).map_err(|error| FetchError::invalid(&chart.name, error))?;
@@ -40,7 +40,7 @@ impl Bundle {
                 .push(&fetcher, &chart.in_mirror(mirror)?)
                 .await?;
         }
-        for (reference, image) in &self.cargo.images {
+        for (reference, image) in &self.artifacts.images {
             let place = mirror
                 .mirror_of(&reference.name())
                 .map_err(FetchError::from)?;
@@ -75,12 +75,12 @@ impl Bundle {
     /// Copies the charts and images into the blob cache at `root`, and nothing else that the file had.
     pub fn copy_into(&self, root: &Path) -> Result<(), FetchError> {
         let parts = self
-            .cargo
+            .artifacts
             .images
             .iter()
             .flat_map(|(_, image)| image.parts());
         let mut digests = Vec::from_iter(parts.map(|part| part.digest));
-        for chart in &self.cargo.charts {
+        for chart in &self.artifacts.charts {
             digests.extend(chart.pin()?);
         }
         Ok(BlobCache::new(self.unpacked.path()).copy_into(root, digests)?)
@@ -111,7 +111,7 @@ impl Bundle {
     ) -> Result<(), BundleError> {
         let scheme = options.scheme_for(&mirror.registry);
         for registry in BTreeSet::from_iter(
-            self.cargo
+            self.artifacts
                 .images
                 .iter()
                 .map(|(reference, _)| &reference.registry),

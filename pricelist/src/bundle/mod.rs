@@ -9,6 +9,7 @@ mod open;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use wording::{Message, Worded, bail, message};
 
 pub use create::create;
 pub use import::Imported;
@@ -17,6 +18,7 @@ pub use open::Bundle;
 use crate::Version;
 use crate::fetch::{FetchError, Fetcher, Seen, VerifiedIndex};
 use crate::image::{Image, ImageRef};
+use crate::phrases::{in_chart, quoted};
 use crate::resolve::{Catalog, Supplier};
 use crate::seed::{Chosen, SeedError};
 use crate::spec::ChartRef;
@@ -25,15 +27,20 @@ const CONTENTS_FILE: &str = "bundle.yaml";
 const KIND: &str = "Bundle";
 
 /// Why a bundle could not be made or used.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("bundle")]
 #[non_exhaustive]
 pub enum BundleError {
     /// The file is not a whole bundle, or an option makes no sense.
-    #[error("{0}")]
-    Invalid(String),
+    #[error(transparent)]
+    Invalid(#[from] Message),
     /// An index could not be had, or is not believed.
-    #[error("repository {0}: {1}")]
-    Repository(String, Box<FetchError>),
+    Repository {
+        /// Its name.
+        name: String,
+        /// Why.
+        cause: Box<FetchError>,
+    },
     /// The packages could not be chosen or fetched.
     #[error(transparent)]
     Packages(#[from] SeedError),
@@ -99,13 +106,13 @@ pub async fn catalog(
     {
         if !crate::spec::is_package_name(name) || suppliers.iter().any(|other| other.name == *name)
         {
-            return Err(BundleError::Invalid(format!(
-                "each repository needs a name of its own, in lower-case letters, digits and dashes, unlike {name:?}"
-            )));
+            bail!("bundle-repository-name", name = quoted(name));
         }
         let index = fetcher.index(url, trust, &Seen::default(), now, None).await;
-        let index =
-            index.map_err(|error| BundleError::Repository(name.clone(), Box::new(error)))?;
+        let index = index.map_err(|error| BundleError::Repository {
+            name: name.clone(),
+            cause: Box::new(error),
+        })?;
         suppliers.push(Supplier {
             name: name.clone(),
             priority: *priority,
@@ -118,22 +125,19 @@ pub async fn catalog(
 
 /// Charts and images that are in the blob cache, verified.
 #[derive(Debug, Default)]
-struct Cargo {
+struct Artifacts {
     charts: Vec<ChartRef>,
     /// Trees travel as images do.
     images: Vec<(ImageRef, Image)>,
     /// What an index names without a digest, and so cannot vouch for.
-    unpinned: Vec<String>,
+    unpinned: Vec<Message>,
 }
 
-impl Cargo {
+impl Artifacts {
     async fn load(&mut self, fetcher: &Fetcher, package: &Chosen) -> Result<(), FetchError> {
         for chart in package.spec.charts() {
             chart.pin()?.ok_or_else(|| {
-                FetchError::invalid(
-                    format!("chart {}", chart.name),
-                    "the index gives no digest for it",
-                )
+                FetchError::Invalid(in_chart(&chart.name, message!("bundle-chart-unpinned")))
             })?;
             if !self.charts.contains(chart) {
                 fetcher.chart(chart).await?;
@@ -149,9 +153,10 @@ impl Cargo {
         for text in Vec::from_iter(package.spec.images.iter().chain(trees)) {
             let reference: ImageRef = text.parse()?;
             if reference.digest.is_none() {
-                self.unpinned.push(format!(
-                    "{} names the image {text} without a digest",
-                    package.name
+                self.unpinned.push(message!(
+                    "bundle-image-unpinned",
+                    package = package.name,
+                    text
                 ));
             } else if !self.images.iter().any(|(known, _)| *known == reference) {
                 let image = fetcher.whole_image(&reference).await?;

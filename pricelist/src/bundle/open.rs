@@ -7,13 +7,15 @@ use jiff::Timestamp;
 use signing::Trust;
 use tar::EntryType;
 use userfiles::UnfinishedFolder;
+use wording::{Message, message};
 
-use super::{BundleError, CONTENTS_FILE, Cargo, Contents, KIND, Listed, Origin, of_package};
+use super::{Artifacts, BundleError, CONTENTS_FILE, Contents, KIND, Listed, Origin, of_package};
 use crate::BlobCache;
 use crate::archive::{Files, MAX_ENTRIES, clean_path};
 use crate::fetch::{
     self, FetchError, Fetcher, IndexFiles, MAX_INDEX, Seen, VerifiedIndex, blocking,
 };
+use crate::phrases::{about, quoted};
 use crate::seed::Chosen;
 
 /// A bundle whose every package is listed in a verified index, and is complete.
@@ -24,34 +26,33 @@ pub struct Bundle {
     /// Its packages.
     pub packages: Vec<Chosen>,
     /// What the receiver should know.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     pub(super) trust: Trust,
-    pub(super) cargo: Cargo,
+    pub(super) artifacts: Artifacts,
     /// A blob cache with what the file held.
     pub(super) unpacked: UnfinishedFolder,
 }
 
 /// Streams blobs into `cache`, and returns the small files. No name in the file becomes a path.
 fn unpack(file: &Path, cache: &BlobCache) -> Result<Files, BundleError> {
-    let invalid = |problem: &dyn std::fmt::Display| {
-        BundleError::Invalid(format!(
-            "{} is damaged, or is not a bundle: {problem}",
-            file.display()
-        ))
-    };
+    let invalid =
+        |problem: Message| BundleError::Invalid(message!("bundle-damaged", file, problem));
     let mut archive =
         tar::Archive::new(BufReader::with_capacity(1 << 20, fs_err::File::open(file)?));
     let (mut files, mut left) = (Files::new(), 2 * MAX_INDEX);
     for (count, entry) in archive.entries()?.raw(true).enumerate() {
-        let mut entry = entry.map_err(|_| invalid(&"it is not a whole tar file"))?;
+        let mut entry = entry.map_err(|_| invalid(message!("bundle-not-tar")))?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let path = match (entry.header().entry_type(), clean_path(&name)) {
             _ if count >= MAX_ENTRIES => {
-                return Err(invalid(&format!("it has more than {MAX_ENTRIES} files")));
+                return Err(invalid(message!(
+                    "bundle-many-files",
+                    max_entries = MAX_ENTRIES
+                )));
             }
             (EntryType::Directory | EntryType::XHeader | EntryType::XGlobalHeader, _) => continue,
             (EntryType::Regular, Some(path)) => path,
-            _ => return Err(invalid(&format!("{name:?} is a link, or leads outside it"))),
+            _ => return Err(invalid(message!("bundle-link", name = quoted(name)))),
         };
         if let Some(hex) = path
             .strip_prefix("oci/blobs/sha256/")
@@ -61,17 +62,18 @@ fn unpack(file: &Path, cache: &BlobCache) -> Result<Files, BundleError> {
             io::copy(&mut BufReader::with_capacity(1 << 20, entry), &mut writer)?;
             let written = writer.finish();
             if written.digest.hex() != hex {
-                return Err(invalid(&format!(
-                    "{path} has the digest {}",
-                    written.digest
+                return Err(invalid(message!(
+                    "bundle-wrong-digest",
+                    path,
+                    digest = written.digest
                 )));
             }
             written.keep()?;
         } else {
             left = left.checked_sub(entry.size()).ok_or_else(|| {
-                invalid(&format!(
-                    "its indexes take more than {} MiB",
-                    (2 * MAX_INDEX) >> 20
+                invalid(message!(
+                    "bundle-large-indexes",
+                    limit = (2 * MAX_INDEX) >> 20
                 ))
             })?;
             entry.read_to_end(files.entry(path).or_default())?;
@@ -99,23 +101,20 @@ impl Bundle {
         )?;
         let (path, cache) = (file.to_owned(), inside.cache().clone());
         let mut files = blocking(move || unpack(&path, &cache)).await?;
-        let invalid =
-            |problem: String| BundleError::Invalid(format!("{}: {problem}", file.display()));
+        let invalid = |problem| BundleError::Invalid(about(file.display(), problem));
         let contents = userfiles::yaml::from_str::<Contents>(&String::from_utf8_lossy(
             &files.remove(CONTENTS_FILE).unwrap_or_default(),
         ));
-        let contents = contents.map_err(|error| invalid(format!("{CONTENTS_FILE}: {error}")))?;
+        let contents = contents.map_err(|error| invalid(about(CONTENTS_FILE, error)))?;
         if contents.kind != KIND || contents.packages.is_empty() {
-            return Err(invalid(
-                "it is not a bundle of packages; `kubepkg bundle create` makes one".into(),
-            ));
+            return Err(invalid(message!("bundle-wrong-kind")));
         }
         let mut bundle = Self {
             repositories: Vec::new(),
             packages: Vec::new(),
             warnings: Vec::new(),
             trust: trust.clone(),
-            cargo: Cargo::default(),
+            artifacts: Artifacts::default(),
             unpacked,
         };
         for origin in contents.repositories {
@@ -124,10 +123,13 @@ impl Bundle {
             });
             let found = found
                 .filter(|_| crate::spec::is_package_name(&origin.name))
-                .ok_or_else(|| invalid(format!("it lacks the index of {:?}", origin.name)))?;
+                .ok_or_else(|| invalid(message!("bundle-no-index", name = quoted(&origin.name))))?;
             let index = found
                 .verify(trust, &Seen::default(), Some(now))
-                .map_err(|error| BundleError::Repository(origin.name.clone(), Box::new(error)))?;
+                .map_err(|error| BundleError::Repository {
+                    name: origin.name.clone(),
+                    cause: Box::new(error),
+                })?;
             bundle.warnings.extend(index.expiry_warning(now));
             bundle.repositories.push((origin, index));
         }
@@ -145,25 +147,26 @@ impl Bundle {
                 .map(|(_, verified)| &verified.index);
             let entry = index.and_then(|index| index.packages.get(&name)?.get(&version, build));
             let entry = entry.ok_or_else(|| {
-                invalid(format!(
-                    "it lists {name:?} {version}, which no verified index in it has"
-                ))
+                invalid(message!("bundle-unlisted", name = quoted(&name), version))
             })?;
-            bundle.warnings.extend(entry.yanked.as_ref().map(|reason| {
-                format!("{name} {version} was withdrawn by its publisher: {reason}")
-            }));
+            bundle.warnings.extend(
+                entry
+                    .yanked
+                    .as_ref()
+                    .map(|reason| message!("yanked", name, version, reason)),
+            );
             let package = Chosen {
                 name,
                 repository,
                 spec: entry.spec.clone(),
             };
             bundle
-                .cargo
+                .artifacts
                 .load(&inside, &package)
                 .await
                 .map_err(|cause| match cause {
                     FetchError::Offline(what) | FetchError::NoAddress(what) => {
-                        invalid(format!("it is incomplete: {} needs {what}", package.name))
+                        invalid(message!("bundle-incomplete", package = package.name, what))
                     }
                     other => of_package(&package, other),
                 })?;

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{ChartError, maps, metadata};
+use wording::{Message, bail, message};
+
+use super::{maps, metadata};
 use crate::archive::{self, ArchiveError, Files};
+use crate::phrases::about;
 
 /// What a subchart counts for against the limit at least, which also bounds their number.
 const LEAST_SIZE: usize = 64 << 10;
@@ -26,13 +29,13 @@ fn entries(files: &Files) -> BTreeSet<&str> {
     names.collect()
 }
 
-fn open(files: &Files, entry: &str) -> Result<(Files, Option<String>), ChartError> {
+fn open(files: &Files, entry: &str) -> Result<(Files, Option<String>), Message> {
     let path = format!("charts/{entry}");
     let inner = match files.get(&path).filter(|_| entry.ends_with(".tgz")) {
         Some(tgz) => match archive::unpack_chart(tgz) {
             Ok(inner) => inner,
-            Err(error @ (ArchiveError::Damaged(_) | ArchiveError::TooLarge)) => {
-                return Err(ChartError(error.to_string()));
+            Err(error @ (ArchiveError::Damaged(_) | ArchiveError::TooLarge { .. })) => {
+                return Err(error.into());
             }
             Err(_) => return Ok((Files::new(), None)),
         },
@@ -49,7 +52,7 @@ fn open(files: &Files, entry: &str) -> Result<(Files, Option<String>), ChartErro
 }
 
 /// The names of a chart's dependencies. Those of `requirements.yaml` replace those of `Chart.yaml`.
-fn declared(files: &Files) -> Result<BTreeSet<String>, ChartError> {
+fn declared(files: &Files) -> Result<BTreeSet<String>, Message> {
     let (chart, (_, older)) = (metadata(files)?, maps(files, "requirements.yaml")?);
     let older = older.first().and_then(|file| file.get("dependencies"));
     let listed = older.unwrap_or(&chart["dependencies"]).as_array();
@@ -64,15 +67,14 @@ fn children(
     files: &Files,
     prefix: &str,
     room: &mut usize,
-) -> Result<(Vec<Subchart>, String), ChartError> {
+) -> Result<(Vec<Subchart>, String), Message> {
     let (mut subcharts, mut missing) = (Vec::new(), declared(files)?);
     for entry in entries(files) {
         let path = format!("{prefix}charts/{entry}");
-        let (files, name) = open(files, entry)
-            .map_err(|cause| ChartError(format!("{path} cannot be read as a subchart: {cause}")))?;
+        let (files, name) =
+            open(files, entry).map_err(|cause| message!("chart-bad-subchart", path, cause))?;
         let size = files.values().map(Vec::len).sum::<usize>().max(LEAST_SIZE);
-        *room = (room.checked_sub(size))
-            .ok_or_else(|| ChartError::in_file(&path, ArchiveError::TooLarge))?;
+        *room = (room.checked_sub(size)).ok_or_else(|| about(&path, ArchiveError::TOO_LARGE))?;
         missing.retain(|wanted| match &name {
             Some(name) => name != wanted,
             None => !entry.starts_with(wanted),
@@ -83,13 +85,11 @@ fn children(
 }
 
 /// All subcharts, and warnings of those that lack a dependency: Helm checks only the top chart.
-pub fn check(files: &Files) -> Result<(Vec<Subchart>, Vec<String>), ChartError> {
+pub fn check(files: &Files) -> Result<(Vec<Subchart>, Vec<Message>), Message> {
     let mut room = archive::MAX_UNPACKED as usize;
     let (mut open, missing) = children(files, "", &mut room)?;
     if !missing.is_empty() {
-        return Err(ChartError(format!(
-            "the chart depends on {missing}, which its charts/ folder lacks; run `helm dependency build` on the chart before it is published"
-        )));
+        bail!("chart-lacks-dependency", missing);
     }
     let (mut all, mut warnings) = (Vec::new(), Vec::new());
     while let Some(subchart) = open.pop() {
@@ -97,9 +97,10 @@ pub fn check(files: &Files) -> Result<(Vec<Subchart>, Vec<String>), ChartError> 
             let path = &subchart.path;
             let (inner, missing) = children(&subchart.files, &format!("{path}/"), &mut room)?;
             open.extend(inner);
-            warnings.extend((!missing.is_empty()).then(|| {
-                format!("{path} depends on {missing}, which its own charts/ folder lacks")
-            }));
+            warnings.extend(
+                (!missing.is_empty())
+                    .then(|| message!("chart-subchart-lacks-dependency", path, missing)),
+            );
         }
         all.push(subchart);
     }

@@ -2,17 +2,19 @@
 //! they travel in its annotations, where its digest covers them.
 
 use serde_json::{Map, Value};
+use wording::{Message, message};
 
-use super::{CHART_FILE, ChartError, metadata, set_metadata};
+use super::{CHART_FILE, metadata, set_metadata};
 use crate::Version;
 use crate::archive::Files;
+use crate::phrases::about;
 
 const NAME: &str = "kubepkg.dev/chart-name";
 const VERSION: &str = "kubepkg.dev/chart-version";
 
 /// Notes the chart's name, or `name` unless that is empty, and its version. One that Helm would
 /// refuse, such as a placeholder, is not noted, and so the published one takes its place.
-pub fn carry_identity(files: &mut Files, name: &str) -> Result<(), ChartError> {
+pub fn carry_identity(files: &mut Files, name: &str) -> Result<(), Message> {
     let mut chart = metadata(files)?;
     restore(&mut chart);
     let name = Some(name)
@@ -30,7 +32,7 @@ pub fn carry_identity(files: &mut Files, name: &str) -> Result<(), ChartError> {
     match &mut chart["annotations"] {
         Value::Object(annotations) => annotations.extend(notes),
         absent @ Value::Null => *absent = notes.into(),
-        _ => return Err(ChartError::in_file(CHART_FILE, "annotations must be a map")),
+        _ => return Err(about(CHART_FILE, message!("chart-annotations"))),
     }
     set_metadata(files, &chart);
     Ok(())

@@ -1,9 +1,11 @@
 //! `.helmignore`.
 
 use globset::{GlobBuilder, GlobMatcher};
+use wording::{Message, message};
 
-use super::{CHART_FILE, ChartError};
+use super::CHART_FILE;
 use crate::archive::Files;
+use crate::phrases::about;
 
 pub const IGNORE_FILE: &str = ".helmignore";
 /// Helm's own rule, and the history that Helm would publish with a chart at the top of a checkout.
@@ -53,19 +55,23 @@ pub struct Ignore(Vec<Rule>);
 
 impl Ignore {
     /// Helm's rules, from the content of a chart's `.helmignore`.
-    pub fn of_chart(file: &[u8]) -> Result<Self, ChartError> {
-        let invalid = |problem: &dyn std::fmt::Display| ChartError::in_file(IGNORE_FILE, problem);
+    pub fn of_chart(file: &[u8]) -> Result<Self, Message> {
+        let invalid = |problem: Message| about(IGNORE_FILE, problem);
         let text = userfiles::decode(file).unwrap_or(String::from_utf8_lossy(file));
         let rule = |line| {
             let rule = Rule::parse(&as_helm_reads(line));
-            rule.map_err(|error| invalid(&format!("the rule {line}: {}", error.kind())))
+            rule.map_err(|error| {
+                invalid(message!(
+                    "chart-ignore-rule",
+                    line,
+                    cause = Message::quote(error.kind())
+                ))
+            })
         };
         let rules = lines(&text).chain(lines(ALWAYS)).map(rule);
         let ignore = Self(rules.collect::<Result<_, _>>()?);
         if ignore.skips(CHART_FILE, false) {
-            return Err(invalid(
-                &"it leaves out Chart.yaml; note that for Helm, the rule !NAME leaves out everything but NAME",
-            ));
+            return Err(invalid(message!("chart-ignores-itself")));
         }
         Ok(ignore)
     }
@@ -91,13 +97,13 @@ impl Ignore {
     }
 
     /// The rules of a chart that is in memory.
-    pub fn among(files: &Files) -> Result<Self, ChartError> {
+    pub fn among(files: &Files) -> Result<Self, Message> {
         Self::of_chart(files.get(IGNORE_FILE).map_or(&[], Vec::as_slice))
     }
 }
 
 /// What Helm would load of a chart's folder. A packed chart is loaded whole.
-pub fn without_ignored(mut folder: Files) -> Result<Files, ChartError> {
+pub fn without_ignored(mut folder: Files) -> Result<Files, Message> {
     let ignore = Ignore::among(&folder)?;
     folder.retain(|path, _| !ignore.drops(path));
     Ok(folder)

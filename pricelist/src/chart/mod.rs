@@ -6,27 +6,18 @@ mod ignore;
 
 use serde_json::{Value, json};
 use userfiles::yaml;
+use wording::{Message, Worded, bail, message};
 
 pub use self::dependencies::Subchart;
 pub(crate) use self::identity::{carry_identity, own_name, without_identity};
 pub use self::ignore::without_ignored;
 pub(crate) use self::ignore::{IGNORE_FILE, Ignore};
 use crate::archive::Files;
+use crate::phrases::about;
 
 /// The file that describes a chart.
 pub const CHART_FILE: &str = "Chart.yaml";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
-/// Why a chart is refused.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ChartError(String);
-
-impl ChartError {
-    fn in_file(name: &str, problem: impl std::fmt::Display) -> Self {
-        Self(format!("{name}: {problem}"))
-    }
-}
 
 /// A chart that can be installed, as its templates are to see it.
 #[derive(Debug)]
@@ -38,11 +29,11 @@ pub struct Loaded {
     /// Its subcharts at every depth, enabled or not.
     pub subcharts: Vec<Subchart>,
     /// What Helm lets pass, but looks like a slip.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 /// Refuses what `helm install` refuses before it renders, and what would render as too little.
-pub fn load(mut files: Files) -> Result<Loaded, ChartError> {
+pub fn load(mut files: Files) -> Result<Loaded, Message> {
     for content in files.values_mut() {
         if content.starts_with(BYTE_ORDER_MARK) {
             content.drain(..BYTE_ORDER_MARK.len());
@@ -53,10 +44,7 @@ pub fn load(mut files: Files) -> Result<Loaded, ChartError> {
         set_metadata(&mut files, &metadata);
     }
     if metadata["type"] == "library" {
-        return Err(ChartError(
-            "it is a library chart, which cannot be installed; make it a dependency of another"
-                .into(),
-        ));
+        bail!("chart-library");
     }
     let (subcharts, warnings) = dependencies::check(&files)?;
     Ok(Loaded {
@@ -68,8 +56,8 @@ pub fn load(mut files: Files) -> Result<Loaded, ChartError> {
 }
 
 /// The documents of a file, each of which must be a map. An absent file has none.
-fn maps(files: &Files, name: &str) -> Result<(yaml::Stream, Vec<Value>), ChartError> {
-    let invalid = |problem: &dyn std::fmt::Display| ChartError::in_file(name, problem);
+fn maps(files: &Files, name: &str) -> Result<(yaml::Stream, Vec<Value>), Message> {
+    let invalid = |problem: &dyn Worded| about(name, problem);
     let text = userfiles::decode(files.get(name).map_or(&[], Vec::as_slice))
         .map_err(|error| invalid(&error))?;
     let stream = yaml::Stream::parse(&text).map_err(|error| invalid(&error))?;
@@ -78,16 +66,16 @@ fn maps(files: &Files, name: &str) -> Result<(yaml::Stream, Vec<Value>), ChartEr
         match document.read().map_err(|error| invalid(&error))? {
             Value::Null => {}
             map @ Value::Object(_) => maps.push(map),
-            _ => return Err(invalid(&"it must be a map")),
+            _ => return Err(invalid(&message!("chart-not-a-map"))),
         }
     }
     Ok((stream, maps))
 }
 
 /// `Chart.yaml` as it stands.
-pub fn metadata(files: &Files) -> Result<Value, ChartError> {
+pub fn metadata(files: &Files) -> Result<Value, Message> {
     if !files.contains_key(CHART_FILE) {
-        return Err(ChartError(format!("{CHART_FILE} is missing")));
+        bail!("chart-file-missing", chart_file = CHART_FILE);
     }
     let (stream, maps) = maps(files, CHART_FILE)?;
     let mut metadata = maps.into_iter().next().unwrap_or(json!({}));
@@ -106,7 +94,7 @@ pub(crate) fn set_metadata(files: &mut Files, metadata: &Value) {
 }
 
 /// A values file among a chart's files: its documents, each laid over the one before.
-pub fn values(files: &Files, name: &str) -> Result<Value, ChartError> {
+pub fn values(files: &Files, name: &str) -> Result<Value, Message> {
     let mut values = json!({});
     for layer in &maps(files, name)?.1 {
         merge(&mut values, layer);

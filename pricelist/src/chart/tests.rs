@@ -76,7 +76,7 @@ fn every_declared_dependency_must_be_among_the_subcharts() {
     let loaded = load(chart).unwrap();
     assert_eq!(loaded.subcharts.len(), 1);
     assert_eq!(
-        loaded.warnings,
+        Vec::from_iter(loaded.warnings.iter().map(ToString::to_string)),
         ["charts/any.tgz depends on common, which its own charts/ folder lacks"]
     );
 }

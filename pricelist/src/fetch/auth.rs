@@ -5,6 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::header::{self, AUTHORIZATION};
 use reqwest::{Method, Response, StatusCode};
 use url::Url;
+use wording::{Message, message};
 
 use super::credentials::Found;
 use super::http::{Body, Request, host_and_port, is_loopback, shown};
@@ -78,11 +79,14 @@ fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
 }
 
 /// Adds to a denial why there was no login to offer.
-fn explained<T>(outcome: Result<T, FetchError>, trouble: Option<String>) -> Result<T, FetchError> {
+fn with_login_trouble<T>(
+    outcome: Result<T, FetchError>,
+    trouble: Option<Message>,
+) -> Result<T, FetchError> {
     match (outcome, trouble) {
         (Err(FetchError::Denied { what, words, .. }), Some(trouble)) => Err(FetchError::Denied {
             what,
-            words: Some(Vec::from_iter(words.into_iter().chain([trouble])).join("; ")),
+            words: Some(Message::join(words.into_iter().chain([trouble]), "; ")),
             needs_login: true,
         }),
         (outcome, _) => outcome,
@@ -138,7 +142,7 @@ impl Fetcher {
                 response = self.send(grant.given_to(&request)).await?;
             }
         }
-        explained(self.accept(shown(url), response, None).await, found.trouble)
+        with_login_trouble(self.accept(shown(url), response, None).await, found.trouble)
     }
 
     /// Sends a request to a registry, logging in if need be.
@@ -160,7 +164,7 @@ impl Fetcher {
             && may_want_login(&response)
             && !(is_known && response.status() == StatusCode::NOT_FOUND);
         let challenge = bearer_challenge(&response);
-        let outcome = self.judge(place, &request, response, &grant).await;
+        let outcome = self.check_response(place, &request, response, &grant).await;
         match outcome {
             Err(refusal) if wants_login => {
                 Box::pin(self.log_in(place, &request, challenge, refusal)).await
@@ -169,7 +173,7 @@ impl Fetcher {
         }
     }
 
-    async fn judge(
+    async fn check_response(
         &self,
         place: &ImageRef,
         request: &Request,
@@ -227,7 +231,7 @@ impl Fetcher {
             }
             (None, error) => error,
         });
-        explained(outcome, trouble)
+        with_login_trouble(outcome, trouble)
     }
 
     async fn call_as(
@@ -249,7 +253,7 @@ impl Fetcher {
             (_, None) => (Grant::default(), false),
         };
         let response = self.send(grant.given_to(request)).await?;
-        let mut outcome = self.judge(place, request, response, &grant).await;
+        let mut outcome = self.check_response(place, request, response, &grant).await;
         match &mut outcome {
             Err(FetchError::Denied {
                 words, needs_login, ..
@@ -270,7 +274,7 @@ impl Fetcher {
         let realm =
             realm.filter(|realm| realm.scheme() == "https" || self.is_plain(&place.registry));
         let mut realm = realm.ok_or_else(|| {
-            FetchError::invalid(&place.registry, "it names no https address to log in at")
+            FetchError::invalid(&place.registry, message!("fetch-no-login-address"))
         })?;
         let actions = if wanted.only_reads() {
             "pull"

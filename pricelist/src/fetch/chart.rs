@@ -1,16 +1,18 @@
 //! Fetching charts, trees of charts, and pinned downloads.
 
 use url::Url;
+use wording::{Message, message};
 
 use super::error::expect_digest;
 use super::helm_index::Archive;
 use super::http::{has_no_address, shown};
 use super::image::MAX_MANIFESTS;
-use super::location::sibling;
+use super::location::{sibling, web_address};
 use super::{FetchError, Fetcher, MAX_CHART, MAX_DOWNLOAD, blocking};
 use crate::Digest;
 use crate::archive::{self, Files, clean_path};
 use crate::image::ImageRef;
+use crate::phrases::in_chart;
 use crate::spec::ChartRef;
 
 pub const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
@@ -30,7 +32,7 @@ impl ChartRef {
             .filter(|text| !text.is_empty())
             .map(|text| text.parse());
         pin.transpose()
-            .map_err(|error| FetchError::invalid(format!("chart {}", self.name), error))
+            .map_err(|error| FetchError::Invalid(in_chart(&self.name, error)))
     }
 
     /// The name that Helm gives its archive.
@@ -58,25 +60,16 @@ impl ChartRef {
     }
 }
 
-/// An address that came from someone else, and so may not name a local file.
-pub(super) fn web_address(text: &str) -> Result<Url, FetchError> {
-    let url = Url::parse(text)
-        .ok()
-        .filter(|url| ["http", "https"].contains(&url.scheme()));
-    url.ok_or_else(|| {
-        FetchError::invalid(
-            text.rsplit('@').next().unwrap_or(text),
-            "the address must begin with https:// or http://",
-        )
-    })
-}
-
 impl Fetcher {
     /// A chart's `.tgz`, checked against its digest if it is pinned.
     pub async fn chart(&self, chart: &ChartRef) -> Result<Vec<u8>, FetchError> {
         let pin = chart.pin()?;
         self.through_cache(
-            format!("chart {} {}", chart.name, chart.version),
+            message!(
+                "fetch-chart-version",
+                name = chart.name,
+                version = chart.version
+            ),
             pin,
             self.download_chart(chart, pin),
         )
@@ -86,8 +79,12 @@ impl Fetcher {
     /// A file from the web, checked against its digest if one is given.
     pub async fn download(&self, url: &str, pin: Option<Digest>) -> Result<Vec<u8>, FetchError> {
         let url = web_address(url)?;
-        self.through_cache(shown(&url), pin, self.read(&url, MAX_DOWNLOAD))
-            .await
+        self.through_cache(
+            Message::verbatim(shown(&url)),
+            pin,
+            self.read(&url, MAX_DOWNLOAD),
+        )
+        .await
     }
 
     async fn download_chart(
@@ -124,7 +121,7 @@ impl Fetcher {
         };
         let bytes = self.read(&url, MAX_CHART).await?;
         listed.map_or(Ok(()), |expected| {
-            expect_digest(shown(&url), expected, Digest::of(&bytes))
+            expect_digest(Message::verbatim(shown(&url)), expected, Digest::of(&bytes))
         })?;
         Ok(bytes)
     }
@@ -167,12 +164,12 @@ impl Fetcher {
                 break layer.digest;
             }
             let next = listed.next().ok_or_else(|| {
-                FetchError::invalid(place, format!("it has no layer of type {}", types[0]))
+                FetchError::invalid(place, message!("fetch-no-layer", kind = types[0]))
             })?;
             manifest = self.manifest(&place.pinned(next.digest)).await?.1;
         };
         self.through_cache(
-            place.to_string(),
+            Message::verbatim(place),
             Some(digest),
             self.pull_blob(&self.mirrored(place)?, digest, MAX_CHART),
         )

@@ -5,64 +5,14 @@ use std::env;
 use std::fmt;
 use std::path::PathBuf;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::Value;
+use wording::{Message, message};
 
+use super::Login;
 use super::helpers::Helpers;
 
 const DOCKER_HUB: &str = "docker.io";
-
-/// A login for one host. `Debug` shows no secret.
-#[derive(Clone, PartialEq, Eq)]
-pub enum Login {
-    /// A user and a password.
-    Password {
-        /// The user's name.
-        user: String,
-        /// Their password or access token.
-        password: String,
-    },
-    /// An OAuth refresh token, as Azure's registry gives.
-    IdentityToken(String),
-    /// A bearer token that the registry takes as it is.
-    RegistryToken(String),
-}
-
-impl Login {
-    pub(super) fn secret(&self) -> &str {
-        match self {
-            Self::Password {
-                password: secret, ..
-            }
-            | Self::IdentityToken(secret)
-            | Self::RegistryToken(secret) => secret,
-        }
-    }
-
-    /// From an entry of `auths`.
-    fn of(entry: &Value) -> Option<Self> {
-        let field = |name| {
-            let text = entry[name].as_str().filter(|text| !text.is_empty());
-            text.map(str::to_owned)
-        };
-        let encoded = || {
-            let pair = String::from_utf8(BASE64_STANDARD.decode(field("auth")?).ok()?).ok()?;
-            let (user, password) = pair.split_once(':')?;
-            Some((user.to_owned(), password.trim_matches('\0').to_owned()))
-        };
-        let password = encoded().or_else(|| field("username").zip(field("password")));
-        (field("registrytoken").map(Self::RegistryToken))
-            .or(field("identitytoken").map(Self::IdentityToken))
-            .or(password.map(|(user, password)| Self::Password { user, password }))
-    }
-}
-
-impl fmt::Debug for Login {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("Login(…)")
-    }
-}
 
 /// The host and the path that a key or a place names, in one spelling.
 fn host_and_path(address: &str) -> (String, &str) {
@@ -117,25 +67,25 @@ enum Source {
 
 impl Source {
     /// A parser's complaint could quote a secret, so none is passed on.
-    fn read(&self) -> Result<Config, String> {
-        let text = |file| userfiles::read_text(file).map_err(|error| error.to_string());
-        let invalid =
-            |what: &dyn fmt::Display| format!("{what} is not a valid Docker configuration");
+    fn read(&self) -> Result<Config, Message> {
+        let invalid = |what: Message| message!("login-bad-config", what);
         let only = |auths| Config {
             auths,
             ..Config::default()
         };
         match self {
             Self::File(file) | Self::HelmRepositories(file) if !file.exists() => Ok(only(None)),
-            Self::File(file) => match text(file)?.trim() {
+            Self::File(file) => match userfiles::read_text(file)?.trim() {
                 "" => Ok(only(None)),
-                json => serde_json::from_str(json).map_err(|_| invalid(&file.display())),
+                json => serde_json::from_str(json)
+                    .map_err(|_| invalid(Message::verbatim(file.display()))),
             },
             Self::Json(json) => serde_json::from_slice(json)
                 .map(|config: Config| only(config.auths))
-                .map_err(|_| invalid(&"the Secret's .dockerconfigjson or DOCKER_AUTH_CONFIG")),
+                .map_err(|_| invalid(message!("login-secret-config"))),
             Self::HelmRepositories(file) => {
-                let all: Value = userfiles::yaml::from_str(&text(file)?).unwrap_or_default();
+                let all: Value =
+                    userfiles::yaml::from_str(&userfiles::read_text(file)?).unwrap_or_default();
                 let repositories = all["repositories"].as_array().into_iter().flatten();
                 let by_url = repositories
                     .filter_map(|entry| Some((entry["url"].as_str()?.to_owned(), entry.clone())));
@@ -151,7 +101,7 @@ pub struct Found {
     /// In the order in which to try them.
     pub logins: Vec<Login>,
     /// Why a file or a helper gave none. That matters only if the server wants a login.
-    pub trouble: Option<String>,
+    pub trouble: Option<Message>,
 }
 
 /// Where logins are looked up, in order. The default has none.
@@ -173,12 +123,13 @@ impl Credentials {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
         let path = |name| variable(name).map(PathBuf::from);
         let home = |folder| Some(env::home_dir()?.join(folder));
-        let settings = match cfg!(target_os = "macos") {
-            true => "Library/Preferences",
-            false => ".config",
+        let settings = match env::consts::OS {
+            "windows" => path("APPDATA"),
+            "macos" => home("Library/Preferences"),
+            _ => home(".config"),
         };
         let helm = path("HELM_CONFIG_HOME")
-            .or_else(|| Some(path("XDG_CONFIG_HOME").or(home(settings))?.join("helm")));
+            .or_else(|| Some(path("XDG_CONFIG_HOME").or(settings)?.join("helm")));
         let of_helm = |name, file| path(name).or_else(|| Some(helm.as_ref()?.join(file)));
         let docker = path("DOCKER_CONFIG").or(home(".docker"));
         let sources = [
@@ -208,7 +159,7 @@ impl Credentials {
     }
 
     /// The hosts that the files name.
-    pub fn hosts(&self) -> Result<BTreeSet<String>, String> {
+    pub fn hosts(&self) -> Result<BTreeSet<String>, Message> {
         let mut hosts = BTreeSet::new();
         for source in &self.sources {
             let config = source.read()?;

@@ -1,8 +1,10 @@
 //! Why something could not be fetched or sent.
 
 use signing::Refusal;
+use wording::{Message, Worded, message};
 
 use crate::image::ImageRefError;
+use crate::phrases::about;
 use crate::{BlobError, Digest, IndexError};
 
 /// Why something could not be fetched or sent. Addresses in it have no password and no query.
@@ -10,53 +12,37 @@ use crate::{BlobError, Digest, IndexError};
 #[non_exhaustive]
 pub enum FetchError {
     /// It is not cached, and the network is not to be used.
-    #[error("{0} is not in the cache, and offline nothing is downloaded")]
-    Offline(String),
+    Offline(Message),
     /// Its host is under `.invalid`.
-    #[error(
-        "{0} is not in the cache and cannot be downloaded: its price list was published without an address"
-    )]
-    NoAddress(String),
+    NoAddress(Message),
     /// The server or the directory does not have it.
-    #[error("{0} was not found")]
-    NotFound(String),
+    NotFound(Message),
     /// The server turned the request away.
-    #[error(
-        "access to {what} was denied{}{}",
-        words.as_ref().map(|words| format!(" ({words})")).unwrap_or_default(),
-        if *needs_login { "; log in with `docker login`, or check the credentials given for this host" } else { "" }
-    )]
     Denied {
         /// The address or the repository.
         what: String,
         /// The registry's explanation.
-        words: Option<String>,
+        words: Option<Message>,
         /// Whether the cause may be a missing or wrong login.
         needs_login: bool,
     },
     /// The server limits how often it is asked.
-    #[error(
-        "{url} is busy: {cause}; try again {}",
-        retry_after.map_or("later".to_owned(), |pause| format!("in {} s", pause.as_secs()))
-    )]
     Busy {
         /// The address.
         url: String,
         /// What it answered.
-        cause: String,
+        cause: Message,
         /// How long it asks to be left alone.
         retry_after: Option<std::time::Duration>,
     },
     /// The connection failed, or the server answered with an error.
-    #[error("cannot reach {url}: {cause}")]
     Network {
         /// The address.
         url: String,
         /// What happened.
-        cause: String,
+        cause: Message,
     },
     /// The body is longer than anything of its kind may be.
-    #[error("{url} is larger than the limit of {}", size(*limit))]
     TooLarge {
         /// The address.
         url: String,
@@ -64,26 +50,18 @@ pub enum FetchError {
         limit: u64,
     },
     /// The server is silent, or sends too slowly.
-    #[error("{0} answers too slowly, so it was given up")]
     TooSlow(String),
     /// What arrived is not what was pinned.
-    #[error("{what} was changed or damaged: its digest is {actual}, not the expected {expected}")]
     Mismatch {
         /// Where it came from.
-        what: String,
+        what: Message,
         /// The pin.
         expected: Digest,
         /// The digest of what arrived.
         actual: Digest,
     },
     /// An address, a setting or an answer makes no sense.
-    #[error("{what}: {problem}")]
-    Invalid {
-        /// Which.
-        what: String,
-        /// What is wrong with it.
-        problem: String,
-    },
+    Invalid(Message),
     /// A name that no registry takes.
     #[error(transparent)]
     Name(#[from] ImageRefError),
@@ -98,12 +76,52 @@ pub enum FetchError {
     Cache(#[from] BlobError),
 }
 
-fn size(bytes: u64) -> String {
-    if bytes.is_multiple_of(1 << 20) {
-        format!("{} MiB", bytes >> 20)
-    } else {
-        format!("{bytes} bytes")
+impl Worded for FetchError {
+    fn message(&self) -> Message {
+        match self {
+            Self::Offline(what) => message!("fetch-offline", what),
+            Self::NoAddress(what) => message!("fetch-no-address", what),
+            Self::NotFound(what) => message!("fetch-not-found", what),
+            Self::Denied {
+                what,
+                words,
+                needs_login,
+            } => {
+                message!("fetch-denied", what, remark = remark(words), needs_login)
+            }
+            Self::Busy {
+                url,
+                cause,
+                retry_after,
+            } => match retry_after {
+                Some(pause) => message!("fetch-busy-for", url, cause, seconds = pause.as_secs()),
+                None => message!("fetch-busy", url, cause),
+            },
+            Self::Network { url, cause } => message!("fetch-network", url, cause),
+            Self::TooLarge { url, limit } => match limit.is_multiple_of(1 << 20) {
+                true => message!("fetch-over-mebibytes", url, limit = limit >> 20),
+                false => message!("fetch-over-bytes", url, limit),
+            },
+            Self::TooSlow(url) => message!("fetch-too-slow", url),
+            Self::Mismatch {
+                what,
+                expected,
+                actual,
+            } => message!("fetch-mismatch", what, expected, actual),
+            Self::Invalid(problem) => problem.clone(),
+            Self::Name(error) => error.message(),
+            Self::Index(error) => error.message(),
+            Self::Refused(error) => error.message(),
+            Self::Cache(error) => error.message(),
+        }
     }
+}
+
+shown_as_message!(FetchError);
+
+/// A server's explanation, if it gave one, in brackets after a space.
+pub(super) fn remark(words: &Option<Message>) -> Option<Message> {
+    words.as_ref().map(|words| message!("fetch-remark", words))
 }
 
 impl From<std::io::Error> for FetchError {
@@ -113,11 +131,8 @@ impl From<std::io::Error> for FetchError {
 }
 
 impl FetchError {
-    pub(crate) fn invalid(what: impl ToString, problem: impl ToString) -> Self {
-        Self::Invalid {
-            what: what.to_string(),
-            problem: problem.to_string(),
-        }
+    pub(crate) fn invalid(name: impl std::fmt::Display, problem: impl Worded) -> Self {
+        Self::Invalid(about(name, problem))
     }
 
     /// The reason for a Repository's Ready condition.
@@ -127,6 +142,11 @@ impl FetchError {
             Self::Refused(_) => "IndexRefused",
             _ => "FetchFailed",
         }
+    }
+
+    /// Whether what cannot be had now may be there at the next try.
+    pub(crate) fn is_transient(&self) -> bool {
+        self.is_unavailable() && !matches!(self, Self::NotFound(_) | Self::NoAddress(_))
     }
 
     /// Whether the thing could not be had at all, as opposed to arriving wrong.
@@ -154,7 +174,7 @@ pub(crate) fn optional<T>(outcome: Result<T, FetchError>) -> Result<Option<T>, F
 }
 
 pub(crate) fn expect_digest(
-    what: impl ToString,
+    what: Message,
     expected: Digest,
     actual: Digest,
 ) -> Result<(), FetchError> {
@@ -162,7 +182,7 @@ pub(crate) fn expect_digest(
         Ok(())
     } else {
         Err(FetchError::Mismatch {
-            what: what.to_string(),
+            what,
             expected,
             actual,
         })

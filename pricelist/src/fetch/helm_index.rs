@@ -2,9 +2,10 @@
 
 use url::Url;
 use userfiles::yaml;
+use wording::message;
 
-use super::chart::web_address;
 use super::http::shown;
+use super::location::web_address;
 use super::{FetchError, Fetcher, MAX_DOWNLOAD, blocking};
 use crate::image::ImageRef;
 use crate::spec::ChartRef;
@@ -99,15 +100,10 @@ impl Fetcher {
             return entry.archive(&url);
         }
         let others = Vec::from_iter(entries.iter().take(5).map(|entry| entry.version.as_str()));
-        let others = match others.join(", ").as_str() {
-            "" => String::new(),
-            others => format!(", which lists {others},"),
-        };
-        Err(FetchError::NotFound(format!(
-            "chart {} {} in {}{others}",
-            chart.name,
-            chart.version,
-            shown(&url)
-        )))
+        let (name, version, url) = (&chart.name, &chart.version, shown(&url));
+        Err(FetchError::NotFound(match others.is_empty() {
+            true => message!("fetch-chart-in-index", name, version, url),
+            false => message!("fetch-chart-among", name, version, url, others),
+        }))
     }
 }

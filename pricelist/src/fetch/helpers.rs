@@ -6,13 +6,15 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
+use wording::{Message, message};
+
 use super::Login;
 
 /// How long an answer is reused, so that a keychain is not unlocked for each repository.
 const REMEMBERED: Duration = Duration::from_secs(60);
 const MAX_ANSWER: u64 = 1 << 20;
 
-type Answer = Result<Option<Login>, String>;
+type Answer = Result<Option<Login>, Message>;
 /// By helper and server.
 type Answers = HashMap<(String, String), (Instant, Answer)>;
 
@@ -27,8 +29,8 @@ impl Helpers {
         let entry = answers.entry((name.to_owned(), server.to_owned()));
         let (_, answer) = entry.or_insert_with(|| {
             let program = format!("docker-credential-{name}");
-            let answer = run(&program, server)
-                .map_err(|problem| format!("the credential helper {program} {problem}"));
+            let answer =
+                run(&program, server).map_err(|problem| message!("login-helper", program, problem));
             (Instant::now(), answer)
         });
         answer.clone()
@@ -42,18 +44,19 @@ fn run(program: &str, server: &str) -> Answer {
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
-        .map_err(|cause| format!("cannot be run, so install it: {cause}"))?;
+        .map_err(|cause| message!("login-helper-absent", cause))?;
     // A person may be typing a passphrase.
     let seconds = if io::stdin().is_terminal() { 60 } else { 10 };
-    let output = converse(&mut child, server, Duration::from_secs(seconds));
+    let output = exchange(&mut child, server, Duration::from_secs(seconds));
     _ = (child.kill(), child.wait());
-    let output = output.ok_or(format!("did not answer within {seconds} s"))?;
+    let output = output.ok_or(message!("login-helper-silent", seconds))?;
     let answer: serde_json::Value = serde_json::from_str(&output).unwrap_or_default();
     let [user, secret] =
         ["Username", "Secret"].map(|field| answer[field].as_str().unwrap_or_default().to_owned());
     match user.as_str() {
+        // The protocol has no code for this, only these words.
         _ if output.contains("credentials not found") => Ok(None),
-        _ if !answer.is_object() => Err(format!("failed for {server}")),
+        _ if !answer.is_object() => Err(message!("login-helper-failed", server)),
         _ if secret.is_empty() => Ok(None),
         "<token>" => Ok(Some(Login::IdentityToken(secret))),
         _ => Ok(Some(Login::Password {
@@ -63,12 +66,12 @@ fn run(program: &str, server: &str) -> Answer {
     }
 }
 
-fn converse(child: &mut Child, question: &str, patience: Duration) -> Option<String> {
+fn exchange(child: &mut Child, question: &str, timeout: Duration) -> Option<String> {
     // One that has no use for the question may have ended already.
     _ = child.stdin.take()?.write_all(question.as_bytes());
     let (stdout, (sender, receiver)) = (child.stdout.take()?, mpsc::channel());
     std::thread::spawn(move || {
         _ = sender.send(io::read_to_string(stdout.take(MAX_ANSWER)).unwrap_or_default());
     });
-    receiver.recv_timeout(patience).ok()
+    receiver.recv_timeout(timeout).ok()
 }

@@ -1,15 +1,19 @@
 //! HTTP with limits: on redirects, size and time.
 
+use std::error::Error;
 use std::io::Write;
 use std::time::Duration;
 
 use reqwest::header::{self, HeaderMap, HeaderValue};
 use reqwest::{Client, Method, Response};
+use rustls::CertificateError::UnknownIssuer;
+use rustls::InvalidMessage::InvalidContentType;
 use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, timeout, timeout_at};
 use url::{Host, Url};
+use wording::{Message, message};
 
-use super::refusal::retried;
+use super::retry::retried;
 use super::{FetchError, Fetcher};
 use crate::Digest;
 
@@ -91,18 +95,30 @@ pub fn header_text(response: &Response, name: header::HeaderName) -> Option<&str
 
 fn network(url: &Url, error: &reqwest::Error) -> FetchError {
     // The outermost message repeats the address, with its query.
-    let causes = std::iter::successors(std::error::Error::source(error), |error| error.source());
-    let mut cause = causes
-        .last()
-        .map_or("the transfer failed".into(), ToString::to_string);
-    if cause.contains("UnknownIssuer") {
-        cause += "; if the server has a private CA, give its certificate with --ca-file";
-    } else if cause.contains("InvalidContentType") {
-        cause = "it does not speak TLS; for a registry without TLS, pass --plain-http-registry HOST:PORT".into();
-    }
+    let root = std::iter::successors(error.source(), |error| inner(*error)).last();
     FetchError::Network {
         url: shown(url),
-        cause,
+        cause: root.map_or_else(|| message!("fetch-transfer-failed"), explain),
+    }
+}
+
+/// The `source` of an `io::Error` skips the error that it wraps.
+fn inner<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    match error.downcast_ref().and_then(std::io::Error::get_ref) {
+        Some(wrapped) => Some(wrapped),
+        None => error.source(),
+    }
+}
+
+fn explain(cause: &(dyn Error + 'static)) -> Message {
+    use rustls::Error::{InvalidCertificate, InvalidMessage};
+    let words = cause.to_string();
+    match (cause.downcast_ref(), cause.downcast_ref::<std::io::Error>()) {
+        (Some(InvalidCertificate(UnknownIssuer)), _) => message!("fetch-private-ca", words),
+        (Some(InvalidCertificate(_)), _) => message!("fetch-bad-certificate", words),
+        (Some(InvalidMessage(InvalidContentType)), _) => message!("fetch-no-tls"),
+        (_, Some(system)) => message!("fetch-system-cause", system),
+        _ => message!("fetch-foreign-cause", words),
     }
 }
 
@@ -128,12 +144,12 @@ impl Fetcher {
                 Some(Ok(client)) => Ok(client),
                 _ => base().tls_certs_only(own()).build(),
             };
-            built.map_err(|error| network(url, &error).to_string())
+            built.map_err(|error| network(url, &error).into())
         };
         let client = self.shared.clients[usize::from(direct)][usize::from(tls)].get_or_init(build);
-        client
-            .as_ref()
-            .map_err(|problem| FetchError::invalid("TLS cannot be set up", problem))
+        client.as_ref().map_err(|problem| {
+            FetchError::Invalid(message!("fetch-no-tls-client").because(problem))
+        })
     }
 
     /// Sends a request and follows redirects. Credentials stay with the origin they were given for.
@@ -152,35 +168,32 @@ impl Fetcher {
                 .ok()
                 .filter(|next| ["https", request.url.scheme()].contains(&next.scheme()));
             request.url = next.ok_or_else(|| {
-                FetchError::invalid(shown(&first), "it redirects to a less safe kind of address")
+                FetchError::invalid(shown(&first), message!("fetch-unsafe-redirect"))
             })?;
             if request.url.origin() != first.origin() {
                 request.headers.remove(header::AUTHORIZATION);
                 if request.method == Method::POST && !matches!(request.body, Body::Empty) {
                     return Err(FetchError::invalid(
                         shown(&first),
-                        "it redirects a login to another host",
+                        message!("fetch-login-redirect"),
                     ));
                 }
             }
         }
         Err(FetchError::invalid(
             shown(&first),
-            format!("it redirects more than {MAX_REDIRECTS} times"),
+            message!("fetch-many-redirects", max_redirects = MAX_REDIRECTS),
         ))
     }
 
     async fn send_once(&self, request: &Request) -> Result<Response, FetchError> {
         let url = &request.url;
         if !["http", "https"].contains(&url.scheme()) {
-            return Err(FetchError::invalid(
-                shown(url),
-                "the address must begin with https:// or http://",
-            ));
+            return Err(FetchError::invalid(shown(url), message!("fetch-not-http")));
         } else if has_no_address(url) {
-            return Err(FetchError::NoAddress(shown(url)));
+            return Err(FetchError::NoAddress(Message::verbatim(shown(url))));
         } else if self.options().offline {
-            return Err(FetchError::Offline(shown(url)));
+            return Err(FetchError::Offline(Message::verbatim(shown(url))));
         }
         let (body, size) = match &request.body {
             Body::Empty => (None, 0),
@@ -271,16 +284,19 @@ impl Fetcher {
             let response = self.get(Request::new(Method::GET, url.clone())).await?;
             return self.drain(url, response, limit, sink).await;
         }
-        let path = url.to_file_path().map_err(|()| {
-            FetchError::invalid(url, "write a file's address as file:///absolute/path")
-        })?;
+        let path = url
+            .to_file_path()
+            .map_err(|()| FetchError::invalid(url, message!("fetch-bad-file-url")))?;
         let failed = |error: std::io::Error| match error.kind() {
-            std::io::ErrorKind::NotFound => FetchError::NotFound(shown(url)),
+            std::io::ErrorKind::NotFound => FetchError::NotFound(Message::verbatim(shown(url))),
             _ => FetchError::invalid(shown(url), error),
         };
         let metadata = tokio::fs::metadata(&path).await.map_err(failed)?;
         if !metadata.is_file() {
-            return Err(FetchError::invalid(shown(url), "it is not a plain file"));
+            return Err(FetchError::invalid(
+                shown(url),
+                message!("fetch-not-a-file"),
+            ));
         } else if metadata.len() > limit {
             return Err(FetchError::TooLarge {
                 url: shown(url),

@@ -1,11 +1,12 @@
 //! Fetching container images into the cache.
 
 use reqwest::Method;
+use wording::message;
 
 use super::error::{expect_digest, optional};
 use super::http::{Request, shown};
 use super::location::sibling;
-use super::refusal::retried;
+use super::retry::retried;
 use super::{FetchError, Fetcher, MAX_MANIFEST, blocking};
 use crate::Digest;
 use crate::blobs::relative_path;
@@ -63,7 +64,7 @@ impl Fetcher {
                 if found.children.len() == MAX_MANIFESTS {
                     return Err(FetchError::invalid(
                         image,
-                        format!("it has more than {MAX_MANIFESTS} manifests"),
+                        message!("fetch-many-manifests", max_manifests = MAX_MANIFESTS),
                     ));
                 }
                 let (descriptor, manifest) = self.manifest(&image.pinned(child.digest)).await?;
@@ -88,10 +89,7 @@ impl Fetcher {
             }
         }
         if found.blobs.is_empty() {
-            return Err(FetchError::invalid(
-                image,
-                "it has no image for linux/amd64",
-            ));
+            return Err(FetchError::invalid(image, message!("fetch-no-platform")));
         }
         Ok(found)
     }
@@ -131,7 +129,7 @@ impl Fetcher {
             Ok(self.pull_manifest(&self.mirrored(image)?).await?.0)
         };
         let bytes = self
-            .through_cache(format!("image {image}"), image.digest, download)
+            .through_cache(message!("the-image", name = image), image.digest, download)
             .await?;
         let manifest =
             Manifest::parse(&bytes).map_err(|error| FetchError::invalid(image, error))?;
@@ -168,14 +166,18 @@ impl Fetcher {
             };
             let written = writer.finish();
             expect_digest(
-                format!("a layer of {} at {}", image.name(), shown(&url)),
+                message!("fetch-layer-at", image = image.name(), url = shown(&url)),
                 digest,
                 written.digest,
             )?;
             Ok(blocking(move || written.keep()).await.map(drop)?)
         });
         downloaded.await.map_err(|error| {
-            super::telling(&format!("a layer of {}", image.name()), cached.err(), error)
+            super::name_the_artifact(
+                &message!("fetch-layer", image = image.name()),
+                cached.err(),
+                error,
+            )
         })
     }
 }

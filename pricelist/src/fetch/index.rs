@@ -4,11 +4,12 @@ use jiff::Timestamp;
 use reqwest::{Method, StatusCode, header};
 use signing::{Refusal, SignedRoot, Trust};
 use url::Url;
+use wording::message;
 
 use super::error::optional;
 use super::http::{Request, header_text};
 use super::location::sibling;
-use super::refusal::retried;
+use super::retry::retried;
 use super::verify::{INDEX_FILE, root_file};
 use super::{
     FetchError, Fetcher, IndexFiles, Location, MAX_INDEX, MAX_SIGNATURE, Seen, VerifiedIndex,
@@ -170,7 +171,7 @@ impl Fetcher {
             files.insert(name.clone(), content);
         }
         let files = IndexFiles::from_named(|name| files.remove(name))
-            .ok_or_else(|| FetchError::invalid(place, "it holds no index.yaml"))?;
+            .ok_or_else(|| FetchError::invalid(place, message!("fetch-no-index")))?;
         Ok(IndexFiles { etag, ..files })
     }
 }

@@ -4,10 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use url::Url;
+use wording::{Message, message};
 
 use super::FetchError;
 use super::http::{has_no_address, shown};
 use crate::image::ImageRef;
+use crate::phrases::quoted;
 
 /// The address of a price list. It displays without a password.
 #[derive(Clone, PartialEq, Eq)]
@@ -31,16 +33,16 @@ impl FromStr for Location {
     /// Reads a URL or a local path. `index.yaml` is added to one that names a folder.
     fn from_str(text: &str) -> Result<Self, FetchError> {
         let text = text.trim();
-        let invalid = |problem: &dyn fmt::Display| {
+        let invalid = |problem: Message| {
             // With both marks there is no telling a password's `?` from a query's `@`.
             let what = match (text.rsplit_once('@'), text.split_once('?')) {
-                (Some(_), Some(_)) => "the address".into(),
+                (Some(_), Some(_)) => message!("fetch-hidden-address"),
                 (Some((_, safe)), None) | (None, Some((safe, _))) => {
-                    format!("the address {safe:?}")
+                    message!("fetch-address", text = quoted(safe))
                 }
-                (None, None) => format!("the address {text:?}"),
+                (None, None) => message!("fetch-address", text = quoted(text)),
             };
-            FetchError::invalid(what, problem)
+            FetchError::Invalid(what.because(problem))
         };
         let mut url = match text
             .split_once("://")
@@ -52,16 +54,16 @@ impl FromStr for Location {
                     text.trim_end_matches("/index.yaml"),
                 )?));
             }
-            Some("https" | "http" | "file") => Url::parse(text).map_err(|error| invalid(&error))?,
+            Some("https" | "http" | "file") => {
+                Url::parse(text).map_err(|error| invalid(Message::quote(error)))?
+            }
             Some(_) => {
-                return Err(invalid(
-                    &"it must begin with https://, http://, oci:// or file://",
-                ));
+                return Err(invalid(message!("fetch-bad-scheme")));
             }
             None => {
-                let path = std::path::absolute(text).map_err(|error| invalid(&error))?;
+                let path = std::path::absolute(text).map_err(|error| invalid(error.into()))?;
                 Url::from_file_path(path.canonicalize().unwrap_or(path))
-                    .map_err(|()| invalid(&"it is not a path"))?
+                    .map_err(|()| invalid(message!("fetch-not-a-path")))?
             }
         };
         if ![".yaml", ".yml", ".json"]
@@ -99,4 +101,17 @@ pub fn sibling(index: &Url, path: &str) -> Url {
         .map_or("", |(folder, _)| folder);
     url.set_path(&format!("{folder}/{path}"));
     url
+}
+
+/// An address that came from someone else, and so may not name a local file.
+pub(super) fn web_address(text: &str) -> Result<Url, FetchError> {
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| ["http", "https"].contains(&url.scheme()));
+    url.ok_or_else(|| {
+        FetchError::invalid(
+            text.rsplit('@').next().unwrap_or(text),
+            message!("fetch-not-http"),
+        )
+    })
 }

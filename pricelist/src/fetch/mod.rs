@@ -13,20 +13,25 @@ mod http;
 mod image;
 mod index;
 mod location;
+mod login;
 mod refusal;
 mod registry;
+mod retry;
 mod verify;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
+use wording::{Message, message};
+
 pub(crate) use chart::CHART_LAYER;
-pub use credentials::{Credentials, Found, Login};
+pub use credentials::{Credentials, Found};
 pub use error::FetchError;
 pub(crate) use error::optional;
 pub(crate) use http::Body;
 pub(crate) use index::TITLE;
 pub use location::Location;
+pub use login::Login;
 pub(crate) use verify::{CLOCK_SKEW, INDEX_FILE, SIGNATURE_FILE};
 pub use verify::{IndexFiles, Seen, VerifiedIndex};
 
@@ -97,7 +102,7 @@ struct Shared {
     mirror: Option<ImageRef>,
     certificates: Vec<reqwest::Certificate>,
     /// With the proxy, and without it for loopback.
-    clients: [[OnceLock<Result<reqwest::Client, String>>; 2]; 2],
+    clients: [[OnceLock<Result<reqwest::Client, Message>>; 2]; 2],
     sessions: Mutex<registry::Sessions>,
 }
 
@@ -130,11 +135,11 @@ pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send 
 
 /// Says what was wanted rather than which request failed. A damaged local copy says more than the
 /// failure to replace it.
-fn telling(what: &str, local: Option<BlobError>, remote: FetchError) -> FetchError {
+fn name_the_artifact(what: &Message, local: Option<BlobError>, remote: FetchError) -> FetchError {
     match (local, remote) {
         (Some(damage), remote) if remote.is_unavailable() => damage.into(),
-        (_, FetchError::Offline(_)) => FetchError::Offline(what.into()),
-        (_, FetchError::NoAddress(_)) => FetchError::NoAddress(what.into()),
+        (_, FetchError::Offline(_)) => FetchError::Offline(what.clone()),
+        (_, FetchError::NoAddress(_)) => FetchError::NoAddress(what.clone()),
         (_, other) => other,
     }
 }
@@ -147,9 +152,7 @@ impl Fetcher {
             let read = reqwest::Certificate::from_pem_bundle(pem.as_bytes())
                 .ok()
                 .filter(|read| !read.is_empty());
-            certificates.extend(read.ok_or_else(|| {
-                FetchError::invalid("the CA", "it holds no `-----BEGIN CERTIFICATE-----` block")
-            })?);
+            certificates.extend(read.ok_or_else(|| FetchError::Invalid(message!("fetch-bad-ca")))?);
         }
         let mirror = options
             .mirror
@@ -233,7 +236,7 @@ impl Fetcher {
     /// The cached blob, else the download, which is verified and cached.
     async fn through_cache(
         &self,
-        what: String,
+        what: Message,
         pin: Option<Digest>,
         download: impl Future<Output = Result<Vec<u8>, FetchError>>,
     ) -> Result<Vec<u8>, FetchError> {
@@ -246,7 +249,7 @@ impl Fetcher {
         };
         let bytes = Box::pin(download)
             .await
-            .map_err(|error| telling(&what, damage, error))?;
+            .map_err(|error| name_the_artifact(&what, damage, error))?;
         self.with_cache(move |cache| {
             pin.map_or(Ok(()), |expected| {
                 error::expect_digest(what, expected, Digest::of(&bytes))

@@ -1,43 +1,16 @@
-//! What an answer that is no success means, and whether to ask again.
+//! What an answer that is no success means.
 
 use std::time::Duration;
 
 use reqwest::{Response, StatusCode, header};
 use serde_json::Value;
+use wording::{Message, message};
 
+use super::error::remark;
 use super::http::header_text;
 use super::{FetchError, Fetcher};
 
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
-/// The least pauses, in milliseconds, for a server that says it is busy.
-const BUSY_PAUSES: [u64; 4] = [500, 1000, 2000, 4000];
-/// How long one transfer waits for such a server in all.
-const MAX_BUSY: Duration = Duration::from_secs(60);
 const MAX_WORDS: usize = 400;
-
-/// Repeats a whole transfer when the connection or the server fails, or the server is busy.
-pub async fn retried<T, F: Future<Output = Result<T, FetchError>>>(
-    attempt: impl Fn() -> F,
-) -> Result<T, FetchError> {
-    let (mut failures, mut refusals) = (RETRY_PAUSES.into_iter(), BUSY_PAUSES.into_iter());
-    let mut left = MAX_BUSY;
-    loop {
-        let error = match attempt().await {
-            Ok(value) => return Ok(value),
-            Err(error) => error,
-        };
-        let pause = match &error {
-            FetchError::Network { .. } => failures.next(),
-            FetchError::Busy { retry_after, .. } => refusals.next().and_then(|least| {
-                let pause = Duration::from_millis(least).max(retry_after.unwrap_or_default());
-                left = left.checked_sub(pause)?;
-                Some(pause)
-            }),
-            _ => None,
-        };
-        tokio::time::sleep(pause.ok_or(error)?).await;
-    }
-}
 
 /// `Retry-After` is a number of seconds or a date.
 fn retry_after(text: &str, now: jiff::Timestamp) -> Option<Duration> {
@@ -88,16 +61,17 @@ impl Fetcher {
             None => Vec::new(),
         };
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let words = words(&body, secrets.unwrap_or_default());
+        let words = words(&body, secrets.unwrap_or_default()).map(Message::quote);
         let code = body["errors"][0]["code"].as_str();
-        let quoted = words.as_ref().map(|words| format!(" ({words})"));
-        let quoted = quoted.unwrap_or_default();
-        let cause = format!("it answered {status}{quoted}");
+        let remark = remark(&words);
+        let cause = message!("fetch-answered", status, remark);
         // A registry says these of a blob that another client is uploading at that moment.
         let passing =
             code.is_some_and(|code| code == "DIGEST_INVALID" || code.ends_with("BLOB_UNKNOWN"));
         Err(match status.as_u16() {
-            404 | 410 => FetchError::NotFound(what + &quoted),
+            404 | 410 => {
+                FetchError::NotFound(Message::join([Some(Message::verbatim(what)), remark], ""))
+            }
             401 | 403 => FetchError::Denied {
                 what,
                 needs_login: words.is_none()

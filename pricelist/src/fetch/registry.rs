@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use reqwest::{Method, StatusCode, header};
 use url::Url;
+use wording::{Message, message};
 
 use super::auth::Grant;
 use super::error::{expect_digest, optional};
 use super::http::{Body, Request, header_text, shown};
-use super::refusal::retried;
+use super::retry::retried;
 use super::{FetchError, Fetcher, MAX_MANIFEST};
 use crate::Digest;
 use crate::image::{Descriptor, INDEX, Image, ImageRef, MANIFEST, Manifest};
@@ -37,7 +38,7 @@ impl Fetcher {
             &place.registry
         };
         Url::parse(&format!("{scheme}://{host}/v2/{}/{path}", place.repository))
-            .map_err(|error| FetchError::invalid(place, error))
+            .map_err(|error| FetchError::invalid(place, Message::quote(error)))
     }
 
     /// What `read` finds in a repository that is about to be written to, if anything. Some registries
@@ -81,7 +82,7 @@ impl Fetcher {
         })
         .await?;
         place.digest.map_or(Ok(()), |expected| {
-            expect_digest(place, expected, Digest::of(&bytes))
+            expect_digest(Message::verbatim(place), expected, Digest::of(&bytes))
         })?;
         let manifest =
             Manifest::parse(&bytes).map_err(|error| FetchError::invalid(place, error))?;
@@ -106,7 +107,7 @@ impl Fetcher {
             .await
         })
         .await?;
-        expect_digest(shown(url), digest, Digest::of(&bytes))?;
+        expect_digest(Message::verbatim(shown(url)), digest, Digest::of(&bytes))?;
         Ok(bytes)
     }
 
@@ -127,7 +128,7 @@ impl Fetcher {
             let page =
                 serde_json::from_slice::<Page>(&self.body(&url, response, MAX_MANIFEST).await?);
             tags.extend(
-                page.map_err(|error| FetchError::invalid(shown(&url), error))?
+                page.map_err(|error| FetchError::invalid(shown(&url), Message::quote(error)))?
                     .tags
                     .unwrap_or_default(),
             );
@@ -137,7 +138,7 @@ impl Fetcher {
             }
             url = next;
         }
-        Err(FetchError::invalid(place, "its list of tags does not end"))
+        Err(FetchError::invalid(place, message!("fetch-endless-tags")))
     }
 
     /// Uploads a blob, unless the repository has it.
@@ -180,9 +181,8 @@ impl Fetcher {
             }
             let target = header_text(&response, header::LOCATION)
                 .and_then(|location| start.join(location).ok());
-            let mut target = target.ok_or_else(|| {
-                FetchError::invalid(place, "the registry gave no address to upload to")
-            })?;
+            let mut target = target
+                .ok_or_else(|| FetchError::invalid(place, message!("fetch-no-upload-address")))?;
             target
                 .query_pairs_mut()
                 .append_pair("digest", &digest.to_string());

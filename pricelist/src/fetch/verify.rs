@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use signing::{Refusal, Root, RootChain, RootPin, Signatures, Trust};
-use wording::message;
+use wording::{Message, message};
 
 use super::FetchError;
 use crate::archive::{self, Files};
@@ -59,7 +59,7 @@ pub struct VerifiedIndex {
     /// When the index or its root expires, whichever is first.
     pub expires: Option<Timestamp>,
     /// Versions that were left out, and why.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 impl VerifiedIndex {
@@ -72,7 +72,7 @@ impl VerifiedIndex {
     }
 
     /// A sentence for the last week before it expires, or the last quarter of a shorter life.
-    pub fn expiry_warning(&self, now: Timestamp) -> Option<String> {
+    pub fn expiry_warning(&self, now: Timestamp) -> Option<Message> {
         let expires = self.expires?;
         // The index's own life: renewing it must not shorten the notice of its root's end.
         let life = self
@@ -81,9 +81,8 @@ impl VerifiedIndex {
             .zip(self.index.generated)
             .map(|(end, start)| end.duration_since(start));
         let notice = life.map_or(WARN_BEFORE_EXPIRY, |life| WARN_BEFORE_EXPIRY.min(life / 4));
-        let tense = if expires <= now { "expired" } else { "expires" };
         (expires.duration_since(now) <= notice)
-            .then(|| format!("the price list {tense} at {expires}; its publisher must renew it"))
+            .then(|| message!("fetch-expiry", past = expires <= now, expires))
     }
 }
 
@@ -140,7 +139,7 @@ impl IndexFiles {
             }
         }
         let (mut index, mut warnings) = Index::parse(&self.index)?;
-        judge_dates(&index, floor, at)?;
+        check_dates(&index, floor, at)?;
         if let Some(root) = &root {
             index.expires.ok_or(Refusal::NoExpiry)?;
             apply_delegations(root, &mut index, &mut warnings);
@@ -200,9 +199,7 @@ impl IndexFiles {
     pub fn read_dir(dir: &Path) -> io::Result<Self> {
         fs_err::metadata(dir.join(INDEX_FILE))?;
         let files = Self::from_named(|name| std::fs::read(dir.join(name)).ok());
-        files.ok_or_else(|| {
-            io::Error::other(format!("cannot read {}", dir.join(INDEX_FILE).display()))
-        })
+        files.ok_or_else(|| io::Error::other(message!("cannot-read", path = dir.join(INDEX_FILE))))
     }
 
     /// Writes them into a directory, the index last.
@@ -229,16 +226,11 @@ impl IndexFiles {
             .ok()
             .filter(|files| files.get(FORMAT.0).is_some_and(|format| format == FORMAT.1));
         let read = files.and_then(|mut files| Self::from_named(|name| files.remove(name)));
-        read.ok_or_else(|| {
-            FetchError::invalid(
-                "the stored index",
-                "it is damaged, or was written by a newer program",
-            )
-        })
+        read.ok_or_else(|| FetchError::Invalid(message!("fetch-stored-index")))
     }
 }
 
-fn judge_dates(
+fn check_dates(
     index: &Index,
     floor: Option<Timestamp>,
     at: Option<Timestamp>,
@@ -256,15 +248,27 @@ fn judge_dates(
     }
 }
 
-fn apply_delegations(root: &Root, index: &mut Index, warnings: &mut Vec<String>) {
+fn apply_delegations(root: &Root, index: &mut Index, warnings: &mut Vec<Message>) {
     let delegation_of = root.delegation_finder();
     index.packages.retain(|name, listing| {
-        let Some(delegation) = delegation_of(name) else { return true };
+        let Some(delegation) = delegation_of(name) else {
+            return true;
+        };
         let keys = root.keys_of(&delegation.keyids);
         listing.versions.retain(|entry| {
-            let (valid, needed) = (entry.signatures.signers(&entry.message(name), &keys), delegation.threshold);
+            let (valid, needed) = (
+                entry.signatures.signers(&entry.message(name), &keys),
+                delegation.threshold,
+            );
             if valid < needed {
-                warnings.push(format!("{name} {} is left out: it has {valid} of the {needed} signatures that it needs from {}", entry.version, delegation.name));
+                warnings.push(message!(
+                    "index-undersigned",
+                    name,
+                    version = entry.version,
+                    valid,
+                    needed,
+                    team = delegation.name
+                ));
             }
             valid >= needed
         });

@@ -1,13 +1,14 @@
 //! Making an image from its definition, with no container runtime.
 
-use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::json;
+use wording::{bail, message};
 
 use super::{
-    Content, Definition, Descriptor, Image, Layer, LayerFile, MANIFEST, Manifest, OwnLayer, layer,
+    AssembleError, Content, Definition, Descriptor, Image, Layer, LayerFile, MANIFEST, Manifest,
+    OwnLayer, layer,
 };
 use crate::{BlobCache, Digest};
 
@@ -15,20 +16,6 @@ use crate::{BlobCache, Digest};
 pub const PACKAGES_ANNOTATION: &str = "dev.assnetes.packages";
 const CONFIG: &str = "application/vnd.oci.image.config.v1+json";
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-
-/// Why an image could not be made.
-#[derive(Debug, thiserror::Error)]
-pub enum AssembleError {
-    /// The definition is wrong.
-    #[error("{0}")]
-    Invalid(String),
-    /// A Debian or conda-forge package could not be had.
-    #[error(transparent)]
-    Component(#[from] components::Error),
-    /// A file could not be read or written.
-    #[error(transparent)]
-    Io(#[from] io::Error),
-}
 
 /// Makes `linux/amd64` images in a blob cache. Equal files give an equal digest, and a layer
 /// whose files have not changed is not built again.
@@ -53,7 +40,7 @@ impl Assembler {
     /// writable `/tmp`. This blocks.
     pub fn assemble(&self, definition: &Definition, dir: &Path) -> Result<Image, AssembleError> {
         if definition.layers.is_empty() {
-            return Err(AssembleError::Invalid("it has no layers".into()));
+            bail!("image-no-layers");
         }
         let mut layers = vec![self.tmp_layer()?];
         for layer in &definition.layers {
@@ -129,26 +116,21 @@ impl Assembler {
     }
 
     fn files(&self, layer: &Layer, dir: &Path) -> Result<Vec<LayerFile>, AssembleError> {
-        let invalid = |problem: &str| AssembleError::Invalid(problem.into());
         let trees = usize::from(!layer.conda.is_empty())
             + usize::from(!layer.debian.is_empty())
             + usize::from(!layer.dir.is_empty());
         if trees + usize::from(layer.own) + usize::from(!layer.links.is_empty()) != 1 {
-            return Err(invalid(
-                "each layer needs exactly one of `self`, `conda`, `debian`, `dir` and `links`",
-            ));
+            bail!("image-layer-kind");
         }
         if trees == 0
             && layer.include.len() + layer.exclude.len() + layer.executable.len() + layer.to.len()
                 > 0
         {
-            return Err(invalid("a `self` or `links` layer takes no other field"));
+            bail!("image-layer-extra-field");
         }
         if layer.own {
             let own = self.own.as_ref().map(|own| own.files.clone());
-            own.ok_or_else(|| {
-                invalid("a `self` layer needs 1sctl for x86-64 Linux; use `1sctl publish`")
-            })
+            own.ok_or_else(|| AssembleError::Invalid(message!("image-needs-linux")))
         } else if !layer.conda.is_empty() {
             layer::select(&self.components.conda(&layer.conda)?, layer)
         } else if !layer.debian.is_empty() {

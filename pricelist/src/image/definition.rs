@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use wording::{Message, message};
 
-use super::AssembleError;
+use crate::phrases::{about, quoted};
 
 /// One image.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -85,7 +86,7 @@ pub struct OwnLayer {
 
 impl Definition {
     /// Reads an `images.yaml`, giving its images by name.
-    pub fn read_all(file: &Path) -> Result<BTreeMap<String, Self>, AssembleError> {
+    pub fn read_all(file: &Path) -> Result<BTreeMap<String, Self>, Message> {
         #[derive(Deserialize)]
         struct File {
             #[serde(default = "first_format")]
@@ -95,23 +96,18 @@ impl Definition {
         fn first_format() -> u32 {
             1
         }
-        let invalid = |problem: &dyn std::fmt::Display| {
-            AssembleError::Invalid(format!("{}: {problem}", file.display()))
-        };
-        let text = userfiles::read_text(file)
-            .map_err(|error| AssembleError::Invalid(error.to_string()))?;
-        let File { format, images } =
-            userfiles::yaml::from_str_strict(&text).map_err(|error| invalid(&error))?;
+        let invalid = |problem| about(file.display(), problem);
+        let text = userfiles::read_text(file)?;
+        let File { format, images } = userfiles::yaml::from_str_strict(&text)
+            .map_err(|error| invalid(Message::from(error)))?;
         if format != first_format() {
-            return Err(invalid(&format!("format {format} needs a newer program")));
+            return Err(invalid(message!("image-newer-format", format)));
         }
         match images
             .keys()
             .find(|name| !crate::spec::is_package_name(name))
         {
-            Some(name) => Err(invalid(&format!(
-                "{name:?} cannot name an image; use lower-case letters, digits and dashes"
-            ))),
+            Some(name) => Err(invalid(message!("image-bad-name", name = quoted(name)))),
             None => Ok(images),
         }
     }

@@ -10,10 +10,12 @@ use flate2::write::GzEncoder;
 use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 use tar::EntryType;
+use wording::{Message, bail};
 
 use super::{AssembleError, Content, Descriptor, Layer, LayerFile};
 use crate::archive::header;
 use crate::digest::Hashing;
+use crate::phrases::quoted;
 use crate::{BlobCache, Digest};
 
 pub const LAYER: &str = "application/vnd.oci.image.layer.v1.tar+gzip";
@@ -36,7 +38,7 @@ impl Globs {
                 .literal_separator(true)
                 .build();
             glob.map(|glob| glob.compile_matcher())
-                .map_err(|error| AssembleError::Invalid(error.to_string()))
+                .map_err(|error| AssembleError::Invalid(Message::quote(error)))
         };
         patterns
             .iter()
@@ -58,7 +60,7 @@ fn covers(glob: &GlobMatcher, path: &str) -> bool {
 }
 
 #[cfg(unix)]
-fn facts(metadata: &Metadata) -> (bool, [i64; 3]) {
+fn mode_and_identity(metadata: &Metadata) -> (bool, [i64; 3]) {
     use std::os::unix::fs::MetadataExt;
     (
         metadata.mode() & 0o100 != 0,
@@ -71,7 +73,7 @@ fn facts(metadata: &Metadata) -> (bool, [i64; 3]) {
 }
 
 #[cfg(not(unix))]
-fn facts(_: &Metadata) -> (bool, [i64; 3]) {
+fn mode_and_identity(_: &Metadata) -> (bool, [i64; 3]) {
     (false, [0; 3])
 }
 
@@ -100,10 +102,7 @@ pub fn select(root: &Path, layer: &Layer) -> Result<Vec<LayerFile>, AssembleErro
         .iter()
         .find(|glob| !tree.iter().any(|found| covers(glob, &found.relative)))
     {
-        return Err(AssembleError::Invalid(format!(
-            "the include {} matches no file",
-            idle.glob()
-        )));
+        bail!("image-idle-include", glob = idle.glob());
     }
     let mut files = Vec::new();
     for found in tree {
@@ -125,7 +124,7 @@ pub fn select(root: &Path, layer: &Layer) -> Result<Vec<LayerFile>, AssembleErro
             ),
             kind if kind.is_dir() => (Content::Directory, folder_mode(&found.relative)),
             kind if !kind.is_file() => continue,
-            _ if facts(&found.metadata).0 || executable.cover(&found.relative) => {
+            _ if mode_and_identity(&found.metadata).0 || executable.cover(&found.relative) => {
                 (Content::File(found.path), 0o755)
             }
             _ => (Content::File(found.path), 0o644),
@@ -150,10 +149,7 @@ fn with_parents(files: &[LayerFile]) -> Result<Entries<'_>, AssembleError> {
                 .filter(|part| !["", "."].contains(part)),
         );
         if parts.is_empty() || parts.contains(&"..") {
-            return Err(AssembleError::Invalid(format!(
-                "{:?} is not a path inside an image",
-                file.path
-            )));
+            bail!("image-bad-path", path = quoted(&file.path));
         }
         let path = parts.join("/");
         for (at, _) in path.match_indices('/') {
@@ -177,7 +173,7 @@ fn fingerprint(entries: &Entries) -> io::Result<Digest> {
                     "{file:?} {} {:?} {:?}",
                     metadata.len(),
                     metadata.modified().ok(),
-                    facts(&metadata)
+                    mode_and_identity(&metadata)
                 )
             }
             Content::Bytes(bytes) => Digest::of(bytes).to_string(),
@@ -221,10 +217,7 @@ pub fn build(cache: &BlobCache, files: &[LayerFile]) -> Result<BuiltLayer, Assem
                 let mut file = file.take(size);
                 archive.append_data(&mut of(EntryType::Regular, size), path, &mut file)?;
                 if file.limit() > 0 {
-                    return Err(AssembleError::Invalid(format!(
-                        "{} changed while it was read; try again",
-                        source.display()
-                    )));
+                    bail!("image-file-changed", path = source);
                 }
             }
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use wording::{Message, bail};
 
 use crate::Digest;
 use crate::spec::is_default;
@@ -96,12 +97,10 @@ impl Manifest {
     }
 
     /// Reads one, filling in the media type if it leaves that out. Other JSON is an error.
-    pub fn parse(bytes: &[u8]) -> Result<Self, serde_json::Error> {
-        let mut manifest: Self = serde_json::from_slice(bytes)?;
+    pub fn parse(bytes: &[u8]) -> Result<Self, Message> {
+        let mut manifest: Self = serde_json::from_slice(bytes).map_err(Message::quote)?;
         if manifest.schema_version != 2 {
-            return Err(serde::de::Error::custom(
-                "it is not an OCI manifest of schema version 2",
-            ));
+            bail!("image-not-a-manifest");
         }
         if manifest.media_type.is_empty() {
             manifest.media_type = if manifest.config.is_some() {

@@ -3,14 +3,15 @@
 use std::fmt;
 use std::str::FromStr;
 
+use wording::Worded;
+
 use crate::Digest;
+use crate::phrases::quoted;
 
 /// A text that does not name an image.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "{0:?} is not a name in a registry; write it like registry.example/team/app:1.0, in lower case"
-)]
-pub struct ImageRefError(pub String);
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Worded)]
+#[worded("invalid-reference")]
+pub struct ImageRefError(String);
 
 /// `registry/repository[:tag][@digest]`. Docker's short names are spelled out when read.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,10 +58,8 @@ impl ImageRef {
         let (registry, repository) = bare.split_once('/').unwrap_or((bare, ""));
         if !is_host(registry) || !repository.is_empty() && !is_path(repository) {
             // What stands before an `@` may be a password.
-            return Err(ImageRefError(
-                text.rsplit_once('@')
-                    .map_or(text.into(), |(_, rest)| format!("…@{rest}")),
-            ));
+            let safe = text.rsplit_once('@').map(|(_, rest)| format!("…@{rest}"));
+            return Err(ImageRefError(quoted(safe.as_deref().unwrap_or(text))));
         }
         Ok(Self {
             registry: registry.into(),
@@ -79,7 +78,7 @@ impl ImageRef {
     pub fn tagged(&self, tag: &str) -> Result<Self, ImageRefError> {
         let tag = tag.replace('+', "_");
         if !is_tag(&tag) {
-            return Err(ImageRefError(format!("{}:{tag}", self.name())));
+            return Err(ImageRefError(quoted(format!("{}:{tag}", self.name()))));
         }
         Ok(Self {
             tag: Some(tag),
@@ -137,7 +136,7 @@ impl FromStr for ImageRef {
     type Err = ImageRefError;
 
     fn from_str(text: &str) -> Result<Self, ImageRefError> {
-        let invalid = || ImageRefError(text.into());
+        let invalid = || ImageRefError(quoted(text));
         let bare = text.strip_prefix("oci://").unwrap_or(text);
         let (name, digest) = match bare.split_once('@') {
             Some((name, digest)) => (name, Some(digest.parse().map_err(|_| invalid())?)),

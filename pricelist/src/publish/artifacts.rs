@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
+use wording::{Message, message};
 
 use super::PublishError;
 use crate::Digest;
@@ -88,10 +89,12 @@ impl Artifact {
 }
 
 fn place_of(chart: &BuiltChart) -> Result<ImageRef, FetchError> {
-    chart
-        .reference
-        .in_registry()?
-        .ok_or_else(|| FetchError::invalid(&chart.reference.repository, "it is not in a registry"))
+    chart.reference.in_registry()?.ok_or_else(|| {
+        FetchError::invalid(
+            &chart.reference.repository,
+            message!("publish-not-in-registry"),
+        )
+    })
 }
 
 /// Drops the charts that the registry already has, and points the spec at those copies, which
@@ -99,7 +102,7 @@ fn place_of(chart: &BuiltChart) -> Result<ImageRef, FetchError> {
 pub async fn reuse_tags(
     fetcher: &Fetcher,
     built: &mut Built,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<(), PublishError> {
     for chart in std::mem::take(&mut built.charts) {
         let place = place_of(&chart)?;
@@ -116,9 +119,7 @@ pub async fn reuse_tags(
             .iter()
             .find(|layer| layer.media_type == CHART_LAYER);
         let digest = layer
-            .ok_or_else(|| {
-                FetchError::invalid(&place, "the tag is taken by something that is not a chart")
-            })?
+            .ok_or_else(|| FetchError::invalid(&place, message!("publish-tag-taken")))?
             .digest;
         let there = fetcher
             .pull_blob(&place, digest, crate::fetch::MAX_CHART)
@@ -186,7 +187,7 @@ pub async fn upload(fetcher: &Fetcher, built: &Built) -> Result<(), FetchError> 
 pub async fn push_package(
     fetcher: &Fetcher,
     built: &mut Built,
-) -> Result<Vec<String>, PublishError> {
+) -> Result<Vec<Message>, PublishError> {
     let mut warnings = Vec::new();
     reuse_tags(fetcher, built, &mut warnings).await?;
     upload(fetcher, built).await?;
@@ -199,8 +200,7 @@ pub async fn push_tree(
     dir: &Path,
     to: &ImageRef,
 ) -> Result<ImageRef, PublishError> {
-    let files = crate::recipe::read_tree(dir, dir)
-        .map_err(|cause| PublishError::Invalid(cause.to_string()))?;
+    let files = crate::recipe::read_tree(dir, dir)?;
     let tgz = archive::pack(&files, "")?;
     let layer = Descriptor::of("application/vnd.cncf.flux.content.v1.tar+gzip", &tgz);
     let artifact =

@@ -3,16 +3,13 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
+use wording::{Message, message};
 
 use crate::archive;
 use crate::fetch::{FetchError, Fetcher};
+use crate::phrases::in_chart;
 use crate::recipe::{Built, BuiltChart};
 use crate::spec::PackageSourceSpec;
-
-/// Whether a published chart that cannot be fetched now may be there at the next try.
-pub fn may_pass(error: &FetchError) -> bool {
-    error.is_unavailable() && !matches!(error, FetchError::NotFound(_) | FetchError::NoAddress(_))
-}
 
 /// The differences, in words. There are none if only the compression of a chart differs, or only
 /// what an earlier publisher left out of it; that adds a warning.
@@ -20,8 +17,8 @@ pub async fn of_package(
     fetcher: &Fetcher,
     published: &PackageSourceSpec,
     built: &Built,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<String>, FetchError> {
+    warnings: &mut Vec<Message>,
+) -> Result<Vec<Message>, FetchError> {
     let (mut found, mut comparable) = (Vec::new(), built.spec.clone());
     for chart in &built.charts {
         let name = &chart.reference.name;
@@ -34,10 +31,8 @@ pub async fn of_package(
         match fetcher.chart(old).await {
             Ok(tgz) => found.extend(of_charts(&tgz, chart, warnings)),
             // An outage must not pass for a change, which `--next-build` would roll out.
-            Err(error) if may_pass(&error) => return Err(error),
-            Err(error) => found.push(format!(
-                "chart {name} has another digest, and the published one cannot be compared: {error}"
-            )),
+            Err(error) if error.is_transient() => return Err(error),
+            Err(error) => found.push(message!("difference-incomparable", name, error)),
         }
         let pinned = comparable
             .variants
@@ -50,23 +45,20 @@ pub async fn of_package(
     }
     of_values("package", &json!(published), &json!(comparable), &mut found);
     if found.len() > 10 {
-        let more = format!("{} more", found.len() - 9);
+        let more = message!("difference-more", count = found.len() - 9);
         found.splice(9.., [more]);
     }
     Ok(found)
 }
 
-pub fn of_charts(old: &[u8], new: &BuiltChart, warnings: &mut Vec<String>) -> Vec<String> {
+pub fn of_charts(old: &[u8], new: &BuiltChart, warnings: &mut Vec<Message>) -> Vec<Message> {
     let (name, version) = (&new.reference.name, &new.reference.version);
     let (old, new) = (
         archive::unpack_chart(old).unwrap_or_default(),
         archive::unpack_chart(&new.tgz).unwrap_or_default(),
     );
     if super::earlier::is_made_of_the_same(&old, &new) {
-        warnings.push(format!(
-            "chart {name} {version} stays as it was published, without its own name and version \
-             or a folder's hidden files; a new build gets them, and may restart its pods"
-        ));
+        warnings.push(message!("difference-earlier-chart", name, version));
         return Vec::new();
     }
     let describe = |path: &String| {
@@ -74,15 +66,16 @@ pub fn of_charts(old: &[u8], new: &BuiltChart, warnings: &mut Vec<String>) -> Ve
             (Some(old), Some(new)) if old == new => return None,
             (Some(old), Some(new)) => {
                 let same = old.iter().zip(new).take_while(|(a, b)| a == b);
-                format!(
-                    "differs from line {}",
-                    1 + same.filter(|(byte, _)| **byte == b'\n').count()
+                message!(
+                    "difference-line",
+                    path,
+                    line = 1 + same.filter(|(byte, _)| **byte == b'\n').count()
                 )
             }
-            (None, _) => "is new".into(),
-            (_, None) => "is gone".into(),
+            (None, _) => message!("difference-new", path),
+            (_, None) => message!("difference-gone", path),
         };
-        Some(format!("chart {name}: {path} {change}"))
+        Some(in_chart(name, change))
     };
     BTreeSet::from_iter(old.keys().chain(new.keys()))
         .into_iter()
@@ -90,7 +83,7 @@ pub fn of_charts(old: &[u8], new: &BuiltChart, warnings: &mut Vec<String>) -> Ve
         .collect()
 }
 
-pub fn of_values(path: &str, old: &Value, new: &Value, found: &mut Vec<String>) {
+pub fn of_values(path: &str, old: &Value, new: &Value, found: &mut Vec<Message>) {
     match (old, new) {
         _ if old == new => {}
         (Value::Object(a), Value::Object(b)) => {
@@ -100,8 +93,8 @@ pub fn of_values(path: &str, old: &Value, new: &Value, found: &mut Vec<String>) 
         }
         (Value::Array(a), Value::Array(b)) => (0..a.len().max(b.len()))
             .for_each(|at| of_values(&format!("{path}[{at}]"), &old[at], &new[at], found)),
-        (Value::Null, _) => found.push(format!("{path} is new")),
-        (_, Value::Null) => found.push(format!("{path} is gone")),
-        _ => found.push(format!("{path} was {old}, and is now {new}")),
+        (Value::Null, _) => found.push(message!("difference-new", path)),
+        (_, Value::Null) => found.push(message!("difference-gone", path)),
+        _ => found.push(message!("difference-changed", path, old, new)),
     }
 }

@@ -1,6 +1,8 @@
 //! Charts that were published without their own name and version, as upstream kubepkg and
 //! Assnetes 0.1 publish them. What runs from one must not change because the publisher did.
 
+use wording::bail;
+
 use super::PublishError;
 use crate::Listing;
 use crate::archive::{self, Files};
@@ -42,16 +44,17 @@ pub async fn check_names(
         };
         let old = match fetcher.chart(newest).await {
             Ok(tgz) => archive::unpack_chart(&tgz).unwrap_or_default(),
-            Err(error) if super::difference::may_pass(&error) => return Err(error.into()),
+            Err(error) if error.is_transient() => return Err(error.into()),
             Err(_) => continue,
         };
         if chart::own_name(&old).is_none() && archive::wrapped_manifests(&old).is_none() {
-            return Err(PublishError::Invalid(format!(
-                "{}: the templates of chart {name} {} saw the name {name}, and would now see the chart's own, {own}, \
-                 so an upgrade could replace its objects with others. In the recipe, under charts.{name}, \
-                 set `name: {name}` to keep them, or `name: {own}` to name them as Helm does",
-                draft.metadata.name, newest.version
-            )));
+            bail!(
+                "publish-chart-renamed",
+                package = draft.metadata.name,
+                name,
+                version = newest.version,
+                own
+            );
         }
     }
     Ok(())

@@ -4,16 +4,21 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use signing::{PrivateKey, PublicKey};
+use wording::Worded;
 
 /// Why a key could not be read or made.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("key-file")]
 #[non_exhaustive]
 pub enum KeyFileError {
     /// The file is not the key that was wanted.
-    #[error("{}: {}", .0.display(), .1)]
-    Invalid(PathBuf, signing::KeyError),
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong.
+        cause: signing::KeyError,
+    },
     /// A key pair would be overwritten.
-    #[error("{} exists, and a key is never overwritten; choose another name", .0.display())]
     Exists(PathBuf),
     /// The file could not be read.
     #[error(transparent)]
@@ -25,14 +30,18 @@ pub enum KeyFileError {
 
 /// Reads a `.key` file.
 pub fn read_private_key(file: &Path) -> Result<PrivateKey, KeyFileError> {
-    PrivateKey::from_pem(&userfiles::read_text(file)?)
-        .map_err(|error| KeyFileError::Invalid(file.into(), error))
+    PrivateKey::from_pem(&userfiles::read_text(file)?).map_err(|cause| KeyFileError::Invalid {
+        path: file.into(),
+        cause,
+    })
 }
 
 /// Reads a `.pub` file.
 pub fn read_public_key(file: &Path) -> Result<PublicKey, KeyFileError> {
-    PublicKey::from_pem(&userfiles::read_text(file)?)
-        .map_err(|error| KeyFileError::Invalid(file.into(), error))
+    PublicKey::from_pem(&userfiles::read_text(file)?).map_err(|cause| KeyFileError::Invalid {
+        path: file.into(),
+        cause,
+    })
 }
 
 /// `<prefix>.key` and `<prefix>.pub`.
@@ -46,8 +55,10 @@ pub fn keygen(prefix: &Path) -> Result<PrivateKey, KeyFileError> {
     if let Some(taken) = [&private, &public].into_iter().find(|file| file.exists()) {
         return Err(KeyFileError::Exists(taken.clone()));
     }
-    let key =
-        PrivateKey::generate().map_err(|error| KeyFileError::Invalid(private.clone(), error))?;
+    let key = PrivateKey::generate().map_err(|cause| KeyFileError::Invalid {
+        path: private.clone(),
+        cause,
+    })?;
     let folder = prefix
         .parent()
         .filter(|folder| *folder != Path::new(""))

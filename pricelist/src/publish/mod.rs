@@ -16,6 +16,8 @@ mod store;
 
 use std::sync::Arc;
 
+use wording::{Message, Worded, message};
+
 pub(crate) use artifacts::Artifact;
 pub use artifacts::{push_package, push_tree};
 pub(crate) use directory::{OCI_LAYOUT, with_images};
@@ -28,6 +30,7 @@ pub use store::Destination;
 
 use crate::fetch::FetchError;
 use crate::image::OwnLayer;
+use crate::phrases::bullets;
 use crate::recipe::{BuildError, Compiler};
 
 /// Why nothing was published.
@@ -38,11 +41,6 @@ pub enum PublishError {
     #[error(transparent)]
     Build(#[from] BuildError),
     /// A version is published with other content.
-    #[error(
-        "{package} {version} build {build} is already published with other content:\n  - {}\n\
-         A published version never changes. Set `build: {next}` in its recipe, or raise its version.",
-        differences.join("\n  - ")
-    )]
     Changed {
         /// The package.
         package: String,
@@ -53,17 +51,13 @@ pub enum PublishError {
         /// The first free build.
         next: u32,
         /// What differs.
-        differences: Vec<String>,
+        differences: Vec<Message>,
     },
     /// The index that is there is not signed by the publisher's keys.
-    #[error(
-        "the index that is already there was changed, or was signed with another key, so it is not extended; \
-         if that key was yours, name its public half with --previous-key"
-    )]
     Foreign,
     /// An option or an input makes no sense.
-    #[error("{0}")]
-    Invalid(String),
+    #[error(transparent)]
+    Invalid(#[from] Message),
     /// A root of trust would not be believed.
     #[error(transparent)]
     Root(#[from] signing::Refusal),
@@ -74,6 +68,38 @@ pub enum PublishError {
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
+
+impl Worded for PublishError {
+    fn message(&self) -> Message {
+        match self {
+            Self::Changed {
+                package,
+                version,
+                build,
+                next,
+                differences,
+            } => {
+                let differences = bullets(differences);
+                message!(
+                    "publish-changed",
+                    package,
+                    version,
+                    build,
+                    next,
+                    differences
+                )
+            }
+            Self::Foreign => message!("publish-foreign"),
+            Self::Invalid(problem) => problem.clone(),
+            Self::Build(error) => error.message(),
+            Self::Root(error) => error.message(),
+            Self::Transfer(error) => error.message(),
+            Self::Io(error) => error.message(),
+        }
+    }
+}
+
+shown_as_message!(PublishError);
 
 /// Told the name and version of each package before it is built.
 pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
@@ -125,7 +151,7 @@ pub struct Published {
     /// Packages that were left out under [`Options::skip_unavailable`].
     pub unavailable: Vec<BuildError>,
     /// What the publisher should know.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// When the index expires.
     pub expires: Option<jiff::Timestamp>,
 }

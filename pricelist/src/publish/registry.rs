@@ -7,6 +7,8 @@
 
 use std::collections::BTreeSet;
 
+use wording::{Message, message};
+
 use super::artifacts::Artifact;
 use super::{PublishError, Signed, Signer};
 use crate::fetch::{FetchError, Fetcher, optional};
@@ -68,7 +70,7 @@ impl Registry {
                 registry.merged.insert(tag);
             }
         }
-        let signed = signer.believe(files)?;
+        let signed = signer.verify_existing(files)?;
         registry.live = signed.index.clone();
         Ok((registry, signed))
     }
@@ -98,7 +100,7 @@ impl Registry {
             };
             self.merged.insert(tag);
             // What our keys did not sign is nobody's claim.
-            let Ok(other) = signer.believe(files) else {
+            let Ok(other) = signer.verify_existing(files) else {
                 continue;
             };
             merge(index, &other.index, &self.live);
@@ -114,7 +116,7 @@ impl Registry {
             found = true;
         }
         if found && let Some(files) = optional(fetcher.index_artifact(&self.place, None).await)? {
-            yield_to(index, &signer.believe(files)?.index);
+            yield_to(index, &signer.verify_existing(files)?.index);
         }
         Ok(found)
     }
@@ -125,7 +127,7 @@ impl Registry {
         signer: &Signer,
         mut base: Signed,
         mut index: Index,
-    ) -> Result<(Signed, Vec<String>), PublishError> {
+    ) -> Result<(Signed, Vec<Message>), PublishError> {
         for _ in 0..MAX_ROUNDS {
             let (new, warnings) = signer.sign(&base, index.clone())?;
             if new.files.named() == base.files.named() {
@@ -153,9 +155,7 @@ impl Registry {
                 return Ok((new, warnings));
             }
         }
-        Err(PublishError::Invalid(
-            "other publishers keep changing the index; nothing is lost, so try again".into(),
-        ))
+        Err(PublishError::Invalid(message!("publish-contended")))
     }
 }
 

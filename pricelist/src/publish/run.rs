@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
+use wording::{Message, bail, message};
+
 use super::store::{Backend, Store};
 use super::{
     Destination, Options, PublishError, Published, Release, Signer, artifacts, difference, earlier,
 };
 use crate::fetch::Fetcher;
 use crate::image::{Image, ImageRef};
+use crate::phrases::did_you_mean;
 use crate::recipe::{
     Builder, Built, DESCRIPTION, Draft, HOME, Metadata, NO_ADDRESS, Naming, Recipe,
 };
@@ -27,12 +30,10 @@ pub async fn publish(
         .iter()
         .filter(|name| !recipes.iter().any(|recipe| recipe.name() == *name))
     {
-        let near = userfiles::nearest(name, recipes.iter().map(Recipe::name))
-            .map(|near| format!("; did you mean {near}?"));
-        report.warnings.push(format!(
-            "there is no recipe for {name} to leave out{}",
-            near.unwrap_or_default()
-        ));
+        let hint = did_you_mean(name, recipes.iter().map(Recipe::name));
+        report
+            .warnings
+            .push(message!("publish-nothing-to-skip", name, hint));
     }
     recipes.retain(|recipe| !options.skip.iter().any(|name| name == recipe.name()));
     let builder = Builder::new(
@@ -68,8 +69,7 @@ pub async fn publish(
             version: built.spec.version.clone(),
             build: built.spec.build,
         };
-        let entry = Entry::new(built.spec.clone())
-            .map_err(|error| PublishError::Invalid(error.to_string()))?;
+        let entry = Entry::new(built.spec.clone()).map_err(Message::from)?;
         if is_new {
             options.signer.check_no_key_in(&built)?;
             if let Some(listing) = store.base.index.packages.get(recipe.name()) {
@@ -78,16 +78,21 @@ pub async fn publish(
             if !built.images.is_empty()
                 && matches!(&store.naming, Naming::Directory(base) if base != NO_ADDRESS)
             {
-                report.warnings.push(format!("{}: only an appliance or a bundle takes images from a folder; for other clusters, publish to oci://", recipe.name()));
+                report.warnings.push(message!(
+                    "publish-images-in-folder",
+                    package = recipe.name()
+                ));
             }
             claimed.push((release.clone(), entry.clone()));
             report.added.push(release);
         } else {
             let listed = store.index.packages[recipe.name()].get(&entry.version, entry.build);
             if listed.is_some_and(|listed| listed.yanked.is_some()) {
-                report.warnings.push(format!(
-                    "{} {} build {} stays withdrawn; `kubepkg yank --undo` offers it again",
-                    release.package, release.version, release.build
+                report.warnings.push(message!(
+                    "publish-stays-yanked",
+                    package = release.package,
+                    version = release.version,
+                    build = release.build
                 ));
             }
             report.unchanged.push(release);
@@ -109,7 +114,7 @@ pub async fn publish(
             let carried = if options.leave_images {
                 Vec::new()
             } else {
-                carry(&store.fetcher, &uploads, &mut report.warnings).await?
+                fetch_listed_images(&store.fetcher, &uploads, &mut report.warnings).await?
             };
             directory.upload(fetcher, &uploads, carried).await?;
         }
@@ -133,7 +138,7 @@ pub async fn publish(
             .get(&ours.version, build)
             .is_none_or(|there| there.digest != ours.digest)
         {
-            let differences = vec!["another publisher took this build at the same moment".into()];
+            let differences = vec![message!("publish-raced")];
             return Err(PublishError::Changed {
                 package,
                 version,
@@ -160,9 +165,9 @@ async fn finish(
         .expires
         .filter(|at| signer.now.is_none() && *at <= jiff::Timestamp::now())
     {
-        report.warnings.push(format!(
-            "the index expired at {at}, counting from SOURCE_DATE_EPOCH; subscribers refuse it"
-        ));
+        report
+            .warnings
+            .push(message!("publish-already-expired", at));
     }
     Ok(signed.index)
 }
@@ -189,7 +194,7 @@ async fn decide(
     recipe: &Recipe,
     draft: &Draft,
     next_build: bool,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<(Built, bool), PublishError> {
     let listing = store.index.packages.get(recipe.name());
     let builds = listing
@@ -255,10 +260,10 @@ async fn decide(
 }
 
 /// Other people's images that the packages list, as far as they can be had.
-async fn carry(
+async fn fetch_listed_images(
     fetcher: &Fetcher,
     packages: &[Built],
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<Vec<(ImageRef, Image)>, PublishError> {
     let mut carried = Vec::new();
     for built in packages {
@@ -273,9 +278,10 @@ async fn carry(
         ) {
             match fetcher.image(&reference).await {
                 Ok(image) => carried.push((reference, image)),
-                Err(error) if error.is_unavailable() => warnings.push(format!(
-                    "{}: an image is not carried along: {error}",
-                    built.metadata.name
+                Err(error) if error.is_unavailable() => warnings.push(message!(
+                    "publish-image-not-copied",
+                    package = built.metadata.name,
+                    error
                 )),
                 Err(error) => return Err(error.into()),
             }
@@ -284,7 +290,7 @@ async fn carry(
     Ok(carried)
 }
 
-fn unmet_requirements(index: &Index) -> Vec<String> {
+fn unmet_requirements(index: &Index) -> Vec<Message> {
     let offered = || index.entries().filter(|(_, entry)| entry.yanked.is_none());
     let mut warnings = Vec::new();
     for (name, entry) in index
@@ -305,10 +311,11 @@ fn unmet_requirements(index: &Index) -> Vec<String> {
             };
             if !need.optional && !need.capability.starts_with("api:") && !offered().any(meets) {
                 let wanted = format!("{} {constraint}", need.target());
-                warnings.push(format!(
-                    "{name} {} requires {}, which nothing in this price list satisfies",
-                    entry.version,
-                    wanted.trim_end()
+                warnings.push(message!(
+                    "publish-unmet-requirement",
+                    name,
+                    version = entry.version,
+                    wanted = wanted.trim_end()
                 ));
             }
         }
@@ -322,8 +329,7 @@ async fn open_existing(
     at: &Destination,
     signer: &Signer,
 ) -> Result<Store, PublishError> {
-    let nothing =
-        || PublishError::Invalid("nothing is published there yet; check the address".into());
+    let nothing = || PublishError::Invalid(message!("publish-nothing-there"));
     if matches!(at, Destination::Directory { path, .. } if !path.exists()) {
         return Err(nothing());
     }
@@ -362,7 +368,7 @@ pub async fn yank(
     signer: &Signer,
     (package, version, build): (&str, &Version, Option<u32>),
     reason: Option<&str>,
-) -> Result<(Vec<u32>, Vec<String>), PublishError> {
+) -> Result<(Vec<u32>, Vec<Message>), PublishError> {
     let mut store = open_existing(fetcher, at, signer).await?;
     let versions = store
         .index
@@ -384,16 +390,19 @@ pub async fn yank(
             .get(package)
             .into_iter()
             .flat_map(|listing| listing.versions.iter().take(8));
-        let there =
-            Vec::from_iter(there.map(|entry| format!("{} build {}", entry.version, entry.build)));
+        let there = Vec::from_iter(there.map(|entry| {
+            message!(
+                "publish-build",
+                version = entry.version,
+                build = entry.build
+            )
+        }));
         let there = if there.is_empty() {
-            format!("no package {package}")
+            message!("publish-no-package", package)
         } else {
-            there.join(", ")
+            message!("publish-builds", there)
         };
-        return Err(PublishError::Invalid(format!(
-            "that version of {package} is not published; the price list has {there}"
-        )));
+        bail!("publish-version-absent", package, there);
     }
     let mut report = Published::default();
     let index = finish(store, signer, &mut report).await?;

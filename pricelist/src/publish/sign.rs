@@ -2,10 +2,12 @@
 
 use jiff::{SignedDuration, Timestamp};
 use signing::{PrivateKey, PublicKey, RootChain, Signatures, SignedRoot};
+use wording::{Message, bail, message};
 
 use super::PublishError;
 use crate::Index;
 use crate::fetch::{CLOCK_SKEW, IndexFiles};
+use crate::phrases::in_chart;
 use crate::recipe::Built;
 
 /// The life of an index under a root of trust, which must have one.
@@ -47,14 +49,12 @@ pub fn source_date() -> Result<Timestamp, PublishError> {
         None => Some(Timestamp::now().as_second()),
     };
     let time = second.and_then(|second| Timestamp::from_second(second).ok());
-    time.ok_or_else(|| {
-        PublishError::Invalid("SOURCE_DATE_EPOCH must be a number of seconds since 1970".into())
-    })
+    time.ok_or_else(|| PublishError::Invalid(message!("sign-bad-epoch")))
 }
 
 impl Signer {
     /// Reads the index that is to be extended. It must be ours: whatever it lists gets signed.
-    pub(super) fn believe(&self, files: IndexFiles) -> Result<Signed, PublishError> {
+    pub(super) fn verify_existing(&self, files: IndexFiles) -> Result<Signed, PublishError> {
         let ours = Vec::from_iter(
             self.keys
                 .iter()
@@ -72,9 +72,7 @@ impl Signer {
         let (index, warnings) =
             Index::parse(&files.index).map_err(crate::fetch::FetchError::from)?;
         match warnings.first() {
-            Some(warning) => Err(PublishError::Invalid(format!(
-                "the index cannot be extended without losing a version: {warning}"
-            ))),
+            Some(warning) => Err(PublishError::Invalid(message!("sign-would-lose", warning))),
             None => Ok(Signed { index, files }),
         }
     }
@@ -84,16 +82,17 @@ impl Signer {
         let pems = Vec::from_iter(self.keys.iter().map(PrivateKey::to_pem));
         let secrets = Vec::from_iter(pems.iter().filter_map(|pem| pem.lines().nth(1)));
         for chart in &built.charts {
-            let files = crate::archive::unpack_chart(&chart.tgz).map_err(|error| {
-                PublishError::Invalid(format!("chart {}: {error}", chart.reference.name))
-            })?;
+            let files = crate::archive::unpack_chart(&chart.tgz)
+                .map_err(|error| in_chart(&chart.reference.name, error))?;
             for (path, content) in files {
                 let text = String::from_utf8_lossy(&content);
                 if secrets.iter().any(|secret| text.contains(secret)) {
-                    return Err(PublishError::Invalid(format!(
-                        "{}: chart {}: {path} holds the signing key, which would be published; move it out of the recipe",
-                        built.metadata.name, chart.reference.name
-                    )));
+                    bail!(
+                        "sign-key-in-chart",
+                        package = built.metadata.name,
+                        chart = chart.reference.name,
+                        path
+                    );
                 }
             }
         }
@@ -117,10 +116,7 @@ impl Signer {
                 Some(_) => return Err(signing::Refusal::RootFork(root.version).into()),
                 None if files.len() + 1 == root.version as usize => files.push(file.clone()),
                 None => {
-                    return Err(PublishError::Invalid(format!(
-                        "root version {} must be published first",
-                        files.len() + 1
-                    )));
+                    bail!("sign-root-gap", version = files.len() + 1);
                 }
             }
         }
@@ -144,7 +140,7 @@ impl Signer {
         &self,
         old: &Signed,
         mut index: Index,
-    ) -> Result<(Signed, Vec<String>), PublishError> {
+    ) -> Result<(Signed, Vec<Message>), PublishError> {
         let now = self.now.map_or_else(source_date, Ok)?;
         let clock = self.now.unwrap_or_else(Timestamp::now);
         let (roots, root) = self.chain(old.files.roots.clone())?;
@@ -193,7 +189,7 @@ impl Signer {
             let expires = life.map(|life| generated.checked_add(life)).transpose();
             (index.generated, index.expires) = (
                 Some(generated),
-                expires.map_err(|_| PublishError::Invalid("the expiry is too far away".into()))?,
+                expires.map_err(|_| PublishError::Invalid(message!("sign-expiry-too-far")))?,
             );
             (index.to_file().into_bytes(), Signatures::default())
         };
@@ -201,15 +197,10 @@ impl Signer {
             .generated
             .filter(|at| at.duration_since(clock) > CLOCK_SKEW)
         {
-            warnings.push(format!(
-                "the index is dated {at}, which is in the future, so subscribers refuse it; \
-                 check the clock and SOURCE_DATE_EPOCH, then run `kubepkg publish --renew`"
-            ));
+            warnings.push(message!("sign-future", at));
         }
         if bytes.len() as u64 > crate::fetch::MAX_INDEX {
-            return Err(PublishError::Invalid(
-                "the index would be larger than the 64 MiB that subscribers take".into(),
-            ));
+            bail!("sign-too-large");
         }
         for key in &self.keys {
             if !signatures.any_valid(&bytes, &[key.public()]) {
@@ -220,20 +211,18 @@ impl Signer {
             if !self.keys.is_empty()
                 && !signatures.any_valid(&bytes, &root.keys_of(&root.roles.index.keyids))
             {
-                return Err(PublishError::Invalid(format!(
-                    "none of the signing keys is an index key of root version {}",
-                    root.version
-                )));
+                bail!("sign-not-index-key", version = root.version);
             }
             warnings.extend(
                 root.verify_index(&bytes, &signatures)
                     .err()
-                    .map(|short| format!("{short}; subscribers refuse it until the others sign")),
+                    .map(|short| message!("sign-undersigned", short)),
             );
             warnings.extend((Some(root.expires) < index.expires).then(|| {
-                format!(
-                    "root version {} expires at {}, before the index",
-                    root.version, root.expires
+                message!(
+                    "sign-root-expires-first",
+                    version = root.version,
+                    at = root.expires
                 )
             }));
         }
@@ -252,7 +241,7 @@ impl Signer {
         ))
     }
 
-    fn sign_delegated(&self, root: &signing::Root, index: &mut Index) -> Vec<String> {
+    fn sign_delegated(&self, root: &signing::Root, index: &mut Index) -> Vec<Message> {
         let (delegation_of, mut warnings) = (root.delegation_finder(), Vec::new());
         for (name, listing) in &mut index.packages {
             let Some(delegation) = delegation_of(name) else {
@@ -267,9 +256,11 @@ impl Signer {
                     }
                 }
                 if entry.signatures.signers(&message, &team) < delegation.threshold {
-                    warnings.push(format!(
-                        "{name} {} lacks signatures from {}, so subscribers leave it out",
-                        entry.version, delegation.name
+                    warnings.push(message!(
+                        "sign-lacks-delegated",
+                        name,
+                        version = entry.version,
+                        team = delegation.name
                     ));
                 }
             }

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use signing::{PrivateKey, Signatures, SignedRoot};
 use userfiles::yaml;
+use wording::{Message, Worded, message};
 
 use super::{PublishError, Signed, Signer, difference, directory, run};
 use crate::fetch::{Fetcher, IndexFiles, Location, optional};
+use crate::phrases::{about, bullets, release};
 use crate::recipe::{Built, Metadata};
 use crate::spec::PackageSourceSpec;
 use crate::{Digest, Entry, Index};
@@ -24,18 +26,14 @@ struct Source {
     spec: PackageSourceSpec,
 }
 
-fn invalid(file: &Path, problem: impl std::fmt::Display) -> PublishError {
-    PublishError::Invalid(format!("{}: {problem}", file.display()))
-}
-
-fn read_text(file: &Path) -> Result<String, PublishError> {
-    userfiles::read_text(file).map_err(|error| PublishError::Invalid(error.to_string()))
+fn invalid(file: &Path, problem: impl Worded) -> PublishError {
+    about(file.display(), problem).into()
 }
 
 impl Source {
     /// The PackageSources of a file, and whether it holds nothing else.
     fn read(file: &Path) -> Result<(Vec<Self>, bool), PublishError> {
-        let text = read_text(file)?;
+        let text = userfiles::read_text(file).map_err(Message::from)?;
         if !text.contains(KIND) {
             return Ok((Vec::new(), false));
         }
@@ -54,19 +52,15 @@ impl Source {
     fn entry(&self, file: &Path) -> Result<Entry, PublishError> {
         let name = &self.metadata.name;
         let mut problems = self.spec.problems();
-        problems.extend(
-            (!crate::spec::is_package_name(name)).then(|| "a package cannot have that name".into()),
-        );
+        problems.extend((!crate::spec::is_package_name(name)).then(|| message!("source-bad-name")));
         let loose_tree = self
             .spec
             .source_ref
             .iter()
             .any(|tree| tree.kind == "OCIArtifact" && !tree.url.contains("@sha256:"));
-        problems.extend(loose_tree.then(|| {
-            "sourceRef.url must be pinned with @sha256:…, as `kubepkg push` prints it".into()
-        }));
+        problems.extend(loose_tree.then(|| message!("source-unpinned-tree")));
         if !problems.is_empty() {
-            return Err(invalid(file, format!("{name}: {}", problems.join("; "))));
+            return Err(invalid(file, about(name, Message::join(problems, "; "))));
         }
         let signatures = self
             .metadata
@@ -75,7 +69,7 @@ impl Source {
             .map(|json| serde_json::from_str(json))
             .transpose();
         let signatures = signatures
-            .map_err(|error| invalid(file, format!("{SIGNATURES}: {error}")))?
+            .map_err(|error| invalid(file, about(SIGNATURES, Message::quote(error))))?
             .unwrap_or_default();
         Ok(Entry {
             signatures,
@@ -105,22 +99,18 @@ pub fn write_source(dir: &Path, built: &Built) -> std::io::Result<PathBuf> {
 }
 
 /// Adds signatures to a root, an index or a file of PackageSources, and says what it now has.
-pub fn sign_file(file: &Path, keys: &[PrivateKey]) -> Result<Vec<String>, PublishError> {
-    let text = read_text(file)?;
+pub fn sign_file(file: &Path, keys: &[PrivateKey]) -> Result<Vec<Message>, PublishError> {
+    let text = userfiles::read_text(file).map_err(Message::from)?;
     let stream = yaml::Stream::parse(&text).map_err(|error| invalid(file, error))?;
     let first = stream.documents().next();
-    let sign = |what: String, message: &[u8], signatures: &mut Signatures| {
+    let sign = |what: Message, message: &[u8], signatures: &mut Signatures| {
         keys.iter().for_each(|key| signatures.sign(message, key));
-        format!(
-            "{what} has {} signature{}",
-            signatures.0.len(),
-            if signatures.0.len() == 1 { "" } else { "s" }
-        )
+        message!("sign-count", what, count = signatures.0.len())
     };
     if first.is_some_and(|node| node.get("signed").is_some()) {
         let mut root = SignedRoot::parse(text.as_bytes())?;
         let said = sign(
-            format!("root version {}", root.signed.version),
+            message!("the-root", version = root.signed.version),
             &root.signed.message(),
             &mut root.signatures,
         );
@@ -135,30 +125,24 @@ pub fn sign_file(file: &Path, keys: &[PrivateKey]) -> Result<Vec<String>, Publis
         } else {
             Signatures::default()
         };
-        let said = sign("the index".into(), &bytes, &mut signatures);
+        let said = sign(message!("the-index"), &bytes, &mut signatures);
         userfiles::write_atomic(beside, signatures.to_list_file())?;
         return Ok(vec![said]);
     }
     let (mut sources, true) = Source::read(file)? else {
-        return Err(invalid(
-            file,
-            "it is not a root, an index, or a file of PackageSources alone",
-        ));
+        return Err(invalid(file, message!("source-not-signable")));
     };
     let mut said = Vec::new();
     for source in &mut sources {
         if let Some(chart) = source.spec.charts().find(|chart| chart.digest.is_empty()) {
             return Err(invalid(
                 file,
-                format!(
-                    "the chart {} has no digest, so a signature would not cover it",
-                    chart.name
-                ),
+                message!("source-chart-unpinned", name = chart.name),
             ));
         }
         let (mut entry, name) = (source.entry(file)?, &source.metadata.name);
         said.push(sign(
-            format!("{name} {} build {}", entry.version, entry.build),
+            release(name, &entry.version, entry.build),
             &entry.message(name),
             &mut entry.signatures,
         ));
@@ -246,9 +230,11 @@ impl Indexing {
                         if !["", &digest].contains(&chart.digest.as_str()) {
                             return Err(invalid(
                                 &file,
-                                format!(
-                                    "the chart {} has the digest {digest}, not the pinned {}",
-                                    chart.name, chart.digest
+                                message!(
+                                    "source-chart-differs",
+                                    name = chart.name,
+                                    digest,
+                                    pinned = chart.digest
                                 ),
                             ));
                         }
@@ -263,9 +249,11 @@ impl Indexing {
                 {
                     return Err(invalid(
                         &file,
-                        format!(
-                            "{} {} build {} is in another file too",
-                            source.metadata.name, entry.version, entry.build
+                        message!(
+                            "source-twice",
+                            name = source.metadata.name,
+                            version = entry.version,
+                            build = entry.build
                         ),
                     ));
                 }
@@ -328,7 +316,7 @@ impl Indexing {
 
     /// What the file that is about to be replaced lists, and `index` does not. It is an error
     /// unless that was asked for.
-    fn dropped(&self, index: &Index) -> Result<Vec<String>, PublishError> {
+    fn dropped(&self, index: &Index) -> Result<Vec<Message>, PublishError> {
         if !self.output.try_exists()? {
             return Ok(Vec::new());
         }
@@ -336,28 +324,21 @@ impl Indexing {
         let (old, mut lost) = match Index::parse(&file) {
             Ok(read) => read,
             Err(_) if file.trim_ascii().is_empty() => Default::default(),
-            Err(error) => (
-                Index::default(),
-                vec![format!("all that it holds: {error}")],
-            ),
+            Err(error) => (Index::default(), vec![message!("source-all-lost", error)]),
         };
         let gone = old.entries().filter(|(name, entry)| {
             let listing = index.packages.get(*name);
             listing.is_none_or(|one| one.get(&entry.version, entry.build).is_none())
         });
-        lost.extend(gone.map(|(name, one)| format!("{name} {} build {}", one.version, one.build)));
+        lost.extend(gone.map(|(name, one)| release(name, &one.version, one.build)));
         if lost.is_empty() || self.prune {
             return Ok(Vec::from_iter(
-                lost.iter().map(|what| format!("no longer listed: {what}")),
+                lost.iter().map(|what| message!("source-dropped", what)),
             ));
         }
         Err(invalid(
             &self.output,
-            format!(
-                "replacing it would drop what is published:\n  - {}\n\
-                 Keep its versions with --merge, or drop them with --prune.",
-                lost.join("\n  - ")
-            ),
+            message!("source-would-drop", lost = bullets(lost)),
         ))
     }
 
@@ -366,7 +347,7 @@ impl Indexing {
         &self,
         fetcher: &Fetcher,
         dir: &Path,
-    ) -> Result<(Index, Vec<String>), PublishError> {
+    ) -> Result<(Index, Vec<Message>), PublishError> {
         let mut index = self.gather(fetcher, dir).await?;
         let folder = std::path::absolute(&self.output)?.with_file_name("");
         let directory = directory::Directory::lock(&folder).await?;
@@ -380,16 +361,18 @@ impl Indexing {
             Vec::new(),
         );
         let old = match files {
-            Some(files) if self.merge.is_some() => self.signer.believe(files)?,
+            Some(files) if self.merge.is_some() => self.signer.verify_existing(files)?,
             // An index that is replaced adds no version, so it need not be ours.
             Some(files) => Signed {
                 index: Index::parse(&files.index).unwrap_or_default().0,
                 files,
             },
             None => {
-                warnings.extend(self.merge.as_ref().map(|_| {
-                    format!("there is no index at {place} to merge with, so this one starts anew")
-                }));
+                warnings.extend(
+                    self.merge
+                        .as_ref()
+                        .map(|_| message!("source-nothing-to-merge", place)),
+                );
                 Signed {
                     index: Index::default(),
                     files: IndexFiles::default(),
@@ -398,10 +381,7 @@ impl Indexing {
         };
         self.keep_published(&mut index, &old.index)?;
         if index.packages.is_empty() {
-            return Err(invalid(
-                dir,
-                "there is no PackageSource under it; `kubepkg build` writes them",
-            ));
+            return Err(invalid(dir, message!("source-none")));
         }
         warnings.extend(self.dropped(&index)?);
         let (new, more) = self.signer.sign(&old, index)?;

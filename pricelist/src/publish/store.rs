@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use wording::{Message, bail, message};
+
 use super::directory::Directory;
 use super::registry::Registry;
 use super::{PublishError, Signed, Signer};
@@ -31,8 +33,11 @@ impl FromStr for Destination {
     fn from_str(text: &str) -> Result<Self, PublishError> {
         match text.split_once("://") {
             Some(("oci", _)) => Ok(Self::Registry(text.into())),
-            None => Ok(Self::Directory { path: text.into(), base_url: None }),
-            Some(_) => Err(PublishError::Invalid("publish to a folder or to oci://host/path; a folder's web address goes in --base-url".into())),
+            None => Ok(Self::Directory {
+                path: text.into(),
+                base_url: None,
+            }),
+            Some(_) => Err(PublishError::Invalid(message!("publish-bad-destination"))),
         }
     }
 }
@@ -62,11 +67,7 @@ fn check_base_url(text: &str) -> Result<String, PublishError> {
             && url.fragment().is_none()
     };
     let url = url::Url::parse(text).ok().filter(plain);
-    let url = url.ok_or_else(|| {
-        PublishError::Invalid(
-            "the base URL must be like https://example.org/prices, with no login or query".into(),
-        )
-    })?;
+    let url = url.ok_or_else(|| PublishError::Invalid(message!("publish-bad-base-url")))?;
     Ok(url
         .as_str()
         .trim_end_matches("/index.yaml")
@@ -96,7 +97,7 @@ impl Store {
         signer: &Signer,
     ) -> Result<Self, PublishError> {
         if signer.keys.is_empty() {
-            return Err(PublishError::Invalid("there is no key to sign with".into()));
+            bail!("publish-no-key");
         }
         match destination {
             Destination::Directory { path, base_url } => {
@@ -105,7 +106,7 @@ impl Store {
                 directory.sweep()?;
                 let base = directory
                     .read()?
-                    .map(|files| signer.believe(files))
+                    .map(|files| signer.verify_existing(files))
                     .transpose()?
                     .unwrap_or_default();
                 let base_url = base_url.or_else(|| former_base_url(&directory, &base.index));
@@ -145,7 +146,7 @@ impl Store {
     }
 
     /// Signs the index and puts it in place. Returns it with warnings.
-    pub async fn commit(self, signer: &Signer) -> Result<(Signed, Vec<String>), PublishError> {
+    pub async fn commit(self, signer: &Signer) -> Result<(Signed, Vec<Message>), PublishError> {
         match self.backend {
             Backend::Registry(mut registry) => {
                 registry

@@ -1,42 +1,21 @@
 //! From a recipe to charts, images and a spec.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde_json::Value;
+use wording::{Context, Message, bail, message};
 
-use super::{BuildError, Cause, Metadata, Recipe, chart};
+use super::{BuildError, Builder, Cause, Metadata, Recipe, chart};
 use crate::archive::{self, Files};
-use crate::fetch::{Fetcher, blocking};
-use crate::image::{Assembler, Image, ImageRef, ImageRefError, OwnLayer};
+use crate::fetch::blocking;
+use crate::image::{Image, ImageRef, ImageRefError};
+use crate::phrases::{about, did_you_mean, in_chart, quoted};
 use crate::spec::{ChartRef, PackageSourceSpec};
 use crate::{Digest, Version};
 
 /// The address of a price list that has none. Nothing is ever sent to its host.
 pub const NO_ADDRESS: &str = "https://pricelist.invalid";
 const PLACEHOLDER: &str = "$(image:";
-
-/// Turns a `.bsl` manifest into Kubernetes objects.
-pub trait Compiler: Send + Sync {
-    /// `file` is the name for messages, and `parameters` is the source's `with`.
-    fn compile(
-        &self,
-        program: &str,
-        file: &str,
-        parameters: &BTreeMap<String, String>,
-    ) -> Result<Vec<Value>, Box<dyn std::error::Error + Send + Sync>>;
-
-    /// The objects that install the operators written in `files`. `folder` is the name for
-    /// messages, and `with` is the source's.
-    fn operators(
-        &self,
-        _files: &Files,
-        folder: &str,
-        _with: &Value,
-    ) -> Result<Vec<Value>, Box<dyn std::error::Error + Send + Sync>> {
-        Err(format!("this program cannot compile the operators in {folder}").into())
-    }
-}
 
 /// Where a package's charts and images will be, which decides their names.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -71,15 +50,6 @@ impl Naming {
     }
 }
 
-/// Builds recipes.
-#[derive(Clone)]
-pub struct Builder {
-    pub(super) fetcher: Fetcher,
-    pub(super) components: components::Cache,
-    pub(super) compiler: Option<Arc<dyn Compiler>>,
-    assembler: Assembler,
-}
-
 /// A package that lacks only its build number.
 #[derive(Debug, Clone)]
 pub struct Draft {
@@ -90,7 +60,7 @@ pub struct Draft {
     /// The images that were assembled, which are in the blob cache, under their pinned names.
     pub images: Vec<(ImageRef, Image)>,
     /// What looks like a slip, but does not stop the build.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// The own name of each chart that is published under another, if the recipe chooses neither.
     pub(crate) renamed: BTreeMap<String, String>,
     pub(super) spec: PackageSourceSpec,
@@ -123,7 +93,7 @@ pub struct BuiltChart {
     pub description: Value,
 }
 
-fn substitute(content: &mut Vec<u8>, images: &BTreeMap<&str, String>) -> Result<(), String> {
+fn substitute(content: &mut Vec<u8>, images: &BTreeMap<&str, String>) -> Result<(), Message> {
     let Some(text) = str::from_utf8(content)
         .ok()
         .filter(|text| text.contains(PLACEHOLDER))
@@ -136,15 +106,11 @@ fn substitute(content: &mut Vec<u8>, images: &BTreeMap<&str, String>) -> Result<
         let (name, rest) = piece
             .split_once(')')
             .filter(|(name, _)| !name.contains('\n'))
-            .ok_or("an `$(image:` is not closed")?;
-        let hint = || {
-            userfiles::nearest(name, images.keys())
-                .map(|near| format!("; did you mean {near}?"))
-                .unwrap_or_default()
-        };
+            .context(|| message!("recipe-unclosed-image"))?;
+        let hint = || did_you_mean(name, images.keys());
         result += images
             .get(name)
-            .ok_or_else(|| format!("images.yaml has no image named {name:?}{}", hint()))?;
+            .ok_or_else(|| message!("recipe-unknown-image", name = quoted(name), hint = hint()))?;
         result += rest;
     }
     *content = result.into_bytes();
@@ -152,23 +118,6 @@ fn substitute(content: &mut Vec<u8>, images: &BTreeMap<&str, String>) -> Result<
 }
 
 impl Builder {
-    /// `own` is what a `self` layer stands for, and `compiler` reads `bsl` sources; a recipe that
-    /// needs one of them fails without it.
-    pub fn new(
-        fetcher: &Fetcher,
-        components: components::Cache,
-        own: Option<OwnLayer>,
-        compiler: Option<Arc<dyn Compiler>>,
-    ) -> Self {
-        let assembler = Assembler::new(fetcher.cache().clone(), components.clone(), own);
-        Self {
-            fetcher: fetcher.clone(),
-            components,
-            compiler,
-            assembler,
-        }
-    }
-
     /// Fetches and verifies the sources, assembles the images and makes the charts. Only the
     /// cache is written to.
     pub async fn draft(&self, recipe: &Recipe, naming: &Naming) -> Result<Draft, BuildError> {
@@ -204,9 +153,11 @@ impl Builder {
             };
             match self.fetcher.pin(&loose).await {
                 Ok(pinned) => *text = pinned.to_string(),
-                Err(error) if error.is_unavailable() => draft.warnings.push(format!(
-                    "{}: {loose} stays without a digest: {error}",
-                    recipe.name()
+                Err(error) if error.is_unavailable() => draft.warnings.push(message!(
+                    "recipe-image-stays-unpinned",
+                    package = recipe.name(),
+                    loose,
+                    error
                 )),
                 Err(error) => return Err(Cause::Source(text.clone(), error)),
             }
@@ -224,14 +175,14 @@ impl Builder {
                 .map_err(|error| Cause::Image(name.clone(), error))?;
             let reference = naming
                 .image(recipe.name(), name, recipe.version())
-                .map_err(Cause::invalid)?
+                .map_err(Message::from)?
                 .pinned(image.manifest.digest);
             names.insert(name.as_str(), reference.to_string());
             draft.spec.images.push(reference.to_string());
             draft.images.push((reference, image));
         }
         for (name, definition) in &recipe.spec.charts {
-            let within = |problem: &dyn std::fmt::Display| format!("chart {name}: {problem}");
+            let within = |problem: Message| in_chart(name, problem);
             let from = Vec::from_iter(
                 definition
                     .from
@@ -240,24 +191,22 @@ impl Builder {
             );
             let (mut files, mut warnings) = chart::make(recipe, definition, &from)
                 .await
-                .map_err(|cause| Cause::Invalid(within(&cause)))?;
+                .map_err(within)?;
             for (path, content) in &mut files {
-                substitute(content, &names)
-                    .map_err(|problem| Cause::Invalid(within(&format!("{path}: {problem}"))))?;
+                substitute(content, &names).map_err(|problem| within(about(path, problem)))?;
             }
-            let refused = |cause| Cause::Invalid(within(&cause));
-            crate::chart::carry_identity(&mut files, &definition.name).map_err(refused)?;
+            crate::chart::carry_identity(&mut files, &definition.name).map_err(within)?;
             let own = crate::chart::own_name(&files);
             if let Some(own) = own.filter(|own| own != name && definition.name.is_empty()) {
                 draft.renamed.insert(name.clone(), own);
             }
             if (draft.spec.components()).any(|one| one.path == *name && one.install.is_some()) {
-                warnings.extend(crate::chart::load(files.clone()).map_err(refused)?.warnings);
+                warnings.extend(crate::chart::load(files.clone()).map_err(within)?.warnings);
             }
             draft.warnings.extend(
                 warnings
-                    .iter()
-                    .map(|warning| format!("{}: {}", recipe.name(), within(warning))),
+                    .into_iter()
+                    .map(|warning| about(recipe.name(), within(warning))),
             );
             draft.charts.insert(name.clone(), files);
         }
@@ -302,10 +251,11 @@ impl Draft {
         let tar = archive::tar(&files, &format!("{name}/"))?;
         let tgz = archive::gzip(&tar)?;
         if tgz.len() as u64 > crate::fetch::MAX_CHART || tar.len() as u64 > archive::MAX_UNPACKED {
-            return Err(Cause::Invalid(format!(
-                "chart {name} is larger than the {} MiB that subscribers take",
-                crate::fetch::MAX_CHART >> 20
-            )));
+            bail!(
+                "recipe-chart-too-large",
+                name,
+                limit = crate::fetch::MAX_CHART >> 20
+            );
         }
         let digest = Digest::of(&tgz).to_string();
         let reference = ChartRef {

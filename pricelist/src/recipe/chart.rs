@@ -2,14 +2,16 @@
 
 use serde_json::Value;
 use userfiles::yaml;
+use wording::{Message, bail, message};
 
 use super::documents::Editor;
 use super::folder::read_part;
 use super::format::Chart;
 use super::sources::Fetched;
-use super::{Cause, Recipe, tools};
+use super::{Recipe, tools};
 use crate::archive::{self, Files};
 use crate::chart::{self, CHART_FILE};
+use crate::phrases::in_source;
 
 /// Helm refuses a chart that has a larger file.
 const HELM_MAX_FILE: usize = 5 << 20;
@@ -29,11 +31,9 @@ fn is_crd_file(path: &str) -> bool {
     }
 }
 
-fn copy(chart: &Chart, mut files: Files, editor: &mut Editor) -> Result<Files, Cause> {
+fn copy(chart: &Chart, mut files: Files, editor: &mut Editor) -> Result<Files, Message> {
     if chart.crds_dir {
-        return Err(Cause::invalid(
-            "crdsDir is for plain manifests, and this source is a Helm chart",
-        ));
+        bail!("recipe-crds-dir");
     }
     let edits = chart.exclude.len() + chart.patches.len() > 0;
     for path in Vec::from_iter(
@@ -42,7 +42,7 @@ fn copy(chart: &Chart, mut files: Files, editor: &mut Editor) -> Result<Files, C
             .filter(|path| edits && is_crd_file(path))
             .cloned(),
     ) {
-        match editor.edit(&path, &files[&path])?.kept {
+        match editor.edit(&Message::verbatim(&path), &files[&path])?.kept {
             Some(content) => files.insert(path, content),
             None => files.remove(&path),
         };
@@ -50,7 +50,7 @@ fn copy(chart: &Chart, mut files: Files, editor: &mut Editor) -> Result<Files, C
     Ok(files)
 }
 
-fn wrap(sources: &[(&str, &Fetched)], editor: &mut Editor) -> Result<Files, Cause> {
+fn wrap(sources: &[(&str, &Fetched)], editor: &mut Editor) -> Result<Files, Message> {
     let mut files = Files::from([
         (
             CHART_FILE.into(),
@@ -64,19 +64,15 @@ fn wrap(sources: &[(&str, &Fetched)], editor: &mut Editor) -> Result<Files, Caus
         let manifests = match fetched {
             Fetched::File(name, content) => vec![(name, content)],
             Fetched::Tree(tree) if tree.contains_key(CHART_FILE) => {
-                return Err(Cause::Invalid(format!(
-                    "source {source} is a Helm chart, and so must be the only one in `from`"
-                )));
+                bail!("recipe-chart-not-alone", source);
             }
             Fetched::Tree(tree) => tree.iter().filter(|(path, _)| is_yaml(path)).collect(),
         };
         if manifests.is_empty() {
-            return Err(Cause::Invalid(format!(
-                "source {source} has no manifests: no .yaml or .yml file, or for `bsl` no .bsl file"
-            )));
+            bail!("recipe-no-manifests", source);
         }
         for (path, content) in manifests {
-            let edited = editor.edit(&format!("source {source}: {path}"), content)?;
+            let edited = editor.edit(&in_source(source, Message::verbatim(path)), content)?;
             let base = path.rsplit('/').next().unwrap_or(path);
             let name = format!(
                 "{number:04}-{base}{}",
@@ -95,7 +91,7 @@ fn wrap(sources: &[(&str, &Fetched)], editor: &mut Editor) -> Result<Files, Caus
 }
 
 /// Warnings of files in a folder that look like manifests, but are not taken for their names.
-fn left_out(source: &str, fetched: &Fetched) -> Vec<String> {
+fn left_out(source: &str, fetched: &Fetched) -> Vec<Message> {
     let tree = match fetched {
         Fetched::Tree(tree) if !tree.contains_key(CHART_FILE) => tree,
         _ => return Vec::new(),
@@ -107,11 +103,7 @@ fn left_out(source: &str, fetched: &Fetched) -> Vec<String> {
             && userfiles::decode(content).is_ok_and(|text| text.contains("apiVersion"))
     });
     missed
-        .map(|(path, _)| {
-            format!(
-                "source {source}: {path} is left out; a manifest's name must end in .yaml or .yml"
-            )
-        })
+        .map(|(path, _)| message!("recipe-left-out", source, path))
         .collect()
 }
 
@@ -120,7 +112,7 @@ pub async fn make(
     recipe: &Recipe,
     chart: &Chart,
     sources: &[(&str, &Fetched)],
-) -> Result<(Files, Vec<String>), Cause> {
+) -> Result<(Files, Vec<Message>), Message> {
     let mut editor = Editor::new(chart);
     let (mut files, copied) = match sources {
         [(_, Fetched::Tree(tree))] if tree.contains_key(CHART_FILE) => {
@@ -162,14 +154,12 @@ pub async fn make(
     let large = files
         .iter()
         .filter(|(_, content)| content.len() > HELM_MAX_FILE);
-    warnings.extend(
-        large.map(|(path, _)| format!("{path} is larger than the 5 MiB that Helm reads; split it")),
-    );
+    warnings.extend(large.map(|(path, _)| message!("recipe-file-too-large", path)));
     Ok((files, warnings))
 }
 
 /// `Chart.yaml` under the published name and version.
-pub fn described(files: &Files, name: &str, version: &str) -> Result<Value, Cause> {
+pub fn described(files: &Files, name: &str, version: &str) -> Result<Value, Message> {
     let mut chart = chart::metadata(files)?;
     (chart["name"], chart["version"]) = (name.into(), version.into());
     Ok(chart)

@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 use userfiles::yaml;
-use wording::message;
+use wording::{Message, Worded, message};
 
-use super::Cause;
 use super::format::Chart;
 
 pub const CRD: &str = "CustomResourceDefinition";
@@ -52,9 +51,8 @@ impl<'a> Editor<'a> {
         }
     }
 
-    pub fn edit(&mut self, file: &str, bytes: &[u8]) -> Result<Edited, Cause> {
-        let invalid =
-            |problem: &dyn std::fmt::Display| Cause::Invalid(format!("{file}: {problem}"));
+    pub fn edit(&mut self, file: &Message, bytes: &[u8]) -> Result<Edited, Message> {
+        let invalid = |problem: &dyn Worded| file.clone().because(problem);
         let text = userfiles::decode(bytes).map_err(|error| invalid(&error))?;
         let (mut kept, mut crds, mut changed) = (Vec::new(), Vec::new(), false);
         for (lines_before, document) in split(&text) {
@@ -111,7 +109,7 @@ impl<'a> Editor<'a> {
                     json_patch::merge(&mut object, &Value::Object(patch.merge.clone()));
                     let failed = |error: &dyn std::fmt::Display| {
                         let patch = message!("recipe-patch", kind = field("kind"), name);
-                        located(node.error(patch.because(wording::Message::quote(error))))
+                        located(node.error(patch.because(Message::quote(error))))
                     };
                     let ops: json_patch::Patch = serde_json::from_value(patch.ops.clone().into())
                         .map_err(|error| failed(&error))?;
@@ -143,7 +141,7 @@ impl<'a> Editor<'a> {
     }
 
     /// A patch that matched nothing is an error; such an exclude is a warning.
-    pub fn finish(self) -> Result<Vec<String>, Cause> {
+    pub fn finish(self) -> Result<Vec<Message>, Message> {
         let spell = |kind: &str, name: &str| format!("{kind} {name}").trim().to_owned();
         if let Some((patch, _)) = self
             .chart
@@ -152,11 +150,8 @@ impl<'a> Editor<'a> {
             .zip(self.patched)
             .find(|(_, used)| !used)
         {
-            let problem = format!(
-                "the patch for {} matches nothing; of a Helm chart, only crds/ can be patched",
-                spell(&patch.kind, &patch.name)
-            );
-            return Err(Cause::Invalid(problem));
+            let problem = message!("recipe-idle-patch", what = spell(&patch.kind, &patch.name));
+            return Err(problem);
         }
         let idle = self
             .chart
@@ -165,12 +160,7 @@ impl<'a> Editor<'a> {
             .zip(self.excluded)
             .filter(|(_, used)| !used);
         Ok(idle
-            .map(|(one, _)| {
-                format!(
-                    "the exclude of {} matches nothing",
-                    spell(&one.kind, &one.name)
-                )
-            })
+            .map(|(one, _)| message!("recipe-idle-exclude", what = spell(&one.kind, &one.name)))
             .collect())
     }
 }

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use wording::{Message, message};
 
 use crate::Version;
+use crate::phrases::{did_you_mean, in_chart, in_component, in_source, quoted};
 use crate::spec::{ChartRef, PackageSourceSpec};
 
 #[derive(Debug, Clone, Deserialize)]
@@ -110,18 +112,21 @@ pub struct ChartRule {
     pub keyring: String,
 }
 
-fn unknown<T>(what: &str, name: &str, known: &BTreeMap<String, T>) -> Option<String> {
-    let hint = userfiles::nearest(name, known.keys()).map(|near| format!("; did you mean {near}?"));
+fn unknown<T>(what: &str, name: &str, known: &BTreeMap<String, T>) -> Option<Message> {
     (!known.contains_key(name)).then(|| {
-        format!(
-            "there is no {what} named {name:?}{}",
-            hint.unwrap_or_default()
+        let hint = did_you_mean(name, known.keys());
+        message!(
+            "recipe-unknown",
+            what,
+            is_chart = what == "chart",
+            name = quoted(name),
+            hint
         )
     })
 }
 
 impl Source {
-    fn problem(&self) -> Option<String> {
+    fn problem(&self) -> Option<Message> {
         let kinds = [
             &self.url,
             &self.dir,
@@ -134,18 +139,16 @@ impl Source {
         .count();
         Some(match &self.chart {
             chart if kinds + usize::from(chart.is_some()) != 1 => {
-                "it needs exactly one of `url`, `chart`, `dir`, `bsl`, `operators` and `plugin`"
-                    .into()
+                message!("recipe-source-kind")
             }
             Some(chart) if !matches!(chart.pin(), Ok(Some(_))) => {
-                "its chart needs `digest: sha256:…`; `kubepkg init --chart` writes one".into()
+                message!("recipe-source-digest")
             }
             _ if !self.url.is_empty() && self.pin().is_none() => {
-                "its url needs `sha256`: the 64 hex digits that sha256sum prints for the file"
-                    .into()
+                message!("recipe-source-sha256")
             }
             _ if self.url.is_empty() && self.path.len() + self.sha256.len() > 0 => {
-                "`path` and `sha256` go only with `url`".into()
+                message!("recipe-source-extra")
             }
             _ => return None,
         })
@@ -158,21 +161,21 @@ impl Source {
 
 impl Spec {
     /// Everything that is wrong with it and shows without building.
-    pub fn problems(&self) -> Vec<String> {
+    pub fn problems(&self) -> Vec<Message> {
         let mut problems = self.package.problems();
         if !self.package.version.is_empty()
             || self.package.build > 0
             || self.package.source_ref.is_some()
         {
-            problems.push("`package` takes no version, build or sourceRef; the first two go directly under `spec`".into());
+            problems.push(message!("recipe-package-extra"));
         }
         if i32::try_from(self.build).is_err() {
-            problems.push(format!("build must be at most {}", i32::MAX));
+            problems.push(message!("spec-build-too-large", limit = i32::MAX));
         }
         problems.extend(
             self.sources
                 .iter()
-                .filter_map(|(name, source)| Some(format!("source {name}: {}", source.problem()?))),
+                .filter_map(|(name, source)| Some(in_source(name, source.problem()?))),
         );
         for (name, chart) in &self.charts {
             let mut own = Vec::from_iter(
@@ -189,47 +192,38 @@ impl Spec {
             own.extend(
                 selectors
                     .filter(|(kind, name)| kind.is_empty() && name.is_empty())
-                    .map(|_| "each exclude and patch needs a kind or a name".into()),
+                    .map(|_| message!("recipe-empty-selector")),
             );
+            own.extend(chart.from.is_empty().then(|| message!("recipe-no-from")));
             own.extend(
-                chart
-                    .from
-                    .is_empty()
-                    .then(|| "`from` must name a source".into()),
-            );
-            own.extend(
-                (!crate::spec::is_package_name(name))
-                    .then(|| "use lower-case letters, digits and dashes in its name".into()),
+                (!crate::spec::is_package_name(name)).then(|| message!("recipe-chart-name")),
             );
             own.extend(
                 (!self.package.components().any(|one| one.path == *name))
-                    .then(|| "no component has it as its `path`".into()),
+                    .then(|| message!("recipe-chart-unused")),
             );
-            problems.extend(
-                own.into_iter()
-                    .map(|problem| format!("chart {name}: {problem}")),
-            );
+            problems.extend(own.into_iter().map(|problem| in_chart(name, problem)));
         }
         for component in self.package.components() {
             let own = match &component.chart {
                 Some(chart) if !matches!(chart.pin(), Ok(Some(_))) => {
-                    Some("its chart needs `digest: sha256:…`".into())
+                    Some(message!("recipe-component-digest"))
                 }
-                _ if component.libraries.len() + component.values_files.len() > 0 => Some(
-                    "use the chart's `overlay` and `values`, not libraries or valuesFiles".into(),
-                ),
+                _ if component.libraries.len() + component.values_files.len() > 0 => {
+                    Some(message!("recipe-component-extra"))
+                }
                 None if !component.path.is_empty() => {
                     unknown("chart", &component.path, &self.charts)
                 }
                 _ => None,
             };
-            problems.extend(own.map(|problem| format!("component {}: {problem}", component.name)));
+            problems.extend(own.map(|problem| in_component(&component.name, problem)));
         }
         for image in &self.package.images {
             if !image.parse::<crate::image::ImageRef>().is_ok_and(|read| {
                 read.to_string() == *image && (read.tag.is_some() || read.digest.is_some())
             }) {
-                problems.push(format!("the image {image} must be written in full, as registry/repository:tag@sha256:…; `kubepkg images` prints pins"));
+                problems.push(message!("recipe-image-short", image));
             }
         }
         for source in self.verify.charts.iter().flat_map(|rule| &rule.sources) {
@@ -238,7 +232,7 @@ impl Spec {
                 .get(source)
                 .is_none_or(|one| one.chart.is_none())
             {
-                problems.push(format!("verify.charts: {source} is not a `chart` source"));
+                problems.push(message!("recipe-verify-not-chart", source));
             }
         }
         if self
@@ -247,9 +241,7 @@ impl Spec {
             .iter()
             .any(|rule| rule.key.is_empty() == (rule.identity.is_empty() || rule.issuer.is_empty()))
         {
-            problems.push(
-                "verify.images: each rule needs either `key`, or `identity` and `issuer`".into(),
-            );
+            problems.push(message!("recipe-verify-rule"));
         }
         problems
     }

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
+use wording::{Message, message};
 
 use super::documents::CRD;
 use super::{BuildError, Builder, Cause, NO_ADDRESS, Naming, Recipe, tools};
 use crate::archive;
 use crate::image::ImageRef;
+use crate::phrases::{about, in_component};
 use crate::spec::Install;
 
 /// The findings on one recipe.
@@ -26,9 +28,9 @@ pub struct Inspection {
     /// named by nothing else.
     pub images: BTreeSet<ImageRef>,
     /// What must be mended.
-    pub problems: Vec<String>,
+    pub problems: Vec<Message>,
     /// What looks like a slip.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 /// The images of the containers anywhere in an object, so also in custom kinds of workload.
@@ -91,12 +93,9 @@ impl Builder {
                     .map_err(|error| failed(Cause::Source(chart.name.clone(), error)))?,
             };
             let rendered = self.render(&component.name, install, &tgz, values).await;
-            objects.extend(rendered.map_err(|cause| {
-                failed(Cause::Invalid(format!(
-                    "component {}: {cause}",
-                    component.name
-                )))
-            })?);
+            objects.extend(
+                rendered.map_err(|cause| failed(in_component(&component.name, cause).into()))?,
+            );
             found.namespaces.insert(install.namespace.clone());
         }
         found.objects = objects.len();
@@ -113,9 +112,9 @@ impl Builder {
             .crds
             .iter()
             .filter(|crd| !built.spec.crds.contains(crd));
-        found.problems.extend(
-            unlisted.map(|crd| format!("it ships the CRD {crd}, which `crds` does not list")),
-        );
+        found
+            .problems
+            .extend(unlisted.map(|crd| message!("recipe-unlisted-crd", crd)));
 
         let pins = Vec::from_iter(
             recipe
@@ -126,29 +125,25 @@ impl Builder {
                 .filter_map(|text| text.parse::<ImageRef>().ok()),
         );
         let loose = pins.iter().filter(|pin| pin.digest.is_none());
-        found.problems.extend(
-            loose.map(|pin| {
-                format!("the image {pin} has no digest; `kubepkg images` prints the pins")
-            }),
-        );
+        found
+            .problems
+            .extend(loose.map(|pin| message!("recipe-image-no-digest", pin)));
         found.images.extend(pins.iter().map(|pin| ImageRef {
             digest: pin.digest.filter(|_| pin.tag.is_none()),
             ..pin.clone()
         }));
         for text in BTreeSet::from_iter(others.into_iter().flat_map(container_images)) {
             match text.parse::<ImageRef>() {
-                Err(error) => found.problems.push(error.to_string()),
+                Err(error) => found.problems.push(error.into()),
                 Ok(used)
                     if pins
                         .iter()
                         .chain(built.images.iter().map(|(own, _)| own))
                         .any(|pin| covers(pin, &used)) => {}
                 Ok(used) => {
-                    let remark = format!(
-                        "the image {text} is not pinned in `images`; `kubepkg images` prints the pins"
-                    );
+                    let remark = message!("recipe-image-unlisted", text);
                     if pins.is_empty() {
-                        found.warnings.push(format!("{}: {remark}", recipe.name()))
+                        found.warnings.push(about(recipe.name(), remark))
                     } else {
                         found.problems.push(remark)
                     }
@@ -165,10 +160,10 @@ impl Builder {
         install: &Install,
         tgz: &[u8],
         values: &Map<String, Value>,
-    ) -> Result<Vec<Value>, Cause> {
-        let files = crate::chart::load(archive::unpack_chart(tgz).map_err(Cause::invalid)?)?.files;
+    ) -> Result<Vec<Value>, Message> {
+        let files = crate::chart::load(archive::unpack_chart(tgz)?)?.files;
         let read = |bytes: &[u8]| {
-            userfiles::yaml::documents(&String::from_utf8_lossy(bytes)).map_err(Cause::invalid)
+            userfiles::yaml::documents(&String::from_utf8_lossy(bytes)).map_err(Message::from)
         };
         if let Some(manifests) = archive::wrapped_manifests(&files) {
             let crds = files
@@ -201,11 +196,8 @@ impl Builder {
         ])
         .arg(file);
         let values = userfiles::yaml::value_to_string(&Value::Object(values.clone()));
-        let rendered = tools::run("helm template", helm, values.as_bytes()).await;
-        read(&rendered.map_err(|cause| {
-            Cause::Invalid(format!(
-                "{cause}\nIf the chart needs a value, give it with --set or -f; it is not published."
-            ))
-        })?)
+        let rendered =
+            tools::run(Message::verbatim("helm template"), helm, values.as_bytes()).await;
+        read(&rendered.map_err(|cause| message!("recipe-needs-value", cause))?)
     }
 }

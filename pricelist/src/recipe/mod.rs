@@ -4,6 +4,7 @@
 //! and an address. Equal inputs give equal bytes.
 
 mod build;
+mod builder;
 mod chart;
 mod documents;
 mod folder;
@@ -19,8 +20,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use wording::{Message, Worded, message};
 
-pub use build::{Builder, Built, BuiltChart, Compiler, Draft, NO_ADDRESS, Naming};
+pub use build::{Built, BuiltChart, Draft, NO_ADDRESS, Naming};
+pub use builder::{Builder, Compiler};
 pub(crate) use chart::described;
 pub(crate) use folder::read_tree;
 pub use inspect::{Inspection, container_images};
@@ -29,6 +32,7 @@ pub use scaffold::Scaffold;
 use crate::Version;
 use crate::fetch::FetchError;
 use crate::image::{AssembleError, Definition};
+use crate::phrases::{bullets, in_source, quoted};
 use crate::spec::{is_default, is_package_name};
 
 const RECIPE_FILE: &str = "recipe.yaml";
@@ -37,8 +41,8 @@ pub(crate) const DESCRIPTION: &str = "kubepkg.dev/description";
 pub(crate) const HOME: &str = "kubepkg.dev/home";
 
 /// Why a recipe could not be read or built.
-#[derive(Debug, thiserror::Error)]
-#[error("{package}: {cause}")]
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("build-failed")]
 pub struct BuildError {
     /// The package's name; the recipe's path if it could not be read.
     pub package: String,
@@ -51,30 +55,29 @@ pub struct BuildError {
 #[non_exhaustive]
 pub enum Cause {
     /// The recipe, or something that it names, is wrong.
-    #[error("{0}")]
-    Invalid(String),
+    #[error(transparent)]
+    Invalid(#[from] Message),
     /// A source could not be fetched.
-    #[error("source {0}: {1}")]
     Source(String, FetchError),
     /// An image could not be assembled.
-    #[error("image {0}: {1}")]
     Image(String, AssembleError),
     /// A file could not be read or written.
     #[error(transparent)]
     Io(#[from] io::Error),
 }
 
-impl From<crate::chart::ChartError> for Cause {
-    fn from(error: crate::chart::ChartError) -> Self {
-        Self::invalid(error)
+impl Worded for Cause {
+    fn message(&self) -> Message {
+        match self {
+            Self::Invalid(problem) => problem.clone(),
+            Self::Source(name, cause) => in_source(name, cause),
+            Self::Image(name, cause) => message!("the-image", name).because(cause),
+            Self::Io(cause) => cause.message(),
+        }
     }
 }
 
-impl Cause {
-    fn invalid(problem: impl ToString) -> Self {
-        Self::Invalid(problem.to_string())
-    }
-}
+shown_as_message!(Cause);
 
 impl BuildError {
     fn new(package: impl ToString, cause: impl Into<Cause>) -> Self {
@@ -136,39 +139,36 @@ impl Recipe {
             .unwrap_or(Path::new("."))
             .to_owned();
         if !file.exists() {
-            return Err(BuildError::new(
-                path.display(),
-                Cause::invalid("there is no recipe.yaml; start one with `kubepkg init`"),
-            ));
+            return Err(BuildError::new(path.display(), message!("recipe-absent")));
         }
         let text = userfiles::read_text(&file)
-            .map_err(|error| BuildError::new(path.display(), Cause::invalid(error)))?;
+            .map_err(|error| BuildError::new(path.display(), error.message()))?;
         Self::parse(&text, dir, &file)
     }
 
     fn parse(text: &str, dir: PathBuf, shown: &Path) -> Result<Self, BuildError> {
-        let invalid = |problem: &dyn std::fmt::Display| {
-            BuildError::new(shown.display(), Cause::invalid(problem))
-        };
+        let invalid = |problem: Message| BuildError::new(shown.display(), problem);
         let format::RecipeFile {
             kind,
             metadata,
             spec,
             ..
-        } = userfiles::yaml::from_str_strict(text).map_err(|error| invalid(&error))?;
+        } = userfiles::yaml::from_str_strict(text).map_err(|error| invalid(error.into()))?;
         let mut problems = spec.problems();
-        problems.extend((kind != "Recipe").then(|| format!("its kind is {kind:?}, not Recipe")));
+        problems.extend(
+            (kind != "Recipe").then(|| message!("recipe-wrong-kind", kind = quoted(&kind))),
+        );
         if !is_package_name(&metadata.name) {
-            problems.push(format!("{:?} cannot name a package; use up to 63 lower-case Latin letters, digits and dashes", metadata.name));
+            problems.push(message!("recipe-bad-name", name = quoted(&metadata.name)));
         }
         match &problems[..] {
             [] => {}
-            [only] => return Err(invalid(only)),
+            [only] => return Err(invalid(only.clone())),
             many => {
-                return Err(invalid(&format!(
-                    "{} problems:\n  - {}",
-                    many.len(),
-                    many.join("\n  - ")
+                return Err(invalid(message!(
+                    "recipe-problems",
+                    count = many.len(),
+                    all = bullets(many)
                 )));
             }
         }
@@ -177,7 +177,7 @@ impl Recipe {
             .map(|file| Definition::read_all(&file));
         let images = images
             .transpose()
-            .map_err(|error| BuildError::new(&metadata.name, Cause::invalid(error)))?;
+            .map_err(|error| BuildError::new(&metadata.name, error))?;
         Ok(Self {
             dir,
             metadata,
@@ -215,18 +215,18 @@ impl Recipe {
             .windows(2)
             .find(|pair| key(&pair[0]) == key(&pair[1]))
         {
-            let problem = format!(
-                "{} and {} both make version {}",
-                a.dir.display(),
-                b.dir.display(),
-                a.version()
+            let problem = message!(
+                "recipe-same-version",
+                one = a.dir,
+                other = b.dir,
+                version = a.version()
             );
-            return Err(BuildError::new(a.name(), Cause::Invalid(problem)));
+            return Err(BuildError::new(a.name(), problem));
         }
         if recipes.is_empty() {
             return Err(BuildError::new(
                 root.display(),
-                Cause::invalid("there is no recipe.yaml under it; start one with `kubepkg init`"),
+                message!("recipe-none-under"),
             ));
         }
         Ok(recipes)

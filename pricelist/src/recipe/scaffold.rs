@@ -4,10 +4,12 @@ use std::path::Path;
 
 use serde_json::json;
 use userfiles::yaml;
+use wording::{Message, bail, message};
 
 use super::{BuildError, Builder, Cause, RECIPE_FILE, Recipe, read_tree, tools};
 use crate::archive::{self, Files};
 use crate::chart::{self, CHART_FILE, IGNORE_FILE, Ignore};
+use crate::phrases::quoted;
 use crate::spec::ChartRef;
 use crate::{Digest, Version};
 
@@ -112,10 +114,10 @@ fn placed(folder: &str, files: Files) -> impl Iterator<Item = (String, Vec<u8>)>
 impl Builder {
     /// Writes a recipe into `dir`, overwriting nothing, and returns warnings. It is built first,
     /// and nothing is written if that fails.
-    pub async fn scaffold(&self, dir: &Path, from: &Scaffold) -> Result<Vec<String>, BuildError> {
+    pub async fn scaffold(&self, dir: &Path, from: &Scaffold) -> Result<Vec<Message>, BuildError> {
         let failed = |cause| BuildError::new(dir.display(), cause);
         if dir.join(RECIPE_FILE).exists() {
-            return Err(failed(Cause::invalid("it has a recipe.yaml already")));
+            return Err(failed(Cause::Invalid(message!("init-exists"))));
         }
         let (mut outline, mut files) = self.outline(dir, from).await.map_err(failed)?;
         let stage = tempfile::tempdir().map_err(|error| failed(error.into()))?;
@@ -134,9 +136,7 @@ impl Builder {
         for image in found.images.iter().filter(|_| !from.no_images) {
             match self.fetcher.pin(image).await {
                 Ok(pinned) => outline.images.push(pinned.to_string()),
-                Err(error) => warnings.push(format!(
-                    "{image} is not pinned: {error}; run `kubepkg images` later"
-                )),
+                Err(error) => warnings.push(message!("init-unpinned", image, error)),
             }
         }
         files.insert(RECIPE_FILE.into(), outline.text().into_bytes());
@@ -144,9 +144,7 @@ impl Builder {
             std::fs::read(dir.join(path)).is_ok_and(|there| there != **content)
         });
         if let Some((path, _)) = taken {
-            return Err(failed(Cause::Invalid(format!(
-                "{path} exists with other content; choose an empty folder"
-            ))));
+            return Err(failed(Cause::Invalid(message!("init-file-taken", path))));
         }
         let written = files
             .iter()
@@ -162,9 +160,7 @@ impl Builder {
             .map(|name| name.to_string_lossy().to_lowercase());
         let name = from.name.clone().or(folder).unwrap_or_default();
         if !crate::spec::is_package_name(&name) {
-            return Err(Cause::Invalid(format!(
-                "{name:?} cannot name a package; give --name in lower-case Latin letters, digits and dashes"
-            )));
+            bail!("init-bad-name", name = quoted(&name));
         }
         let namespace = from.namespace.clone().unwrap_or(name.replace('.', "-"));
         let (mut outline, mut files) = (
@@ -178,13 +174,13 @@ impl Builder {
         );
         if let Some(chart) = &from.chart {
             let (source, content) = self.chart_source(chart).await?;
-            let about = chart::metadata(&content)?;
-            outline.description = about["description"]
+            let metadata = chart::metadata(&content)?;
+            outline.description = metadata["description"]
                 .as_str()
                 .unwrap_or_default()
                 .trim()
                 .into();
-            let version = about["version"]
+            let version = metadata["version"]
                 .as_str()
                 .and_then(|text| text.parse::<Version>().ok());
             outline.version = version.map_or(outline.version, |version| version.bare().into());
@@ -224,9 +220,7 @@ impl Builder {
                 Files::from([(file_name, fs_err::read(path)?)])
             };
             if added.is_empty() || added.keys().any(|name| local.contains_key(name)) {
-                return Err(Cause::Invalid(format!(
-                    "{place} is empty, or has a file named like an earlier one"
-                )));
+                bail!("init-empty-manifests", place);
             }
             local.extend(added);
         }
@@ -248,7 +242,7 @@ impl Builder {
                 read_tree(path, path)?
             } else {
                 let mut files =
-                    archive::unpack_chart(&fs_err::read(path)?).map_err(Cause::invalid)?;
+                    archive::unpack_chart(&fs_err::read(path)?).map_err(Message::from)?;
                 // It becomes a folder, but Helm loads all of an archive, whatever its rules say.
                 if !Ignore::among(&files).is_ok_and(|rules| !files.keys().any(|f| rules.drops(f))) {
                     files.remove(IGNORE_FILE);
@@ -258,17 +252,14 @@ impl Builder {
             return files
                 .contains_key(CHART_FILE)
                 .then(|| (json!({"dir": "chart"}), files))
-                .ok_or_else(|| Cause::Invalid(format!("{place} has no Chart.yaml")));
+                .ok_or_else(|| Cause::Invalid(message!("init-not-a-chart", place)));
         }
         let parts = place
             .rsplit_once('@')
             .and_then(|(rest, version)| Some((rest.rsplit_once('/')?, version)))
             .filter(|_| place.contains("://"));
-        let ((repository, name), version) = parts.ok_or_else(|| {
-            Cause::invalid(
-                "name a chart like https://charts.example.org/NAME@1.2.3, or give its folder",
-            )
-        })?;
+        let ((repository, name), version) =
+            parts.ok_or_else(|| Cause::Invalid(message!("init-bad-chart")))?;
         let mut chart = ChartRef {
             repository: repository.into(),
             name: name.into(),
@@ -283,7 +274,7 @@ impl Builder {
         chart.digest = Digest::of(&tgz).to_string();
         Ok((
             json!({ "chart": chart }),
-            archive::unpack_chart(&tgz).map_err(Cause::invalid)?,
+            archive::unpack_chart(&tgz).map_err(Message::from)?,
         ))
     }
 }

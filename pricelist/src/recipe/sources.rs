@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use wording::{Message, message};
 
 use super::format::Source;
 use super::{Builder, Cause, Compiler, Recipe, read_tree, tools};
 use crate::archive::{self, Files};
 use crate::chart::{CHART_FILE, without_ignored};
+use crate::phrases::{about, in_source, quoted};
 use crate::walk::inside;
 
 pub enum Fetched {
@@ -22,14 +24,12 @@ fn base_name(path: &str) -> String {
 }
 
 /// A download as a source: an archive is unpacked, and `path` picks from it.
-fn downloaded(url: &str, path: &str, bytes: Vec<u8>) -> Result<Fetched, Cause> {
+fn downloaded(url: &str, path: &str, bytes: Vec<u8>) -> Result<Fetched, Message> {
     let name = base_name(url.split(['?', '#']).next().unwrap_or(url));
     if !name.ends_with(".tgz") && !name.ends_with(".tar.gz") {
         return match path {
             "" => Ok(Fetched::File(name, bytes)),
-            _ => Err(Cause::invalid(
-                "`path` picks from a .tgz or .tar.gz, which this url is not",
-            )),
+            _ => Err(message!("recipe-path-needs-archive")),
         };
     }
     if let Some(chart) = path
@@ -39,15 +39,17 @@ fn downloaded(url: &str, path: &str, bytes: Vec<u8>) -> Result<Fetched, Cause> {
     {
         return Ok(Fetched::Tree(chart));
     }
-    let mut files = archive::unpack(&bytes).map_err(Cause::invalid)?;
+    let mut files = archive::unpack(&bytes)?;
     if let Some(content) = archive::clean_path(path).and_then(|path| files.remove(&path)) {
         return Ok(Fetched::File(base_name(path), content));
     }
     let first = files.keys().next().cloned().unwrap_or_default();
     match archive::under(files, path) {
-        files if files.is_empty() => Err(Cause::Invalid(format!(
-            "the archive has nothing at {path:?}; its first file is {first:?}"
-        ))),
+        files if files.is_empty() => Err(message!(
+            "recipe-nothing-at-path",
+            path = quoted(path),
+            first = quoted(first)
+        )),
         files if files.contains_key(CHART_FILE) => Ok(Fetched::Tree(without_ignored(files)?)),
         files => Ok(Fetched::Tree(files)),
     }
@@ -66,7 +68,7 @@ impl Builder {
             self.verify_chart(recipe, name, chart, &tgz).await?;
             archive::unpack_chart(&tgz)
                 .map(Fetched::Tree)
-                .map_err(Cause::invalid)
+                .map_err(Message::from)
         } else if !source.url.is_empty() {
             downloaded(
                 &source.url,
@@ -93,16 +95,16 @@ impl Builder {
             .await
             .map(Fetched::Tree)
         };
-        fetched.map_err(|cause| Cause::Invalid(format!("source {name}: {cause}")))
+        fetched.map_err(|cause| in_source(name, cause).into())
     }
 
-    fn compiler(&self) -> Result<&dyn Compiler, Cause> {
+    fn compiler(&self) -> Result<&dyn Compiler, Message> {
         self.compiler
             .as_deref()
-            .ok_or_else(|| Cause::invalid("this program cannot compile .bsl files"))
+            .ok_or_else(|| message!("recipe-no-compiler"))
     }
 
-    fn operators(&self, recipe: &Recipe, path: &str, with: &Value) -> Result<Fetched, Cause> {
+    fn operators(&self, recipe: &Recipe, path: &str, with: &Value) -> Result<Fetched, Message> {
         let folder = inside(&recipe.dir, path)?;
         let objects = self.compiler()?.operators(
             &read_tree(&folder, &recipe.dir)?,
@@ -111,11 +113,11 @@ impl Builder {
         );
         Ok(Fetched::File(
             "operators.yaml".into(),
-            as_manifest(&objects.map_err(Cause::invalid)?),
+            as_manifest(&objects?),
         ))
     }
 
-    fn compile(&self, recipe: &Recipe, path: &str, with: &Value) -> Result<Fetched, Cause> {
+    fn compile(&self, recipe: &Recipe, path: &str, with: &Value) -> Result<Fetched, Message> {
         let compiler = self.compiler()?;
         let text = |value: &Value| {
             value
@@ -144,11 +146,8 @@ impl Builder {
         let mut manifests = Files::new();
         for (name, bytes) in programs {
             let file = folder.join(&name).display().to_string();
-            let program = userfiles::decode(&bytes)
-                .map_err(|error| Cause::Invalid(format!("{file}: {error}")))?;
-            let objects = compiler
-                .compile(&program, &file, &parameters)
-                .map_err(Cause::invalid)?;
+            let program = userfiles::decode(&bytes).map_err(|error| about(&file, error))?;
+            let objects = compiler.compile(&program, &file, &parameters)?;
             manifests.insert(format!("{name}.yaml"), as_manifest(&objects));
         }
         Ok(Fetched::Tree(manifests))
@@ -161,7 +160,7 @@ fn as_manifest(objects: &[Value]) -> Vec<u8> {
         .into_bytes()
 }
 
-fn local(recipe: &Recipe, path: &str) -> Result<Fetched, Cause> {
+fn local(recipe: &Recipe, path: &str) -> Result<Fetched, Message> {
     match inside(&recipe.dir, path)? {
         file if file.is_file() => Ok(Fetched::File(base_name(path), fs_err::read(file)?)),
         dir => read_tree(&dir, &recipe.dir).map(Fetched::Tree),

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
+use wording::{Message, bail, message};
 
-use super::{Builder, Cause, Recipe};
+use super::{Builder, Recipe};
 use crate::archive::Files;
 use crate::fetch::blocking;
+use crate::phrases::quoted;
 
 /// Runs a program to its end, and returns its standard output.
-pub async fn run(what: &str, mut command: Command, input: &[u8]) -> Result<Vec<u8>, Cause> {
+pub async fn run(what: Message, mut command: Command, input: &[u8]) -> Result<Vec<u8>, Message> {
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
@@ -19,21 +21,20 @@ pub async fn run(what: &str, mut command: Command, input: &[u8]) -> Result<Vec<u
     let output = blocking(move || command.stdin(stdin).output())
         .await
         .map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => Cause::Invalid(format!(
-                "{what}: {program} is not installed; put it on the PATH"
-            )),
-            _ => Cause::Invalid(format!("{what}: {program} cannot be run: {error}")),
+            io::ErrorKind::NotFound => message!("tool-absent", what, program),
+            _ => message!("tool-cannot-run", what, program, error),
         })?;
     if output.status.success() {
         return Ok(output.stdout);
     }
     let said = String::from_utf8_lossy(&output.stderr);
     let lines = Vec::from_iter(said.lines().filter(|line| !line.is_empty()));
-    Err(Cause::Invalid(format!(
-        "{what} failed ({}): {}",
-        output.status,
-        lines[lines.len().saturating_sub(10)..].join("\n")
-    )))
+    Err(message!(
+        "tool-failed",
+        what,
+        status = output.status,
+        output = lines[lines.len().saturating_sub(10)..].join("\n")
+    ))
 }
 
 pub fn write_tree(root: &Path, files: &Files) -> io::Result<()> {
@@ -52,11 +53,9 @@ pub async fn plugin(
     name: &str,
     with: &Value,
     files: &Files,
-) -> Result<Files, Cause> {
+) -> Result<Files, Message> {
     if !crate::spec::is_package_name(&name.replace('_', "-")) {
-        return Err(Cause::Invalid(format!(
-            "{name:?} cannot name a plugin; use lower-case letters, digits and dashes"
-        )));
+        bail!("tool-bad-plugin-name", name = quoted(name));
     }
     let folder = tempfile::tempdir()?;
     write_tree(folder.path(), files)?;
@@ -72,7 +71,7 @@ pub async fn plugin(
     } else {
         with.to_string()
     };
-    run(&format!("the plugin {name}"), command, input.as_bytes()).await?;
+    run(message!("tool-plugin", name), command, input.as_bytes()).await?;
     super::read_tree(folder.path(), folder.path())
 }
 
@@ -82,7 +81,7 @@ impl Builder {
         &self,
         package: &'static str,
         program: &str,
-    ) -> Result<Command, Cause> {
+    ) -> Result<Command, Message> {
         let path = std::env::var_os("PATH").unwrap_or_default();
         let file = format!("{program}{}", std::env::consts::EXE_SUFFIX);
         let installed: Option<PathBuf> = std::env::split_paths(&path)
@@ -94,11 +93,9 @@ impl Builder {
         let components = self.components.clone();
         let tree = blocking(move || components.conda(package)).await;
         Ok(Command::new(
-            tree.map_err(|error| {
-                Cause::Invalid(format!("{program} is not installed, and {error}"))
-            })?
-            .join("bin")
-            .join(program),
+            tree.map_err(|error| message!("tool-unavailable", program, error))?
+                .join("bin")
+                .join(program),
         ))
     }
 }

@@ -1,5 +1,7 @@
 //! A recipe's `verify`: upstream's signatures, checked by Helm and cosign.
 
+use wording::{Message, bail, message};
+
 use super::{Builder, Cause, Recipe, tools};
 use crate::image::ImageRef;
 use crate::spec::ChartRef;
@@ -18,7 +20,7 @@ impl Builder {
             .filter(|rule| rule.sources.is_empty() || rule.sources.iter().any(|one| one == source))
         {
             let provenance = self.fetcher.provenance(chart).await.map_err(|error| {
-                Cause::Invalid(format!("the signature of source {source}: {error}"))
+                Cause::Invalid(message!("verify-source-signature", source, error))
             })?;
             let folder = tempfile::tempdir()?;
             let file = folder
@@ -31,7 +33,7 @@ impl Builder {
                 .arg(file)
                 .arg("--keyring")
                 .arg(inside(&recipe.dir, &rule.keyring)?);
-            tools::run(&format!("verifying source {source}"), helm, b"").await?;
+            tools::run(message!("verify-source", source), helm, b"").await?;
         }
         Ok(())
     }
@@ -53,21 +55,24 @@ impl Builder {
                 .map(|pattern| globset::Glob::new(pattern).map(|glob| glob.compile_matcher()));
             let globs = globs
                 .collect::<Result<Vec<_>, _>>()
-                .map_err(Cause::invalid)?;
+                .map_err(Message::quote)?;
             let covered = Vec::from_iter(images.iter().filter(|image| {
                 globs.is_empty() || globs.iter().any(|glob| glob.is_match(image.name()))
             }));
             if covered.is_empty() {
-                return Err(Cause::Invalid(format!(
-                    "verify.images: no pinned image is in {:?}, so nothing would be verified",
-                    rule.repositories
-                )));
+                bail!(
+                    "verify-no-images",
+                    repositories = format!("{:?}", rule.repositories)
+                );
             }
             for image in covered {
                 if self.fetcher.options().offline || image.digest.is_none() {
                     return Err(Cause::Source(
                         "verify.images".into(),
-                        crate::fetch::FetchError::Offline(format!("the signature of {image}")),
+                        crate::fetch::FetchError::Offline(message!(
+                            "verify-image-signature",
+                            image
+                        )),
                     ));
                 }
                 let mut cosign = self.tool("cosign", "cosign").await?;
@@ -111,7 +116,7 @@ impl Builder {
                         .map(|(flag, value)| format!("--{flag}={value}")),
                 );
                 cosign.arg("--").arg(image.to_string());
-                tools::run(&format!("verifying {image}"), cosign, b"").await?;
+                tools::run(message!("verify-image", image), cosign, b"").await?;
             }
         }
         Ok(())

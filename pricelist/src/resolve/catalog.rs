@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use wording::{Message, Worded, message};
+
 use crate::{Constraint, Entry, Index, Listing, Version};
 
 /// A subscribed price list.
@@ -26,11 +28,6 @@ pub struct Catalog(Vec<Supplier>);
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum NoVersion {
     /// Nobody lists the package.
-    #[error(
-        "{}{}",
-        repository.as_ref().map_or(format!("no repository lists {package}"), |name| format!("repository {name} does not list {package}")),
-        nearest.as_ref().map(|name| format!("; did you mean {name}?")).unwrap_or_default()
-    )]
     Unknown {
         /// The package.
         package: String,
@@ -40,9 +37,6 @@ pub enum NoVersion {
         nearest: Option<String>,
     },
     /// Only a prerelease is in range.
-    #[error(
-        "{package} {version} is a prerelease, which {constraint} does not take; to take it, write {suggestion}"
-    )]
     Prerelease {
         /// The package.
         package: String,
@@ -54,7 +48,6 @@ pub enum NoVersion {
         suggestion: String,
     },
     /// Only a withdrawn version fits.
-    #[error("{package} {version} was withdrawn by its publisher: {reason}")]
     Yanked {
         /// The package.
         package: String,
@@ -64,11 +57,6 @@ pub enum NoVersion {
         reason: String,
     },
     /// No version is in range.
-    #[error(
-        "no version of {package} matches {constraint}; repository {repository} has {}{}",
-        available.join(", "),
-        hidden.as_ref().map(|name| format!(" (repository {name} has one, but is outranked; name it in the Package to use it)")).unwrap_or_default()
-    )]
     NoMatch {
         /// The package.
         package: String,
@@ -77,11 +65,70 @@ pub enum NoVersion {
         /// The repository that was chosen from.
         repository: String,
         /// Its newest few versions.
-        available: Vec<String>,
+        available: Vec<Message>,
         /// An outranked repository with a version that fits.
         hidden: Option<String>,
     },
 }
+
+impl Worded for NoVersion {
+    fn message(&self) -> Message {
+        match self {
+            Self::Unknown {
+                package,
+                repository,
+                nearest,
+            } => {
+                let hint = match nearest {
+                    Some(near) => message!("did-you-mean", near),
+                    None => message!("select-see-price-list"),
+                };
+                match repository {
+                    Some(repository) => message!("select-unknown-there", package, repository, hint),
+                    None => message!("select-unknown", package, hint),
+                }
+            }
+            Self::Prerelease {
+                package,
+                constraint,
+                version,
+                suggestion,
+            } => message!(
+                "select-prerelease",
+                package,
+                constraint,
+                version,
+                suggestion
+            ),
+            Self::Yanked {
+                package,
+                version,
+                reason,
+            } => message!("yanked", name = package, version, reason),
+            Self::NoMatch {
+                package,
+                constraint,
+                repository,
+                available,
+                hidden,
+            } => {
+                let hidden = hidden
+                    .as_ref()
+                    .map(|name| message!("select-outranked", name));
+                message!(
+                    "select-no-match",
+                    package,
+                    constraint,
+                    repository,
+                    available = available[..],
+                    hidden
+                )
+            }
+        }
+    }
+}
+
+shown_as_message!(NoVersion);
 
 impl Catalog {
     /// Ranks the suppliers.
@@ -202,12 +249,12 @@ impl Catalog {
                 reason: reason.clone(),
             };
         }
-        let mut available = Vec::from_iter(offered().map(Version::to_string));
+        let mut available = Vec::from_iter(offered().map(Message::verbatim));
         available.dedup();
         if available.len() > 6 {
-            available.splice(5.., ["older ones".to_owned()]);
+            available.splice(5.., [message!("select-older")]);
         } else if available.is_empty() {
-            available.push("only withdrawn versions".to_owned());
+            available.push(message!("select-only-yanked"));
         }
         let has_one = |other: &&Supplier| {
             other

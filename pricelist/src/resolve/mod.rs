@@ -5,6 +5,7 @@ mod candidates;
 mod catalog;
 mod choices;
 mod explain;
+mod fact;
 mod graph;
 mod plan;
 mod solver;
@@ -13,8 +14,10 @@ mod tests;
 
 use std::collections::BTreeSet;
 
+use wording::Worded;
+
 pub use catalog::{Catalog, NoVersion, Supplier};
-pub use explain::{Fact, Unsatisfiable};
+pub use fact::{Fact, Unsatisfiable};
 
 use crate::spec::PackageSourceSpec;
 use crate::{Constraint, Version};
@@ -106,10 +109,10 @@ pub struct Step {
 }
 
 /// Something about a plan that the buyer should be told.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Worded)]
+#[worded("notice")]
 pub enum Notice {
     /// A prerelease is taken although no constraint asked for one.
-    #[error("{package} has no stable version that fits, so the prerelease {version} is taken")]
     Prerelease {
         /// The package.
         package: String,
@@ -117,7 +120,6 @@ pub enum Notice {
         version: Version,
     },
     /// A newer version is in range, but does not fit the other packages.
-    #[error("{package} is held at {version}, because {newest} does not fit the other packages")]
     HeldBack {
         /// The package.
         package: String,
@@ -127,7 +129,6 @@ pub enum Notice {
         newest: Version,
     },
     /// A constraint has a `+metadata` part.
-    #[error("the part after `+` in {constraint} is ignored when versions of {package} are matched")]
     MetadataIgnored {
         /// The package.
         package: String,

@@ -104,6 +104,17 @@ fn outcome(offer: &str, problem: &Problem) -> String {
 }
 
 #[test]
+fn a_refusal_is_also_russian() {
+    let catalog = Catalog::new([supplier("main", 0, "a 1.0.0 b@^2; b 1.2.0")]);
+    let why = wording::Message::from(resolve(&catalog, &problem("", "a")).unwrap_err());
+    assert_eq!(
+        why.render(wording::Language::Russian),
+        "закупка невозможна:\n  заказан «a»\n  «a» 1.0.0 требует «b» ^2\n  \
+         ни одна версия «b» не подходит под ^2; у поставщика «main» есть 1.2.0"
+    );
+}
+
+#[test]
 fn plans_and_refusals() {
     for (offer, installed, requests, expected) in [
         (

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use wording::{Message, message};
+
 use super::{ChartRef, Component, PackageSourceSpec, Requirement, Variant};
+use crate::phrases::{in_component, quoted};
 use crate::{Constraint, Digest, Version, VersionError};
 
 /// The variant that is installed when none is named.
@@ -61,21 +64,23 @@ impl PackageSourceSpec {
     }
 
     /// Everything that would keep it from being installed, one sentence each.
-    pub fn problems(&self) -> Vec<String> {
+    pub fn problems(&self) -> Vec<Message> {
         let mut problems = Vec::new();
         if self.variants.is_empty() {
-            problems.push("it has no variants; add one named `default`".to_owned());
+            problems.push(message!("spec-no-variants"));
         }
         if i32::try_from(self.build).is_err() {
-            problems.push(format!("build must be at most {}", i32::MAX));
+            problems.push(message!("spec-build-too-large", limit = i32::MAX));
         }
         let mut names = BTreeSet::new();
         for variant in &self.variants {
             if variant.name.is_empty() || !names.insert(&variant.name) {
-                problems.push("each variant needs a name of its own".to_owned());
+                problems.push(message!("spec-variant-name"));
             }
             let own = variant.problems().into_iter();
-            problems.extend(own.map(|problem| format!("variant {}: {problem}", variant.name)));
+            problems.extend(
+                own.map(|problem| message!("spec-in-variant", name = variant.name, problem)),
+            );
         }
         problems
     }
@@ -95,44 +100,43 @@ impl Variant {
             .collect()
     }
 
-    fn problems(&self) -> Vec<String> {
+    fn problems(&self) -> Vec<Message> {
         let mut problems = Vec::new();
         for requirement in self.requirements() {
             if requirement.package.is_empty() == requirement.capability.is_empty() {
-                problems.push(
-                    "a requirement needs exactly one of `package` and `capability`".to_owned(),
-                );
+                problems.push(message!("spec-requirement-target"));
             }
             match Constraint::optional(&requirement.version) {
-                Ok(constraint) if constraint.names_metadata() => problems.push(format!(
-                    "the constraint {constraint} on {} has a part after `+`, which matching ignores; leave it out",
-                    requirement.target()
+                Ok(constraint) if constraint.names_metadata() => problems.push(message!(
+                    "spec-constraint-metadata",
+                    constraint,
+                    target = requirement.target()
                 )),
                 Ok(_) => {}
-                Err(error) => problems.push(error.to_string()),
+                Err(error) => problems.push(error.into()),
             }
         }
         let mut names = BTreeSet::new();
         for component in &self.components {
             if component.name.is_empty() || !names.insert(&component.name) {
-                problems.push("each component needs a name of its own".to_owned());
+                problems.push(message!("spec-component-name"));
             }
             let own = self.component_problems(component).into_iter();
-            problems.extend(own.map(|problem| format!("component {}: {problem}", component.name)));
+            problems.extend(own.map(|problem| in_component(&component.name, problem)));
         }
         problems
     }
 
-    fn component_problems(&self, component: &Component) -> Vec<String> {
+    fn component_problems(&self, component: &Component) -> Vec<Message> {
         let mut problems = Vec::new();
         if component.path.is_empty() == component.chart.is_none() {
-            problems.push("it needs exactly one of `path` and `chart`".to_owned());
+            problems.push(message!("spec-component-chart"));
         }
         let Some(install) = &component.install else {
             return problems;
         };
         if !is_package_name(&install.namespace) || install.namespace.contains('.') {
-            problems.push("install.namespace must name a namespace".to_owned());
+            problems.push(message!("spec-namespace"));
         }
         for other in &install.depends_on {
             if !self
@@ -140,9 +144,7 @@ impl Variant {
                 .iter()
                 .any(|one| one.name == *other && one.name != component.name)
             {
-                problems.push(format!(
-                    "it depends on {other}, which is not another component of this variant"
-                ));
+                problems.push(message!("spec-unknown-component", other));
             }
         }
         for (field, value, allowed) in [
@@ -159,9 +161,12 @@ impl Variant {
             ("phase", &install.phase, &["PreUpgrade"]),
         ] {
             if !value.is_empty() && !allowed.contains(&value.as_str()) {
-                problems.push(format!(
-                    "{field} is {value:?}, but must be {}",
-                    allowed.join(" or ")
+                problems.push(message!(
+                    "spec-not-allowed",
+                    field,
+                    value = quoted(value),
+                    either = allowed.join(" or "),
+                    allowed = allowed.join(", ")
                 ));
             }
         }

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 use jiff::SignedDuration;
 use operations::roots::NextRoot;
 use operations::{Error, Reporter, keys};
-use wording::{Message, message};
+use wording::message;
 
 use super::Context;
 use super::flags::pair;
@@ -154,7 +154,7 @@ impl Command {
             Self::Sign { file, key, key_env } => {
                 let keys = keys::private_keys(&key, &key_env)?;
                 let signed = pricelist::publish::sign_file(&file, &keys)?;
-                (signed.into_iter()).try_for_each(|line| context.say(Message::join([line], "")))
+                (signed.into_iter()).try_for_each(|line| context.say(line))
             }
         }
     }

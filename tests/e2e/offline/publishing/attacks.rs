@@ -132,7 +132,7 @@ fn freeze_on_an_old_index() {
             .expiry_warning(Timestamp::from_second(START + day * DAY).unwrap())
     };
     assert_eq!(warning(22), None);
-    assert_says(&warning(24).unwrap(), "must renew it");
+    assert_says(&warning(24).unwrap().to_string(), "must renew it");
     assert!(matches!(
         refusal(refresh_anew(&user, 30)),
         Refusal::Expired { .. }
@@ -278,7 +278,7 @@ fn key_compromise_below_the_threshold_and_recovery_by_rotation() {
         ["demo"],
         "the index keys alone cannot publish for the team"
     );
-    assert_says(&first.warnings[0], "other 1.0.0 is left out");
+    assert_says(&first.warnings[0].to_string(), "other 1.0.0 is left out");
     let (honest, seen) = (files_under(&user.path("site")), first.seen());
 
     ok("trust root next root.yaml --root-key a.pub --root-threshold 1 -o taken.yaml");

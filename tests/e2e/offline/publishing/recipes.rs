@@ -187,6 +187,33 @@ fn a_faulty_recipe_is_told_where_and_publishes_nothing() {
 }
 
 #[test]
+fn a_slip_in_a_recipe_is_explained_in_russian_down_to_its_cause() {
+    let user = maintainer();
+    for (from, to, message) in [
+        (
+            "1.0.0",
+            "1.0",
+            "строка 4: \"1.0\" — не версия; пишите так: 1.2.3",
+        ),
+        (
+            "[files]",
+            "[fles]",
+            "чарт demo: нет источника с именем \"fles\"; может быть, «files»?",
+        ),
+        (
+            "dir: manifests",
+            "dir: absent",
+            "absent»: нет такого файла или папки",
+        ),
+    ] {
+        recipe(&user, "demo", "1.0.0", "");
+        edit(&user, RECIPE, from, to);
+        let publish = user.ctl(&["опубликовать", "recipes", "--куда", "site"]);
+        assert_says(&publish.fails(), message);
+    }
+}
+
+#[test]
 fn an_image_holds_the_chosen_files_with_plain_modes() {
     let user = maintainer();
     recipe(&user, "demo", "1.0.0", "");

@@ -57,7 +57,7 @@ fn upstreams_signed_index_verifies_and_each_of_its_packages_has_a_plan() {
     let key = pricelist::publish::read_public_key(&dir.join("kubepkg-recipes.pub")).unwrap();
     let (trust, mut files) = (Trust::Keys(vec![key]), IndexFiles::read_dir(&dir).unwrap());
     let verified = files.verify(&trust, &Seen::default(), None).unwrap();
-    assert_eq!(verified.warnings, [""; 0]);
+    assert_eq!(verified.warnings, []);
     let index = verified.index;
     assert_eq!((index.packages.len(), index.entries().count()), (49, 79));
     for (name, entry) in index.entries() {

@@ -1,0 +1,172 @@
+fetch-offline =
+    .en = { $what } is not in the cache, and offline nothing is downloaded
+    .ru = { $what }: в кэше этого нет, а без сети ничего не скачивается
+fetch-no-address =
+    .en = { $what } is not in the cache and cannot be downloaded: its price list was published without an address
+    .ru = { $what }: в кэше этого нет, и скачать неоткуда: прайс-лист опубликован без адреса
+fetch-not-found =
+    .en = { $what } was not found
+    .ru = { $what }: не найдено; проверьте адрес и имя
+fetch-denied =
+    .en = access to { $what } was denied{ $remark }{ $needs_login ->
+        [true] ; log in with `docker login`, or check the credentials given for this host
+       *[false] {""}
+    }
+    .ru = в доступе к { $what } отказано{ $remark }{ $needs_login ->
+        [true] ; войдите командой `docker login` или проверьте имя и пароль для этого сервера
+       *[false] {""}
+    }
+fetch-remark =
+    .en = {" "}({ $words })
+    .ru = {" "}({ $words })
+fetch-busy =
+    .en = { $url } is busy: { $cause }; try again later
+    .ru = { $url } перегружен: { $cause }; повторите позже
+fetch-busy-for =
+    .en = { $url } is busy: { $cause }; try again in { $seconds } s
+    .ru = { $url } перегружен: { $cause }; повторите через { $seconds } с
+fetch-network =
+    .en = cannot reach { $url }: { $cause }
+    .ru = не удалось связаться с { $url }: { $cause }
+fetch-over-mebibytes =
+    .en = { $url } is larger than the limit of { $limit } MiB
+    .ru = { $url } больше предела в { $limit } МиБ
+fetch-over-bytes =
+    .en = { $url } is larger than the limit of { $limit } bytes
+    .ru = { $url } больше предела в { $limit } { $limit ->
+        [one] байт
+        [few] байта
+       *[many] байт
+    }
+fetch-too-slow =
+    .en = { $url } answers too slowly, so it was given up
+    .ru = { $url } отвечает слишком медленно, загрузка прервана; проверьте сеть и повторите
+fetch-mismatch =
+    .en = { $what } was changed or damaged: its digest is { $actual }, not the expected { $expected }
+    .ru = { $what } изменён или повреждён: контрольная сумма { $actual }, а должна быть { $expected }; сообщите поставщику
+fetch-answered =
+    .en = it answered { $status }{ $remark }
+    .ru = сервер ответил «{ $status }»{ $remark }
+fetch-private-ca =
+    .en = { $words }; if the server has a private CA, give its certificate with --ca-file
+    .ru = сертификат сервера выдан неизвестным удостоверяющим центром; если этот центр ваш, укажите его сертификат в --сертификат
+fetch-no-tls =
+    .en = it does not speak TLS; for a registry without TLS, pass --plain-http-registry HOST:PORT
+    .ru = сервер не поддерживает TLS; для реестра без TLS укажите --реестр-без-tls АДРЕС:ПОРТ
+fetch-bad-certificate =
+    .en = { $words }
+    .ru = сертификат сервера не принят («{ $words }»); проверьте адрес и часы этой машины
+fetch-foreign-cause =
+    .en = { $words }
+    .ru = «{ $words }»; проверьте адрес и сеть
+fetch-transfer-failed =
+    .en = the transfer failed
+    .ru = передача оборвалась; проверьте сеть и повторите
+fetch-expiry =
+    .en = the price list { $past ->
+        [true] expired
+       *[false] expires
+    } at { $expires }; its publisher must renew it
+    .ru = срок действия прайс-листа { $past ->
+        [true] истёк
+       *[false] истекает
+    } { $expires }; поставщик должен его продлить
+fetch-stored-index =
+    .en = the stored index: it is damaged, or was written by a newer program
+    .ru = сохранённый прайс-лист повреждён или записан программой новее этой
+fetch-bad-ca =
+    .en = the CA: it holds no `-----BEGIN CERTIFICATE-----` block
+    .ru = в сертификате удостоверяющего центра нет блока `-----BEGIN CERTIFICATE-----`; нужен файл в формате PEM
+fetch-no-tls-client =
+    .en = TLS cannot be set up
+    .ru = не удалось настроить TLS
+fetch-chart-in-index =
+    .en = chart { $name } { $version } in { $url }
+    .ru = чарт { $name } { $version } в { $url }
+fetch-chart-among =
+    .en = chart { $name } { $version } in { $url }, which lists { $others },
+    .ru = чарт { $name } { $version } в { $url } (там есть { $others })
+fetch-chart-version =
+    .en = chart { $name } { $version }
+    .ru = чарт { $name } { $version }
+index-undersigned =
+    .en = { $name } { $version } is left out: it has { $valid } of the { $needed } signatures that it needs from { $team }
+    .ru = «{ $name }» { $version } пропущен: не хватает подписей { $team } (есть { $valid }, нужно { $needed })
+fetch-no-index =
+    .en = it holds no index.yaml
+    .ru = там нет index.yaml; проверьте адрес
+fetch-no-login-address =
+    .en = it names no https address to log in at
+    .ru = реестр не назвал адрес https для входа
+login-secret-config =
+    .en = the Secret's .dockerconfigjson or DOCKER_AUTH_CONFIG
+    .ru = .dockerconfigjson секрета или DOCKER_AUTH_CONFIG
+login-bad-config =
+    .en = { $what } is not a valid Docker configuration
+    .ru = { $what } — не настройки Docker; исправьте их или войдите заново командой `docker login`
+login-helper =
+    .en = the credential helper { $program } { $problem }
+    .ru = программа хранения паролей { $program } { $problem }
+login-helper-absent =
+    .en = cannot be run, so install it: { $cause }
+    .ru = не запускается, установите её: { $cause }
+login-helper-silent =
+    .en = did not answer within { $seconds } s
+    .ru = не ответила за { $seconds } с
+login-helper-failed =
+    .en = failed for { $server }
+    .ru = не смогла выдать пароль для { $server }
+fetch-system-cause =
+    .en = { $system }
+    .ru = { $system }; проверьте адрес и сеть
+fetch-unsafe-redirect =
+    .en = it redirects to a less safe kind of address
+    .ru = сервер перенаправляет на менее защищённый адрес; сообщите его владельцу
+fetch-login-redirect =
+    .en = it redirects a login to another host
+    .ru = сервер перенаправляет вход на другой сервер; сообщите его владельцу
+fetch-many-redirects =
+    .en = it redirects more than { $max_redirects } times
+    .ru = сервер перенаправляет больше { $max_redirects } раз; сообщите его владельцу
+fetch-not-http =
+    .en = the address must begin with https:// or http://
+    .ru = адрес должен начинаться с https:// или http://
+fetch-bad-file-url =
+    .en = write a file's address as file:///absolute/path
+    .ru = адрес файла пишется так: file:///полный/путь
+fetch-not-a-file =
+    .en = it is not a plain file
+    .ru = это не обычный файл
+fetch-address =
+    .en = the address { $text }
+    .ru = адрес { $text }
+fetch-hidden-address =
+    .en = the address
+    .ru = адрес
+fetch-bad-scheme =
+    .en = it must begin with https://, http://, oci:// or file://
+    .ru = он должен начинаться с https://, http://, oci:// или file://
+fetch-not-a-path =
+    .en = it is not a path
+    .ru = это не путь
+fetch-no-layer =
+    .en = it has no layer of type { $kind }
+    .ru = в нём нет слоя типа { $kind }
+fetch-many-manifests =
+    .en = it has more than { $max_manifests } manifests
+    .ru = в нём больше { $max_manifests } манифестов
+fetch-no-platform =
+    .en = it has no image for linux/amd64
+    .ru = в нём нет образа для linux/amd64
+fetch-layer-at =
+    .en = a layer of { $image } at { $url }
+    .ru = слой образа { $image } по адресу { $url }
+fetch-layer =
+    .en = a layer of { $image }
+    .ru = слой образа { $image }
+fetch-endless-tags =
+    .en = its list of tags does not end
+    .ru = список его тегов не кончается
+fetch-no-upload-address =
+    .en = the registry gave no address to upload to
+    .ru = реестр не дал адреса для загрузки
