@@ -3,6 +3,7 @@
 mod cluster;
 mod generated;
 mod maintainer;
+mod manual;
 mod node;
 mod offline;
 mod soak;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::administration::KEY;
 use super::running::PATIENCE;
 use super::web::{answer, browser, records_at};
-use super::{Node, Runtime};
+use super::{Node, Runtime, guide};
 use crate::Programs;
 
 #[test]
@@ -17,7 +17,7 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
     let user = User::baker();
     let demo = ["демо", "--офлайн", "--выход", "disk.img"];
     let old = Node::launch(&user, Runtime::Sandbox, &demo).ready();
-    user.ctl(&["провести", "--пример", "бухгалтерия"]).ok();
+    guide::infobases(&old, &user);
     let records = records_at(old.http_port());
     let posted = answer(browser().post(format!("{records}&text=Накладная")));
     assert!(posted.starts_with("201"), "{posted}");
@@ -56,6 +56,7 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
     });
     let status = old.status_when("a status", |_| true);
     assert!(status["lastBackup"]["time"].is_string(), "{status}");
+    guide::upkeep(&user);
     let old_keys = keys(&old);
     old.stop();
 
@@ -111,7 +112,7 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
         "--for=condition=Ready",
         "--timeout=0",
         "pods",
-        "--all",
+        "--field-selector=status.phase!=Succeeded",
         "-n",
     ];
     heir.kubectl(&ready).arg(&ledger.namespace).ok();

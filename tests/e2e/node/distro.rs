@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::running::{Node, Runtime};
 use crate::Programs;
+use crate::manual::Page;
 
 const EDGE: &str = "apiVersion: kuberoot.dev/v1alpha1
 kind: Distribution
@@ -16,31 +17,16 @@ spec:
   roles: {controlPlane: {services: [{name: one, when: '{{eq .A \"b\"}}'}]}}
 ";
 
-/// Writes the page's files, and gives its commands.
-fn follow_the_page(user: &User) -> Vec<String> {
-    let page =
-        std::fs::read_to_string(harness::repository().join("docs/reference/distros.md")).unwrap();
-    let (parts, mut commands) = (Vec::from_iter(page.split("```")), Vec::new());
-    for [before, block] in parts.as_chunks::<2>().0 {
-        match block.split_once('\n').unwrap() {
-            ("sh", lines) => commands.extend(lines.lines().map(str::to_owned)),
-            (_, content) => {
-                let name = before.trim_end().lines().last().unwrap();
-                user.write(name.trim_matches('`'), content);
-            }
-        }
-    }
-    commands
-}
-
 #[test]
 fn the_documented_distro_is_baked_booted_and_exported() {
     let user = User::baker();
     user.write("kuberoot/distros/edge/profile.yaml", EDGE);
     user.write("kuberoot/distros/kassa/addons/own.yaml", "");
-    let commands = follow_the_page(&user);
+    let page = Page::read("docs/reference/distros.md");
+    page.write_files(&user);
+    let commands = Vec::from_iter(page.texts("sh").into_iter().flat_map(str::lines));
     let run = |command: &str| user.ctl(&Vec::from_iter(command.split(' ').skip(1)));
-    let [publish, bake, export] = &commands[..] else {
+    let [publish, bake, export] = commands[..] else {
         panic!("{commands:?}");
     };
     run(publish).ok();

@@ -10,6 +10,7 @@ mod delivery;
 mod distro;
 mod enterprise;
 mod full_disk;
+mod guide;
 pub mod hardware;
 mod ingress;
 pub mod lan;

@@ -1,7 +1,10 @@
+use std::path::{Path, PathBuf};
+
 use bsl::Role;
 use manifest::Kind;
 
 use crate::generated::assert_current;
+use crate::manual::Page;
 
 fn table(header: &str, rows: impl Iterator<Item = String>) -> String {
     let rule = "---|".repeat(header.split('|').count());
@@ -90,20 +93,16 @@ fn generated_docs_are_current() {
 
 #[test]
 fn the_manifests_in_the_docs_compile() {
-    for page in [
+    for path in [
         "docs/reference/manifests.md",
+        "docs/reference/1c-bitrix.md",
         "docs/reference/1c-predpriyatie.md",
-        "docs/руководство/манифесты.md",
+        "docs/руководство/период.md",
     ] {
-        let text = std::fs::read_to_string(harness::repository().join(page)).unwrap();
-        let programs = Vec::from_iter(
-            text.split("```bsl\n")
-                .skip(1)
-                .filter_map(|rest| rest.split("```").next()),
-        );
-        assert!(!programs.is_empty(), "{page}");
-        for program in programs {
-            manifest::compile(program, page, &[].into(), &bsl::NoLoader)
+        let page = Page::read(path);
+        assert!(!page.texts("bsl").is_empty(), "{path}");
+        for program in page.texts("bsl") {
+            manifest::compile(program, path, &[].into(), &bsl::NoLoader)
                 .unwrap_or_else(|error| panic!("{error}"));
         }
     }
@@ -133,4 +132,73 @@ fn generated_schemas_of_the_products_describe_each_pattern_in_words() {
         }
     }
     assert_current("language/manifest/data/products.jsonl", &lines);
+}
+
+fn pages() -> Vec<PathBuf> {
+    let folders = ["", "docs", "docs/reference", "docs/руководство"];
+    let files = folders
+        .iter()
+        .flat_map(|folder| harness::repository().join(folder).read_dir().unwrap());
+    let paths = files.map(|file| file.unwrap().path());
+    Vec::from_iter(paths.filter(|path| path.extension().is_some_and(|end| end == "md")))
+}
+
+/// The words of each call of our programs in a script.
+fn calls(script: &str) -> Vec<Vec<String>> {
+    let script = script.replace("\\\n", " ");
+    let commands = script.lines().flat_map(|line| line.split("&&"));
+    let ours = commands
+        .map(|command| command.trim_start_matches([' ', '$']))
+        .filter(|command| command.starts_with("1sctl ") || command.starts_with("kubepkg "));
+    Vec::from_iter(ours.map(|command| {
+        let words = shlex::split(command).expect(command).into_iter();
+        Vec::from_iter(words.take_while(|word| !["|", ">", "<", "&"].contains(&word.as_str())))
+    }))
+}
+
+#[test]
+fn every_command_in_the_docs_parses() {
+    let mut count = 0;
+    for path in pages() {
+        let page = Page::read(&path);
+        let scripts = ["sh", "shell", "console"].map(|language| page.texts(language));
+        for words in scripts.into_iter().flatten().flat_map(calls) {
+            cli::check_command_line(&words)
+                .unwrap_or_else(|error| panic!("{}: {words:?}\n{error}", path.display()));
+            count += 1;
+        }
+    }
+    assert!(count > 100, "{count}");
+}
+
+/// Whether a page has a heading that GitHub gives this anchor.
+fn has_anchor(page: &Path, anchor: &str) -> bool {
+    let is_kept = |letter: &char| letter.is_alphanumeric() || " -_".contains(*letter);
+    let page = Page::read(page);
+    let mut headings = page.0.lines().filter(|line| line.starts_with('#'));
+    headings.any(|heading| {
+        let words = String::from_iter(heading.to_lowercase().chars().filter(is_kept));
+        words.trim().replace(' ', "-") == anchor
+    })
+}
+
+#[test]
+fn every_link_in_the_docs_leads_somewhere() {
+    let mut broken = Vec::new();
+    for path in pages() {
+        let page = Page::read(&path);
+        let links = page.0.split("](").skip(1);
+        let links = links.map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|link| !link.starts_with("https://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = match file {
+                "" => path.clone(),
+                _ => path.with_file_name(file),
+            };
+            if !(target.exists() && (anchor.is_empty() || has_anchor(&target, anchor))) {
+                broken.push(format!("{}: {link}", path.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }

@@ -3,6 +3,7 @@
 use harness::User;
 
 use crate::Programs;
+use crate::manual::Page;
 
 const NAMES: &str =
     "Функция Книга(Имя) Экспорт\n\tК = Новый Справочник(Имя);\n\tВозврат К;\nКонецФункции";
@@ -10,12 +11,7 @@ const NAMES: &str =
 #[test]
 fn the_manuals_manifests_share_a_module() {
     let user = User::new();
-    let page =
-        std::fs::read_to_string(harness::repository().join("docs/reference/language.md")).unwrap();
-    for parts in Vec::from_iter(page.split("`:\n\n```bsl\n")).windows(2) {
-        let path = parts[0].rsplit('`').next().unwrap();
-        user.write(path, parts[1].split("```").next().unwrap());
-    }
+    Page::read("docs/reference/language.md").write_files(&user);
     // A common module beside the manifests is not one of them.
     user.write("контора/Имена.bsl", NAMES);
     user.write(

@@ -15,20 +15,13 @@ use serde_json::{Value, json};
 pub use self::calendar::write_recipe;
 pub use self::ledgers::RATES;
 use crate::Programs;
+use crate::manual::Page;
 
 pub const GROUP: &str = "xn--80ajopdiccfkc.xn--90a0bg";
 
 /// Writes the files that `docs/reference/operators.md` shows into the user's home.
 pub fn write_example(user: &User) {
-    let page =
-        std::fs::read_to_string(harness::repository().join("docs/reference/operators.md")).unwrap();
-    for parts in Vec::from_iter(page.split("`:\n\n```")).windows(2) {
-        let (path, block) = (
-            parts[0].rsplit('`').next().unwrap(),
-            parts[1].split("```").next().unwrap(),
-        );
-        user.write(path, block.split_once('\n').unwrap().1);
-    }
+    Page::read("docs/reference/operators.md").write_files(user);
 }
 
 /// Somebody who works with a cluster through kubectl.

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{PACKAGES, assert_has, history, shop, value};
 use crate::Programs;
+use crate::manual::Page;
 
 fn product(name: &str, version: &str) -> Product {
     Product::new(name, version).objects([config_map("version", version)])
@@ -37,6 +38,7 @@ fn packages_are_bought_with_their_requirements_and_follow_their_constraints() {
     the_controller_buys_requirements(&shop);
     in_russian(&shop);
     an_unpublished_recipe(&shop);
+    the_guides(&shop);
 }
 
 fn release_candidates(shop: &Shop) {
@@ -215,4 +217,18 @@ fn an_unpublished_recipe(shop: &Shop) {
         "{secrets:?}"
     );
     assert!(shop.names("/apis/kubepkg.dev/v1/packagesources").is_empty());
+}
+
+/// The platform engineer's guide installs what the maintainer's has published.
+fn the_guides(shop: &Shop) {
+    std::fs::remove_dir_all(shop.user.path("recipes")).unwrap();
+    let read = |path| Page::read(path).replace("https://example.org", shop.server.url());
+    let publishing = read("docs/maintainers.md").replace("public/", "site/");
+    assert_has(&publishing.follow(&shop.user), &["1.0.0", "1.0.1"]);
+    let shown = read("docs/platform-engineers.md").follow(&shop.user);
+    assert_has(&shown, &["ConfigMap hello/hello", "Superseded"]);
+    assert!(shop.row("hello").is_null());
+
+    let shown = Page::chapter("манифесты").follow(&shop.user);
+    assert_has(&shown, &["✓ Развёртывание «Касса» проведено"]);
 }

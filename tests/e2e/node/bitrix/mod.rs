@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::Node;
 use super::web::{answer, awaits, browser};
-use crate::Programs;
 use crate::cluster::operators::Desk;
+use crate::manual::Page;
 
 const SITE: &str = "-n torgovlya bx/magazin";
 /// To a shell or to Kubernetes, its end would be commands and a password.
@@ -44,22 +44,12 @@ spec:
     desk.kubectl("expose deployment archive --port=80").ok();
 }
 
-/// Posts the manual's example with this archive.
+/// Posts the guide's example with this archive.
 fn post(user: &User, archive: &str) {
-    let page =
-        std::fs::read_to_string(harness::repository().join("docs/reference/1c-bitrix.md")).unwrap();
-    let example = page
-        .split("```")
-        .nth(1)
-        .unwrap()
-        .strip_prefix("bsl")
-        .unwrap();
-    let own = "Сайт.Спецификация.Архив = Параметры.Архив;\nПровести(Сайт)";
-    assert!(example.contains("Провести(Сайт)"));
-    user.write("магазин.bsl", example.replace("Провести(Сайт)", own));
-    let archive = format!("Архив={archive}");
-    user.ctl(&["провести", "магазин.bsl", "--параметр", &archive])
-        .ok();
+    let archive = archive.replace('"', "\"\"");
+    let own = format!("Сайт.Спецификация.Архив = \"{archive}\";\nПровести(Сайт)");
+    let section = Page::chapter("сайт").section("Создать сайт");
+    section.replace("Провести(Сайт)", &own).follow(user);
 }
 
 /// Runs a script in a web pod.
@@ -157,6 +147,9 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
     // The wizard, with what the status tells.
     assert!(awaits("200", browser.get(&url)).contains("Мастер установки"));
     let (passwords, database) = (passwords(desk), &status["БазаДанных"]);
+    let guide = Page::chapter("сайт").section("Пройти мастер установки");
+    let told = guide.follow(&user);
+    assert!(told.contains(&url) && told.ends_with(&format!("\n{}\n", passwords[0])));
     let [host, login, name] =
         ["Сервер", "Пользователь", "База"].map(|field| database[field].as_str().unwrap());
     let form = format!(

@@ -3,44 +3,22 @@
 use harness::Registry;
 
 use super::*;
-
-fn blocks(language: &str) -> Vec<String> {
-    let page = std::fs::read_to_string(harness::repository().join("docs/reference/publishing.md"))
-        .unwrap();
-    let blocks = page.split("```").skip(1).step_by(2);
-    blocks
-        .filter_map(|block| block.strip_prefix(&format!("{language}\n")))
-        .map(str::to_owned)
-        .collect()
-}
+use crate::manual::Page;
 
 #[test]
 fn the_manuals_commands_and_its_workflow_run() {
     let (user, registry) = (User::new(), Registry::secured());
     registry.log_in(&user);
-    let path = with_program(
-        &user,
-        "kubepkg",
-        &format!("exec '{}' \"$@\"", env!("CARGO_BIN_EXE_kubepkg")),
-    );
-    let shell = |script: &str| {
-        let command = user.command(
-            "sh",
-            &[
-                "-ec",
-                &script.replace("registry.example.org", registry.host()),
-            ],
-        );
-        command
-            .env("PATH", &path)
-            .env("SSL_CERT_FILE", registry.ca_file())
-    };
-    let scripts = blocks("sh");
+    let page =
+        Page::read("docs/reference/publishing.md").replace("registry.example.org", registry.host());
+    let shell =
+        |script: &str| crate::manual::shell(&user, script).env("SSL_CERT_FILE", registry.ca_file());
+    let scripts = page.texts("sh");
     assert!(scripts.len() >= 8);
     scripts.iter().for_each(|script| _ = shell(script).ok());
 
     let yaml = Vec::from_iter(
-        blocks("yaml")
+        page.texts("yaml")
             .iter()
             .map(|text| userfiles::yaml::from_str::<serde_json::Value>(text).unwrap()),
     );
@@ -60,7 +38,7 @@ fn the_manuals_commands_and_its_workflow_run() {
 
     // The reference examples are read by the real parser.
     let example = |start: &str| {
-        blocks("yaml")
+        page.texts("yaml")
             .into_iter()
             .find(|text| text.contains(start))
             .unwrap()
