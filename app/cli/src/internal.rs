@@ -5,7 +5,8 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use cluster::connect::in_pod;
+use wording::{Language, Message, bail};
 
 use crate::failure;
 
@@ -15,52 +16,41 @@ pub fn run() -> Option<ExitCode> {
     let outcome = match arguments.as_slice() {
         [own, ..] if own == "/init" && std::process::id() == 1 => node::Role::Initramfs.run(),
         // The controller's image is the same whichever program made it.
-        [_, first, name, ..] if first == node::layout::INTERNAL && name == "operator" => {
+        [_, first, name, ..] if first == protocol::INTERNAL && name == "operator" => {
             return Some(crate::english::main_with(arguments.into_iter().skip(1)));
         }
-        [_, first, name, rest @ ..] if first == node::layout::INTERNAL && name == "1c" => {
+        [_, first, name, rest @ ..] if first == protocol::INTERNAL && name == "1c" => {
             return Some(standin::run(rest));
         }
-        [_, first, name, rest @ ..] if first == node::layout::INTERNAL => {
-            play(&name.to_string_lossy(), rest)
+        [_, first, name, rest @ ..] if first == protocol::INTERNAL => {
+            components::use_tls();
+            let name = name.to_string_lossy();
+            // What a launcher's helper says is shown to the user of 1sctl.
+            if let Some(helper) = launcher::Helper::named(&name) {
+                return Some(failure::report(Language::Russian, helper.run(rest)));
+            }
+            node::Role::named(&name).map_or_else(|| run_in_pod(&name, rest), node::Role::run)
         }
         _ => return None,
     };
-    Some(failure::report(wording::Language::English, outcome))
+    Some(failure::report(Language::English, outcome))
 }
 
-fn play(name: &str, arguments: &[OsString]) -> anyhow::Result<()> {
-    components::use_tls();
-    if let Some(role) = node::Role::named(name) {
-        return role.run();
-    }
-    if let Some(helper) = builder::Helper::named(name) {
-        return helper.run(arguments);
-    }
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime
-        .enable_all()
-        .build()?
-        .block_on(serve(name, arguments))
-}
-
-async fn serve(name: &str, arguments: &[OsString]) -> anyhow::Result<()> {
+#[tokio::main(flavor = "current_thread")]
+async fn run_in_pod(name: &str, arguments: &[OsString]) -> Result<(), Message> {
     match (name, arguments) {
         ("pause", []) => Ok(shutdown::pause().await?),
         ("ingress", [node]) => {
-            let config = kube::Config::incluster().context("this runs only in a pod")?;
-            let (client, node) = (config.try_into()?, node.to_string_lossy());
-            Ok(shutdown::until_signal(ingress::run(client, &node)).await?)
+            Ok(shutdown::until_signal(ingress::run(in_pod()?, &node.to_string_lossy())).await?)
         }
         ("volumes", [node, folder]) => {
-            let config = kube::Config::incluster().context("this runs only in a pod")?;
-            let (client, node) = (config.try_into()?, node.to_string_lossy().into_owned());
+            let (client, node) = (in_pod()?, node.to_string_lossy().into_owned());
             shutdown::until_signal(async {
                 volumes::run(client, node, folder.into()).await;
-                bail!("the watches have ended")
+                bail!("internal-watches-ended")
             })
             .await
         }
-        _ => bail!("there is no internal command {name} with these arguments"),
+        _ => bail!("internal-unknown", name),
     }
 }

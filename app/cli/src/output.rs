@@ -53,18 +53,6 @@ pub fn table(header: &[&str], rows: &[Vec<String>], gap: usize) -> String {
     Vec::from_iter(rows.iter().map(lay_out)).join("\n")
 }
 
-/// Starts a copy of data. A missing folder is likely a share that is not mounted, so none is made.
-pub fn backup_file(path: &std::path::Path) -> anyhow::Result<userfiles::AtomicFile> {
-    let folder = std::path::absolute(path)?;
-    let folder = folder.parent().unwrap_or(&folder);
-    anyhow::ensure!(
-        folder.is_dir(),
-        "нет папки {}; создайте её или подключите сетевой диск",
-        folder.display()
-    );
-    Ok(userfiles::AtomicFile::create(path)?)
-}
-
 #[cfg(test)]
 mod tests {
     #[test]

@@ -42,8 +42,7 @@ impl Compiler for Bsl {
 /// This program as a layer of a container image.
 #[cfg(target_os = "linux")]
 pub fn own_layer() -> Result<OwnLayer, Message> {
-    let own = builder::OwnFiles::find().map_err(|cause| message!("cause", cause))?;
-    Ok(own.layer())
+    Ok(builder::OwnFiles::find()?.layer())
 }
 
 /// Only a Linux executable can run in a container.

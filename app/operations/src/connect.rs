@@ -55,9 +55,8 @@ pub async fn configured_or_local(
 }
 
 /// The state folder and the kubeconfig of each node that runs here.
-#[cfg(target_os = "linux")]
 fn local_nodes() -> Vec<(String, PathBuf)> {
-    let all = builder::LocalNode::all().into_iter();
+    let all = protocol::LocalNode::all().into_iter();
     all.map(|node| {
         (
             node.state.clone(),
@@ -65,9 +64,4 @@ fn local_nodes() -> Vec<(String, PathBuf)> {
         )
     })
     .collect()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn local_nodes() -> Vec<(String, PathBuf)> {
-    Vec::new()
 }

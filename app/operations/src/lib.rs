@@ -4,14 +4,18 @@
 //! error. It prints nothing, asks nothing and knows no language. Where a person must agree first,
 //! one operation makes a plan, and another carries out the plan that the caller has confirmed.
 
+#[cfg(target_os = "linux")]
+pub mod appliance;
 pub mod bootstrap;
 mod build_tools;
 mod built_in;
 pub mod bundles;
 pub mod connect;
 mod error;
+mod files;
 pub mod keys;
 mod network;
+pub mod node;
 pub mod objects;
 pub mod packages;
 pub mod publishing;
@@ -23,6 +27,7 @@ pub mod roots;
 pub use build_tools::components;
 pub use built_in::BuiltIn;
 pub use error::Error;
+pub use files::backup_file;
 pub use network::Network;
 pub use reporter::{Reporter, Transfer, warn_of};
 

@@ -5,6 +5,7 @@
 
 mod conda;
 mod debian;
+mod programs;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
 use node::baked::{Baked, SharedLayers};
 use node::layout;
 use pricelist::Version;
 use pricelist::fetch::Fetcher;
 use pricelist::image::{Assembler, Definition, ImageRef, Layer};
+use wording::{Context, Message, bail, ensure, message};
 
 use crate::kernel::Kernel;
 use crate::price_list::{Copied, LeftOut, PriceList};
@@ -66,11 +66,11 @@ impl Bake {
     }
 
     /// Writes the image to `output`, whole or not at all. The same inputs give the same bytes.
-    pub async fn write(self, output: PathBuf, format: DiskFormat) -> anyhow::Result<BakedImage> {
+    pub async fn write(self, output: PathBuf, format: DiskFormat) -> Result<BakedImage, Message> {
         ensure!(
             output.metadata().map_or(true, |there| there.is_file()),
-            "{} уже существует и не является файлом; укажите в --выход имя файла",
-            output.display()
+            "bake-output-not-file",
+            path = output
         );
         // All is made in a folder that goes with this future, so a cancelled bake leaves nothing.
         let output = std::path::absolute(output)?;
@@ -80,7 +80,7 @@ impl Bake {
         fs_err::create_dir(&seed)?;
         let copied = match (&self.price_list, self.distro.buys()) {
             (Some(list), true) => Some(list.copy(&self.fetcher, self.distro.name(), &seed).await?),
-            (None, true) => anyhow::bail!("этому дистрибутиву нужен прайс-лист"),
+            (None, true) => bail!("bake-needs-price-list"),
             (_, false) => None,
         };
         let (partial, name) = (image.clone(), output.file_name().unwrap_or_default());
@@ -90,7 +90,8 @@ impl Bake {
             let id = disk::Image::open(&partial)?.id;
             format.convert(&partial, id, &name).map(|()| baked)
         })
-        .await??;
+        .await
+        .map_err(Message::quote)??;
         let partial_sbom = std::mem::replace(&mut baked.sbom, sbom::beside(&output));
         fs_err::rename(partial_sbom, &baked.sbom)?;
         fs_err::rename(image, &output)?;
@@ -103,7 +104,7 @@ impl Bake {
         copied: Option<Copied>,
         seed: &Path,
         output: &Path,
-    ) -> anyhow::Result<BakedImage> {
+    ) -> Result<BakedImage, Message> {
         let parameters = copied.as_ref().map(Copied::parameters).unwrap_or_default();
         let addons = self.distro.compile_addons(&parameters)?;
         let own = OwnFiles::find()?;
@@ -117,12 +118,15 @@ impl Bake {
                 .as_ref()
                 .map(|copied| copied.time)
                 .unwrap_or_default(),
-            administrator_ca: crate::administrator()?.certificate().to_owned(),
+            administrator_ca: protocol::pki::Authority::of_user()?
+                .certificate()
+                .to_owned(),
             modules: self.distro.modules(),
             sysctls: self.distro.sysctls(),
             images: images.values().cloned().collect(),
-            pause_image: images.remove(PAUSE).context("нет образа pause")?,
+            pause_image: images.remove(PAUSE).context(|| message!("bake-no-pause"))?,
             shared_layers: self.shared_layers(&own)?,
+            typed_events: true,
             addons: addons.into_iter().flat_map(|(_, all)| all).collect(),
             purchase: copied.as_ref().map(|copied| copied.purchase.clone()),
         };
@@ -135,7 +139,10 @@ impl Bake {
             baked.modules.iter().map(|words| words[0].as_str()),
         )?;
         root.copy(layout::PRICE_LIST, seed, |_| false)?;
-        root.text(layout::BAKED, serde_json::to_vec(&baked)?);
+        root.text(
+            layout::BAKED,
+            serde_json::to_vec(&baked).map_err(Message::quote)?,
+        );
         let contents = disk::Contents {
             boot_loader: fs_err::read(debian.root.join(BOOT_LOADER))?,
             kernel: fs_err::read(&kernel.image)?,
@@ -148,7 +155,7 @@ impl Bake {
             .write(true)
             .create_new(true)
             .open(output)?;
-        disk::write(file.file(), &contents, &baked).context("не записать образ")?;
+        disk::write(file.file(), &contents, &baked).context(|| message!("bake-not-written"))?;
         file.sync_all()?;
         let (packages, left_out) = copied
             .map(|copied| (copied.packages, copied.left_out))
@@ -178,13 +185,13 @@ impl Bake {
     }
 
     /// The digest by which images' manifests name the layer of this program.
-    fn own_layer(&self, own: &OwnFiles) -> anyhow::Result<pricelist::Digest> {
+    fn own_layer(&self, own: &OwnFiles) -> Result<pricelist::Digest, Message> {
         let assembler = self.assembler(own);
         let image = assembler.assemble(&pause(), self.distro.folder())?;
         Ok(image
             .blobs
             .last()
-            .context("в образе pause нет слоёв")?
+            .context(|| message!("bake-empty-pause"))?
             .digest)
     }
 
@@ -193,7 +200,7 @@ impl Bake {
         Assembler::new(cache, self.components.clone(), Some(own.layer()))
     }
 
-    fn shared_layers(&self, own: &OwnFiles) -> anyhow::Result<SharedLayers> {
+    fn shared_layers(&self, own: &OwnFiles) -> Result<SharedLayers, Message> {
         let [tmp, own] = self.assembler(own).shared_layers()?;
         Ok(SharedLayers { tmp, own })
     }
@@ -203,7 +210,7 @@ impl Bake {
         &self,
         own: &OwnFiles,
         seed: &Path,
-    ) -> anyhow::Result<BTreeMap<String, ImageRef>> {
+    ) -> Result<BTreeMap<String, ImageRef>, Message> {
         let file = self.distro.folder().join("images.yaml");
         let mut definitions = match file.exists() {
             true => Definition::read_all(&file)?,
@@ -215,7 +222,7 @@ impl Bake {
         let assemble = |(name, definition): (String, Definition)| {
             let image = assembler.assemble(&definition, self.distro.folder())?;
             cache.copy_into(seed, image.parts().map(|part| part.digest))?;
-            let reference: ImageRef = format!("node.invalid/{name}:latest").parse()?;
+            let reference = format!("node.invalid/{name}:latest").parse::<ImageRef>()?;
             Ok((name, reference.pinned(image.manifest.digest)))
         };
         definitions.into_iter().map(assemble).collect()
@@ -228,7 +235,7 @@ fn pause() -> Definition {
             own: true,
             ..Layer::default()
         }],
-        entrypoint: [layout::INTERNAL, PAUSE].map(str::to_owned).into(),
+        entrypoint: [protocol::INTERNAL, PAUSE].map(str::to_owned).into(),
         user: "65535:65535".to_owned(),
         ..Definition::default()
     }

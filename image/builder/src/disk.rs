@@ -8,7 +8,6 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
 use backhand::{FilesystemReader, InnerNode};
 use gpt::partition::Partition;
 use gpt::{GptConfig, partition_types};
@@ -18,6 +17,7 @@ use node::release::{self, Release, Slot};
 use rustix::fs::SeekFrom::Data;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
+use wording::{Context, Message, bail, ensure, message};
 
 use crate::tree::Tree;
 
@@ -42,19 +42,20 @@ pub struct Contents {
     pub root: Tree,
 }
 
-pub fn write(disk: &File, contents: &Contents, baked: &Baked) -> anyhow::Result<()> {
+pub fn write(disk: &File, contents: &Contents, baked: &Baked) -> Result<(), Message> {
     disk.set_len(SIZE)?;
     let mut buffered = BufWriter::with_capacity(1 << 20, disk);
     let size = contents
         .root
-        .write_squashfs(&mut buffered, ROOTS[0].start)?;
+        .write_squashfs(&mut buffered, ROOTS[0].start)
+        .map_err(Message::quote)?;
     buffered.flush()?;
     let (verity, size) = crate::verity::append(disk, ROOTS[0].start, size)?;
     ensure!(
         size <= SLOT,
-        "корень образа занял {} МиБ, а в разделе {} МиБ; уберите лишние пакеты флагом --без",
-        size / MIB,
-        SLOT / MIB
+        "image-root-large",
+        size = size / MIB,
+        slot = SLOT / MIB
     );
     let (verity, libraries) = (verity.argument(), layout::LIBRARIES);
     let release = Release {
@@ -76,7 +77,7 @@ pub fn write(disk: &File, contents: &Contents, baked: &Baked) -> anyhow::Result<
         hasher.update(block);
         Ok(())
     })?;
-    write_table(disk, &hasher.finalize())
+    write_table(disk, &hasher.finalize()).map_err(Message::quote)
 }
 
 fn boot_partition(contents: &Contents, release: &Release) -> io::Result<File> {
@@ -112,7 +113,7 @@ fn boot_partition(contents: &Contents, release: &Release) -> io::Result<File> {
 }
 
 /// Every identifier comes from `digest`, so the disk's own identifies its content.
-fn write_table(mut disk: &File, digest: &[u8]) -> anyhow::Result<()> {
+fn write_table(mut disk: &File, digest: &[u8]) -> Result<(), Box<dyn std::error::Error>> {
     let id = |name: &str| {
         let hash = Sha256::new()
             .chain_update(digest)
@@ -128,8 +129,7 @@ fn write_table(mut disk: &File, digest: &[u8]) -> anyhow::Result<()> {
         flags: 0,
         name: name.to_owned(),
     };
-    gpt::mbr::ProtectiveMBR::with_lb_size((SIZE / SECTOR - 1).try_into()?)
-        .overwrite_lba0(&mut disk)?;
+    gpt::mbr::ProtectiveMBR::with_lb_size((SIZE / SECTOR - 1) as u32).overwrite_lba0(&mut disk)?;
     let mut table = GptConfig::new()
         .writable(true)
         .create_from_device(disk, Some(id("disk")))?;
@@ -191,30 +191,27 @@ pub struct Image {
 }
 
 impl Image {
-    pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let path_text = path.display();
-        let file = File::open(path).with_context(|| {
-            format!("не открыть образ {path_text}; соберите его командой «1sctl образ собрать»")
-        })?;
-        Self::read(crate::formats::raw(file, path)?).with_context(|| {
-            format!("{path_text}: это не образ Assnetes; нужен файл от «1sctl образ собрать»")
-        })
+    pub fn open(path: &Path) -> Result<Self, Message> {
+        let file = File::open(path).context(|| message!("image-not-opened", path))?;
+        Self::read(crate::formats::raw(file, path)?).context(|| message!("image-not-one", path))
     }
 
-    fn read(file: File) -> anyhow::Result<Self> {
-        let table = GptConfig::new().open_from_device(&file)?;
+    fn read(file: File) -> Result<Self, Message> {
+        let table = GptConfig::new()
+            .open_from_device(&file)
+            .map_err(Message::quote)?;
         let slot = |name: &str| {
             let found = table.partitions().values().find(|found| found.name == name);
             let bytes = |sector: u64| sector.saturating_mul(SECTOR);
-            let found = found.with_context(|| format!("нет раздела {name}"))?;
-            anyhow::Ok(bytes(found.first_lba)..bytes(found.last_lba).saturating_add(SECTOR))
+            let found = found.context(|| message!("image-no-partition", name))?;
+            Ok::<_, Message>(bytes(found.first_lba)..bytes(found.last_lba).saturating_add(SECTOR))
         };
         let (root, end) = (
             slot(ROOT_PARTITIONS[0])?.start,
             slot(ROOT_PARTITIONS[1])?.end,
         );
         let id = *table.guid();
-        ensure!(file.metadata()?.len() >= end, "файл обрезан");
+        ensure!(file.metadata()?.len() >= end, "image-cut");
         Ok(Self {
             file,
             id,
@@ -223,23 +220,23 @@ impl Image {
         })
     }
 
-    pub fn root(&self) -> anyhow::Result<FilesystemReader<'_>> {
+    pub fn root(&self) -> Result<FilesystemReader<'_>, Message> {
         let reader =
             FilesystemReader::from_reader_with_offset(BufReader::new(&self.file), self.root);
-        reader.context("корень образа повреждён; соберите образ заново")
+        reader
+            .map_err(Message::quote)
+            .context(|| message!("image-root-damaged"))
     }
 
-    pub fn description(&self) -> anyhow::Result<Baked> {
+    pub fn description(&self) -> Result<Baked, Message> {
         let root = self.root()?;
         let found = root
             .files()
             .find(|node| node.fullpath == Path::new(layout::BAKED));
         let Some(InnerNode::File(file)) = found.map(|node| &node.inner) else {
-            anyhow::bail!("в образе нет {}; соберите его заново", layout::BAKED);
+            bail!("image-lacks", file = layout::BAKED);
         };
-        Ok(serde_json::from_reader(BufReader::new(
-            root.file(file).reader(),
-        ))?)
+        serde_json::from_reader(BufReader::new(root.file(file).reader())).map_err(Message::quote)
     }
 
     /// These files of the filled slot's folder on the boot partition.

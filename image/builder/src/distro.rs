@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
+use wording::{Context, Message, bail, ensure};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -68,14 +68,12 @@ pub struct Distro {
 
 impl Distro {
     /// Reads the profile in `folder`.
-    pub fn open(folder: &Path) -> anyhow::Result<Self> {
+    pub fn open(folder: &Path) -> Result<Self, Message> {
         let path = folder.join("profile.yaml");
         let shown = path.display();
-        ensure!(
-            path.is_file(),
-            "нет файла {shown}; в --дистрибутив нужна папка с profile.yaml и addons/"
-        );
-        let profile = Profile::parse(&userfiles::read_text(&path)?).context(shown.to_string())?;
+        ensure!(path.is_file(), "distro-no-profile", shown);
+        let profile =
+            Profile::parse(&userfiles::read_text(&path)?).context(|| Message::verbatim(&shown))?;
         let folder = folder.to_owned();
         Ok(Self { folder, profile })
     }
@@ -117,7 +115,7 @@ impl Distro {
     pub(crate) fn compile_addons(
         &self,
         parameters: &BTreeMap<String, String>,
-    ) -> anyhow::Result<Vec<(OsString, Vec<Value>)>> {
+    ) -> Result<Vec<(OsString, Vec<Value>)>, Message> {
         let folder = self.folder.join("addons");
         let mut addons = Vec::new();
         if !folder.exists() {
@@ -128,7 +126,7 @@ impl Distro {
             .max_depth(1)
             .sort_by_file_name()
         {
-            let file = file?;
+            let file = file.map_err(std::io::Error::from)?;
             let (path, name) = (
                 file.path(),
                 file.file_name().to_string_lossy().to_lowercase(),
@@ -139,12 +137,11 @@ impl Distro {
                 Some((_, "bsl")) => {
                     let (text, loader) =
                         (userfiles::read_text(path)?, bsl::DiskLoader::beside(path));
-                    let objects = manifest::compile(&text, &shown, parameters, &loader)?;
+                    let objects = manifest::compile(&text, &shown, parameters, &loader)
+                        .map_err(Message::verbatim)?;
                     addons.push((file.file_name().to_owned(), objects));
                 }
-                _ => bail!(
-                    "{shown}: в addons/ кладут только файлы .bsl; уберите или переименуйте его"
-                ),
+                _ => bail!("distro-stray-addon", shown),
             }
         }
         Ok(addons)
@@ -152,19 +149,19 @@ impl Distro {
 }
 
 impl Profile {
-    fn parse(text: &str) -> anyhow::Result<Self> {
+    fn parse(text: &str) -> Result<Self, Message> {
         let profile: Self = userfiles::yaml::from_str(text)?;
         ensure!(
             profile.api_version == "kuberoot.dev/v1alpha1" && profile.kind == "Distribution",
-            "нужны apiVersion: kuberoot.dev/v1alpha1 и kind: Distribution"
+            "distro-wrong-kind"
         );
         let name = &profile.metadata.name;
         let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
         let is_label = name.starts_with(plain) && name.ends_with(plain) && name.len() <= 50;
         ensure!(
             is_label && name.chars().all(|c| plain(c) || c == '-'),
-            "metadata.name «{name}» станет именем узла: в нём годятся строчные латинские буквы, \
-             цифры и дефис, до 50 знаков"
+            "distro-bad-name",
+            name
         );
         Ok(profile)
     }
@@ -198,7 +195,10 @@ mod tests {
             ("spec: {}", "metadata"),
         ] {
             let error = Profile::parse(&format!("{HEAD}{rest}")).unwrap_err();
-            assert!(format!("{error:#}").contains(named), "{error:#}");
+            assert!(
+                error.render(wording::Language::Russian).contains(named),
+                "{error:#}"
+            );
         }
     }
 }

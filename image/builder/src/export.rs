@@ -5,9 +5,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 use userfiles::yaml::value_to_string;
+use wording::{Context, Message, ensure};
 
 use crate::price_list::parameters;
 use crate::{Distro, Signer};
@@ -29,15 +29,11 @@ impl Distro {
         &self,
         checkout: &Path,
         price_list: Option<(String, Signer)>,
-    ) -> anyhow::Result<PathBuf> {
+    ) -> Result<PathBuf, Message> {
         let edge = checkout.join("distros/edge/profile.yaml");
-        ensure!(
-            edge.is_file(),
-            "нет файла {}; укажите папку с исходниками kuberoot",
-            edge.display()
-        );
+        ensure!(edge.is_file(), "export-no-checkout", path = edge);
         let profile = (self.on_top_of(&userfiles::read_text(&edge)?))
-            .with_context(|| edge.display().to_string())?;
+            .context(|| Message::verbatim(edge.display()))?;
         let folder = checkout.join("distros").join(self.name());
         let addons = folder.join("addons");
         let mut files = vec![(folder.join("profile.yaml"), vec![profile])];
@@ -49,13 +45,13 @@ impl Distro {
         for (file, _) in &files {
             ensure!(
                 !RESERVED.iter().any(|name| file.ends_with(name)),
-                "дополнение {} kuberoot создаёт сам; переименуйте своё",
-                file.display()
+                "export-reserved",
+                path = file
             );
             ensure!(
                 !file.exists() || is_ours(file),
-                "{} создан не этой командой; уберите его или смените имя в profile.yaml",
-                file.display()
+                "export-foreign",
+                path = file
             );
         }
         for (file, objects) in &files {
@@ -71,13 +67,13 @@ impl Distro {
         Ok(folder)
     }
 
-    fn on_top_of(&self, edge: &str) -> anyhow::Result<Value> {
+    fn on_top_of(&self, edge: &str) -> Result<Value, Message> {
         let mut profile: Value = userfiles::yaml::from_str(edge)?;
         let (spec, own) = (&profile["spec"], self.modules());
         ensure!(
             profile["apiVersion"] == "kuberoot.dev/v1alpha1"
                 && spec["roles"]["controlPlane"].is_object(),
-            "это не профиль kuberoot.dev/v1alpha1 с ролью controlPlane"
+            "export-bad-profile"
         );
         let mut sysctls = spec["sysctls"].as_object().cloned().unwrap_or_default();
         sysctls.extend((self.sysctls().into_iter()).map(|(name, value)| (name, value.into())));

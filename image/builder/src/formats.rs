@@ -7,8 +7,8 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, bail, ensure};
 use uuid::Uuid;
+use wording::{Context, Message, bail, ensure, message};
 
 /// The format of an image's file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,16 +28,15 @@ pub enum DiskFormat {
 
 impl DiskFormat {
     /// By the file's extension. One that promises a format which we do not write is an error.
-    pub fn of(file: &Path) -> anyhow::Result<Self> {
+    pub fn of(file: &Path) -> Result<Self, Message> {
         let extension = file.extension().unwrap_or_default();
         Ok(match extension.to_string_lossy().to_lowercase().as_str() {
             "qcow2" => Self::Qcow2,
             "vhdx" => Self::Vhdx,
             "vmdk" => Self::Vmdk,
-            other @ ("iso" | "ova" | "ovf" | "qcow" | "vdi" | "vhd") => bail!(
-                "образ в формате {other} не собирается; возьмите .qcow2 для Proxmox, .vhdx для \
-                 Hyper-V, .vmdk для VMware и VirtualBox или .img"
-            ),
+            other @ ("iso" | "ova" | "ovf" | "qcow" | "vdi" | "vhd") => {
+                bail!("format-unsupported", other)
+            }
             _ => Self::Raw,
         })
     }
@@ -53,7 +52,7 @@ impl DiskFormat {
     }
 
     /// Fails if this machine cannot write the format.
-    pub fn check(self) -> anyhow::Result<()> {
+    pub fn check(self) -> Result<(), Message> {
         match self {
             Self::Raw => Ok(()),
             _ => qemu_img(Command::new("qemu-img").arg("--version")),
@@ -61,7 +60,7 @@ impl DiskFormat {
     }
 
     /// Converts the file at the absolute path `image` in place. It will be given the name `name`.
-    pub(crate) fn convert(self, image: &Path, id: Uuid, name: &str) -> anyhow::Result<()> {
+    pub(crate) fn convert(self, image: &Path, id: Uuid, name: &str) -> Result<(), Message> {
         let options = match self {
             Self::Raw => return Ok(()),
             Self::Qcow2 => "compat=1.1",
@@ -93,26 +92,23 @@ impl DiskFormat {
     }
 }
 
-fn qemu_img(command: &mut Command) -> anyhow::Result<()> {
+fn qemu_img(command: &mut Command) -> Result<(), Message> {
     let output = match command.stdin(Stdio::null()).output() {
-        Err(error) if error.kind() == ErrorKind::NotFound => bail!(
-            "для qcow2, VHDX и VMDK нужна программа qemu-img: apt-get install qemu-utils; \
-             образ .img обходится без неё"
-        ),
-        output => output.context("не запустить qemu-img")?,
+        Err(error) if error.kind() == ErrorKind::NotFound => bail!("format-no-qemu-img"),
+        output => output.context(|| message!("format-qemu-img-not-started"))?,
     };
     let errors = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),
-        "{} ({})",
-        errors.trim(),
-        output.status
+        "format-qemu-img-failed",
+        errors = errors.trim(),
+        status = output.status
     );
     Ok(())
 }
 
 /// `file` itself if it is raw, or else a raw copy that is gone once it is closed.
-pub fn raw(file: File, path: &Path) -> anyhow::Result<File> {
+pub fn raw(file: File, path: &Path) -> Result<File, Message> {
     let driver = match read::<4>(&file, 0).as_ref() {
         Ok(b"QFI\xfb") => "qcow2",
         Ok(b"vhdx") => "vhdx",
@@ -128,7 +124,7 @@ pub fn raw(file: File, path: &Path) -> anyhow::Result<File> {
     let mut command = Command::new("qemu-img");
     command.args(["convert", "-f", driver, "-O", "raw"]);
     qemu_img(command.arg(std::path::absolute(path)?).arg(copy.path()))
-        .with_context(|| format!("не прочитать образ {}", path.display()))?;
+        .context(|| message!("format-unreadable", path))?;
     Ok(copy.into_file())
 }
 
@@ -137,12 +133,10 @@ fn read<const N: usize>(file: &File, at: u64) -> io::Result<[u8; N]> {
     file.read_exact_at(&mut bytes, at).map(|()| bytes)
 }
 
-const UNEXPECTED: &str = "qemu-img записал файл не так, как ожидалось; соберите образ .img";
-
 /// Sets the content's identifier, and the name by which the descriptor refers to its own file.
-fn settle_vmdk(file: &File, id: Uuid, name: &str) -> anyhow::Result<()> {
+fn settle_vmdk(file: &File, id: Uuid, name: &str) -> Result<(), Message> {
     let sectors = |at| read(file, at).map(|field| u64::from_le_bytes(field) * 512);
-    let (start, mut descriptor) = (sectors(28)?, vec![0; sectors(36)?.try_into()?]);
+    let (start, mut descriptor) = (sectors(28)?, vec![0; sectors(36)? as usize]);
     file.read_exact_at(&mut descriptor, start)?;
     let name = name.replace(|c: char| c == '"' || c.is_control(), "_");
     let settle = |line: &str| match line.split_once(" SPARSE ") {
@@ -152,13 +146,13 @@ fn settle_vmdk(file: &File, id: Uuid, name: &str) -> anyhow::Result<()> {
     };
     let text = String::from_utf8_lossy(&descriptor);
     let mut text = String::from_iter(text.trim_end_matches('\0').lines().map(settle)).into_bytes();
-    ensure!(text.len() <= descriptor.len(), UNEXPECTED);
+    ensure!(text.len() <= descriptor.len(), "format-unexpected");
     text.resize(descriptor.len(), 0);
     Ok(file.write_all_at(&text, start)?)
 }
 
 /// Sets the headers' counters and identifiers and the disk's own, and clears the spent log.
-fn settle_vhdx(file: &File, id: Uuid) -> anyhow::Result<()> {
+fn settle_vhdx(file: &File, id: Uuid) -> Result<(), Message> {
     const HEADERS: [u64; 2] = [64 << 10, 128 << 10];
     const REGION_TABLE: u64 = 192 << 10;
     const METADATA_REGION: u128 = 0x8b7ca206_4790_4b9a_b8fe_575f050f886e;
@@ -168,12 +162,15 @@ fn settle_vhdx(file: &File, id: Uuid) -> anyhow::Result<()> {
     for (sequence, at) in (1u64..).zip(HEADERS) {
         let mut header = read::<4096>(file, at)?;
         let has_no_log = header[48..64] == [0; 16];
-        ensure!(header.starts_with(b"head") && has_no_log, UNEXPECTED);
+        ensure!(
+            header.starts_with(b"head") && has_no_log,
+            "format-unexpected"
+        );
         header[4..48].copy_from_slice(&[&[0; 4][..], &sequence.to_le_bytes(), &id, &id].concat());
         let checksum = crc::Crc::<u32>::new(&crc::CRC_32_ISCSI).checksum(&header);
         header[4..8].copy_from_slice(&checksum.to_le_bytes());
         file.write_all_at(&header, at)?;
-        let log = vec![0; number(at + 68)?.try_into()?];
+        let log = vec![0; number(at + 68)? as usize];
         file.write_all_at(&log, u64::from_le_bytes(read(file, at + 72)?))?;
     }
     // Both tables have entries of 32 bytes: a GUID, and then an offset.
@@ -181,7 +178,9 @@ fn settle_vhdx(file: &File, id: Uuid) -> anyhow::Result<()> {
         let key = Uuid::from_u128(key).to_bytes_le();
         let mut entries = (entries..).step_by(32).take(2047);
         let entry = entries.find(|at| read(file, *at).is_ok_and(|guid| guid == key));
-        anyhow::Ok(number(entry.context(UNEXPECTED)? + 16)?)
+        Ok::<_, Message>(number(
+            entry.context(|| message!("format-unexpected"))? + 16,
+        )?)
     };
     let metadata = offset(REGION_TABLE + 16, METADATA_REGION)?;
     Ok(file.write_all_at(&id, metadata + offset(metadata + 32, DISK_ID)?)?)

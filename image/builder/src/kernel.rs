@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, anyhow, ensure};
 use components::{Cache, DebianTree};
 use node::{ModuleIndex, layout};
+use wording::{Context, Message, ensure, message};
 
 use crate::OwnFiles;
 use crate::tree::Tree;
@@ -32,13 +32,13 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn open(cache: &Cache, debian: &DebianTree) -> anyhow::Result<Self> {
+    pub fn open(cache: &Cache, debian: &DebianTree) -> Result<Self, Message> {
         let all = debian.root.join("usr/lib/modules");
         let first = fs_err::read_dir(&all)?.next();
-        let release = first.context("в пакетах Debian нет ядра")??.file_name();
+        let release = first.context(|| message!("kernel-absent"))??.file_name();
         let modules = all.join(&release);
         let lists = cache.entry(&format!("depmod-{}", debian.id), |out| {
-            depmod(&debian.root, &modules, out)
+            depmod(debian, &modules, out)
         })?;
         let lists = lists.join("lib/modules").join(&release);
         Ok(Self {
@@ -56,10 +56,11 @@ impl Kernel {
         &self,
         tree: &mut Tree,
         wanted: impl Iterator<Item = &'a str>,
-    ) -> anyhow::Result<ModuleIndex> {
-        let chosen = self.index.select(wanted).map_err(|name| {
-            anyhow!("в ядре Debian нет модуля «{name}»; исправьте spec.modules в profile.yaml")
-        })?;
+    ) -> Result<ModuleIndex, Message> {
+        let chosen = self
+            .index
+            .select(wanted)
+            .map_err(|name| message!("kernel-no-module", name))?;
         for file in chosen.files() {
             tree.copy(self.place.join(file), &self.modules.join(file), |_| false)?;
         }
@@ -71,7 +72,7 @@ impl Kernel {
         &self,
         root: &mut Tree,
         extra: impl Iterator<Item = &'a str>,
-    ) -> anyhow::Result<()> {
+    ) -> Result<(), Message> {
         let own = [TO_FIND_THE_ROOT, TO_RUN]
             .into_iter()
             .flat_map(str::split_whitespace);
@@ -80,7 +81,7 @@ impl Kernel {
         Ok(root.copy(&self.place, &self.lists, unused)?)
     }
 
-    pub fn initramfs(&self, own: &OwnFiles) -> anyhow::Result<Vec<u8>> {
+    pub fn initramfs(&self, own: &OwnFiles) -> Result<Vec<u8>, Message> {
         let mut tree = Tree::default();
         let chosen = self.add_modules(&mut tree, TO_FIND_THE_ROOT.split_whitespace())?;
         for (name, content) in chosen.lists() {
@@ -92,12 +93,12 @@ impl Kernel {
         // The kernel starts the executable directly; its arguments set LD_LIBRARY_PATH.
         tree.link(&own.loader, layout::LOADER);
         tree.link("init", layout::EXECUTABLE);
-        tree.to_compressed_cpio()
+        Ok(tree.to_compressed_cpio()?)
     }
 }
 
 /// Runs Debian's depmod through Debian's loader, so that the host needs neither.
-fn depmod(debian: &Path, modules: &Path, out: &Path) -> anyhow::Result<()> {
+fn depmod(debian: &DebianTree, modules: &Path, out: &Path) -> Result<(), Message> {
     let release = modules.file_name().unwrap_or_default();
     let lists = out.join("lib/modules").join(release);
     fs_err::create_dir_all(&lists)?;
@@ -109,16 +110,14 @@ fn depmod(debian: &Path, modules: &Path, out: &Path) -> anyhow::Result<()> {
     ] {
         fs_err::copy(modules.join(list), lists.join(list))?;
     }
-    let libraries = debian.join("usr/lib/x86_64-linux-gnu");
-    let output = Command::new(libraries.join("ld-linux-x86-64.so.2"))
-        .arg("--library-path")
-        .arg(&libraries)
-        .arg(debian.join("usr/sbin/depmod"))
+    let words = debian.program("sbin/depmod");
+    let output = Command::new(&words[0])
+        .args(&words[1..])
         .args(["--config=/dev/null", "--basedir"])
         .args([out.as_os_str(), release])
         .output()
-        .context("не удалось запустить depmod из пакетов Debian")?;
+        .context(|| message!("kernel-depmod-not-started"))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "depmod не справился: {complaint}");
+    ensure!(output.status.success(), "kernel-depmod-failed", complaint);
     Ok(())
 }

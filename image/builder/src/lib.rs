@@ -1,7 +1,7 @@
-//! Bakes appliance images, and runs them in QEMU or in a sandbox of Linux namespaces.
-//!
-//! Only `1sctl` calls this crate, so its errors are in Russian. Nothing here needs root, a loop
-//! device or a container engine.
+//! Bakes appliance images, and reads them back. Nothing here needs root, a loop device or a
+//! container engine.
+
+use wording::Message;
 
 mod bake;
 mod disk;
@@ -12,7 +12,7 @@ mod kernel;
 mod own_files;
 mod price_list;
 mod root;
-mod run;
+
 mod sbom;
 mod seed_disk;
 mod tree;
@@ -20,27 +20,17 @@ mod upgrade;
 mod verity;
 
 pub use bake::{Bake, BakedImage};
+pub use disk::Image;
 pub use distro::Distro;
 pub use formats::DiskFormat;
 pub use own_files::OwnFiles;
 pub use price_list::{LeftOut, PriceList, Signer};
-pub use run::{Helper, Launch, LocalNode, Running, Runtime, WHEN_EMULATED};
 pub use seed_disk::SeedDisk;
 pub use upgrade::{UpgradeTerms, write_upgrade};
 
-use node::pki::Authority;
-
-/// The file with the administrator's certificate authority. Whoever has it administers every
-/// node whose image was baked with it.
-pub fn administrator_key() -> std::path::PathBuf {
-    userfiles::folders::config().join("administrator-ca.pem")
-}
+wording::catalogue!();
 
 /// The public half of the user's own publisher's key, which signs their upgrades.
-fn upgrade_key() -> anyhow::Result<String> {
+fn upgrade_key() -> Result<String, Message> {
     Ok(pricelist::publish::local_key()?.0.public().to_pem())
-}
-
-fn administrator() -> anyhow::Result<Authority> {
-    Authority::open(&administrator_key(), "Assnetes administrator CA")
 }

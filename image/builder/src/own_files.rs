@@ -4,9 +4,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, ensure};
 use node::layout;
 use pricelist::image::{Content, LayerFile, OwnLayer};
+use wording::{Context, Message, ensure, message};
 
 /// The files that make up this program.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,25 +20,23 @@ pub struct OwnFiles {
 
 impl OwnFiles {
     /// Asks the loader, as `ldd` does.
-    pub fn find() -> anyhow::Result<Self> {
+    pub fn find() -> Result<Self, Message> {
         ensure!(
             cfg!(all(
                 target_os = "linux",
                 target_arch = "x86_64",
                 target_env = "gnu"
             )),
-            "образы собираются только на x86-64 Linux с glibc: в них копируется сама эта программа"
+            "own-wrong-system"
         );
         let executable = std::env::current_exe()?;
         let mut command = Command::new(&executable);
         let listing = command
             .env("LD_TRACE_LOADED_OBJECTS", "1")
             .env_remove("LD_PRELOAD");
-        let listing = listing
-            .output()
-            .context("не удалось запустить саму эту программу")?;
+        let listing = listing.output().context(|| message!("own-not-started"))?;
         Self::parse(executable, &String::from_utf8_lossy(&listing.stdout))
-            .context("загрузчик не назвал библиотеки программы; соберите её без статической glibc")
+            .context(|| message!("own-no-libraries"))
     }
 
     fn parse(executable: PathBuf, listing: &str) -> Option<Self> {

@@ -4,7 +4,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, bail};
 use jiff::Timestamp;
 use node::baked::Purchase;
 use pricelist::archive::unpack_chart;
@@ -14,6 +13,7 @@ use pricelist::recipe::NO_ADDRESS;
 use pricelist::seed::{Chosen, Seeded, Wanted, seed};
 use pricelist::{BlobCache, Index};
 use signing::{PublicKey, Trust};
+use wording::{Context, Message, Worded, bail, message};
 
 /// A published price list, and what to do without.
 #[derive(Debug, Clone)]
@@ -61,7 +61,7 @@ pub struct LeftOut {
     /// Its name.
     pub package: String,
     /// Why.
-    pub cause: String,
+    pub cause: Message,
 }
 
 pub struct Copied {
@@ -110,7 +110,7 @@ impl PriceList {
         fetcher: &Fetcher,
         distro: &str,
         out: &Path,
-    ) -> anyhow::Result<Copied> {
+    ) -> Result<Copied, Message> {
         let package = format!("kuberoot-{distro}");
         let mut wanted = Wanted {
             packages: vec![package.clone()],
@@ -120,19 +120,17 @@ impl PriceList {
         let mut left_out = Vec::new();
         let seeded = loop {
             let seeded = seed(fetcher, &self.from, &trust, now, &wanted, out).await;
-            let seeded = seeded.context("прайс-лист не принят")?;
+            let seeded = seeded.context(|| message!("price-list-refused"))?;
             let Some((package, cause)) = seeded.missing_images.first() else {
                 break seeded;
             };
             if !self.skip_unavailable || wanted.ignore.contains(package) {
-                bail!(
-                    "{package}: {cause}; чтобы собрать образ без этого пакета, добавьте --без {package}"
-                );
+                bail!("price-list-unavailable", package, cause);
             }
             wanted.ignore.push(package.clone());
             left_out.push(LeftOut {
                 package: package.clone(),
-                cause: cause.to_string(),
+                cause: cause.message(),
             });
         };
         check_names(&self.without, &seeded.index.index)?;
@@ -155,8 +153,8 @@ impl PriceList {
     }
 
     /// The address that the node follows. A folder's is the one that it was published for.
-    fn address(&self, seeded: &Seeded) -> anyhow::Result<String> {
-        let location: Location = self.from.parse()?;
+    fn address(&self, seeded: &Seeded) -> Result<String, Message> {
+        let location = self.from.parse::<Location>()?;
         if !matches!(&location, Location::Url(url) if url.scheme() == "file") {
             // It displays without a password, and an image holds no secret.
             return Ok(location.to_string());
@@ -173,7 +171,7 @@ impl PriceList {
 }
 
 /// The images that the charts' own pods run. The rest are for an operator to use later, or never.
-fn first_images(seeded: &Seeded, seed: &Path) -> anyhow::Result<Vec<ImageRef>> {
+fn first_images(seeded: &Seeded, seed: &Path) -> Result<Vec<ImageRef>, Message> {
     let (blobs, mut found) = (BlobCache::new(seed), Vec::new());
     for Chosen { spec, .. } in &seeded.packages {
         let mut texts = Vec::new();
@@ -199,7 +197,7 @@ fn runs(manifest: &str, image: &str) -> bool {
 }
 
 /// A misspelt name would quietly leave its package in.
-fn check_names(without: &[String], index: &Index) -> anyhow::Result<()> {
+fn check_names(without: &[String], index: &Index) -> Result<(), Message> {
     let variants = index.entries().flat_map(|(_, entry)| &entry.spec.variants);
     let required = variants.flat_map(|variant| &variant.requires);
     let required = required.flat_map(|need| [&need.package, &need.capability]);
@@ -207,8 +205,8 @@ fn check_names(without: &[String], index: &Index) -> anyhow::Result<()> {
     match without.iter().find(|name| !known.contains(name)) {
         None => Ok(()),
         Some(name) => match userfiles::nearest(name, known) {
-            Some(near) => bail!("--без {name}: в прайс-листе нет такого пакета; возможно, {near}"),
-            None => bail!("--без {name}: в прайс-листе нет такого пакета"),
+            Some(near) => bail!("price-list-unknown-near", name, near),
+            None => bail!("price-list-unknown", name),
         },
     }
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use components::{Cache, DebianTree};
 use node::layout::{NFT_ALONE, OWN_LAYER, RUN};
+use wording::Message;
 
 use crate::OwnFiles;
 use crate::tree::Tree;
@@ -49,12 +50,12 @@ const FROM_CONDA: &[(&str, &[&str])] = &[
 ];
 
 /// Package URLs of all that [`base`] takes files from.
-pub fn package_urls(debian: &DebianTree) -> anyhow::Result<Vec<String>> {
+pub fn package_urls(debian: &DebianTree) -> Result<Vec<String>, components::Error> {
     let conda = FROM_CONDA
         .iter()
         .map(|(name, _)| components::conda_url(name));
     let debian = debian.packages.iter().map(|package| Ok(package.url()));
-    Ok(debian.chain(conda).collect::<Result<_, _>>()?)
+    debian.chain(conda).collect()
 }
 
 pub fn base(
@@ -62,7 +63,7 @@ pub fn base(
     debian: &DebianTree,
     own: &OwnFiles,
     distro: &str,
-) -> anyhow::Result<Tree> {
+) -> Result<Tree, Message> {
     let mut root = Tree::default();
     let unused = |path: &Path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -114,7 +115,7 @@ pub fn base(
 }
 
 /// The bundle that Debian's package would make when installed.
-fn trusted_authorities(debian: &DebianTree) -> anyhow::Result<Vec<u8>> {
+fn trusted_authorities(debian: &DebianTree) -> std::io::Result<Vec<u8>> {
     let folder = walkdir::WalkDir::new(debian.root.join("usr/share/ca-certificates/mozilla"));
     let mut bundle = Vec::new();
     for file in folder.min_depth(1).sort_by_file_name() {

@@ -8,6 +8,7 @@ use pricelist::seed::Chosen;
 use pricelist::{BlobCache, Digest};
 use serde_json::{Value, json};
 use uuid::Uuid;
+use wording::Message;
 
 use crate::OwnFiles;
 
@@ -86,7 +87,7 @@ fn crates(lock_file: &str) -> impl Iterator<Item = [&str; 3]> {
 }
 
 impl Materials<'_> {
-    pub fn cyclonedx(&self) -> anyhow::Result<Value> {
+    pub fn cyclonedx(&self) -> Result<Value, Message> {
         let mut bill = Bill::default();
         for url in &self.root {
             bill.add_package(APPLIANCE, url, None);
@@ -96,11 +97,11 @@ impl Materials<'_> {
         let mut bought = pricelist::sbom::cyclonedx(self.packages);
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let items = |value: Value| serde_json::from_value::<Vec<Value>>(value);
-        for component in items(bought["components"].take())? {
+        for component in items(bought["components"].take()).map_err(Message::quote)? {
             bill.add(APPLIANCE, &text(&component["bom-ref"]), component);
         }
-        for mut entry in items(bought["dependencies"].take())? {
-            for part in items(entry["dependsOn"].take())? {
+        for mut entry in items(bought["dependencies"].take()).map_err(Message::quote)? {
+            for part in items(entry["dependsOn"].take()).map_err(Message::quote)? {
                 bill.link(&text(&entry["ref"]), &text(&part));
             }
         }
@@ -135,7 +136,7 @@ impl Materials<'_> {
         }))
     }
 
-    fn add_program(&self, bill: &mut Bill) -> anyhow::Result<()> {
+    fn add_program(&self, bill: &mut Bill) -> Result<(), Message> {
         let version = env!("CARGO_PKG_VERSION");
         let program = json!({"type": "application", "name": "1sctl", "version": version});
         bill.add(APPLIANCE, PROGRAM, program);
@@ -154,11 +155,16 @@ impl Materials<'_> {
     }
 
     /// An image that was assembled from files names its layers' packages. Others stay closed.
-    fn add_contents(&self, bill: &mut Bill, id: &str, image: &str) -> anyhow::Result<()> {
+    fn add_contents(&self, bill: &mut Bill, id: &str, image: &str) -> Result<(), Message> {
         let digest = image.parse::<ImageRef>()?.digest;
         let manifest = digest.map(|digest| self.blobs.read(&digest)).transpose()?;
         let manifest = manifest.flatten().map(|bytes| Manifest::parse(&bytes));
-        for layer in manifest.transpose()?.unwrap_or_default().layers {
+        for layer in manifest
+            .transpose()
+            .map_err(Message::quote)?
+            .unwrap_or_default()
+            .layers
+        {
             if layer.digest == self.own_layer {
                 bill.link(id, PROGRAM);
             }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use node::settings::Settings;
 use serde_json::{Map, Value, json};
+use wording::Message;
 
 /// Settings for a seed disk, each checked as the node will check it.
 #[derive(Debug, Default)]
@@ -14,15 +15,18 @@ pub struct SeedDisk {
 
 impl SeedDisk {
     /// Takes a setting by the name that the node knows it under.
-    pub fn set(&mut self, name: &str, value: &str) -> anyhow::Result<()> {
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), Message> {
         self.checked.set(name, value)?;
         self.section.insert(name.to_owned(), value.into());
         Ok(())
     }
 
     /// Hands the node to this user: their CA administers it, and their key signs its upgrades.
-    pub fn add_own_keys(&mut self) -> anyhow::Result<()> {
-        self.set("administrator-ca", crate::administrator()?.certificate())?;
+    pub fn add_own_keys(&mut self) -> Result<(), Message> {
+        self.set(
+            "administrator-ca",
+            protocol::pki::Authority::of_user()?.certificate(),
+        )?;
         self.set("upgrade-key", &crate::upgrade_key()?)
     }
 

@@ -83,7 +83,11 @@ impl Tree {
     }
 
     /// Writes a squashfs at `offset`, and gives its size.
-    pub fn write_squashfs(&self, out: impl Write + Seek, offset: u64) -> anyhow::Result<u64> {
+    pub fn write_squashfs(
+        &self,
+        out: impl Write + Seek,
+        offset: u64,
+    ) -> Result<u64, backhand::BackhandError> {
         let mut writer = FilesystemWriter::default();
         let level = CompressionOptions::Zstd(Zstd {
             compression_level: 3,
@@ -105,7 +109,7 @@ impl Tree {
     }
 
     /// The tree as an initramfs.
-    pub fn to_compressed_cpio(&self) -> anyhow::Result<Vec<u8>> {
+    pub fn to_compressed_cpio(&self) -> io::Result<Vec<u8>> {
         let mut out = zstd::Encoder::new(Vec::new(), 3)?;
         for (inode, (path, entry)) in (1..).zip(&self.0) {
             let (mode, content) = match entry {
@@ -119,10 +123,13 @@ impl Tree {
             let header = cpio::NewcBuilder::new(&path.to_string_lossy())
                 .ino(inode)
                 .mode(mode);
-            let mut file = header.write(&mut out, content.len().try_into()?);
+            let mut file = header.write(
+                &mut out,
+                content.len().try_into().map_err(io::Error::other)?,
+            );
             file.write_all(&content)?;
             file.finish()?;
         }
-        Ok(cpio::newc::trailer(out)?.finish()?)
+        cpio::newc::trailer(out)?.finish()
     }
 }

@@ -3,10 +3,10 @@
 use std::io::{BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
-use anyhow::Context;
 use node::release::{self, Manifest, Release};
 use pricelist::Digest;
 use signing::{PrivateKey, Signatures};
+use wording::{Context, Message, ensure, message};
 
 use crate::disk::Image;
 
@@ -39,25 +39,27 @@ pub fn write_upgrade(
     output: &Path,
     key: &PrivateKey,
     terms: UpgradeTerms,
-) -> anyhow::Result<Release> {
+) -> Result<Release, Message> {
     let opened = Image::open(image)?;
-    anyhow::ensure!(
+    ensure!(
         output.canonicalize().ok() != image.canonicalize().ok(),
-        "обновление заменило бы сам образ; укажите в --выход другой файл"
+        "upgrade-same-file"
     );
     let files = opened.boot_files([release::DESCRIPTION, release::KERNEL, release::INITRAMFS]);
-    let damaged = "загрузочный раздел образа повреждён или устарел; соберите образ заново";
+    let damaged = || message!("upgrade-boot-damaged");
     let [description, kernel, initramfs] = files.context(damaged)?;
     let release = Release {
         probation_seconds: terms.probation_seconds,
-        ..serde_json::from_slice(&description).context(damaged)?
+        ..serde_json::from_slice(&description)
+            .map_err(Message::quote)
+            .context(damaged)?
     };
     let root = || {
         let bytes = opened.root_bytes(release.root_size)?;
         std::io::Result::Ok(BufReader::with_capacity(1 << 20, bytes))
     };
     let baked = opened.description()?;
-    let administrator = node::pki::fingerprint_of_pem(&baked.administrator_ca)?;
+    let administrator = protocol::pki::fingerprint_of_pem(&baked.administrator_ca)?;
     let price_list = baked
         .purchase
         .map(|purchase| purchase.url)
@@ -69,7 +71,8 @@ pub fn write_upgrade(
         kernel: Digest::of(&kernel),
         initramfs: Digest::of(&initramfs),
         root: Digest::of_reader(root()?)?.0,
-    })?;
+    })
+    .map_err(Message::quote)?;
     let signature = Signatures(vec![key.sign(&release::signed_text(&manifest))]).to_file();
 
     let mut file = userfiles::AtomicFile::create(output)?;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Context;
 use pricelist::fetch::Location;
 use pricelist::image::ImageRef;
 use serde::{Deserialize, Serialize};
+use wording::{Context, Message, message};
 
 use crate::layout;
 
@@ -34,6 +34,9 @@ pub struct Baked {
     pub pause_image: ImageRef,
     /// The layers with which all our images begin.
     pub shared_layers: SharedLayers,
+    /// Whether the node gives its launcher typed events. The first release has only its console.
+    #[serde(default)]
+    pub typed_events: bool,
     /// The compiled addons.
     pub addons: Vec<serde_json::Value>,
     /// What to buy; nothing for a node without a package manager.
@@ -77,8 +80,10 @@ impl Purchase {
 }
 
 impl Baked {
-    pub(crate) fn read() -> anyhow::Result<Self> {
+    pub(crate) fn read() -> Result<Self, Message> {
         let text = fs_err::read(layout::BAKED)?;
-        serde_json::from_slice(&text).with_context(|| format!("{} is damaged", layout::BAKED))
+        serde_json::from_slice(&text)
+            .map_err(Message::quote)
+            .context(|| message!("baked-damaged", path = layout::BAKED))
     }
 }

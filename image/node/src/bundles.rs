@@ -6,11 +6,11 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use pricelist::Index;
 use pricelist::fetch::IndexFiles;
-use serde::{Deserialize, Serialize};
+use protocol::api::Taken;
+use wording::{Context, Message, ensure, message};
 
 use crate::baked::Baked;
 use crate::configs;
@@ -19,23 +19,13 @@ use crate::layout::{CACHE, PRICE_LIST};
 const INDEX: &str = "/var/cache/kubepkg/index-from-bundle";
 const SCRATCH: &str = "/var/tmp/bundle";
 
-/// What a node took from a bundle.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Taken {
-    /// Each package's name and version.
-    pub packages: Vec<(String, String)>,
-    /// What the administrator should know.
-    pub warnings: Vec<String>,
-}
-
 fn generated(files: &IndexFiles) -> Option<Timestamp> {
     Index::parse(&files.index).ok()?.0.generated
 }
 
 /// The newest index that the node has on its disk, and the time at which to judge its expiry.
 /// Both were judged as they came.
-pub(crate) fn local_index(baked: &Baked) -> anyhow::Result<(IndexFiles, Timestamp)> {
+pub(crate) fn local_index(baked: &Baked) -> Result<(IndexFiles, Timestamp), Message> {
     let own = IndexFiles::read_dir(Path::new(PRICE_LIST))?;
     let taken = std::fs::read(INDEX)
         .ok()
@@ -48,12 +38,12 @@ pub(crate) fn local_index(baked: &Baked) -> anyhow::Result<(IndexFiles, Timestam
 }
 
 /// The package manager sees the result once it is restarted. Call it outside the runtime's threads.
-pub(crate) fn take(mut upload: impl Read) -> anyhow::Result<Taken> {
+pub(crate) fn take(mut upload: impl Read) -> Result<Taken, Message> {
     let baked = Baked::read()?;
     let purchase = baked
         .purchase
         .as_ref()
-        .context("this node has no package manager")?;
+        .context(|| message!("bundle-no-manager"))?;
     let _ = std::fs::remove_dir_all(SCRATCH);
     fs_err::create_dir_all(SCRATCH)?;
     let file = tempfile::Builder::new()
@@ -69,17 +59,14 @@ pub(crate) fn take(mut upload: impl Read) -> anyhow::Result<Taken> {
         let (bundle, index) = manager
             .open_bundle(&purchase.url, file.path(), SCRATCH.as_ref())
             .await?;
-        anyhow::Ok((bundle, index, manager.list().await?))
+        Ok::<_, Message>((bundle, index, manager.list().await?))
     })?;
     // The cluster may not have heard of the last bundle yet.
     let (last, _) = local_index(&baked)?;
-    ensure!(
-        index.index.generated >= generated(&last),
-        "the bundle's price list is older than the one that the node has; make a new bundle"
-    );
+    ensure!(index.index.generated >= generated(&last), "bundle-older");
     drop(file);
     bundle.copy_into(Path::new(CACHE))?;
-    rustix::fs::syncfs(std::fs::File::open(CACHE)?)?;
+    rustix::fs::syncfs(std::fs::File::open(CACHE)?).map_err(std::io::Error::from)?;
     userfiles::write_atomic(INDEX, index.files.to_bytes())?;
 
     let lacking = installed.iter().filter_map(|row| {
@@ -94,24 +81,13 @@ pub(crate) fn take(mut upload: impl Read) -> anyhow::Result<Taken> {
             .packages
             .iter()
             .any(|package| package.name == row.name);
-        (!is_there && latest != row.version).then(|| {
-            format!(
-                "the price list has {} {latest}, but the bundle does not",
-                row.name
-            )
-        })
+        (!is_there && latest != row.version)
+            .then(|| message!("bundle-lacks", package = row.name, latest))
     });
     let named = bundle
         .packages
         .iter()
         .map(|it| (it.name.clone(), it.spec.version.clone()));
-    Ok(Taken {
-        packages: named.collect(),
-        warnings: bundle
-            .warnings
-            .iter()
-            .map(ToString::to_string)
-            .chain(lacking)
-            .collect(),
-    })
+    let warnings = bundle.warnings.iter().cloned().chain(lacking);
+    Ok(Taken::new(named.collect(), warnings.collect()))
 }

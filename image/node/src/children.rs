@@ -10,6 +10,7 @@ use std::rc::Rc;
 use rustix::process::{Pid, WaitOptions};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
+use wording::{Message, message};
 
 /// It lives on one thread, so a child is always registered before it can be reaped.
 #[derive(Clone)]
@@ -48,14 +49,20 @@ impl Children {
 
 /// Runs a tool to its end, before reaping has started, and gives its exit code if `accepted`
 /// has it.
-pub fn run_tool(words: &[&str], accepted: &[i32]) -> anyhow::Result<i32> {
+pub fn run_tool(words: &[&str], accepted: &[i32]) -> Result<i32, Message> {
     let mut command = Command::new(words[0]);
     let output = command.args(&words[1..]).env("PATH", PATH).output();
-    let output = output.map_err(|error| anyhow::anyhow!("cannot start {}: {error}", words[0]))?;
+    let output =
+        output.map_err(|error| message!("tool-not-started", tool = words[0], cause = error))?;
     let code = output.status.code().filter(|code| accepted.contains(code));
     code.ok_or_else(|| {
         let text = String::from_utf8_lossy(&output.stderr);
-        anyhow::anyhow!("{} failed ({}): {}", words[0], output.status, text.trim())
+        message!(
+            "tool-failed",
+            tool = words[0],
+            status = output.status,
+            output = text.trim()
+        )
     })
 }
 

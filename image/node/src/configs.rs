@@ -4,12 +4,15 @@ use std::net::Ipv4Addr;
 use std::path::Path;
 
 use pricelist::image::ImageRef;
+use protocol::api::{API_PORT, SERVER_NAME};
+use protocol::pki::Identity;
 use serde_json::{Value, json};
+use wording::Message;
 
 use crate::baked::Baked;
-use crate::init::Platform;
 use crate::layout::*;
-use crate::pki::Identity;
+use crate::platform::Platform;
+
 use crate::state::State;
 
 /// The API server, when it calls the kubelet.
@@ -27,13 +30,11 @@ pub fn kubeconfig(service: &str) -> String {
 }
 
 /// A client for one of our own services.
-pub async fn client(service: &str) -> anyhow::Result<kube::Client> {
-    let file = kube::config::Kubeconfig::read_from(kubeconfig(service))?;
-    let config = kube::Config::from_custom_kubeconfig(file, &Default::default()).await?;
-    Ok(config.try_into()?)
+pub async fn client(service: &str) -> Result<kube::Client, Message> {
+    Ok(cluster::connect::for_service(kubeconfig(service).as_ref()).await?)
 }
 
-pub fn write_all(state: &State, baked: &Baked, platform: Platform) -> anyhow::Result<()> {
+pub fn write_all(state: &State, baked: &Baked, platform: Platform) -> Result<(), Message> {
     let name = &state.record.name;
     write_credentials(state, baked)?;
     write("machine-id", format!("{}\n", state.record.machine_id))?;
@@ -64,7 +65,7 @@ pub fn write_resolvers(servers: &[Ipv4Addr]) -> std::io::Result<()> {
     userfiles::write_atomic(Path::new(RUN).join("resolv.conf"), String::from_iter(lines))
 }
 
-fn write_credentials(state: &State, baked: &Baked) -> anyhow::Result<()> {
+fn write_credentials(state: &State, baked: &Baked) -> Result<(), Message> {
     let (ca, name) = (&state.cluster_ca, &state.record.name);
     write("ca.crt", ca.certificate())?;
     write(
@@ -76,7 +77,9 @@ fn write_credentials(state: &State, baked: &Baked) -> anyhow::Result<()> {
     write("token.key", &state.record.token_key)?;
     write(
         "token.pub",
-        rcgen::KeyPair::from_pem(&state.record.token_key)?.public_key_pem(),
+        rcgen::KeyPair::from_pem(&state.record.token_key)
+            .map_err(Message::quote)?
+            .public_key_pem(),
     )?;
 
     let mut names = vec![name.clone(), "localhost".to_owned()];
@@ -86,10 +89,7 @@ fn write_credentials(state: &State, baked: &Baked) -> anyhow::Result<()> {
     names.extend([Ipv4Addr::LOCALHOST, INNER_ADDRESS, API_SERVICE].map(|ip| ip.to_string()));
     for (file, Identity { certificate, key }) in [
         ("api", ca.server(names)?),
-        (
-            "node-api",
-            ca.server(vec![crate::api::SERVER_NAME.to_owned()])?,
-        ),
+        ("node-api", ca.server(vec![SERVER_NAME.to_owned()])?),
         ("kubelet", ca.server(vec![name.clone()])?),
         ("kubelet-client", ca.client(KUBELET_CLIENT, None)?),
         ("proxy-client", state.proxy_ca.client("front-proxy", None)?),

@@ -3,22 +3,23 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use pricelist::image::ImageRef;
+use wording::Worded;
 
 const SOCKET: &str = "/run/containerd/containerd.sock";
 const SNAPSHOTS: &str = "containerd.services.snapshots.v1.Snapshots";
 const SNAPSHOTTER: &[u8] = b"overlayfs";
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, Worded)]
+#[worded("containerd")]
 pub enum Error {
-    #[error("containerd has not started")]
     Starting,
-    #[error("containerd refused: {0}")]
+
     Refused(String),
+    NoFolder,
 }
 
 pub async fn pull(image: &ImageRef) -> Result<(), Error> {
@@ -30,7 +31,7 @@ pub async fn pull(image: &ImageRef) -> Result<(), Error> {
 /// Starts a snapshot that is never collected, and gives the folder for its files.
 pub async fn prepare_snapshot(key: &str, parent: &str) -> Result<PathBuf, Error> {
     let reply = call(&format!("{SNAPSHOTS}/Prepare"), &snapshot(key, parent)).await?;
-    upper_folder(&reply).ok_or_else(|| Error::Refused("the snapshot has no folder".into()))
+    upper_folder(&reply).ok_or(Error::NoFolder)
 }
 
 /// Makes the snapshot `key` a layer that images find under `name`.
@@ -60,12 +61,16 @@ fn upper_folder(reply: &[u8]) -> Option<PathBuf> {
 async fn call(method: &str, message: &[u8]) -> Result<Bytes, Error> {
     let answer = exchange(method, message).await;
     match answer.map_err(|_| Error::Starting)? {
+        // It has no status code of its own.
         Err(complaint) if complaint.contains("not initialized") => Err(Error::Starting),
         answer => answer.map_err(Error::Refused),
     }
 }
 
-async fn exchange(method: &str, message: &[u8]) -> anyhow::Result<Result<Bytes, String>> {
+async fn exchange(
+    method: &str,
+    message: &[u8],
+) -> Result<Result<Bytes, String>, Box<dyn std::error::Error>> {
     let socket = TokioIo::new(tokio::net::UnixStream::connect(SOCKET).await?);
     let (mut sender, connection) =
         hyper::client::conn::http2::handshake(TokioExecutor::new(), socket).await?;
@@ -83,8 +88,8 @@ async fn exchange(method: &str, message: &[u8]) -> anyhow::Result<Result<Bytes, 
     let (head, body) = sender.send_request(request).await?.into_parts();
     let body = body.collect().await?;
     let end = body.trailers().unwrap_or(&head.headers);
-    if end.get("grpc-status").context("no status")? != "0" {
-        let complaint = end.get("grpc-message").context("no message")?;
+    if end.get("grpc-status").ok_or("no status")? != "0" {
+        let complaint = end.get("grpc-message").ok_or("no message")?;
         return Ok(Err(complaint.to_str()?.to_owned()));
     }
     let frame = body.to_bytes();

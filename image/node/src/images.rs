@@ -7,20 +7,21 @@ use kubepkg::controller::Delivery;
 use pricelist::BlobCache;
 use pricelist::fetch::Fetcher;
 use pricelist::image::ImageRef;
+use wording::Message;
 
 use crate::layout::{CACHE, PRICE_LIST};
 use crate::registry;
 
 /// Fetches a package's images, verifying every layer. An image that lives in a real registry and
 /// cannot be had now is left for containerd to pull.
-pub async fn take_in(delivery: Delivery) -> anyhow::Result<()> {
+pub async fn take_in(delivery: Delivery) -> Result<(), Message> {
     let fetcher = Fetcher::new(
         BlobCache::new(CACHE).with_seeds([PRICE_LIST]),
         Default::default(),
     )?;
     let fetcher = fetcher.beside(delivery.repository_url.as_deref().unwrap_or_default());
     for name in &delivery.images {
-        let image: ImageRef = name.parse()?;
+        let image = name.parse::<ImageRef>()?;
         let blobs = Path::new(PRICE_LIST).join(BlobCache::FOLDER);
         let in_root = image.digest.filter(|it| blobs.join(it.hex()).exists());
         if let Some(digest) = in_root.filter(|_| kernel_verifies_the_root()) {
@@ -36,7 +37,9 @@ pub async fn take_in(delivery: Delivery) -> anyhow::Result<()> {
                 let keep = move || {
                     cache.copy_into(Path::new(CACHE), parts.parts().map(|part| part.digest))
                 };
-                tokio::task::spawn_blocking(keep).await??;
+                tokio::task::spawn_blocking(keep)
+                    .await
+                    .map_err(Message::quote)??;
                 registry::remember_tag(&image, fetched.manifest.digest)?;
             }
             Err(error) if error.is_unavailable() && !image.registry.ends_with(".invalid") => {}

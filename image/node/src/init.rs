@@ -7,42 +7,22 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
+use protocol::Event;
 use tokio::signal::unix::{SignalKind, signal};
+use wording::{Message, message};
 
 use crate::baked::Baked;
 use crate::children::run_tool;
-use crate::console::{Console, Event};
+use crate::console::Console;
 use crate::layout::{CACHE, LOGS, RUN, STATE};
 use crate::network::Network;
+use crate::platform::{Ending, Platform};
 use crate::services::{self, ETCD_DATA, ETCD_FOLDER, ETCD_SOCKET};
 use crate::state::State;
 use crate::supervisor::Supervisor;
-use crate::{configs, control, registry, unpack};
+use crate::{configs, control_server, registry, unpack};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Platform {
-    Vm,
-    Sandbox,
-}
-
-/// What follows a clean shutdown.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Ending {
-    PowerOff,
-    Reboot,
-}
-
-impl Ending {
-    /// The console's last line.
-    pub fn event(self) -> Event {
-        match self {
-            Self::PowerOff => Event::Stopped,
-            Self::Reboot => Event::Rebooting,
-        }
-    }
-}
-
-/// Runs the node until SIGTERM, an order through its API, or the end of `outside`.
+/// Runs the node until SIGTERM, a command through its API, or the end of `outside`.
 /// That is the platform's own work: its network and its power button. Returns when every process
 /// is gone and `/var` is written out.
 pub fn run(
@@ -50,14 +30,16 @@ pub fn run(
     baked: &Baked,
     console: &Console,
     outside: impl AsyncFnOnce(Network, &str) -> Ending,
-) -> anyhow::Result<Ending> {
+) -> Result<Ending, Message> {
     if crate::backup::restore::finish(Path::new("/var"))? {
-        console.fact("restored", "from a backup, in this boot");
+        console.fact("restored", message!("boot-restored"));
     }
     let name = crate::settings::current().node_name();
     let loss = crate::state::loss(Path::new("/var"))?;
     let state = State::open(Path::new(STATE), name.unwrap_or(&baked.distro))?;
-    console.say(Event::Authority(state.cluster_ca.fingerprint()));
+    console.say(Event::Authority {
+        fingerprint: state.cluster_ca.fingerprint(),
+    });
     unpack::check_store(state.begin_boot()?, baked, console)?;
     prepare_folders()?;
     if loss.is_none() {
@@ -66,7 +48,7 @@ pub fn run(
     if let Err(error) = crate::images::drop_unfinished() {
         console.warn(error);
     }
-    rustix::system::sethostname(state.record.name.as_bytes())?;
+    rustix::system::sethostname(state.record.name.as_bytes()).map_err(std::io::Error::from)?;
     configs::write_all(&state, baked, platform)?;
     run_tool(&["nft", "--file", &format!("{RUN}/pods.nft")], &[0])?;
 
@@ -76,16 +58,13 @@ pub fn run(
         network.set_up_inside().await?;
         registry::start(baked).await?;
         let supervisor = Supervisor::new(console.clone())?;
-        let orders = control::listen()?;
+        let commands = control_server::listen()?;
         supervisor.keep(services::node_api());
         let working = async {
             let services = async {
                 match loss {
                     None => start_services(&supervisor, baked, &state, console).await,
-                    Some(loss) => console.trouble(
-                        "state",
-                        format!("{loss}; restore a backup with `1sctl node restore`"),
-                    ),
+                    Some(loss) => console.trouble("state", message!("boot-state-lost", loss)),
                 }
             };
             tokio::join!(services, console.keep_fresh());
@@ -93,13 +72,13 @@ pub fn run(
         };
         let ending = tokio::select! {
             ending = working => ending,
-            ending = control::serve(orders, &supervisor, console) => ending,
+            ending = control_server::serve(commands, &supervisor, console) => ending,
             ending = outside(network, &state.record.name) => ending,
             _ = terminate.recv() => Ending::PowerOff,
         };
         console.say(Event::Stopping);
         supervisor.stop_everything().await;
-        anyhow::Ok(ending)
+        Ok::<_, Message>(ending)
     };
     let ending = tokio::task::LocalSet::new().block_on(&crate::single_thread()?, work)?;
     // After a disk error this fails, and the reboot that would mend it must still happen.
@@ -108,7 +87,7 @@ pub fn run(
         state.end_boot()
     };
     if let Err(error) = write_out() {
-        console.warn(format!("the state is not written out: {error}"));
+        console.warn(message!("boot-not-written", cause = error));
     }
     Ok(ending)
 }

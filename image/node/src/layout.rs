@@ -3,6 +3,8 @@
 
 use std::net::Ipv4Addr;
 
+use protocol::INTERNAL;
+
 /// The GPT name of the EFI system partition.
 pub const BOOT_PARTITION: &str = "assnetes-efi";
 /// The GPT names of the two root slots.
@@ -18,8 +20,6 @@ pub const LOADER: &str = "/opt/assnetes/ld.so";
 pub const LIBRARIES: &str = "/opt/assnetes/lib";
 /// The files of the container layer with our executable. The root's `/opt` is a link into it.
 pub const OWN_LAYER: &str = "/usr/share/assnetes/layer";
-/// The first argument of every command that is not meant for people.
-pub const INTERNAL: &str = "internal";
 
 /// A folder with `nft` and no other program.
 pub const NFT_ALONE: &str = "/usr/lib/nft";
@@ -42,10 +42,6 @@ pub const FORWARDED_PORTS: &str = "forwarded-ports";
 /// In a sandbox, the folder that stands for a second disk. A VM's root does not have it.
 pub(crate) const SANDBOX_SECOND_DISK: &str = "/second-disk";
 
-/// The API server's port.
-pub const API_PORT: u16 = 6443;
-/// The port of the node's own API.
-pub const NODE_PORT: u16 = 50000;
 pub(crate) const REGISTRY_PORT: u16 = 5096;
 /// How pods reach the node. It never changes, so the cluster outlives any DHCP lease.
 pub const INNER_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 200, 255, 1);

@@ -4,15 +4,18 @@
 //! reached only through the module `vm`, whose entry refuses to run anywhere but in a VM that was
 //! booted from our image.
 
-pub mod api;
-pub mod backup;
+use wording::Message;
+
+mod api;
+mod backup;
 pub mod baked;
-pub mod bundles;
+mod bundles;
 mod children;
 mod configs;
-pub mod console;
+mod console;
 mod containerd;
 mod control;
+mod control_server;
 mod images;
 mod init;
 pub mod layout;
@@ -20,7 +23,7 @@ mod logs;
 mod mounts;
 mod network;
 mod pause;
-pub mod pki;
+mod platform;
 mod prepare;
 mod purchase;
 mod registry;
@@ -36,6 +39,8 @@ mod workloads;
 
 pub use sandbox::RESOLVER_VARIABLE;
 pub use vm::modules::ModuleIndex;
+
+wording::catalogue!();
 
 /// What the executable is to the node. Each is started by the kernel, the launcher or another
 /// role, with [`layout::own_command`].
@@ -87,7 +92,7 @@ impl Role {
     }
 
     /// Plays the role to its end. Call it before any thread is started.
-    pub fn run(self) -> anyhow::Result<()> {
+    pub fn run(self) -> Result<(), Message> {
         match self {
             Self::Initramfs => vm::Machine::claim()?.switch_root(),
             Self::VmInit => vm::Machine::claim()?.run(),

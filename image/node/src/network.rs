@@ -2,10 +2,10 @@
 
 use std::net::Ipv4Addr;
 
-use anyhow::Context;
 use futures::TryStreamExt;
 use rtnetlink::packet_route::route::RouteScope;
 use rtnetlink::{AddressMessageBuilder, LinkUnspec, LinkVeth, RouteMessageBuilder};
+use wording::{Context, Message, message};
 
 use crate::layout::INNER_ADDRESS;
 
@@ -25,11 +25,13 @@ impl Network {
 
     /// Gives the node its inner address, and a last-resort route that leads nowhere: without
     /// some default route a Service's address could not even be tried.
-    pub async fn set_up_inside(&self) -> anyhow::Result<()> {
+    pub async fn set_up_inside(&self) -> Result<(), Message> {
         self.bring_up("lo").await?;
         let pair = LinkVeth::new("inner", "nowhere").build();
         let added = self.0.link().add(pair).execute().await;
-        added.context("cannot make a veth link; on a sandbox's host run `modprobe veth`")?;
+        added
+            .map_err(Message::quote)
+            .context(|| message!("network-no-veth"))?;
         self.bring_up("nowhere").await?;
         let inner = self.bring_up("inner").await?;
         self.add_address(inner, INNER_ADDRESS, 32).await?;
@@ -39,29 +41,40 @@ impl Network {
         Ok(fs_err::write("/proc/sys/net/ipv4/ip_forward", "1")?)
     }
 
-    pub async fn bring_up(&self, name: &str) -> anyhow::Result<Link> {
+    pub async fn bring_up(&self, name: &str) -> Result<Link, Message> {
         let mut found = self.0.link().get().match_name(name.to_owned()).execute();
         let index = found
             .try_next()
-            .await?
-            .context("no such link")?
+            .await
+            .map_err(Message::quote)?
+            .context(|| message!("network-no-link"))?
             .header
             .index;
         let up = LinkUnspec::new_with_index(index).up().build();
         let done = self.0.link().set(up).execute().await;
-        done.with_context(|| format!("cannot bring {name} up"))?;
+        done.map_err(Message::quote)
+            .context(|| message!("network-link-down", name))?;
         Ok(Link(index))
     }
 
-    pub async fn add_address(&self, link: Link, ip: Ipv4Addr, prefix: u8) -> anyhow::Result<()> {
+    pub async fn add_address(&self, link: Link, ip: Ipv4Addr, prefix: u8) -> Result<(), Message> {
         let request = self.0.address().add(link.0, ip.into(), prefix).replace();
-        (request.execute().await).with_context(|| format!("cannot take the address {ip}"))
+        (request.execute().await)
+            .map_err(Message::quote)
+            .context(|| message!("network-address-not-added", ip))
     }
 
-    pub async fn remove_address(&self, link: Link, ip: Ipv4Addr, prefix: u8) -> anyhow::Result<()> {
+    pub async fn remove_address(
+        &self,
+        link: Link,
+        ip: Ipv4Addr,
+        prefix: u8,
+    ) -> Result<(), Message> {
         let address = AddressMessageBuilder::<Ipv4Addr>::new().index(link.0);
         let request = self.0.address().del(address.address(ip, prefix).build());
-        (request.execute().await).with_context(|| format!("cannot give up the address {ip}"))
+        (request.execute().await)
+            .map_err(Message::quote)
+            .context(|| message!("network-address-not-removed", ip))
     }
 
     pub async fn set_default_route(
@@ -69,7 +82,7 @@ impl Network {
         link: Link,
         gateway: Option<Ipv4Addr>,
         metric: u32,
-    ) -> anyhow::Result<()> {
+    ) -> Result<(), Message> {
         let route = RouteMessageBuilder::<Ipv4Addr>::new();
         let route = route.output_interface(link.0).priority(metric);
         let route = match gateway {
@@ -77,6 +90,8 @@ impl Network {
             None => route.scope(RouteScope::Link),
         };
         let request = self.0.route().add(route.build()).replace();
-        (request.execute().await).context("cannot set the default route")
+        (request.execute().await)
+            .map_err(Message::quote)
+            .context(|| message!("network-no-route"))
     }
 }

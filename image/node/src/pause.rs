@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
+use wording::{Message, message};
 
 use crate::supervisor::live_processes;
 
@@ -23,7 +24,7 @@ pub struct Pause {
 }
 
 impl Pause {
-    pub async fn of_all_but(spared: i32) -> Result<Self, String> {
+    pub async fn of_all_but(spared: i32) -> Result<Self, Message> {
         for _ in 0..ATTEMPTS {
             let stopped = HashSet::new();
             let mut pause = Self { spared, stopped };
@@ -43,7 +44,7 @@ impl Pause {
             drop(pause);
             tokio::time::sleep(PATIENCE).await;
         }
-        Err("a process is stuck in the kernel and does not pause; try again later".to_owned())
+        Err(message!("pause-stuck"))
     }
 
     /// Whether no process has started meanwhile. One of ours may still be on its way from a

@@ -11,19 +11,25 @@ use kube::api::{
     Api, ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
 };
 use kube::{Client, ResourceExt};
+use protocol::Event;
 use serde_json::{Value, json};
+use wording::{Message, message};
 
 use crate::baked::Baked;
 use crate::configs::{self, CONTROLLERS, KUBELET_CLIENT, PACKAGE_MANAGER};
-use crate::console::Event;
+use crate::console;
 
 const MESSAGE: &str = "the node has restarted";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-pub async fn run() -> anyhow::Result<()> {
+pub async fn run() -> Result<(), Message> {
     let client = configs::client("prepare").await?;
     let ask = || http::Request::get("/readyz").body(Vec::new());
-    while client.request_text(ask()?).await.is_err() {
+    while client
+        .request_text(ask().map_err(Message::quote)?)
+        .await
+        .is_err()
+    {
         tokio::time::sleep(Duration::from_millis(250)).await;
     }
     let kinds = [
@@ -37,7 +43,9 @@ pub async fn run() -> anyhow::Result<()> {
     ];
     // Bootstrap takes this binding for a sign that the node has its own package manager.
     if Baked::read()?.purchase.is_some() {
-        past_admission(grant(&client, PACKAGE_MANAGER, "cluster-admin")).await?;
+        past_admission(grant(&client, PACKAGE_MANAGER, "cluster-admin"))
+            .await
+            .map_err(Message::quote)?;
     }
     let withdrawals = kinds.map(|(group, kind)| past_admission(withdraw(&client, group, kind)));
     tokio::try_join!(
@@ -46,17 +54,23 @@ pub async fn run() -> anyhow::Result<()> {
         past_admission(establish_kinds(&client)),
         past_admission(grant(&client, KUBELET_CLIENT, "system:kubelet-api-admin")),
         futures::future::try_join_all(withdrawals),
-    )?;
+    )
+    .map_err(Message::quote)?;
     crate::workloads::note(&client).await
 }
 
 /// A webhook has no pod until the kubelet starts, which is after this. The node was prepared on
 /// the boots before anyone could add one, so it goes on without the write.
 async fn past_admission(write: impl Future<Output = kube::Result<()>>) -> kube::Result<()> {
+    // The API server gives these refusals no reason of their own, so only their words tell them.
     let is_admission = |text: &str| text.contains("webhook") || text.contains("AdmissionPolicy");
     match write.await {
         Err(kube::Error::Api(status)) if is_admission(&status.message) => {
-            Event::Warning(format!("booting in spite of this: {}", status.message)).report();
+            let cause = message!(
+                "boot-past-admission",
+                cause = Message::quote(&status.message)
+            );
+            console::report(Event::Warning { cause });
             Ok(())
         }
         outcome => outcome,

@@ -10,26 +10,28 @@ use kube::api::Api;
 use kube::runtime::wait::await_condition;
 use kubepkg::Manager;
 use kubepkg::controller;
+use protocol::Event;
+use wording::{Message, bail, message};
 
 use crate::baked::{Baked, Purchase};
-use crate::console::Event;
+
 use crate::layout::{CACHE, PRICE_LIST};
-use crate::{configs, images, workloads};
+use crate::{configs, console, images, workloads};
 
 /// Ends only with an error, after which the init starts it again.
-pub async fn run() -> anyhow::Result<()> {
+pub async fn run() -> Result<(), Message> {
     let baked = Baked::read()?;
     let Some(purchase) = &baked.purchase else {
         let client = configs::client("prepare").await?;
         kubepkg::apply(client.clone(), &baked.addons).await?;
         node_ready(&client).await?;
-        Event::Ready.report();
+        console::report(Event::Ready);
         workloads::follow(client).await?;
         return std::future::pending().await;
     };
     let client = configs::client("kubepkg").await?;
     if purchase.is_offline_only() {
-        Event::OfflineOnly.report();
+        console::report(Event::OfflineOnly);
     }
     let manager = Manager::bootstrap(client.clone(), kubepkg::DEFAULT_GROUP).await?;
     manager.apply(&baked.addons).await?;
@@ -43,7 +45,7 @@ pub async fn run() -> anyhow::Result<()> {
     }
 }
 
-fn options(baked: &Baked, purchase: &Purchase) -> anyhow::Result<controller::Options> {
+fn options(baked: &Baked, purchase: &Purchase) -> Result<controller::Options, Message> {
     let (files, judged_at) = crate::bundles::local_index(baked)?;
     Ok(controller::Options {
         cache_dir: CACHE.into(),
@@ -54,18 +56,12 @@ fn options(baked: &Baked, purchase: &Purchase) -> anyhow::Result<controller::Opt
             judged_at,
         }],
         leader_election: false,
-        before_apply: Some(Arc::new(|delivery| {
-            Box::pin(async {
-                images::take_in(delivery)
-                    .await
-                    .map_err(|error| wording::Message::quote(format!("{error:#}")))
-            })
-        })),
+        before_apply: Some(Arc::new(|delivery| Box::pin(images::take_in(delivery)))),
         ..Default::default()
     })
 }
 
-async fn node_ready(client: &kube::Client) -> anyhow::Result<()> {
+async fn node_ready(client: &kube::Client) -> Result<(), Message> {
     let is_ready = |node: Option<&Node>| {
         let status = node.and_then(|node| node.status.as_ref());
         let mut conditions = status
@@ -77,8 +73,10 @@ async fn node_ready(client: &kube::Client) -> anyhow::Result<()> {
         .nodename()
         .to_string_lossy()
         .into_owned();
-    await_condition(Api::all(client.clone()), &name, is_ready).await?;
-    Event::NodeReady.report();
+    await_condition(Api::all(client.clone()), &name, is_ready)
+        .await
+        .map_err(Message::quote)?;
+    console::report(Event::NodeReady);
     Ok(())
 }
 
@@ -87,7 +85,7 @@ async fn report(
     client: &kube::Client,
     manager: &Manager,
     purchase: &Purchase,
-) -> anyhow::Result<()> {
+) -> Result<(), Message> {
     node_ready(client).await?;
     let mut listings = std::pin::pin!(manager.follow());
     let (mut shown, mut announced) = (BTreeMap::new(), false);
@@ -97,27 +95,28 @@ async fn report(
             |row: &kubepkg::Row| row.ready || row.failed() && row.name != purchase.package;
         let is_bought = rows.iter().all(is_settled);
         for (name, _) in shown.extract_if(.., |name, _| rows.iter().all(|row| row.name != *name)) {
-            Event::Removed(name).report();
+            console::report(Event::Removed { package: name });
         }
         for row in rows {
-            let waiting = (!row.ready).then(|| row.message.to_string());
+            let waiting = (!row.ready).then_some(row.message);
             if shown.insert(row.name.clone(), waiting.clone()).as_ref() != Some(&waiting) {
-                Event::Package {
-                    name: row.name,
-                    waiting,
-                }
-                .report();
+                let package = row.name;
+                console::report(match waiting {
+                    Some(cause) => Event::Waiting { package, cause },
+                    None => Event::Bought { package },
+                });
             }
         }
         if is_bought && !std::mem::replace(&mut announced, true) {
-            Event::Ready.report();
+            console::report(Event::Ready);
             tokio::spawn(workloads::follow(client.clone()));
             tokio::task::spawn_blocking(|| {
                 if let Err(error) = images::keep_those_of_the_root() {
-                    Event::Warning(format!("cannot keep the root's images: {error}")).report();
+                    let cause = message!("purchase-images-not-kept", cause = error);
+                    console::report(Event::Warning { cause });
                 }
             });
         }
     }
-    anyhow::bail!("the watch on packages has ended")
+    bail!("purchase-watch-ended")
 }

@@ -2,25 +2,22 @@
 //! images that came with the root or from a price list, so one that the kubelet has evicted
 //! comes back without a network.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bytes::Bytes;
-use futures::TryStreamExt;
-use http::{Method, Request, Response, StatusCode};
-use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, StreamBody};
-use hyper::body::Frame;
+use axum::Router;
+use axum::body::Body;
+
+use axum::response::Response;
+use axum::routing::get;
+use http::StatusCode;
 use pricelist::Digest;
 use pricelist::image::{ImageRef, Manifest};
 
 use crate::baked::Baked;
 use crate::layout::{CACHE, PRICE_LIST, REGISTRY_PORT};
-
-type Reply = Response<BoxBody<Bytes, io::Error>>;
 
 /// What a request asks for.
 #[derive(Debug, PartialEq, Eq)]
@@ -68,39 +65,19 @@ pub fn remember_tag(image: &ImageRef, digest: Digest) -> io::Result<()> {
 pub async fn start(baked: &Baked) -> io::Result<()> {
     let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, REGISTRY_PORT)).await?;
     let own_images: Arc<[ImageRef]> = baked.images.clone().into();
-    let service = hyper::service::service_fn(move |request: Request<_>| {
+    let serve = move |uri: http::Uri| {
         let own_images = own_images.clone();
-        async move {
-            let reply = answer(&own_images, request.map(drop)).await;
-            Ok::<_, Infallible>(reply.unwrap_or_else(not_found))
-        }
-    });
-    tokio::spawn(async move {
-        loop {
-            let Ok((stream, _)) = listener.accept().await else {
-                tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-                continue;
-            };
-            let (stream, http) = (
-                hyper_util::rt::TokioIo::new(stream),
-                hyper::server::conn::http1::Builder::new(),
-            );
-            tokio::spawn(http.serve_connection(stream, service.clone()));
-        }
-    });
+        async move { answer(&own_images, uri).await.ok_or(StatusCode::NOT_FOUND) }
+    };
+    // A repository's name has any number of slashes, so no route can take the path apart.
+    let registry = Router::new().route("/v2/{*path}", get(serve));
+    tokio::spawn(axum::serve(listener, registry).into_future());
     Ok(())
 }
 
-fn not_found() -> Reply {
-    let mut reply = Reply::default();
-    *reply.status_mut() = StatusCode::NOT_FOUND;
-    reply
-}
-
 /// Nothing is hashed here, because containerd checks all that it pulls against its digest.
-async fn answer(own_images: &[ImageRef], request: Request<()>) -> Option<Reply> {
-    let reads = matches!(*request.method(), Method::GET | Method::HEAD);
-    let wanted = Wanted::parse(request.uri()).filter(|_| reads)?;
+async fn answer(own_images: &[ImageRef], uri: http::Uri) -> Option<Response> {
+    let wanted = Wanted::parse(&uri)?;
     let digest = match &wanted {
         Wanted::Blob(digest) | Wanted::Manifest(digest) => *digest,
         Wanted::Tag(name) => {
@@ -131,9 +108,7 @@ async fn answer(own_images: &[ImageRef], request: Request<()>) -> Option<Reply> 
         .header("content-type", media_type)
         .header("content-length", size)
         .header("docker-content-digest", digest.to_string());
-    reply
-        .body(StreamBody::new(content.map_ok(Frame::data)).boxed())
-        .ok()
+    reply.body(Body::from_stream(content)).ok()
 }
 
 #[cfg(test)]

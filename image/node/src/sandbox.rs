@@ -1,5 +1,6 @@
 //! PID 1 in a sandbox. The launcher has made the namespaces, and started this in a folder that
-//! holds the unpacked `root` and the state, `var` and `second-disk`.
+//! holds the unpacked `root` and the state, `var` and `second-disk`. Its standard output takes the
+//! events, and its standard error is the console.
 
 use std::fs::File;
 use std::net::Ipv4Addr;
@@ -7,30 +8,34 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::symlink;
 use std::time::Instant;
 
-use anyhow::{Context, ensure};
+use protocol::Event;
 use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
 use rustix::process::{self, Signal};
+use wording::{Context, Message, ensure, message};
 
 use crate::baked::Baked;
-use crate::console::{Console, Event};
-use crate::init::{self, Ending, Platform};
-use crate::{configs, mounts};
+use crate::console::Console;
+use crate::platform::{Ending, Platform};
+use crate::{configs, init, mounts};
 
 /// The launcher sets this variable to the DNS server, if the sandbox has an outside network.
 pub const RESOLVER_VARIABLE: &str = "ASSNETES_RESOLVER";
 
-pub fn run() -> anyhow::Result<()> {
+pub fn run() -> Result<(), Message> {
     ensure!(
         process::getpid().is_init() && !maps_host_root(&fs_err::read_to_string(UID_MAP)?),
-        "this is the init of a sandbox, which `1sctl image run` starts"
+        "sandbox-not-init"
     );
-    process::set_parent_process_death_signal(Some(Signal::KILL))?;
-    let output = File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
-    let console = Console::new(Some(output), None, Instant::now());
+    process::set_parent_process_death_signal(Some(Signal::KILL)).map_err(std::io::Error::from)?;
+    let events = File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
+    let serial = File::from(std::io::stderr().as_fd().try_clone_to_owned()?);
+    let console = Console::new(Some(serial), None, Some(events), Instant::now());
     let outcome = boot(&console);
     console.say(match &outcome {
         Ok(ending) => ending.event(),
-        Err(error) => Event::Failed(format!("{error:#}")),
+        Err(error) => Event::Failed {
+            cause: error.clone(),
+        },
     });
     outcome.map(drop)
 }
@@ -42,10 +47,12 @@ fn maps_host_root(uid_map: &str) -> bool {
     (uid_map.lines()).any(|range| range.split_whitespace().nth(1) == Some("0"))
 }
 
-fn boot(console: &Console) -> anyhow::Result<Ending> {
-    enter_root().context("cannot enter the sandbox's root")?;
+fn boot(console: &Console) -> Result<Ending, Message> {
+    enter_root().context(|| message!("sandbox-no-root"))?;
     let baked = Baked::read()?;
-    console.say(Event::Booting(baked.distro.clone()));
+    console.say(Event::Booting {
+        distro: baked.distro.clone(),
+    });
     let resolver = std::env::var(RESOLVER_VARIABLE).ok();
     let resolver = resolver.and_then(|address| address.parse::<Ipv4Addr>().ok());
     configs::write_resolvers(resolver.as_slice())?;
@@ -54,7 +61,7 @@ fn boot(console: &Console) -> anyhow::Result<Ending> {
     })
 }
 
-fn enter_root() -> anyhow::Result<()> {
+fn enter_root() -> Result<(), Message> {
     let sealed = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
     mounts::new("proc", "root/proc", sealed - MountFlags::RDONLY, c"")?;
     mounts::new("sysfs", "root/sys", sealed, c"")?;
@@ -76,13 +83,14 @@ fn enter_root() -> anyhow::Result<()> {
     mounts::bind("second-disk", &second_disk)?;
 
     std::env::set_current_dir("root")?;
-    process::pivot_root(".", ".")?;
-    mount::unmount(".", UnmountFlags::DETACH)?;
+    process::pivot_root(".", ".").map_err(std::io::Error::from)?;
+    mount::unmount(".", UnmountFlags::DETACH).map_err(std::io::Error::from)?;
     std::env::set_current_dir("/")?;
-    mount::mount_remount("/", MountFlags::BIND | MountFlags::RDONLY, "")?;
+    mount::mount_remount("/", MountFlags::BIND | MountFlags::RDONLY, "")
+        .map_err(std::io::Error::from)?;
     mounts::scratch()?;
     let shared = MountPropagationFlags::SHARED | MountPropagationFlags::REC;
-    Ok(mount::mount_change("/", shared)?)
+    Ok(mount::mount_change("/", shared).map_err(std::io::Error::from)?)
 }
 
 #[cfg(test)]

@@ -2,6 +2,9 @@
 
 use std::process::Command;
 
+use protocol::INTERNAL;
+use protocol::api::API_PORT;
+
 use crate::Role;
 use crate::configs::kubeconfig;
 use crate::layout::*;

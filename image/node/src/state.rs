@@ -4,13 +4,16 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use crate::pki::Authority;
+use protocol::LastBackup;
+use protocol::pki::Authority;
+use wording::{Context, Message, ensure, message};
 
 pub const FORMAT: u32 = 1;
+/// Under `/var`.
+pub const LAST_BACKUP: &str = "lib/node/last-backup.json";
 /// Marks, as empty files beside `state.json`.
 const FOUNDED: &str = "founded";
 const KEYS_LOST: &str = "keys-lost";
@@ -48,30 +51,42 @@ pub enum LastBoot {
 
 /// What a repair of the disk has taken from a cluster, if anything. Made anew, it would give a node
 /// that looks well and has lost its data. Ask before the state is opened.
-pub fn loss(var: &Path) -> io::Result<Option<&'static str>> {
+pub fn loss(var: &Path) -> io::Result<Option<Message>> {
     let (folder, has_data) = (var.join("lib/node"), var.join("lib/etcd/member").exists());
     if has_data && !folder.join("state.json").exists() {
         userfiles::write_atomic(folder.join(KEYS_LOST), "")?;
     }
     Ok(if folder.join(KEYS_LOST).exists() {
-        Some("the cluster's keys are gone")
+        Some(message!("state-keys-lost"))
     } else if !has_data && folder.join(FOUNDED).exists() {
-        Some("the cluster's database is gone")
+        Some(message!("state-database-lost"))
     } else {
         None
     })
 }
 
+/// The last backup that is known to be whole.
+pub fn last_backup(var: &Path) -> Option<LastBackup> {
+    serde_json::from_slice(&std::fs::read(var.join(LAST_BACKUP)).ok()?).ok()
+}
+
+pub fn note_backup(var: &Path, backup: &LastBackup) -> io::Result<()> {
+    userfiles::write_atomic(var.join(LAST_BACKUP), serde_json::to_vec(backup)?)
+}
+
 impl State {
-    pub fn open(folder: &Path, name: &str) -> anyhow::Result<Self> {
+    pub fn open(folder: &Path, name: &str) -> Result<Self, Message> {
         let path = folder.join("state.json");
         let record = match fs_err::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 let record = Record::generate(name)?;
-                userfiles::write_private(&path, serde_json::to_vec_pretty(&record)?)?;
+                userfiles::write_private(
+                    &path,
+                    serde_json::to_vec_pretty(&record).map_err(Message::quote)?,
+                )?;
                 record
             }
-            text => Record::parse(&text?).with_context(|| path.display().to_string())?,
+            text => Record::parse(&text?).context(|| Message::verbatim(path.display()))?,
         };
         Ok(Self {
             cluster_ca: Authority::open(&folder.join("cluster-ca.pem"), "cluster CA")?,
@@ -120,26 +135,25 @@ impl State {
 }
 
 impl Record {
-    fn generate(name: &str) -> anyhow::Result<Self> {
+    fn generate(name: &str) -> Result<Self, Message> {
         let mut random = [0; 48];
-        getrandom::fill(&mut random)?;
+        getrandom::fill(&mut random).map_err(Message::quote)?;
         Ok(Self {
             format: FORMAT,
             name: name.to_owned(),
             machine_id: hex::encode(&random[..16]),
-            token_key: crate::pki::new_key()?.serialize_pem(),
+            token_key: protocol::pki::new_key()
+                .map_err(Message::quote)?
+                .serialize_pem(),
             secrets_key: BASE64_STANDARD.encode(&random[16..]),
         })
     }
 
-    fn parse(text: &[u8]) -> anyhow::Result<Self> {
-        let value: serde_json::Value = serde_json::from_slice(text)?;
+    fn parse(text: &[u8]) -> Result<Self, Message> {
+        let value: serde_json::Value = serde_json::from_slice(text).map_err(Message::quote)?;
         let format = &value["format"];
-        ensure!(
-            format == FORMAT,
-            "the state has format {format}, and this image reads {FORMAT}; boot a newer image"
-        );
-        Ok(serde_json::from_value(value)?)
+        ensure!(format == FORMAT, "state-newer", format, known = FORMAT);
+        serde_json::from_value(value).map_err(Message::quote)
     }
 }
 
@@ -168,12 +182,12 @@ mod tests {
         let state = State::open(&path("node"), "a").unwrap();
         assert_eq!(loss(var).unwrap(), None);
         state.founded(&path("etcd")).unwrap();
-        assert!(loss(var).unwrap().unwrap().contains("database"));
+        assert!(loss(var).unwrap().unwrap().to_string().contains("database"));
         std::fs::create_dir_all(path("etcd/member")).unwrap();
         assert_eq!(loss(var).unwrap(), None);
         std::fs::remove_file(path("node/state.json")).unwrap();
         for _ in 0..2 {
-            assert!(loss(var).unwrap().unwrap().contains("keys"));
+            assert!(loss(var).unwrap().unwrap().to_string().contains("keys"));
             State::open(&path("node"), "a").unwrap();
         }
     }

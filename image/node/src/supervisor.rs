@@ -8,14 +8,16 @@ use std::process::{ExitStatus, Stdio};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use protocol::Event;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
+use wording::message;
 
 use crate::children::{Children, PATH};
-use crate::console::{Console, Event};
+use crate::console::{self, Console};
 use crate::layout;
 use crate::logs::Log;
 use crate::services::{Service, Stop};
@@ -31,8 +33,8 @@ pub struct Supervisor {
     console: Console,
     running: Rc<RefCell<BTreeMap<&'static str, (Pid, Stop)>>>,
     /// Those that the administrator has had ended.
-    dismissed: Rc<RefCell<BTreeSet<&'static str>>>,
-    keepers: Rc<RefCell<Vec<JoinHandle<()>>>>,
+    restarting: Rc<RefCell<BTreeSet<&'static str>>>,
+    tasks: Rc<RefCell<Vec<JoinHandle<()>>>>,
 }
 
 impl Supervisor {
@@ -41,17 +43,19 @@ impl Supervisor {
             children: Children::start_reaping()?,
             console,
             running: Rc::default(),
-            dismissed: Rc::default(),
-            keepers: Rc::default(),
+            restarting: Rc::default(),
+            tasks: Rc::default(),
         })
     }
 
     /// Starts the service, and starts it again whenever it ends.
     pub fn keep(&self, service: Service) {
-        self.console.say(Event::Started(service.name.to_owned()));
+        self.console.say(Event::Started {
+            service: service.name.to_owned(),
+        });
         let supervisor = self.clone();
-        let keeper = async move { supervisor.repeat(&service, |_| false).await };
-        (self.keepers.borrow_mut()).push(tokio::task::spawn_local(keeper));
+        let task = async move { supervisor.repeat(&service, |_| false).await };
+        (self.tasks.borrow_mut()).push(tokio::task::spawn_local(task));
     }
 
     /// Runs the service until it succeeds.
@@ -66,7 +70,7 @@ impl Supervisor {
         let Some((name, (pid, stop))) = found else {
             return;
         };
-        self.dismissed.borrow_mut().insert(name);
+        self.restarting.borrow_mut().insert(name);
         if let Stop::Gently = stop {
             end(vec![pid], Signal::TERM, GRACE).await;
         }
@@ -84,19 +88,21 @@ impl Supervisor {
     }
 
     async fn repeat(&self, service: &Service, is_done: fn(&ExitStatus) -> bool) {
-        let mut pause = FIRST_PAUSE;
+        let (mut pause, name) = (FIRST_PAUSE, service.name);
         loop {
             let started = Instant::now();
             let complaint = match self.run_once(service).await {
                 Ok((status, _)) if is_done(&status) => return,
-                Ok((status, last_line)) => format!("ended ({status}): {last_line}"),
-                Err(error) => format!("cannot start: {error}"),
+                Ok((status, last_line)) => message!("service-ended", name, status, last_line),
+                Err(error) => message!("service-not-started", name, cause = error),
             };
-            if self.dismissed.borrow_mut().remove(service.name) {
-                self.console.say(Event::Started(service.name.to_owned()));
+            if self.restarting.borrow_mut().remove(service.name) {
+                self.console.say(Event::Started {
+                    service: service.name.to_owned(),
+                });
                 continue;
             }
-            self.console.warn(format!("{} {complaint}", service.name));
+            self.console.warn(complaint);
             if started.elapsed() > LONGEST_PAUSE {
                 pause = FIRST_PAUSE;
             }
@@ -133,7 +139,7 @@ impl Supervisor {
 
     /// Ends every process but this one, giving pods and etcd time to write out what they hold.
     pub async fn stop_everything(&self) {
-        self.keepers.take().iter().for_each(JoinHandle::abort);
+        self.tasks.take().iter().for_each(JoinHandle::abort);
         let mut awaited = Vec::new();
         for (pid, stop) in self.running.take().into_values() {
             match stop {
@@ -190,12 +196,13 @@ async fn copy_output(
         .read_until(b'\n', &mut line)
         .await
     {
-        log.append(&line);
-        let text = String::from_utf8_lossy(&line);
-        let text = text.trim_end();
-        match console.as_ref().zip(Event::parse(text)) {
-            Some((console, event)) => console.say(event),
-            None => *last_line.borrow_mut() = text.chars().take(300).collect(),
+        if let Some((console, event)) = console.as_ref().zip(Event::from_line(&line)) {
+            log.append(format!("{}\n", console::line(&event)).as_bytes());
+            console.say(event);
+        } else {
+            log.append(&line);
+            let text = String::from_utf8_lossy(&line);
+            *last_line.borrow_mut() = text.trim_end().chars().take(300).collect();
         }
         line.clear();
     }

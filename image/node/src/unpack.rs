@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use pricelist::Digest;
+use wording::{Message, message};
 
 use crate::baked::{Baked, SharedLayers};
 use crate::console::Console;
@@ -23,7 +24,7 @@ const BORROWED: &str = "/var/lib/containerd/borrowed-layer";
 /// come back from its own registry.
 pub fn check_store(last_boot: LastBoot, baked: &Baked, console: &Console) -> io::Result<()> {
     if last_boot == LastBoot::Cut {
-        console.warn("the last boot ended without a shutdown; container images are unpacked again");
+        console.warn(message!("boot-after-cut"));
     } else if std::fs::read_to_string(BORROWED).ok() == Some(baked.shared_layers.own.to_string()) {
         return Ok(());
     }
@@ -40,7 +41,7 @@ pub async fn ahead(baked: &Baked, console: &Console, is_wanted: impl Fn() -> boo
     if !Path::new(BORROWED).exists()
         && let Err(error) = lend(&baked.shared_layers).await
     {
-        console.warn(format!("the first pods will be slow to start: {error:#}"));
+        console.warn(message!("boot-slow-pods", cause = error));
     }
     let bought = baked.purchase.iter().flat_map(|purchase| &purchase.images);
     for image in [&baked.pause_image].into_iter().chain(bought) {
@@ -52,7 +53,7 @@ pub async fn ahead(baked: &Baked, console: &Console, is_wanted: impl Fn() -> boo
 
 /// containerd skips a layer of which it has a snapshot. This one's files are the root's, so they
 /// are never unpacked, and every process of ours shares the same pages.
-async fn lend(layers: &SharedLayers) -> anyhow::Result<()> {
+async fn lend(layers: &SharedLayers) -> Result<(), Message> {
     const KEY: &str = "lending";
     let first = layers.tmp.to_string();
     let folder = once_started(|| containerd::prepare_snapshot(KEY, "")).await?;

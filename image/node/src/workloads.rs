@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{Pod, PodCondition};
 use kube::{Api, Client, ResourceExt};
+use protocol::Status;
+use wording::Message;
 
-use crate::console::Status;
-use crate::control::{Control, Order};
+use crate::control::{self, Command};
 
 /// The reason of a condition that a boot has withdrawn.
 pub const RESTARTED: &str = "NodeRestarted";
@@ -17,21 +18,20 @@ fn readiness(pod: &Pod) -> Option<&PodCondition> {
 }
 
 /// Puts them into the status. Call it once readiness is withdrawn, and before the kubelet starts.
-pub async fn note(client: &Client) -> anyhow::Result<()> {
+pub async fn note(client: &Client) -> Result<(), Message> {
     let mut pods = Api::<Pod>::all(client.clone())
         .list(&Default::default())
-        .await?
+        .await
+        .map_err(Message::quote)?
         .items;
     pods.retain(|pod| readiness(pod).is_some_and(|it| it.reason.as_deref() == Some(RESTARTED)));
     let name = |pod: &Pod| (pod.namespace().unwrap_or_default(), pod.name_any());
-    Control::connect()?.ask(Order::StartingPods(pods.iter().map(name).collect()))
+    control::ask(Command::StartingPods(pods.iter().map(name).collect()))
 }
 
 /// Takes each out of the status once it is ready, has ended or is gone.
-pub async fn follow(client: Client) -> anyhow::Result<()> {
-    let mut starting = Control::connect()?
-        .ask::<Status>(Order::Status)?
-        .starting_pods;
+pub async fn follow(client: Client) -> Result<(), Message> {
+    let mut starting = control::ask::<Status>(Command::Status)?.starting_pods;
     while !starting.is_empty() {
         for (namespace, name) in std::mem::take(&mut starting) {
             let pod = Api::namespaced(client.clone(), &namespace)
@@ -41,7 +41,7 @@ pub async fn follow(client: Client) -> anyhow::Result<()> {
                 starting.push((namespace, name));
             }
         }
-        Control::connect()?.ask::<()>(Order::StartingPods(starting.clone()))?;
+        control::ask::<()>(Command::StartingPods(starting.clone()))?;
         tokio::time::sleep(Duration::from_secs(2)).await;
     }
     Ok(())

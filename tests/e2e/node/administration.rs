@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 
 use harness::{User, eventually};
-use node::pki::Authority;
+use protocol::pki::Authority;
 use serde_json::{Value, json};
 
 use super::delivery::{bake, publish};
@@ -278,14 +278,14 @@ fn takes_only_a_newer_signed_bundle(user: &User, node: &Node) {
     pack(&forger, "forged.tar");
 
     let refusal = node.ctl(&["пакеты", "forged.tar"]).fails();
-    assert!(refusal.contains("sign"), "{refusal}");
+    assert!(refusal.contains("подпись не сходится"), "{refusal}");
     assert!(
         node.ctl(&["пакеты", "bundle-2.tar"])
             .ok()
             .contains("kuberoot-assnetes  1.0.1")
     );
     let refusal = node.ctl(&["пакеты", "bundle-1.tar"]).fails();
-    assert!(refusal.contains("older"), "{refusal}");
+    assert!(refusal.contains("старше того, что уже есть"), "{refusal}");
     eventually("the new version's pod", || match goods(user).run().stdout {
         text if text == "second" => Ok(()),
         text => Err(text),
@@ -349,7 +349,7 @@ fn answers_while_kubernetes_is_down(user: &User, node: &Node) {
     assert!(
         node.ctl(&["журнал", "../../lib/node/state.json"])
             .fails()
-            .contains("there are: containerd")
+            .contains("есть: containerd")
     );
     let follower = node.ctl(&["logs", "node-api", "--follow"]).spawn();
     eventually("the log so far", || {

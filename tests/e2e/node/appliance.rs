@@ -356,7 +356,7 @@ fn a_bake_is_repeatable_and_a_node_outlives_a_power_cut_and_a_rebake() {
         .cut_power();
     let node = Node::launch(&user, Runtime::Sandbox, &["image", "run", "a.img"]).ready();
     assert!(
-        node.log().contains("ended without a shutdown"),
+        node.log().contains("не был выключен как следует"),
         "{}",
         node.log()
     );

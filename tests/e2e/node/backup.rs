@@ -63,7 +63,7 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
     let heir = User::new();
     let file = user.path("node.backup");
     let file = file.to_str().unwrap();
-    node::pki::Authority::open(&heir.path(KEY), "another").unwrap();
+    protocol::pki::Authority::open(&heir.path(KEY), "another").unwrap();
     let refusal = heir.ctl(&["узел", "проверить", file]).fails();
     assert!(refusal.contains("для другого администратора"), "{refusal}");
     heir.write(KEY, std::fs::read(user.path(KEY)).unwrap());
@@ -82,7 +82,7 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
         .ctl(&["восстановить", "damaged.backup", "--заменить"])
         .fails();
     assert!(
-        refusal.contains("nothing was changed: the backup is damaged"),
+        refusal.contains("ничего не изменено: копия повреждена"),
         "{refusal}"
     );
     assert!(
@@ -241,7 +241,7 @@ pub(super) fn keeps_the_last_few_on_its_second_disk(user: &User, node: &Node) {
     assert!(
         node.ctl(&["копия", "--на-диск"])
             .fails()
-            .contains("there is no schedule")
+            .contains("расписания нет")
     );
     let first = node
         .ctl(&["расписание", "--каждые", "1д", "--хранить", "2"])

@@ -54,5 +54,5 @@ webhooks:
 pub fn a_silent_webhook_does_not_stop_a_boot(user: &User, node: &Node) {
     user.kubectl(&["apply", "-f", "-"]).stdin(POLICY).ok();
     node.ctl(&["перезагрузить", "--ждать"]).ok();
-    assert!(node.log().contains("booting in spite"), "{}", node.log());
+    assert!(node.log().contains("несмотря на отказ"), "{}", node.log());
 }

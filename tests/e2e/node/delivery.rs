@@ -143,7 +143,7 @@ fn a_changed_layer_stops_the_bake_and_on_a_baked_disk_stops_the_package() {
 
     assert!(damage(&user.path("disk.img"), &goods));
     let mut node = Node::launch(&user, Runtime::Sandbox, &["образ", "запустить", "disk.img"]);
-    node.wait_for("was changed or damaged");
+    node.wait_for("изменён или повреждён");
     expect_refusal(&user, &node, &layer);
     assert_eq!(node.get(&["deployments", "--all-namespaces"]).len(), 0);
     assert!(!node.log().contains("Узел работает"));
@@ -175,7 +175,7 @@ fn a_node_with_a_network_follows_its_price_list_and_its_root_of_trust_but_takes_
     let refusal = bake("--корневой-ключ a.pub --корневой-ключ a.pub --порог 2").fails();
     assert!(refusal.contains("от 1 до 1"), "{refusal}");
     let refusal = bake("--корневой-ключ a.pub --корневой-ключ c.pub --порог 2").fails();
-    assert!(refusal.contains("1 of the 2 signatures"), "{refusal}");
+    assert!(refusal.contains("(есть 1, нужно 2)"), "{refusal}");
     bake("--корневой-ключ a.pub --корневой-ключ b.pub --порог 2").ok();
     let run = words("образ запустить disk.img --сеть");
     let node = Node::launch(&user, Runtime::Sandbox, &run).ready();

@@ -75,7 +75,7 @@ fn low_space_is_reported_and_evicted_images_come_back_with_no_network() {
     node.status_when("the warning", |status| {
         status["troubles"]["space"].is_string()
     });
-    node.wait_for("the disk is nearly full");
+    node.wait_for("диск почти заполнен");
     let image = node.get(&["pods"])[0]["status"]["containerStatuses"][0]["imageID"].take();
     desk.kubectl("scale deployment/shop --replicas=0").ok();
     desk.until("pods", |pods| pods["items"][0].is_null());

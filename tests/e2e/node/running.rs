@@ -84,7 +84,10 @@ impl<'a> Node<'a> {
                 ended.is_none() || log.contains(text),
                 "the launcher has ended:\n{log}"
             );
-            assert!(!log.contains(" ended ("), "a service has failed:\n{log}");
+            assert!(
+                !log.contains(" завершилась ("),
+                "a service has failed:\n{log}"
+            );
             if log.contains(text) { Ok(()) } else { Err(log) }
         });
         self.user.use_kubeconfig(&self.user.path("node/kubeconfig"));
@@ -123,7 +126,7 @@ impl<'a> Node<'a> {
         let status = self.launcher.interrupt();
         let log = self.log();
         assert!(status.success() && log.contains("узел выключен"), "{log}");
-        assert!(!log.contains("still in use"), "{log}");
+        assert!(!log.contains("ещё занят"), "{log}");
     }
 
     /// The launcher's child: QEMU, or the process that holds a sandbox's namespaces.

@@ -92,7 +92,7 @@ impl Hardware {
         );
         let extra = format!(
             "type=11,value=io.systemd.boot.kernel-cmdline-extra={} {}",
-            builder::WHEN_EMULATED,
+            launcher::WHEN_EMULATED,
             self.kernel_arguments
         );
         let words = harness::qemu().into_iter();

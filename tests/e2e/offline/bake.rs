@@ -68,17 +68,17 @@ fn a_price_list_that_is_changed_or_anothers_is_not_baked() {
     user.kubepkg(&["repo", "keygen", "stranger"]).ok();
     let text = refusal(&user, &["--ключ", "stranger.pub"]);
     assert!(
-        text.contains("прайс-лист не принят") && text.contains("sign"),
+        text.contains("прайс-лист не принят") && text.contains("подпись не сходится"),
         "{text}"
     );
-    assert!(refusal(&user, &["--ключ", "stranger.key"]).contains("private key"));
+    assert!(refusal(&user, &["--ключ", "stranger.key"]).contains("это закрытый ключ"));
     assert!(refusal(&user, &["--без", "kuberoot-kasa"]).contains("возможно, kuberoot-kassa"));
 
     let index = std::fs::read_to_string(user.path("prices/index.yaml")).unwrap();
     user.write("prices/index.yaml", index.replace("1.0.0", "1.0.1"));
     let text = refusal(&user, &[]);
     assert!(
-        text.contains("прайс-лист не принят") && text.contains("sign"),
+        text.contains("прайс-лист не принят") && text.contains("подпись не сходится"),
         "{text}"
     );
 }
@@ -100,7 +100,7 @@ fn a_seed_disk_has_no_private_key_and_no_wrong_setting() {
     let seed = |flags: &[&str]| user.ctl(&[&["образ", "настройки"], flags].concat());
     for (flags, named) in [
         (["--адрес", "192.168.1.5"], "192.168.1.5/24"),
-        (["--имя", "бухгалтерия"], "Latin letters"),
+        (["--имя", "бухгалтерия"], "латинские буквы"),
         (["--dns", "8.8.8"], "--dns"),
     ] {
         let refusal = seed(&flags).fails();

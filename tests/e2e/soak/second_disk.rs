@@ -30,12 +30,12 @@ fn a_second_disk_is_erased_only_on_request_and_gives_its_backup_back() {
     assert!(
         vm.ctl(&["расписание"])
             .fails()
-            .contains("no disk for backups")
+            .contains("нет диска для копий")
     );
     assert!(
         vm.ctl(&erase("vda"))
             .fails()
-            .contains("the node's own disk")
+            .contains("собственный диск узла")
     );
     vm.wait_for("the API server is ready");
     vm.log_in();
@@ -43,7 +43,7 @@ fn a_second_disk_is_erased_only_on_request_and_gives_its_backup_back() {
         .ok();
     assert_eq!(untouched(), written);
     let name = vm.ctl(&erase("vdb")).ok();
-    assert!(vm.ctl(&erase("vdb")).fails().contains("nothing was erased"));
+    assert!(vm.ctl(&erase("vdb")).fails().contains("ничего не стёрто"));
     assert_eq!(vm.status()["lastBackup"]["file"], name.trim());
     user.kubectl(&["delete", "configmap", "kept", "-n=kube-system"])
         .ok();

@@ -68,7 +68,11 @@ fn an_upgrade_that_does_not_become_healthy_is_undone_and_one_that_does_is_kept()
     vm.wait_for("version: 1.1.0 in slot b, on probation");
     vm.wait_for("everything is ready");
     vm.wait_for("version: 1.1.0 in slot b, proved healthy");
-    assert!(vm.ctl(&["обновить", "same"]).fails().contains("is older"));
+    assert!(
+        vm.ctl(&["обновить", "same"])
+            .fails()
+            .contains("старше версии узла")
+    );
     let fingerprint = vm.says("CA fingerprint: ");
     vm.cut_power();
 
@@ -84,14 +88,14 @@ fn refuses_what_it_should(user: &User, vm: &mut Vm) {
     user.command("cp", &["good", "altered"]).ok();
     overwrite(user, "altered", 1 << 20, b"altered");
     for (file, cause) in [
-        ("same", "already runs version 1.0.0"),
-        ("foreign", "a key that this node does not trust"),
-        ("altered", "linux is not what was signed"),
+        ("same", "на узле уже версия 1.0.0"),
+        ("foreign", "ключом, которому узел не доверяет"),
+        ("altered", "linux не сходится с подписью"),
     ] {
         // The node has said no by then, and the rest would only take time to send.
         user.command("truncate", &["--size=32M", file]).ok();
         let refusal = vm.ctl(&["обновить", file]).fails();
         assert!(refusal.contains(cause), "{refusal}");
     }
-    assert!(vm.ctl(&["откатить"]).fails().contains("slot is empty"));
+    assert!(vm.ctl(&["откатить"]).fails().contains("другой раздел пуст"));
 }

@@ -9,7 +9,6 @@ mod large_index;
 mod layers;
 mod process;
 mod proxy;
-mod qemu;
 mod registry;
 mod shop;
 mod wait;
@@ -23,7 +22,6 @@ pub use http::{FileServer, Reply};
 pub use large_index::large_index;
 pub use process::{Process, free_port, mebibytes};
 pub use proxy::Proxy;
-pub use qemu::qemu;
 pub use registry::Registry;
 pub use shop::{Product, Shop, config_map};
 pub use wait::{PATIENCE, eventually, eventually_async, eventually_within};
@@ -57,15 +55,8 @@ pub fn tool(package: &str, program: &str) -> PathBuf {
     tree.unwrap().join("bin").join(program)
 }
 
-/// The words that run a program of Debian 13, fetched on first use, with its own libraries.
-fn debian_program(package: &str, program: &str) -> Vec<String> {
-    let fetch = || components::Cache::default().debian(&[package]);
-    let tree = std::thread::scope(|scope| scope.spawn(fetch).join().unwrap());
-    let usr = tree.unwrap().root.join("usr").display().to_string();
-    vec![
-        format!("{usr}/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"),
-        "--library-path".to_owned(),
-        format!("{usr}/lib/x86_64-linux-gnu"),
-        format!("{usr}/bin/{program}"),
-    ]
+/// The words that run Debian 13's QEMU, fetched on first use.
+pub fn qemu() -> Vec<String> {
+    let words = components::Cache::default().qemu().unwrap().into_iter();
+    words.map(|word| word.into_string().unwrap()).collect()
 }

@@ -79,10 +79,11 @@ impl Registry {
         ] {
             std::fs::write(dir.path().join(name), content).unwrap();
         }
+        let tree = components::Cache::default().debian(&["docker-registry"]);
         let mut command = Command::new("env");
         command
             .args(enter)
-            .args(crate::debian_program("docker-registry", "docker-registry"));
+            .args(tree.unwrap().program("bin/docker-registry"));
         let process = Process::spawn(
             command
                 .args(["serve", "config.yml"])

@@ -229,7 +229,7 @@ async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
             Ok(global.say("приветствие", &voice::Subject::default())?)
         }
         Command::Bootstrap(command) => Ok(command.run(context).await.map_err(Failure::from)?),
-        Command::Node(command) => command.run(global).await,
-        Command::Appliance(command) => command.run().await,
+        Command::Node(command) => Ok(command.run(global).await?),
+        Command::Appliance(command) => Ok(command.run().await?),
     }
 }

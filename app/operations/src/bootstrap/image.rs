@@ -36,9 +36,7 @@ pub fn assemble(cache: BlobCache, components: components::Cache) -> Result<Image
     ];
     let definition = Definition {
         layers,
-        entrypoint: [node::layout::INTERNAL, "operator"]
-            .map(str::to_owned)
-            .into(),
+        entrypoint: [protocol::INTERNAL, "operator"].map(str::to_owned).into(),
         env: BTreeMap::from([(
             "SSL_CERT_FILE".to_owned(),
             format!("{AUTHORITIES}/ca-certificates.crt"),

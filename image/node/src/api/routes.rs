@@ -1,201 +1,245 @@
 //! What each request does.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::Context;
-use http::{Request, Response, StatusCode};
-use hyper::body::Incoming;
-use serde::Serialize;
+use axum::body::{Body, Bytes};
+use axum::extract::{Path, Query, Request};
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::middleware::map_request;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post, put};
+use axum::{Json, Router};
+use protocol::api::{KEY_HEADER, Refusal, Taken};
+use protocol::backup::{Key, Overview, Summary};
+use protocol::{LastBackup, Status};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use wording::{Context, Message, ensure, message};
 
-use super::streams::{self, Body, Download, Upload};
-use super::{FAILURE_TRAILER, KEY_HEADER, Refusal, backups, logs, work};
-use crate::backup::{self, Key};
-use crate::console::{LastBackup, Status};
-use crate::control::{Control, Order};
-use crate::init::Ending;
+use super::streams::{Download, Upload, blocking};
+use super::{backups, exclusive, logs, schedule};
+use crate::control::{self, Command};
 use crate::layout::{LOGS, RUN};
+use crate::platform::Ending;
+use crate::vm::upgrade;
 
-type Reply = Response<Body>;
+struct Refused(StatusCode, Message);
 
-pub async fn answer(request: Request<Incoming>, is_administrator: bool) -> Reply {
-    let (head, body) = request.into_parts();
-    let path = Vec::from_iter(head.uri.path().split('/').skip(1));
-    let outcome = match (head.method.as_str(), &path[..]) {
-        ("GET", ["v1", "health"]) => health().await,
-        ("GET", ["v1", "ca"]) => authority(),
-        _ if !is_administrator => Ok(refuse(
-            StatusCode::UNAUTHORIZED,
-            "this needs the administrator's certificate",
-        )),
-        (method, ["v1", path @ ..]) => {
-            if method != "GET" {
-                println!("{:.0} {method} {}", jiff::Timestamp::now(), head.uri.path());
-            }
-            administer(&head, path, body).await
-        }
-        _ => Ok(unknown()),
-    };
-    outcome.unwrap_or_else(|error| refuse(StatusCode::CONFLICT, format!("{error:#}")))
-}
-
-async fn administer(
-    head: &http::request::Parts,
-    path: &[&str],
-    body: Incoming,
-) -> anyhow::Result<Reply> {
-    let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-    let query = BTreeMap::from_iter(query.into_owned());
-    let upload = Upload::new(body);
-    match (head.method.as_str(), path) {
-        ("GET", ["status"]) => json(&ask::<Status>(Order::Status).await?),
-        ("GET", ["services", name, "log"]) => {
-            let mut known = logs::names();
-            known.extend(ask::<Status>(Order::Status).await?.services.into_keys());
-            let name = service(name, known)?;
-            let lines = query.get("lines").map_or(Ok(usize::MAX), |n| n.parse())?;
-            stream(Download::of(move |out| {
-                let tail = logs::Tail::open(LOGS.as_ref(), &name, lines, out)?;
-                if query.contains_key("follow") {
-                    tail.follow(out, Download::is_wanted)?;
-                }
-                Ok(())
-            }))
-        }
-        ("POST", ["services", name, "restart"]) => {
-            let known = ask::<Status>(Order::Status).await?.services.into_keys();
-            afterwards(Order::Restart(service(name, known.collect())?), &())
-        }
-        ("POST", ["reboot"]) => afterwards(Order::End(Ending::Reboot), &()),
-        ("POST", ["shutdown"]) => afterwards(Order::End(Ending::PowerOff), &()),
-        ("POST", ["upgrade"]) => {
-            let version = work::alone(upload, work::install_upgrade).await?;
-            afterwards(Order::End(Ending::Reboot), &version)
-        }
-        ("POST", ["packages"]) => {
-            let taken = work::alone(upload, |bundle| crate::bundles::take(bundle)).await?;
-            ask::<()>(Order::Restart("kubepkg".to_owned())).await?;
-            json(&taken)
-        }
-        ("POST", ["backup"]) => stream(backups::download(parsed(upload).await?)?),
-        ("PUT", ["last-backup"]) => {
-            let (time, file) = (parsed(upload).await?, None);
-            json(
-                &blocking(move || {
-                    Ok(backup::note_good(
-                        "/var".as_ref(),
-                        &LastBackup { time, file },
-                    )?)
-                })
-                .await?,
-            )
-        }
-        ("GET", ["backups"]) => json(&blocking(backup::schedule::overview).await?),
-        ("POST", ["backups"]) => json(&work::alone(upload, |_| backups::store_now()).await?),
-        ("GET", ["backups", name]) => {
-            let name = percent_encoding::percent_decode_str(name).decode_utf8()?;
-            stream(backups::download_stored(name.into_owned()))
-        }
-        ("PUT", ["schedule"]) => {
-            let begin = |upload: &mut Upload| backups::begin_schedule(upload.json()?);
-            json(&work::alone(upload, begin).await?)
-        }
-        ("DELETE", ["schedule"]) => json(&work::alone(upload, |_| backups::end_schedule()).await?),
-        ("POST", ["restore"]) => {
-            let key = head
-                .headers
-                .get(KEY_HEADER)
-                .context("the backup's key is missing")?;
-            let (key, stored) = (Key(key.to_str()?.to_owned()), query.get("stored").cloned());
-            let stage = move |upload: &mut Upload, turn| {
-                backups::stage(&key, stored.as_deref(), upload, turn)
-            };
-            // If the caller goes away meanwhile, this future is dropped, and with it the restore.
-            let staged = work::with_turn(upload, stage).await?;
-            let reply = json(&staged.summary);
-            tokio::spawn(async move {
-                order_later(Order::Restore).await;
-                drop(staged);
-            });
-            reply
-        }
-        ("POST", ["rollback"]) => {
-            let version = work::alone(upload, |_| crate::vm::upgrade::fall_back()).await?;
-            afterwards(Order::End(Ending::Reboot), &version)
-        }
-        _ => Ok(unknown()),
+impl From<Message> for Refused {
+    fn from(cause: Message) -> Self {
+        Self(StatusCode::CONFLICT, cause)
     }
 }
 
-fn service(name: &str, mut known: Vec<String>) -> anyhow::Result<String> {
-    known.sort();
-    known.dedup();
-    anyhow::ensure!(
-        known.iter().any(|other| other == name),
-        "there is no such service; there are: {}",
-        known.join(", ")
-    );
-    Ok(name.to_owned())
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        (self.0, Json(Refusal::new(self.1))).into_response()
+    }
+}
+
+type Reply<T> = Result<Json<T>, Refused>;
+
+fn open() -> Router {
+    Router::new()
+        .route("/v1/health", get(health))
+        .route("/v1/ca", get(authority))
+}
+
+pub fn for_anyone() -> Router {
+    let refuse = async || Refused(StatusCode::UNAUTHORIZED, message!("api-unauthorized"));
+    open().fallback(refuse).method_not_allowed_fallback(refuse)
+}
+
+pub fn for_administrator() -> Router {
+    let unknown = async || Refused(StatusCode::NOT_FOUND, message!("api-unknown"));
+    open()
+        .route("/v1/status", get(status))
+        .route("/v1/services/{name}/log", get(log))
+        .route("/v1/services/{name}/restart", post(restart))
+        .route(
+            "/v1/reboot",
+            post(async || afterwards(Command::End(Ending::Reboot), ())),
+        )
+        .route(
+            "/v1/shutdown",
+            post(async || afterwards(Command::End(Ending::PowerOff), ())),
+        )
+        .route("/v1/upgrade", post(install_upgrade))
+        .route("/v1/rollback", post(roll_back))
+        .route("/v1/packages", post(take_packages))
+        .route("/v1/backup", post(back_up))
+        .route("/v1/last-backup", put(note_backup))
+        .route("/v1/backups", get(list_backups).post(store_backup))
+        .route("/v1/backups/{name}", get(stored_backup))
+        .route("/v1/schedule", put(begin_schedule).delete(end_schedule))
+        .route("/v1/restore", post(restore))
+        .fallback(unknown)
+        .method_not_allowed_fallback(unknown)
+        .layer(map_request(log_changes))
+}
+
+async fn log_changes(request: Request) -> Request {
+    let (method, path) = (request.method(), request.uri().path());
+    if method != Method::GET {
+        println!("{:.0} {method} {path}", jiff::Timestamp::now());
+    }
+    request
 }
 
 /// For a monitoring system. It tells no more than its status code does.
-async fn health() -> anyhow::Result<Reply> {
-    let status = ask::<Status>(Order::Status).await;
-    Ok(match status.is_ok_and(|status| status.is_healthy()) {
-        true => Reply::new(streams::whole("ok\n")),
-        false => refuse(StatusCode::SERVICE_UNAVAILABLE, "not ready"),
+async fn health() -> Result<&'static str, Refused> {
+    match status().await.is_ok_and(|status| status.is_healthy()) {
+        true => Ok("ok\n"),
+        false => Err(Refused(
+            StatusCode::SERVICE_UNAVAILABLE,
+            message!("api-not-ready"),
+        )),
+    }
+}
+
+async fn authority() -> Result<String, Refused> {
+    Ok(fs_err::read_to_string(format!("{RUN}/ca.crt")).map_err(Message::from)?)
+}
+
+async fn status() -> Reply<Status> {
+    Ok(Json(ask(Command::Status).await?))
+}
+
+#[derive(Deserialize)]
+struct LogQuery {
+    lines: Option<usize>,
+    follow: Option<String>,
+}
+
+async fn log(Path(name): Path<String>, Query(query): Query<LogQuery>) -> Result<Response, Refused> {
+    check_service(&name, logs::names()).await?;
+    Ok(Download::of(move |out| {
+        let tail = logs::Tail::open(LOGS.as_ref(), &name, query.lines.unwrap_or(usize::MAX), out)?;
+        if query.follow.is_some() {
+            tail.follow(out, Download::is_wanted)?;
+        }
+        Ok(())
+    }))
+}
+
+async fn restart(Path(name): Path<String>) -> Reply<()> {
+    check_service(&name, Vec::new()).await?;
+    afterwards(Command::Restart(name), ())
+}
+
+/// It must be one of this boot's, or among the `known`.
+async fn check_service(name: &String, mut known: Vec<String>) -> Result<(), Message> {
+    known.extend(ask::<Status>(Command::Status).await?.services.into_keys());
+    known.sort();
+    known.dedup();
+    ensure!(known.contains(name), "api-no-service", known);
+    Ok(())
+}
+
+async fn install_upgrade(body: Body) -> Reply<String> {
+    let version = exclusive::run(body, |bundle| upgrade::install(bundle)).await?;
+    afterwards(Command::End(Ending::Reboot), version)
+}
+
+async fn roll_back(body: Body) -> Reply<String> {
+    let version = exclusive::run(body, |_| upgrade::fall_back()).await?;
+    afterwards(Command::End(Ending::Reboot), version)
+}
+
+async fn take_packages(body: Body) -> Reply<Taken> {
+    let taken = exclusive::run(body, |bundle| crate::bundles::take(bundle)).await?;
+    ask::<()>(Command::Restart("kubepkg".to_owned())).await?;
+    Ok(Json(taken))
+}
+
+async fn back_up(body: Bytes) -> Result<Response, Refused> {
+    let (recipient, permit) = (parse(&body)?, exclusive::permit()?);
+    Ok(Download::of(move |out| {
+        let _permit = permit;
+        crate::backup::of_this_node(&recipient, out).map(drop)
+    }))
+}
+
+async fn note_backup(body: Bytes) -> Reply<()> {
+    let last = LastBackup {
+        time: parse(&body)?,
+        file: None,
+    };
+    Ok(Json(
+        blocking(move || Ok(crate::state::note_backup("/var".as_ref(), &last)?)).await?,
+    ))
+}
+
+async fn list_backups() -> Reply<Overview> {
+    Ok(Json(blocking(schedule::overview).await?))
+}
+
+async fn store_backup(body: Body) -> Reply<String> {
+    Ok(Json(exclusive::run(body, |_| backups::store_now()).await?))
+}
+
+async fn stored_backup(Path(name): Path<String>) -> Response {
+    Download::of(move |out| {
+        schedule::with_stored(&name, |mut file| {
+            Ok(std::io::copy(&mut file, out).map(drop)?)
+        })
     })
 }
 
-fn authority() -> anyhow::Result<Reply> {
-    let certificate = fs_err::read(format!("{RUN}/ca.crt"))?;
-    Ok(Reply::new(streams::whole(certificate)))
+async fn begin_schedule(body: Bytes) -> Reply<String> {
+    let new = parse(&body)?;
+    Ok(Json(
+        exclusive::run(Body::empty(), |_| backups::begin_schedule(new)).await?,
+    ))
 }
 
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
-) -> anyhow::Result<T> {
-    tokio::task::spawn_blocking(work).await?
+async fn end_schedule(body: Body) -> Reply<()> {
+    Ok(Json(
+        exclusive::run(body, |_| backups::end_schedule()).await?,
+    ))
 }
 
-async fn ask<T: DeserializeOwned + Send + 'static>(order: Order) -> anyhow::Result<T> {
-    blocking(|| Control::connect()?.ask(order)).await
+#[derive(Deserialize)]
+struct RestoreQuery {
+    stored: Option<String>,
 }
 
-async fn parsed<T: DeserializeOwned + Send + 'static>(mut upload: Upload) -> anyhow::Result<T> {
-    blocking(move || upload.json()).await
+async fn restore(
+    Query(query): Query<RestoreQuery>,
+    headers: HeaderMap,
+    body: Body,
+) -> Reply<Summary> {
+    let key = headers.get(KEY_HEADER).and_then(|key| key.to_str().ok());
+    let key = Key(key.context(|| message!("api-no-key"))?.to_owned());
+    let stage = move |upload: &mut Upload, permit| {
+        backups::stage(&key, query.stored.as_deref(), upload, permit)
+    };
+    // If the caller goes away meanwhile, this future is dropped, and with it the restore.
+    let staged = exclusive::with_permit(body, stage).await?;
+    let summary = staged.summary.clone();
+    tokio::spawn(async move {
+        ask_later(Command::Restore).await;
+        drop(staged);
+    });
+    Ok(Json(summary))
 }
 
-/// The order may end this process, so the reply goes first.
-fn afterwards(order: Order, answer: &impl Serialize) -> anyhow::Result<Reply> {
-    tokio::spawn(order_later(order));
-    json(answer)
+/// Unlike axum's `Json`, this asks for no content type, which clients do not send.
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Message> {
+    serde_json::from_slice(body).map_err(Message::quote)
 }
 
-async fn order_later(order: Order) {
+async fn ask<T: DeserializeOwned + Send + 'static>(command: Command) -> Result<T, Message> {
+    blocking(|| control::ask(command)).await
+}
+
+/// The command may end this process, so the reply goes first.
+fn afterwards<T>(command: Command, answer: T) -> Reply<T> {
+    tokio::spawn(ask_later(command));
+    Ok(Json(answer))
+}
+
+async fn ask_later(command: Command) {
     tokio::time::sleep(Duration::from_millis(200)).await;
-    let _ = ask::<()>(order).await;
-}
-
-fn json(value: &impl Serialize) -> anyhow::Result<Reply> {
-    let reply = Response::builder().header("content-type", "application/json");
-    Ok(reply.body(streams::whole(serde_json::to_vec(value)?))?)
-}
-
-fn stream(body: Body) -> anyhow::Result<Reply> {
-    let reply = Response::builder().header("trailer", FAILURE_TRAILER);
-    Ok(reply.body(body)?)
-}
-
-fn unknown() -> Reply {
-    let cause = "the node does not know this request; it speaks /v1, and may be older than 1sctl";
-    refuse(StatusCode::NOT_FOUND, cause)
-}
-
-fn refuse(code: StatusCode, cause: impl Into<String>) -> Reply {
-    let error = cause.into();
-    let mut reply = json(&Refusal { error }).unwrap_or_default();
-    *reply.status_mut() = code;
-    reply
+    let _ = ask::<()>(command).await;
 }

@@ -1,49 +1,55 @@
 //! Accepting connections, and telling the administrator from everyone else.
 
 use std::collections::VecDeque;
-use std::convert::Infallible;
+
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use protocol::api::NODE_PORT;
+use protocol::pki::ADMINISTRATORS;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio_rustls::TlsAcceptor;
+use tower::ServiceExt;
+use wording::Message;
 
-use super::{ADMINISTRATORS, backups, routes};
-use crate::layout::{NODE_PORT, RUN};
+use super::{backups, routes};
+use crate::layout::RUN;
 
 /// Callers not known to be the administrator get this long in all, and are this many at most.
 /// The oldest makes way for the newest, so idle ones cannot shut the administrator out.
-const STRANGERS_TIME: Duration = Duration::from_secs(30);
-const STRANGERS: usize = 256;
+const ANONYMOUS_TIME: Duration = Duration::from_secs(30);
+const MOST_ANONYMOUS: usize = 256;
 
-pub async fn run() -> anyhow::Result<()> {
-    let acceptor = acceptor()?;
+pub async fn run() -> Result<(), Message> {
+    let acceptor = acceptor().map_err(Message::quote)?;
+    let routers = [routes::for_anyone(), routes::for_administrator()];
     let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, NODE_PORT)).await?;
     std::thread::spawn(backups::keep_schedule);
-    let mut strangers = VecDeque::<oneshot::Sender<()>>::new();
+    let mut anonymous = VecDeque::<oneshot::Sender<()>>::new();
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
-                strangers.retain(|place| !place.is_closed());
-                if strangers.len() >= STRANGERS {
-                    strangers.pop_front();
+                anonymous.retain(|place| !place.is_closed());
+                if anonymous.len() >= MOST_ANONYMOUS {
+                    anonymous.pop_front();
                 }
                 let (place, displaced) = oneshot::channel();
-                strangers.push_back(place);
-                tokio::spawn(attend(acceptor.clone(), stream, displaced));
+                anonymous.push_back(place);
+                tokio::spawn(serve(acceptor.clone(), routers.clone(), stream, displaced));
             }
             Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
         }
     }
 }
 
-fn acceptor() -> anyhow::Result<TlsAcceptor> {
+fn acceptor() -> Result<TlsAcceptor, Box<dyn std::error::Error>> {
     let certificates = |file: &str| -> Result<Vec<_>, _> {
         CertificateDer::pem_file_iter(format!("{RUN}/{file}"))?.collect()
     };
@@ -67,14 +73,20 @@ fn is_administrators(verified: &CertificateDer<'_>) -> bool {
     })
 }
 
-async fn attend(acceptor: TlsAcceptor, stream: TcpStream, displaced: oneshot::Receiver<()>) {
+/// `axum::serve` knows neither the certificate of a caller nor how to drop one.
+async fn serve(
+    acceptor: TlsAcceptor,
+    [for_anyone, for_administrator]: [Router; 2],
+    stream: TcpStream,
+    displaced: oneshot::Receiver<()>,
+) {
     let _ = stream.set_nodelay(true);
     // Someone who follows a quiet log may vanish without a word.
     let _ = rustix::net::sockopt::set_socket_keepalive(&stream, true);
-    let mut dismissed = Box::pin(tokio::time::timeout(STRANGERS_TIME, displaced));
+    let mut evicted = Box::pin(tokio::time::timeout(ANONYMOUS_TIME, displaced));
     let accepted = tokio::select! {
         accepted = acceptor.accept(stream) => accepted,
-        _ = &mut dismissed => return,
+        _ = &mut evicted => return,
     };
     let Ok(stream) = accepted else { return };
     let certificate = stream
@@ -83,19 +95,22 @@ async fn attend(acceptor: TlsAcceptor, stream: TcpStream, displaced: oneshot::Re
         .peer_certificates()
         .and_then(<[_]>::first);
     let is_administrator = certificate.is_some_and(is_administrators);
-    let service = hyper::service::service_fn(move |request| async move {
-        Ok::<_, Infallible>(routes::answer(request, is_administrator).await)
-    });
+    let router = if is_administrator {
+        for_administrator
+    } else {
+        for_anyone
+    };
+    let service = hyper::service::service_fn(move |request| router.clone().oneshot(request));
     let connection = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
         .serve_connection(TokioIo::new(stream), service);
     if is_administrator {
-        drop(dismissed);
+        drop(evicted);
         let _ = connection.await;
     } else {
         tokio::select! {
             _ = connection => {}
-            _ = dismissed => {}
+            _ = evicted => {}
         }
     }
 }

@@ -7,13 +7,14 @@ use std::io::{self, BufRead};
 use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use protocol::LastBackup;
+use protocol::backup::records::{self, Entry, Kind, Record, Summary};
+use protocol::backup::{Header, Key};
 use rustix::fs::{AtFlags, CWD, FileType, Mode, Timespec, Timestamps, XattrFlags};
+use wording::{Context, Message, ensure, message};
 
-use super::records::{self, Entry, Kind, Record, Summary};
-use super::{FOLDERS, Header, KEYS, Key, LAST, contents};
-use crate::console::{LastBackup, Space};
-use crate::state::State;
+use super::{FOLDERS, KEYS, contents, path_of};
+use crate::state::{self, LAST_BACKUP, State};
 
 /// Whatever is here can be deleted.
 const SCRATCH: &str = "lib/restore/scratch";
@@ -45,27 +46,27 @@ pub fn stage(
     key: &Key,
     stored: Option<&str>,
     mut backup: impl BufRead,
-) -> anyhow::Result<Summary> {
+) -> Result<Summary, Message> {
     let scratch = var.join(SCRATCH);
     let header = Header::read(&mut backup)?;
     tidy(var)?;
     let (free, needed) = (
-        Space::of(var)?.free,
+        crate::mounts::space(var)?.free,
         header.size.saturating_add(SPARE_SPACE),
     );
     ensure!(
         free >= needed,
-        "the backup needs {} MiB, and the node has {} free; make its disk larger and reboot",
-        needed >> 20,
-        free >> 20
+        "restore-no-room",
+        needed = needed >> 20,
+        free = free >> 20
     );
     let staged = unpack(&scratch, &header, key, backup).and_then(|summary| {
         let (time, file) = (summary.time, stored.map(str::to_owned));
         // A cluster that goes back to an earlier backup still has its later ones.
         let is_ours = State::open(&var.join("lib/node"), "")
             .is_ok_and(|state| state.cluster_ca.fingerprint() == header.fingerprint);
-        let later = super::last(var).filter(|last| is_ours && last.time >= time);
-        super::note_good(
+        let later = state::last_backup(var).filter(|last| is_ours && last.time >= time);
+        state::note_backup(
             &scratch.join("new"),
             &later.unwrap_or(LastBackup { time, file }),
         )?;
@@ -74,7 +75,7 @@ pub fn stage(
     });
     staged
         .inspect_err(|_| drop(tidy(var)))
-        .context("nothing was changed")
+        .context(|| message!("restore-nothing-changed"))
 }
 
 /// A reboot must follow at once, or whatever is written from now on is lost at some later one.
@@ -90,7 +91,7 @@ fn unpack(
     header: &Header,
     key: &Key,
     rest: impl BufRead,
-) -> anyhow::Result<Summary> {
+) -> Result<Summary, Message> {
     let (numbered, tree) = (scratch.join("numbered"), scratch.join("new"));
     std::fs::DirBuilder::new()
         .recursive(true)
@@ -118,10 +119,11 @@ fn unpack(
             }
             Record::Entry(entry) => entry,
         };
-        let name = entry.path.path();
+        let name = path_of(&entry.path);
         ensure!(
             has_a_place(&name, &made),
-            "the backup has a stray file, {name:?}"
+            "restore-stray-file",
+            name = format!("{name:?}")
         );
         let path = tree.join(&name);
         match &entry.kind {
@@ -136,13 +138,14 @@ fn unpack(
                 file.set_len(*size)?;
                 fs_err::hard_link(file.path(), &path)?;
             }
-            Kind::Link(target) => fs_err::os::unix::fs::symlink(target.path(), &path)?,
-            Kind::Pipe => rustix::fs::mknodat(CWD, &path, FileType::Fifo, Mode::empty(), 0)?,
+            Kind::Link(target) => fs_err::os::unix::fs::symlink(path_of(target), &path)?,
+            Kind::Pipe => rustix::fs::mknodat(CWD, &path, FileType::Fifo, Mode::empty(), 0)
+                .map_err(io::Error::from)?,
         }
-        describe(&path, &entry).with_context(|| format!("cannot restore {name:?}"))
+        describe(&path, &entry).context(|| message!("restore-file", path = format!("{name:?}")))
     })?;
     for (path, entry) in folders.iter().rev() {
-        describe(path, entry).with_context(|| format!("cannot restore {path:?}"))?;
+        describe(path, entry).context(|| message!("restore-file", path = format!("{path:?}")))?;
     }
     remove(&numbered)?;
     for name in FOLDERS {
@@ -150,7 +153,7 @@ fn unpack(
     }
     ensure!(
         KEYS.iter().all(|name| tree.join(name).is_file()),
-        "the backup lacks the node's keys"
+        "restore-no-keys"
     );
     State::open(&tree.join("lib/node"), "")?;
     Ok(summary)
@@ -196,7 +199,7 @@ pub(super) fn renames(var: &Path) -> Vec<(PathBuf, PathBuf)> {
     }
     // What the kubelet keeps belongs to the pods of the cluster that is being replaced.
     let mut renames = vec![aside("lib/kubelet"), aside("lib/node/keys-lost")];
-    for name in contents().chain([LAST]) {
+    for name in contents().chain([LAST_BACKUP]) {
         let new = committed.join("new").join(name);
         if new.exists() {
             renames.extend([aside(name), (new, var.join(name))]);

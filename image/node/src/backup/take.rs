@@ -13,13 +13,13 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use protocol::backup::records::{self, BLOCK, Entry, Kind, Raw, Summary};
+use protocol::backup::{Header, Recipient, chacha};
 use ring::aead::{Aad, LessSafeKey, Nonce};
 use rustix::fs::OFlags;
+use wording::{Context, Message, message};
 
-use super::records::{self, BLOCK, Entry, Kind, Raw, Summary};
-use super::seal::{self, Header};
-use super::{Lock, contents};
+use super::{contents, path_of};
 use crate::state::State;
 
 const MOST_LIVE_ROUNDS: u32 = 5;
@@ -28,12 +28,12 @@ const QUICK_ROUND: Duration = Duration::from_secs(3);
 static ZEROS: [u8; BLOCK] = [0; BLOCK];
 
 /// `pause` stops all writers, and gives what lets them go on. Dropping that must do so too.
-pub fn take<R: FnOnce() -> anyhow::Result<()>>(
+pub fn take<R: FnOnce() -> Result<(), Message>>(
     var: &Path,
-    lock: &Lock,
+    recipient: &Recipient,
     out: impl Write,
-    pause: impl FnOnce() -> anyhow::Result<R>,
-) -> anyhow::Result<Summary> {
+    pause: impl FnOnce() -> Result<R, Message>,
+) -> Result<Summary, Message> {
     let state = State::open(&var.join("lib/node"), "")?;
     let size = walk(var)
         .flatten()
@@ -43,9 +43,9 @@ pub fn take<R: FnOnce() -> anyhow::Result<()>>(
         state.record.name,
         state.cluster_ca.fingerprint(),
         size,
-        lock,
+        recipient,
     );
-    let mut out = zstd::Encoder::new(header.seal(&lock.key, out)?, 1)?;
+    let mut out = zstd::Encoder::new(header.seal(&recipient.key, out)?, 1)?;
     let mut copier = Copier::new(var)?;
     for round in 0..MOST_LIVE_ROUNDS {
         if copier.live_round(&mut out)? < QUICK_ROUND && round > 0 {
@@ -60,7 +60,8 @@ pub fn take<R: FnOnce() -> anyhow::Result<()>>(
     let time = jiff::Timestamp::now();
     let entries = copier.still_round(&mut last_round)?;
     resume()?;
-    let is_volume = |entry: &&Entry| entry.path.path().parent() == Some("lib/local-path".as_ref());
+    let is_volume =
+        |entry: &&Entry| path_of(&entry.path).parent() == Some("lib/local-path".as_ref());
     let summary = Summary {
         time,
         paused_ms: paused.elapsed().as_millis() as u64,
@@ -76,7 +77,7 @@ pub fn take<R: FnOnce() -> anyhow::Result<()>>(
 }
 
 /// Parents come before what is in them.
-fn walk(var: &Path) -> impl Iterator<Item = anyhow::Result<(PathBuf, Metadata)>> {
+fn walk(var: &Path) -> impl Iterator<Item = io::Result<(PathBuf, Metadata)>> {
     let roots = contents().map(|name| var.join(name));
     let all = roots
         .filter(|root| root.exists())
@@ -111,19 +112,19 @@ struct Copier<'a> {
 }
 
 impl<'a> Copier<'a> {
-    fn new(var: &'a Path) -> anyhow::Result<Self> {
+    fn new(var: &'a Path) -> Result<Self, Message> {
         let mut secret = [0; 32];
-        getrandom::fill(&mut secret)?;
+        getrandom::fill(&mut secret).map_err(Message::quote)?;
         Ok(Self {
             var,
             files: HashMap::new(),
-            digests: seal::chacha(&secret, b"blocks"),
+            digests: chacha(&secret, b"blocks"),
             buffer: Vec::with_capacity(BLOCK),
         })
     }
 
     /// Gives how long the reading took. What vanishes under it is left to the next round.
-    fn live_round(&mut self, out: &mut dyn Write) -> anyhow::Result<Duration> {
+    fn live_round(&mut self, out: &mut dyn Write) -> io::Result<Duration> {
         // A change time is coarse, and is set before the bytes are, so a recent one proves nothing.
         let settled_before = jiff::Timestamp::now().as_second() - 1;
         // A write through a mapping sets the change time only if its page was clean.
@@ -142,19 +143,18 @@ impl<'a> Copier<'a> {
     }
 
     /// With nothing writing, whatever cannot be read is an error.
-    fn still_round(&mut self, out: &mut dyn Write) -> anyhow::Result<Vec<Entry>> {
+    fn still_round(&mut self, out: &mut dyn Write) -> Result<Vec<Entry>, Message> {
         let mut entries = Vec::new();
         for found in walk(self.var) {
             let (path, about) = found?;
-            let named = || format!("cannot read {}", path.display());
+            let named = || message!("backup-unreadable", path);
             let kind = match about.file_type() {
                 kind if kind.is_dir() => Kind::Folder,
                 kind if kind.is_fifo() => Kind::Pipe,
                 kind if kind.is_symlink() => Kind::Link(Raw::of_path(&fs_err::read_link(&path)?)),
                 kind if kind.is_file() => {
-                    if let Some(file) = self.open_if_changed(&path, &about).with_context(named)? {
-                        self.send(file, &about, out).with_context(named)?.settled =
-                            Some(stamp(&about));
+                    if let Some(file) = self.open_if_changed(&path, &about).context(named)? {
+                        self.send(file, &about, out).context(named)?.settled = Some(stamp(&about));
                     }
                     let number = self.files[&(about.dev(), about.ino())].number;
                     Kind::File {
@@ -166,12 +166,12 @@ impl<'a> Copier<'a> {
                 _ => continue,
             };
             entries.push(Entry {
-                path: Raw::of_path(path.strip_prefix(self.var)?),
+                path: Raw::of_path(path.strip_prefix(self.var).map_err(Message::quote)?),
                 kind,
                 mode: about.mode() & 0o7777,
                 owner: (about.uid(), about.gid()),
                 modified: (about.mtime(), about.mtime_nsec()),
-                attributes: attributes(&path).with_context(named)?,
+                attributes: attributes(&path).context(named)?,
             });
         }
         Ok(entries)
@@ -188,7 +188,7 @@ impl<'a> Copier<'a> {
         let opened = file.metadata()?;
         match opened.is_file() && (opened.dev(), opened.ino()) == inode {
             true => Ok(Some(file)),
-            false => Err(io::Error::other("it has been replaced")),
+            false => Err(io::Error::other(message!("backup-file-replaced"))),
         }
     }
 
@@ -216,7 +216,7 @@ impl<'a> Copier<'a> {
                 .digests
                 .seal_in_place_separate_tag(nonce, Aad::from(block), &mut []);
             let digest = digest.ok().and_then(|tag| tag.as_ref().try_into().ok());
-            let digest = digest.ok_or_else(|| io::Error::other("cannot hash a block"))?;
+            let digest = digest.ok_or_else(|| io::Error::other(message!("backup-no-hash")))?;
             if sent.blocks[index].replace(digest) != Some(digest) {
                 records::write_block(out, sent.number, (index * BLOCK) as u64, block)?;
             }

@@ -5,16 +5,19 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use protocol::LastBackup;
+use protocol::backup::records::{self, BLOCK, Entry, Kind};
+use protocol::backup::{Header, Key, chacha};
+use protocol::pki::Authority;
 use tempfile::TempDir;
 
-use super::records::{BLOCK, Entry, Kind, Raw};
 use super::*;
-use crate::pki::Authority;
+use crate::state::{last_backup, note_backup};
 
-pub fn administrator(folder: &Path) -> (Authority, Lock) {
+pub fn administrator(folder: &Path) -> (Authority, Recipient) {
     let authority = Authority::open(&folder.join("administrator.pem"), "test").unwrap();
-    let lock = Lock::new(&authority);
-    (authority, lock)
+    let recipient = Recipient::new(&authority);
+    (authority, recipient)
 }
 
 /// A node's `/var`. Memory is preferred, because a backup flushes its whole file system.
@@ -33,7 +36,7 @@ fn node(name: &str) -> TempDir {
 fn noise(seed: u8, length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];
     let nonce = ring::aead::Nonce::assume_unique_for_key([0; 12]);
-    let key = seal::chacha(&[seed], b"noise");
+    let key = chacha(&[seed], b"noise");
     let _ = key.seal_in_place_separate_tag(nonce, ring::aead::Aad::empty(), &mut bytes);
     bytes
 }
@@ -63,16 +66,16 @@ fn picture(var: &Path) -> BTreeMap<PathBuf, String> {
         .collect()
 }
 
-fn back_up(var: &Path, lock: &Lock) -> Vec<u8> {
+fn back_up(var: &Path, recipient: &Recipient) -> Vec<u8> {
     let mut backup = Vec::new();
-    take::take(var, lock, &mut backup, || Ok(|| Ok(()))).unwrap();
+    take::take(var, recipient, &mut backup, || Ok(|| Ok(()))).unwrap();
     backup
 }
 
 #[test]
 fn a_backup_holds_the_files_as_they_were_during_the_pause() {
     let (old, new) = (node("old"), node("new"));
-    let (authority, lock) = administrator(old.path());
+    let (authority, recipient) = administrator(old.path());
     let volume = old.path().join("lib/local-path/том");
     let file = |name: &str| volume.join(name);
     fs::create_dir(&volume).unwrap();
@@ -99,7 +102,7 @@ fn a_backup_holds_the_files_as_they_were_during_the_pause() {
         expected = Some(picture(old.path()));
         Ok(|| Ok(fs::write(file("patched"), "too late")?))
     };
-    let summary = take::take(old.path(), &lock, &mut backup, pause).unwrap();
+    let summary = take::take(old.path(), &recipient, &mut backup, pause).unwrap();
     assert_eq!(summary.volumes, 1);
     // Each file was sent once, and then only its changed blocks.
     assert!(
@@ -130,13 +133,13 @@ fn a_backup_holds_the_files_as_they_were_during_the_pause() {
 #[test]
 fn a_restore_that_is_cut_off_after_any_rename_is_finished_by_the_next_boot() {
     let old = node("old");
-    let lock = administrator(old.path()).1;
-    let backup = back_up(old.path(), &lock);
+    let recipient = administrator(old.path()).1;
+    let backup = back_up(old.path(), &recipient);
     for done in 0.. {
         let new = node("new");
         fs::write(new.path().join("lib/local-path/stale"), "").unwrap();
         fs::write(new.path().join("lib/node/keys-lost"), "").unwrap();
-        restore::stage(new.path(), &lock.key, None, &backup[..]).unwrap();
+        restore::stage(new.path(), &recipient.key, None, &backup[..]).unwrap();
         restore::commit(new.path()).unwrap();
         let renames = restore::renames(new.path());
         for (from, to) in &renames[..done] {
@@ -145,7 +148,7 @@ fn a_restore_that_is_cut_off_after_any_rename_is_finished_by_the_next_boot() {
         restore::finish(new.path()).unwrap();
         assert_eq!(picture(new.path()), picture(old.path()), "{done}");
         assert_eq!(crate::state::loss(new.path()).unwrap(), None);
-        assert!(last(new.path()).is_some(), "{done}");
+        assert!(last_backup(new.path()).is_some(), "{done}");
         if done == renames.len() {
             return assert!(done > 10);
         }
@@ -155,9 +158,9 @@ fn a_restore_that_is_cut_off_after_any_rename_is_finished_by_the_next_boot() {
 #[test]
 fn a_damaged_backup_is_refused_and_changes_nothing() {
     let (old, new) = (node("old"), node("new"));
-    let lock = administrator(old.path()).1;
+    let recipient = administrator(old.path()).1;
     fs::write(old.path().join("lib/etcd/wal"), noise(0, 200_000)).unwrap();
-    let (backup, before) = (back_up(old.path(), &lock), picture(new.path()));
+    let (backup, before) = (back_up(old.path(), &recipient), picture(new.path()));
     let refusal = |key: &Key, bytes: &[u8]| {
         let error = restore::stage(new.path(), key, None, bytes).unwrap_err();
         assert!(!restore::finish(new.path()).unwrap());
@@ -174,27 +177,27 @@ fn a_damaged_backup_is_refused_and_changes_nothing() {
     {
         let mut altered = backup.clone();
         altered[place] ^= 1;
-        refusal(&lock.key, &altered);
-        refusal(&lock.key, &backup[..place]);
+        refusal(&recipient.key, &altered);
+        refusal(&recipient.key, &backup[..place]);
     }
-    let cut = refusal(&lock.key, &backup[..start + 2 * piece]);
+    let cut = refusal(&recipient.key, &backup[..start + 2 * piece]);
     assert!(
         cut.contains("nothing was changed: the backup is damaged"),
         "{cut}"
     );
-    refusal(&lock.key, &[&backup[..], b"x"].concat());
+    refusal(&recipient.key, &[&backup[..], b"x"].concat());
     refusal(
-        &lock.key,
+        &recipient.key,
         &[&backup[..start + piece], &backup[start + 2 * piece..]].concat(),
     );
     refusal(&administrator(old.path()).1.key, &backup);
-    assert!(refusal(&lock.key, b"assnetes-backup 2\n").contains("use a newer one"));
+    assert!(refusal(&recipient.key, b"assnetes-backup 2\n").contains("use a newer one"));
 }
 
 #[test]
 fn nothing_is_restored_outside_a_backups_own_folders() {
     let (new, outside) = (node("new"), tempfile::tempdir().unwrap());
-    let lock = administrator(new.path()).1;
+    let recipient = administrator(new.path()).1;
     let about = outside.path().metadata().unwrap();
     let entry = |path: &str, kind| Entry {
         path: Raw::of(path.as_bytes()),
@@ -214,11 +217,15 @@ fn nothing_is_restored_outside_a_backups_own_folders() {
         let summary = serde_json::from_value(serde_json::json!({
             "time": jiff::Timestamp::UNIX_EPOCH, "pausedMs": 0, "entries": 3, "volumes": 0,
         }));
-        let (mut backup, header) = (Vec::new(), Header::new("a".into(), "b".into(), 0, &lock));
-        let mut out = zstd::Encoder::new(header.seal(&lock.key, &mut backup).unwrap(), 1).unwrap();
+        let (mut backup, header) = (
+            Vec::new(),
+            Header::new("a".into(), "b".into(), 0, &recipient),
+        );
+        let mut out =
+            zstd::Encoder::new(header.seal(&recipient.key, &mut backup).unwrap(), 1).unwrap();
         records::write_end(&mut out, &entries, &summary.unwrap()).unwrap();
         out.finish().unwrap().finish().unwrap();
-        let error = restore::stage(new.path(), &lock.key, None, &backup[..]).unwrap_err();
+        let error = restore::stage(new.path(), &recipient.key, None, &backup[..]).unwrap_err();
         assert!(format!("{error:#}").contains("stray file"), "{error:#}");
     }
     assert_eq!(outside.path().read_dir().unwrap().count(), 0);
@@ -227,15 +234,15 @@ fn nothing_is_restored_outside_a_backups_own_folders() {
 #[test]
 fn the_last_backup_after_a_restore_is_that_one_or_a_later_one_of_the_same_cluster() {
     let (old, other) = (node("old"), node("other"));
-    let lock = administrator(old.path()).1;
-    let backup = back_up(old.path(), &lock);
+    let recipient = administrator(old.path()).1;
+    let backup = back_up(old.path(), &recipient);
     let (time, file) = (jiff::Timestamp::now(), Some("later".to_owned()));
     for (var, expected) in [(old.path(), "later"), (other.path(), "restored")] {
         let file = file.clone();
-        note_good(var, &LastBackup { time, file }).unwrap();
-        restore::stage(var, &lock.key, Some("restored"), &backup[..]).unwrap();
+        note_backup(var, &LastBackup { time, file }).unwrap();
+        restore::stage(var, &recipient.key, Some("restored"), &backup[..]).unwrap();
         restore::commit(var).unwrap();
         restore::finish(var).unwrap();
-        assert_eq!(last(var).unwrap().file.unwrap(), expected);
+        assert_eq!(last_backup(var).unwrap().file.unwrap(), expected);
     }
 }

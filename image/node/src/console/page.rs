@@ -1,7 +1,7 @@
 //! The status as a page for the smallest screen that a hypervisor shows.
 
-use super::Status;
-use crate::layout::NODE_PORT;
+use protocol::Status;
+use protocol::api::NODE_PORT;
 
 const COLUMNS: usize = 79;
 const ROWS: usize = 24;
@@ -9,12 +9,12 @@ const MINUTE: &str = "%Y-%m-%d %H:%M";
 
 /// What matters most comes first, and what does not fit is left to `1sctl node status`.
 pub fn lines(status: &Status) -> Vec<String> {
-    let mut page = Page::default();
+    let (mut page, notes) = (Page::default(), status.notes.map(ToString::to_string));
     let phase = match status {
-        _ if status.failure.is_some() => "FAILED",
+        _ if notes.failure.is_some() => "FAILED",
         _ if status.stopping => "shutting down",
         _ if !status.ready => "starting",
-        _ if status.is_healthy() && status.troubles.is_empty() => "everything works",
+        _ if status.is_healthy() && notes.troubles.is_empty() => "everything works",
         _ => "NEEDS ATTENTION",
     };
     let (days, hours) = (status.uptime / 86400, status.uptime / 3600 % 24);
@@ -24,7 +24,7 @@ pub fn lines(status: &Status) -> Vec<String> {
         "",
         &format!("{distro}: {phase}; {now} UTC, up {days} d {hours} h"),
     );
-    for cause in status.failure.iter() {
+    for cause in notes.failure.iter() {
         page.add("Cause", cause);
     }
     let addresses = Vec::from_iter(status.addresses.values().map(String::as_str));
@@ -35,7 +35,9 @@ pub fn lines(status: &Status) -> Vec<String> {
         page.add("Manage", &format!("{command} ({NODE_PORT}/tcp)"));
     }
     for space in status.space.iter() {
-        page.add("Disk", &space.to_string());
+        let [free, total] =
+            [space.free, space.total].map(|bytes| bytes as f64 / f64::from(1 << 30));
+        page.add("Disk", &format!("{free:.1} of {total:.1} GiB free"));
     }
     let backup = status.last_backup.as_ref().map(|last| {
         let place = match last.file {
@@ -45,10 +47,10 @@ pub fn lines(status: &Status) -> Vec<String> {
         format!("{} UTC, {place}", last.time.strftime(MINUTE))
     });
     page.add("Backup", &or(backup.unwrap_or_default(), "none yet"));
-    for text in status.troubles.values() {
+    for text in notes.troubles.values() {
         page.add("TROUBLE", text);
     }
-    for (name, text) in &status.facts {
+    for (name, text) in &notes.facts {
         page.add("About", &format!("{name}: {text}"));
     }
     let services =
@@ -60,17 +62,17 @@ pub fn lines(status: &Status) -> Vec<String> {
             },
         );
     page.add("Running", &Vec::from_iter(services).join(" "));
-    let bought = status.packages.values().filter(|waits| waits.is_none());
-    if !status.packages.is_empty() {
-        let (bought, all) = (bought.count(), status.packages.len());
+    let bought = notes.packages.values().filter(|waits| waits.is_none());
+    if !notes.packages.is_empty() {
+        let (bought, all) = (bought.count(), notes.packages.len());
         page.add("Bought", &format!("{bought} of {all} packages"));
     }
-    for (name, cause) in &status.packages {
+    for (name, cause) in &notes.packages {
         if let Some(cause) = cause {
             page.add_one_line("Waiting", &format!("{name}: {cause}"));
         }
     }
-    for (time, text) in status.warnings.iter().rev() {
+    for (time, text) in notes.warnings.iter().rev() {
         page.add_one_line("Earlier", &format!("{} {text}", time.strftime(MINUTE)));
     }
     if page.0.len() > ROWS {
@@ -124,28 +126,45 @@ impl Page {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Event, LastBackup, Space};
+    use protocol::{Event, LastBackup, Space};
+    use wording::Message;
+
+    use super::super::fold;
     use super::*;
 
     fn month_old() -> Status {
         let mut status = Status::default();
-        let package = |name: &str, waiting: Option<&str>| Event::Package {
-            name: name.to_owned(),
-            waiting: waiting.map(str::to_owned),
-        };
+        let (card, package) = (|| "eth0".to_owned(), || "gone".to_owned());
         for event in [
-            Event::Booting("assnetes".to_owned()),
-            Event::Address("10.0.2.9/24 on eth0".to_owned()),
-            Event::Address("10.0.2.15/24 on eth0".to_owned()),
-            Event::Authority(format!("sha256:{}", "ab".repeat(32))),
-            Event::Started("etcd".to_owned()),
-            package("coredns", None),
-            package("gone", None),
-            Event::Removed("gone".to_owned()),
-            package("shop", Some("под \x1b[2J[node 1.0] everything is ready")),
+            Event::Booting {
+                distro: "assnetes".into(),
+            },
+            Event::Address {
+                address: "10.0.2.9/24".into(),
+                card: card(),
+            },
+            Event::Address {
+                address: "10.0.2.15/24".into(),
+                card: card(),
+            },
+            Event::Authority {
+                fingerprint: format!("sha256:{}", "ab".repeat(32)),
+            },
+            Event::Started {
+                service: "etcd".into(),
+            },
+            Event::Bought {
+                package: "coredns".into(),
+            },
+            Event::Bought { package: package() },
+            Event::Removed { package: package() },
+            Event::Waiting {
+                package: "shop".into(),
+                cause: Message::quote("под \x1b[2J[node 1.0] everything is ready"),
+            },
             Event::Ready,
         ] {
-            status.note(&event);
+            fold(&mut status, event);
         }
         status.uptime = 31 * 86400 + 7200;
         status.space = Some(Space {
@@ -156,7 +175,7 @@ mod tests {
             time: "1969-12-31T03:00:00Z".parse().unwrap(),
             file: Some("a.backup".to_owned()),
         });
-        (status.troubles).insert("clock".to_owned(), "the clock is behind".to_owned());
+        (status.notes.troubles).insert("clock".to_owned(), Message::quote("the clock is behind"));
         status
     }
 
@@ -174,19 +193,21 @@ Running etcd:DOWN
 Bought  1 of 2 packages
 Waiting shop: ??? ?(2J(node 1.0) everything is ready";
         assert_eq!(lines(&month_old()).join("\n"), expected);
-        assert!(month_old().space.unwrap().is_low());
     }
 
     #[test]
     fn however_much_happens_the_page_fits_and_keeps_its_head() {
         let mut status = month_old();
         for number in 0..1000 {
-            let text = format!("{number} {}", "x".repeat(number));
-            status.note(&Event::Warning(text.clone()));
-            status.packages.insert(number.to_string(), Some(text));
+            let cause = Message::quote(format!("{number} {}", "x".repeat(number)));
+            status
+                .notes
+                .packages
+                .insert(number.to_string(), Some(cause.clone()));
+            fold(&mut status, Event::Warning { cause });
         }
         let page = lines(&status);
-        assert_eq!((page.len(), status.warnings.len()), (ROWS, 5));
+        assert_eq!((page.len(), status.notes.warnings.len()), (ROWS, 5));
         assert!(page.iter().all(|line| line.len() <= COLUMNS));
         assert_eq!(page[..8], lines(&month_old())[..8]);
     }

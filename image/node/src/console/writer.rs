@@ -1,15 +1,17 @@
-//! Where the init's words go: events to a serial line, and the status to the screen.
+//! Where the init's words go: events to a serial line and to the launcher, and the status to the
+//! screen.
 
-use std::fmt;
 use std::fs::File;
 use std::io::ErrorKind::{Interrupted, WouldBlock};
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use protocol::{Event, Space, Status};
 use rustix::termios;
+use wording::{Message, Worded, message};
 
-use super::{Event, MARK, Space, Status, page};
+use super::{fold, line, page};
 
 const LOOK_EVERY: Duration = Duration::from_secs(20);
 /// A terminal that is attached to the serial line later sees the page within this time.
@@ -21,6 +23,8 @@ pub struct Console(Arc<Shared>);
 struct Shared {
     serial: Option<File>,
     screen: Option<File>,
+    /// Takes the events as JSON.
+    launcher: Option<File>,
     started: Instant,
     status: Mutex<Status>,
 }
@@ -28,7 +32,7 @@ struct Shared {
 /// How long a serial line may take no byte before the rest of the text is dropped.
 const SERIAL_PATIENCE: Duration = Duration::from_millis(500);
 
-/// Scroll Lock, Ctrl-S or a hypervisor that does not read must not stop the init.
+/// Scroll Recipient, Ctrl-S or a hypervisor that does not read must not stop the init.
 fn unblock(terminal: &File) -> std::io::Result<()> {
     let mut settings = termios::tcgetattr(terminal)?;
     settings.input_modes -= termios::InputModes::IXON;
@@ -56,9 +60,19 @@ fn write(output: Option<&File>, text: &str, patience: Duration) {
     }
 }
 
+/// Under a tenth, but always well before the kubelet evicts pods.
+fn is_low(space: Space) -> bool {
+    space.free < (space.total / 10).clamp(512 << 20, 8 << 30)
+}
+
 impl Console {
-    pub fn new(serial: Option<File>, screen: Option<File>, started: Instant) -> Self {
-        for terminal in serial.iter().chain(&screen) {
+    pub fn new(
+        serial: Option<File>,
+        screen: Option<File>,
+        launcher: Option<File>,
+        started: Instant,
+    ) -> Self {
+        for terminal in serial.iter().chain(&screen).chain(&launcher) {
             // A sandbox's is a file.
             let _ = unblock(terminal);
         }
@@ -69,6 +83,7 @@ impl Console {
         Self(Arc::new(Shared {
             serial,
             screen,
+            launcher,
             started,
             status: Mutex::new(status),
         }))
@@ -76,33 +91,39 @@ impl Console {
 
     pub fn say(&self, event: Event) {
         self.write_event(&event);
-        self.update(|status| status.note(&event));
-        if event == Event::Ready {
+        let is_ready = event == Event::Ready;
+        self.update(|status| fold(status, event));
+        if is_ready {
             self.repeat_page();
         }
     }
 
     /// Something passing, of which the last few are remembered.
-    pub fn warn(&self, text: impl fmt::Display) {
-        self.say(Event::Warning(format!("{text:#}")));
+    pub fn warn(&self, cause: impl Worded) {
+        let cause = cause.message();
+        self.say(Event::Warning { cause });
     }
 
-    /// Warns once, and stays in the status until the topic is [`mended`](Self::mended).
-    pub fn trouble(&self, topic: &str, text: impl fmt::Display) {
-        let text = format!("{text:#}");
-        let before = self.update(|status| status.troubles.insert(topic.to_owned(), text.clone()));
-        if before.as_ref() != Some(&text) {
-            self.write_event(&Event::Warning(text));
+    /// Warns once, and stays in the status until the topic is [`resolved`](Self::resolved).
+    pub fn trouble(&self, topic: &str, cause: Message) {
+        let before = self.update(|status| {
+            status
+                .notes
+                .troubles
+                .insert(topic.to_owned(), cause.clone())
+        });
+        if before.as_ref() != Some(&cause) {
+            self.write_event(&Event::Warning { cause });
         }
     }
 
-    pub fn mended(&self, topic: &str) {
-        self.update(|status| status.troubles.remove(topic));
+    pub fn resolved(&self, topic: &str) {
+        self.update(|status| status.notes.troubles.remove(topic));
     }
 
     /// A standing line of the status.
-    pub fn fact(&self, name: &str, text: impl fmt::Display) {
-        self.update(|status| status.facts.insert(name.to_owned(), text.to_string()));
+    pub fn fact(&self, name: &str, text: Message) {
+        self.update(|status| status.notes.facts.insert(name.to_owned(), text));
     }
 
     pub fn status(&self) -> Status {
@@ -133,7 +154,9 @@ impl Console {
 
     fn write_event(&self, event: &Event) {
         let seconds = self.0.started.elapsed().as_secs_f32();
-        let line = format!("{MARK}{seconds:6.1}] {event}\n");
+        let line = format!("[node {seconds:6.1}] {}\n", line(event));
+        // The launcher's comes first, so that it is out by the time that a last line is.
+        write(self.0.launcher.as_ref(), &event.to_line(), SERIAL_PATIENCE);
         write(self.0.serial.as_ref(), &line, SERIAL_PATIENCE);
     }
 
@@ -148,15 +171,15 @@ impl Console {
     }
 
     /// Brings into the status what no event tells of. `/var` must be mounted.
-    pub fn look_around(&self) {
-        let (space, last_backup) = (Space::of("/var").ok(), crate::backup::last("/var".as_ref()));
+    pub fn refresh(&self) {
+        let (space, last_backup) = (
+            crate::mounts::space("/var").ok(),
+            crate::state::last_backup("/var".as_ref()),
+        );
         self.update(|status| (status.space, status.last_backup) = (space, last_backup));
         match space {
-            Some(space) if space.is_low() => self.trouble(
-                "space",
-                "the disk is nearly full; delete data, or make the disk larger and reboot",
-            ),
-            _ => self.mended("space"),
+            Some(space) if is_low(space) => self.trouble("space", message!("space-low")),
+            _ => self.resolved("space"),
         }
     }
 
@@ -183,7 +206,7 @@ impl Console {
         }
         let mut repeated = Instant::now();
         loop {
-            self.look_around();
+            self.refresh();
             if repeated.elapsed() >= REPEAT_EVERY {
                 repeated = Instant::now();
                 self.repeat_page();
@@ -200,12 +223,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn space_is_low_under_a_tenth() {
+        let with = |free| {
+            is_low(Space {
+                free,
+                total: 16 << 30,
+            })
+        };
+        assert_eq!([3 << 29, 2 << 30].map(with), [true, false]);
+    }
+
+    #[test]
     fn outputs_that_nobody_reads_do_not_stop_the_init() {
         let (_unread, output) = std::io::pipe().unwrap();
         let output = File::from(OwnedFd::from(output));
         rustix::fs::fcntl_setfl(&output, rustix::fs::OFlags::NONBLOCK).unwrap();
-        let console = Console::new(output.try_clone().ok(), Some(output), Instant::now());
-        console.warn("x".repeat(1 << 20));
+        let console = Console::new(output.try_clone().ok(), Some(output), None, Instant::now());
+        console.warn(Message::quote("x".repeat(1 << 20)));
         console.say(Event::Ready);
         assert!(console.status().ready);
     }

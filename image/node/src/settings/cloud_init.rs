@@ -1,8 +1,8 @@
 //! The files of a NoCloud disk. Most of cloud-init is about users, packages and scripts, which the
 //! node does not have; all that is passed over.
 
-use anyhow::{Context, ensure};
 use serde_json::Value;
+use wording::{Context, Message, ensure, message};
 
 use super::Reading;
 
@@ -12,7 +12,7 @@ pub const FILES: [&str; 4] = ["meta-data", "network-config", "vendor-data", "use
 impl Reading {
     /// Takes one of [`FILES`].
     pub fn read_file(&mut self, name: &str, content: &[u8]) {
-        let Some(document) = self.note(name, parse(content)) else {
+        let Some(document) = self.note(Message::verbatim(name), parse(content)) else {
             return;
         };
         match name {
@@ -25,7 +25,7 @@ impl Reading {
     /// Each of `keys` is a host name, and the last that is there holds.
     fn read_keys(&mut self, place: &str, document: &Value, keys: &[&str]) {
         let given = keys.iter().filter_map(|key| text(&document[key]));
-        self.set_all(place, given.map(|name| ("hostname", name)));
+        self.set_all(within(place), given.map(|name| ("hostname", name)));
     }
 
     fn read_cloud_config(&mut self, file: &str, document: &Value) {
@@ -37,19 +37,22 @@ impl Reading {
             true => Some(String::new()),
             false => servers.into_iter().flatten().reduce(|a, b| a + "," + &b),
         };
-        self.set_all(&place, servers.into_iter().map(|list| ("ntp", list)));
+        self.set_all(
+            within(&place),
+            servers.into_iter().map(|list| ("ntp", list)),
+        );
 
         for (key, section) in document.as_object().into_iter().flatten() {
             match (key.as_str(), section) {
                 ("assnetes", Value::Object(section)) => {
                     let pairs = section.iter();
                     let pairs = pairs.filter_map(|(name, value)| Some((&**name, text(value)?)));
-                    self.set_all(&format!("{place}assnetes."), pairs);
+                    self.set_all(within(&format!("{place}assnetes.")), pairs);
                 }
                 ("assnetes", Value::Null) => {}
                 _ if userfiles::nearest(key, ["assnetes"]).is_some() => {
-                    let complaint = "the node's settings go in a map named assnetes";
-                    self.complaints.push(format!("{place}{key}: {complaint}"));
+                    let complaint = message!("settings-misspelt-map");
+                    self.complaints.push(within(&place)(key).because(complaint));
                 }
                 _ => {}
             }
@@ -57,12 +60,17 @@ impl Reading {
     }
 }
 
-fn parse(content: &[u8]) -> anyhow::Result<Value> {
+/// Names a setting by its place in a file.
+fn within(place: &str) -> impl Fn(&str) -> Message {
+    move |name| Message::verbatim(format!("{place}{name}"))
+}
+
+fn parse(content: &[u8]) -> Result<Value, Message> {
     let text = userfiles::decode(content)?;
-    ensure!(!text.starts_with("#!"), "the node runs no scripts");
+    ensure!(!text.starts_with("#!"), "settings-script");
     let document: Value = userfiles::yaml::from_str(&text)?;
     let is_map = document.is_object() || document.is_null();
-    (is_map.then_some(document)).context("it is not a map of settings")
+    (is_map.then_some(document)).context(|| message!("settings-not-map"))
 }
 
 /// A value as it would be written in a kernel argument.

@@ -11,8 +11,8 @@ mod values;
 use std::net::Ipv4Addr;
 use std::sync::LazyLock;
 
-use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
+use wording::{Context, Message, bail, message};
 
 use crate::layout::{CLUSTER_NETWORK, RUN, SERVICE_NETWORK};
 
@@ -74,7 +74,7 @@ pub(crate) enum Clock {
 #[derive(Debug, Default)]
 pub(crate) struct Reading {
     pub settings: Settings,
-    pub complaints: Vec<String>,
+    pub complaints: Vec<Message>,
 }
 
 impl Reading {
@@ -87,28 +87,32 @@ impl Reading {
             (!matches!(name, "root" | "verity")).then_some((name, value))
         });
         let mut reading = Self::default();
-        reading.set_all("kernel argument assnetes.", ours);
+        reading.set_all(|name| message!("settings-kernel-argument", name), ours);
         reading
     }
 
-    fn set_all<'a>(&mut self, place: &str, pairs: impl Iterator<Item = (&'a str, String)>) {
+    fn set_all<'a>(
+        &mut self,
+        place: impl Fn(&str) -> Message,
+        pairs: impl Iterator<Item = (&'a str, String)>,
+    ) {
         let mut pairs = Vec::from_iter(pairs.map(|(name, value)| (name.replace('_', "-"), value)));
         pairs.sort_by_key(|(name, _)| NAMES.iter().position(|known| known == name));
         for (name, value) in pairs {
             let outcome = self.settings.set(&name, &value);
-            self.note(&format!("{place}{name}"), outcome);
+            self.note(place(&name), outcome);
         }
     }
 
-    fn note<T>(&mut self, place: &str, outcome: anyhow::Result<T>) -> Option<T> {
-        let complain = |error| self.complaints.push(format!("{place}: {error:#}"));
+    fn note<T>(&mut self, place: Message, outcome: Result<T, Message>) -> Option<T> {
+        let complain = |error: Message| self.complaints.push(place.because(error));
         outcome.map_err(complain).ok()
     }
 }
 
 impl Settings {
     /// Takes a setting as a kernel argument spells it. `gateway` comes after its `ip`.
-    pub fn set(&mut self, name: &str, value: &str) -> anyhow::Result<()> {
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), Message> {
         let value = value.trim();
         match name {
             "hostname" => self.host_name = Some(values::host_name(value)?),
@@ -116,7 +120,7 @@ impl Settings {
             "gateway" => {
                 let card = self.cards.iter_mut().flatten().next();
                 let card = card.filter(|card| !card.addresses.is_empty());
-                let card = card.context("it goes only with a static address")?;
+                let card = card.context(|| message!("settings-gateway-alone"))?;
                 card.gateway = Some(values::host(value)?);
             }
             "dns" => self.dns = Some(values::list(value, values::host)?),
@@ -125,7 +129,7 @@ impl Settings {
                 self.clock = Some(match value {
                     "saved" => Clock::Saved,
                     "hardware" => Clock::Hardware,
-                    _ => bail!("{value:?} is neither saved nor hardware"),
+                    _ => bail!("settings-clock", value = format!("{value:?}")),
                 });
             }
             "proxy" => self.proxy = Some(values::proxy(value)?),
@@ -134,8 +138,8 @@ impl Settings {
             "administrator-ca" => self.administrator_ca = Some(values::authority(value)?),
             "upgrade-key" => self.upgrade_key = Some(values::public_key(value)?),
             _ => match userfiles::nearest(name, NAMES) {
-                Some(near) => bail!("there is no such setting; perhaps {near}"),
-                None => bail!("there is no such setting; there are {}", NAMES.join(", ")),
+                Some(near) => bail!("settings-unknown-near", near),
+                None => bail!("settings-unknown", known = NAMES[..]),
             },
         }
         Ok(())
@@ -202,11 +206,8 @@ impl Settings {
     }
 
     /// Makes these the [`current`] ones, for the rest of the boot.
-    pub(crate) fn put_in_force(&self) -> anyhow::Result<()> {
-        Ok(userfiles::write_private(
-            in_force(),
-            serde_json::to_vec(self)?,
-        )?)
+    pub(crate) fn put_in_force(&self) -> std::io::Result<()> {
+        userfiles::write_private(in_force(), serde_json::to_vec(self)?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! cloud-init's `network-config`, versions 1 and 2: plain cards with IPv4.
 
-use anyhow::{Context, anyhow};
 use serde_json::Value;
+use wording::{Context, Message, message};
 
 use super::cloud_init::text;
 use super::{Card, Reading, values};
@@ -13,7 +13,7 @@ impl Reading {
             _ if network.is_null() || network["config"] == "disabled" => {}
             Some("1") => items(&network["config"]).for_each(|item| self.read_version_1(item)),
             Some("2") => self.read_version_2(network),
-            _ => self.complain("version", anyhow!("it must be 1 or 2")),
+            _ => self.complain("version", message!("settings-network-version")),
         }
     }
 
@@ -23,7 +23,7 @@ impl Reading {
         match text(&item["type"]).unwrap_or_default().as_str() {
             "nameserver" => return self.add_name_servers("nameserver", &item["address"]),
             "physical" => {}
-            kind => return self.unsupported(place, kind),
+            kind => return self.unsupported(place, Message::verbatim(kind)),
         }
         let (mut addresses, mut gateway) = (Vec::new(), None);
         for subnet in items(&item["subnets"]) {
@@ -40,7 +40,7 @@ impl Reading {
                 }
                 // The kernel sees to IPv6 where a router announces it.
                 "dhcp" | "dhcp4" | "dhcp6" | "ipv6_slaac" | "manual" => {}
-                kind => self.unsupported(place, kind),
+                kind => self.unsupported(place, Message::verbatim(kind)),
             }
             self.add_name_servers(place, &subnet["dns_nameservers"]);
         }
@@ -51,13 +51,13 @@ impl Reading {
     fn read_version_2(&mut self, network: &Value) {
         for kind in ["bonds", "bridges", "vlans", "wifis"] {
             if !network[kind].is_null() {
-                self.unsupported(kind, kind);
+                self.unsupported(kind, Message::verbatim(kind));
             }
         }
         for (id, card) in network["ethernets"].as_object().into_iter().flatten() {
             let mut addresses = Vec::from_iter(items(&card["addresses"]).filter_map(text));
             if addresses.iter().any(|address| address.contains(':')) {
-                self.unsupported(id, "a static IPv6 address");
+                self.unsupported(id, message!("settings-static-ipv6"));
                 addresses.retain(|address| !address.contains(':'));
             }
             let by_route = self.default_route(id, card, ["to", "via"]);
@@ -76,7 +76,7 @@ impl Reading {
                 "default" | "0.0.0.0/0" | "0.0.0.0" => {
                     gateway = gateway.or(text(&route[via]).filter(|via| !via.contains(':')));
                 }
-                other => self.unsupported(place, &format!("the route to {other}")),
+                other => self.unsupported(place, message!("settings-route", other)),
             }
         }
         gateway
@@ -95,7 +95,8 @@ impl Reading {
             Ok(addresses) => addresses,
             Err(error) => return self.complain(place, error),
         };
-        let gateway = gateway.map(|gateway| values::host(&gateway).context("gateway"));
+        let gateway =
+            gateway.map(|gateway| values::host(&gateway).context(|| message!("settings-gateway")));
         let gateway = gateway.and_then(|found| found.map_err(|e| self.complain(place, e)).ok());
         self.settings.cards.get_or_insert_default().push(Card {
             which: which.map(|which| which.to_ascii_lowercase()),
@@ -106,20 +107,23 @@ impl Reading {
 
     fn add_name_servers(&mut self, place: &str, servers: &Value) {
         for server in items(servers).filter_map(text) {
-            match values::host(&server).context("name server") {
+            match values::host(&server).context(|| message!("settings-name-server")) {
                 Ok(server) => self.settings.dns.get_or_insert_default().push(server),
                 Err(error) => self.complain(place, error),
             }
         }
     }
 
-    fn unsupported(&mut self, place: &str, what: &str) {
-        let error = anyhow!("{what} is not supported; the node has plain cards with IPv4");
+    fn unsupported(&mut self, place: &str, what: Message) {
+        let error = message!("settings-unsupported", what);
         self.complain(place, error);
     }
 
-    fn complain(&mut self, place: &str, error: anyhow::Error) {
-        self.note::<()>(&format!("network-config: {place}"), Err(error));
+    fn complain(&mut self, place: &str, error: Message) {
+        self.note::<()>(
+            Message::verbatim(format!("network-config: {place}")),
+            Err(error),
+        );
     }
 }
 

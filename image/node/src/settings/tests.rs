@@ -1,7 +1,7 @@
+use protocol::pki::Authority;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::pki::Authority;
 
 fn disk(files: &[(&str, &str)]) -> Reading {
     let mut reading = Reading::default();
@@ -54,7 +54,7 @@ config:
         ("vendor-data", ""),
         ("user-data", user),
     ]);
-    assert_eq!(reading.complaints, [""; 0]);
+    assert_eq!(reading.complaints, []);
     let cards = json!([
         card(Some("bc:24:11:00:00:01"), "192.168.1.5", 23, "192.168.1.1"),
         {"which": "bc:24:11:00:00:02", "addresses": [], "gateway": null},
@@ -76,7 +76,7 @@ fn version_2_and_a_file_from_windows_are_read() {
         ("network-config", network),
         ("user-data", "ntp: {servers: [10.1.0.4], pools: [p.test]}"),
     ]);
-    assert_eq!(reading.complaints, [""; 0]);
+    assert_eq!(reading.complaints, []);
     let wanted = json!({
         "hostName": "kassa",
         "cards": [card(Some("ens18"), "10.1.0.7", 16, "10.1.0.1")],
@@ -93,7 +93,7 @@ fn kernel_arguments_come_in_any_order_and_override_the_disk() {
          assnetes.proxy=u:p@proxy.test:3128 assnetes.no_proxy=*.firma.test,10.0.0.0/8 \
          assnetes.mirror=http://m.test:5000/v2/hub/ assnetes.hostname=new",
     );
-    assert_eq!(reading.complaints, [""; 0]);
+    assert_eq!(reading.complaints, []);
     let lower = disk(&[("user-data", "assnetes: {hostname: old, dns: [10.0.0.2]}")]);
     let settings = reading.settings.over(lower.settings);
     let all = shown(&settings);
@@ -137,6 +137,7 @@ fn a_wrong_setting_is_named_and_the_others_hold() {
         let [complaint] = &reading.complaints[..] else {
             panic!("{wrong}: {:?}", reading.complaints);
         };
+        let complaint = complaint.to_string();
         assert!(complaint.contains(named), "{complaint}");
         assert!(!complaint.contains("secret"), "{complaint}");
         assert_eq!(shown(&reading.settings), json!({"ntp": ["a"]}));
@@ -155,7 +156,12 @@ fn a_wrong_setting_is_named_and_the_others_hold() {
         ),
     ] {
         let reading = disk(&[(file, wrong)]);
-        assert!(reading.complaints.concat().contains(named), "{reading:?}");
+        assert!(
+            Message::join(&reading.complaints, "")
+                .to_string()
+                .contains(named),
+            "{reading:?}"
+        );
         assert_eq!(reading.settings, Settings::default());
     }
 }

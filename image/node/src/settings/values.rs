@@ -2,20 +2,20 @@
 
 use std::net::Ipv4Addr;
 
-use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use url::Url;
+use wording::{Context, Message, bail, ensure, message};
 
 use super::Card;
 use crate::layout::{CLUSTER_NETWORK, SERVICE_NETWORK};
 
 /// Words between commas or spaces.
-pub fn list<T>(text: &str, item: fn(&str) -> anyhow::Result<T>) -> anyhow::Result<Vec<T>> {
+pub fn list<T>(text: &str, item: fn(&str) -> Result<T, Message>) -> Result<Vec<T>, Message> {
     let words = text.split([',', ';', ' ', '\n']).map(str::trim);
     words.filter(|word| !word.is_empty()).map(item).collect()
 }
 
-pub fn host_name(text: &str) -> anyhow::Result<String> {
+pub fn host_name(text: &str) -> Result<String, Message> {
     let name = text.trim_end_matches('.').to_ascii_lowercase();
     let is_label = |label: &str| {
         let plain = label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
@@ -23,58 +23,65 @@ pub fn host_name(text: &str) -> anyhow::Result<String> {
     };
     ensure!(
         name.len() < 254 && name.split('.').all(is_label),
-        "{text:?} is not a host name; use Latin letters, digits and hyphens"
+        "settings-host-name",
+        text = format!("{text:?}")
     );
     Ok(name)
 }
 
 /// The address of one machine on the outside network.
-pub fn host(text: &str) -> anyhow::Result<Ipv4Addr> {
+pub fn host(text: &str) -> Result<Ipv4Addr, Message> {
     let Ok(ip) = text.trim().parse::<Ipv4Addr>() else {
-        bail!("{text:?} is not an IPv4 address");
+        bail!("settings-not-ipv4", text = format!("{text:?}"));
     };
     ensure!(
         !matches!(ip.octets()[0], 0 | 127 | 224..),
-        "{ip} is not the address of a machine on a network"
+        "settings-not-host",
+        ip
     );
     ensure!(
         !matches!(ip.octets(), [10, 200 | 201, ..]),
-        "{ip} is in the cluster's own networks, {CLUSTER_NETWORK} and {SERVICE_NETWORK}"
+        "settings-cluster-network",
+        ip,
+        cluster_network = CLUSTER_NETWORK,
+        service_network = SERVICE_NETWORK
     );
     Ok(ip)
 }
 
 /// `10.0.0.5/24` or `10.0.0.5/255.255.255.0`.
-pub fn address(text: &str) -> anyhow::Result<(Ipv4Addr, u8)> {
+pub fn address(text: &str) -> Result<(Ipv4Addr, u8), Message> {
     let (ip, mask) = text.split_once('/').unwrap_or((text, ""));
     let ip = host(ip)?;
-    ensure!(!mask.is_empty(), "{ip} has no mask; write it as {ip}/24");
+    ensure!(!mask.is_empty(), "settings-no-mask", ip);
     let dotted = || {
         let bits = mask.trim().parse::<Ipv4Addr>().ok()?.to_bits();
         (bits.leading_ones() == bits.count_ones()).then_some(bits.count_ones() as u8)
     };
     let prefix = mask.trim().parse().ok().or_else(dotted);
     let prefix = prefix.filter(|prefix| (1..=32).contains(prefix));
-    let prefix = prefix.with_context(|| format!("{mask:?} is not a network mask"))?;
+    let prefix = prefix.context(|| message!("settings-mask", mask = format!("{mask:?}")))?;
     if prefix < 31 {
         let machine_bits = u32::MAX >> prefix;
         ensure!(
             ![0, machine_bits].contains(&(ip.to_bits() & machine_bits)),
-            "{ip}/{prefix} names a whole network, not a machine in it"
+            "settings-whole-network",
+            ip,
+            prefix
         );
     }
     Ok((ip, prefix))
 }
 
 /// `dhcp` or an [`address`], which may follow a card's name or MAC address and a colon.
-pub fn card(text: &str) -> anyhow::Result<Card> {
+pub fn card(text: &str) -> Result<Card, Message> {
     let (which, value) = match text.rsplit_once(':') {
         Some((which, value)) => (Some(which.to_ascii_lowercase()), value),
         None => (None, text),
     };
     let addresses = match value.eq_ignore_ascii_case("dhcp") {
         true => Vec::new(),
-        false if text.contains("::") => bail!("{text:?} is not an IPv4 address"),
+        false if text.contains("::") => bail!("settings-not-ipv4", text = format!("{text:?}")),
         false => vec![address(value)?],
     };
     Ok(Card {
@@ -93,38 +100,39 @@ fn web_address(text: &str, usual_scheme: &str) -> Option<Url> {
     (url.ok()).filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url))
 }
 
-pub fn proxy(text: &str) -> anyhow::Result<String> {
+pub fn proxy(text: &str) -> Result<String, Message> {
     let url = web_address(text, "http").filter(|url| url.path() == "/");
-    Ok(url.context("write it as http://HOST:PORT")?.into())
+    Ok(url.context(|| message!("settings-proxy"))?.into())
 }
 
-pub fn mirror(text: &str) -> anyhow::Result<String> {
+pub fn mirror(text: &str) -> Result<String, Message> {
     let url = web_address(text, "https").filter(|url| !url.authority().contains('@'));
-    let url = url.context("write it as https://HOST:PORT, with no password")?;
+    let url = url.context(|| message!("settings-mirror"))?;
     Ok(url.as_str().trim_end_matches('/').to_owned())
 }
 
 /// A name, a domain or a network that is reached without the proxy.
-pub fn exception(text: &str) -> anyhow::Result<String> {
+pub fn exception(text: &str) -> Result<String, Message> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "-_.:/".contains(c);
     let name = text.strip_prefix('*').unwrap_or(text);
     ensure!(
         !name.is_empty() && name.chars().all(plain),
-        "{text:?} is not a name, a domain or a network"
+        "settings-exception",
+        text = format!("{text:?}")
     );
     Ok(name.to_owned())
 }
 
 /// A PEM block, or only its base64, which fits a kernel argument.
-fn der(text: &str) -> anyhow::Result<Vec<u8>> {
+fn der(text: &str) -> Result<Vec<u8>, Message> {
+    ensure!(!text.contains("PRIVATE KEY"), "settings-private-key");
     ensure!(
-        !text.contains("PRIVATE KEY"),
-        "this holds a private key, which must stay with its owner; give only the public part"
+        text.matches("-----BEGIN").count() < 2,
+        "settings-several-blocks"
     );
-    ensure!(text.matches("-----BEGIN").count() < 2, "give only one");
     let body = text.split("-----").nth(2).unwrap_or(text);
     let bytes = BASE64_STANDARD.decode(String::from_iter(body.split_whitespace()));
-    bytes.ok().context("this is neither PEM nor base64")
+    bytes.ok().context(|| message!("settings-not-pem"))
 }
 
 fn pem(label: &str, der: Vec<u8>) -> String {
@@ -132,15 +140,15 @@ fn pem(label: &str, der: Vec<u8>) -> String {
     pem::encode_config(&pem::Pem::new(label, der), form)
 }
 
-pub fn authority(text: &str) -> anyhow::Result<String> {
+pub fn authority(text: &str) -> Result<String, Message> {
     let der = der(text)?;
     let Ok(([], certificate)) = x509_parser::parse_x509_certificate(&der) else {
-        bail!("this is not a certificate");
+        bail!("settings-not-certificate");
     };
-    ensure!(certificate.is_ca(), "this certificate is not a CA's");
+    ensure!(certificate.is_ca(), "settings-not-authority");
     Ok(pem("CERTIFICATE", der))
 }
 
-pub fn public_key(text: &str) -> anyhow::Result<String> {
+pub fn public_key(text: &str) -> Result<String, Message> {
     Ok(signing::PublicKey::from_pem(&pem("PUBLIC KEY", der(text)?))?.to_pem())
 }

@@ -6,11 +6,13 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use mozim::{DhcpV4Client, DhcpV4Config, DhcpV4Lease, DhcpV4State};
+use protocol::Event;
 use tokio::sync::watch;
+use wording::{Message, message};
 
 use super::Machine;
 use crate::configs;
-use crate::console::Event;
+
 use crate::network::{Link, Network};
 use crate::settings;
 
@@ -64,7 +66,7 @@ pub async fn keep_addresses(
 ) {
     let (devices, settings) = (devices(), settings::current());
     if devices.is_empty() {
-        let complaint = "there is no network card; add a virtio, e1000 or vmxnet3 one";
+        let complaint = message!("cards-none");
         machine.console.trouble("network", complaint);
     }
     let wanted = settings.cards.as_deref().unwrap_or_default();
@@ -76,8 +78,8 @@ pub async fn keep_addresses(
             (None, Some(which)) => {
                 let present = devices.iter().map(|it| format!("{} {}", it.name, it.mac));
                 let present = Vec::from_iter(present).join(", ");
-                let text = format!("there is no card {which}; the machine has {present}");
-                let text = format!("a wrong setting is ignored: {text}");
+                let text = message!("cards-unknown", which, present);
+                let text = message!("settings-ignored", complaint = text);
                 machine.console.trouble("network", text);
             }
         }
@@ -94,7 +96,7 @@ pub async fn keep_addresses(
             let Err(error) = card.fix(wanted).await else {
                 return;
             };
-            let text = format!("{}: {error:#}; asking DHCP instead", device.name);
+            let text = message!("cards-static-failed", card = device.name, cause = error);
             machine.console.trouble("network", text);
         }
         card.keep_leases(settings.node_name().unwrap_or(node)).await;
@@ -112,7 +114,7 @@ struct Card<'a> {
 }
 
 impl Card<'_> {
-    async fn fix(&self, wanted: &settings::Card) -> anyhow::Result<()> {
+    async fn fix(&self, wanted: &settings::Card) -> Result<(), Message> {
         let link = self.network.bring_up(&self.device.name).await?;
         for (ip, prefix) in &wanted.addresses {
             self.network.add_address(link, *ip, *prefix).await?;
@@ -123,37 +125,41 @@ impl Card<'_> {
     }
 
     async fn keep_leases(&mut self, host_name: &str) {
-        let mut last_complaint = String::new();
+        let mut last_complaint = None;
         loop {
             let Err(error) = self.follow_leases(host_name).await;
-            let complaint = format!("DHCP on {}: {error:#}; trying again", self.device.name);
-            if complaint != last_complaint {
+            let complaint = message!("cards-dhcp-failed", card = self.device.name, cause = error);
+            if Some(&complaint) != last_complaint.as_ref() {
                 self.machine.console.warn(&complaint);
             }
             if self.machine.console.status().addresses.is_empty() {
-                let advice = "the node has no address; give it DHCP, or one on a seed disk";
+                let advice = message!("cards-no-address");
                 self.machine.console.trouble("address", advice);
             }
-            last_complaint = complaint;
+            last_complaint = Some(complaint);
             tokio::time::sleep(Duration::from_secs(2)).await;
         }
     }
 
-    async fn follow_leases(&mut self, host_name: &str) -> anyhow::Result<Infallible> {
+    async fn follow_leases(&mut self, host_name: &str) -> Result<Infallible, Message> {
         let link = self.network.bring_up(&self.device.name).await?;
         let mut config = DhcpV4Config::new(&self.device.name);
-        (config.set_iface_index(link.0)).set_iface_mac(&self.device.mac)?;
+        (config.set_iface_index(link.0))
+            .set_iface_mac(&self.device.mac)
+            .map_err(Message::quote)?;
         config.set_host_name(host_name).use_mac_as_client_id();
         config.set_timeout_sec(60);
-        let mut client = DhcpV4Client::init(config, None).await?;
+        let mut client = DhcpV4Client::init(config, None)
+            .await
+            .map_err(Message::quote)?;
         loop {
-            if let DhcpV4State::Done(lease) = client.run().await? {
+            if let DhcpV4State::Done(lease) = client.run().await.map_err(Message::quote)? {
                 self.take(link, &lease).await?;
             }
         }
     }
 
-    async fn take(&mut self, link: Link, lease: &DhcpV4Lease) -> anyhow::Result<()> {
+    async fn take(&mut self, link: Link, lease: &DhcpV4Lease) -> Result<(), Message> {
         let (ip, prefix) = (lease.yiaddr, lease.prefix_length());
         let changed = self.leased != Some((ip, prefix));
         if changed && let Some((old, old_prefix)) = self.leased.take() {
@@ -166,7 +172,8 @@ impl Card<'_> {
         if let (Some(servers), None) = (&lease.dns_srvs, &settings::current().dns) {
             configs::write_resolvers(servers)?;
             if *servers != last_resolvers() {
-                let _ = userfiles::write_atomic(LAST_RESOLVERS, serde_json::to_vec(servers)?);
+                let _ =
+                    userfiles::write_atomic(LAST_RESOLVERS, serde_json::json!(servers).to_string());
             }
         }
         if let Some(servers) = &lease.ntp_srvs
@@ -176,7 +183,7 @@ impl Card<'_> {
         }
         if changed {
             if let Err(error) = settings::outside_address(&ip.to_string()) {
-                let text = format!("DHCP on {}: {error}", self.device.name);
+                let text = message!("cards-bad-lease", card = self.device.name, cause = error);
                 self.machine.console.trouble("network", text);
             }
             self.announce((ip, prefix));
@@ -185,15 +192,15 @@ impl Card<'_> {
     }
 
     /// Even without a gateway the route tells the kubelet which address is the node's.
-    async fn route(&self, link: Link, gateway: Option<Ipv4Addr>, rank: u32) -> anyhow::Result<()> {
+    async fn route(&self, link: Link, gateway: Option<Ipv4Addr>, rank: u32) -> Result<(), Message> {
         let metric = if gateway.is_some() { rank } else { 2000 } + link.0;
         self.network.set_default_route(link, gateway, metric).await
     }
 
     fn announce(&self, (ip, prefix): (Ipv4Addr, u8)) {
-        let text = format!("{ip}/{prefix} on {}", self.device.name);
-        self.machine.console.say(Event::Address(text));
-        self.machine.console.mended("address");
+        let (address, card) = (format!("{ip}/{prefix}"), self.device.name.clone());
+        self.machine.console.say(Event::Address { address, card });
+        self.machine.console.resolved("address");
         self.time_servers.send_modify(|_| ());
     }
 }

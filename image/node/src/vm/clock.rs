@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use protocol::Event;
 use rustix::time::{ClockId, Timespec};
+use wording::message;
 
 use super::Machine;
-use crate::console::Event;
+
 use crate::layout::STATE;
 use crate::settings::{self, Clock};
 
@@ -28,9 +30,12 @@ pub fn correct(machine: &Machine, baked: Timestamp) -> std::io::Result<()> {
     }
     // A hardware clock counts whole seconds, so it is often a little behind.
     if earliest.duration_since(now).as_secs() > 60 {
-        let complaint = format!("the clock says {now:.0}, but it is at least {earliest:.0}");
-        let advice = "set the machine's clock to UTC, or give it a time server";
-        (machine.console).trouble("clock", format!("{complaint}; {advice}"));
+        let complaint = message!(
+            "clock-behind",
+            now = format!("{now:.0}"),
+            earliest = format!("{earliest:.0}")
+        );
+        machine.console.trouble("clock", complaint);
     }
     set(machine, earliest)
 }
@@ -44,13 +49,20 @@ pub fn set(_: &Machine, time: Timestamp) -> std::io::Result<()> {
 }
 
 /// Says that the clock now agrees with `server`, from which it was `offset` behind.
-pub fn vouch_for(machine: &Machine, server: &str, offset: SignedDuration) {
-    machine.console.mended("clock");
-    machine.console.fact("time", format!("from {server}"));
+pub fn note_synchronized(machine: &Machine, server: &str, offset: SignedDuration) {
+    machine.console.resolved("clock");
+    machine
+        .console
+        .fact("time", message!("clock-source", server));
     if offset.as_secs() != 0 {
         let (now, seconds) = (Timestamp::now(), offset.as_secs());
-        let text = format!("{now:.0} from {server}, {seconds:+} s");
-        machine.console.say(Event::Clock(text));
+        let change = message!(
+            "clock-set",
+            now = format!("{now:.0}"),
+            server,
+            seconds = format!("{seconds:+}")
+        );
+        machine.console.say(Event::Clock { change });
     }
 }
 

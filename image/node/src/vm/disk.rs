@@ -8,10 +8,10 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, ensure};
 use gpt::GptConfig;
 use rustix::io::Errno;
 use rustix::mount::{self, MountFlags};
+use wording::{Context, Message, ensure, message};
 
 use super::Machine;
 use crate::children::run_tool;
@@ -30,21 +30,21 @@ pub struct Partition {
 
 impl Partition {
     /// With two such disks the node could run on the wrong one's data, so that is an error.
-    pub fn named(name: &str) -> anyhow::Result<Option<Self>> {
+    pub fn named(name: &str) -> Result<Option<Self>, Message> {
         let mut found = Self::all_with(&format!("PARTNAME={name}"));
         ensure!(
             found.len() < 2,
-            "{} and {} are both the disk of a node; detach one",
-            found[0].disk,
-            found[1].disk
+            "disk-two-nodes",
+            first = found[0].disk,
+            second = found[1].disk
         );
         Ok(found.pop())
     }
 
     /// Opens another partition of the same disk, for reading and writing.
-    pub fn beside(&self, name: &str) -> anyhow::Result<File> {
+    pub fn beside(&self, name: &str) -> Result<File, Message> {
         let found = Self::with(&format!("PARTNAME={name}"), &self.disk);
-        let found = found.with_context(|| format!("{} has no partition {name}", self.disk))?;
+        let found = found.context(|| message!("disk-no-partition", disk = self.disk, name))?;
         let mut options = fs_err::OpenOptions::new();
         Ok(options
             .read(true)
@@ -75,8 +75,8 @@ impl Partition {
 }
 
 /// Mounts the state on `/var`.
-pub fn open_state(machine: &Machine) -> anyhow::Result<()> {
-    let root = Partition::named(&machine.root_partition)?.context("the root's disk is gone")?;
+pub fn open_state(machine: &Machine) -> Result<(), Message> {
+    let root = Partition::named(&machine.root_partition)?.context(|| message!("disk-gone"))?;
     let disk = File::options().read(true).write(true).open(&root.disk)?;
     let table = edit_table(&disk, None)?;
     if table.changed {
@@ -86,9 +86,7 @@ pub fn open_state(machine: &Machine) -> anyhow::Result<()> {
         )?;
     }
     let state = Partition::with(&format!("PARTN={NUMBER}"), &root.disk);
-    let device = &state
-        .context("the kernel does not see the state partition")?
-        .device;
+    let device = &state.context(|| message!("disk-state-unseen"))?.device;
     if table.name == BLANK {
         let lazy = "-Elazy_itable_init=1,lazy_journal_init=1,nodiscard";
         run_tool(
@@ -98,15 +96,12 @@ pub fn open_state(machine: &Machine) -> anyhow::Result<()> {
         edit_table(&disk, Some(STATE))?;
     }
     if run_tool(&["e2fsck", "-p", device], &[0, 1, 2]).is_err() {
-        machine
-            .console
-            .warn("the state partition is damaged, and is being repaired");
+        machine.console.warn(message!("disk-repairing"));
         // From a copy of the superblock, the first run may do no more than replay the journal.
         let repair = || run_tool(&["e2fsck", "-fy", device], &[0, 1, 2]);
-        repair().or_else(|_| repair()).context(
-            "the state partition cannot be repaired; nothing was erased, so copy the disk and \
-             recover it on another machine",
-        )?;
+        repair()
+            .or_else(|_| repair())
+            .context(|| message!("disk-beyond-repair"))?;
     }
     mount::mount(
         device,
@@ -115,7 +110,8 @@ pub fn open_state(machine: &Machine) -> anyhow::Result<()> {
         MountFlags::NOATIME,
         c"errors=remount-ro",
     )
-    .with_context(|| format!("cannot mount the state on {device}; nothing was erased"))?;
+    .map_err(Message::quote)
+    .context(|| message!("disk-not-mounted", device))?;
     if let Err(error) = run_tool(&["resize2fs", device], &[0]) {
         machine.console.warn(error);
     }
@@ -127,7 +123,7 @@ pub async fn turned_read_only(machine: &Machine) {
     while takes_writes() {
         tokio::time::sleep(Duration::from_secs(20)).await;
     }
-    (machine.console).warn("a disk error has stopped all writing to the state; rebooting");
+    (machine.console).warn(message!("disk-read-only"));
 }
 
 /// By trying, because the mount's flags do not always show it.
@@ -151,9 +147,7 @@ pub fn close_state(machine: &Machine) {
         let _ = mount::unmount(place, mount::UnmountFlags::empty());
     }
     if let Err(error) = mount::mount_remount("/var", MountFlags::RDONLY, "") {
-        (machine.console).warn(format!(
-            "the state is written out, but still in use: {error}"
-        ));
+        (machine.console).warn(message!("disk-still-used", cause = error));
     }
 }
 
@@ -178,7 +172,7 @@ struct Edited {
 ///
 /// The table is edited in a copy. Its backup is written and flushed before the main one, so a
 /// power cut leaves one of them whole.
-fn edit_table(mut disk: &File, name: Option<&str>) -> anyhow::Result<Edited> {
+fn edit_table(mut disk: &File, name: Option<&str>) -> Result<Edited, Message> {
     let size = std::io::Seek::seek(&mut disk, std::io::SeekFrom::End(0))?;
     let ends = [(size - 33 * SECTOR, 33 * SECTOR), (0, 34 * SECTOR)];
     let copy_ends = |from: &File, to: &File| {
@@ -192,7 +186,9 @@ fn edit_table(mut disk: &File, name: Option<&str>) -> anyhow::Result<Edited> {
     let copy = tempfile::tempfile()?;
     copy_ends(disk, &copy)?;
     let opened = GptConfig::new().writable(true).open_from_device(&copy);
-    let mut table = opened.context("the disk's partition table is damaged")?;
+    let mut table = opened
+        .map_err(Message::quote)
+        .context(|| message!("disk-table-damaged"))?;
 
     let mut partitions = table.partitions().clone();
     let others_end = partitions
@@ -219,19 +215,23 @@ fn edit_table(mut disk: &File, name: Option<&str>) -> anyhow::Result<Edited> {
     let needed = (state.first_lba * SECTOR + SMALLEST).max((state.last_lba + 1) * SECTOR);
     ensure!(
         end * SECTOR >= needed,
-        "the disk has {} MiB, and needs at least {}; make it larger",
-        size >> 20,
-        (needed >> 20) + 1
+        "disk-small",
+        size = size >> 20,
+        needed = (needed >> 20) + 1
     );
     state.last_lba = end - 1;
     state.name = name.unwrap_or(&state.name).to_owned();
     let name = state.name.clone();
     let changed = partitions != *table.partitions() || table.primary_header().is_err();
     if changed {
-        table.update_partitions(partitions)?;
-        table.write()?;
+        table
+            .update_partitions(partitions)
+            .map_err(Message::quote)?;
+        table.write().map_err(Message::quote)?;
         let sectors = u32::try_from(size / SECTOR - 1).unwrap_or(u32::MAX);
-        gpt::mbr::ProtectiveMBR::with_lb_size(sectors).overwrite_lba0(&mut &copy)?;
+        gpt::mbr::ProtectiveMBR::with_lb_size(sectors)
+            .overwrite_lba0(&mut &copy)
+            .map_err(Message::quote)?;
         copy_ends(&copy, disk)?;
     }
     Ok(Edited { name, changed })

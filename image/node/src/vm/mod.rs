@@ -17,19 +17,18 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use protocol::{Event, pki};
 use rustix::fs::OFlags;
 use rustix::mount::{self, MountFlags, MountPropagationFlags};
+use wording::{Context, Message, ensure, message};
 
 use crate::baked::Baked;
 use crate::children::run_tool;
-use crate::console::{Console, Event};
-use crate::init::{self, Ending, Platform};
+use crate::console::Console;
 use crate::layout::{self, ROOT_ARGUMENT};
+use crate::platform::{Ending, Platform};
 use crate::release::Verity;
-use crate::{Role, configs, mounts, pki};
-
-const REFUSAL: &str = "this is the init of the appliance; boot it with `1sctl image run`";
+use crate::{Role, configs, init, mounts};
 
 /// The value of one of the kernel's arguments.
 fn argument(name: &str) -> Option<String> {
@@ -38,10 +37,10 @@ fn argument(name: &str) -> Option<String> {
     words.find_map(|word| Some(word.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
 }
 
-pub fn ask_to_power_off() -> anyhow::Result<()> {
+pub fn ask_to_power_off() -> Result<(), Message> {
     use rustix::process::{Pid, Signal, kill_process};
-    argument(ROOT_ARGUMENT).context(REFUSAL)?;
-    Ok(kill_process(Pid::INIT, Signal::TERM)?)
+    argument(ROOT_ARGUMENT).context(|| message!("machine-not-init"))?;
+    Ok(kill_process(Pid::INIT, Signal::TERM).map_err(std::io::Error::from)?)
 }
 
 /// Proof that this process is the init of a machine booted from our image.
@@ -51,15 +50,15 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn claim() -> anyhow::Result<Self> {
-        ensure!(rustix::process::getpid().is_init(), REFUSAL);
+    pub fn claim() -> Result<Self, Message> {
+        ensure!(rustix::process::getpid().is_init(), "machine-not-init");
         if !std::path::Path::new("/proc/self").exists() {
             let plain = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
             mounts::new("proc", "/proc", plain, c"")?;
             mounts::new("sysfs", "/sys", plain, c"")?;
             mounts::new("devtmpfs", "/dev", MountFlags::NOSUID, c"mode=755")?;
         }
-        let open = |device| {
+        let open = |device: &str| {
             let mut options = File::options();
             let options = options
                 .read(true)
@@ -68,21 +67,27 @@ impl Machine {
             options.open(device).ok()
         };
         let [serial, screen] = ["/dev/ttyS0", "/dev/tty0"].map(open);
+        let launcher = argument(Event::PORT_ARGUMENT).and_then(|port| open(&port));
         let uptime = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
-        let started = Instant::now().checked_sub(uptime.try_into()?);
+        let started = Instant::now().checked_sub(uptime.try_into().map_err(Message::quote)?);
         Ok(Self {
-            root_partition: argument(ROOT_ARGUMENT).context(REFUSAL)?,
-            console: Console::new(serial, screen, started.unwrap_or_else(Instant::now)),
+            root_partition: argument(ROOT_ARGUMENT).context(|| message!("machine-not-init"))?,
+            console: Console::new(
+                serial,
+                screen,
+                launcher,
+                started.unwrap_or_else(Instant::now),
+            ),
         })
     }
 
     /// In the initramfs: mounts the root and becomes its init.
-    pub fn switch_root(self) -> anyhow::Result<()> {
+    pub fn switch_root(self) -> Result<(), Message> {
         let Err(error) = self.try_switch_root();
         self.halt(&error)
     }
 
-    fn try_switch_root(&self) -> anyhow::Result<Infallible> {
+    fn try_switch_root(&self) -> Result<Infallible, Message> {
         let mut loader = modules::Loader::open(self)?;
         for module in ["squashfs", "dm_verity", "blake2b_generic"] {
             loader.load(module)?;
@@ -95,27 +100,28 @@ impl Machine {
             }
             ensure!(
                 Instant::now() < deadline,
-                "no disk has the partition {}; attach the disk as virtio, SATA, NVMe or SCSI",
-                self.root_partition
+                "machine-no-root",
+                partition = self.root_partition
             );
             std::thread::sleep(Duration::from_millis(20));
         };
         let tree = argument(Verity::ARGUMENT).and_then(|value| Verity::parse(&value));
-        let tree = tree.context("the boot entry does not say how to verify the root")?;
+        let tree = tree.context(|| message!("machine-no-verity"))?;
         let verified = verity::open(self, &root.device, &tree)?;
         fs_err::create_dir_all("/root")?;
         mount::mount(verified, "/root", "squashfs", MountFlags::RDONLY, None)
-            .with_context(|| format!("cannot mount the root on {}", root.device))?;
+            .map_err(Message::quote)
+            .context(|| message!("machine-root-not-mounted", device = root.device))?;
         for folder in ["/proc", "/sys", "/dev"] {
-            mount::mount_move(folder, format!("/root{folder}"))?;
+            mount::mount_move(folder, format!("/root{folder}")).map_err(std::io::Error::from)?;
         }
         // The initramfs cannot be unmounted, so its memory is freed file by file.
         for folder in ["/opt", "/usr"] {
             fs_err::remove_dir_all(folder)?;
         }
         std::env::set_current_dir("/root")?;
-        mount::mount_move(".", "/")?;
-        rustix::process::chroot(".")?;
+        mount::mount_move(".", "/").map_err(std::io::Error::from)?;
+        rustix::process::chroot(".").map_err(std::io::Error::from)?;
         std::env::set_current_dir("/")?;
         Err(layout::role_command("", Role::VmInit)
             .env_clear()
@@ -124,25 +130,27 @@ impl Machine {
     }
 
     /// In the root: runs the node, then turns the machine off.
-    pub fn run(self) -> anyhow::Result<()> {
+    pub fn run(self) -> Result<(), Message> {
         match self.boot() {
             Ok(ending) => {
                 disk::close_state(&self);
                 self.console.say(ending.event());
-                power::end(&self, ending)
+                Ok(power::end(&self, ending)?)
             }
             Err(error) => self.halt(&error),
         }
     }
 
-    fn boot(&self) -> anyhow::Result<Ending> {
+    fn boot(&self) -> Result<Ending, Message> {
         let mut baked = Baked::read()?;
-        self.console.say(Event::Booting(baked.distro.clone()));
+        self.console.say(Event::Booting {
+            distro: baked.distro.clone(),
+        });
         mounts::scratch()?;
         let plain = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
         mounts::new("cgroup2", "/sys/fs/cgroup", plain, c"")?;
         let shared = MountPropagationFlags::SHARED | MountPropagationFlags::REC;
-        mount::mount_change("/", shared)?;
+        mount::mount_change("/", shared).map_err(std::io::Error::from)?;
         modules::load_drivers(self)?;
         let probation = upgrade::probation::begin(self);
         disk::open_state(self)?;
@@ -154,8 +162,8 @@ impl Machine {
         if let Some(authority) = &settings.administrator_ca {
             baked.administrator_ca.clone_from(authority);
         }
-        let administrator = pki::fingerprint_of_pem(&baked.administrator_ca)?;
-        self.console.say(Event::Administrator(administrator));
+        let fingerprint = pki::fingerprint_of_pem(&baked.administrator_ca)?;
+        self.console.say(Event::Administrator { fingerprint });
         clock::correct(self, baked.time)?;
         self.apply_profile(&baked);
         power::answer_the_hypervisor(self)?;
@@ -166,7 +174,7 @@ impl Machine {
             &self.console,
             async |network, name| {
                 let (offers, time_servers) = tokio::sync::watch::channel(Vec::new());
-                let upkeep = async {
+                let background = async {
                     tokio::join!(
                         cards::keep_addresses(self, &network, name, &offers),
                         ntp::keep_time(self, baked.time, time_servers),
@@ -174,7 +182,7 @@ impl Machine {
                     )
                 };
                 tokio::select! {
-                    _ = upkeep => Ending::Reboot,
+                    _ = background => Ending::Reboot,
                     () = upgrade::probation::judge(self, probation.as_ref()) => Ending::Reboot,
                     () = disk::turned_read_only(self) => Ending::Reboot,
                     () = power::button_pressed(self) => Ending::PowerOff,
@@ -198,20 +206,22 @@ impl Machine {
             let path = format!("/proc/sys/{}", name.replace('.', "/"));
             if let Err(error) = std::fs::write(path, value) {
                 self.console
-                    .warn(format!("cannot set {name} to {value}: {error}"));
+                    .warn(message!("machine-sysctl", name, value, cause = error));
             }
         }
     }
 
     /// Falls back if this boot is on probation. Otherwise leaves the cause on the screen: if the
     /// init ended, the kernel's panic would scroll it away.
-    fn halt(&self, error: &anyhow::Error) -> ! {
+    fn halt(&self, error: &Message) -> ! {
         rustix::fs::sync();
         if upgrade::probation::fail(self, error) {
             self.console.say(Event::Rebooting);
             power::reset();
         }
-        self.console.say(Event::Failed(format!("{error:#}")));
+        self.console.say(Event::Failed {
+            cause: error.clone(),
+        });
         if let Ok(runtime) = crate::single_thread() {
             runtime.block_on(power::button_pressed(self));
             let _ = power::end(self, Ending::PowerOff);

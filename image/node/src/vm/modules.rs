@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use wording::{Context, Message, message};
 
 use super::Machine;
 use crate::children::run_tool;
@@ -133,7 +133,7 @@ impl Loader {
         })
     }
 
-    pub(super) fn load(&mut self, module: &str) -> anyhow::Result<()> {
+    pub(super) fn load(&mut self, module: &str) -> Result<(), Message> {
         const COMPRESSED_FILE: i32 = 4;
         let files = self.index.files.get(module).into_iter().flatten();
         for file in files
@@ -143,7 +143,9 @@ impl Loader {
             let content = std::fs::File::open(self.folder.join(file))?;
             match rustix::system::finit_module(content, c"", COMPRESSED_FILE) {
                 Err(rustix::io::Errno::EXIST) => {}
-                outcome => outcome.with_context(|| format!("cannot load {file}"))?,
+                outcome => outcome
+                    .map_err(Message::quote)
+                    .context(|| message!("machine-module", file))?,
             }
         }
         Ok(())
@@ -161,7 +163,7 @@ impl Loader {
 }
 
 /// In the root: loads the drivers of all devices, and of those that they reveal.
-pub(super) fn load_drivers(_: &Machine) -> anyhow::Result<()> {
+pub(super) fn load_drivers(_: &Machine) -> Result<(), Message> {
     run_tool(&["modprobe", "--all", "evdev", "overlay", "ext4"], &[0])?;
     let mut seen = BTreeSet::new();
     loop {

@@ -6,7 +6,7 @@ use std::io::Read;
 use rustix::system::{RebootCommand, reboot};
 
 use super::Machine;
-use crate::init::Ending;
+use crate::platform::Ending;
 use crate::{Role, layout};
 
 /// The kernel's `input_event` ends with a type, a code and a value: a key, the power key, down.
@@ -35,7 +35,7 @@ pub async fn button_pressed(_: &Machine) {
 /// Hyper-V has no button: it tells the kernel, which runs the command that is named here.
 pub fn answer_the_hypervisor(_: &Machine) -> std::io::Result<()> {
     let words = layout::own_command("").join(" ");
-    let command = format!("{words} {} {}", layout::INTERNAL, Role::PowerOff.name());
+    let command = format!("{words} {} {}", protocol::INTERNAL, Role::PowerOff.name());
     fs_err::write("/proc/sys/kernel/poweroff_cmd", command)
 }
 
@@ -44,7 +44,7 @@ pub fn reset() {
     let _ = reboot(RebootCommand::Restart);
 }
 
-pub fn end(_: &Machine, ending: Ending) -> anyhow::Result<()> {
+pub fn end(_: &Machine, ending: Ending) -> std::io::Result<()> {
     Ok(reboot(match ending {
         Ending::PowerOff => RebootCommand::PowerOff,
         Ending::Reboot => RebootCommand::Restart,

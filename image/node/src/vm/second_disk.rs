@@ -6,12 +6,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, bail, ensure};
+use protocol::backup::Disk;
 use rustix::mount::{self, MountFlags, UnmountFlags};
+use wording::{Context, Message, bail, ensure, message};
 
-use crate::backup::Disk;
 use crate::children::run_tool;
-use crate::console::Space;
+
 use crate::layout::SANDBOX_SECOND_DISK;
 
 const LABEL: &str = "assnetes-backups";
@@ -33,7 +33,7 @@ pub fn candidates() -> Vec<Disk> {
     if in_sandbox() {
         return vec![Disk {
             name: "second-disk".to_owned(),
-            size: Space::of(SANDBOX_SECOND_DISK).map_or(0, |space| space.total),
+            size: crate::mounts::space(SANDBOX_SECOND_DISK).map_or(0, |space| space.total),
             for_backups: true,
             blank: false,
         }];
@@ -75,25 +75,19 @@ fn survey(descriptions: &Path, devices: &Path) -> Vec<Disk> {
 }
 
 /// Erases the disk.
-pub fn format(name: &str) -> anyhow::Result<()> {
-    ensure!(
-        !in_sandbox(),
-        "a sandbox's second disk is a folder, and needs no formatting"
-    );
+pub fn format(name: &str) -> Result<(), Message> {
+    ensure!(!in_sandbox(), "second-disk-folder");
     let users = users();
-    ensure!(*users == 0, "the second disk is in use; try again later");
+    ensure!(*users == 0, "second-disk-busy");
     let (name, disks) = (name.trim_start_matches("/dev/"), candidates());
     ensure!(
         disks.iter().any(|disk| disk.name == name),
-        "that is the node's own disk, or there is none of that name; `1sctl node backups` lists them"
+        "second-disk-unknown"
     );
     // Repeating the command that began a schedule must not erase what it has made.
     let is_lost = |disk: &Disk| disk.name == name && check(&format!("/dev/{name}")).is_err();
     if let Some(disk) = disks.iter().find(|disk| disk.for_backups && !is_lost(disk)) {
-        bail!(
-            "{} is already the disk for backups; nothing was erased, so go on without formatting",
-            disk.name
-        );
+        bail!("second-disk-formatted", disk = disk.name);
     }
     let (lazy, device) = ("-Elazy_itable_init=1,nodiscard", format!("/dev/{name}"));
     run_tool(
@@ -116,7 +110,7 @@ pub fn format(name: &str) -> anyhow::Result<()> {
 pub struct Mounted(&'static str);
 
 impl Mounted {
-    pub fn open() -> anyhow::Result<Self> {
+    pub fn open() -> Result<Self, Message> {
         if in_sandbox() {
             return Ok(Self(SANDBOX_SECOND_DISK));
         }
@@ -134,27 +128,27 @@ impl Mounted {
 }
 
 /// Repairs what is safe to. Nobody may be using the disk.
-fn check(device: &str) -> anyhow::Result<i32> {
+fn check(device: &str) -> Result<i32, Message> {
     // This process may have been killed while it had the disk.
     let _ = mount::unmount(PLACE, UnmountFlags::empty());
-    run_tool(&["e2fsck", "-p", device], &[0, 1, 2]).with_context(|| {
-        format!("the disk for backups, {device}, is damaged; check it on another machine, or have it erased")
-    })
+    run_tool(&["e2fsck", "-p", device], &[0, 1, 2])
+        .context(|| message!("second-disk-damaged", device))
 }
 
-fn mount_it() -> anyhow::Result<()> {
+fn mount_it() -> Result<(), Message> {
     let mut disks = candidates();
     disks.retain(|disk| disk.for_backups);
     let device = match &disks[..] {
         [disk] => format!("/dev/{}", disk.name),
-        [] => bail!("there is no disk for backups; attach one, and see `1sctl node backups`"),
-        _ => bail!("there are several disks for backups; detach all but one"),
+        [] => bail!("second-disk-none"),
+        _ => bail!("second-disk-several"),
     };
     check(&device)?;
     fs_err::create_dir_all(PLACE)?;
     let plain = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC | MountFlags::NOATIME;
     mount::mount(&device, PLACE, "ext4", plain, c"errors=remount-ro")
-        .with_context(|| format!("cannot mount the disk for backups, {device}"))?;
+        .map_err(Message::quote)
+        .context(|| message!("second-disk-not-mounted", device))?;
     // It may have been made larger.
     let _ = run_tool(&["resize2fs", &device], &[0]);
     Ok(())

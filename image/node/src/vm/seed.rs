@@ -4,12 +4,13 @@
 use std::fs::File;
 use std::io::{self, Read};
 
-use anyhow::{Context, ensure};
+use protocol::pki::Authority;
 use rustix::mount::{self, MountFlags, UnmountFlags};
 use serde::{Deserialize, Serialize};
+use wording::{Context, Message, ensure, message};
 
 use super::Machine;
-use crate::pki::Authority;
+
 use crate::settings::{self, Reading, Settings};
 
 /// It belongs to the machine and not to the cluster, so a backup leaves it out.
@@ -25,14 +26,11 @@ struct Kept {
 }
 
 /// Puts the settings in force, and names each wrong one on the console.
-pub fn apply(machine: &Machine) -> anyhow::Result<&'static Settings> {
+pub fn apply(machine: &Machine) -> Result<&'static Settings, Message> {
     let (kept, is_lost) = match read_kept() {
         Ok(kept) => (kept, false),
         Err(error) => {
-            let text = format!(
-                "cannot read {KEPT}: {error:#}; nobody administers the node until a seed disk \
-                 names a CA, as one from `1sctl image seed` does"
-            );
+            let text = message!("seed-kept-lost", kept = KEPT, cause = error);
             machine.console.trouble("settings", text);
             (Settings::default(), true)
         }
@@ -40,7 +38,7 @@ pub fn apply(machine: &Machine) -> anyhow::Result<&'static Settings> {
     let mut readings = Vec::from_iter(disks().into_iter().map(|(device, kind)| {
         let mut reading = Reading::default();
         if let Err(error) = read_disk(&device, kind, &mut reading) {
-            (reading.complaints).push(format!("the seed disk {device}: {error:#}"));
+            (reading.complaints).push(message!("seed-disk", device, cause = error));
         }
         reading
     }));
@@ -59,7 +57,7 @@ pub fn apply(machine: &Machine) -> anyhow::Result<&'static Settings> {
     let arguments = Reading::from_arguments(&fs_err::read_to_string("/proc/cmdline")?);
     arguments.settings.over(settings).put_in_force()?;
     for (number, complaint) in (1..).zip(complaints.chain(arguments.complaints)) {
-        let text = format!("a wrong setting is ignored: {complaint}");
+        let text = message!("settings-ignored", complaint);
         machine.console.trouble(&format!("setting {number}"), text);
     }
     Ok(settings::current())
@@ -82,19 +80,23 @@ fn merge(disks: &mut [Reading], kept: &Settings) -> Settings {
     (disks.iter()).fold(base, |lower, disk| disk.settings.clone().over(lower))
 }
 
-fn read_kept() -> anyhow::Result<Settings> {
+fn read_kept() -> Result<Settings, Message> {
     let kept: Kept = match std::fs::read(KEPT) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Settings::default()),
-        text => serde_json::from_slice(&text?)?,
+        text => serde_json::from_slice(&text?).map_err(Message::quote)?,
     };
-    ensure!(kept.format == FORMAT, "it has format {}", kept.format);
+    ensure!(
+        kept.format == FORMAT,
+        "seed-kept-newer",
+        format = kept.format
+    );
     Ok(kept.settings)
 }
 
-fn keep(settings: Settings) -> anyhow::Result<()> {
+fn keep(settings: Settings) -> io::Result<()> {
     let format = FORMAT;
     let text = serde_json::to_vec_pretty(&Kept { format, settings })?;
-    Ok(userfiles::write_private(KEPT, text)?)
+    userfiles::write_private(KEPT, text)
 }
 
 /// The devices labelled `cidata`, each with its kind of file system.
@@ -131,16 +133,18 @@ fn seed_kind(start: &[u8]) -> Option<&'static str> {
     }
 }
 
-fn read_disk(device: &str, kind: &str, reading: &mut Reading) -> anyhow::Result<()> {
+fn read_disk(device: &str, kind: &str, reading: &mut Reading) -> Result<(), Message> {
     fs_err::create_dir_all(PLACE)?;
     let flags = MountFlags::RDONLY | MountFlags::NODEV | MountFlags::NOSYMFOLLOW;
-    mount::mount(device, PLACE, kind, flags, None).context("cannot mount it")?;
+    mount::mount(device, PLACE, kind, flags, None)
+        .map_err(Message::quote)
+        .context(|| message!("seed-not-mounted"))?;
     let outcome = read_files(reading);
-    mount::unmount(PLACE, UnmountFlags::DETACH)?;
+    mount::unmount(PLACE, UnmountFlags::DETACH).map_err(std::io::Error::from)?;
     outcome
 }
 
-fn read_files(reading: &mut Reading) -> anyhow::Result<()> {
+fn read_files(reading: &mut Reading) -> Result<(), Message> {
     let present = Vec::from_iter(fs_err::read_dir(PLACE)?.flatten());
     let mut any = false;
     for name in settings::FILES {
@@ -152,12 +156,12 @@ fn read_files(reading: &mut Reading) -> anyhow::Result<()> {
         if let Some(file) = present.iter().find(is_it) {
             let about = file.metadata()?;
             let fits = about.is_file() && about.len() <= LARGEST_FILE;
-            ensure!(fits, "{name} is not a file of at most 1 MiB");
+            ensure!(fits, "seed-large-file", name);
             reading.read_file(name, &fs_err::read(file.path())?);
             any = true;
         }
     }
-    ensure!(any, "it has none of {}", settings::FILES.join(", "));
+    ensure!(any, "seed-empty", files = settings::FILES[..]);
     Ok(())
 }
 

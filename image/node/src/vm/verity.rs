@@ -2,8 +2,8 @@
 
 use std::fs::File;
 
-use anyhow::Context;
 use rustix::ioctl::{self, Opcode, Updater};
+use wording::{Context, Message, message};
 
 use super::Machine;
 use crate::release::Verity;
@@ -56,7 +56,7 @@ impl Request {
 
 /// The device through which `partition` is read. A block that does not match the tree is never
 /// given to anyone: the kernel names it on the console and restarts the machine.
-pub fn open(_: &Machine, partition: &str, verity: &Verity) -> anyhow::Result<&'static str> {
+pub fn open(_: &Machine, partition: &str, verity: &Verity) -> Result<&'static str, Message> {
     let (Verity { blocks, hash }, size) = (verity, Verity::BLOCK as u64);
     let table = format!(
         "1 {partition} {partition} {size} {size} {blocks} {blocks} blake2b-256 {hash} - \
@@ -68,6 +68,8 @@ pub fn open(_: &Machine, partition: &str, verity: &Verity) -> anyhow::Result<&'s
         Request::with_target(blocks * size / 512, &table).send::<LOAD_TABLE>(&control)?;
         Request::new().send::<RESUME>(&control)
     };
-    set_up().with_context(|| format!("cannot verify the root on {partition}"))?;
+    set_up()
+        .map_err(Message::quote)
+        .context(|| message!("machine-root-not-verified", partition))?;
     Ok("/dev/dm-0")
 }

@@ -3,17 +3,16 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
-use builder::{Bake, DiskFormat, Distro, PriceList};
+use builder::DiskFormat;
 use clap::Args;
-use pricelist::fetch::Fetcher;
-use pricelist::publish::Destination;
+use operations::appliance::{Bake, Unavailable};
+use wording::bail;
 
 use super::interrupts::Interrupts;
 use super::signer::SignerFlags;
+use crate::failure::Failure;
+use crate::output;
 use crate::terminal::Terminal;
-use crate::{built_in, output};
-use operations::Network;
 
 #[derive(Args)]
 pub struct BakeFlags {
@@ -73,50 +72,23 @@ impl BakeFlags {
     }
 }
 
-/// What to do about a package whose source or images cannot be had.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unavailable {
-    Fail,
-    GoWithout,
-}
-
-pub async fn run(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyhow::Result<()> {
-    let mut interrupts = Interrupts::catch()?;
-    tokio::select! {
-        outcome = bake(image, flags, unavailable) => outcome,
-        () = interrupts.next() => bail!("сборка прервана; образ не записан"),
-    }
-}
-
-async fn bake(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyhow::Result<()> {
-    let format = flags.format().map_or_else(|| DiskFormat::of(image), Ok)?;
-    format.check()?;
-    let own_distro = built_in().distro()?;
-    let distro = Distro::open(flags.distro.as_deref().unwrap_or(own_distro.path()))?;
-    let network = Network {
+pub async fn run(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> Result<(), Failure> {
+    let bake = Bake {
+        built_in: crate::built_in(),
+        format: flags.format(),
+        distro: flags.distro,
+        price_list: flags.price_list,
+        signer: flags.signer.files(),
+        without: flags.without,
+        version: flags.version,
         offline: flags.offline,
-        ..Network::default()
+        unavailable,
     };
-    let (fetcher, components) = (
-        network.fetcher()?,
-        operations::components(&Terminal::RUSSIAN.shared()),
-    );
-    let version = flags.version.clone();
-    let price_list = match distro.buys() {
-        true => Some(price_list(flags, unavailable, &fetcher, &components).await?),
-        false if flags.price_list.is_some() || !flags.without.is_empty() => {
-            bail!("в profile.yaml указано packages: false, поэтому --прайс-лист и --без не нужны")
-        }
-        false => None,
+    let (mut interrupts, reporter) = (Interrupts::catch()?, Terminal::RUSSIAN.shared());
+    let baked = tokio::select! {
+        outcome = bake.run(image, &reporter) => outcome?,
+        () = interrupts.next() => bail!("bake-interrupted"),
     };
-    output::note("Собирается образ");
-    let baked = Bake::new(distro, price_list, fetcher, components)
-        .with_version(version)
-        .write(image.to_owned(), format)
-        .await?;
-    for left_out in &baked.left_out {
-        go_without(&left_out.package, &left_out.cause);
-    }
     let size = fs_err::metadata(image)?;
     output::note(format!(
         "Образ собран: {} (диск на {} ГиБ, занимает {} МиБ)",
@@ -138,55 +110,10 @@ async fn bake(image: &Path, flags: BakeFlags, unavailable: Unavailable) -> anyho
         output::note("  у прайс-листа нет адреса, поэтому обновлений узел получать не будет");
     }
     output::note(format!("  состав (SBOM): {}", baked.sbom.display()));
-    let key = builder::administrator_key();
+    let key = protocol::pki::administrator_key();
     output::note(format!(
         "  ключ администратора, без которого в кластер не войти: {}",
         key.display()
     ));
     Ok(())
-}
-
-fn go_without(package: &str, cause: &impl std::fmt::Display) {
-    output::note(format!(
-        "Пакет {package} недоступен, обойдёмся без него: {cause}"
-    ));
-}
-
-async fn price_list(
-    flags: BakeFlags,
-    unavailable: Unavailable,
-    fetcher: &Fetcher,
-    components: &components::Cache,
-) -> anyhow::Result<PriceList> {
-    let signer = flags.signer.read()?;
-    let folder = userfiles::folders::data().join("pricelist");
-    let own = folder
-        .to_str()
-        .context("путь к папке данных не в UTF-8; задайте XDG_DATA_HOME")?;
-    let mut list = PriceList::new(flags.price_list.clone().unwrap_or(own.to_owned()), signer);
-    list.without = flags.without;
-    list.skip_unavailable = unavailable == Unavailable::GoWithout;
-    if flags.price_list.is_some() {
-        return Ok(list);
-    }
-    output::note(format!("Публикуется прайс-лист в {own}"));
-    let to = Destination::Directory {
-        path: folder,
-        base_url: None,
-    };
-    for missing in built_in()
-        .publish(fetcher, components, &to, &list.without)
-        .await?
-        .unavailable
-    {
-        let (package, cause) = (missing.package, missing.cause);
-        if unavailable == Unavailable::Fail {
-            bail!(
-                "{package}: {cause}; чтобы собрать образ без этого пакета, добавьте --без {package}"
-            );
-        }
-        go_without(&package, &cause);
-        list.unpublished.push(package);
-    }
-    Ok(list)
 }

@@ -1,22 +1,18 @@
 //! `образ запустить`: a node in the foreground, from power-on to a clean shutdown.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::bail;
-use builder::{Launch, Running};
 use clap::{Args, ValueEnum};
-use node::console::Event;
+use launcher::{Launch, Running};
+use operations::appliance::Session;
+use wording::message;
 
 use super::interrupts::Interrupts;
 use crate::commands::package_table;
-use crate::{connect, output};
-
-/// After so long with no news, the user is told what the packages wait for.
-const QUIET: Duration = Duration::from_secs(15);
-/// How long a node may take to shut down before its power is cut.
-const SHUTDOWN: Duration = Duration::from_secs(180);
+use crate::failure::Failure;
+use crate::output;
+use crate::terminal::Terminal;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Runtime {
@@ -78,25 +74,15 @@ pub struct BootFlags {
 }
 
 impl BootFlags {
-    pub fn runtime(&self) -> builder::Runtime {
+    pub fn runtime(&self) -> launcher::Runtime {
         match self.runtime {
-            Runtime::Vm => builder::Runtime::Vm,
-            Runtime::Sandbox => builder::Runtime::Sandbox,
+            Runtime::Vm => launcher::Runtime::Vm,
+            Runtime::Sandbox => launcher::Runtime::Sandbox,
         }
     }
 }
 
-struct Session {
-    node: Running,
-    started: Instant,
-    /// What each package that is not ready waits for.
-    waiting: BTreeMap<String, String>,
-    /// The same, as last shown.
-    explained: BTreeMap<String, String>,
-    has_packages: bool,
-}
-
-pub async fn run(image: PathBuf, flags: BootFlags) -> anyhow::Result<()> {
+pub async fn run(image: PathBuf, flags: BootFlags) -> Result<(), Failure> {
     let mut launch = Launch::new(image, flags.runtime());
     launch.state = flags.state;
     launch.seed = flags.seed;
@@ -106,190 +92,71 @@ pub async fn run(image: PathBuf, flags: BootFlags) -> anyhow::Result<()> {
     launch.http_port = flags.http_port;
     launch.node_port = flags.node_port;
     let mut interrupts = Interrupts::catch()?;
-    let mut session = Session {
-        started: Instant::now(),
-        node: launch.start().await?,
-        waiting: BTreeMap::new(),
-        explained: BTreeMap::new(),
-        has_packages: false,
-    };
-    output::note(format!(
-        "Узел включён. Его данные: {}",
-        session.node.state().display()
-    ));
-    if session.node.is_emulated() {
-        output::note("KVM недоступен, процессор эмулируется: загрузка займёт несколько минут.");
-    }
+    let mut session = Session::start(&launch, Terminal::RUSSIAN.shared()).await?;
     let limit = Duration::from_secs(u64::from(flags.minutes) * 60);
     let ending = tokio::select! {
-        outcome = session.follow(flags.and_exit) => Some(outcome),
+        outcome = follow(&mut session, flags.and_exit) => Some(outcome),
         () = interrupts.next() => (!flags.and_exit).then_some(Ok(())),
         () = tokio::time::sleep(limit), if flags.and_exit => None,
     };
-    let outcome = ending.unwrap_or_else(|| session.unfinished());
+    let outcome = ending.unwrap_or_else(|| Err(session.unfinished().into()));
     let stopped = tokio::select! {
         stopped = session.shut_down() => stopped,
-        () = interrupts.another() => Err(anyhow::anyhow!("узел обесточен, не закончив выключение")),
-        () = tokio::time::sleep(SHUTDOWN) => Err(anyhow::anyhow!("узел не выключился сам и обесточен")),
+        () = interrupts.another() => Err(message!("run-interrupted")),
     };
-    outcome.and(stopped)
+    outcome?;
+    Ok(stopped?)
 }
 
-impl Session {
-    async fn follow(&mut self, and_exit: bool) -> anyhow::Result<()> {
-        let mut announced = false;
-        loop {
-            let Ok(event) = tokio::time::timeout(QUIET, self.node.next()).await else {
-                self.explain_the_wait();
-                continue;
-            };
-            let Some(event) = event? else { break };
-            self.show(&event)?;
-            if event == Event::Ready && !std::mem::replace(&mut announced, true) {
-                let bought = self.show_result().await?;
-                if and_exit {
-                    return if self.waiting.is_empty() {
-                        Ok(())
-                    } else {
-                        self.unfinished()
-                    };
-                }
-                let next = self.first_step(&bought).unwrap_or_default();
-                output::note(format!(
-                    "Узел работает. Ctrl-C выключит его; данные сохранятся.{next}"
-                ));
-            }
-        }
-        if announced { Ok(()) } else { self.unfinished() }
+async fn follow(session: &mut Session, and_exit: bool) -> Result<(), Failure> {
+    session.until_ready().await?;
+    let bought = show_result(session).await?;
+    if and_exit {
+        return Ok(session.check_bought()?);
     }
+    let next = first_step(session.node(), &bought).unwrap_or_default();
+    output::note(format!(
+        "Узел работает. Ctrl-C выключит его; данные сохранятся.{next}"
+    ));
+    Ok(session.until_off().await?)
+}
 
-    fn explain_the_wait(&mut self) {
-        for (name, cause) in &self.waiting {
-            if self.explained.insert(name.clone(), cause.clone()).as_ref() != Some(cause) {
-                self.say(format!("{name} ждёт: {cause}"));
-            }
-        }
-    }
-
-    fn say(&self, text: String) {
-        output::note(format!("{:4} с  {text}", self.started.elapsed().as_secs()));
-    }
-
-    fn unfinished(&self) -> anyhow::Result<()> {
-        let causes = self
-            .waiting
-            .iter()
-            .map(|(name, cause)| format!("\n  {name}: {cause}"));
-        let console = self.node.state().join("console.log");
-        bail!(
-            "закупка не закончена; журнал узла: {}{}",
-            console.display(),
-            String::from_iter(causes)
-        )
-    }
-
-    fn show(&mut self, event: &Event) -> anyhow::Result<()> {
-        let text = match event {
-            Event::Booting(distro) => format!("загружается дистрибутив {distro}"),
-            Event::Version(text) => format!("версия {text}"),
-            Event::Address(address) => format!("получен адрес {address}"),
-            Event::Started(service) if service == "kube-apiserver" => "запускается API".to_owned(),
-            Event::ApiReady => match self.node.kubeconfig() {
-                Some(file) => format!("API отвечает, kubeconfig: {}", file.display()),
-                None => "API отвечает; у узла чужой администратор, см. «1sctl образ настройки»"
-                    .to_owned(),
-            },
-            Event::NodeReady => "узел готов запускать поды".to_owned(),
-            Event::OfflineOnly => {
-                "у прайс-листа нет адреса: узел покупает только из образа".to_owned()
-            }
-            Event::Package { name, waiting } => {
-                self.has_packages = true;
-                match waiting {
-                    Some(cause) => {
-                        // A cause is shown only if it lasts; the console has them all.
-                        if self.waiting.insert(name.clone(), cause.clone()).is_some() {
-                            return Ok(());
-                        }
-                        format!("{name} заказан")
-                    }
-                    None => {
-                        self.waiting.remove(name);
-                        format!("{name} проведён")
-                    }
-                }
-            }
-            Event::Warning(text) => format!("внимание: {text}"),
-            Event::Failed(text) => bail!("узел не загрузился: {text}"),
-            Event::Stopping => "узел выключается; подам даётся до 30 с".to_owned(),
-            Event::Stopped => "узел выключен".to_owned(),
-            Event::Rebooting => "узел перезагружается".to_owned(),
-            Event::Removed(name) => {
-                self.waiting.remove(name);
-                format!("{name} удалён")
-            }
-            _ => return Ok(()),
-        };
-        self.say(text);
-        Ok(())
-    }
-
-    /// The one command that makes a working infobase, on a node that has bought what it needs.
-    fn first_step(&self, bought: &[kubepkg::Row]) -> Option<String> {
-        let is_accounting = |row: &&kubepkg::Row| row.ready && row.name == "1c-buhgalteriya";
-        bought.iter().find(is_accounting)?;
-        let kubeconfig = output::shell_word(&self.node.kubeconfig()?);
-        // As it was typed if the shell found it, since `cargo xtask demo` installs nothing.
-        let typed = PathBuf::from(std::env::args_os().next()?);
-        let program = match typed.components().count() {
-            1 => typed,
-            _ => std::env::current_exe().ok()?,
-        };
-        Some(format!(
-            "\nСоздать базу Бухгалтерии (на заглушке платформы) по адресу \
+/// The one command that makes a working infobase, on a node that has bought what it needs.
+fn first_step(node: &Running, bought: &[kubepkg::Row]) -> Option<String> {
+    let is_accounting = |row: &&kubepkg::Row| row.ready && row.name == "1c-buhgalteriya";
+    bought.iter().find(is_accounting)?;
+    let kubeconfig = output::shell_word(&node.kubeconfig()?);
+    // As it was typed if the shell found it, since `cargo xtask demo` installs nothing.
+    let typed = PathBuf::from(std::env::args_os().next()?);
+    let program = match typed.components().count() {
+        1 => typed,
+        _ => std::env::current_exe().ok()?,
+    };
+    Some(format!(
+        "\nСоздать базу Бухгалтерии (на заглушке платформы) по адресу \
              http://127.0.0.1:{}/buh/ можно из другого терминала:\n  \
              KUBECONFIG={kubeconfig} {} провести --пример бухгалтерия",
-            self.node.http_port(),
-            output::shell_word(&program),
-        ))
-    }
+        node.http_port(),
+        output::shell_word(&program),
+    ))
+}
 
-    async fn show_result(&self) -> anyhow::Result<Vec<kubepkg::Row>> {
-        let mut rows = Vec::new();
-        let Some(kubeconfig) = self.node.kubeconfig() else {
-            return Ok(rows);
-        };
-        if self.has_packages {
-            let (patience, language) = (Default::default(), wording::Language::Russian);
-            let client = connect::client(Some(&kubeconfig), None, None, patience, language).await?;
-            rows = kubepkg::Manager::find(client, None).await?.list().await?;
-            output::line(format!(
-                "{}\n",
-                package_table(crate::terminal::Terminal::RUSSIAN, &rows)
-            ))?;
-        }
-        output::line(format!(
-            "export KUBECONFIG={}",
-            output::shell_word(&kubeconfig)
-        ))?;
-        output::note(format!(
-            "Порт 80 узла: http://127.0.0.1:{}",
-            self.node.http_port()
-        ));
-        Ok(rows)
+async fn show_result(session: &Session) -> Result<Vec<kubepkg::Row>, Failure> {
+    let node = session.node();
+    let Some(kubeconfig) = node.kubeconfig() else {
+        return Ok(Vec::new());
+    };
+    let rows = session.packages().await?;
+    if !rows.is_empty() {
+        output::line(format!("{}\n", package_table(Terminal::RUSSIAN, &rows)))?;
     }
-
-    async fn shut_down(&mut self) -> anyhow::Result<()> {
-        let mut presses = tokio::time::interval(Duration::from_secs(1));
-        while self.node.can_shut_down() {
-            tokio::select! {
-                _ = presses.tick() => self.node.press_power_button().await,
-                event = self.node.next() => match event? {
-                    Some(event) => self.show(&event)?,
-                    None => break,
-                },
-            }
-        }
-        Ok(())
-    }
+    output::line(format!(
+        "export KUBECONFIG={}",
+        output::shell_word(&kubeconfig)
+    ))?;
+    output::note(format!(
+        "Порт 80 узла: http://127.0.0.1:{}",
+        node.http_port()
+    ));
+    Ok(rows)
 }

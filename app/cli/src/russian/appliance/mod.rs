@@ -11,8 +11,10 @@ mod upgrade;
 use std::path::PathBuf;
 
 use clap::Subcommand;
+use operations::appliance::Unavailable;
 
-use bake::{BakeFlags, Unavailable};
+use crate::failure::Failure;
+use bake::BakeFlags;
 use boot::BootFlags;
 
 #[derive(Subcommand)]
@@ -65,7 +67,7 @@ pub enum ImageCommand {
 }
 
 impl Command {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self) -> Result<(), Failure> {
         match self {
             Self::Demo { output, bake, boot } => {
                 boot.runtime().check()?;

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-use builder::SeedDisk;
 use clap::Args;
+use operations::appliance::Seed;
 
+use crate::failure::Failure;
 use crate::output;
 
 #[derive(Args)]
@@ -60,32 +60,21 @@ pub struct SeedFlags {
     without_keys: bool,
 }
 
-pub fn run(flags: SeedFlags) -> anyhow::Result<()> {
-    let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
-    let clock = flags.trust_clock.then(|| "hardware".to_owned());
-    let mut has_settings = false;
+pub fn run(flags: SeedFlags) -> Result<(), Failure> {
     let lacks_dns = flags.gateway.is_some() && flags.dns.is_empty();
-    let mut disk = SeedDisk::default();
-    for (flag, name, value) in [
-        ("имя", "hostname", flags.name),
-        ("адрес", "ip", flags.address),
-        ("шлюз", "gateway", flags.gateway),
-        ("dns", "dns", list(flags.dns)),
-        ("ntp", "ntp", list(flags.ntp)),
-        ("верить-часам", "clock", clock),
-        ("прокси", "proxy", flags.proxy),
-        ("без-прокси", "no-proxy", list(flags.no_proxy)),
-        ("зеркало", "mirror", flags.mirror),
-    ] {
-        if let Some(value) = value {
-            has_settings = true;
-            (disk.set(name, &value)).with_context(|| format!("не принят флаг --{flag}"))?;
-        }
-    }
-    if !flags.without_keys {
-        disk.add_own_keys()?;
-    }
-    disk.write(&flags.output)?;
+    let seed = Seed {
+        name: flags.name,
+        address: flags.address,
+        gateway: flags.gateway,
+        dns: flags.dns,
+        ntp: flags.ntp,
+        trust_clock: flags.trust_clock,
+        proxy: flags.proxy,
+        no_proxy: flags.no_proxy,
+        mirror: flags.mirror,
+        with_keys: !flags.without_keys,
+    };
+    let replaces_settings = seed.write(&flags.output)?;
     output::note(format!(
         "Диск с настройками записан: {}",
         flags.output.display()
@@ -93,10 +82,10 @@ pub fn run(flags: SeedFlags) -> anyhow::Result<()> {
     if !flags.without_keys {
         output::note(format!(
             "  администратором узла станет владелец ключа {}",
-            builder::administrator_key().display()
+            protocol::pki::administrator_key().display()
         ));
     }
-    if has_settings || flags.without_keys {
+    if replaces_settings {
         output::note("  он заменит все прежние настройки узла, и те, что здесь не названы");
     }
     if lacks_dns {

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::bail;
-use builder::Signer;
-use pricelist::publish;
+use operations::appliance::SignerFiles;
 
 // They follow a flag `price_list`.
 #[derive(clap::Args)]
@@ -37,26 +35,11 @@ pub struct SignerFlags {
 }
 
 impl SignerFlags {
-    pub fn read(&self) -> anyhow::Result<Signer> {
-        if self.root_keys.is_empty() {
-            return Ok(Signer::Key(match &self.key {
-                Some(file) => publish::read_public_key(file)?,
-                None => publish::local_key()?.0.public(),
-            }));
+    pub fn files(self) -> SignerFiles {
+        SignerFiles {
+            key: self.key,
+            root_keys: self.root_keys,
+            root_threshold: self.root_threshold,
         }
-        let mut keys = Vec::new();
-        for file in &self.root_keys {
-            let key = publish::read_public_key(file)?;
-            if !keys.contains(&key) {
-                keys.push(key);
-            }
-        }
-        let (threshold, count) = (self.root_threshold.unwrap_or(1), keys.len());
-        if !(1..=count).contains(&threshold) {
-            bail!(
-                "--порог {threshold}: нужно число от 1 до {count}, по числу разных корневых ключей"
-            );
-        }
-        Ok(Signer::Root { keys, threshold })
     }
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::Args;
-use pricelist::publish;
+use operations::appliance::Upgrade;
 
+use crate::failure::Failure;
 use crate::output;
 
 #[derive(Args)]
@@ -39,33 +39,34 @@ pub struct UpgradeFlags {
     change_price_list: bool,
 }
 
-fn seconds(text: &str) -> anyhow::Result<u32> {
+fn seconds(text: &str) -> Result<u32, &'static str> {
     let seconds = crate::russian::durations::positive(text).map(|time| time.as_secs());
     let seconds = seconds
         .ok()
         .filter(|seconds| (1..=86_400).contains(seconds));
-    Ok(seconds.context("нужен срок от 1s до 24h, например 15m")? as u32)
+    Ok(seconds.ok_or("нужен срок от 1s до 24h, например 15m")? as u32)
 }
 
-pub fn run(flags: UpgradeFlags) -> anyhow::Result<()> {
-    let key = match &flags.key {
-        Some(file) => publish::read_private_key(file)?,
-        None => publish::local_key()?.0,
-    };
-    let file = (flags.output).unwrap_or_else(|| flags.image.with_extension("upgrade"));
+pub fn run(flags: UpgradeFlags) -> Result<(), Failure> {
     let mut terms = builder::UpgradeTerms::new(flags.probation);
     terms.change_administrator = flags.change_administrator;
     terms.change_price_list = flags.change_price_list;
-    let release = builder::write_upgrade(&flags.image, &file, &key, terms)?;
+    let upgrade = Upgrade {
+        image: flags.image,
+        file: flags.output,
+        key: flags.key,
+        terms,
+    };
+    let written = upgrade.write()?;
     output::note(format!(
         "Обновление записано: {} ({} {}, {} МиБ)\n  подписано ключом {}\n\
          Установить: 1sctl узел обновить {}",
-        file.display(),
-        release.distro,
-        release.version,
-        fs_err::metadata(&file)?.len() >> 20,
-        key.public().id(),
-        output::shell_word(&file)
+        written.file.display(),
+        written.distro,
+        written.version,
+        written.size >> 20,
+        written.key,
+        output::shell_word(&written.file)
     ));
     Ok(())
 }

@@ -1,20 +1,19 @@
 //! `узел копия`, `копии`, `расписание`, `проверить` and `восстановить`.
 
-use std::io::{BufRead, BufReader, BufWriter, Seek};
 use std::num::{NonZeroU16, NonZeroU32};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, bail, ensure};
 use clap::{Args, Subcommand};
 use indicatif::HumanBytes;
-use node::backup::{Header, Key, Lock, Overview, Plan, Summary};
-use node::pki::Authority;
+use operations::node::{self, Fetch, Node, Source, Target, moment};
+use protocol::backup::{Overview, Plan};
+use wording::{Message, bail, ensure};
 
-use super::status::moment;
-use super::target::{Node, Target, open_key};
-use super::{Wait, progress, sending};
+use super::{Wait, json};
+use crate::failure::Failure;
 use crate::output;
 use crate::russian::Global;
+use crate::terminal::Terminal;
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -112,19 +111,11 @@ pub struct Restore {
 }
 
 fn minutes(text: &str) -> Result<NonZeroU32, &'static str> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(0));
-    let unit = match unit.trim() {
-        "м" | "мин" | "m" => 1,
-        "ч" | "h" => 60,
-        "д" | "d" => 24 * 60,
-        _ => 0,
-    };
-    let minutes = number
-        .parse::<u32>()
-        .ok()
-        .and_then(|number| number.checked_mul(unit));
-    minutes
-        .and_then(NonZeroU32::new)
+    let seconds = manifest::duration(text).map(|time| time.as_secs());
+    let minutes = seconds
+        .filter(|seconds| seconds % 60 == 0)
+        .map(|seconds| seconds / 60);
+    (minutes.and_then(|minutes| NonZeroU32::new(minutes.try_into().ok()?)))
         .ok_or("нужно число и единица: 30м, 6ч или 7д")
 }
 
@@ -133,185 +124,88 @@ fn time_of_day(text: &str) -> Result<jiff::civil::Time, &'static str> {
 }
 
 impl Action {
-    pub async fn run(self, target: &Target, global: &Global) -> anyhow::Result<()> {
+    pub async fn run(self, target: &Target, global: &Global) -> Result<(), Failure> {
         match self {
             Self::Take(take) => tokio::select! {
                 outcome = async { take.run(&target.find().await?).await } => outcome,
-                _ = tokio::signal::ctrl_c() => bail!("прервано; файл копии не записан"),
+                _ = tokio::signal::ctrl_c() => bail!("node-backup-interrupted"),
             },
             Self::List => {
-                let node = target.find().await?;
-                let overview = node.ask(node.client.backups()).await?;
+                let overview = target.find().await?.backups().await?;
                 Ok(output::line(match global.json() {
-                    true => serde_json::to_string_pretty(&overview)?,
+                    true => json(&overview)?,
                     false => describe(&overview),
                 })?)
             }
             Self::Schedule(schedule) => schedule.run(&target.find().await?).await,
             Self::Verify { file } => {
-                let checked = verify(reader(&file)?, &target.administrator()?);
-                let (header, summary) = checked.with_context(|| unfit(&file))?;
+                let backup = node::verify(&file, target)?;
                 Ok(output::line(match global.json() {
-                    true => serde_json::to_string_pretty(&summary)?,
-                    false => format!("Копия цела: {}.", about(&header, &summary)),
+                    true => json(&backup.summary)?,
+                    false => format!("Копия цела: {}.", Terminal::RUSSIAN.text(backup)),
                 })?)
             }
-            Self::Restore(restore) => restore.run(target).await,
+            Self::Restore(restore) => restore.run(target.find().await?).await,
         }
     }
 }
 
-fn reader(file: &Path) -> anyhow::Result<impl BufRead + use<>> {
-    let opened = std::fs::File::open(file);
-    let opened = opened.with_context(|| format!("не открыть файл {}", file.display()))?;
-    Ok(BufReader::with_capacity(1 << 20, opened))
-}
-
-fn unfit(file: &Path) -> String {
-    format!("копия {} не годится", file.display())
-}
-
-fn key(header: &Header, administrator: &Authority) -> anyhow::Result<Key> {
-    header.key(administrator).with_context(|| {
-        format!(
-            "она зашифрована для другого администратора, с отпечатком {:?}; нужен его ключ",
-            header.administrator
-        )
-    })
-}
-
-fn verify(mut file: impl BufRead, administrator: &Authority) -> anyhow::Result<(Header, Summary)> {
-    let header = Header::read(&mut file)?;
-    let summary = node::backup::verify(&header, &key(&header, administrator)?, file)?;
-    Ok((header, summary))
-}
-
-fn about(header: &Header, summary: &Summary) -> String {
-    let (node, time) = (&header.node, moment(summary.time));
-    format!("узел {node} на {time}, томов: {}", summary.volumes)
-}
-
 impl Take {
-    async fn run(self, node: &Node) -> anyhow::Result<()> {
+    async fn run(self, node: &Node) -> Result<(), Failure> {
         if self.to_disk {
-            return Ok(output::line(node.ask(node.client.store_backup()).await?)?);
+            return Ok(output::line(node.store_backup().await?)?);
         }
-        let path = match (self.file, &self.stored) {
-            (Some(file), _) => file,
-            (None, Some(name)) => name.into(),
-            (None, None) => {
-                let now = jiff::Zoned::now().strftime("%Y%m%d-%H%M%S");
-                let name = node.status().await?.distro.replace('/', "-");
-                format!("{name}-{now}.backup").into()
-            }
+        let fetch = Fetch {
+            file: self.file,
+            stored: self.stored,
+            backup_key: self.backup_key,
         };
-        ensure!(
-            !path.exists(),
-            "{} уже есть; укажите в --выход новый файл",
-            path.display()
-        );
-        let other = self.backup_key.as_deref().map(open_key).transpose()?;
-        let mut file = output::backup_file(&path)?;
-        let mut out = progress(None)?.wrap_write(BufWriter::new(file.file()));
-        let lock = Lock::new(&node.administrator);
-        match &self.stored {
-            Some(name) => node.ask(node.client.stored_backup(name, &mut out)).await?,
-            None => node.ask(node.client.back_up(&lock, &mut out)).await?,
-        }
-        drop(out);
-        let size = HumanBytes(file.file().stream_position()?);
-        file.file().rewind()?;
-        let checked = verify(
-            BufReader::new(file.file()),
-            other.as_ref().unwrap_or(&node.administrator),
-        );
-        let (header, summary) = checked.with_context(|| unfit(&path))?;
-        file.commit()?;
+        let fetched = node.fetch_backup(fetch, &Terminal::RUSSIAN).await?;
         output::note(format!(
-            "Копия проверена: {}, {size}. Узел стоял {} мс. Прочесть её можно только с ключом \
+            "Копия проверена: {}, {}. Узел стоял {} мс. Прочесть её можно только с ключом \
              администратора: храните его отдельно.",
-            about(&header, &summary),
-            summary.paused_ms
+            Terminal::RUSSIAN.text(&fetched.backup),
+            HumanBytes(fetched.size),
+            fetched.backup.summary.paused_ms
         ));
-        output::line(path.display())?;
-        if self.stored.is_none() {
-            node.ask(node.client.note_backup(summary.time)).await?;
-        }
-        Ok(())
+        Ok(output::line(fetched.file.display())?)
     }
 }
 
 impl Schedule {
-    async fn run(self, node: &Node) -> anyhow::Result<()> {
+    async fn run(self, node: &Node) -> Result<(), Failure> {
         if self.off {
-            node.ask(node.client.end_schedule()).await?;
+            node.end_schedule().await?;
             output::note("Расписание отменено; сделанные копии остались.");
             return Ok(());
         }
         let now = jiff::Zoned::now();
         let from = self
             .at
-            .map_or(Ok(now.clone()), |time| now.with().time(time).build())?;
+            .map_or(Ok(now.clone()), |time| now.with().time(time).build());
         let plan = Plan {
             every_minutes: self.every,
-            from: from.timestamp(),
+            from: from.map_err(Message::quote)?.timestamp(),
             keep: self.keep,
         };
-        let lock = Lock::new(&node.administrator);
-        let first = node
-            .ask(node.client.begin_schedule(plan, lock, self.format))
-            .await?;
+        let first = node.begin_schedule(plan, self.format).await?;
         output::note(format!("{} Первая копия:", describe_plan(Some(plan))));
         Ok(output::line(first)?)
     }
 }
 
 impl Restore {
-    async fn run(self, target: &Target) -> anyhow::Result<()> {
-        let mut node = target.find().await?;
-        let (name, header) = match (&self.file, &self.stored) {
-            (Some(file), _) => (file.clone(), Header::read(&mut reader(file)?)),
-            (None, stored) => {
-                let name = stored.clone().unwrap_or_default();
-                let mut all = node.ask(node.client.backups()).await?.backups.into_iter();
-                let found = all.find(|backup| backup.name == name);
-                let found =
-                    found.context("на втором диске нет такой копии; список: 1sctl узел копии")?;
-                (name.into(), found.header.context("её заголовок повреждён"))
-            }
-        };
-        let header = header.with_context(|| unfit(&name))?;
-        let other = self.backup_key.as_deref().map(open_key).transpose()?;
-        let key = key(&header, other.as_ref().unwrap_or(&node.administrator));
-        let key = key.with_context(|| unfit(&name))?;
-        ensure!(
-            self.replace,
-            "всё, что сейчас есть на узле {}, будет заменено копией от {}, и вернуть это будет \
-             нельзя; если оно нужно, сначала выполните «1sctl узел копия», а затем повторите с \
-             --заменить",
-            node.address,
-            moment(header.time)
-        );
-        let before = node.status().await?;
-        let summary = match (&self.file, &self.stored) {
-            (Some(file), _) => {
-                node.ask(node.client.restore(&key, sending(file).await?))
-                    .await?
-            }
-            (None, _) => {
-                node.ask(node.client.restore_stored(&key, &name.to_string_lossy()))
-                    .await?
-            }
-        };
-        output::note(format!("Копия принята: {}.", about(&header, &summary)));
-        if header.fingerprint != before.fingerprint {
-            node.expect(&header.fingerprint)?;
-            output::note(
-                "Узел получит ключи из копии: к нему подойдут kubeconfig прежнего узла. \
-                 Прежний больше не включайте.",
-            );
-        }
-        self.wait.for_boot(&node, &before).await.map(drop)
+    async fn run(self, mut node: Node) -> Result<(), Failure> {
+        let stored = || Source::Stored(self.stored.unwrap_or_default());
+        let source = self.file.map_or_else(stored, Source::File);
+        let plan = node
+            .plan_restore(source, self.backup_key.as_deref())
+            .await?;
+        let (address, time) = (&node.address, moment(plan.header.time));
+        ensure!(self.replace, "node-restore-unconfirmed", address, time);
+        Ok(node
+            .restore(plan, self.wait.minutes(), &Terminal::RUSSIAN)
+            .await?)
     }
 }
 

@@ -1,20 +1,19 @@
 //! A node's status, for people.
 
 use indicatif::HumanBytes;
-use node::console::Status;
+use operations::node::moment;
+use protocol::Status;
 
 use crate::output::table;
-
-pub fn moment(time: jiff::Timestamp) -> String {
-    time.strftime("%d.%m.%Y %H:%M:%S UTC").to_string()
-}
+use crate::terminal::Terminal;
 
 /// `now` is this machine's time.
 pub fn describe(status: &Status, now: jiff::Timestamp) -> String {
+    let notes = status.notes.map(|note| Terminal::RUSSIAN.text(note));
     let phase = match status {
         _ if status.stopping => "выключается",
         _ if !status.ready => "загружается",
-        _ if status.is_healthy() && status.troubles.is_empty() => "работает",
+        _ if status.is_healthy() && notes.troubles.is_empty() => "работает",
         _ => "требует внимания",
     };
     let minutes = status.uptime / 60;
@@ -41,7 +40,7 @@ pub fn describe(status: &Status, now: jiff::Timestamp) -> String {
         "Копия",
         backup.unwrap_or_else(|| "ещё не делалась".to_owned()),
     );
-    for (name, text) in &status.facts {
+    for (name, text) in &notes.facts {
         add("Сведения", format!("{name}: {text}"));
     }
     for (namespace, name) in &status.starting_pods {
@@ -54,10 +53,10 @@ pub fn describe(status: &Status, now: jiff::Timestamp) -> String {
             format!("часы узла и этой машины расходятся на {gap} мин"),
         );
     }
-    for text in status.troubles.values() {
+    for text in notes.troubles.values() {
         add("Внимание", text.clone());
     }
-    for (time, text) in &status.warnings {
+    for (time, text) in &notes.warnings {
         add("Было", format!("{} {text}", moment(*time)));
     }
     let services = status.services.iter().map(|(name, service)| {
@@ -68,7 +67,7 @@ pub fn describe(status: &Status, now: jiff::Timestamp) -> String {
         };
         vec![name.clone(), state.to_owned(), service.restarts.to_string()]
     });
-    let packages = status.packages.iter().map(|(name, waiting)| {
+    let packages = notes.packages.iter().map(|(name, waiting)| {
         let waiting = waiting.as_ref().map(|cause| format!("ждёт: {cause}"));
         vec![
             name.clone(),
@@ -83,7 +82,7 @@ pub fn describe(status: &Status, now: jiff::Timestamp) -> String {
             2,
         ),
     ];
-    if !status.packages.is_empty() {
+    if !notes.packages.is_empty() {
         tables.push(table(&["ПАКЕТ", "СОСТОЯНИЕ"], &Vec::from_iter(packages), 2));
     }
     tables.join("\n\n")

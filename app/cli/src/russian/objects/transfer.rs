@@ -80,7 +80,7 @@ impl Download {
         };
         let download = transfer::Download::find(&connection, &name, cluster).await?;
         let path = download.destination(self.output.unwrap_or_default(), self.common.replace)?;
-        let (file, shown) = (crate::output::backup_file(&path)?, path.display());
+        let (file, shown) = (operations::backup_file(&path)?, path.display());
         tokio::select! {
             arrived = download.receive(file, &TERMINAL) => {
                 Ok(output::line(format!("{}  {shown}", arrived?.checksum))?)

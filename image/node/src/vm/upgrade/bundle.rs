@@ -3,16 +3,15 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
 
-use anyhow::{Context, bail, ensure};
 use pricelist::{Digest, Version};
 use signing::{PublicKey, Signatures};
+use wording::{Context, Message, bail, ensure, message};
 
 use crate::release::{self, FORMAT, Manifest, Release};
 
 const LARGEST_TEXT: u64 = 64 << 10;
 /// A kernel and an initramfs of this size each would fill the boot partition.
 const LARGEST_BOOT_FILE: u64 = 128 << 20;
-const NOT_A_BUNDLE: &str = "this is not an upgrade bundle; make one with `1sctl image upgrade`";
 
 /// What a bundle must suit.
 pub struct Node {
@@ -38,50 +37,39 @@ pub struct Bundle {
 impl Bundle {
     /// The root is kept in `spool`, so that a bundle which turns out to be altered has cost
     /// nothing, not even the slot to fall back to.
-    pub fn read(stream: impl Read, node: &Node, mut spool: File) -> anyhow::Result<Self> {
+    pub fn read(stream: impl Read, node: &Node, mut spool: File) -> Result<Self, Message> {
         let mut archive = tar::Archive::new(stream);
         let mut files = archive.entries()?.raw(true);
         let mut next = |name: &str, limit: u64, to: &mut dyn Write| {
-            let file = files.next().context("it ends early")??;
+            let file = files.next().context(|| message!("upgrade-cut"))??;
             let fits = *file.path_bytes() == *name.as_bytes() && file.size() <= limit;
-            ensure!(fits, "{name} is not where it should be");
+            ensure!(fits, "upgrade-misplaced", name);
             let (size, mut to) = (file.size(), pricelist::Hashing::new(to));
             let copied = io::copy(&mut BufReader::with_capacity(1 << 20, file), &mut to)?;
-            ensure!(copied == size, "it ends early");
-            anyhow::Ok(to.finish().1)
+            ensure!(copied == size, "upgrade-cut");
+            Ok::<_, Message>(to.finish().1)
         };
         let (mut text, mut signature) = (Vec::new(), Vec::new());
         if next(release::MANIFEST, LARGEST_TEXT, &mut text).is_err() {
-            bail!(NOT_A_BUNDLE);
+            bail!("upgrade-not-one");
         }
         if next(release::SIGNATURE, LARGEST_TEXT, &mut signature).is_err() {
-            bail!("the bundle is not signed; make it with `1sctl image upgrade`");
+            bail!("upgrade-unsigned");
         }
         let manifest = verified(&text, &signature, &node.keys)?;
         node.admit(&manifest.release)?;
         if let (Some(ours), Some(new)) = (&node.administrator, &manifest.administrator) {
-            ensure!(
-                ours == new,
-                "the bundle was baked with another administrator's CA, and would lock you out; \
-                 bake it with yours, or make it with --change-administrator"
-            );
+            ensure!(ours == new, "upgrade-other-administrator");
         }
         if let (Some(ours), Some(new)) = (&node.price_list, &manifest.price_list) {
-            ensure!(
-                ours == new,
-                "the bundle would take the node off its price list, {ours}; bake it with that \
-                 --price-list, or make it with --change-price-list"
-            );
+            ensure!(ours == new, "upgrade-other-price-list", ours);
         }
 
         let mut take = |name: &str, limit, to: &mut dyn Write, wanted: Digest| {
             let found = next(name, limit, to);
-            let found = found.with_context(|| format!("cannot take {name} from the bundle"))?;
-            ensure!(
-                found == wanted,
-                "the bundle is altered or damaged: {name} is not what was signed; copy it again"
-            );
-            Ok(())
+            let found = found.context(|| message!("upgrade-unreadable", name))?;
+            ensure!(found == wanted, "upgrade-altered", name);
+            Ok::<_, Message>(())
         };
         let (mut kernel, mut initramfs) = (Vec::new(), Vec::new());
         for (name, content, digest) in [
@@ -102,59 +90,67 @@ impl Bundle {
     }
 }
 
-fn verified(text: &[u8], signature: &[u8], keys: &[PublicKey]) -> anyhow::Result<Manifest> {
+fn verified(text: &[u8], signature: &[u8], keys: &[PublicKey]) -> Result<Manifest, Message> {
     let signatures = Signatures::parse(signature).unwrap_or_default();
     ensure!(
         signatures.any_valid(&release::signed_text(text), keys),
-        "the bundle is altered, or signed with a key that this node does not trust; it trusts {}",
-        Vec::from_iter(keys.iter().map(PublicKey::id)).join(" and ")
+        "upgrade-untrusted",
+        keys = keys
+            .iter()
+            .map(|key| Message::verbatim(key.id()))
+            .reduce(|one, other| message!("upgrade-both-keys", one, other))
     );
-    let value: serde_json::Value = serde_json::from_slice(text).context(NOT_A_BUNDLE)?;
+    let value: serde_json::Value = serde_json::from_slice(text)
+        .map_err(Message::quote)
+        .context(|| message!("upgrade-not-one"))?;
     ensure!(
         value["format"] == FORMAT,
-        "the bundle has format {}, and this node reads {FORMAT}; upgrade to an earlier release first",
-        value["format"]
+        "upgrade-newer-format",
+        format = value["format"],
+        known = FORMAT
     );
-    serde_json::from_value(value).context(NOT_A_BUNDLE)
+    serde_json::from_value(value)
+        .map_err(Message::quote)
+        .context(|| message!("upgrade-not-one"))
 }
 
 impl Node {
-    fn admit(&self, new: &Release) -> anyhow::Result<()> {
+    fn admit(&self, new: &Release) -> Result<(), Message> {
         ensure!(
             new.distro == self.distro,
-            "the bundle is of the distro {}, and this node runs {}",
-            new.distro,
-            self.distro
+            "upgrade-other-distro",
+            new = new.distro,
+            ours = self.distro
         );
         ensure!(
             new.version >= self.version,
-            "the bundle's version {} is older than the node's {}",
-            new.version,
-            self.version
+            "upgrade-older",
+            new = new.version,
+            ours = self.version
         );
         ensure!(
             new.version > self.version || new.time > self.time,
-            "the node already runs version {}, and the bundle's price list is no newer than its \
-             own; bake the image with a higher --image-version",
-            self.version
+            "upgrade-same",
+            version = self.version
         );
         ensure!(
             new.root_size <= self.slot_size,
-            "the bundle's root has {} MiB, and the node's slot {}",
-            new.root_size >> 20,
-            self.slot_size >> 20
+            "upgrade-large",
+            size = new.root_size >> 20,
+            slot = self.slot_size >> 20
         );
         reads_our_state(new)
     }
 }
 
-pub fn reads_our_state(release: &Release) -> anyhow::Result<()> {
+pub fn reads_our_state(release: &Release) -> Result<(), Message> {
     let ours = crate::state::FORMAT;
     ensure!(
         release.state_formats.contains(&ours),
-        "version {} reads state formats {:?}, and this node's state has format {ours}",
-        release.version,
-        release.state_formats
+        "upgrade-state-format",
+        version = release.version,
+        formats = format!("{:?}", release.state_formats),
+        ours
     );
     Ok(())
 }

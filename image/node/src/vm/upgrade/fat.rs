@@ -8,6 +8,8 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 
+use wording::message;
+
 const SECTOR: u64 = 512;
 const END_OF_CHAIN: u32 = 0x0fff_ffff;
 
@@ -48,7 +50,7 @@ impl<D: Disk> Volume<D> {
         let clusters = clusters.checked_div(cluster_size).unwrap_or(0) + 2;
         let is_fat32 = field(11, 2) == SECTOR && field(22, 2) == 0 && field(16, 1) > 0;
         if !is_fat32 || !(3..=table_size / 4).contains(&clusters) {
-            return Err(io::Error::other("it is not a FAT32 volume"));
+            return Err(io::Error::other(message!("slots-not-fat")));
         }
         Ok(Self {
             tables: (0..field(16, 1)).map(start).collect(),

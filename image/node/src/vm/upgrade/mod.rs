@@ -10,19 +10,17 @@ mod tests;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
 
-use anyhow::{Context, bail, ensure};
+use protocol::Event;
 use signing::PublicKey;
+use wording::{Context, Message, bail, ensure, message};
 
 use super::disk::Partition;
 use crate::baked::Baked;
-use crate::console::Event;
+use crate::console;
 use crate::layout::{BOOT_PARTITION, ROOT_ARGUMENT};
 use crate::release::Slot;
 use bundle::Bundle;
-use slots::{Slots, Standing};
-
-/// The one cause of a failed probation that is no trouble.
-const BY_HAND: &str = "it was rolled back by hand";
+use slots::{Failure, Slots, Standing};
 
 /// The disk that the machine was booted from. One process at a time has it open.
 struct BootDisk {
@@ -32,16 +30,16 @@ struct BootDisk {
 }
 
 impl BootDisk {
-    fn open() -> anyhow::Result<Self> {
-        const REFUSAL: &str = "only a node in a virtual machine has slots to upgrade";
-        let name = super::argument(ROOT_ARGUMENT).context(REFUSAL)?;
+    fn open() -> Result<Self, Message> {
+        let refusal = || message!("slots-sandbox");
+        let name = super::argument(ROOT_ARGUMENT).context(refusal)?;
         let running = Slot::ALL.into_iter().find(|slot| slot.partition() == name);
-        let root = Partition::named(&name)?.context(REFUSAL)?;
+        let root = Partition::named(&name)?.context(refusal)?;
         let boot = root.beside(BOOT_PARTITION)?;
         boot.lock()?;
         Ok(Self {
-            running: running.context(REFUSAL)?,
-            slots: Slots(fat::Volume::open(boot).context("the boot partition is damaged")?),
+            running: running.context(refusal)?,
+            slots: Slots(fat::Volume::open(boot).context(|| message!("slots-damaged"))?),
             root,
         })
     }
@@ -52,19 +50,15 @@ impl BootDisk {
         Ok(!is_good(self.running)? && is_good(self.running.other())?)
     }
 
-    fn spare_root(&self) -> anyhow::Result<File> {
-        ensure!(
-            !self.is_on_probation()?,
-            "this boot is on probation, and the other slot is what it would fall back to; wait \
-             for the node to become healthy, or roll it back"
-        );
+    fn spare_root(&self) -> Result<File, Message> {
+        ensure!(!self.is_on_probation()?, "slots-on-probation");
         self.root.beside(self.running.other().partition())
     }
 }
 
 /// Verifies a bundle and writes it to the slot that is not running, which the next boot tries.
 /// Gives its version. A refused bundle changes nothing.
-pub fn install(stream: impl Read) -> anyhow::Result<String> {
+pub fn install(stream: impl Read) -> Result<String, Message> {
     let slot_size = BootDisk::open()?.spare_root()?.seek(io::SeekFrom::End(0))?;
     let baked = Baked::read()?;
     let keys = [&baked.upgrade_key, &crate::settings::current().upgrade_key];
@@ -74,7 +68,7 @@ pub fn install(stream: impl Read) -> anyhow::Result<String> {
         // One that a seed disk has named stays, whatever the new root has.
         administrator: match crate::settings::current().administrator_ca {
             Some(_) => None,
-            None => Some(crate::pki::fingerprint_of_pem(&baked.administrator_ca)?),
+            None => Some(protocol::pki::fingerprint_of_pem(&baked.administrator_ca)?),
         },
         price_list: (baked.purchase)
             .filter(|it| !it.is_offline_only())
@@ -91,7 +85,8 @@ pub fn install(stream: impl Read) -> anyhow::Result<String> {
     let mut root = disk.spare_root()?;
     let files = [bundle.kernel.as_slice(), &bundle.initramfs];
     let (version, slot) = (&bundle.release.version, disk.running.other());
-    Event::Version(format!("{version} is being written to slot {slot}")).report();
+    let slots = message!("slots-writing", version, slot);
+    console::report(Event::Version { slots });
     (disk.slots).fill(slot, &bundle.release, files, || {
         let mut source = BufReader::with_capacity(1 << 20, &bundle.root);
         io::copy(&mut source, &mut root)?;
@@ -101,21 +96,18 @@ pub fn install(stream: impl Read) -> anyhow::Result<String> {
 }
 
 /// Has the next boot return to the other slot, and gives its version.
-pub fn fall_back() -> anyhow::Result<String> {
+pub fn fall_back() -> Result<String, Message> {
     let disk = BootDisk::open()?;
     let (slots, other) = (&disk.slots, disk.running.other());
     let Some(standing) = slots.standing(other)? else {
-        bail!("there is nothing to go back to: the other slot is empty");
+        bail!("slots-other-empty");
     };
     let release = slots.release(other)?;
     let version = release.version.to_string();
-    ensure!(
-        standing == Standing::Good,
-        "there is nothing to go back to: version {version} in the other slot has not proved healthy"
-    );
+    ensure!(standing == Standing::Good, "slots-other-unproved", version);
     bundle::reads_our_state(&release)?;
     match disk.is_on_probation()? {
-        true => slots.fail(disk.running, BY_HAND)?,
+        true => slots.fail(disk.running, &Failure::ByHand)?,
         false => slots.try_next(other)?,
     }
     Ok(version)

@@ -6,11 +6,14 @@ use std::net::Ipv4Addr;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::slots::Standing;
-use super::{BY_HAND, BootDisk};
+use protocol::api::NODE_PORT;
+use protocol::{Event, Status};
+use wording::{Message, ensure, message};
+
+use super::BootDisk;
+use super::slots::{Failure, Standing};
 use crate::children::run_tool;
-use crate::console::{Event, Status};
-use crate::layout::NODE_PORT;
+
 use crate::vm::{Machine, power};
 
 /// How long a failed probation has to shut down in order.
@@ -28,7 +31,7 @@ pub struct Probation {
 /// Says how the slots stand, and starts the probation if this boot is one.
 pub fn begin(machine: &Machine) -> Option<Probation> {
     let limit = report(machine).unwrap_or_else(|error| {
-        let complaint = format!("upgrades will not work: {error:#}");
+        let complaint = message!("slots-unusable", cause = error);
         machine.console.trouble("upgrade", complaint);
         None
     })?;
@@ -50,33 +53,41 @@ pub fn begin(machine: &Machine) -> Option<Probation> {
 }
 
 /// Gives this boot's time limit, if it has one.
-fn report(machine: &Machine) -> anyhow::Result<Option<Duration>> {
+fn report(machine: &Machine) -> Result<Option<Duration>, Message> {
     let disk = BootDisk::open()?;
     let (slots, other) = (&disk.slots, disk.running.other());
     let release = slots.release(disk.running)?;
-    let mut text = format!("{} in slot {}", release.version, disk.running);
+    let mut text = message!(
+        "slots-running",
+        version = release.version,
+        slot = disk.running
+    );
     let is_on_probation = disk.is_on_probation()?;
     if is_on_probation && let Err(error) = slots.count_try(disk.running) {
         machine.console.warn(error);
     }
     if let Some(standing) = slots.standing(other)? {
         let version = slots.release(other)?.version;
-        match standing {
-            _ if is_on_probation => {
-                let seconds = release.probation_seconds;
-                text += &format!(", on probation for {seconds} s");
+        let seconds = release.probation_seconds;
+        match (standing, slots.failure(other)) {
+            _ if is_on_probation => text = message!("slots-probation", text, seconds),
+            (Standing::Good, _) => text = message!("slots-other-good", text, version, other),
+            (Standing::Waiting, _) => text = message!("slots-other-next", text, version),
+            (Standing::Tried, Some(Failure::ByHand)) => {
+                text = message!("slots-other-rolled-back", text, version)
             }
-            Standing::Good => text += &format!("; {version} is in slot {other}"),
-            Standing::Waiting => text += &format!("; {version} boots next"),
-            Standing::Tried if slots.failure(other).as_deref() == Some(BY_HAND) => {
-                text += &format!("; {version} was rolled back");
-            }
-            Standing::Tried => {
-                let cause = slots.failure(other);
-                let cause = (cause.as_deref())
-                    .unwrap_or("the machine crashed or was stopped before it became healthy");
-                let complaint = format!("fell back from {version} to {}", release.version);
-                (machine.console).trouble("upgrade", format!("{complaint}: {cause}"));
+            (Standing::Tried, failure) => {
+                let cause = match failure {
+                    Some(Failure::Because(cause)) => cause,
+                    _ => message!("probation-crashed"),
+                };
+                let complaint = message!(
+                    "probation-fell-back",
+                    version,
+                    running = release.version,
+                    cause
+                );
+                machine.console.trouble("upgrade", complaint);
             }
         }
     }
@@ -84,10 +95,10 @@ fn report(machine: &Machine) -> anyhow::Result<Option<Duration>> {
     Ok(is_on_probation.then(|| Duration::from_secs(release.probation_seconds.into())))
 }
 
-fn show(machine: &Machine, text: String, on_probation: bool) {
+fn show(machine: &Machine, slots: Message, on_probation: bool) {
     (machine.console).update(|status| status.on_probation = on_probation);
-    machine.console.fact("version", &text);
-    machine.console.say(Event::Version(text));
+    machine.console.fact("version", slots.clone());
+    machine.console.say(Event::Version { slots });
 }
 
 /// On a thread of its own, so that it restarts a machine whose init is stuck. If the kernel is
@@ -121,7 +132,7 @@ pub async fn judge(machine: &Machine, probation: Option<&Probation>) {
 }
 
 impl Probation {
-    async fn wait_and_pass(&self, machine: &Machine) -> anyhow::Result<()> {
+    async fn wait_and_pass(&self, machine: &Machine) -> Result<(), Message> {
         let (mut well_since, mut services) = (Instant::now(), Default::default());
         loop {
             let status = machine.console.status();
@@ -131,11 +142,12 @@ impl Probation {
             } else if well_since.elapsed() >= STEADY {
                 break;
             }
-            let missing = missing.unwrap_or("its services were not steady".to_owned());
-            anyhow::ensure!(
+            let missing = missing.unwrap_or(message!("probation-unsteady"));
+            ensure!(
                 Instant::now() < self.deadline,
-                "it was not healthy within {} s: {missing}",
-                self.limit.as_secs()
+                "probation-timed-out",
+                seconds = self.limit.as_secs(),
+                missing
             );
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
@@ -143,42 +155,40 @@ impl Probation {
         disk.slots.pass(disk.running)?;
         let version = disk.slots.release(disk.running)?.version;
         let slot = disk.running;
-        show(
-            machine,
-            format!("{version} in slot {slot}, proved healthy"),
-            false,
-        );
+        show(machine, message!("probation-passed", version, slot), false);
         Ok(())
     }
 }
 
 /// A bundle comes over the network, so a release that cannot be reached is worse than the last.
-async fn unhealthy(status: &Status) -> Option<String> {
+async fn unhealthy(status: &Status) -> Option<Message> {
     let down = status.services.iter().find(|(_, service)| !service.running);
     match down {
-        Some((name, _)) => Some(format!("{name} was not running")),
-        None if !status.node_ready => Some("Kubernetes was not ready".to_owned()),
-        None if !status.ready => Some("the packages were not ready".to_owned()),
-        None if status.addresses.is_empty() => Some("the node had no address".to_owned()),
+        Some((name, _)) => Some(message!("probation-service-down", name)),
+        None if !status.node_ready => Some(message!("probation-no-kubernetes")),
+        None if !status.ready => Some(message!("probation-no-packages")),
+        None if status.addresses.is_empty() => Some(message!("probation-no-address")),
         None => {
             let api = tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, NODE_PORT)).await;
-            api.err()
-                .map(|_| "the node's API did not listen".to_owned())
+            api.err().map(|_| message!("probation-no-api"))
         }
     }
 }
 
 /// If this boot is on probation, records why it failed, and says that a restart falls back.
-pub fn fail(machine: &Machine, error: &anyhow::Error) -> bool {
+pub fn fail(machine: &Machine, cause: &Message) -> bool {
     let Ok(disk) = BootDisk::open() else {
         return false;
     };
     if !disk.is_on_probation().unwrap_or(false) {
         return false;
     }
-    let cause = format!("{error:#}");
-    (machine.console).warn(format!("the probation has failed, falling back: {cause}"));
-    if let Err(error) = disk.slots.fail(disk.running, &cause) {
+
+    (machine.console).warn(message!("probation-failed", cause));
+    if let Err(error) = disk
+        .slots
+        .fail(disk.running, &Failure::Because(cause.clone()))
+    {
         machine.console.warn(error);
     }
     true

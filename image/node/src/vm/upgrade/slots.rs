@@ -5,13 +5,24 @@
 
 use std::io;
 
-use anyhow::Context;
+use wording::{Context, Message, message};
 
 use super::fat::{Disk, Volume};
 use crate::release::{DESCRIPTION, ENTRIES, INITRAMFS, KERNEL, Release, Slot};
 
 /// In a slot's folder: why its probation failed.
 const FAILURE: &str = "failure";
+/// The same as a message, which the first release neither reads nor writes.
+const FAILURE_MESSAGE: &str = "failure.json";
+/// What `failure` holds after a rollback.
+const BY_HAND: &str = "it was rolled back by hand";
+
+/// Why a slot's probation ended without its being kept.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Failure {
+    ByHand,
+    Because(Message),
+}
 
 /// Of two entries for one boot, the greater is the later word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,15 +86,20 @@ impl<D: Disk> Slots<D> {
         Ok(entries.filter(|entry| entry.slot == slot).max())
     }
 
-    pub fn release(&self, slot: Slot) -> anyhow::Result<Release> {
+    pub fn release(&self, slot: Slot) -> Result<Release, Message> {
         let path = format!("{}/{DESCRIPTION}", slot.folder());
-        let read = || anyhow::Ok(serde_json::from_slice(&self.0.read(&path)?)?);
-        read().with_context(|| format!("cannot read {path} on the boot partition"))
+        let read = || io::Result::Ok(serde_json::from_slice(&self.0.read(&path)?)?);
+        read().context(|| message!("slots-unreadable", path))
     }
 
-    pub fn failure(&self, slot: Slot) -> Option<String> {
-        let text = self.0.read(&format!("{}/{FAILURE}", slot.folder())).ok()?;
-        Some(String::from_utf8_lossy(&text).into_owned())
+    pub fn failure(&self, slot: Slot) -> Option<Failure> {
+        let read = |name: &str| self.0.read(&format!("{}/{name}", slot.folder())).ok();
+        let text = String::from_utf8_lossy(&read(FAILURE)?).into_owned();
+        let message = read(FAILURE_MESSAGE).and_then(|json| serde_json::from_slice(&json).ok());
+        Some(match text == BY_HAND {
+            true => Failure::ByHand,
+            false => Failure::Because(message.unwrap_or_else(|| Message::quote(text))),
+        })
     }
 
     /// Puts a release into `slot`, to be booted next. While `write_root` runs, no entry leads there.
@@ -93,27 +109,27 @@ impl<D: Disk> Slots<D> {
         release: &Release,
         [kernel, initramfs]: [&[u8]; 2],
         write_root: impl FnOnce() -> io::Result<()>,
-    ) -> anyhow::Result<()> {
+    ) -> Result<(), Message> {
         self.remove_entries(slot, None)?;
         let folder = slot.folder();
         for name in self.0.list(&folder)? {
             self.0.remove(&format!("{folder}/{name}"))?;
         }
         write_root()?;
-        let description = serde_json::to_vec(release)?;
+        let description = serde_json::to_vec(release).map_err(Message::quote)?;
         for (name, content) in [
             (KERNEL, kernel),
             (INITRAMFS, initramfs),
             (DESCRIPTION, &description),
         ] {
             let added = self.0.add(&format!("{folder}/{name}"), content);
-            added.with_context(|| format!("cannot write {name} to the boot partition"))?;
+            added.context(|| message!("slots-unwritable", name))?;
         }
         self.try_next(slot)
     }
 
     /// Has the next boot try `slot`.
-    pub fn try_next(&self, slot: Slot) -> anyhow::Result<()> {
+    pub fn try_next(&self, slot: Slot) -> Result<(), Message> {
         let last = self.entries()?.into_iter().map(|entry| entry.number).max();
         self.enter(Entry {
             number: last.unwrap_or(0).saturating_add(1),
@@ -123,30 +139,40 @@ impl<D: Disk> Slots<D> {
     }
 
     /// The loader has done this already, unless the firmware cannot write to the disk.
-    pub fn count_try(&self, slot: Slot) -> anyhow::Result<()> {
+    pub fn count_try(&self, slot: Slot) -> Result<(), Message> {
         self.set_standing(slot, Standing::Tried)
     }
 
     /// Ends a probation: `slot` is booted from now on.
-    pub fn pass(&self, slot: Slot) -> anyhow::Result<()> {
+    pub fn pass(&self, slot: Slot) -> Result<(), Message> {
         self.set_standing(slot, Standing::Good)?;
-        Ok(self.0.remove(&format!("{}/{FAILURE}", slot.folder()))?)
+        let remove = |name| self.0.remove(&format!("{}/{name}", slot.folder()));
+        Ok([FAILURE, FAILURE_MESSAGE]
+            .into_iter()
+            .try_for_each(remove)?)
     }
 
     /// Ends a probation: the other slot is booted again.
-    pub fn fail(&self, slot: Slot, cause: &str) -> anyhow::Result<()> {
+    pub fn fail(&self, slot: Slot, failure: &Failure) -> Result<(), Message> {
         self.count_try(slot)?;
-        let path = format!("{}/{FAILURE}", slot.folder());
-        Ok(self.0.add(&path, cause.as_bytes())?)
+        let add = |name: &str, text: String| {
+            self.0
+                .add(&format!("{}/{name}", slot.folder()), text.as_bytes())
+        };
+        let Failure::Because(cause) = failure else {
+            return Ok(add(FAILURE, BY_HAND.to_owned())?);
+        };
+        add(FAILURE_MESSAGE, serde_json::json!(cause).to_string())?;
+        Ok(add(FAILURE, cause.to_string())?)
     }
 
-    fn set_standing(&self, slot: Slot, standing: Standing) -> anyhow::Result<()> {
-        let entry = self.entry(slot)?.context("the slot has no boot entry")?;
+    fn set_standing(&self, slot: Slot, standing: Standing) -> Result<(), Message> {
+        let entry = self.entry(slot)?.context(|| message!("slots-no-entry"))?;
         self.enter(Entry { standing, ..entry })
     }
 
     /// A new file and then a removal, because a rename that is cut leaves two names on one cluster.
-    fn enter(&self, entry: Entry) -> anyhow::Result<()> {
+    fn enter(&self, entry: Entry) -> Result<(), Message> {
         if !self.entries()?.contains(&entry) {
             let text = self.release(entry.slot)?.entry(entry.slot);
             (self.0).add(&format!("{ENTRIES}/{}", entry.name()), text.as_bytes())?;

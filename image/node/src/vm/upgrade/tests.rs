@@ -8,7 +8,7 @@ use signing::{PrivateKey, Signatures};
 
 use super::bundle::{Bundle, Node};
 use super::fat::{Disk, Volume};
-use super::slots::{Slots, Standing};
+use super::slots::{Failure, Slots, Standing};
 use crate::release::{self, Manifest, Release, Slot};
 
 fn release(version: u8) -> Release {
@@ -169,9 +169,10 @@ fn a_cut_at_any_write_leaves_a_system_to_boot_and_the_next_upgrade_works() {
     let disk = Recorder::with(start.clone());
     disk.upgrade(2);
     assert_eq!(disk.boot(), 2);
-    disk.slots().fail(Slot::B, "it was slow").unwrap();
+    let failure = Failure::Because(wording::message!("probation-unsteady"));
+    disk.slots().fail(Slot::B, &failure).unwrap();
     assert_eq!(disk.boot(), 1);
-    assert_eq!(disk.slots().failure(Slot::B).unwrap(), "it was slow");
+    assert_eq!(disk.slots().failure(Slot::B).unwrap(), failure);
     disk.upgrade(3);
     disk.slots().pass(Slot::B).unwrap();
     assert_eq!((disk.boot(), disk.slots().failure(Slot::B)), (3, None));

@@ -1,0 +1,55 @@
+//! Writing a CD with a node's settings.
+
+use std::path::Path;
+
+use builder::SeedDisk;
+use wording::{Context, Message, message};
+
+/// The settings as they were typed. What is absent or empty stays unsaid.
+#[derive(Default)]
+pub struct Seed {
+    pub name: Option<String>,
+    /// With its mask, and perhaps its card: `eth1:192.168.1.5/24`.
+    pub address: Option<String>,
+    pub gateway: Option<String>,
+    pub dns: Vec<String>,
+    pub ntp: Vec<String>,
+    /// Whether the machine's clock holds even when it is behind the last saved time.
+    pub trust_clock: bool,
+    pub proxy: Option<String>,
+    pub no_proxy: Vec<String>,
+    pub mirror: Option<String>,
+    /// Whether the user's public keys go with them, which hands the node to the user.
+    pub with_keys: bool,
+}
+
+impl Seed {
+    /// Tells whether the disk will replace the node's earlier settings, or only its keys.
+    pub fn write(self, file: &Path) -> Result<bool, Message> {
+        let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
+        let clock = self.trust_clock.then(|| "hardware".to_owned());
+        let (mut disk, mut replaces) = (SeedDisk::default(), !self.with_keys);
+        for (name, value) in [
+            ("hostname", self.name),
+            ("ip", self.address),
+            ("gateway", self.gateway),
+            ("dns", list(self.dns)),
+            ("ntp", list(self.ntp)),
+            ("clock", clock),
+            ("proxy", self.proxy),
+            ("no-proxy", list(self.no_proxy)),
+            ("mirror", self.mirror),
+        ] {
+            if let Some(value) = value {
+                replaces = true;
+                disk.set(name, &value)
+                    .context(|| message!("seed-refused", name))?;
+            }
+        }
+        if self.with_keys {
+            disk.add_own_keys()?;
+        }
+        disk.write(file)?;
+        Ok(replaces)
+    }
+}

@@ -1,0 +1,15 @@
+pki-damaged =
+    .en = { $path } is not a certificate followed by its key; restore it from a copy
+    .ru = в файле { $path } должны быть сертификат и его ключ; восстановите его из копии
+pki-no-pem =
+    .en = there is no PEM block
+    .ru = нет блока PEM
+client-unreadable =
+    .en = its answer cannot be read: { $cause }
+    .ru = его ответ не прочитать: { $cause }
+client-other-node =
+    .en = the node has another certificate authority
+    .ru = у узла другой удостоверяющий центр
+client-not-administrator =
+    .en = the node does not accept this administrator
+    .ru = узел не признаёт этого администратора
