@@ -1,7 +1,7 @@
 //! The Russian names of kinds and fields.
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, RwLock};
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -47,110 +47,38 @@ impl Gender {
 }
 
 /// A kind that has a Russian name.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Kind {
+pub struct Kind<'a> {
     /// As the API spells it.
-    pub api_version: &'static str,
+    pub api_version: &'a str,
     /// `Deployment`
-    pub kind: &'static str,
+    pub kind: &'a str,
     /// `deployments`
-    pub resource: &'static str,
+    pub resource: &'a str,
     /// Whether its objects live in a namespace.
     pub namespaced: bool,
     /// That of the singular.
     pub gender: Gender,
     /// `Развёртывание`
-    pub singular: &'static str,
+    pub singular: &'a str,
     /// `Развёртывания`
-    pub plural: &'static str,
+    pub plural: &'a str,
     /// Its other Russian names.
-    pub aliases: Vec<&'static str>,
+    pub aliases: &'a [&'a str],
 }
 
-/// The kinds that [`Kind::learn`] has added.
-static LEARNED: RwLock<Vec<&'static Kind>> = RwLock::new(Vec::new());
-
-fn learned() -> Vec<&'static Kind> {
-    LEARNED.read().unwrap().clone()
-}
-
-impl Kind {
-    /// Adds the kind of a CustomResourceDefinition that has a Russian name, for the rest of the
-    /// process. A kind or a name that is already known stays as it is.
-    pub fn learn(definition: &Value) {
-        let (spec, title) = (
-            &definition["spec"],
-            &definition["metadata"]["annotations"][crate::names::TITLE],
-        );
-        let words = [
-            &spec["group"],
-            &spec["versions"][0]["name"],
-            &spec["names"]["kind"],
-            &spec["names"]["plural"],
-            title,
-        ];
-        let [
-            Some(group),
-            Some(version),
-            Some(kind),
-            Some(resource),
-            Some(title),
-        ] = words.map(Value::as_str)
-        else {
-            return;
-        };
-        let api_version = format!("{group}/{version}");
-        if !bsl::is_identifier(title)
-            || Self::of(&api_version, kind)
-                .or(Self::named(title))
-                .is_some()
-        {
-            return;
-        }
-        // The first word of `ЗаявкаНаОтпуск` tells the gender, as far as an ending can.
-        let first = title
-            .chars()
-            .skip(1)
-            .take_while(|letter| letter.is_lowercase())
-            .last();
-        let keep = |text: &str| &*text.to_owned().leak();
-        let learned = Self {
-            api_version: keep(&api_version),
-            kind: keep(kind),
-            resource: keep(resource),
-            namespaced: spec["scope"] == "Namespaced",
-            gender: match first {
-                Some('а' | 'я') => Gender::Feminine,
-                Some('о' | 'е') => Gender::Neuter,
-                Some('ы' | 'и') => Gender::Plural,
-                _ => Gender::Masculine,
-            },
-            singular: keep(title),
-            plural: keep(title),
-            aliases: Vec::new(),
-        };
-        LEARNED.write().unwrap().push(Box::leak(Box::new(learned)));
-    }
-
-    /// The built-in kinds, and then those that were learned.
-    pub fn known() -> impl Iterator<Item = &'static Self> {
-        Self::all()
-            .iter()
-            .chain(std::iter::once_with(learned).flatten())
-    }
-
-    /// The built-in dictionary.
-    pub fn all() -> &'static [Self] {
-        static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
-            rows(include_str!("../data/kinds.txt"))
-                .map(|row| Kind::from_row(&row))
-                .collect()
-        });
+impl Kind<'static> {
+    /// Those of every dictionary.
+    pub fn built_in() -> &'static [Self] {
+        static ROWS: LazyLock<Vec<Vec<&str>>> =
+            LazyLock::new(|| rows(include_str!("../data/kinds.txt")).collect());
+        static KINDS: LazyLock<Vec<Kind>> =
+            LazyLock::new(|| ROWS.iter().map(|row| Kind::from_row(row)).collect());
         &KINDS
     }
 
-    fn from_row(row: &[&'static str]) -> Self {
+    fn from_row(row: &'static [&'static str]) -> Self {
         Self {
             api_version: if row[0] == "G" {
                 OWN_API_VERSION
@@ -168,59 +96,137 @@ impl Kind {
             },
             singular: row[5],
             plural: row[6],
-            aliases: row[7..].to_vec(),
+            aliases: &row[7..],
         }
     }
+}
 
-    /// The entry for a kind of the API, in any version of its group.
-    pub fn of(api_version: &str, kind: &str) -> Option<&'static Self> {
-        Self::known()
-            .find(|entry| entry.kind == kind && group(entry.api_version) == group(api_version))
-    }
-
+impl<'a> Kind<'a> {
     /// Its singular, plural and other Russian names.
-    pub fn russian_names(&self) -> impl Iterator<Item = &'static str> {
+    pub fn russian_names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         [self.singular, self.plural]
             .into_iter()
             .chain(self.aliases.iter().copied())
     }
+}
+
+/// A kind that a CustomResourceDefinition has given a Russian name.
+#[derive(Debug, PartialEq)]
+struct Learned {
+    api_version: String,
+    kind: String,
+    resource: String,
+    namespaced: bool,
+    title: String,
+}
+
+impl Learned {
+    fn from_definition(definition: &Value) -> Option<Self> {
+        let (spec, annotations) = (&definition["spec"], &definition["metadata"]["annotations"]);
+        let (group, version) = (
+            spec["group"].as_str()?,
+            spec["versions"][0]["name"].as_str()?,
+        );
+        let title = annotations[crate::names::TITLE].as_str();
+        Some(Self {
+            api_version: format!("{group}/{version}"),
+            kind: spec["names"]["kind"].as_str()?.to_owned(),
+            resource: spec["names"]["plural"].as_str()?.to_owned(),
+            namespaced: spec["scope"] == "Namespaced",
+            title: title.filter(|title| bsl::is_identifier(title))?.to_owned(),
+        })
+    }
+
+    fn entry(&self) -> Kind<'_> {
+        // The first word of `ЗаявкаНаОтпуск` tells the gender, as far as an ending can.
+        let first = self
+            .title
+            .chars()
+            .skip(1)
+            .take_while(|letter| letter.is_lowercase());
+        Kind {
+            api_version: &self.api_version,
+            kind: &self.kind,
+            resource: &self.resource,
+            namespaced: self.namespaced,
+            gender: match first.last() {
+                Some('а' | 'я') => Gender::Feminine,
+                Some('о' | 'е') => Gender::Neuter,
+                Some('ы' | 'и') => Gender::Plural,
+                _ => Gender::Masculine,
+            },
+            singular: &self.title,
+            plural: &self.title,
+            aliases: &[],
+        }
+    }
+}
+
+/// The built-in kinds, and those that were learned from one cluster or one set of folders.
+/// Cloning is cheap.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Dictionary(Vec<Arc<Learned>>);
+
+impl Dictionary {
+    /// Adds the kind of a CustomResourceDefinition that has a Russian name. A kind or a name that
+    /// is already known stays as it is.
+    pub fn learn(&mut self, definition: &Value) {
+        let is_new = |new: &Learned| {
+            self.of(&new.api_version, &new.kind).is_none() && self.named(&new.title).is_none()
+        };
+        let new = Learned::from_definition(definition).filter(is_new);
+        self.0.extend(new.map(Arc::new));
+    }
+
+    fn learned(&self) -> impl Iterator<Item = Kind<'_>> {
+        self.0.iter().map(|learned| learned.entry())
+    }
+
+    /// The built-in kinds, and then those that were learned.
+    pub fn kinds(&self) -> impl Iterator<Item = Kind<'_>> {
+        let built_in: &[Kind<'_>] = Kind::built_in();
+        built_in.iter().copied().chain(self.learned())
+    }
+
+    /// The entry for a kind of the API, in any version of its group.
+    pub fn of(&self, api_version: &str, kind: &str) -> Option<Kind<'_>> {
+        self.kinds()
+            .find(|entry| entry.kind == kind && group(entry.api_version) == group(api_version))
+    }
 
     /// The kind with this Russian or Latin name.
-    pub fn named(word: &str) -> Option<&'static Self> {
-        static BY_NAME: LazyLock<HashMap<String, &'static Kind>> = LazyLock::new(|| {
-            let names = |kind: &'static Kind| {
-                kind.russian_names()
-                    .chain([kind.kind, kind.resource])
-                    .map(move |name| (loose(name), kind))
-            };
-            Kind::all().iter().flat_map(names).collect()
+    pub fn named(&self, word: &str) -> Option<Kind<'_>> {
+        fn names(kind: Kind<'_>) -> impl Iterator<Item = String> {
+            kind.russian_names()
+                .chain([kind.kind, kind.resource])
+                .map(loose)
+        }
+        static BY_NAME: LazyLock<HashMap<String, Kind>> = LazyLock::new(|| {
+            let entries = |&kind| names(kind).map(move |name| (name, kind));
+            Kind::built_in().iter().flat_map(entries).collect()
         });
         let word = loose(word);
-        let is_meant = |kind: &&Self| {
-            [kind.singular, kind.kind, kind.resource]
-                .iter()
-                .any(|name| loose(name) == word)
-        };
-        BY_NAME
-            .get(&word)
-            .copied()
-            .or_else(|| learned().into_iter().find(is_meant))
+        let built_in: Option<Kind<'_>> = BY_NAME.get(&word).copied();
+        built_in.or_else(|| {
+            self.learned()
+                .find(|kind| names(*kind).any(|name| name == word))
+        })
     }
 
     /// The kind that a word on a command line means, in whatever grammatical case it stands.
-    pub fn find(word: &str) -> Option<&'static Self> {
+    pub fn find(&self, word: &str) -> Option<Kind<'_>> {
         let word = loose(word).replace(|c: char| c == '-' || c.is_whitespace(), "");
         let only = |reduce: fn(&str) -> String| {
-            let fits = |kind: &&Self| {
+            let fits = |kind: &Kind<'_>| {
                 kind.russian_names()
                     .any(|name| reduce(&loose(name)) == reduce(&word))
             };
-            Some(Vec::from_iter(Self::known().filter(fits)))
+            Some(Vec::from_iter(self.kinds().filter(fits)))
                 .filter(|found| found.len() == 1)
                 .map(|found| found[0])
         };
         // A short skeleton would take almost any word for a kind.
-        Self::named(&word)
+        self.named(&word)
             .or_else(|| only(stem))
             .or_else(|| only(skeleton).filter(|_| skeleton(&word).chars().count() > 4))
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use crate::dictionary::{Kind, api_field, loose};
+use crate::dictionary::{api_field, loose};
 use crate::node::KEYED;
 use crate::{Schemas, to_russian};
 
@@ -36,7 +36,7 @@ const ELEMENTS: [(&str, &str); 9] = [
 /// A manifest in the 1C language whose posting gives this object, without its status and without
 /// what the server fills in to identify it.
 pub fn export(object: &Value, schemas: &Schemas) -> String {
-    let known = Kind::of(
+    let known = schemas.dictionary().of(
         object["apiVersion"].as_str().unwrap_or_default(),
         object["kind"].as_str().unwrap_or_default(),
     );

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::Value;
 
-use crate::dictionary::{Kind, loose, rows};
+use crate::dictionary::{Dictionary, loose, rows};
 use crate::timetable;
 use crate::units::{self, Measure};
 
@@ -142,12 +142,15 @@ impl Form {
     }
 
     /// The value for the API, or a sentence on what is wanted. Nothing, if the field's type decides.
-    pub fn read(self, text: &str) -> Result<Option<Value>, String> {
+    pub fn read(self, text: &str, dictionary: &Dictionary) -> Result<Option<Value>, String> {
         let (read, wanted): (Option<Value>, _) = match self {
             Self::Choice(enumeration) => return enumeration.read(text).map(Some),
             Self::Kind | Self::Resource | Self::Duration if text.is_ascii() => return Ok(None),
-            Self::Kind => (Kind::named(text).map(|kind| kind.kind.into()), NO_KIND),
-            Self::Resource => (Kind::named(text).map(|kind| kind.resource.into()), NO_KIND),
+            Self::Kind => (dictionary.named(text).map(|kind| kind.kind.into()), NO_KIND),
+            Self::Resource => (
+                dictionary.named(text).map(|kind| kind.resource.into()),
+                NO_KIND,
+            ),
             Self::Quantity(measure) => (
                 units::quantity(text, measure).map(Value::from),
                 measure.wanted(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::dictionary::{Kind, russian_field};
+use crate::dictionary::russian_field;
 use crate::names::{self, Spelling, readable_domain, readable_key, transliterate};
 use crate::rules::{self, Depth, Keys, RESOURCES};
 use crate::schema::{Fields, METADATA, Schemas, Shape};
@@ -62,7 +62,9 @@ pub fn to_russian(object: &Value, schemas: &Schemas) -> Value {
     russian.insert("ВерсияAPI".into(), readable_domain(api_version).into());
     russian.insert(
         "Вид".into(),
-        Kind::of(api_version, kind)
+        schemas
+            .dictionary()
+            .of(api_version, kind)
             .map_or(kind, |kind| kind.singular)
             .into(),
     );

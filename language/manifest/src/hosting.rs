@@ -4,7 +4,7 @@ use bsl::{Args, Error, Globals, Name, Object, Place, Result, Role, Value};
 use jiff::tz::TimeZone;
 use serde_json::Value as Json;
 
-use crate::dictionary::Kind;
+use crate::dictionary::Dictionary;
 use crate::node::{self, Node};
 use crate::tree::{self, Tree};
 use crate::{Schemas, to_russian};
@@ -37,17 +37,17 @@ pub(crate) fn names_among(globals: &[Global], role: Role) -> impl Iterator<Item 
 }
 
 /// The kinds, `ОбъектКластера` and `ИмяAPI`.
-#[derive(Debug, Clone, Copy)]
-pub struct Vocabulary;
+#[derive(Debug, Clone)]
+pub struct Vocabulary(pub Dictionary);
 
 impl Globals for Vocabulary {
     fn find(&self, role: Role, name: &Name) -> Option<String> {
-        let kind = || Kind::named(name.key()).filter(|_| role == Role::Type);
+        let kind = || self.0.named(name.key()).filter(|_| role == Role::Type);
         find_among(&GLOBALS, role, name).or_else(|| Some(kind()?.singular.to_owned()))
     }
 
     fn names(&self, role: Role) -> Vec<String> {
-        let kinds = Kind::known().filter(|_| role == Role::Type);
+        let kinds = self.0.kinds().filter(|_| role == Role::Type);
         let kinds = kinds
             .flat_map(|kind| [kind.singular, kind.kind])
             .map(String::from);
@@ -56,7 +56,7 @@ impl Globals for Vocabulary {
 }
 
 /// Calls or constructs what [`Vocabulary`] has found.
-pub fn global(name: &str, args: &mut Args<'_>) -> Result<Value> {
+pub fn global(name: &str, args: &mut Args<'_>, dictionary: &Dictionary) -> Result<Value> {
     match name {
         "ИмяAPI" => args
             .take(1)
@@ -66,15 +66,20 @@ pub fn global(name: &str, args: &mut Args<'_>) -> Result<Value> {
         )),
         node::OBJECT => args
             .take(0)
-            .and_then(|[kind, name, namespace]| construct(&kind, name, namespace)),
+            .and_then(|[kind, name, namespace]| construct(&kind, name, namespace, dictionary)),
         kind => args
             .take(0)
-            .and_then(|[name, namespace]| construct(&kind.into(), name, namespace)),
+            .and_then(|[name, namespace]| construct(&kind.into(), name, namespace, dictionary)),
     }
 }
 
-fn construct(kind: &Value, name: Value, namespace: Value) -> Result<Value> {
-    let known = Kind::named(&kind.to_text());
+fn construct(
+    kind: &Value,
+    name: Value,
+    namespace: Value,
+    dictionary: &Dictionary,
+) -> Result<Value> {
+    let known = dictionary.named(&kind.to_text());
     let object = Node::root(known.map_or(node::OBJECT, |known| known.singular));
     // A Latin kind stays as it is: with another API version it may be a custom resource's.
     object.set(
@@ -97,7 +102,10 @@ fn construct(kind: &Value, name: Value, namespace: Value) -> Result<Value> {
 pub fn to_value(object: &Json, schemas: &Schemas) -> Value {
     let [api_version, kind] =
         ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default());
-    let type_name = Kind::of(api_version, kind).map_or(node::OBJECT, |known| known.singular);
+    let type_name = schemas
+        .dictionary()
+        .of(api_version, kind)
+        .map_or(node::OBJECT, |known| known.singular);
     let is_translated = Schemas::is_standard(api_version);
     Node::load(type_name, &to_russian(object, schemas), is_translated)
 }

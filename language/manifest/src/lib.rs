@@ -28,7 +28,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 pub use bsl::Error;
 use bsl::{Loader, Result, Source};
 pub use definition::definition;
-pub use dictionary::{Gender, Kind, OWN_API_VERSION, fields};
+pub use dictionary::{Dictionary, Gender, Kind, OWN_API_VERSION, fields};
 pub use export::export;
 pub use forms::{Enumeration, enumerations};
 pub use from_api::{display_name, to_russian};
@@ -55,7 +55,16 @@ pub fn compile(
     if Source::new(file, source).is_common_module() {
         return Ok(Vec::new());
     }
-    Manifest::run(source, file, parameters, &mut |_| {}, loader)?.translate(&Schemas::built_in())
+    let schemas = Schemas::built_in();
+    Manifest::run(
+        source,
+        file,
+        parameters,
+        &mut |_| {},
+        loader,
+        schemas.dictionary(),
+    )?
+    .translate(&schemas)
 }
 
 /// Objects as a person wrote them, before translation.
@@ -73,9 +82,10 @@ impl Manifest {
         parameters: &BTreeMap<String, String>,
         messages: &mut dyn FnMut(&str),
         loader: &dyn Loader,
+        dictionary: &Dictionary,
     ) -> Result<Self> {
         let sources = bsl::with_used(vec![Source::new(file, source)], loader)?;
-        script::run(&sources, parameters, messages)?
+        script::run(&sources, parameters, messages, dictionary)?
             .unless_empty(file, "передайте объект в Провести(…)")
     }
 
@@ -95,10 +105,10 @@ impl Manifest {
     }
 
     /// The API versions of the objects, as the API spells them, for fetching their schemas.
-    pub fn api_versions(&self) -> Vec<String> {
+    pub fn api_versions(&self, dictionary: &Dictionary) -> Vec<String> {
         self.documents
             .iter()
-            .filter_map(|tree| Some(to_api::identify(tree, &self.sources).ok()?.0))
+            .filter_map(|tree| Some(to_api::identify(tree, &self.sources, dictionary).ok()?.0))
             .collect()
     }
 

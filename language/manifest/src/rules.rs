@@ -149,8 +149,8 @@ pub(crate) fn respell_variable(container: &mut Map<String, Value>, written: &str
 /// group gets those of `kinds`; otherwise this gives the first kind that its groups leave out.
 pub(crate) fn complete_groups<'k>(
     rule: &mut Map<String, Value>,
-    kinds: &[&'k Kind],
-) -> Option<&'k Kind> {
+    kinds: &[Kind<'k>],
+) -> Option<Kind<'k>> {
     let mut needed = Vec::from_iter(kinds.iter().map(|kind| group(kind.api_version)));
     needed.sort_unstable();
     needed.dedup();
@@ -161,7 +161,7 @@ pub(crate) fn complete_groups<'k>(
         .entry("apiGroups")
         .or_insert(needed.into())
         .as_array()?;
-    let is_left_out = |kind: &&Kind| {
+    let is_left_out = |kind: &Kind<'_>| {
         !named
             .iter()
             .any(|name| name == "*" || name == group(kind.api_version))

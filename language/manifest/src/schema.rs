@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 
 use crate::constraint::Constraint;
-use crate::dictionary::{group, rows};
+use crate::dictionary::{Dictionary, group, rows};
 
 pub(crate) const METADATA: &str = "meta.v1.ObjectMeta";
 /// The field that stands for all those that a type does not name.
@@ -67,12 +67,13 @@ impl fmt::Display for Shape {
     }
 }
 
-/// The schemas of kinds. Cloning is cheap.
+/// The schemas of kinds, and the dictionary of their names. Cloning is cheap.
 #[derive(Debug, Clone, Default)]
 pub struct Schemas(Arc<Tables>);
 
 #[derive(Debug, Clone, Default)]
 struct Tables {
+    dictionary: Dictionary,
     records: BTreeMap<String, Fields>,
     /// The record of each API version and kind.
     kinds: BTreeMap<(String, String), String>,
@@ -121,6 +122,19 @@ impl Schemas {
             schemas
         });
         ALL.clone()
+    }
+
+    /// The same schemas, with the Russian names of another dictionary.
+    pub fn with_dictionary(mut self, dictionary: &Dictionary) -> Self {
+        if self.dictionary() != dictionary {
+            Arc::make_mut(&mut self.0).dictionary = dictionary.clone();
+        }
+        self
+    }
+
+    /// The names of kinds that translation goes by.
+    pub fn dictionary(&self) -> &Dictionary {
+        &self.0.dictionary
     }
 
     /// Whether this API version is part of Kubernetes, and so needs no schema from the cluster.

@@ -7,30 +7,31 @@ use bsl::{
     Structure, Value,
 };
 
-use crate::Manifest;
 use crate::hosting::{self, Global};
 use crate::tree::{self, Tree};
+use crate::{Dictionary, Manifest};
 
 const GLOBALS: [Global; 2] = [
     (Role::Variable, "Параметры", "Parameters"),
     (Role::Function, "Провести", "Post"),
 ];
 
-struct Vocabulary;
+struct Vocabulary(hosting::Vocabulary);
 
 impl Globals for Vocabulary {
     fn find(&self, role: Role, name: &Name) -> Option<String> {
-        hosting::find_among(&GLOBALS, role, name).or_else(|| hosting::Vocabulary.find(role, name))
+        hosting::find_among(&GLOBALS, role, name).or_else(|| self.0.find(role, name))
     }
 
     fn names(&self, role: Role) -> Vec<String> {
         hosting::names_among(&GLOBALS, role)
-            .chain(hosting::Vocabulary.names(role))
+            .chain(self.0.names(role))
             .collect()
     }
 }
 
 struct Posting<'a> {
+    dictionary: &'a Dictionary,
     parameters: Value,
     messages: &'a mut dyn FnMut(&str),
     posted: Vec<Tree>,
@@ -41,14 +42,16 @@ pub(crate) fn run(
     sources: &[Source],
     parameters: &BTreeMap<String, String>,
     messages: &mut dyn FnMut(&str),
+    dictionary: &Dictionary,
 ) -> Result<Manifest> {
-    let program = Program::compile(sources, Vocabulary)?;
+    let program = Program::compile(sources, Vocabulary(hosting::Vocabulary(dictionary.clone())))?;
     let parameters = Structure::new(
         parameters
             .iter()
             .map(|(name, value)| (Name::new(&bsl::compose(name)), value.as_str().into())),
     );
     let mut host = Posting {
+        dictionary,
         parameters: Value::object(parameters.fixed()),
         messages,
         posted: Vec::new(),
@@ -71,7 +74,7 @@ impl Host for Posting<'_> {
         match name {
             "Параметры" => Ok(self.parameters.clone()),
             "Провести" => self.post(args).map(|()| Value::Undefined),
-            _ => hosting::global(name, args),
+            _ => hosting::global(name, args, self.dictionary),
         }
     }
 }

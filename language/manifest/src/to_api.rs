@@ -6,7 +6,9 @@ use bsl::{Error, Place, Result, Source};
 use serde_json::{Map, Value};
 
 use crate::constraint::Constraint;
-use crate::dictionary::{Kind, OWN_API_VERSION, api_field, group, loose, russian_field};
+use crate::dictionary::{
+    Dictionary, Kind, OWN_API_VERSION, api_field, group, loose, russian_field,
+};
 use crate::forms::Form;
 use crate::names::{self, Spelling, api_domain, api_name, api_name_of, clash, readable_key};
 use crate::rules::{self, Depth, Keys, RESOURCES};
@@ -25,7 +27,11 @@ const BYTES_AS_TEXT: &str =
     "Здесь хранится текст; двоичное значение запишите в ДвоичныеДанные (binaryData)";
 
 /// The API version and the kind, as the API spells them.
-pub(crate) fn identify(tree: &Tree, sources: &[Source]) -> Result<(String, String)> {
+pub(crate) fn identify(
+    tree: &Tree,
+    sources: &[Source],
+    dictionary: &Dictionary,
+) -> Result<(String, String)> {
     let Some((written, word)) = tree
         .field("kind")
         .and_then(|kind| Some((kind, kind.text()?)))
@@ -36,13 +42,13 @@ pub(crate) fn identify(tree: &Tree, sources: &[Source]) -> Result<(String, Strin
         .field("apiVersion")
         .and_then(Tree::text)
         .map(api_domain);
-    let is_meant = |kind: &&Kind| {
+    let is_meant = |kind: &Kind<'_>| {
         !word.is_ascii()
             || version
                 .as_ref()
-                .is_none_or(|version| Kind::of(version, kind.kind).is_some())
+                .is_none_or(|version| dictionary.of(version, kind.kind).is_some())
     };
-    match (Kind::named(word).filter(is_meant), version) {
+    match (dictionary.named(word).filter(is_meant), version) {
         (Some(kind), version) => Ok((
             version.unwrap_or(kind.api_version.to_owned()),
             kind.kind.to_owned(),
@@ -55,7 +61,7 @@ pub(crate) fn identify(tree: &Tree, sources: &[Source]) -> Result<(String, Strin
                 sources,
                 error.suggest(
                     word,
-                    Kind::all()
+                    Kind::built_in()
                         .iter()
                         .flat_map(|kind| [kind.singular, kind.kind]),
                 ),
@@ -84,7 +90,8 @@ pub(crate) fn translate_all(
     schemas: &Schemas,
     extent: Extent,
 ) -> Result<Value, Vec<Error>> {
-    let (api_version, kind) = identify(tree, sources).map_err(|error| vec![error])?;
+    let (api_version, kind) =
+        identify(tree, sources, schemas.dictionary()).map_err(|error| vec![error])?;
     let stamp = |field: &str| tree.field("metadata")?.field(field)?.text();
     let mut walk = Walk {
         sources,
@@ -93,7 +100,7 @@ pub(crate) fn translate_all(
         api_version: &api_version,
         kind: &kind,
         is_product: match api_version.as_str() {
-            OWN_API_VERSION => Kind::all().iter().any(|known| known.kind == kind),
+            OWN_API_VERSION => Kind::built_in().iter().any(|known| known.kind == kind),
             _ => kind == "Repository" && Schemas::built_in().knows(&api_version, &kind),
         },
         was_stored: ["uid", "resourceVersion", "creationTimestamp"]
@@ -133,7 +140,11 @@ pub(crate) fn translate_all(
             Some(Value::from_iter(walk.names.clone()).to_string())
                 .filter(|_| !walk.names.is_empty()),
         );
-        if Kind::of(&api_version, &kind).is_some_and(|kind| !kind.namespaced) {
+        if schemas
+            .dictionary()
+            .of(&api_version, &kind)
+            .is_some_and(|kind| !kind.namespaced)
+        {
             metadata.remove("namespace");
         }
     }
@@ -240,7 +251,7 @@ impl Walk<'_> {
                 Ok(Some(short.as_str().into()))
             }
             (Some(form), _) if self.has_joined_number(form, text) => Err(JOINED_NUMBER.to_owned()),
-            (Some(form), _) => form.read(text),
+            (Some(form), _) => form.read(text, self.schemas.dictionary()),
             (None, _) => Ok(None),
         };
         let value = match read.map_err(unfit)? {
@@ -485,7 +496,7 @@ impl Walk<'_> {
                 let words = items("resources").iter().filter_map(Tree::text);
                 let kinds = words
                     .filter(|word| !word.is_ascii())
-                    .filter_map(Kind::named);
+                    .filter_map(|word| self.schemas.dictionary().named(word));
                 if let Some(kind) = rules::complete_groups(record, &Vec::from_iter(kinds)) {
                     let error = Error::new(format!(
                         "Поле ГруппыAPI: для вида {} нужна группа «{}»",

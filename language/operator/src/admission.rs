@@ -45,7 +45,11 @@ async fn with_whole_objects(shared: &Shared, mut request: Value) -> Answered<Val
     }
     let [group, version, plural] =
         ["group", "version", "resource"].map(|part| text(&request["resource"][part]));
-    let kind = Kind::of_resource(&format!("{group}/{version}"), plural);
+    let kind = Kind::of_resource(
+        &format!("{group}/{version}"),
+        plural,
+        shared.operator.dictionary(),
+    );
     let resource = shared.api.resource(&kind).await?;
     let path = resource.path(text(&request["namespace"]), text(&request["name"]));
     let whole = shared.api.get(&path).await?;

@@ -5,9 +5,11 @@ use cluster::exec::{Command, Output};
 use cluster::{ApiError, Apply, Cluster, Json, Resource, Validation, View};
 use futures::StreamExt;
 use http::{HeaderValue, Method};
+use manifest::Dictionary;
 use serde_json::{Value, json};
 use wording::{Language, Worded};
 
+use crate::Operator;
 use crate::handlers::rights;
 use crate::kind::Kind;
 use crate::target::Target;
@@ -41,12 +43,22 @@ pub(crate) fn explain(error: &ApiError) -> String {
 }
 
 /// Adds the line that would grant the right, if an operator's request was refused for lack of it.
-pub(crate) fn advised(error: ApiError, method: &Method, path: &str) -> ApiError {
+pub(crate) fn advised(
+    error: ApiError,
+    method: &Method,
+    path: &str,
+    dictionary: &Dictionary,
+) -> ApiError {
     if !error.forbids_user("system:obrabotka:") {
         return error;
     }
     let target = Target::parse(path);
-    let advice = rights::advice(&target.kind(), &target.subresource, target.verb(method));
+    let advice = rights::advice(
+        &target.kind(dictionary),
+        &target.subresource,
+        target.verb(method),
+        dictionary,
+    );
     ApiError::refusal(403, &format!("{error}; {advice}"))
 }
 
@@ -61,45 +73,53 @@ pub(crate) fn slim(mut object: Value) -> Value {
 #[derive(Clone)]
 pub(crate) struct Api {
     pub cluster: Cluster,
+    pub dictionary: Dictionary,
 }
 
 impl Api {
-    pub fn new(client: kube::Client) -> Self {
+    pub fn new(client: kube::Client, dictionary: Dictionary) -> Self {
         let cluster = Cluster::new(client, MANAGER).validating(Validation::Warn);
-        Self { cluster }
+        Self {
+            cluster,
+            dictionary,
+        }
     }
 
     /// The same connection with the rights of an operator, whose names are ASCII.
-    pub fn as_operator(&self, user: &str, name: &str) -> Self {
-        let user = HeaderValue::from_str(user).expect("an ASCII name");
+    pub fn as_operator(&self, operator: &Operator) -> Self {
+        let (name, dictionary) = (operator.name(), operator.dictionary().clone());
+        let user = HeaderValue::from_str(&operator.user()).expect("an ASCII name");
         let cluster = self.cluster.as_user(user, &format!("obrabotka-{name}"));
-        Self { cluster }
+        Self {
+            cluster,
+            dictionary,
+        }
     }
 
-    fn take(answer: Answered<Value>, method: Method, path: &str) -> Answered<Value> {
+    fn take(&self, answer: Answered<Value>, method: Method, path: &str) -> Answered<Value> {
         answer
             .map(slim)
-            .map_err(|error| advised(error, &method, path))
+            .map_err(|error| advised(error, &method, path, &self.dictionary))
     }
 
     pub async fn get(&self, path: &str) -> Answered<Value> {
-        Self::take(self.cluster.fetch(path, Json).await, Method::GET, path)
+        self.take(self.cluster.fetch(path, Json).await, Method::GET, path)
     }
 
     pub async fn get_text(&self, path: &str) -> Answered<String> {
         let body = self.cluster.read(path, "*/*").await;
-        let body = body.map_err(|error| advised(error, &Method::GET, path))?;
+        let body = body.map_err(|error| advised(error, &Method::GET, path, &self.dictionary))?;
         Ok(String::from_utf8_lossy(&body).into_owned())
     }
 
     pub async fn create(&self, collection: &str, object: &Value) -> Answered<Value> {
         let answer = self.cluster.create(collection, object, Json).await;
-        Self::take(answer, Method::POST, collection)
+        self.take(answer, Method::POST, collection)
     }
 
     /// A JSON patch if `patch` is a list, else a merge patch.
     pub async fn patch(&self, path: &str, patch: &Value) -> Answered<Value> {
-        Self::take(
+        self.take(
             self.cluster.patch(path, patch, Json).await,
             Method::PATCH,
             path,
@@ -115,7 +135,7 @@ impl Api {
             view: Json,
         };
         let answer = self.cluster.apply(&path, &object.to_string(), how).await;
-        Self::take(answer.map(|(live, _)| live), Method::PATCH, &path)
+        self.take(answer.map(|(live, _)| live), Method::PATCH, &path)
     }
 
     pub async fn delete(&self, path: &str, preconditions: Value) -> Answered<()> {
@@ -125,7 +145,7 @@ impl Api {
             .await;
         answer
             .map(drop)
-            .map_err(|error| advised(error, &Method::DELETE, path))
+            .map_err(|error| advised(error, &Method::DELETE, path, &self.dictionary))
     }
 
     /// One page of objects, and the token of the next, which is empty after the last.
@@ -148,6 +168,7 @@ impl Api {
                 error,
                 &Method::GET,
                 &resource.collection(namespace),
+                &self.dictionary,
             )),
         }
     }
@@ -185,14 +206,21 @@ impl Api {
                 gather,
             )
             .await;
-        ended.code = code.map_err(|error| advised(error, &Method::GET, &format!("{pod}/exec")))?;
+        ended.code = code.map_err(|error| {
+            advised(
+                error,
+                &Method::GET,
+                &format!("{pod}/exec"),
+                &self.dictionary,
+            )
+        })?;
         Ok(ended)
     }
 
     /// From the dictionary, or else from the cluster.
     pub async fn resource(&self, kind: &Kind) -> Answered<Resource> {
         let Kind { api_version, name } = kind;
-        if let Some(known) = kind.known() {
+        if let Some(known) = kind.known(&self.dictionary) {
             return Ok(Resource::new(
                 api_version,
                 name,
@@ -211,7 +239,10 @@ impl Api {
         let discovery = self.cluster.rediscover().await?;
         let found = discovery.find(&kind.api_version, &kind.name);
         found.cloned().ok_or_else(|| {
-            let (title, version) = (kind.title(), manifest::readable_domain(&kind.api_version));
+            let (title, version) = (
+                kind.title(&self.dictionary),
+                manifest::readable_domain(&kind.api_version),
+            );
             match discovery.is_stale(kind.group()) {
                 true => {
                     ApiError::refusal(503, &format!("сервер вида {title} ({version}) не отвечает"))

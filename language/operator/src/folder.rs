@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use bsl::{Program, Source};
-use manifest::{Guide, Manifest, Schemas};
+use manifest::{Dictionary, Guide, Manifest, Schemas, hosting};
 use serde_json::{Value, json};
 
 use crate::handlers::rights::Rights;
@@ -95,14 +95,14 @@ fn await_first_pass(definition: &mut Value, handlers: &Handlers) {
 }
 
 /// A kind under a name that the dictionary has would leave its handlers with the other kind's objects.
-fn own_definition(content: &str, file: &str) -> bsl::Result<Value> {
+fn own_definition(content: &str, file: &str, dictionary: &Dictionary) -> bsl::Result<Value> {
     let definition = manifest::definition(content, file)?;
     let own = Kind::new(
         &format!("{GROUP}/v1"),
         text(&definition["spec"]["names"]["kind"]),
     );
     let title = text(&definition["metadata"]["annotations"][format!("{GROUP}/naimenovanie")]);
-    match manifest::Kind::named(title) {
+    match dictionary.named(title) {
         Some(other) if Kind::new(other.api_version, other.kind) != own => {
             let source = Source::new(file, content);
             let at = source.text().find(title).unwrap_or_default();
@@ -126,13 +126,22 @@ fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
 }
 
 impl Operator {
-    /// Loads the operator in a folder, or, if the folder has no modules, those in its subfolders.
-    /// Their kinds join this process's dictionary.
-    pub fn load(folder: &Path) -> Result<Vec<Self>, Error> {
-        match Self::read(folder)? {
-            (Some(title), files) => Ok(vec![Self::compile(&title, folder, &files)?]),
-            (None, files) => Self::from_subfolders(&files, folder),
+    /// Loads the operator in each folder, or, if a folder has no modules, those in its subfolders.
+    /// A module may name the kinds of the operators before it, and at run time those of all.
+    pub fn load(folders: &[impl AsRef<Path>]) -> Result<Vec<Self>, Error> {
+        let (mut operators, mut dictionary) = (Vec::new(), Dictionary::default());
+        for folder in folders.iter().map(AsRef::as_ref) {
+            operators.extend(match Self::read(folder)? {
+                (Some(title), files) => {
+                    vec![Self::compile(&title, folder, &files, &mut dictionary)?]
+                }
+                (None, files) => Self::compile_each(&files, folder, &mut dictionary)?,
+            });
         }
+        for operator in &mut operators {
+            operator.schemas = operator.schemas.clone().with_dictionary(&dictionary);
+        }
+        Ok(operators)
     }
 
     /// Whether a folder's own files are an operator's, and not manifests or programs.
@@ -206,6 +215,14 @@ impl Operator {
 
     /// The operators in the subfolders of a tree. `folder` is its place, for messages.
     pub fn from_subfolders(files: &Files, folder: &Path) -> Result<Vec<Self>, Error> {
+        Self::compile_each(files, folder, &mut Dictionary::default())
+    }
+
+    fn compile_each(
+        files: &Files,
+        folder: &Path,
+        dictionary: &mut Dictionary,
+    ) -> Result<Vec<Self>, Error> {
         let mut folders: BTreeMap<&str, Files> = BTreeMap::new();
         for (path, content) in files {
             if let Some((inner, name)) = path
@@ -227,13 +244,18 @@ impl Operator {
         }
         folders
             .iter()
-            .map(|(inner, files)| Self::compile(inner, &folder.join(inner), files))
+            .map(|(inner, files)| Self::compile(inner, &folder.join(inner), files, dictionary))
             .collect()
     }
 
-    fn compile(title: &str, folder: &Path, files: &Files) -> Result<Self, Error> {
+    fn compile(
+        title: &str,
+        folder: &Path,
+        files: &Files,
+        dictionary: &mut Dictionary,
+    ) -> Result<Self, Error> {
         let mut errors = Vec::new();
-        let operator = Self::examine(title, folder, files, &mut errors)?;
+        let operator = Self::examine(title, folder, files, dictionary, &mut errors)?;
         match operator.filter(|_| errors.is_empty()) {
             Some(operator) => Ok(operator),
             None => Err(errors.remove(0).into()),
@@ -243,10 +265,11 @@ impl Operator {
     /// [`Self::examine`] for the operator in a folder.
     pub(crate) fn examine_folder(
         folder: &Path,
+        dictionary: &mut Dictionary,
         errors: &mut Vec<bsl::Error>,
     ) -> Result<Option<Self>, Error> {
         match Self::read(folder)? {
-            (Some(title), files) => Self::examine(&title, folder, &files, errors),
+            (Some(title), files) => Self::examine(&title, folder, &files, dictionary, errors),
             (None, _) => Err(unreadable(folder, "в каталоге нет модулей")),
         }
     }
@@ -257,6 +280,7 @@ impl Operator {
         title: &str,
         folder: &Path,
         files: &Files,
+        dictionary: &mut Dictionary,
         errors: &mut Vec<bsl::Error>,
     ) -> Result<Option<Self>, Error> {
         let (mut sources, mut definitions, mut schemas) =
@@ -282,9 +306,9 @@ impl Operator {
                 }
                 continue;
             }
-            match own_definition(&content, &file) {
+            match own_definition(&content, &file, dictionary) {
                 Ok(definition) => {
-                    manifest::Kind::learn(&definition);
+                    dictionary.learn(&definition);
                     schemas.add_definition(&definition);
                     definitions.push(definition);
                 }
@@ -304,8 +328,9 @@ impl Operator {
             errors.push(error);
             Ok(())
         };
+        let vocabulary = Vocabulary(hosting::Vocabulary(dictionary.clone()));
         let compiled = bsl::with_used(sources, &bsl::DiskLoader::new(folder))
-            .and_then(|sources| Program::compile_past(&sources, Vocabulary, &mut note));
+            .and_then(|sources| Program::compile_past(&sources, vocabulary, &mut note));
         let program = match compiled {
             Ok(program) => program,
             Err(error) => {
@@ -313,7 +338,7 @@ impl Operator {
                 return Ok(None);
             }
         };
-        let handlers = Handlers::of(&program, errors);
+        let handlers = Handlers::of(&program, dictionary, errors);
         for definition in &mut definitions {
             await_first_pass(definition, &handlers);
         }
@@ -321,17 +346,31 @@ impl Operator {
         let is_met = |kind: &Kind| {
             rights.allow(kind, "", "get") || handlers.checks.iter().any(|check| check.covers(kind))
         };
-        let standard = Kind::all().filter(|kind| Schemas::is_standard(&kind.api_version));
+        let standard = Kind::all(dictionary).filter(|kind| Schemas::is_standard(&kind.api_version));
         Ok(Some(Self {
             title: bsl::compose(handlers.title.as_deref().unwrap_or(title)).into_owned(),
             standard_kinds: standard.filter(is_met).collect(),
-            all_kinds: Kind::all().collect(),
+            all_kinds: Kind::all(dictionary).collect(),
             program,
             handlers,
             definitions,
             policies,
-            schemas,
+            schemas: schemas.with_dictionary(dictionary),
         }))
+    }
+
+    pub(crate) fn dictionary(&self) -> &Dictionary {
+        self.schemas.dictionary()
+    }
+
+    /// `Услуга «Касса» (sklad)`
+    pub(crate) fn mention(&self, object: &Value) -> String {
+        let (kind, name) = (Kind::of(object), manifest::display_name(object));
+        let title = kind.title(self.dictionary());
+        match object["metadata"]["namespace"].as_str() {
+            Some(namespace) => format!("{title} «{name}» ({namespace})"),
+            None => format!("{title} «{name}»"),
+        }
     }
 
     /// The OpenAPI schema of one of its own kinds.
@@ -396,11 +435,12 @@ impl Operator {
                 .definitions
                 .iter()
                 .map(|definition| format!("вид {}", text(&definition["spec"]["names"]["plural"])));
-            let handled = operator
-                .handlers
-                .reconcilers
-                .iter()
-                .map(|handler| format!("обработчик вида {}", handler.kind.title()));
+            let handled = operator.handlers.reconcilers.iter().map(|handler| {
+                format!(
+                    "обработчик вида {}",
+                    handler.kind.title(operator.dictionary())
+                )
+            });
             if let Some(twice) = kinds
                 .chain(handled)
                 .chain([format!("имя {}", operator.name())])

@@ -92,8 +92,8 @@ impl Runner<'_> {
                     .chain(own)
                     .chain(["kube-system"]),
             );
-            let rules = check.kinds.iter().map(|kind| json!({"apiGroups": [kind.group()], "apiVersions": [kind.version()], "resources": [kind.plural()], "operations": check.operations, "scope": "*"}));
-            let inner = check.subresources().map(|(kind, name)| json!({"apiGroups": [kind.group()], "apiVersions": [kind.version()], "resources": [format!("{}/{name}", kind.plural())], "operations": ["UPDATE"], "scope": "*"}));
+            let rules = check.kinds.iter().map(|kind| json!({"apiGroups": [kind.group()], "apiVersions": [kind.version()], "resources": [kind.plural(operator.dictionary())], "operations": check.operations, "scope": "*"}));
+            let inner = check.subresources().map(|(kind, name)| json!({"apiGroups": [kind.group()], "apiVersions": [kind.version()], "resources": [format!("{}/{name}", kind.plural(operator.dictionary()))], "operations": ["UPDATE"], "scope": "*"}));
             let conditions = if check.is_for_all() {
                 json!([{"name": "people", "expression": FROM_PEOPLE}])
             } else if check.subresources().next().is_some() {

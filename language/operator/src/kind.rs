@@ -2,6 +2,7 @@
 
 use bsl::{Error, Result};
 use kube::api::{ApiResource, GroupVersionKind};
+use manifest::Dictionary;
 use serde_json::Value;
 
 use crate::text;
@@ -31,23 +32,25 @@ impl Kind {
     }
 
     /// The kind of a resource. One that the dictionary lacks goes by the resource's name.
-    pub fn of_resource(api_version: &str, plural: &str) -> Self {
+    pub fn of_resource(api_version: &str, plural: &str, dictionary: &Dictionary) -> Self {
         let unknown = Self::new(api_version, plural);
-        let fits = |known: &&manifest::Kind| {
+        let fits = |known: &manifest::Kind<'_>| {
             known.resource == plural && Self::new(known.api_version, "").group() == unknown.group()
         };
-        let known = manifest::Kind::known().find(fits);
+        let known = dictionary.kinds().find(fits);
         known.map_or(unknown, |known| Self::new(api_version, known.kind))
     }
 
     /// The kinds of the dictionary.
-    pub fn all() -> impl Iterator<Item = Self> {
-        manifest::Kind::known().map(|known| Self::new(known.api_version, known.kind))
+    pub fn all(dictionary: &Dictionary) -> impl Iterator<Item = Self> {
+        dictionary
+            .kinds()
+            .map(|known| Self::new(known.api_version, known.kind))
     }
 
     /// As an annotation names it.
-    pub fn written(&self) -> String {
-        match self.known() {
+    pub fn written(&self, dictionary: &Dictionary) -> String {
+        match self.known(dictionary) {
             Some(known) => known.singular.to_owned(),
             None => format!(
                 "{}/{}",
@@ -58,7 +61,7 @@ impl Kind {
     }
 
     /// Reads a name from the dictionary, `version/Kind` or `group/version/Kind`.
-    pub fn parse(written: &str) -> Result<Self> {
+    pub fn parse(written: &str, dictionary: &Dictionary) -> Result<Self> {
         let spelled = manifest::api_domain(written.trim());
         let (version, word) = spelled.rsplit_once('/').unwrap_or(("", &spelled));
         let is_word = |part: &str| {
@@ -68,22 +71,23 @@ impl Kind {
                     .all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte))
         };
         let is_version = version.split('/').count() <= 2 && version.split('/').all(is_word);
-        match manifest::Kind::named(word) {
+        match dictionary.named(word) {
             Some(known) if version.is_empty() => Ok(Self::new(known.api_version, known.kind)),
             _ if is_version && is_word(word) => Ok(Self::new(version, word)),
             Some(known) if is_version => Ok(Self::new(version, known.kind)),
             _ => Err(Error::new(format!("Вида «{written}» нет в словаре"))
                 .hint("другие виды пишутся как группа/версия/Kind, а свои описываются в Метаданные.yaml")
-                .suggest(word, manifest::Kind::known().map(|known| known.singular))),
+                .suggest(word, dictionary.kinds().map(|known| known.singular))),
         }
     }
 
-    pub fn known(&self) -> Option<&'static manifest::Kind> {
-        manifest::Kind::of(&self.api_version, &self.name)
+    pub fn known<'d>(&self, dictionary: &'d Dictionary) -> Option<manifest::Kind<'d>> {
+        dictionary.of(&self.api_version, &self.name)
     }
 
-    pub fn title(&self) -> &str {
-        self.known().map_or(&self.name, |known| known.singular)
+    pub fn title<'a>(&'a self, dictionary: &'a Dictionary) -> &'a str {
+        self.known(dictionary)
+            .map_or(&self.name, |known| known.singular)
     }
 
     fn split(&self) -> (&str, &str) {
@@ -102,8 +106,8 @@ impl Kind {
 
     /// Its resource, with no cluster to ask: from the dictionary, as written if that is in lower
     /// case, or else by the rules of English.
-    pub fn plural(&self) -> String {
-        match self.known() {
+    pub fn plural(&self, dictionary: &Dictionary) -> String {
+        match self.known(dictionary) {
             Some(known) => known.resource.to_owned(),
             None if self.name == self.name.to_lowercase() => self.name.clone(),
             None => {

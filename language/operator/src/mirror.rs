@@ -51,7 +51,10 @@ pub(crate) async fn watch(api: &Api, kind: &Kind, view: View, mut each: impl FnM
     let mut said = String::new();
     let mut complain = |cause: String| {
         if said != cause {
-            tracing::warn!("вид {} пока не отслеживается: {cause}", kind.title());
+            tracing::warn!(
+                "вид {} пока не отслеживается: {cause}",
+                kind.title(&api.dictionary)
+            );
             said = cause;
         }
     };

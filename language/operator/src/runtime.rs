@@ -74,7 +74,7 @@ pub async fn run(
         manifest::api_name(&options.namespace),
     );
     let (api, runner) = (
-        Api::new(client),
+        Api::new(client, Default::default()),
         Runner {
             name: &name,
             namespace: &namespace,
@@ -116,7 +116,7 @@ pub async fn run(
 
     let metrics = Arc::new(Metrics::new());
     let share = |operator: Operator| {
-        let api = api.as_operator(&operator.user(), &operator.name());
+        let api = api.as_operator(&operator);
         Arc::new(Shared {
             instance: instance.clone(),
             ..Shared::new(operator, api, options.clock.clone(), metrics.clone())
@@ -234,7 +234,7 @@ async fn install(api: &Api, objects: &[Value]) -> Result<(), Error> {
         let failed = |cause: ApiError| Error::Cluster {
             step: format!(
                 "записать {} {}",
-                Kind::of(object).title(),
+                Kind::of(object).title(&api.dictionary),
                 text(&object["metadata"]["name"])
             ),
             cause,

@@ -1,6 +1,7 @@
 //! What a request to the API is about.
 
 use http::Method;
+use manifest::Dictionary;
 
 use crate::kind::Kind;
 
@@ -39,8 +40,8 @@ impl Target {
         }
     }
 
-    pub fn kind(&self) -> Kind {
-        Kind::of_resource(&self.api_version, &self.plural)
+    pub fn kind(&self, dictionary: &Dictionary) -> Kind {
+        Kind::of_resource(&self.api_version, &self.plural, dictionary)
     }
 
     /// The verb that RBAC sees.

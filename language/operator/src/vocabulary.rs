@@ -26,20 +26,20 @@ fn own(role: Role) -> &'static [&'static str] {
     }
 }
 
-pub(crate) struct Vocabulary;
+pub(crate) struct Vocabulary(pub hosting::Vocabulary);
 
 impl Globals for Vocabulary {
     fn find(&self, role: Role, name: &Name) -> Option<String> {
         spelled(name.as_str(), own(role))
             .map(String::from)
-            .or_else(|| hosting::Vocabulary.find(role, name))
+            .or_else(|| self.0.find(role, name))
     }
 
     fn names(&self, role: Role) -> Vec<String> {
         own(role)
             .iter()
             .map(|names| russian(names).to_owned())
-            .chain(hosting::Vocabulary.names(role))
+            .chain(self.0.names(role))
             .collect()
     }
 }

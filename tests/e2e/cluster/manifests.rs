@@ -199,7 +199,7 @@ fn exporting_and_posting_changes_no_object_of_any_standard_kind() {
         "--from-literal=name=е\u{308}",
     ])
     .ok();
-    let standard = Kind::all()
+    let standard = Kind::built_in()
         .iter()
         .filter(|kind| Schemas::is_standard(kind.api_version));
     let named = standard.map(|kind| {

@@ -45,7 +45,7 @@ fn dictionary() -> String {
             "Kinds",
             table(
                 "Singular | Plural | Also | Kind | API version | Scope",
-                Kind::all().iter().map(kind),
+                Kind::built_in().iter().map(kind),
             ),
         ),
         (

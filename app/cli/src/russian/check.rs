@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use manifest::Schemas;
+use manifest::{Dictionary, Schemas};
 use operator::Operator;
 
 use super::objects::apply::{PROGRAMS, has_extension, load, parameter};
@@ -119,10 +119,11 @@ impl Check {
             "нечего проверять: здесь нет ни манифестов, ни обработок"
         );
         let (mut tally, mut schemas) = (Tally::default(), Schemas::built_in());
+        let mut dictionary = Dictionary::default();
         // Operators come first, because manifests may name their kinds.
         for folder in &found.operators {
             let what = format!("обработка {}", folder.display());
-            let report = match operator::check(folder).await {
+            let report = match operator::check(folder, &mut dictionary).await {
                 Ok(report) => report,
                 Err(error) => {
                     tally.record(what, &[error.to_string()])?;
@@ -139,8 +140,14 @@ impl Check {
                 .for_each(|definition| schemas.add_definition(definition));
         }
 
+        let mut schemas = schemas.with_dictionary(&dictionary);
         let parameters = BTreeMap::from_iter(self.parameters);
-        let manifests = Vec::from_iter(found.manifests.iter().map(|file| load(file, &parameters)));
+        let manifests = Vec::from_iter(
+            found
+                .manifests
+                .iter()
+                .map(|file| load(file, &parameters, &dictionary)),
+        );
         for manifest in manifests.iter().flatten() {
             let objects = manifest.translate(&schemas).unwrap_or_default();
             let definitions = objects

@@ -92,11 +92,7 @@ impl Sources {
 
     fn load(&mut self) -> Result<Vec<Operator>, operator::Error> {
         self.loaded = self.snapshot();
-        let mut operators = Vec::new();
-        for folder in &self.folders {
-            operators.extend(Operator::load(folder)?);
-        }
-        Ok(operators)
+        Operator::load(&self.folders)
     }
 
     /// Waits for a save that compiles.

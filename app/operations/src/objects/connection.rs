@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use cluster::{ApiError, Cluster, Json, OPERATOR_GROUP, Resource, Served, Validation};
-use manifest::{Gender, Kind, Schemas, api_name, api_name_of, display_name, readable_domain};
+use manifest::{
+    Dictionary, Gender, Kind, Schemas, api_name, api_name_of, display_name, readable_domain,
+};
 use serde_json::Value;
 use wording::{Context, Message, bail, message};
 
@@ -17,6 +19,8 @@ pub struct Connection {
     /// The one that was chosen, or else the context's.
     pub namespace: String,
     pub(super) is_namespace_chosen: bool,
+    /// With the kinds of this cluster's operators.
+    pub dictionary: Dictionary,
 }
 
 impl Connection {
@@ -25,6 +29,7 @@ impl Connection {
         let mut connection = Self {
             namespace: namespace.map_or_else(|| cluster.default_namespace().to_owned(), api_name),
             is_namespace_chosen: namespace.is_some(),
+            dictionary: Dictionary::default(),
             cluster,
         };
         // Whatever is wrong with the cluster, the operation's own requests will say it.
@@ -37,14 +42,20 @@ impl Connection {
         let discovery = self.cluster.discovery().await?;
         for Served { resource, .. } in discovery.served() {
             if resource.group == OPERATOR_GROUP && self.known(resource).is_none() {
-                Kind::learn(&self.definition(resource).await?);
+                let definition = self.definition(resource).await?;
+                self.dictionary.learn(&definition);
             }
         }
         Ok(())
     }
 
-    fn known(&self, resource: &Resource) -> Option<&Kind> {
-        Kind::of(&resource.api_version(), &resource.kind)
+    /// The built-in schemas, under this cluster's names.
+    pub fn schemas(&self) -> Schemas {
+        Schemas::built_in().with_dictionary(&self.dictionary)
+    }
+
+    fn known(&self, resource: &Resource) -> Option<Kind<'_>> {
+        self.dictionary.of(&resource.api_version(), &resource.kind)
     }
 
     pub(super) async fn definition(&self, resource: &Resource) -> Result<Value, ApiError> {
@@ -65,7 +76,7 @@ impl Connection {
 
     /// The kind that a word means: by the dictionary, or else by what the cluster serves.
     pub async fn kind(&self, word: &str) -> Result<ObjectKind, Message> {
-        let known = Kind::find(word);
+        let known = self.dictionary.find(word);
         if let Some(known) = known.filter(|known| Schemas::is_standard(known.api_version)) {
             return Ok(known.into());
         }
@@ -82,7 +93,11 @@ impl Connection {
         if let Some(served) = discovery.served().find(|served| is_named(served, &wanted)) {
             return Ok(self.kind_of(served.resource));
         }
-        let mut names = Vec::from_iter(Kind::all().iter().flat_map(Kind::russian_names));
+        let mut names = Vec::from_iter(
+            Kind::built_in()
+                .iter()
+                .flat_map(|kind| kind.russian_names()),
+        );
         names.extend(
             discovery
                 .served()

@@ -81,7 +81,7 @@ pub async fn delete(
 
 /// Refuses a mark that nothing would ever act on.
 pub fn ensure_swept(kind: &ObjectKind, reporter: &dyn Reporter) -> Result<(), Message> {
-    let is_built_in = Kind::all()
+    let is_built_in = Kind::built_in()
         .iter()
         .any(|known| known.kind == kind.resource.kind);
     if kind.is_document() && !is_built_in {
@@ -89,7 +89,7 @@ pub fn ensure_swept(kind: &ObjectKind, reporter: &dyn Reporter) -> Result<(), Me
     } else if !SWEPT.contains(&kind.standard_name()) {
         let swept = SWEPT
             .iter()
-            .filter_map(|name| Kind::all().iter().find(|known| known.kind == *name));
+            .filter_map(|name| Kind::built_in().iter().find(|known| known.kind == *name));
         let swept = Vec::from_iter(swept.map(|known| known.plural));
         bail!("mark-not-swept", kind = kind.title, swept);
     }

@@ -13,8 +13,8 @@ pub struct ObjectKind {
     pub gender: Gender,
 }
 
-impl From<&Kind> for ObjectKind {
-    fn from(known: &Kind) -> Self {
+impl From<Kind<'_>> for ObjectKind {
+    fn from(known: Kind<'_>) -> Self {
         Self {
             resource: Resource::new(
                 known.api_version,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use cluster::object::{is_deleting, text};
 use cluster::{ApiError, Apply, Json, Resource};
 use kube::core::response::StatusCause;
-use manifest::{Kind, Manifest, Schemas, api_name, display_name};
+use manifest::{Manifest, Schemas, api_name, display_name};
 use serde_json::Value;
 use wording::{Message, ensure, message};
 
@@ -30,12 +30,15 @@ pub fn translate_offline(
     manifests: &[Manifest],
     namespace: Option<&str>,
 ) -> Result<Vec<Value>, Message> {
-    let mut objects = translate_all(manifests, &Schemas::built_in())?;
+    let schemas = Schemas::built_in();
+    let mut objects = translate_all(manifests, &schemas)?;
     let Some(namespace) = namespace.map(api_name) else {
         return Ok(objects);
     };
     for object in &mut objects {
-        let kind = Kind::of(text(&object["apiVersion"]), text(&object["kind"]));
+        let kind = schemas
+            .dictionary()
+            .of(text(&object["apiVersion"]), text(&object["kind"]));
         if kind.is_some_and(|kind| kind.namespaced) {
             place(object, &namespace, true)?;
         }
@@ -48,8 +51,12 @@ pub async fn translate(
     connection: &Connection,
     manifests: &[Manifest],
 ) -> Result<(Vec<Value>, Schemas), Message> {
-    let mut schemas = Schemas::built_in();
-    let versions = BTreeSet::from_iter(manifests.iter().flat_map(Manifest::api_versions));
+    let mut schemas = connection.schemas();
+    let versions = BTreeSet::from_iter(
+        manifests
+            .iter()
+            .flat_map(|one| one.api_versions(&connection.dictionary)),
+    );
     let (standard, custom): (Vec<_>, Vec<_>) = versions
         .iter()
         .partition(|version| Schemas::is_standard(version));

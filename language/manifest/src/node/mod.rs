@@ -55,9 +55,9 @@ pub(crate) const KEYED: [&str; 8] = [
     "parameters",
 ];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(PartialEq)]
 enum Role {
-    Root(&'static str),
+    Root(Box<str>),
     Fields,
     List,
     /// Keys that differ only in letter case are different keys here, as they are in the API.
@@ -108,13 +108,13 @@ impl Node {
         }
     }
 
-    pub fn root(type_name: &'static str) -> Self {
-        Self::new(Role::Root(type_name))
+    pub fn root(type_name: &str) -> Self {
+        Self::new(Role::Root(type_name.into()))
     }
 
     /// An object in its Russian form.
-    pub fn load(type_name: &'static str, object: &Json, is_translated: bool) -> Value {
-        Self::value_of(object, Role::Root(type_name), is_translated)
+    pub fn load(type_name: &str, object: &Json, is_translated: bool) -> Value {
+        Self::value_of(object, Role::Root(type_name.into()), is_translated)
     }
 
     fn value_of(data: &Json, role: Role, is_translated: bool) -> Value {
@@ -129,7 +129,7 @@ impl Node {
             Json::Array(_) => Self::new(Role::List),
             Json::Object(_) => Self::new(role),
         };
-        node.is_translated = is_translated && role != Role::Keyed;
+        node.is_translated = is_translated && node.role != Role::Keyed;
         for item in data.as_array().into_iter().flatten() {
             node.items
                 .get_mut()
@@ -330,7 +330,7 @@ impl Node {
 
 impl Object for Node {
     fn type_name(&self) -> &str {
-        match self.role {
+        match &self.role {
             Role::Root(kind) => kind,
             _ if self.is_list() => LIST,
             _ => OBJECT,

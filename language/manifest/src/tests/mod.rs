@@ -4,7 +4,9 @@ mod values;
 use serde_json::{Value, json};
 
 use crate::names::{LABELS, NAMES, TITLE};
-use crate::{Gender, Kind, Manifest, Schemas, api_name, compile, definition, selector, to_russian};
+use crate::{
+    Dictionary, Gender, Manifest, Schemas, api_name, compile, definition, selector, to_russian,
+};
 
 fn post(code: &str) -> Result<Value, String> {
     let mut objects = compile(
@@ -63,12 +65,13 @@ fn kinds_are_found_in_any_case_and_participles_agree() {
         ("проходную", "Ingress"),
     ] {
         assert_eq!(
-            Kind::find(word).map(|found| found.kind),
+            Dictionary::default().find(word).map(|found| found.kind),
             Some(kind),
             "{word}"
         );
     }
-    assert_eq!([Kind::find("пуды"), Kind::find("")], [None, None]);
+    let dictionary = Dictionary::default();
+    assert_eq!([dictionary.find("пуды"), dictionary.find("")], [None, None]);
     let genders = [
         Gender::Masculine,
         Gender::Feminine,
@@ -228,4 +231,36 @@ fn a_decomposed_accent_gives_the_same_name_as_a_whole_letter() {
     for name in ["Caf\u{e9} 2", "Cafe\u{301} 2"] {
         assert_eq!(crate::names::api_name(name), "caf-2");
     }
+}
+
+#[test]
+fn what_one_dictionary_learns_is_unknown_to_another() {
+    let learned = |kind: &str| {
+        let text = format!(
+            "{{Вид: Касса, ВидAPI: {kind}, Множественное: tills, Реквизиты: {{Мест: Целое}}}}"
+        );
+        let mut dictionary = Dictionary::default();
+        dictionary.learn(&definition(&text, "м.yaml").unwrap());
+        dictionary
+    };
+    let kind_by = |dictionary: &Dictionary| {
+        let code = "Провести(Новый Касса(\"Первая\"))";
+        let manifest = Manifest::run(
+            code,
+            "м.bsl",
+            &[].into(),
+            &mut |_| {},
+            &bsl::NoLoader,
+            dictionary,
+        );
+        let objects = manifest
+            .ok()?
+            .translate(&Schemas::built_in().with_dictionary(dictionary));
+        Some(objects.unwrap()[0]["kind"].to_string())
+    };
+    let (first, second) = (learned("Till"), learned("Desk"));
+    assert_eq!(kind_by(&first).unwrap(), "\"Till\"");
+    assert_eq!(kind_by(&second).unwrap(), "\"Desk\"");
+    assert_eq!(kind_by(&Dictionary::default()), None);
+    assert_eq!(first.find("кассу").unwrap().gender, Gender::Feminine);
 }

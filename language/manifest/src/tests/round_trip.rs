@@ -176,7 +176,7 @@ proptest! {
     #[test]
     fn for_every_kind(random in Just(()).prop_perturb(|(), random| random), texts in prop::collection::vec("(?s)[^\u{306}\u{308}]{0,12}", 16)) {
         let mut author = Author { random, texts, schemas: Schemas::built_in() };
-        for kind in Kind::all() {
+        for kind in Kind::built_in() {
             // Names that clash are refused, and another object is tried.
             let object = loop {
                 let mut written = author.record(kind.kind, &author.schemas.of_kind(kind.api_version, kind.kind), 0);

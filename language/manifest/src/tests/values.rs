@@ -433,7 +433,15 @@ fn all_errors_come_in_one_run() {
         К.Ресурсы.Пределы.Память = "много";
         Провести(О) КонецЦикла;
         Провести(Новый ОбъектКластера("Касса", "к"))"#;
-    let manifest = Manifest::run(code, "м.bsl", &[].into(), &mut |_| {}, &bsl::NoLoader).unwrap();
+    let manifest = Manifest::run(
+        code,
+        "м.bsl",
+        &[].into(),
+        &mut |_| {},
+        &bsl::NoLoader,
+        &Default::default(),
+    )
+    .unwrap();
     let errors = manifest.errors(&Schemas::built_in());
     let lines = Vec::from_iter(
         errors

@@ -192,7 +192,7 @@ impl<'a> Analysis<'a> {
                     (Some(_), Some(Known::Text(kind))) if !kind.as_str().is_ascii() => kind,
                     _ => name,
                 };
-                match Kind::parse(word.as_str()) {
+                match Kind::parse(word.as_str(), self.operator.dictionary()) {
                     Ok(kind) => Known::Made(kind.clone(), self.operator.guide(&kind, &[])),
                     Err(unknown) if word != name => self.fail(word, unknown),
                     _ => Known::Nothing,
@@ -332,10 +332,12 @@ impl<'a> Analysis<'a> {
                 Kind::new("v1", "Pod")
             }
             (_, Known::Made(kind, _) | Known::Live(kind, _)) => kind.clone(),
-            (_, Known::Text(word)) => match Kind::parse(word.as_str()) {
-                Ok(kind) => kind,
-                Err(unknown) => return self.fail(word, unknown),
-            },
+            (_, Known::Text(word)) => {
+                match Kind::parse(word.as_str(), self.operator.dictionary()) {
+                    Ok(kind) => kind,
+                    Err(unknown) => return self.fail(word, unknown),
+                }
+            }
             _ => return Known::Nothing,
         };
         let (subresource, verbs): (_, &[_]) = match method {
@@ -355,9 +357,17 @@ impl<'a> Analysis<'a> {
             if kind != Kind::any() && !self.rights.allow(&kind, subresource, verb) {
                 let lack = Error::new(format!(
                     "У обработки нет права на {at} для вида {}",
-                    kind.title()
+                    kind.title(self.operator.dictionary())
                 ));
-                self.fail(at, lack.hint(rights::advice(&kind, subresource, verb)));
+                self.fail(
+                    at,
+                    lack.hint(rights::advice(
+                        &kind,
+                        subresource,
+                        verb,
+                        self.operator.dictionary(),
+                    )),
+                );
             }
         }
         match method {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use manifest::Dictionary;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -28,10 +29,10 @@ pub struct Report {
     pub definitions: Vec<Value>,
 }
 
-/// Checks the operator in a folder. Its kinds join this process's dictionary.
-pub async fn check(folder: &Path) -> Result<Report, Error> {
+/// Checks the operator in a folder. Its kinds join `dictionary`.
+pub async fn check(folder: &Path, dictionary: &mut Dictionary) -> Result<Report, Error> {
     let mut report = Report::default();
-    let Some(operator) = Operator::examine_folder(folder, &mut report.errors)? else {
+    let Some(operator) = Operator::examine_folder(folder, dictionary, &mut report.errors)? else {
         return Ok(report);
     };
     let compiles = report.errors.is_empty();

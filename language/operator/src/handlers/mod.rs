@@ -3,6 +3,7 @@
 pub(crate) mod rights;
 
 use bsl::{Annotation, Error, Name, Procedure, Program, Result};
+use manifest::Dictionary;
 
 use self::rights::Rights;
 use crate::kind::Kind;
@@ -81,6 +82,7 @@ pub(crate) struct Handlers {
     pub schedules: Vec<Schedule>,
     pub tests: Vec<Procedure>,
     pub rights: Rights,
+    dictionary: Dictionary,
 }
 
 /// An annotation's arguments in the order of `known`; those left out are empty.
@@ -112,8 +114,10 @@ pub(crate) fn words(list: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-fn kinds(list: &str) -> Result<Vec<Kind>> {
-    words(list).map(Kind::parse).collect()
+fn kinds(list: &str, dictionary: &Dictionary) -> Result<Vec<Kind>> {
+    words(list)
+        .map(|word| Kind::parse(word, dictionary))
+        .collect()
 }
 
 fn takes(procedure: &Procedure, parameters: &[&str]) -> Result<Procedure> {
@@ -129,7 +133,7 @@ fn takes(procedure: &Procedure, parameters: &[&str]) -> Result<Procedure> {
 
 impl Handlers {
     /// Leaves out the annotations that are wrong, and adds what is wrong with them to `errors`.
-    pub fn of(program: &Program, errors: &mut Vec<Error>) -> Self {
+    pub fn of(program: &Program, dictionary: &Dictionary, errors: &mut Vec<Error>) -> Self {
         let at = |name: &Name, error: Error| crate::placed(program, name, error);
         let mut found = Vec::new();
         for procedure in program.procedures() {
@@ -168,7 +172,11 @@ impl Handlers {
         }
         // The others may take their kind from a reconciler.
         found.sort_by_key(|(role, ..)| *role != "Обработка");
-        let mut handlers = Self::default();
+        let mut handlers = Self {
+            rights: Rights::new(dictionary),
+            dictionary: dictionary.clone(),
+            ..Self::default()
+        };
         for (role, procedure, annotation) in found {
             let name = annotation.map_or(&procedure.name, |annotation| &annotation.name);
             let added = handlers.add(role, procedure, annotation);
@@ -248,11 +256,11 @@ impl Handlers {
             return Err(Error::new("Не указано, какой вид проводит обработчик")
                 .hint("напишите над ним &Обработка(Вид = \"…\")"));
         }
-        let kind = Kind::parse(&kind)?;
+        let kind = Kind::parse(&kind, &self.dictionary)?;
         if self.reconcilers.iter().any(|other| other.kind == kind) {
             return Err(Error::new(format!(
                 "У вида {} уже есть обработчик",
-                kind.title()
+                kind.title(&self.dictionary)
             )));
         }
         let post = takes(procedure, &["Объект", "Отказ"])?;
@@ -260,8 +268,8 @@ impl Handlers {
             kind,
             post,
             before_delete: None,
-            owns: kinds(&owns)?,
-            watches: kinds(&watches)?,
+            owns: kinds(&owns, &self.dictionary)?,
+            watches: kinds(&watches, &self.dictionary)?,
         });
         self.title = self
             .title
@@ -294,13 +302,14 @@ impl Handlers {
         let kind = if kind.is_empty() {
             self.implied_kind(procedure)?
         } else {
-            Kind::parse(&kind)?
+            Kind::parse(&kind, &self.dictionary)?
         };
         let Some(reconciler) = self.reconcilers.iter_mut().find(|other| other.kind == kind) else {
-            return Err(
-                Error::new(format!("Обработка не проводит вид {}", kind.title()))
-                    .hint("&ПередУдалением работает только в паре с &Обработка"),
-            );
+            return Err(Error::new(format!(
+                "Обработка не проводит вид {}",
+                kind.title(&self.dictionary)
+            ))
+            .hint("&ПередУдалением работает только в паре с &Обработка"));
         };
         match reconciler
             .before_delete
@@ -308,7 +317,7 @@ impl Handlers {
         {
             Some(_) => Err(Error::new(format!(
                 "У вида {} уже есть обработчик удаления",
-                kind.title()
+                kind.title(&self.dictionary)
             ))),
             None => Ok(()),
         }
@@ -321,7 +330,7 @@ impl Handlers {
     ) -> Result<()> {
         let mut kinds = match words(&listed).any(|word| word == "*") {
             true => vec![Kind::any()],
-            false => kinds(&listed)?,
+            false => kinds(&listed, &self.dictionary)?,
         };
         if kinds.is_empty() {
             kinds.push(self.implied_kind(procedure)?);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bsl::{Error, Result};
+use manifest::Dictionary;
 use serde_json::{Value, json};
 
 use super::{Check, Handlers, words};
@@ -21,7 +22,12 @@ const ACTIONS: [&str; 7] = [
 const READ: &[&str] = &["get", "list", "watch"];
 
 /// How to grant a verb on a kind or on one of its subresources.
-pub(crate) fn advice(kind: &Kind, subresource: &str, verb: &str) -> String {
+pub(crate) fn advice(
+    kind: &Kind,
+    subresource: &str,
+    verb: &str,
+    dictionary: &Dictionary,
+) -> String {
     let action = match (subresource, verb) {
         ("status", _) => "ЗаписьСостояния",
         ("exec", _) => "ВыполнениеКоманд",
@@ -33,18 +39,31 @@ pub(crate) fn advice(kind: &Kind, subresource: &str, verb: &str) -> String {
     };
     format!(
         "допишите над процедурой строку &Права(\"{}\", \"{action}\")",
-        kind.written()
+        kind.written(dictionary)
     )
 }
 
-/// Verbs by group and resource.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Rights(BTreeMap<(String, String), BTreeSet<&'static str>>);
+pub(crate) struct Rights {
+    /// By group and resource.
+    verbs: BTreeMap<(String, String), BTreeSet<&'static str>>,
+    dictionary: Dictionary,
+}
 
 impl Rights {
+    pub fn new(dictionary: &Dictionary) -> Self {
+        Self {
+            verbs: BTreeMap::new(),
+            dictionary: dictionary.clone(),
+        }
+    }
+
     fn grant(&mut self, kind: &Kind, subresource: &str, verbs: &[&'static str]) {
-        self.0
-            .entry((kind.group().to_owned(), kind.plural() + subresource))
+        self.verbs
+            .entry((
+                kind.group().to_owned(),
+                kind.plural(&self.dictionary) + subresource,
+            ))
             .or_default()
             .extend(verbs);
     }
@@ -67,16 +86,16 @@ impl Rights {
             };
             for word in words(kinds) {
                 if matches!(subresource, "/exec" | "/log")
-                    && Kind::parse(word).ok() != Some(Kind::new("v1", "Pod"))
+                    && Kind::parse(word, &self.dictionary).ok() != Some(Kind::new("v1", "Pod"))
                 {
                     return Err(Error::new(format!(
                         "Действие {action} бывает только у вида Под"
                     )));
                 } else if word != "*" {
-                    self.grant(&Kind::parse(word)?, subresource, verbs);
+                    self.grant(&Kind::parse(word, &self.dictionary)?, subresource, verbs);
                 } else if matches!(action, "Получение" | "Чтение") {
                     // Not RBAC's own `*`: its `get` would open every pod through exec and the nodes' proxy.
-                    let standard = manifest::Kind::all()
+                    let standard = manifest::Kind::built_in()
                         .iter()
                         .map(|known| Kind::new(known.api_version, known.kind));
                     let all = standard
@@ -93,10 +112,10 @@ impl Rights {
     }
 
     pub fn allow(&self, kind: &Kind, subresource: &str, verb: &str) -> bool {
-        let own = format!("{}/{subresource}", kind.plural());
+        let own = format!("{}/{subresource}", kind.plural(&self.dictionary));
         [own.trim_end_matches('/'), "*"].iter().any(|resource| {
             let verbs = self
-                .0
+                .verbs
                 .get(&(kind.group().to_owned(), (*resource).to_owned()));
             verbs.is_some_and(|verbs| verbs.contains(verb))
         })
@@ -143,7 +162,7 @@ impl Rights {
     /// The rules of the operator's ClusterRole.
     pub fn rules(handlers: &Handlers) -> Vec<Value> {
         let mut rules: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for ((group, resource), verbs) in Self::of(handlers).0 {
+        for ((group, resource), verbs) in Self::of(handlers).verbs {
             rules.entry((group, verbs)).or_default().push(resource);
         }
         rules.into_iter().map(|((group, verbs), resources)| json!({"apiGroups": [group], "resources": resources, "verbs": verbs})).collect()

@@ -109,7 +109,14 @@ pub(super) fn run_manifest(
         .any(|extension| file.to_lowercase().ends_with(extension))
     {
         true => Manifest::read_yaml(&text, &file),
-        false => Manifest::run(&text, &file, &parameters, &mut |_| {}, &bsl::NoLoader),
+        false => Manifest::run(
+            &text,
+            &file,
+            &parameters,
+            &mut |_| {},
+            &bsl::NoLoader,
+            session.dictionary(),
+        ),
     };
     // A new error: the manifest's exceeded limit is an ordinary exception to its caller, and its
     // lines, which may hold a Secret's values, are not quoted.

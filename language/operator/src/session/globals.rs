@@ -95,7 +95,8 @@ impl bsl::Host for Host {
                 _ => Err(Error::new("Сертификаты клиента не поддерживаются")),
             },
             "ЧтениеXML" => args.take(0).map(|[]| Value::object(xml::Reader::default())),
-            _ => hosting::global(name, args).map(|made| Document::wrap(session, made, None)),
+            _ => hosting::global(name, args, session.dictionary())
+                .map(|made| Document::wrap(session, made, None)),
         }
     }
 }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bsl::{Error, Interpreter, Limits, Name, Procedure, Result, Structure, Value};
-use manifest::{Access, hosting};
+use manifest::{Access, Dictionary, hosting};
 use serde_json::Value as Json;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -71,19 +71,6 @@ pub(crate) struct Outcome {
     pub written: Option<Arc<Json>>,
     /// The status that the handler left, unless it failed.
     pub status: Option<Json>,
-}
-
-/// `Услуга «Касса» (sklad)`
-pub(crate) fn mention(object: &Json) -> String {
-    let place = object["metadata"]["namespace"]
-        .as_str()
-        .map(|namespace| format!(" ({namespace})"));
-    format!(
-        "{} «{}»{}",
-        Kind::of(object).title(),
-        manifest::display_name(object),
-        place.unwrap_or_default()
-    )
 }
 
 /// Calls a handler. Once `stop` is cancelled, it ends at its next request.
@@ -173,6 +160,14 @@ fn part(object: &Value, russian: &str, english: &str) -> Value {
 }
 
 impl Session {
+    fn dictionary(&self) -> &Dictionary {
+        self.shared.operator.dictionary()
+    }
+
+    fn mention(&self, object: &Json) -> String {
+        self.shared.operator.mention(object)
+    }
+
     fn run(self: &Rc<Self>, procedure: &Procedure) -> Outcome {
         let time = Some(self.deadline.saturating_duration_since(Instant::now()));
         let limits = Limits {
@@ -364,10 +359,10 @@ impl Session {
     /// One line, whatever users have put into the text.
     fn log_line(&self, said: &str) -> String {
         let subject = match &self.call {
-            Call::Object(object) => format!("{}: ", mention(object)),
+            Call::Object(object) => format!("{}: ", self.mention(object)),
             Call::Check(request, _) => format!(
                 "{}: ",
-                mention(if request["object"].is_object() {
+                self.mention(if request["object"].is_object() {
                     &request["object"]
                 } else {
                     &request["oldObject"]

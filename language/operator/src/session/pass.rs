@@ -34,7 +34,7 @@ impl Pass<'_> {
                 tracing::warn!(
                     "{}: {}: {}",
                     self.shared.operator.title,
-                    super::mention(&object),
+                    self.shared.operator.mention(&object),
                     explain(&error)
                 );
                 AFTER_FAILURE
@@ -144,7 +144,7 @@ impl Pass<'_> {
         tracing::warn!(
             "{}: {}: {reason}: {note}",
             self.shared.operator.title,
-            super::mention(object)
+            self.shared.operator.mention(object)
         );
         if let Err(error) = self.shared.record(object, true, reason, &note).await {
             tracing::warn!("событие не записано: {}", explain(&error));

@@ -9,7 +9,7 @@ use manifest::hosting;
 use serde_json::{Value as Json, json};
 
 use super::cluster::Cluster;
-use super::{Call, Pass, Session, Verdict, functions, mention, method, string, structure};
+use super::{Call, Pass, Session, Verdict, functions, method, string, structure};
 use crate::handlers::words;
 use crate::kind::Kind;
 use crate::simulation::{Answer, Channel, Simulation};
@@ -60,9 +60,11 @@ impl Object for Test {
             }
             "Получить" => {
                 let [kind, name, namespace] = args.take(2)?;
-                let path =
-                    self.cluster()
-                        .path(&Kind::parse(&kind.to_text())?, &name, &namespace)?;
+                let path = self.cluster().path(
+                    &Kind::parse(&kind.to_text(), self.0.dictionary())?,
+                    &name,
+                    &namespace,
+                )?;
                 return Ok(self.stored(&path));
             }
             "Провести" => return self.reconcile(args.take(1)?, false),
@@ -197,8 +199,11 @@ impl Test {
         let reconcilers = &shared.operator.handlers.reconcilers;
         let index = reconcilers.iter().position(|own| own.kind == kind);
         let index = index.ok_or_else(|| {
-            Error::new(format!("Обработка не проводит вид {}", kind.title()))
-                .hint("объект без обработчика кладут в кластер методом Положить")
+            Error::new(format!(
+                "Обработка не проводит вид {}",
+                kind.title(self.0.dictionary())
+            ))
+            .hint("объект без обработчика кладут в кластер методом Положить")
         })?;
         if is_leaving {
             live["metadata"]["deletionTimestamp"] = format!("{:.0}", shared.clock.now()).into();
@@ -215,7 +220,7 @@ impl Test {
             term: &self.0.stop,
         };
         self.simulation().state().store.changes.clear();
-        let what = format!("провести {}", mention(&live));
+        let what = format!("провести {}", self.0.mention(&live));
         let (verdict, _) = self
             .cluster()
             .ask(&what, pass.attempt(&mut Arc::new(live)))?;
@@ -301,13 +306,15 @@ impl Test {
                     2,
                     format!("{}: {}", text(&object["reason"]), text(&object["note"])),
                 )
-            } else if kind == own.kind() && object["metadata"]["name"] == own.name {
+            } else if kind == own.kind(self.0.dictionary())
+                && object["metadata"]["name"] == own.name
+            {
                 continue;
             } else {
                 let name = manifest::display_name(object);
                 (
                     usize::from(change.is_deletion),
-                    format!("{} {name}", kind.title()),
+                    format!("{} {name}", kind.title(self.0.dictionary())),
                 )
             };
             let line = Value::from(line.as_str());

@@ -10,6 +10,7 @@ use cluster::ApiError;
 use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
+use manifest::Dictionary;
 use serde_json::{Value, json};
 
 use self::store::Store;
@@ -43,6 +44,7 @@ pub(crate) struct State {
 pub(crate) struct Simulation {
     user: String,
     rights: Rights,
+    dictionary: Dictionary,
     state: Mutex<State>,
 }
 
@@ -51,6 +53,7 @@ impl Simulation {
         Self {
             user: operator.user(),
             rights: Rights::of(&operator.handlers),
+            dictionary: operator.dictionary().clone(),
             state: Mutex::new(State {
                 store: Store::new(operator, clock),
                 answers: Vec::new(),
@@ -85,7 +88,10 @@ impl Simulation {
     }
 
     fn authorize(&self, target: &Target, verb: &str) -> Answered<()> {
-        if self.rights.allow(&target.kind(), &target.subresource, verb) {
+        if self
+            .rights
+            .allow(&target.kind(&self.dictionary), &target.subresource, verb)
+        {
             return Ok(());
         }
         let (user, plural) = (&self.user, &target.plural);
@@ -98,7 +104,7 @@ impl Simulation {
     pub fn exec(&self, pod: &str, words: &[String], input: Option<String>) -> Answered<Ended> {
         let path = format!("{pod}/exec");
         self.authorize(&Target::parse(&path), "get")
-            .map_err(|error| advised(error, &Method::GET, &path))?;
+            .map_err(|error| advised(error, &Method::GET, &path, &self.dictionary))?;
         let command = format!("{}\n{}", words.join(" "), input.unwrap_or_default());
         let answer = self.answer(Channel::Command, &command);
         let Answer { text, code, .. } = answer.map_err(|cause| ApiError::refusal(500, &cause))?;
@@ -159,6 +165,7 @@ impl Simulation {
 
     /// A connection to it.
     pub fn api(self: Arc<Self>) -> Api {
+        let dictionary = self.dictionary.clone();
         let service = tower::service_fn(move |request: Request<Body>| {
             let simulation = self.clone();
             async move {
@@ -178,6 +185,6 @@ impl Simulation {
                     .map_err(kube::Error::HttpError)
             }
         });
-        Api::new(kube::Client::new(service, "default"))
+        Api::new(kube::Client::new(service, "default"), dictionary)
     }
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use cluster::{ApiError, Discovery, Resource, segment};
+use manifest::Dictionary;
 use serde_json::{Value, json};
 
 use crate::api::Answered;
@@ -23,6 +24,7 @@ pub(crate) struct Change {
 
 pub(crate) struct Store {
     clock: Clock,
+    dictionary: Dictionary,
     schemas: BTreeMap<Kind, Value>,
     /// Kinds outside the dictionary that a test has brought, and whether they are namespaced.
     brought: BTreeMap<Kind, bool>,
@@ -34,7 +36,7 @@ pub(crate) struct Store {
 }
 
 fn key(target: &Target) -> Key {
-    let group = target.kind().group().to_owned();
+    let group = Kind::new(&target.api_version, "").group().to_owned();
     [
         target.plural.clone(),
         group,
@@ -103,7 +105,8 @@ impl Store {
         };
         Self {
             clock: clock.clone(),
-            schemas: Kind::all().filter_map(own).collect(),
+            dictionary: operator.dictionary().clone(),
+            schemas: Kind::all(operator.dictionary()).filter_map(own).collect(),
             brought: BTreeMap::new(),
             objects: BTreeMap::new(),
             applied: BTreeMap::new(),
@@ -121,7 +124,7 @@ impl Store {
     /// Begins to serve the kind of this object.
     pub fn serve(&mut self, object: &Value) {
         let kind = Kind::of(object);
-        if kind.known().is_none() {
+        if kind.known(&self.dictionary).is_none() {
             self.brought
                 .entry(kind)
                 .or_insert(object["metadata"]["namespace"].is_string());
@@ -129,10 +132,17 @@ impl Store {
     }
 
     pub fn discovery(&self) -> Discovery {
-        let known = manifest::Kind::known()
+        let known = self
+            .dictionary
+            .kinds()
             .map(|own| (Kind::new(own.api_version, own.kind), own.namespaced));
         let resource = |(kind, namespaced): (Kind, bool)| {
-            Resource::new(&kind.api_version, &kind.name, &kind.plural(), namespaced)
+            Resource::new(
+                &kind.api_version,
+                &kind.name,
+                &kind.plural(&self.dictionary),
+                namespaced,
+            )
         };
         known.chain(self.brought.clone()).map(resource).collect()
     }

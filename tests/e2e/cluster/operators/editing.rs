@@ -138,7 +138,7 @@ fn only_changes_are_written_saves_are_taken_up_and_an_installed_twin_is_left_alo
 
     let package: operator::Package =
         serde_json::from_value(json!({"namespace": "default"})).unwrap();
-    let installed = package.objects(&operator::Operator::load(&user.path("правки")).unwrap());
+    let installed = package.objects(&operator::Operator::load(&[user.path("правки")]).unwrap());
     let roles = installed
         .unwrap()
         .into_iter()

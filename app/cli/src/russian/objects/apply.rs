@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use cluster::object::text;
 use kubepkg::api::GoDuration;
-use manifest::{Manifest, Schemas, display_name};
+use manifest::{Dictionary, Manifest, Schemas, display_name};
 use operations::DEFAULT_WAIT;
 use operations::objects::{self, Connection, Goal, Outcome, Posting};
 use serde_json::Value;
@@ -96,7 +96,11 @@ pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
     })
 }
 
-pub fn load(file: &Path, parameters: &BTreeMap<String, String>) -> anyhow::Result<Manifest> {
+pub fn load(
+    file: &Path,
+    parameters: &BTreeMap<String, String>,
+    dictionary: &Dictionary,
+) -> anyhow::Result<Manifest> {
     let (text, name) = (scripts::read(file)?, file.display().to_string());
     if !has_extension(file, &PROGRAMS) {
         let hint = |error: manifest::Error| {
@@ -112,7 +116,7 @@ pub fn load(file: &Path, parameters: &BTreeMap<String, String>) -> anyhow::Resul
         &mut |message: &str| output::note(message),
         bsl::DiskLoader::beside(file),
     );
-    Manifest::run(&text, &name, parameters, say, &loader).map_err(|error| {
+    Manifest::run(&text, &name, parameters, say, &loader, dictionary).map_err(|error| {
         let missing = error
             .message()
             .strip_prefix("Поле объекта не обнаружено (")
@@ -130,7 +134,7 @@ pub fn load(file: &Path, parameters: &BTreeMap<String, String>) -> anyhow::Resul
 }
 
 impl Apply {
-    fn manifests(self) -> anyhow::Result<Vec<Manifest>> {
+    fn manifests(self, dictionary: &Dictionary) -> anyhow::Result<Vec<Manifest>> {
         let (parameters, mut files) = (BTreeMap::from_iter(self.parameters), Vec::new());
         for path in self.flagged.into_iter().chain(self.files) {
             if !path.is_dir() {
@@ -157,22 +161,26 @@ impl Apply {
                 &parameters,
                 &mut say,
                 &bsl::NoLoader,
+                dictionary,
             )?)
         });
-        let own = files.iter().map(|file| load(file, &parameters));
+        let own = files.iter().map(|file| load(file, &parameters, dictionary));
         example.into_iter().chain(own).collect()
     }
 
     pub async fn run(self, global: &Global) -> anyhow::Result<()> {
         let wait = (self.timeout.map(|timeout| timeout.0)).or(self.wait.then_some(DEFAULT_WAIT));
         if self.dry_run {
-            let objects =
-                objects::translate_offline(&self.manifests()?, global.namespace.as_deref())?;
+            let objects = objects::translate_offline(
+                &self.manifests(&Dictionary::default())?,
+                global.namespace.as_deref(),
+            )?;
             return print(&objects, global.output, &Schemas::built_in());
         }
         // First, because a manifest may name kinds that only the cluster knows.
         let connection = global.connect().await;
-        let manifests = self.manifests()?;
+        let dictionary = connection.as_ref().map(|open| open.dictionary.clone());
+        let manifests = self.manifests(&dictionary.unwrap_or_default())?;
         if connection.is_err() {
             objects::translate_offline(&manifests, None)?;
         }

@@ -2,7 +2,7 @@
 
 use cluster::events::{note, time};
 use cluster::object::text;
-use manifest::Kind;
+use manifest::Dictionary;
 use serde_json::Value;
 
 use super::age::age;
@@ -10,12 +10,14 @@ use super::{GAP, TERMINAL, one_line};
 use crate::output;
 
 /// A table with the latest event last.
-pub fn table(mut events: Vec<Value>, with_namespace: bool) -> String {
+pub fn table(mut events: Vec<Value>, with_namespace: bool, dictionary: &Dictionary) -> String {
     events.sort_by_key(time);
     let row = |event: &Value| {
         let object = &event["involvedObject"];
         let kind = text(&object["kind"]);
-        let kind = Kind::of(text(&object["apiVersion"]), kind).map_or(kind, |known| known.singular);
+        let kind = dictionary
+            .of(text(&object["apiVersion"]), kind)
+            .map_or(kind, |known| known.singular);
         let count = event["series"]["count"]
             .as_u64()
             .or(event["count"].as_u64());

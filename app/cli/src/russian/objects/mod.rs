@@ -139,7 +139,7 @@ fn kinds(global: &Global) -> anyhow::Result<()> {
             manifest::readable_domain(kind.api_version),
         ]
     };
-    let rows = Vec::from_iter(Kind::all().iter().map(row));
+    let rows = Vec::from_iter(Kind::built_in().iter().map(row));
     let record = |row: &Vec<String>| {
         Value::from_iter(
             ["Вид", "Множественное", "ВидAPI", "ВерсияAPI"]

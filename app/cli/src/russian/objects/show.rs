@@ -48,7 +48,7 @@ impl Get {
         let selector = self.selector.unwrap_or_default();
         if global.output != Format::Table {
             let objects = connection.list(&kind, namespace, &selector).await?;
-            return print(&objects, global.output, &Schemas::built_in());
+            return print(&objects, global.output, &connection.schemas());
         }
         let mut table = Table::new(&kind, kind.resource.namespaced && !is_one);
         connection
@@ -85,7 +85,10 @@ async fn describe(
     print(std::slice::from_ref(&object.json), Format::Yaml, schemas)?;
     let events = match connection.events(object).await {
         Ok(events) if events.is_empty() => "Событий нет.".to_owned(),
-        Ok(events) => format!("События:\n{}", events::table(events, false)),
+        Ok(events) => format!(
+            "События:\n{}",
+            events::table(events, false, &connection.dictionary)
+        ),
         Err(error) => one_line(&TERMINAL.text(error)),
     };
     Ok(events
@@ -96,7 +99,7 @@ async fn describe(
 /// Prints the named objects, in `usual` format unless the flag gives another.
 pub async fn whole(targets: Targets, global: &Global, usual: Format) -> anyhow::Result<()> {
     let (connection, kind) = targets.open(global).await?;
-    let (mut tally, mut objects, schemas) = (Tally::default(), Vec::new(), Schemas::built_in());
+    let (mut tally, mut objects, schemas) = (Tally::default(), Vec::new(), connection.schemas());
     for name in &targets.names {
         objects.extend(tally.record(connection.named(&kind, name).await));
     }

@@ -214,7 +214,11 @@ impl<'a> Table<'a> {
     /// Nothing, if there are no rows.
     pub async fn render(mut self, connection: &Connection) -> Option<String> {
         if !self.events.is_empty() {
-            return Some(events::table(self.events, self.with_namespace));
+            return Some(events::table(
+                self.events,
+                self.with_namespace,
+                &connection.dictionary,
+            ));
         }
         let (kind, mut has_causes) = (self.kind.standard_name(), false);
         for (count, (row, object)) in self.troubled.iter().enumerate() {

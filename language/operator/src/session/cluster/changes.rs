@@ -11,7 +11,7 @@ use super::Cluster;
 use super::document::Document;
 use crate::api::Answered;
 use crate::kind::Kind;
-use crate::session::{Call, mention, part};
+use crate::session::{Call, part};
 use crate::{patch, status, text};
 
 /// How many times a write follows an object that others keep changing.
@@ -41,8 +41,8 @@ impl Cluster {
         {
             return Err(Error::new(format!(
                 "{} не может владеть объектом вне своего подразделения: {}",
-                mention(&owner),
-                mention(&object)
+                self.0.mention(&owner),
+                self.0.mention(&object)
             )));
         }
         if let Json::Object(metadata) = &mut object["metadata"] {
@@ -77,7 +77,7 @@ impl Cluster {
     ) -> Result<Value> {
         let (object, resource) = self.prepare(arguments)?;
         let (what, path) = (
-            format!("провести {}", mention(&object)),
+            format!("провести {}", self.0.mention(&object)),
             resource.path_of_json(&object),
         );
         // Under another name or in another namespace it is a copy.
@@ -160,7 +160,7 @@ impl Cluster {
         };
         Ok(self
             .0
-            .to_value(&self.ask(&format!("создать {}", mention(&object)), once)?))
+            .to_value(&self.ask(&format!("создать {}", self.0.mention(&object)), once)?))
     }
 
     /// An object that is passed whole is deleted only if it is still as it was read.
@@ -169,14 +169,14 @@ impl Cluster {
             let (object, path) = self.identify(&kind)?;
             let preconditions = json!({"uid": object["metadata"]["uid"], "resourceVersion": object["metadata"]["resourceVersion"]});
             return self.ask(
-                &format!("удалить {}", mention(&object)),
+                &format!("удалить {}", self.0.mention(&object)),
                 self.api().delete(&path, preconditions),
             );
         }
-        let kind = Kind::parse(&kind.to_text())?;
+        let kind = Kind::parse(&kind.to_text(), self.0.dictionary())?;
         let path = self.path(&kind, &name, &namespace)?;
         self.ask(
-            &format!("удалить {} «{name}»", kind.title()),
+            &format!("удалить {} «{name}»", kind.title(self.0.dictionary())),
             self.api().delete(&path, Json::Null),
         )
     }
@@ -192,7 +192,7 @@ impl Cluster {
             Ok(())
         };
         self.ask(
-            &format!("пометить на удаление {}", mention(&object)),
+            &format!("пометить на удаление {}", self.0.mention(&object)),
             marking,
         )
     }
@@ -200,7 +200,7 @@ impl Cluster {
     pub(super) fn write_status(&self, [object]: [Value; 1]) -> Result<()> {
         let ((outline, path), wanted) = (self.identify_live(&object)?, self.0.status_of(&object)?);
         let (what, path) = (
-            format!("записать состояние: {}", mention(&outline)),
+            format!("записать состояние: {}", self.0.mention(&outline)),
             format!("{path}/status"),
         );
         let in_hand = match &self.0.call {

@@ -13,7 +13,7 @@ use manifest::{api_name, api_name_of, is_marked};
 use serde_json::Value as Json;
 
 pub(super) use self::document::Document;
-use super::{Call, Session, mention, method, string, structure};
+use super::{Call, Session, method, string, structure};
 use crate::api::{Answered, Api, explain};
 use crate::kind::Kind;
 use crate::text;
@@ -150,7 +150,7 @@ impl Cluster {
             _ if !resource.namespaced => Ok(String::new()),
             namespace if namespace.trim_matches('.').is_empty() => Err(Error::new(format!(
                 "Не указано подразделение для вида {}",
-                Kind::new(&resource.api_version(), &resource.kind).title()
+                Kind::new(&resource.api_version(), &resource.kind).title(self.0.dictionary())
             ))),
             namespace => Ok(namespace),
         }
@@ -160,7 +160,7 @@ impl Cluster {
         if string(name).trim_matches(['.', ' ']).is_empty() {
             return Err(Error::new(format!(
                 "Не заполнено имя объекта вида {}",
-                kind.title()
+                kind.title(self.0.dictionary())
             )));
         }
         let resource = self.resource(kind)?;
@@ -209,7 +209,7 @@ impl Cluster {
         let (outline, path) = self.identify(object)?;
         if !outline["metadata"]["uid"].is_string() {
             return Err(
-                Error::new(format!("{} ещё не из кластера", mention(&outline)))
+                Error::new(format!("{} ещё не из кластера", self.0.mention(&outline)))
                     .hint("передайте то, что вернули Получить, Выбрать или Провести"),
             );
         }
@@ -217,7 +217,7 @@ impl Cluster {
     }
 
     fn has_kind(&self, [kind]: [Value; 1]) -> Result<Value> {
-        let kind = Kind::parse(&kind.to_text())?;
+        let kind = Kind::parse(&kind.to_text(), self.0.dictionary())?;
         Ok(self
             .ask("найти вид", async {
                 absent_is_none(self.api().discover(&kind).await)
@@ -227,7 +227,7 @@ impl Cluster {
     }
 
     fn fetch(&self, [kind, name, namespace]: [Value; 3]) -> Result<Value> {
-        let kind = Kind::parse(&kind.to_text())?;
+        let kind = Kind::parse(&kind.to_text(), self.0.dictionary())?;
         if self
             .ask("найти вид", async {
                 absent_is_none(self.api().resource(&kind).await)
@@ -237,9 +237,10 @@ impl Cluster {
             return Ok(Value::Undefined);
         }
         let path = self.path(&kind, &name, &namespace)?;
-        let found = self.ask(&format!("получить {} «{name}»", kind.title()), async {
-            absent_is_none(self.api().get(&path).await)
-        })?;
+        let found = self.ask(
+            &format!("получить {} «{name}»", kind.title(self.0.dictionary())),
+            async { absent_is_none(self.api().get(&path).await) },
+        )?;
         Ok(found
             .map(|object| self.0.to_value(&object))
             .unwrap_or_default())
@@ -255,7 +256,7 @@ impl Cluster {
         let (resource, namespace, what) = (
             self.resource(kind)?,
             optional_name(namespace),
-            format!("выбрать объекты вида {}", kind.title()),
+            format!("выбрать объекты вида {}", kind.title(self.0.dictionary())),
         );
         let view = if only_marked {
             View::Metadata
@@ -283,7 +284,10 @@ impl Cluster {
     }
 
     fn select(&self, [kind, filter, namespace]: [Value; 3]) -> Result<Value> {
-        let (kind, selector) = (Kind::parse(&kind.to_text())?, selector(&filter)?);
+        let (kind, selector) = (
+            Kind::parse(&kind.to_text(), self.0.dictionary())?,
+            selector(&filter)?,
+        );
         // A check keeps somebody waiting, so it reads the operator's own kinds from their watches.
         let may_lag =
             matches!(self.0.call, Call::Check(..)) && selector.is_empty() && !namespace.is_filled();
@@ -302,7 +306,12 @@ impl Cluster {
     }
 
     fn select_marked(&self, [kind, namespace]: [Value; 2]) -> Result<Value> {
-        self.list(&Kind::parse(&kind.to_text())?, &namespace, "", true)
+        self.list(
+            &Kind::parse(&kind.to_text(), self.0.dictionary())?,
+            &namespace,
+            "",
+            true,
+        )
     }
 
     fn read_secret(&self, [name, key, namespace]: [Value; 3]) -> Result<Value> {
