@@ -1,7 +1,7 @@
 refusal-object =
     .en = { $kind } "{ $name }"
     .ru = { $kind } «{ $name }»
-refusal-denied-by-operator =
+refusal-denied-in-russian =
     .en = { $words }
     .ru = Отказ в проведении. { $why }
 refusal-denied =

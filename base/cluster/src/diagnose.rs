@@ -8,13 +8,14 @@ use crate::object::{Key, condition, is_deleting, list, text};
 use crate::{Cluster, Json, Resource, events};
 
 /// Conditions that tell of trouble, each with the status in which it does.
-const TROUBLES: [(&str, &str); 7] = [
+const TROUBLES: [(&str, &str); 8] = [
     ("Failed", "True"),
     ("ReplicaFailure", "True"),
     ("NamespaceDeletionContentFailure", "True"),
     ("NamespaceDeletionDiscoveryFailure", "True"),
     ("NamespaceContentRemaining", "True"),
     ("Progressing", "False"),
+    ("AbleToScale", "False"),
     ("NamesAccepted", "False"),
 ];
 

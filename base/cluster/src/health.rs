@@ -55,6 +55,7 @@ impl State {
             Some((Self::Faulty, _)) => Self::Faulty,
             _ if matches!(phase, "Failed" | "Lost") => Self::Faulty,
             _ if has_condition(object, "Failed", "True") => Self::Faulty,
+            _ if has_condition(object, "AbleToScale", "False") => Self::Faulty,
             _ if phase == "Pending" => Self::Pending,
             found => found.map_or(Self::Ready, |(state, _)| state),
         }
@@ -340,6 +341,12 @@ mod tests {
                 "Job",
                 json!({"conditions": failed}),
                 State::Failed,
+            ),
+            (
+                "autoscaling/v2",
+                "HorizontalPodAutoscaler",
+                json!({"conditions": [{"type": "AbleToScale", "status": "False"}]}),
+                State::Faulty,
             ),
             ("a.io/v1", "Pod", json!({}), State::Ready),
             (

@@ -1,6 +1,6 @@
 //! Reading objects, their events and the causes of their states.
 
-use cluster::object::text;
+use cluster::object::{condition, text};
 use cluster::{ApiError, diagnose};
 use manifest::OWN_API_VERSION;
 use serde_json::Value;
@@ -73,6 +73,12 @@ impl Connection {
 
     /// Why an object does not work yet or is not gone yet, as it, its pods and its events tell.
     pub async fn cause(&self, object: &Object) -> Option<Message> {
+        if let Some(ready) = condition(&object.json, "Ready")
+            && ready["status"] != "True"
+            && ready.get("messageDetails").is_some()
+        {
+            return Some(kubepkg::api::message_of(ready));
+        }
         diagnose::explain(&self.cluster, &object.kind.resource, &object.json).await
     }
 }

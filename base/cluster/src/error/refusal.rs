@@ -6,8 +6,6 @@ use wording::{Message, message};
 
 use super::ApiError;
 
-/// The reason that our operators' checks give. Their words are Russian already.
-const OWN_DENIAL: &str = "ОтказВПроведении";
 /// The server answers with 500 or 400, and no reason, to a value that it cannot read.
 const UNREADABLE: [&str; 4] = [
     "quantities must match",
@@ -26,9 +24,10 @@ pub(super) fn message(
         .iter()
         .find_map(|marker| words.split_once(marker));
     if let Some((_, why)) = denial {
-        return match status.reason.as_str() {
-            OWN_DENIAL => message!("refusal-denied-by-operator", words, why),
-            _ => message!("refusal-denied", words, why),
+        // Whoever wrote a check in Russian wrote it for this reader.
+        return match why.contains(|letter| ('а'..='я').contains(&letter)) {
+            true => message!("refusal-denied-in-russian", words, why),
+            false => message!("refusal-denied", words, why),
         };
     }
     let has_cause = |reason: &str| causes.iter().any(|cause| cause.reason == reason);
@@ -89,13 +88,7 @@ mod tests {
         let (named, none) = (json!({"kind": "pods", "name": "a"}), json!({}));
         let denial = "admission webhook \"x\" denied the request: Выходной.";
         for (code, reason, words, details, expected) in [
-            (
-                403,
-                OWN_DENIAL,
-                denial,
-                &none,
-                "Отказ в проведении. Выходной.",
-            ),
+            (403, "", denial, &none, "Отказ в проведении. Выходной."),
             (
                 422,
                 "Invalid",
