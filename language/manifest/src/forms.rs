@@ -255,7 +255,7 @@ fn decode(text: &str) -> Option<Vec<u8>> {
 /// Whether a Secret's value is more likely a password as it was typed than the Base64 of anything.
 /// Manifests and exports hold keys and files there, so bytes that are no text pass if they are too
 /// many for a password, or show two signs of an encoder: padding, `+` or `/`, and a key's length.
-pub(crate) fn is_unencoded(text: &str) -> bool {
+pub fn is_unencoded(text: &str) -> bool {
     let Some(bytes) = decode(text) else {
         return true;
     };

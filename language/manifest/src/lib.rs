@@ -30,7 +30,7 @@ use bsl::{Loader, Result, Source};
 pub use definition::definition;
 pub use dictionary::{Dictionary, Gender, Kind, OWN_API_VERSION, fields};
 pub use export::export;
-pub use forms::{Enumeration, enumerations};
+pub use forms::{Enumeration, enumerations, is_unencoded};
 pub use from_api::{display_name, to_russian};
 pub use names::{
     DELETION_MARK, api_domain, api_key, api_name, api_name_of, is_marked, readable_domain, selector,

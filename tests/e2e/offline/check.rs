@@ -222,3 +222,35 @@ fn a_test_cannot_pass_by_mistake_and_a_policy_is_checked() {
         "{said}"
     );
 }
+
+#[test]
+fn a_secret_is_neither_printed_nor_given_a_password_for_base64() {
+    let user = User::new();
+    let secret = r#"С = Новый Секрет("bank"); С.СтроковыеДанные.pw = "Tamara12";"#;
+    let printing = format!("{secret} Сообщить(С.СтроковыеДанные); Сообщить(С); Провести(С);");
+    user.write("секрет.bsl", printing);
+    let output = user.ctl(&["проверить", "секрет.bsl"]).run();
+    assert!(
+        output.code == 0 && !output.stderr.contains("Tamara12"),
+        "{output}"
+    );
+
+    let test = |name: &str, field: &str| {
+        format!(
+            r#"&Тест Процедура {name}(Тест)
+            {secret} Тест.Положить(С);
+            С = Кластер.Получить("Секрет", "bank"); С.{field}["new"] = "Tamara12"; С.Записать();
+            КонецПроцедуры
+            "#
+        )
+    };
+    let head = r#"&Права("Секрет", "Чтение, Проведение") &Расписание("@daily") Процедура П() КонецПроцедуры"#;
+    let tests = test("Текст", "СтроковыеДанные") + &test("Сырое", "Данные");
+    user.write("банк/Модуль.bsl", format!("{head}\n{tests}"));
+    let output = user.ctl(&["проверить", "банк"]).run();
+    assert!(
+        output.stdout.contains("✓   тест Текст\n✗   тест Сырое")
+            && output.stderr.contains("Base64"),
+        "{output}"
+    );
+}

@@ -2,7 +2,7 @@
 
 pub(crate) mod guide;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashSet;
 
 use bsl::{Args, Charge, Contents, Error, Method, Name, Object, Result, Value, key_and_value};
@@ -43,6 +43,7 @@ const LISTS: [&str; 24] = [
     "apiGroups",
     "volumeClaimTemplates",
 ];
+const SECRET: &str = "Секрет";
 /// Fields that hold the user's own keys.
 pub(crate) const KEYED: [&str; 8] = [
     "labels",
@@ -71,6 +72,8 @@ pub(crate) struct Node {
     kept_empty: bool,
     /// Its fields were translated from the API's, and answer to those names too.
     is_translated: bool,
+    /// It holds the values of a Secret, and is shown only by its type.
+    is_secret: Cell<bool>,
     fields: RefCell<IndexMap<String, (Name, Value)>>,
     items: RefCell<Vec<Value>>,
     /// With one, only the fields of its kind appear.
@@ -101,6 +104,7 @@ impl Node {
             role,
             kept_empty: false,
             is_translated: false,
+            is_secret: Cell::new(false),
             fields: RefCell::default(),
             items: RefCell::default(),
             guide: OnceCell::new(),
@@ -139,6 +143,7 @@ impl Node {
             let is_keyed = value.is_object() && KEYED.contains(&api_field(name).unwrap_or(name));
             let role = if is_keyed { Role::Keyed } else { Role::Fields };
             let value = Self::value_of(value, role, is_translated);
+            node.conceal(&value);
             node.charge.add(128 + 3 * name.len());
             node.fields
                 .get_mut()
@@ -146,6 +151,14 @@ impl Node {
         }
         node.kept_empty = node.items.get_mut().is_empty() && node.fields.get_mut().is_empty();
         Value::object(node)
+    }
+
+    fn conceal(&self, field: &Value) {
+        if matches!(&self.role, Role::Root(kind) if **kind == *SECRET)
+            && let Some(node) = field.downcast::<Self>()
+        {
+            node.is_secret.set(node.role == Role::Keyed);
+        }
     }
 
     fn children(&self) -> Vec<Value> {
@@ -188,6 +201,7 @@ impl Node {
                     .hint("возьмите элемент: Список[0] или Список.Добавить()"),
             );
         }
+        self.conceal(&value);
         match if exactly {
             self.fields.borrow().get_index_of(name.as_str())
         } else {
@@ -449,7 +463,8 @@ impl Object for Node {
 
     fn shown(&self) -> Contents {
         match self.type_name() {
-            "Секрет" => Contents::Opaque,
+            SECRET => Contents::Opaque,
+            _ if self.is_secret.get() => Contents::Opaque,
             _ => self.contents(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bsl::{Error, Name, Result, Value};
+use bsl::{Contents, Error, Name, Result, Value};
 use cluster::{ApiError, Resource, absent_is_none};
 use manifest::{DELETION_MARK, is_marked};
 use serde_json::{Value as Json, json};
@@ -21,6 +21,24 @@ fn set_version(object: &Value, live: &Json) -> Result<()> {
     if let Value::Object(metadata) = &part(object, "Метаданные", "metadata") {
         let version = text(&live["metadata"]["resourceVersion"]);
         metadata.set(&Name::new("ВерсияРесурса"), version.into())?;
+    }
+    Ok(())
+}
+
+/// Translation believes the data of a Secret that was read, and so also what was added to it.
+fn refuse_unencoded(secret: &Value, changed: &Json) -> Result<()> {
+    let Contents::Pairs(data) = part(secret, "Данные", "data").contents() else {
+        return Ok(());
+    };
+    for (key, value) in data {
+        let written = value.to_string();
+        let mut changes = changed.as_object().into_iter().flatten();
+        if changes.any(|(_, new)| *new == written) && manifest::is_unencoded(&written) {
+            return Err(Error::new(format!(
+                "Данные секрета пишутся в Base64, а под ключом «{key}» не он"
+            ))
+            .hint("пароль или другой текст запишите в СтроковыеДанные"));
+        }
     }
     Ok(())
 }
@@ -91,6 +109,9 @@ impl Cluster {
         };
         let (unchanged, _) = self.prepare(&[self.0.to_value(&origin), Value::Undefined])?;
         let mut changes = patch::between(&unchanged, &object);
+        if Kind::of(&object) == Kind::new("v1", "Secret") {
+            refuse_unencoded(&arguments[0], changes.get("data").unwrap_or(&Json::Null))?;
+        }
         // The status of the object in hand is written when the handler ends.
         let is_in_hand = matches!(&self.0.call, Call::Object(own) if own["metadata"]["uid"] == origin["metadata"]["uid"]);
         let status = changes.remove("status").filter(|_| !is_in_hand);
