@@ -10,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 use wording::{Message, message};
 
-use super::ownership::{Owner, owner};
+use super::ownership::{Owner, inherit_fields, owner};
 use super::retention::{Candidate, Cleanup, Disposition};
 use super::rollout::Rollout;
 use super::{Journal, Matches, ResourceManager, Waiter, together};
@@ -178,6 +178,13 @@ impl<'a> ResourceManager<'a> {
             return Ok(());
         };
         let ours = owner(key, &live.metadata, self.package, releases) == Owner::Us;
+        // Helm's fields are taken as an adoption takes them, or a version that has it again would be refused.
+        if ours
+            && !entry.spared
+            && let Some(patch) = inherit_fields(&live.metadata, "helm")
+        {
+            live = engine.cluster.patch(&path, &patch, view).await?;
+        }
         let patch = match label(&live.metadata, MANAGED_BY) {
             _ if key.is_crd() => ours
                 .then(|| json!({"annotations": {keys::OWNED_BY: null, RESOURCE_POLICY: "keep"}})),

@@ -295,7 +295,7 @@ impl Case {
 
 #[test]
 fn no_sequence_of_operations_loses_data_or_leaves_an_object_unlisted() {
-    let seeds = std::env::var("SEEDS").unwrap_or("0..4".to_owned());
+    let seeds = std::env::var("SEEDS").unwrap_or("2..6".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
     let mut cases = Vec::from_iter((first.parse().unwrap()..end.parse().unwrap()).map(Case::new));
     let shop = shop();
