@@ -102,7 +102,7 @@ async fn relay(
         .query()
         .is_some_and(|query| query.contains("dryRun"));
     let line = format!("{} {}", head.method, head.uri.path());
-    let writes = head.method != Method::GET && !dry_run && !line.ends_with("/events");
+    let writes = head.method != Method::GET && !dry_run && !line.contains("/events");
     let request = Request::from_parts(head, body.into());
     if !writes {
         return Ok(client.send(request).await?);

@@ -23,7 +23,7 @@ fn the_cause_of_a_failure_is_russian_in_1sctl_and_english_in_kubepkg() {
     shop.subscribe();
     let ctl = |words: &str| shop.user.ctl(&Vec::from_iter(words.split_whitespace()));
 
-    shop.run("install till@1.0.0 -y").ok();
+    shop.run("install till@1.0.0 -y --wait").ok();
     let russian = "версия 2.0.0 не проведена: ConfigMap till/state: ";
     let english =
         "2.0.0 failed: ConfigMap till/state: `data.value == 'broken'` holds; 1.0.0 was restored";

@@ -212,8 +212,8 @@ fn a_set_with_dependencies() -> [Value; 5] {
 }
 
 fn a_kept_set_keeps_what_its_pods_need(shop: &Shop) {
-    shop.run("install house@1.0.0 -y").ok();
-    shop.run("install house@2.0.0 -y").ok();
+    shop.run("install house@1.0.0 -y --wait").ok();
+    shop.run("install house@2.0.0 -y --wait").ok();
     let listed = format!("{:?}", kept(shop, "house"));
     assert_has(
         &listed,
@@ -224,7 +224,7 @@ fn a_kept_set_keeps_what_its_pods_need(shop: &Shop) {
         ],
     );
     assert!(value(shop, "house", "unused").is_null());
-    shop.run("remove house -y").ok();
+    shop.run("remove house -y --wait").ok();
     assert!(value(shop, "house", "settings").is_null());
 }
 
