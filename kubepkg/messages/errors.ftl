@@ -1,6 +1,3 @@
-cause =
-    .en = { $cause }
-    .ru = { $cause }
 and-more =
     .en = and { $count } more
     .ru = и ещё { $count }

@@ -94,3 +94,6 @@ secret-lacks-key =
 secret-values-wrong =
     .en = { $key } in the Secret { $secret } is not a YAML map of names to values
     .ru = { $key } в секрете { $secret } — не YAML с парами «имя: значение»; исправьте его
+secret-not-text =
+    .en = { $key } in the Secret { $secret } cannot be read: { $cause }
+    .ru = { $key } в секрете { $secret } не читается: { $cause }

@@ -73,8 +73,7 @@ impl FetcherPool {
         if let Some((_, fetcher)) = recent.get(&settings) {
             return Ok(fetcher.clone());
         }
-        let fetcher =
-            Fetcher::new(self.cache.clone(), options).map_err(|cause| message!("cause", cause))?;
+        let fetcher = Fetcher::new(self.cache.clone(), options)?;
         recent.insert(settings, (Instant::now(), fetcher.clone()));
         Ok(fetcher)
     }
@@ -116,12 +115,8 @@ impl Access {
         let plain = repository
             .iter()
             .flat_map(|spec| &spec.plain_http_registries);
-        let ca_pems = self
-            .ca_files
-            .iter()
-            .map(userfiles::read_text)
-            .collect::<Result<Vec<_>, _>>();
-        let mut ca_pems = ca_pems.map_err(|cause| message!("cause", cause))?;
+        let ca_pems = self.ca_files.iter().map(userfiles::read_text);
+        let mut ca_pems = ca_pems.collect::<Result<Vec<_>, _>>()?;
         ca_pems.extend(
             repository
                 .map(|spec| spec.ca_bundle.clone())
@@ -155,8 +150,7 @@ impl RepositorySpec {
             .trust
             .as_ref()
             .map(|root| (&*root.root_keys, root.root_threshold.unwrap_or(1) as usize));
-        Trust::from_pems(&self.public_keys, root, self.allow_unsigned)
-            .map_err(|cause| message!("cause", cause))
+        Trust::from_pems(&self.public_keys, root, self.allow_unsigned).map_err(Message::from)
     }
 
     pub(crate) fn offline_only(&self) -> bool {
@@ -213,7 +207,9 @@ pub(crate) async fn platform_values(
         return Ok(json!({}));
     };
     let file = read_secret(cluster, secret).await?("values.yaml").unwrap_or_default();
-    let values = userfiles::yaml::from_str(&String::from_utf8_lossy(&file));
+    let text = userfiles::decode(&file)
+        .map_err(|cause| message!("secret-not-text", key = "values.yaml", secret, cause))?;
+    let values = userfiles::yaml::from_str(&text);
     values.map_err(|cause| match cause.line {
         Some(line) => message!("platform-values-wrong-at", secret, line),
         None => message!("platform-values-wrong", secret),
@@ -233,11 +229,8 @@ pub(crate) async fn cache_local_charts(
     {
         let chart = BlobStore::charts(cluster, source.name())
             .get(address)
-            .await
-            .map_err(|cause| message!("cause", cause))?;
-        cache
-            .put(&chart.ok_or(message!("charts-gone"))?)
-            .map_err(|cause| message!("cause", cause))?;
+            .await?;
+        cache.put(&chart.ok_or(message!("charts-gone"))?)?;
     }
     Ok(())
 }

@@ -30,7 +30,7 @@ pub struct History {
 }
 
 fn typed<K: Kind>(live: Live) -> Result<Object<K>, ApiError> {
-    Object::parse(live).map_err(|cause| ApiError::Unreadable(wording::Message::quote(cause)))
+    Object::parse(live).map_err(ApiError::Unreadable)
 }
 
 impl Store {

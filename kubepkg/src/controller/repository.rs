@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use pricelist::fetch::{FetchError, IndexFiles, VerifiedIndex};
 use signing::{Refusal, Trust};
 use tokio::sync::watch;
-use wording::{Message, message};
+use wording::{Message, Worded, message};
 
 use super::context::{Context, IndexStatus};
 use crate::api::{Repository, keys, now};
@@ -88,7 +88,7 @@ pub async fn follow(context: Arc<Context>, mut subscription: watch::Receiver<Arc
 }
 
 fn trouble(error: &FetchError) -> Trouble {
-    (error.reason(), message!("cause", cause = *error))
+    (error.reason(), error.message())
 }
 
 impl Subscriber {

@@ -30,12 +30,12 @@ impl Manager {
         let trust = repository.spec.trusted().map_err(refused)?;
         let now = Timestamp::now();
         let bundle = Bundle::open(file, &trust, now, scratch).await;
-        let bundle = bundle.map_err(|cause| message!("cause", cause))?;
+        let bundle = bundle.map_err(Message::from)?;
         let [(_, index)] = &bundle.repositories[..] else {
             return Err(refused(message!("several-price-lists")));
         };
         let index = index.files.verify(&trust, &repository.seen(), Some(now));
-        let index = index.map_err(|cause| refused(message!("cause", cause)))?;
+        let index = index.map_err(|cause| refused(cause.into()))?;
         Ok((bundle, index))
     }
 }

@@ -73,7 +73,7 @@ impl Manager {
             .iter()
             .flat_map(|unpublished| &unpublished.charts)
         {
-            cache.put(chart).map_err(|cause| message!("cause", cause))?;
+            cache.put(chart).map_err(Message::from)?;
         }
         if let Some(source) = plan
             .after

@@ -90,7 +90,7 @@ impl Worded for Error {
                     repositories = all_of(repositories)
                 )
             }
-            Self::Unsatisfiable(cause) => message!("cause", cause = *cause),
+            Self::Unsatisfiable(cause) => cause.message(),
             Self::Required { package, by } => message!("error-required", package, by = *by),
             Self::Failed(row) => {
                 message!(

@@ -87,7 +87,7 @@ impl InstallPlan {
     }
 
     /// What follows if the step fails; nothing for a package that has no good revision to go back to.
-    pub fn undo(&self, step: &Step) -> Option<Remediation> {
+    pub fn remediation(&self, step: &Step) -> Option<Remediation> {
         self.changed(step)?;
         let releases = |graph: &PackageGraph| {
             let member = graph.get(&step.name)?;

@@ -117,7 +117,7 @@ impl Manager {
         let index = fetcher
             .index(&spec.url, &trust, seen, jiff::Timestamp::now(), None)
             .await;
-        index.map_err(|cause| message!("cause", cause))
+        index.map_err(Message::from)
     }
 
     /// The subscription of this name, if there is one.

@@ -350,7 +350,7 @@ impl Record {
         let record = serde_json::from_slice::<Self>(&json).ok();
         let Some(mut record) = record.filter(|record| record.format == FORMAT) else {
             let cause = message!("record-too-new", package);
-            return Err(ApiError::Unreadable(wording::Message::quote(cause)));
+            return Err(ApiError::Unreadable(cause));
         };
         let discovery = cluster.discovery().await?;
         record

@@ -25,7 +25,7 @@ pub struct Chart {
 
 impl Chart {
     pub fn new(files: Files) -> Result<Self, Message> {
-        let mut loaded = chart::load(files).map_err(|cause| message!("cause", cause))?;
+        let mut loaded = chart::load(files)?;
         numbers_to_text(&mut loaded.metadata);
         Ok(Self {
             files: loaded.files,
@@ -76,8 +76,7 @@ impl Chart {
                 if !files.contains_key(name) {
                     return Err(message!("no-values-file", name));
                 }
-                let layer =
-                    chart::values(&files, name).map_err(|cause| message!("cause", cause))?;
+                let layer = chart::values(&files, name)?;
                 merge(&mut values, &layer);
             }
             files.insert(
@@ -85,7 +84,7 @@ impl Chart {
                 userfiles::yaml::value_to_string(&values).into_bytes(),
             );
         }
-        Self::new(chart::without_ignored(files).map_err(|cause| message!("cause", cause))?)
+        Self::new(chart::without_ignored(files)?)
     }
 
     pub fn schema(&self) -> Option<&[u8]> {

@@ -63,7 +63,7 @@ impl Helm {
                 .output()
                 .await;
             if version.is_ok_and(|version| version.stdout.starts_with(b"v4.")) {
-                return std::path::absolute(program).map_err(|cause| message!("cause", cause));
+                return std::path::absolute(program).map_err(Message::from);
             }
             if self.named.is_some() {
                 return Err(message!("not-helm-4", program));

@@ -196,14 +196,9 @@ impl Rendering<'_> {
 
     async fn chart(&self, placed: &Placed<'_>) -> Result<(Chart, Digest), Message> {
         if let Some(reference) = &placed.component.chart {
-            let packed = self
-                .fetcher
-                .chart(reference)
-                .await
-                .map_err(|cause| message!("cause", cause))?;
+            let packed = self.fetcher.chart(reference).await?;
             return compute(move || {
-                let files =
-                    archive::unpack_chart(&packed).map_err(|cause| message!("cause", cause))?;
+                let files = archive::unpack_chart(&packed)?;
                 Ok((Chart::new(files)?, Digest::of(&packed)))
             })
             .await;
@@ -214,11 +209,7 @@ impl Rendering<'_> {
             .as_ref()
             .filter(|tree| tree.kind == "OCIArtifact");
         let tree = tree.ok_or_else(|| message!("needs-source-ref"))?;
-        let files = self
-            .fetcher
-            .tree(&tree.url)
-            .await
-            .map_err(|cause| message!("cause", cause))?;
+        let files = self.fetcher.tree(&tree.url).await?;
         let chart = Chart::from_tree(&files, &tree.path, self.variant, placed.component)?;
         let digests = BTreeMap::from_iter(
             chart
@@ -243,11 +234,7 @@ impl Rendering<'_> {
         let mut values = values::admitted(self.platform, chart.schema());
         values::merge(&mut values, own);
         if chart.metadata["kubeVersion"].is_string() {
-            let version = self
-                .cluster
-                .read("/version", "application/json")
-                .await
-                .map_err(|cause| message!("cause", cause))?;
+            let version = self.cluster.read("/version", "application/json").await?;
             let version: Value = serde_json::from_slice(&version).unwrap_or_default();
             chart.check_kube_version(cluster::object::text(&version["gitVersion"]))?;
         }
@@ -255,11 +242,7 @@ impl Rendering<'_> {
         let (mut documents, notes) = match plain {
             Some(documents) => (documents?, chart.notes()),
             None => {
-                let served = self
-                    .cluster
-                    .rediscover()
-                    .await
-                    .map_err(|cause| message!("cause", cause))?;
+                let served = self.cluster.rediscover().await?;
                 let coming = with_crds(
                     served,
                     &[crds.clone(), crd_names(&chart.definitions()?)].concat(),
@@ -285,13 +268,7 @@ impl Rendering<'_> {
             pull_secret::attach(&mut documents, &part.release, &logins);
         }
         crds.extend(crd_names(&documents));
-        let discovery = with_crds(
-            self.cluster
-                .discovery()
-                .await
-                .map_err(|cause| message!("cause", cause))?,
-            crds,
-        );
+        let discovery = with_crds(self.cluster.discovery().await?, crds);
         let definition = if placed.install.upgrade_crds == "Skip" {
             Origin::FrozenDefinition
         } else {

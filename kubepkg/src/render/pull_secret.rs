@@ -36,7 +36,7 @@ pub async fn docker_config(cluster: &Cluster, name: &str) -> Result<Value, Messa
             View::Whole,
         )
         .await;
-    let Some(secret) = secret.map_err(|cause| message!("cause", cause))? else {
+    let Some(secret) = secret? else {
         return Ok(Value::Null);
     };
     let config = BASE64

@@ -27,8 +27,10 @@ async fn read(cluster: &Cluster, reference: &ValuesReference) -> Result<Value, M
 
     let file = read_secret(cluster, &secret).await?(key);
     let file = file.ok_or_else(|| message!("secret-lacks-key", secret, key))?;
+    let text = userfiles::decode(&file)
+        .map_err(|cause| message!("secret-not-text", key, secret, cause))?;
     // The parser's own words may quote the file.
-    match userfiles::yaml::from_str(&String::from_utf8_lossy(&file)) {
+    match userfiles::yaml::from_str(&text) {
         Ok(values @ Value::Object(_)) => Ok(values),
         Ok(Value::Null) => Ok(json!({})),
         _ => Err(message!("secret-values-wrong", key, secret)),

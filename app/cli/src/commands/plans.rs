@@ -27,7 +27,7 @@ pub fn as_json(plan: &InstallPlan) -> Vec<Value> {
             "repository": step.repository,
             "requested": step.requested,
             "requiredBy": requirers(step),
-            "undo": plan.undo(step),
+            "undo": plan.remediation(step),
         })
     };
     plan.steps.iter().map(step).collect()
@@ -87,7 +87,7 @@ pub fn describe(terminal: Terminal, plan: &InstallPlan) -> String {
                 .map(|secret| message!("plan-values-secret", namespace = SYSTEM_NAMESPACE, secret));
             remarks.push(Message::join([taken].into_iter().chain(values), "; "));
         }
-        if let Some(remediation) = plan.undo(step) {
+        if let Some(remediation) = plan.remediation(step) {
             remediations.entry(remediation).or_default().push(name);
         }
     }

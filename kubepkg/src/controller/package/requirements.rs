@@ -7,7 +7,7 @@ use pricelist::resolve::{
     Action, Installed, Notice, Plan, Problem, Request, Step, Unsatisfiable, resolve,
 };
 use serde_json::json;
-use wording::message;
+use wording::{Worded, message};
 
 use super::Reconciler;
 use crate::api::{Package, PackageSpec, keys, reason};
@@ -166,8 +166,7 @@ impl Reconciler {
                 outcome => drop(outcome?),
             }
             let about = |notice: &&Notice| matches!(notice, Notice::Prerelease { package, .. } | Notice::HeldBack { package, .. } if *package == step.name);
-            let notices = plan.notices.iter().filter(about);
-            let notices = notices.map(|cause| message!("cause", cause = *cause));
+            let notices = plan.notices.iter().filter(about).map(Worded::message);
             context.event(
                 package,
                 true,

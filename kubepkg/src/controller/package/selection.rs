@@ -187,8 +187,7 @@ impl<'a> Selector<'a> {
     }
 
     fn constraint(&self) -> Result<Constraint, Refusal> {
-        Constraint::optional(&self.package.spec.version)
-            .map_err(|cause| unavailable(message!("cause", cause)))
+        Constraint::optional(&self.package.spec.version).map_err(|cause| unavailable(cause.into()))
     }
 
     /// The source of what a held package runs, if after a rollback it still has that of the version
@@ -245,7 +244,7 @@ impl<'a> Selector<'a> {
         let tolerated = self.current.filter(|_| self.has_source() && !leaving);
         let Some((build, (supplier, _))) = self.package.spec.build.zip(self.listed) else {
             let best = self.catalog.select(name, constraint, self.only, tolerated);
-            return best.map_err(|cause| message!("cause", cause));
+            return best.map_err(Message::from);
         };
         let entry = (self.entries())
             .filter(|entry| entry.yanked.is_none() || Some(entry.key()) == tolerated)
