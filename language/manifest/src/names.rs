@@ -35,6 +35,19 @@ pub fn is_marked(object: &serde_json::Value) -> bool {
         .is_some_and(|mark| !denials.contains(&&*mark.trim().to_lowercase()))
 }
 
+/// Many manifests name one namespace, and one that says nothing of the closed period must not open
+/// it. So a namespace that is posted over `live` keeps that date, and who may move it.
+pub fn keep_closed_period(object: &mut serde_json::Value, live: &serde_json::Value) {
+    for key in [annotation!("data-zapreta"), annotation!("glavbuh")] {
+        if let Some(kept) = live["metadata"]["annotations"].get(key)
+            && object["kind"] == "Namespace"
+            && object["metadata"]["annotations"][key].is_null()
+        {
+            object["metadata"]["annotations"][key] = kept.clone();
+        }
+    }
+}
+
 fn latin(letter: char) -> Option<&'static str> {
     const RUSSIAN: [&str; 32] = [
         "a", "b", "v", "g", "d", "e", "zh", "z", "i", "j", "k", "l", "m", "n", "o", "p", "r", "s",

@@ -190,7 +190,8 @@ impl Schemas {
         }
     }
 
-    pub(crate) fn knows(&self, api_version: &str, kind: &str) -> bool {
+    /// Whether there is a schema of this kind.
+    pub fn knows(&self, api_version: &str, kind: &str) -> bool {
         let name = (api_version.to_owned(), kind.to_owned());
         self.0.kinds.contains_key(&name)
     }

@@ -254,3 +254,22 @@ fn a_secret_is_neither_printed_nor_given_a_password_for_base64() {
         "{output}"
     );
 }
+
+#[test]
+fn a_check_or_a_test_that_would_never_work_is_an_error() {
+    let user = User::new();
+    let module = r#"&ПроверкаЗаполнения("apps/v1/Deploymnt, batch/v2/Job, batch/v1/Job")
+        Процедура П(Объект, Отказ, Контекст) Отказ = Контекст.Пользоватль = Контекст.Операция КонецПроцедуры"#;
+    user.write("цех/Модуль.bsl", module);
+    user.write("цех/тесты/Т.bsl", "&Тест\nПроцедура Т(Тест) КонецПроцедуры");
+    let said = user.ctl(&["проверить", "цех"]).fails();
+    for words in [
+        "нет вида apps/v1/Deploymnt",
+        "нет вида batch/v2/Job",
+        "имелось в виду «Пользователь»",
+        "Этот тест не запускается",
+        "найдено ошибок: 4",
+    ] {
+        assert!(said.contains(words), "{said}");
+    }
+}

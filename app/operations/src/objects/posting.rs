@@ -137,6 +137,7 @@ impl<'a> Posting<'a> {
         if let Some(json) = connection.cluster.get(&path, Json).await? {
             refuse_deleting(&kind, &json)?;
             refuse_namesake(&kind, &json, &object)?;
+            manifest::keep_closed_period(&mut object, &json);
             // Even a write that changes nothing would record a new owner of the fields.
             if substance(self.apply(&kind, &object, true).await?) == substance(json.clone()) {
                 return Ok((Object { kind, json }, Outcome::Unchanged));

@@ -27,6 +27,8 @@ pub struct Procedure {
     pub annotations: Vec<Annotation>,
     /// How many parameters it has.
     pub parameters: usize,
+    /// For each parameter, whether it is marked `Знач`.
+    pub by_value: Vec<bool>,
     /// Whether it is marked `Экспорт`.
     pub exported: bool,
     pub(crate) routine: usize,

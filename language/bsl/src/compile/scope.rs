@@ -58,6 +58,7 @@ impl<'a> Outline<'a> {
                 name: routine.name.clone(),
                 annotations: routine.annotations.clone(),
                 parameters: routine.parameters.len(),
+                by_value: routine.parameters.iter().map(|own| own.by_value).collect(),
                 exported: routine.exported,
                 routine: index,
             });

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use bsl::survey::{self, Act, Routine, Step, Term};
 use bsl::{Error, Method, Name, Procedure};
-use manifest::{Access, Guide};
+use manifest::{Access, Guide, Schemas};
 
 use crate::handlers::rights::{self, Rights};
 use crate::handlers::words;
@@ -18,6 +18,16 @@ use crate::{Operator, choose, spelled};
 const DEEPEST_CALL: usize = 24;
 /// With how many different sets of arguments one routine is read.
 const MOST_READINGS: usize = 200;
+/// The fields of a check's third argument.
+const CONTEXT: [&str; 7] = [
+    "Операция",
+    "Пользователь",
+    "Группы",
+    "Подразделение",
+    "Подресурс",
+    "Пробно",
+    "СтарыйОбъект",
+];
 
 /// What is known of a value.
 #[derive(Clone, Default, PartialEq)]
@@ -28,6 +38,7 @@ enum Known {
     /// A structure, by the constant that lists its keys.
     Keys(Name),
     Cluster,
+    Context,
     /// An object that a handler has made.
     Made(Kind, Guide),
     /// An object from the cluster.
@@ -71,6 +82,10 @@ pub(super) fn errors(operator: &Operator) -> Vec<Error> {
         errors: Vec::new(),
     };
     for reconciler in &handlers.reconcilers {
+        let followed = reconciler.owns.iter().chain(&reconciler.watches);
+        for kind in followed.chain([&reconciler.kind]) {
+            analysis.require_real(&reconciler.post.name, kind);
+        }
         for procedure in reconciler.before_delete.iter().chain([&reconciler.post]) {
             analysis.read_handler(
                 procedure,
@@ -81,6 +96,7 @@ pub(super) fn errors(operator: &Operator) -> Vec<Error> {
     }
     for (index, check) in handlers.checks.iter().enumerate() {
         for kind in &check.kinds {
+            analysis.require_real(&check.procedure.name, kind);
             analysis.read_handler(&check.procedure, kind, operator.check_peers(index));
         }
     }
@@ -99,13 +115,24 @@ pub(super) fn errors(operator: &Operator) -> Vec<Error> {
 }
 
 impl<'a> Analysis<'a> {
+    /// Nothing but Kubernetes adds kinds to its groups. One in lower case is a resource's name.
+    fn require_real(&mut self, at: &Name, kind: &Kind) {
+        if Schemas::is_standard(&kind.api_version)
+            && kind.name.starts_with(char::is_uppercase)
+            && !self.operator.schemas.knows(&kind.api_version, &kind.name)
+        {
+            let unknown = format!("В Kubernetes нет вида {}/{}", kind.api_version, kind.name);
+            self.fail(at, Error::new(unknown));
+        }
+    }
+
     fn read_handler(&mut self, procedure: &Procedure, kind: &Kind, peers: &[Kind]) {
         let is_it = |routine: &Routine| {
             routine.name.as_ref().and_then(Name::place) == procedure.name.place()
         };
         if let Some(index) = self.routines.iter().position(is_it) {
             let object = Known::Live(kind.clone(), self.operator.guide(kind, peers));
-            self.read(index, vec![object]);
+            self.read(index, vec![object, Known::Nothing, Known::Context]);
         }
     }
 
@@ -246,6 +273,13 @@ impl<'a> Analysis<'a> {
                     let given = self.terms(scope, given);
                     self.method(&known, name, &given)
                 }
+                (Step::Property(name), _) if known == Known::Context => {
+                    match choose("Поле объекта не обнаружено", name.as_str(), &CONTEXT)
+                    {
+                        Ok(_) => Known::Nothing,
+                        Err(unknown) => self.fail(name, unknown),
+                    }
+                }
                 (Step::Property(name), _) => self.field(known.guide(), name, name.as_str(), access),
                 (Step::Index(key), _) => match self.term(scope, key) {
                     Known::Text(name) => self.field(known.guide(), &name, name.as_str(), access),
@@ -334,7 +368,10 @@ impl<'a> Analysis<'a> {
             (_, Known::Made(kind, _) | Known::Live(kind, _)) => kind.clone(),
             (_, Known::Text(word)) => {
                 match Kind::parse(word.as_str(), self.operator.dictionary()) {
-                    Ok(kind) => kind,
+                    Ok(kind) => {
+                        self.require_real(word, &kind);
+                        kind
+                    }
                     Err(unknown) => return self.fail(word, unknown),
                 }
             }

@@ -37,11 +37,32 @@ pub async fn check(folder: &Path, dictionary: &mut Dictionary) -> Result<Report,
     };
     let compiles = report.errors.is_empty();
     report.errors.extend(analysis::errors(&operator));
+    report.errors.extend(stray_tests(&operator, folder));
     report.definitions.clone_from(&operator.definitions);
     if compiles {
         report.tests = run_tests(operator).await;
     }
     Ok(report)
+}
+
+/// Tests in the modules of subfolders that the operator does not use, which would never run.
+fn stray_tests(operator: &Operator, folder: &Path) -> Vec<bsl::Error> {
+    let stray = |file: walkdir::DirEntry| {
+        let text = userfiles::read_text(file.path()).ok()?;
+        let source = bsl::Source::new(&file.path().display().to_string(), &text);
+        let at = ["&Тест", "&Test"]
+            .iter()
+            .find_map(|mark| source.text().find(mark))?;
+        let mut used = operator.program.sources().iter();
+        let error = bsl::Error::new("Этот тест не запускается: обработка не использует его модуль")
+            .hint("положите файл в каталог обработки или подключите его через #Использовать");
+        (!used.any(|used| used.text() == source.text())).then(|| error.at(&source, at as u32))
+    };
+    let files = walkdir::WalkDir::new(folder)
+        .min_depth(2)
+        .sort_by_file_name();
+    let modules = (files.into_iter().flatten()).filter(|file| Operator::owns(file.path()));
+    modules.filter_map(stray).collect()
 }
 
 async fn run_tests(operator: Operator) -> Vec<(String, Result<(), String>)> {

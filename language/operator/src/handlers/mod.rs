@@ -128,6 +128,13 @@ fn takes(procedure: &Procedure, parameters: &[&str]) -> Result<Procedure> {
             parameters.join(", ")
         )));
     }
+    let mut passing = parameters.iter().zip(&procedure.by_value);
+    if passing.any(|(name, by_value)| *name == "Отказ" && *by_value) {
+        return Err(
+            Error::new("Параметр Отказ помечен Знач, и отказ из процедуры не выйдет")
+                .hint("уберите Знач"),
+        );
+    }
     Ok(procedure.clone())
 }
 

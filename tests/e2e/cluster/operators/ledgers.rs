@@ -226,6 +226,19 @@ fn the_period_stays_closed_without_the_operator(desk: Desk<'_>) {
     desk.admitted(&by("system:kube-controller-manager"));
     desk.admitted(&format!("{by_lena} --as-group=direkciya"));
     desk.admitted(change);
+
+    // Only a manifest that names the date moves it.
+    let post = |more: &str| {
+        let code = format!("П = Новый Подразделение(\"arhiv\"); {more}; Провести(П)");
+        desk.0.write("архив.bsl", code);
+        desk.0.ctl(&["провести", "архив.bsl"]).ok();
+    };
+    let date = "П.Метаданные.Аннотации[\"оркестратор.бух/дата-запрета\"]";
+    post(&format!("{date} = '90070601'"));
+    post("П.Метаданные.Метки.a = 1");
+    desk.refused(&by_lena, "01.06.9007");
+    post(&format!("{date} = \"\""));
+    desk.admitted(&by_lena);
 }
 
 const MARKED: &str = r#"
