@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use super::{run, run_within};
 use crate::limits::memory::live_bytes;
@@ -241,6 +242,8 @@ fn no_built_in_panics_on_odd_arguments() {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
     #[test]
     fn a_damaged_program_runs_or_fails_with_a_place(case in 0..20_usize, cut in 0..400_usize, length in 0..9_usize, patch in "[ я(\"'\n#&~.;,]{0,2}") {
         let text = include_str!("programs.txt").split("\n\n").nth(case).unwrap().split('⇒').next().unwrap();

@@ -313,3 +313,21 @@ fn a_bsl_manifest_is_a_source() {
     edit(&user, "recipes/demo/app.bsl", "Провести(П)", "Провести(Х)");
     assert_says(&run(&user, PUBLISH).fails(), "recipes/demo/app.bsl:2:10");
 }
+
+/// It is for Flux's HelmRelease. Our engine has one way to wait.
+#[test]
+fn a_wait_strategy_is_accepted_and_published() {
+    let user = User::new();
+    user.write(
+        "r/manifests/a.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}",
+    );
+    let recipe = "{apiVersion: kubepkg.dev/v1alpha1, kind: Recipe, metadata: {name: a}, spec: {
+        version: 1.0.0, build: 1, sources: {m: {dir: manifests}}, charts: {a: {from: [m]}},
+        package: {variants: [{name: default, components: [
+            {name: a, path: a, install: {namespace: a, waitStrategy: legacy}}]}]}}}";
+    user.write("r/recipe.yaml", recipe);
+    user.kubepkg(&["publish", "r", "--to", "site"]).ok();
+    let index = std::fs::read_to_string(user.path("site/index.yaml")).unwrap();
+    assert!(index.contains("waitStrategy: legacy"), "{index}");
+}
