@@ -254,7 +254,7 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
     assert_passwords_unseen(desk, &passwords);
 
     desk.refused("delete namespace torgovlya", "есть сайт «Магазин»");
-    let policies = "get pv -o jsonpath={.items[*].spec.persistentVolumeReclaimPolicy}";
+    let policies = r#"get pv -o jsonpath={.items[?(@.spec.claimRef.namespace=="torgovlya")].spec.persistentVolumeReclaimPolicy}"#;
     assert_eq!(desk.kubectl(policies).ok(), "Retain Retain Retain");
 
     // Volumes, passwords and the owner's rules wait for a site of the same name, which needs no archive.
