@@ -118,7 +118,8 @@ fn own_definition(content: &str, file: &str, dictionary: &Dictionary) -> bsl::Re
     }
 }
 
-fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+fn unreadable(path: &Path, cause: impl Into<wording::Message>) -> Error {
+    let cause = cause.into().render(wording::Language::Russian);
     Error::Invalid(format!(
         "не удалось прочитать «{}»: {cause}",
         path.display()
@@ -270,7 +271,10 @@ impl Operator {
     ) -> Result<Option<Self>, Error> {
         match Self::read(folder)? {
             (Some(title), files) => Self::examine(&title, folder, &files, dictionary, errors),
-            (None, _) => Err(unreadable(folder, "в каталоге нет модулей")),
+            (None, _) => Err(unreadable(
+                folder,
+                wording::Message::verbatim("в каталоге нет модулей"),
+            )),
         }
     }
 
@@ -288,12 +292,7 @@ impl Operator {
         let mut policies = Vec::new();
         for (name, content) in files.iter().filter(|(name, _)| is_part(name)) {
             let path = folder.join(name);
-            let content = userfiles::decode(content).map_err(|cause| {
-                unreadable(
-                    &path,
-                    wording::Message::from(cause).render(wording::Language::Russian),
-                )
-            })?;
+            let content = userfiles::decode(content).map_err(|cause| unreadable(&path, cause))?;
             let file = path.display().to_string();
             if is_module(name) {
                 sources.push(Source::new(&file, &content));

@@ -57,7 +57,7 @@ impl Ignore {
     /// Helm's rules, from the content of a chart's `.helmignore`.
     pub fn of_chart(file: &[u8]) -> Result<Self, Message> {
         let invalid = |problem: Message| about(IGNORE_FILE, problem);
-        let text = userfiles::decode(file).unwrap_or(String::from_utf8_lossy(file));
+        let text = userfiles::decode(file).map_err(|error| invalid(error.into()))?;
         let rule = |line| {
             let rule = Rule::parse(&as_helm_reads(line));
             rule.map_err(|error| {
@@ -77,10 +77,10 @@ impl Ignore {
     }
 
     /// The rules of a folder that is no chart. No `!` may drop all its other manifests unseen.
-    pub fn of_manifests(file: &[u8]) -> Self {
-        let text = userfiles::decode(file).unwrap_or_default();
+    pub fn of_manifests(file: &[u8]) -> Result<Self, Message> {
+        let text = userfiles::decode(file).map_err(|error| about(IGNORE_FILE, error))?;
         let rules = lines(&text).filter_map(|line| Rule::parse(line).ok());
-        Self(rules.filter(|rule| !rule.negated).collect())
+        Ok(Self(rules.filter(|rule| !rule.negated).collect()))
     }
 
     /// Whether a file or folder is left out, whatever becomes of the folders above it.

@@ -98,6 +98,10 @@ fn rules_that_helm_cannot_use_are_refused() {
     ] {
         let error = Ignore::of_chart(rules.as_bytes()).err().unwrap();
         assert!(error.to_string().contains(complaint), "{error}");
-        assert!(!Ignore::of_manifests(rules.as_bytes()).drops("a.yaml"));
+        assert!(
+            !Ignore::of_manifests(rules.as_bytes())
+                .unwrap()
+                .drops("a.yaml")
+        );
     }
 }

@@ -15,10 +15,11 @@ use crate::walk::{inside, relative_path};
 fn rules_of(dir: &Path, is_chart: bool) -> Result<Ignore, Message> {
     let file = Some(dir.join(IGNORE_FILE)).filter(|file| file.is_file());
     let file = file.map(fs_err::read).transpose()?.unwrap_or_default();
-    match is_chart {
-        true => Ignore::of_chart(&file).map_err(|cause| about(dir.display(), cause)),
-        false => Ok(Ignore::of_manifests(&file)),
-    }
+    let rules = match is_chart {
+        true => Ignore::of_chart(&file),
+        false => Ignore::of_manifests(&file),
+    };
+    rules.map_err(|cause| about(dir.display(), cause))
 }
 
 /// What is left out of a folder that is read depth first.

@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use wording::Language::Russian;
+use wording::Worded;
+
 use crate::error::fail;
 use crate::{Error, Result};
 
@@ -51,7 +54,7 @@ impl Loader for DiskLoader {
         let unreadable = |cause: &dyn std::fmt::Display| {
             Error::new(format!("Не удалось прочитать «{path}»: {cause}"))
         };
-        let failed = |cause: io::Error| unreadable(&cause);
+        let failed = |cause: io::Error| unreadable(&cause.message().render(Russian));
         let whole = self.0.join(path);
         if !path.is_empty() && whole.is_symlink() {
             let error = Error::new(format!(

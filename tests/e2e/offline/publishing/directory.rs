@@ -111,7 +111,7 @@ fn changed_content_is_refused_by_name_or_takes_the_next_build() {
             .run();
         assert_says(
             &output.stderr,
-            "another 1.0.0 requires absent ^2, which nothing in this price list satisfies",
+            "«another» 1.0.0 требует absent ^2, а в этом прайс-листе ничего подходящего нет",
         );
         assert_eq!(
             Vec::from_iter(
