@@ -6,8 +6,8 @@ use include_dir::Dir;
 use pricelist::fetch::Fetcher;
 use pricelist::publish::{self, Destination, Published, Signer};
 use tempfile::TempDir;
+use wording::Message;
 
-use crate::Error;
 use crate::build_tools::{compiler, own_layer};
 
 /// The folders `packages/` and `image/distros/assnetes/`, as a program embeds them.
@@ -32,7 +32,7 @@ impl BuiltIn {
         components: &components::Cache,
         to: &Destination,
         skip: &[String],
-    ) -> Result<Published, Error> {
+    ) -> Result<Published, Message> {
         let options = publish::Options {
             signer: Signer {
                 keys: vec![publish::local_key()?.0],

@@ -8,10 +8,10 @@ use pricelist::fetch::Fetcher;
 use pricelist::image::ImageRef;
 use pricelist::seed::{Chosen, Wanted};
 use signing::Trust;
-use wording::message;
+use wording::{Message, message};
 
+use crate::Reporter;
 use crate::reporter::warn_of;
-use crate::{Error, Reporter};
 
 /// Some packages of some price lists.
 pub struct Selection {
@@ -23,7 +23,7 @@ pub struct Selection {
 
 impl Selection {
     /// A CycloneDX document.
-    pub async fn bill_of_materials(&self) -> Result<serde_json::Value, Error> {
+    pub async fn bill_of_materials(&self) -> Result<serde_json::Value, Message> {
         let catalog = bundle::catalog(&self.fetcher, &self.origins, &self.trust, Timestamp::now());
         let chosen = self.wanted.choose(&catalog.await?.0)?;
         Ok(pricelist::sbom::cyclonedx(&chosen))
@@ -35,7 +35,7 @@ impl Selection {
         file: &Path,
         allow_unpinned_images: bool,
         reporter: &dyn Reporter,
-    ) -> Result<Vec<Chosen>, Error> {
+    ) -> Result<Vec<Chosen>, Message> {
         let (packages, warnings) = bundle::create(
             &self.fetcher,
             &self.origins,
@@ -56,7 +56,7 @@ pub async fn open(
     trust: &Trust,
     fetcher: &Fetcher,
     reporter: &dyn Reporter,
-) -> Result<Bundle, Error> {
+) -> Result<Bundle, Message> {
     let bundle = Bundle::open(file, trust, Timestamp::now(), fetcher.cache().root()).await?;
     warn_of(reporter, &bundle.warnings);
     Ok(bundle)
@@ -78,7 +78,7 @@ impl Import<'_> {
         bundle: &Bundle,
         fetcher: &Fetcher,
         reporter: &dyn Reporter,
-    ) -> Result<Vec<Imported>, Error> {
+    ) -> Result<Vec<Imported>, Message> {
         let network = fetcher.options();
         let imported = bundle.import(network.clone(), self.mirror).await?;
         if let Some(folder) = self.site {

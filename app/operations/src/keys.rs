@@ -5,12 +5,10 @@ use std::path::PathBuf;
 use jiff::SignedDuration;
 use pricelist::publish::{self, Signer};
 use signing::{PrivateKey, PublicKey, Trust, TrustError};
-use wording::{Context, bail, ensure, message};
-
-use crate::Error;
+use wording::{Context, Message, bail, ensure, message};
 
 /// Private keys from files, and from environment variables that hold their PEM.
-pub fn private_keys(files: &[PathBuf], variables: &[String]) -> Result<Vec<PrivateKey>, Error> {
+pub fn private_keys(files: &[PathBuf], variables: &[String]) -> Result<Vec<PrivateKey>, Message> {
     let keys = files.iter().map(|file| publish::read_private_key(file));
     let mut keys = keys.collect::<Result<Vec<_>, _>>()?;
     for name in variables {
@@ -24,12 +22,12 @@ pub fn private_keys(files: &[PathBuf], variables: &[String]) -> Result<Vec<Priva
     Ok(keys)
 }
 
-pub(crate) fn public_keys(files: &[PathBuf]) -> Result<Vec<PublicKey>, Error> {
+pub(crate) fn public_keys(files: &[PathBuf]) -> Result<Vec<PublicKey>, Message> {
     let keys = files.iter().map(|file| publish::read_public_key(file));
     Ok(keys.collect::<Result<_, _>>()?)
 }
 
-pub(crate) fn public_pems(files: &[PathBuf]) -> Result<Vec<String>, Error> {
+pub(crate) fn public_pems(files: &[PathBuf]) -> Result<Vec<String>, Message> {
     Ok(public_keys(files)?.iter().map(PublicKey::to_pem).collect())
 }
 
@@ -39,7 +37,7 @@ pub fn trust(
     root: &[PathBuf],
     threshold: usize,
     allow_unsigned: bool,
-) -> Result<Trust, Error> {
+) -> Result<Trust, Message> {
     let (public, root) = (public_pems(public)?, public_pems(root)?);
     let root = (!root.is_empty()).then_some((&root[..], threshold));
     match Trust::from_pems(&public, root, allow_unsigned) {
@@ -59,7 +57,7 @@ pub struct Signing {
 
 impl Signing {
     /// A signer with the keys that were named, which may be none.
-    pub fn named(&self) -> Result<Signer, Error> {
+    pub fn named(&self) -> Result<Signer, Message> {
         let root = |file| userfiles::read_text(file).map(String::into_bytes);
         Ok(Signer {
             keys: private_keys(&self.key_files, &self.key_variables)?,
@@ -72,7 +70,7 @@ impl Signing {
 
     /// With no key named, the user's local key signs. The file of the public key comes too, if it
     /// is known.
-    pub fn or_local(&self) -> Result<(Signer, Option<PathBuf>), Error> {
+    pub fn or_local(&self) -> Result<(Signer, Option<PathBuf>), Message> {
         let mut signer = self.named()?;
         if signer.keys.is_empty() {
             let (key, public) = publish::local_key()?;

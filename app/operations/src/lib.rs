@@ -11,7 +11,6 @@ mod build_tools;
 mod built_in;
 pub mod bundles;
 pub mod connect;
-mod error;
 mod files;
 pub mod keys;
 mod network;
@@ -26,7 +25,6 @@ pub mod roots;
 
 pub use build_tools::components;
 pub use built_in::BuiltIn;
-pub use error::Error;
 pub use files::backup_file;
 pub use network::Network;
 pub use reporter::{Reporter, Transfer, warn_of};

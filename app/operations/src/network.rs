@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use pricelist::BlobCache;
 use pricelist::fetch::{self, Credentials, Fetcher};
-
-use crate::Error;
+use wording::Message;
 
 /// The default has the user's own logins and cache, and uses TLS.
 #[derive(Default)]
@@ -19,7 +18,7 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn fetcher(&self) -> Result<Fetcher, Error> {
+    pub fn fetcher(&self) -> Result<Fetcher, Message> {
         let mut credentials = Credentials::of_user();
         if let Some(file) = &self.registry_config {
             fs_err::metadata(file)?;

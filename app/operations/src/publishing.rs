@@ -9,9 +9,9 @@ use pricelist::publish::{self, Destination, PublishError, Published, Signer};
 use pricelist::recipe::NO_ADDRESS;
 use wording::{Message, bail, message};
 
+use crate::Reporter;
 use crate::build_tools::{compiler, components, own_layer};
 use crate::reporter::warn_of;
-use crate::{Error, Reporter};
 
 /// What is to be published.
 pub struct Publish {
@@ -64,7 +64,7 @@ impl Publish {
 }
 
 /// A folder, which will be served at `base_url`, or a registry.
-pub fn destination(to: &str, base_url: Option<String>) -> Result<Destination, Error> {
+pub fn destination(to: &str, base_url: Option<String>) -> Result<Destination, Message> {
     match to.parse()? {
         Destination::Directory { path, .. } => Ok(Destination::Directory { path, base_url }),
         _ if base_url.is_some() => bail!("publish-address-of-registry"),

@@ -12,9 +12,9 @@ use pricelist::recipe::{Builder, Inspection, Naming, Recipe, Scaffold, container
 use serde_json::{Map, Value, json};
 use wording::{Message, ensure, message};
 
+use crate::Reporter;
 use crate::build_tools::{compiler, components, own_layer};
 use crate::reporter::warn_of;
-use crate::{Error, Reporter};
 
 /// Builds recipes with all that this program can put into them.
 pub struct Recipes {
@@ -34,7 +34,7 @@ impl Recipes {
     }
 
     /// Starts a recipe in `folder`, and gives its file.
-    pub async fn init(&self, folder: &Path, from: &Scaffold) -> Result<PathBuf, Error> {
+    pub async fn init(&self, folder: &Path, from: &Scaffold) -> Result<PathBuf, Message> {
         warn_of(&*self.reporter, &self.builder.scaffold(folder, from).await?);
         Ok(folder.join("recipe.yaml"))
     }
@@ -46,10 +46,10 @@ impl Recipes {
         values: &Map<String, Value>,
     ) -> Result<Inspection, Vec<Message>> {
         let found = self.builder.inspect(recipe, values).await;
-        let found = found.map_err(|cause| vec![message!("cause", cause)])?;
+        let found = found.map_err(|cause| vec![cause.into()])?;
         warn_of(&*self.reporter, &found.warnings);
         let problems = found.problems.iter();
-        let problems = problems.map(|cause| message!("cause-in", place = recipe.name(), cause));
+        let problems = problems.map(|cause| Message::verbatim(recipe.name()).because(cause));
         match Vec::from_iter(problems) {
             problems if problems.is_empty() => Ok(found),
             problems => Err(problems),
@@ -62,7 +62,7 @@ impl Recipes {
         recipe: &Recipe,
         values: &Map<String, Value>,
         cluster: Option<kube::Client>,
-    ) -> Result<BTreeSet<ImageRef>, Error> {
+    ) -> Result<BTreeSet<ImageRef>, Message> {
         let mut found = self.builder.inspect(recipe, values).await?;
         if let Some(client) = cluster {
             for namespace in &found.namespaces {
@@ -85,7 +85,7 @@ impl Recipes {
         registry: &ImageRef,
         output: &Path,
         keep_charts_in: Option<&Path>,
-    ) -> Result<PathBuf, Error> {
+    ) -> Result<PathBuf, Message> {
         let naming = Naming::Registry(registry.clone());
         let draft = self.builder.draft(recipe, &naming).await?;
         warn_of(&*self.reporter, &draft.warnings);
@@ -102,7 +102,7 @@ impl Recipes {
     }
 
     /// Pushes a folder of charts as one artifact, and gives its pinned reference.
-    pub async fn push(&self, folder: &Path, to: &ImageRef) -> Result<ImageRef, Error> {
+    pub async fn push(&self, folder: &Path, to: &ImageRef) -> Result<ImageRef, Message> {
         let is_bare_name = to.registry == "docker.io" && to.repository.starts_with("library/");
         ensure!(!is_bare_name, "push-no-registry");
         Ok(publish::push_tree(&self.fetcher, folder, to).await?)

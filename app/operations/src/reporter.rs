@@ -24,8 +24,8 @@ pub trait Transfer: Send + Sync {
 }
 
 /// Passes on the warnings that a library has returned.
-pub fn warn_of(reporter: &dyn Reporter, warnings: &[impl wording::ToArgument]) {
+pub fn warn_of(reporter: &dyn Reporter, warnings: &[Message]) {
     for warning in warnings {
-        reporter.warning(warning.to_argument().into());
+        reporter.warning(warning.clone());
     }
 }

@@ -6,9 +6,9 @@ use kubepkg::api::{GoDuration, RepositorySpec, RootTrust, SecretRef};
 use kubepkg::{Manager, Weakening};
 use wording::{Message, ensure, message};
 
+use crate::Reporter;
 use crate::keys::public_pems;
 use crate::reporter::warn_of;
-use crate::{Error, Reporter};
 
 /// A subscription as it is asked for. What is not named stays as it is.
 pub struct Change {
@@ -45,7 +45,7 @@ fn explain(weakening: Weakening) -> Message {
 }
 
 impl Change {
-    pub async fn plan(self, manager: &Manager) -> Result<Plan, Error> {
+    pub async fn plan(self, manager: &Manager) -> Result<Plan, Message> {
         let public_keys = public_pems(&self.public_keys)?;
         let root_keys = public_pems(&self.root_keys)?;
         let authorities = self.ca_files.iter().map(userfiles::read_text);
@@ -84,7 +84,11 @@ impl Change {
 
 impl Plan {
     /// Verifies the index, writes the Repository, and gives the number of its packages.
-    pub async fn apply(&self, manager: &Manager, reporter: &dyn Reporter) -> Result<usize, Error> {
+    pub async fn apply(
+        &self,
+        manager: &Manager,
+        reporter: &dyn Reporter,
+    ) -> Result<usize, Message> {
         let added = manager.add_repository(&self.name, self.spec.clone());
         let (count, warnings) = added.await?;
         warn_of(reporter, &warnings);

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use jiff::SignedDuration;
 use pricelist::publish;
 use signing::{RoleChange, RootChange, SignedRoot};
-use wording::{ensure, message};
+use wording::{Message, ensure, message};
 
-use crate::Error;
 use crate::keys::public_keys;
 
 /// The next version of a root. What is not given stays as it was.
@@ -30,7 +29,7 @@ pub struct NextRoot {
 
 impl NextRoot {
     /// Writes it unsigned, over no file but the current root's.
-    pub fn write(self) -> Result<(PathBuf, SignedRoot), Error> {
+    pub fn write(self) -> Result<(PathBuf, SignedRoot), Message> {
         let previous = match &self.current {
             Some(file) => Some(SignedRoot::parse(userfiles::read_text(file)?.as_bytes())?.signed),
             None => None,
@@ -50,7 +49,7 @@ impl NextRoot {
         Ok((file, root))
     }
 
-    fn change(&self) -> Result<RootChange, Error> {
+    fn change(&self) -> Result<RootChange, Message> {
         let globs = |(team, globs): &(String, String)| {
             let globs = globs.split(',').map(|glob| glob.trim().to_owned());
             (team.clone(), globs.collect())

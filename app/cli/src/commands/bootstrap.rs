@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use kubepkg::api::GoDuration;
+use operations::Reporter;
 use operations::bootstrap::{self, ControllerOptions, Outcome, Uninstall};
-use operations::{Error, Reporter};
-use wording::message;
+use wording::{Message, message};
 
 use super::Context;
 use super::flags::{ControllerFlags, MirrorFlags, NetworkFlags};
@@ -113,14 +113,14 @@ pub struct Bootstrap {
 }
 
 impl Bootstrap {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         match self.uninstall {
             true => self.remove(context).await,
             false => self.install(context).await,
         }
     }
 
-    async fn install(self, context: &Context<'_>) -> Result<(), Error> {
+    async fn install(self, context: &Context<'_>) -> Result<(), Message> {
         let terminal = context.terminal;
         let own_group = match context.is_russian() {
             true => RUSSIAN_GROUP,
@@ -165,7 +165,7 @@ impl Bootstrap {
         })?)
     }
 
-    async fn remove(self, context: &Context<'_>) -> Result<(), Error> {
+    async fn remove(self, context: &Context<'_>) -> Result<(), Message> {
         let terminal = context.terminal;
         let Some(plan) = Uninstall::plan(context.client().await?, self.purge).await? else {
             return Ok(terminal.line(message!("bootstrap-nothing-to-remove"))?);

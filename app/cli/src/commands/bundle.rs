@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use operations::bundles::{self, Selection};
-use operations::{Error, Reporter, keys};
+use operations::{Reporter, keys};
 use pricelist::bundle::{Bundle, Origin};
 use pricelist::fetch::Fetcher;
 use pricelist::image::ImageRef;
 use pricelist::seed::{Chosen, Wanted};
 use serde_json::json;
 use signing::Trust;
-use wording::message;
+use wording::{Message, message};
 
 use super::flags::{Listing, NetworkFlags};
 use super::{Context, names};
@@ -43,7 +43,7 @@ struct TrustFlags {
 }
 
 impl TrustFlags {
-    fn trust(&self) -> Result<Trust, Error> {
+    fn trust(&self) -> Result<Trust, Message> {
         keys::trust(
             &self.public_key,
             &self.root_key,
@@ -96,7 +96,7 @@ fn origin((number, text): (i32, &String)) -> Origin {
 }
 
 impl SelectionFlags {
-    fn selection(self) -> Result<Selection, Error> {
+    fn selection(self) -> Result<Selection, Message> {
         Ok(Selection {
             fetcher: self.network.fetcher()?,
             origins: (0..).zip(&self.repo).map(origin).collect(),
@@ -108,7 +108,7 @@ impl SelectionFlags {
         })
     }
 
-    pub async fn print_bill_of_materials(self) -> Result<(), Error> {
+    pub async fn print_bill_of_materials(self) -> Result<(), Message> {
         let document = self.selection()?.bill_of_materials().await?;
         Ok(output::line(format!("{document:#}"))?)
     }
@@ -126,7 +126,7 @@ pub struct Received {
 }
 
 impl Received {
-    async fn open(self, context: &Context<'_>) -> Result<(Fetcher, Bundle), Error> {
+    async fn open(self, context: &Context<'_>) -> Result<(Fetcher, Bundle), Message> {
         let (fetcher, trust) = (self.network.fetcher()?, self.trust.trust()?);
         let bundle = bundles::open(&self.file, &trust, &fetcher, &context.terminal).await?;
         Ok((fetcher, bundle))
@@ -156,7 +156,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         match self {
             Self::Create(command) => command.run(context).await,
             Self::Inspect(bundle) => list(context, &bundle.open(context).await?.1.packages),
@@ -185,7 +185,7 @@ pub struct Create {
 }
 
 impl Create {
-    async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let (selection, file, terminal) =
             (self.selection.selection()?, self.output, context.terminal);
         let packages = selection.bundle(&file, self.allow_unpinned_images, &terminal);
@@ -218,7 +218,7 @@ pub struct Import {
 }
 
 impl Import {
-    async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let (mirror, terminal) = (ImageRef::prefix(&self.mirror)?, context.terminal);
         let (fetcher, bundle) = self.bundle.open(context).await?;
         let import = bundles::Import {
@@ -236,7 +236,7 @@ impl Import {
     }
 }
 
-fn list(context: &Context<'_>, packages: &[Chosen]) -> Result<(), Error> {
+fn list(context: &Context<'_>, packages: &[Chosen]) -> Result<(), Message> {
     let object = |one: &Chosen| {
         json!({
             "name": one.name,

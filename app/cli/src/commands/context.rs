@@ -3,7 +3,6 @@
 use std::io;
 
 use kubepkg::Manager;
-use operations::Error;
 use wording::{Language, Message};
 
 use crate::connection::ClusterFlags;
@@ -29,7 +28,7 @@ impl Context<'_> {
         self.cluster.client(self.terminal).await
     }
 
-    pub async fn manager(&self) -> Result<Manager, Error> {
+    pub async fn manager(&self) -> Result<Manager, Message> {
         Ok(Manager::find(self.client().await?, self.group.as_deref()).await?)
     }
 
@@ -38,7 +37,7 @@ impl Context<'_> {
         &self,
         value: &impl serde::Serialize,
         text: impl FnOnce() -> String,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Message> {
         Ok(output::line(match self.json {
             true => serde_json::to_string_pretty(value).map_err(io::Error::from)?,
             false => text(),
@@ -46,12 +45,12 @@ impl Context<'_> {
     }
 
     /// Says what was done: on standard output, unless that is kept for JSON.
-    pub fn say(&self, message: Message) -> Result<(), Error> {
+    pub fn say(&self, message: Message) -> Result<(), Message> {
         self.print(self.terminal.text(message))
     }
 
     /// Like [`say`](Self::say), for a text that is already in the right language.
-    pub fn print(&self, text: String) -> Result<(), Error> {
+    pub fn print(&self, text: String) -> Result<(), Message> {
         match self.json {
             true => output::note(text),
             false => output::line(text)?,

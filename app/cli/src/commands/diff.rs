@@ -1,16 +1,15 @@
 //! The changes to objects, as text.
 
 use kubepkg::{Effect, ObjectChange};
-use operations::Error;
 use serde_json::Value;
-use wording::message;
+use wording::{Message, message};
 
 use super::Context;
 use super::listings::cell;
 use crate::terminal::Terminal;
 
 /// Prints the changes after a blank line, if there are any.
-pub fn print_any(context: &Context<'_>, changes: &[ObjectChange]) -> Result<(), Error> {
+pub fn print_any(context: &Context<'_>, changes: &[ObjectChange]) -> Result<(), Message> {
     match changes {
         [] => Ok(()),
         _ => context.print(format!("\n{}", describe(context.terminal, changes))),

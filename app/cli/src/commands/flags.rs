@@ -12,7 +12,7 @@ use kubepkg::api::{GoDuration, SecretRef};
 use kubepkg::{Access, Settings};
 use operations::keys::Signing;
 use operations::packages::{parse_values, read_values};
-use operations::{DEFAULT_WAIT, Error, Network};
+use operations::{DEFAULT_WAIT, Network};
 use pricelist::fetch::Fetcher;
 use wording::{Context, Message, message};
 
@@ -48,8 +48,8 @@ pub fn asks_for_json(matches: &ArgMatches) -> bool {
 }
 
 /// Reads a value so that its error can be told in either language.
-pub fn parsed<T: FromStr<Err: Into<Error>>>(text: &str) -> Result<T, Message> {
-    T::from_str(text).map_err(|error| error.into().into())
+pub fn parsed<T: FromStr<Err: Into<Message>>>(text: &str) -> Result<T, Message> {
+    T::from_str(text).map_err(Into::into)
 }
 
 /// Reads `NAME=VALUE`.
@@ -139,7 +139,7 @@ pub struct ValueFlags {
 }
 
 impl ValueFlags {
-    pub fn settings(self) -> Result<Settings, Error> {
+    pub fn settings(self) -> Result<Settings, Message> {
         let read = |file: &PathBuf| {
             if file != Path::new("-") {
                 return read_values(file);
@@ -204,7 +204,7 @@ pub struct NetworkFlags {
 }
 
 impl NetworkFlags {
-    pub fn fetcher(self) -> Result<Fetcher, Error> {
+    pub fn fetcher(self) -> Result<Fetcher, Message> {
         let network = Network {
             offline: self.offline,
             plain_http: self.registries.plain_http,

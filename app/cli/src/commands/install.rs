@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use kubepkg::{Access, InstallPlan, Loss, Manager, Settings};
+use operations::Reporter;
 use operations::packages::{self, InstallOptions, Planner};
-use operations::{Error, Reporter};
 use serde_json::json;
 use wording::{Context as _, Message, message};
 
@@ -75,7 +75,7 @@ struct RequestFlags {
 }
 
 impl RequestFlags {
-    fn options(self) -> Result<InstallOptions, Error> {
+    fn options(self) -> Result<InstallOptions, Message> {
         Ok(InstallOptions {
             packages: self.packages,
             build: self.build,
@@ -111,7 +111,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let (manager, terminal) = (context.manager().await?, context.terminal);
         let access = Access::from(self.access);
         let mut options = self.request.options()?;
@@ -147,7 +147,7 @@ pub struct Install {
 }
 
 impl Install {
-    pub async fn run(mut self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(mut self, context: &Context<'_>) -> Result<(), Message> {
         // A script that calls `1sctl` need not say yes.
         self.asking.yes |= context.is_russian() && !std::io::stdin().is_terminal();
         let (manager, terminal) = (context.manager().await?, context.terminal);
@@ -237,7 +237,7 @@ fn release(typed: &str) -> Result<(String, (String, String)), Message> {
 }
 
 impl Adopt {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let (manager, terminal) = (context.manager().await?, context.terminal);
         let allowed = [
             self.allow_delete.then_some(Loss::Delete),
@@ -272,7 +272,7 @@ async fn make_plan(
     manager: &Manager,
     options: InstallOptions,
     may_ask: bool,
-) -> Result<InstallPlan, Error> {
+) -> Result<InstallPlan, Message> {
     let terminal = context.terminal;
     let mut planner = Planner::new(manager, options, &terminal).await?;
     loop {
@@ -300,7 +300,7 @@ async fn apply(
     manager: &Manager,
     plan: &InstallPlan,
     asking: &Asking,
-) -> Result<(), Error> {
+) -> Result<(), Message> {
     let terminal = context.terminal;
     let changes = plan.steps.iter().any(|step| plan.changes(step));
     terminal.confirm(asking.yes || !changes)?;

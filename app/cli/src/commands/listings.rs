@@ -2,7 +2,7 @@
 
 use kubepkg::api::{Kept, Phase};
 use kubepkg::{HistoryRow, RepositoryRow, Row, SearchResult};
-use operations::{Error, packages};
+use operations::packages;
 use wording::{Message, message};
 
 use super::Context;
@@ -80,12 +80,12 @@ pub fn package_table(terminal: Terminal, rows: &[Row]) -> String {
     with_remarks(terminal, table, rows.iter().flat_map(remarks))
 }
 
-pub async fn list(context: &Context<'_>) -> Result<(), Error> {
+pub async fn list(context: &Context<'_>) -> Result<(), Message> {
     let rows = context.manager().await?.list().await?;
     context.show(&rows, || package_table(context.terminal, &rows))
 }
 
-pub async fn search(context: &Context<'_>, term: &str) -> Result<(), Error> {
+pub async fn search(context: &Context<'_>, term: &str) -> Result<(), Message> {
     let terminal = context.terminal;
     let found = packages::search(&context.manager().await?, term, &terminal).await?;
     let line = |found: &SearchResult| {
@@ -110,7 +110,7 @@ fn phase(phase: Phase) -> Message {
     }
 }
 
-pub async fn history(context: &Context<'_>, name: &str) -> Result<(), Error> {
+pub async fn history(context: &Context<'_>, name: &str) -> Result<(), Message> {
     let (manager, terminal) = (context.manager().await?, context.terminal);
     let (rows, left) = tokio::try_join!(manager.history(name), manager.kept(name))?;
     let line = |row: &HistoryRow| {
@@ -132,7 +132,7 @@ pub async fn history(context: &Context<'_>, name: &str) -> Result<(), Error> {
     })
 }
 
-pub async fn repositories(context: &Context<'_>) -> Result<(), Error> {
+pub async fn repositories(context: &Context<'_>) -> Result<(), Message> {
     let terminal = context.terminal;
     let rows = context.manager().await?.repositories().await?;
     let line = |row: &RepositoryRow| {

@@ -1,9 +1,9 @@
 //! `match`.
 
 use clap::Args;
-use operations::{Error, Reporter};
+use operations::Reporter;
 use pricelist::{Constraint, Version};
-use wording::message;
+use wording::{Message, message};
 
 use super::Context;
 use crate::failure::Failure;
@@ -26,7 +26,7 @@ pub struct Match {
 }
 
 impl Match {
-    fn parse(&self) -> Result<(Constraint, Vec<Version>), Error> {
+    fn parse(&self) -> Result<(Constraint, Vec<Version>), Message> {
         let versions = self.versions.iter().map(|text| Version::lenient(text));
         Ok((self.constraint.parse()?, Result::from_iter(versions)?))
     }

@@ -19,8 +19,7 @@ mod rollback;
 mod trust;
 
 use clap::Subcommand;
-use operations::Error;
-use wording::message;
+use wording::{Message, message};
 
 pub use bootstrap::Bootstrap;
 pub use context::Context;
@@ -157,7 +156,7 @@ pub enum Command {
 }
 
 impl Everyday {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         match self {
             Self::Search { term } => listings::search(context, &term.unwrap_or_default()).await,
             Self::Plan(command) => command.run(context).await,
@@ -195,7 +194,7 @@ impl Command {
     }
 }
 
-async fn hold(context: &Context<'_>, names: &[String], hold: bool) -> Result<(), Error> {
+async fn hold(context: &Context<'_>, names: &[String], hold: bool) -> Result<(), Message> {
     let manager = context.manager().await?;
     for name in names {
         manager.hold(name, hold).await?;

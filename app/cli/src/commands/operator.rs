@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, Args};
 use kubepkg::controller::{self, Options};
-use operations::Error;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -84,7 +83,7 @@ fn address(flag: Option<Bind>, port: u16) -> Option<SocketAddr> {
 
 impl Operator {
     /// Runs until it is told to end.
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let client = context.client().await?;
         let is_built_in = kubepkg::Controller::is_built_in(client.clone()).await;
         ensure!(!is_built_in, "operator-built-in");

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use operations::keys::Signing;
-use operations::{Error, Reporter, publishing};
+use operations::{Reporter, publishing};
 use pricelist::publish::{self, Published};
-use wording::{Context as _, message};
+use wording::{Context as _, Message, message};
 
 use super::Context;
 use super::flags::{Listing, NetworkFlags, SignFlags};
@@ -71,7 +71,7 @@ pub struct Publish {
 }
 
 impl Publish {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let terminal = context.terminal;
         let to = publishing::destination(&self.to, self.base_url)?;
         let (signer, public_key) = Signing::from(self.sign).or_local()?;
@@ -161,7 +161,7 @@ pub struct Yank {
 }
 
 impl Yank {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let named = self.version.split_once('@');
         let (package, version) = named.context(|| message!("yank-no-version"))?;
         let (signer, _) = Signing::from(self.sign).or_local()?;

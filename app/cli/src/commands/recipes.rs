@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use operations::Reporter;
 use operations::recipes::Recipes;
-use operations::{Error, Reporter};
 use pricelist::Version;
 use pricelist::image::ImageRef;
 use pricelist::recipe::{Recipe, Scaffold};
 use serde_json::{Map, Value, json};
-use wording::message;
+use wording::{Message, message};
 
 use super::Context;
 use super::flags::{NetworkFlags, ValueFlags, parsed};
@@ -17,7 +17,7 @@ use crate::failure::Failure;
 use crate::output;
 use crate::translation::{Translated, is_russian};
 
-fn recipes(context: &Context<'_>, network: NetworkFlags) -> Result<Recipes, Error> {
+fn recipes(context: &Context<'_>, network: NetworkFlags) -> Result<Recipes, Message> {
     Ok(Recipes::new(network.fetcher()?, context.terminal.shared()))
 }
 
@@ -33,7 +33,7 @@ struct RenderFlags {
 }
 
 impl RenderFlags {
-    fn open(self, context: &Context<'_>) -> Result<(Recipes, Map<String, Value>), Error> {
+    fn open(self, context: &Context<'_>) -> Result<(Recipes, Map<String, Value>), Message> {
         let values = self.values.settings()?.values()?;
         Ok((recipes(context, self.network)?, values))
     }
@@ -76,7 +76,7 @@ pub struct Init {
 }
 
 impl Init {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let (recipes, values) = self.render.open(context)?;
         let scaffold = Scaffold {
             chart: self.chart,
@@ -110,7 +110,7 @@ impl Validate {
         let mut problems = Vec::new();
         for folder in &self.dirs {
             let found = Recipe::find(folder).unwrap_or_else(|cause| {
-                problems.push(Error::from(cause).into());
+                problems.push(cause.into());
                 Vec::new()
             });
             for recipe in found {
@@ -152,7 +152,7 @@ pub struct Images {
 }
 
 impl Images {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let (recipes, values) = self.render.open(context)?;
         let recipe = Recipe::load(&self.dir)?;
         let cluster = match self.cluster {
@@ -187,7 +187,7 @@ pub struct Build {
 }
 
 impl Build {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let recipes = recipes(context, self.network)?;
         let registry = ImageRef::prefix(&self.registry)?;
         for recipe in Recipe::find(&self.dir)? {
@@ -212,7 +212,7 @@ pub struct Push {
 }
 
 impl Push {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let recipes = recipes(context, self.network)?;
         let pinned = recipes.push(&self.dir, &self.to).await?;
         Ok(output::line(format!("oci://{pinned}"))?)

@@ -3,7 +3,7 @@
 use clap::Args;
 use kubepkg::api::Kept;
 use kubepkg::{RemovalOptions, RemovalPlan};
-use operations::{Error, packages};
+use operations::packages;
 use wording::{Message, message};
 
 use super::Context;
@@ -58,7 +58,7 @@ pub struct Remove {
 }
 
 impl Remove {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let (manager, terminal) = (context.manager().await?, context.terminal);
         let options = RemovalOptions {
             autoremove: self.autoremove,

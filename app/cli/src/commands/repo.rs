@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use kubepkg::api::{GoDuration, SecretRef};
+use operations::Reporter;
 use operations::keys::Signing;
 use operations::repositories::Change;
-use operations::{Error, Reporter};
 use pricelist::publish;
 use wording::{Message, message};
 
@@ -52,7 +52,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         match self {
             Self::Add(command) => command.run(context).await,
             Self::List => listings::repositories(context).await,
@@ -127,7 +127,7 @@ pub struct Add {
 }
 
 impl Add {
-    async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let (manager, terminal) = (context.manager().await?, context.terminal);
         let change = Change {
             name: self.name,
@@ -205,7 +205,7 @@ pub struct Index {
 }
 
 impl Index {
-    async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let terminal = context.terminal;
         let file = self.output.unwrap_or_else(|| self.dir.join("index.yaml"));
         let own = || file.to_string_lossy().into_owned();

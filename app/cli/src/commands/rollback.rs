@@ -3,8 +3,8 @@
 use std::io::IsTerminal;
 
 use clap::Args;
-use operations::{Error, packages};
-use wording::message;
+use operations::packages;
+use wording::{Message, message};
 
 use super::flags::Asking;
 use super::listings::{kept, lines, with_build};
@@ -28,7 +28,7 @@ pub struct Rollback {
 }
 
 impl Rollback {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let (manager, terminal, name) = (context.manager().await?, context.terminal, &self.package);
         let target = manager.rollback_target(name, self.to).await?;
         let (revision, version) = (target.revision, with_build(&target.version, target.build));

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use jiff::SignedDuration;
 use operations::roots::NextRoot;
-use operations::{Error, Reporter, keys};
-use wording::message;
+use operations::{Reporter, keys};
+use wording::{Message, message};
 
 use super::Context;
 use super::flags::pair;
@@ -123,7 +123,7 @@ pub struct RootFlags {
 }
 
 impl RootFlags {
-    fn write(self, context: &Context<'_>, current: Option<PathBuf>) -> Result<(), Error> {
+    fn write(self, context: &Context<'_>, current: Option<PathBuf>) -> Result<(), Message> {
         let next = NextRoot {
             current,
             root_keys: self.root_key,
@@ -147,7 +147,7 @@ impl RootFlags {
 }
 
 impl Command {
-    pub fn run(self, context: &Context<'_>) -> Result<(), Error> {
+    pub fn run(self, context: &Context<'_>) -> Result<(), Message> {
         match self {
             Self::Root(RootCommand::New(flags)) => flags.write(context, None),
             Self::Root(RootCommand::Next { file, flags }) => flags.write(context, Some(file)),

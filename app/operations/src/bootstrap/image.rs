@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use pricelist::BlobCache;
 use pricelist::image::{Assembler, Definition, Image, Layer};
+use wording::Message;
 
-use crate::Error;
 use crate::build_tools::own_layer;
 
 const AUTHORITIES: &str = "/etc/ssl/certs";
 
 /// It blocks. The same executable on the same machine gives the same image.
-pub fn assemble(cache: BlobCache, components: components::Cache) -> Result<Image, Error> {
+pub fn assemble(cache: BlobCache, components: components::Cache) -> Result<Image, Message> {
     let folder = tempfile::tempdir()?;
     userfiles::write_atomic(
         folder.path().join("certs/ca-certificates.crt"),

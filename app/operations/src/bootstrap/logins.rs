@@ -5,10 +5,10 @@ use std::path::Path;
 
 use kubepkg::Logins;
 use pricelist::fetch::{Credentials, Login};
-use wording::{bail, ensure, message};
+use wording::{Message, bail, ensure, message};
 
 use super::Bootstrap;
-use crate::{Error, Reporter};
+use crate::Reporter;
 
 const DOCKER_CONFIG: &str = r#"{"auths": {"HOST": {"username": "…", "password": "…"}}}"#;
 
@@ -19,7 +19,7 @@ impl Bootstrap {
         client: kube::Client,
         hosts: &[&str],
         reporter: &dyn Reporter,
-    ) -> Result<Logins, Error> {
+    ) -> Result<Logins, Message> {
         let mut logins = Logins::stored(client).await?;
         if let Some(file) = &self.pull_config {
             self.add_for_pulling(&mut logins, file, hosts)?;
@@ -51,10 +51,10 @@ impl Bootstrap {
         logins: &mut Logins,
         file: &Path,
         hosts: &[&str],
-    ) -> Result<(), Error> {
+    ) -> Result<(), Message> {
         fs_err::metadata(file)?;
         let given = Credentials::default().with_config_file(file);
-        let mut named = given.hosts().map_err(|cause| message!("cause", cause))?;
+        let mut named = given.hosts()?;
         named.extend(hosts.iter().map(|host| (*host).to_owned()));
         let mut any = false;
         for host in &named {
@@ -65,7 +65,7 @@ impl Bootstrap {
                     any = true;
                 }
                 (Some(_), _) => bail!("bootstrap-no-password", host),
-                (None, Some(cause)) => bail!("cause", cause),
+                (None, Some(cause)) => return Err(cause),
                 (None, None) => {}
             }
         }

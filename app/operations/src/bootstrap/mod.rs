@@ -19,7 +19,7 @@ use serde_json::Value;
 use wording::{Context, Message, bail, ensure, message};
 
 use crate::build_tools::components;
-use crate::{BuiltIn, Error, Reporter};
+use crate::{BuiltIn, Reporter};
 pub use options::ControllerOptions;
 use subscriptions::Subscription;
 pub use uninstall::{Purge, Uninstall};
@@ -73,7 +73,7 @@ pub enum Outcome {
     Ready,
 }
 
-async fn inspect(client: kube::Client) -> Result<ClusterInfo, Error> {
+async fn inspect(client: kube::Client) -> Result<ClusterInfo, Message> {
     let cluster = ClusterInfo::read(client).await?;
     let cluster = cluster.context(|| message!("bootstrap-not-administrator"))?;
     if let Controller::Installed {
@@ -96,7 +96,11 @@ fn foreign_controller(controller: &Controller) -> Option<Message> {
 
 impl Bootstrap {
     /// Changes nothing.
-    pub async fn plan(self, client: kube::Client, reporter: &dyn Reporter) -> Result<Plan, Error> {
+    pub async fn plan(
+        self,
+        client: kube::Client,
+        reporter: &dyn Reporter,
+    ) -> Result<Plan, Message> {
         let cluster = inspect(client.clone()).await?;
         let registry = self.registry.as_deref().map(ImageRef::prefix).transpose()?;
         let image = self.image(registry.as_ref(), &cluster, reporter)?;
@@ -142,7 +146,7 @@ impl Bootstrap {
         registry: Option<&ImageRef>,
         cluster: &ClusterInfo,
         reporter: &dyn Reporter,
-    ) -> Result<Option<(Source, ImageRef)>, Error> {
+    ) -> Result<Option<(Source, ImageRef)>, Message> {
         if self.kinds_only {
             return Ok(None);
         }
@@ -192,7 +196,7 @@ impl Plan {
         built_in: BuiltIn,
         timeout: Duration,
         reporter: &Arc<dyn Reporter>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Outcome, Message> {
         self.push(built_in, reporter).await?;
         let manager = self.install(&**reporter).await?;
         if self.controller.is_some() {
@@ -215,7 +219,11 @@ impl Plan {
     }
 
     /// Puts the controller's image and the built-in price list into the registry, if there is one.
-    async fn push(&mut self, built_in: BuiltIn, reporter: &Arc<dyn Reporter>) -> Result<(), Error> {
+    async fn push(
+        &mut self,
+        built_in: BuiltIn,
+        reporter: &Arc<dyn Reporter>,
+    ) -> Result<(), Message> {
         let (fetcher, components) = (&self.request.fetcher, components(reporter));
         if let Some((Source::Own, installation)) = &mut self.controller {
             let place = &installation.image;
@@ -237,7 +245,7 @@ impl Plan {
         Ok(())
     }
 
-    async fn install(&self, reporter: &dyn Reporter) -> Result<Manager, Error> {
+    async fn install(&self, reporter: &dyn Reporter) -> Result<Manager, Message> {
         let group = &self.group;
         // Another controller's kinds are its own to update.
         let manager = match (&self.cluster.manager, &self.cluster.controller) {

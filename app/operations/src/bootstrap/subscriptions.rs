@@ -8,10 +8,9 @@ use pricelist::image::ImageRef;
 use pricelist::{Digest, publish};
 use serde_json::{Value, json};
 use signing::{PublicKey, Trust};
-use wording::{bail, ensure, message};
+use wording::{Context, Message, bail, ensure};
 
 use super::Bootstrap;
-use crate::Error;
 
 const BUILT_IN: &str = "assnetes";
 const FIRST_PRIORITY: i32 = 100;
@@ -28,7 +27,7 @@ pub struct Subscription {
 
 impl Subscription {
     /// Fetches the index, and gives its digest.
-    pub async fn verify(&self, fetcher: &Fetcher) -> Result<Digest, Error> {
+    pub async fn verify(&self, fetcher: &Fetcher) -> Result<Digest, Message> {
         let (trust, fetcher) = (Trust::Keys(vec![self.key.clone()]), fetcher.online()?);
         let index = fetcher
             .index(
@@ -39,7 +38,7 @@ impl Subscription {
                 None,
             )
             .await;
-        let index = index.map_err(|cause| message!("cause-in", place = self.spec.url, cause))?;
+        let index = index.context(|| Message::verbatim(&self.spec.url))?;
         Ok(index.digest)
     }
 
@@ -69,7 +68,7 @@ impl Bootstrap {
         registry: Option<&ImageRef>,
         cluster: &ClusterInfo,
         logins: &Logins,
-    ) -> Result<Vec<Subscription>, Error> {
+    ) -> Result<Vec<Subscription>, Message> {
         ensure!(
             self.price_lists.len() == self.keys.len(),
             "bootstrap-unpaired-keys"

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use kubepkg::Manager;
-use wording::bail;
+use wording::{Message, bail};
 
 use super::{foreign_controller, inspect};
-use crate::Error;
 
 /// A package manager that bootstrap installed, and can remove.
 pub struct Uninstall {
@@ -23,7 +22,7 @@ pub struct Purge {
 
 impl Uninstall {
     /// Nothing if the cluster has no package manager. With `purge`, its kinds and records go too.
-    pub async fn plan(client: kube::Client, purge: bool) -> Result<Option<Self>, Error> {
+    pub async fn plan(client: kube::Client, purge: bool) -> Result<Option<Self>, Message> {
         let cluster = inspect(client).await?;
         let Some(manager) = cluster.manager else {
             return Ok(None);
@@ -41,7 +40,7 @@ impl Uninstall {
         Ok(Some(Self { manager, purge }))
     }
 
-    pub async fn apply(&self, timeout: Duration) -> Result<(), Error> {
+    pub async fn apply(&self, timeout: Duration) -> Result<(), Message> {
         self.manager.uninstall_controller(timeout).await?;
         if self.purge.is_some() {
             self.manager.purge().await?;

@@ -8,11 +8,11 @@ use kubepkg::{
 };
 use pricelist::recipe::{Builder, NO_ADDRESS, Naming, Recipe};
 use pricelist::resolve::Request;
-use wording::{ensure, message};
+use wording::{Message, Worded, ensure, message};
 
 use crate::build_tools::compiler;
 use crate::reporter::warn_of;
-use crate::{Error, Network, Reporter};
+use crate::{Network, Reporter};
 
 /// What is to be installed, upgraded or adopted.
 #[derive(Default)]
@@ -35,7 +35,7 @@ pub struct InstallOptions {
 }
 
 impl InstallOptions {
-    async fn request(mut self) -> Result<InstallRequest, Error> {
+    async fn request(mut self) -> Result<InstallRequest, Message> {
         let mut unpublished = Vec::new();
         if let Some(folder) = &self.from {
             let built = build(folder).await?;
@@ -74,7 +74,7 @@ impl InstallOptions {
     }
 }
 
-async fn build(folder: &Path) -> Result<Unpublished, Error> {
+async fn build(folder: &Path) -> Result<Unpublished, Message> {
     let (recipe, fetcher) = (Recipe::load(folder)?, Network::default().fetcher()?);
     let builder = Builder::new(&fetcher, components::Cache::default(), None, compiler());
     let naming = Naming::Directory(NO_ADDRESS.into());
@@ -88,7 +88,7 @@ async fn build(folder: &Path) -> Result<Unpublished, Error> {
     })
 }
 
-async fn indexes(manager: &Manager, reporter: &dyn Reporter) -> Result<Indexes, Error> {
+async fn indexes(manager: &Manager, reporter: &dyn Reporter) -> Result<Indexes, Message> {
     let indexes = manager.indexes().await?;
     warn_of(reporter, &indexes.warnings);
     Ok(indexes)
@@ -99,7 +99,7 @@ pub async fn search(
     manager: &Manager,
     term: &str,
     reporter: &dyn Reporter,
-) -> Result<Vec<SearchResult>, Error> {
+) -> Result<Vec<SearchResult>, Message> {
     let indexes = indexes(manager, reporter).await?;
     let found = indexes.search(term)?;
     if let (true, Some(nearest)) = (found.is_empty(), indexes.nearest(term)) {
@@ -121,7 +121,7 @@ impl<'a> Planner<'a> {
         manager: &'a Manager,
         options: InstallOptions,
         reporter: &dyn Reporter,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, Message> {
         Ok(Self {
             manager,
             repository: options.repository.clone(),
@@ -153,7 +153,7 @@ impl<'a> Planner<'a> {
             }
         };
         for notice in &plan.notices {
-            reporter.notice(message!("cause", cause = notice));
+            reporter.notice(notice.message());
         }
         for name in plan.held() {
             reporter.notice(message!("install-held", name));

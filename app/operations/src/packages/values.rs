@@ -3,18 +3,16 @@
 use std::path::Path;
 
 use serde_json::{Map, Value};
-use wording::{bail, message};
+use wording::{Context, Message, bail};
 
-use crate::Error;
-
-pub fn read_values(file: &Path) -> Result<Map<String, Value>, Error> {
+pub fn read_values(file: &Path) -> Result<Map<String, Value>, Message> {
     parse_values(file, &userfiles::read_text(file)?)
 }
 
 /// `file` names the text in errors.
-pub fn parse_values(file: &Path, text: &str) -> Result<Map<String, Value>, Error> {
+pub fn parse_values(file: &Path, text: &str) -> Result<Map<String, Value>, Message> {
     let parsed = userfiles::yaml::from_str(text);
-    match parsed.map_err(|cause| message!("cause-in", place = file, cause))? {
+    match parsed.context(|| Message::verbatim(file.display()))? {
         Value::Object(values) => Ok(values),
         Value::Null => Ok(Map::new()),
         _ => bail!("values-not-a-map", file),
