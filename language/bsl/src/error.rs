@@ -21,6 +21,7 @@ pub struct Error(Box<Details>);
 struct Details {
     message: String,
     hint: Option<String>,
+    unknown_name: Option<String>,
     is_limit: bool,
     trace: Vec<Call>,
     omitted_calls: usize,
@@ -40,6 +41,7 @@ impl Error {
         Self(Box::new(Details {
             message,
             hint: None,
+            unknown_name: None,
             is_limit: false,
             trace: Vec::new(),
             omitted_calls: 0,
@@ -63,7 +65,7 @@ impl Error {
     /// Names the candidate that `typed` is most likely a slip for, if there is one.
     #[must_use]
     pub fn suggest<S: AsRef<str>>(
-        self,
+        mut self,
         typed: &str,
         candidates: impl IntoIterator<Item = S>,
     ) -> Self {
@@ -71,6 +73,7 @@ impl Error {
         if typed.len() > 256 {
             return self;
         }
+        self.0.unknown_name = Some(typed.to_owned());
         let candidates = candidates.into_iter().take(10_000);
         match userfiles::nearest(typed, candidates) {
             Some(name) => self.hint(format!("возможно, имелось в виду «{}»", name.as_ref())),
@@ -97,6 +100,11 @@ impl Error {
     /// What went wrong, without the place.
     pub fn message(&self) -> &str {
         &self.0.message
+    }
+
+    /// The name that nothing has, if that is what went wrong.
+    pub fn unknown_name(&self) -> Option<&str> {
+        self.0.unknown_name.as_deref()
     }
 
     /// Whether a limit on steps, time, depth or memory was exceeded.

@@ -86,6 +86,29 @@ fn every_command_and_flag_has_both_languages() {
 }
 
 #[test]
+fn a_mistake_gets_its_next_step_in_russian() {
+    let user = User::new();
+    user.write("манифест.bsl", "Провести(Новый Структура);");
+    for (line, expected) in [
+        ("выполнить манифест.bsl", "«1sctl провести»"),
+        ("обработать . --адрес-проб 8080", "нужен адрес с портом"),
+        ("закупить a --таймаут скоро", "нужен срок с единицей"),
+        (
+            "пакеты оператор --адрес-проб порт",
+            "нужен адрес вида :8080",
+        ),
+        (
+            "пакеты оператор --метка-подразделения a",
+            "метка пишется как",
+        ),
+        ("опубликовать a --куда b --срок 0s", "не короче секунды"),
+    ] {
+        let refusal = user.ctl(&Vec::from_iter(line.split(' '))).fails();
+        assert!(refusal.contains(expected), "{line}: {refusal}");
+    }
+}
+
+#[test]
 fn a_maintainer_can_work_in_russian() {
     let user = User::new();
     let manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: kassa}}";

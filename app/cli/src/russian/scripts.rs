@@ -83,6 +83,9 @@ pub struct Run {
     memory: usize,
 }
 
+const FOR_MANIFESTS: &str =
+    "манифест выполняет команда «1sctl провести», а с флагом --пробно она обходится без кластера";
+
 struct Terminal;
 
 impl Host for Terminal {
@@ -111,9 +114,10 @@ impl Run {
             memory: self.memory.saturating_mul(1 << 20),
             time: None,
         };
-        let program = Program::compile(&sources, NoGlobals).map_err(|error| match error.message().contains("(Провести)") {
-            true => error.hint("манифест выполняет команда «1sctl провести», а с флагом --пробно она обходится без кластера"),
-            false => error,
+        let program = Program::compile(&sources, NoGlobals);
+        let program = program.map_err(|error| match error.unknown_name() {
+            Some("Провести") => error.hint(FOR_MANIFESTS),
+            _ => error,
         })?;
         Ok(Interpreter::new(&program, limits).run(&mut Terminal)?)
     }

@@ -1,6 +1,7 @@
 //! clap's errors in Russian.
 
 use std::error::Error as _;
+use std::net::AddrParseError;
 use std::num::{ParseFloatError, ParseIntError};
 
 use clap::Command;
@@ -9,6 +10,23 @@ use userfiles::nearest;
 use wording::{Language, Message};
 
 use super::{commands, flags, full_name, help, names};
+
+/// Our own parsers speak Russian; these are the errors of the others.
+fn why_invalid(cause: &(dyn std::error::Error + 'static)) -> String {
+    // clap's error for a number out of range has no type, only this text.
+    let is_out_of_range = || cause.to_string().contains(" is not in ");
+    if let Some(message) = cause.downcast_ref::<Message>() {
+        message.render(Language::Russian)
+    } else if cause.is::<AddrParseError>() {
+        "нужен адрес с портом, например 127.0.0.1:8080".to_owned()
+    } else if cause.is::<url::ParseError>() {
+        "нужен полный адрес, например https://server.example:6443".to_owned()
+    } else if cause.is::<ParseIntError>() || cause.is::<ParseFloatError>() || is_out_of_range() {
+        "нужно число в допустимых пределах".to_owned()
+    } else {
+        cause.to_string()
+    }
+}
 
 pub fn explain(error: &Error, root: &Command, path: &[&Command]) -> String {
     let command = path.last().copied().unwrap_or(root);
@@ -43,20 +61,7 @@ pub fn explain(error: &Error, root: &Command, path: &[&Command]) -> String {
             part(ContextKind::ValidValue)
         ),
         ErrorKind::ValueValidation => {
-            let is_number = |cause: &(dyn std::error::Error + 'static)| {
-                cause.is::<ParseIntError>()
-                    || cause.is::<ParseFloatError>()
-                    || cause.to_string().contains(" is not in ")
-            };
-            let reason = error.source().map(|cause| {
-                if let Some(message) = cause.downcast_ref::<Message>() {
-                    message.render(Language::Russian)
-                } else if is_number(cause) {
-                    "нужно число в допустимых пределах".to_owned()
-                } else {
-                    cause.to_string()
-                }
-            });
+            let reason = error.source().map(why_invalid);
             format!(
                 "значение «{value}» не подходит для «{argument}»: {}",
                 reason.unwrap_or_default()
