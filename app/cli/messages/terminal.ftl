@@ -19,3 +19,6 @@ transferred =
 key-in-argument =
     .en = an argument is the text of a private key; give the name of its file, or of the variable that holds it
     .ru = в аргументе сам закрытый ключ; укажите имя его файла или переменной, в которой он лежит
+appliance-needs-linux =
+    .en = a node's image is built and run only on Linux; use the program's Linux build, for example in WSL. A node that runs is managed from here with `1sctl node`
+    .ru = образ узла собирается и запускается только в Linux; выполните команду там, например в WSL. Работающим узлом можно управлять и отсюда: 1sctl узел

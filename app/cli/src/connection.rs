@@ -1,11 +1,14 @@
 //! The flags that choose a cluster and a user.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use clap::Args;
-use wording::Message;
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use cluster::connect::{self, Impersonation, Options};
+use kubepkg::api::GoDuration;
+use operations::connect::{configured, configured_or_local};
+use wording::{Language, Message};
 
-use crate::connect;
 use crate::terminal::Terminal;
 use crate::translation::{Translated, is_russian};
 
@@ -35,15 +38,53 @@ pub struct ClusterFlags {
     #[arg(ru("--от-группы ИМЯ", "Группа этого пользователя; можно повторять"))]
     as_groups: Vec<String>,
     #[command(flatten)]
-    patience: connect::Patience,
+    patience: Patience,
 }
 
 impl ClusterFlags {
     pub async fn client(&self, terminal: Terminal) -> Result<kube::Client, Message> {
         let groups = &self.as_groups;
-        let acting_as =
-            (self.as_user.as_deref()).map(|user| connect::Impersonation { user, groups });
-        let (file, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
-        connect::client(file, context, acting_as, self.patience, terminal.0).await
+        let options = Options {
+            kubeconfig: self.kubeconfig.as_deref(),
+            context: self.context.as_deref(),
+            acting_as: (self.as_user.as_deref()).map(|user| Impersonation { user, groups }),
+            patience: self.patience.0,
+        };
+        match terminal.0 {
+            Language::English => Ok(configured(options, terminal.shared()).await?),
+            Language::Russian => configured_or_local(options, terminal.shared()).await,
+        }
+    }
+}
+
+/// How long the server may be silent: 13 s, or less if the command has a shorter `--timeout`.
+/// It is no flag of its own. Flattened before a subcommand, it reads that subcommand's.
+#[derive(Clone, Copy)]
+struct Patience(Duration);
+
+impl FromArgMatches for Patience {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let commands = std::iter::successors(Some(matches), |outer| Some(outer.subcommand()?.1));
+        let given =
+            commands.filter_map(|command| command.try_get_one::<GoDuration>("timeout").ok()?);
+        Ok(Self(
+            given
+                .map(|timeout| timeout.0)
+                .fold(connect::PATIENCE, Duration::min),
+        ))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|new| *self = new)
+    }
+}
+
+impl Args for Patience {
+    fn augment_args(command: Command) -> Command {
+        command
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        command
     }
 }

@@ -5,11 +5,11 @@
 //! result. Standard output is data, and goes through `output`; progress goes to standard error.
 
 mod commands;
-mod connect;
 mod connection;
 mod durations;
 mod english;
 mod failure;
+#[cfg(target_os = "linux")]
 mod internal;
 mod output;
 mod reference;
@@ -21,6 +21,8 @@ use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use operations::BuiltIn;
+#[cfg(target_os = "linux")]
+use shutdown::stop_signal;
 use wording::{Language, message};
 
 #[doc(hidden)]
@@ -45,7 +47,11 @@ fn start(built_in: BuiltIn, language: Language, main: fn() -> ExitCode) -> ExitC
     if has_key_argument() {
         return failure::report(language, Err(message!("key-in-argument")));
     }
-    internal::run().unwrap_or_else(main)
+    #[cfg(target_os = "linux")]
+    if let Some(code) = internal::run() {
+        return code;
+    }
+    main()
 }
 
 /// The files that are inside the executable.
@@ -66,6 +72,12 @@ fn has_key_argument() -> bool {
                 value.trim_start().starts_with("-----BEGIN ") && value.contains("PRIVATE KEY-----")
             })
     })
+}
+
+/// Ends at the first Ctrl-C.
+#[cfg(not(target_os = "linux"))]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }
 
 /// Runs a command to its end. It runs on the calling thread, so it need not be `Send`.

@@ -1,6 +1,3 @@
-cause =
-    .en = { $cause }
-    .ru = { $cause }
 downloading =
     .en = downloading { $what }
     .ru = Загружается { $what }

@@ -112,6 +112,6 @@ impl Operator {
             .with(log)
             .with(Targets::new().with_target("kubepkg", Level::INFO))
             .try_init();
-        Ok(controller::run_until(client, options, shutdown::stop_signal()?).await?)
+        Ok(controller::run_until(client, options, crate::stop_signal()?).await?)
     }
 }

@@ -1,5 +1,6 @@
 //! `1sctl`: everything, in Russian. Each command and flag has an English alias.
 
+#[cfg_attr(not(target_os = "linux"), path = "appliance_elsewhere.rs")]
 mod appliance;
 mod check;
 mod node;

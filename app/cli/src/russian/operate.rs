@@ -154,7 +154,7 @@ impl Operate {
             .with(log.with_target(false))
             .with(own)
             .try_init()?;
-        let signal = shutdown::stop_signal()?;
+        let signal = crate::stop_signal()?;
         if self.in_pod {
             return Ok(operator::run(client, operators, options, signal).await?);
         }
