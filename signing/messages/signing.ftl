@@ -1,6 +1,6 @@
 key-not-pem =
     .en = it holds no `-----BEGIN { $value }-----` block; make a key pair with `kubepkg repo keygen`
-    .ru = в нём нет блока `-----BEGIN { $value }-----`; создайте пару ключей командой `kubepkg repo keygen`
+    .ru = в нём нет блока `-----BEGIN { $value }-----`; создайте пару ключей командой «1sctl пакеты поставщики ключи»
 key-private-for-public =
     .en = this is a private key; give the public one (the .pub file), and keep this one secret
     .ru = это закрытый ключ; укажите открытый (файл .pub), а этот храните в тайне
@@ -12,7 +12,7 @@ key-encrypted =
     .ru = ключ зашифрован; расшифруйте его командой `openssl pkey -in ФАЙЛ`
 key-not-ed25519 =
     .en = it is not a valid Ed25519 key; make one with `kubepkg repo keygen`
-    .ru = это не ключ Ed25519, или он повреждён; создайте ключ командой `kubepkg repo keygen`
+    .ru = это не ключ Ed25519, или он повреждён; создайте ключ командой «1sctl пакеты поставщики ключи»
 key-random =
     .en = the system's random number generator failed: { $value }
     .ru = системный генератор случайных чисел отказал: { $value }

@@ -46,7 +46,7 @@ pub fn main_with(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     };
     let outcome = crate::block_on(async {
         match cli.command {
-            Command::Shared(command) => Ok(command.run(&context).await?),
+            Command::Shared(command) => command.run(&context).await,
             Command::Version => Ok(output::line(concat!(
                 "kubepkg ",
                 env!("CARGO_PKG_VERSION")

@@ -21,47 +21,14 @@ impl<T: Into<Message>> From<T> for Failure {
     }
 }
 
-impl From<Failure> for anyhow::Error {
-    fn from(failure: Failure) -> Self {
-        match failure {
-            Failure::Error(message) => message.into(),
-            Failure::Exit(code) => Exit(code).into(),
+/// Prints a failure, and gives the exit code.
+pub fn report(language: Language, outcome: Result<(), impl Into<Failure>>) -> ExitCode {
+    match outcome.map_err(Into::into) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Failure::Exit(code)) => ExitCode::from(code),
+        Err(Failure::Error(cause)) => {
+            output::note(message!("error", cause).render(language));
+            ExitCode::FAILURE
         }
     }
-}
-
-/// Ends the program with this code and no further message.
-#[derive(Debug, thiserror::Error)]
-#[error("exit code {0}")]
-pub struct Exit(pub u8);
-
-/// Prints a failure with its causes, and gives the exit code.
-pub fn report(language: Language, outcome: Result<(), impl Into<anyhow::Error>>) -> ExitCode {
-    let Err(error) = outcome.map_err(Into::into) else {
-        return ExitCode::SUCCESS;
-    };
-    if let Some(Exit(code)) = error.downcast_ref() {
-        return ExitCode::from(*code);
-    }
-    output::note(message!("error", cause = describe(&error, language)).render(language));
-    ExitCode::FAILURE
-}
-
-/// The error and its causes, without those that an outer message already quotes.
-pub fn describe(error: &anyhow::Error, language: Language) -> String {
-    let mut text = String::new();
-    for cause in error.chain() {
-        let message = (cause.downcast_ref::<Message>().cloned()).or_else(|| {
-            cause
-                .downcast_ref()
-                .map(<std::io::Error as wording::Worded>::message)
-        });
-        let words = message.map_or_else(|| cause.to_string(), |message| message.render(language));
-        if text.is_empty() {
-            text = words;
-        } else if !text.contains(&words) && !text.contains(&cause.to_string()) {
-            text = format!("{text}: {words}");
-        }
-    }
-    text
 }

@@ -25,6 +25,7 @@ use operations::BuiltIn;
 use shutdown::stop_signal;
 use wording::{Language, message};
 
+use failure::Failure;
 #[doc(hidden)]
 pub use reference::{check_command_line, command_reference, command_trees};
 
@@ -81,7 +82,7 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 /// Runs a command to its end. It runs on the calling thread, so it need not be `Send`.
-fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+fn block_on(command: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
     components::use_tls();
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(command);

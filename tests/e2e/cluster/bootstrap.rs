@@ -78,7 +78,7 @@ fn it_checks_first_subscribes_in_order_and_installs_no_second_controller() {
     assert!(
         kinds_and(&["--прайс-лист", &first, "--ключ", "another.pub"])
             .fails()
-            .contains("sign")
+            .contains("подпись не сходится")
     );
     assert_eq!(user.kubectl(&["get", "crds", "-o=name"]).ok(), "");
 

@@ -70,8 +70,9 @@ fn every_command_and_flag_has_both_languages() {
     }
     for (place, names, help) in &russian {
         assert!(is_russian(help), "{place} has no Russian help");
-        // Arguments have no names, and these are the names of other programs' things.
-        let is_foreign = |name: &String| ["--kubeconfig", "--helm"].contains(&name.as_str());
+        // Arguments have no names, and these names have no translation.
+        let is_foreign =
+            |name: &String| ["--kubeconfig", "--helm", "--dns", "--ntp"].contains(&name.as_str());
         if !names.is_empty() && !names.iter().any(is_foreign) {
             assert!(names.iter().any(is_russian), "{place} has no Russian name");
             let is_english = |name: &String| name.is_ascii() && name.len() > 2;
@@ -92,6 +93,7 @@ fn a_mistake_gets_its_next_step_in_russian() {
     for (line, expected) in [
         ("выполнить манифест.bsl", "«1sctl провести»"),
         ("обработать . --адрес-проб 8080", "нужен адрес с портом"),
+        ("обработать касса", "«касса»: нет такого файла или папки"),
         ("закупить a --таймаут скоро", "нужен срок с единицей"),
         (
             "пакеты оператор --адрес-проб порт",

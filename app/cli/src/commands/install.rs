@@ -127,7 +127,7 @@ impl Plan {
             let objects = objects.map(|all| format!("\n\n{}", diff::describe(terminal, all)));
             plans::describe(terminal, &plan) + &objects.unwrap_or_default()
         })?;
-        Ok(packages::ensure_accepted(&changes)?)
+        packages::ensure_accepted(&changes)
     }
 }
 

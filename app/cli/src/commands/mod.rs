@@ -6,7 +6,7 @@ mod context;
 mod diff;
 mod flags;
 mod install;
-mod listings;
+pub mod listings;
 mod matching;
 mod names;
 mod operator;
@@ -25,7 +25,6 @@ pub use bootstrap::Bootstrap;
 pub use context::Context;
 use flags::Listing;
 pub use flags::{Asking, GroupFlag, asks_for_json};
-pub use listings::package_table;
 pub use publish::Publish;
 
 use crate::failure::Failure;

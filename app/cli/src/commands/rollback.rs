@@ -35,7 +35,7 @@ impl Rollback {
         if self.dry_run {
             let changes = manager.preview_rollback(name, revision).await?;
             context.show(&changes, || diff::describe(terminal, &changes))?;
-            return Ok(packages::ensure_accepted(&changes)?);
+            return packages::ensure_accepted(&changes);
         }
         if !self.asking.yes {
             let changes =

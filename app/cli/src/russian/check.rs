@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
 use manifest::{Dictionary, Schemas};
 use operator::Operator;
+use wording::{Message, ensure, message};
 
 use super::objects::apply::{PROGRAMS, has_extension, load, parameter};
 use super::scripts;
-use crate::{failure, output};
+use crate::output;
+use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Check {
@@ -45,7 +46,7 @@ impl Found {
         }
     }
 
-    fn add_folder(&mut self, root: &Path) -> anyhow::Result<()> {
+    fn add_folder(&mut self, root: &Path) -> Result<(), Message> {
         let is_shown = |entry: &walkdir::DirEntry| {
             entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
         };
@@ -54,7 +55,7 @@ impl Found {
         let mut templates: Vec<PathBuf> = Vec::new();
         let mut entries = walk.into_iter().filter_entry(is_shown);
         while let Some(entry) = entries.next() {
-            let path = entry?.into_path();
+            let path = entry.map_err(unreadable)?.into_path();
             if path.is_dir() && Operator::is_in(&path) {
                 self.add_operator(&path);
                 entries.skip_current_dir();
@@ -87,7 +88,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn record(&mut self, what: impl Display, errors: &[String]) -> anyhow::Result<()> {
+    fn record(&mut self, what: impl Display, errors: &[String]) -> Result<(), Message> {
         output::line(format!(
             "{} {what}",
             if errors.is_empty() { '✓' } else { '✗' }
@@ -100,12 +101,17 @@ impl Tally {
     }
 }
 
+fn unreadable(error: walkdir::Error) -> Message {
+    let folder = error.path().map(Path::to_owned);
+    message!("folder-unreadable", folder).because(std::io::Error::from(error))
+}
+
 fn shown(errors: &[bsl::Error]) -> Vec<String> {
     errors.iter().map(ToString::to_string).collect()
 }
 
 impl Check {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self) -> Result<(), Message> {
         let mut found = Found::default();
         for path in &self.paths {
             if path.is_dir() {
@@ -116,7 +122,7 @@ impl Check {
         }
         ensure!(
             found.operators.len() + found.manifests.len() > 0,
-            "нечего проверять: здесь нет ни манифестов, ни обработок"
+            "check-nothing"
         );
         let (mut tally, mut schemas) = (Tally::default(), Schemas::built_in());
         let mut dictionary = Dictionary::default();
@@ -158,11 +164,11 @@ impl Check {
         for (file, manifest) in found.manifests.iter().zip(manifests) {
             let errors = match manifest {
                 Ok(manifest) => shown(&manifest.errors(&schemas)),
-                Err(error) => vec![failure::describe(&error, wording::Language::Russian)],
+                Err(error) => vec![Terminal::RUSSIAN.text(error)],
             };
             tally.record(file.display(), &errors)?;
         }
-        ensure!(tally.errors == 0, "найдено ошибок: {}", tally.errors);
+        ensure!(tally.errors == 0, "check-failed", count = tally.errors);
         Ok(())
     }
 }

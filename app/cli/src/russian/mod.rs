@@ -14,7 +14,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use wording::Language;
+use wording::{Language, Message, ensure};
 
 use crate::commands::{self, Context, GroupFlag};
 use crate::connection::ClusterFlags;
@@ -99,8 +99,8 @@ impl Global {
         }
     }
 
-    pub async fn client(&self) -> anyhow::Result<kube::Client> {
-        Ok(self.cluster.client(Terminal::RUSSIAN).await?)
+    pub async fn client(&self) -> Result<kube::Client, Message> {
+        self.cluster.client(Terminal::RUSSIAN).await
     }
 
     fn context(&self, group: Option<String>) -> Context<'_> {
@@ -192,7 +192,7 @@ pub fn reference() -> Vec<(String, String)> {
     usage::reference(tree())
 }
 
-fn completion(shell: clap_complete::Shell) -> anyhow::Result<()> {
+fn completion(shell: clap_complete::Shell) -> Result<(), Message> {
     let (mut tree, mut script) = (usage::for_completion(tree()), Vec::new());
     let is_cyrillic = std::env::args_os()
         .next()
@@ -203,34 +203,34 @@ fn completion(shell: clap_complete::Shell) -> anyhow::Result<()> {
     Ok(output::line(String::from_utf8_lossy(&script).trim_end())?)
 }
 
-async fn run(command: Command, global: &Global) -> anyhow::Result<()> {
-    anyhow::ensure!(
+async fn run(command: Command, global: &Global) -> Result<(), Failure> {
+    ensure!(
         global.cluster.as_user.is_none()
             || !matches!(command, Command::Operate(_) | Command::Node(_)),
-        "--от-имени здесь не действует: обработка работает от своего имени, а узел признаёт только ключ администратора"
+        "as-has-no-effect"
     );
     let context = &global.context(None);
-    match command {
+    Ok(match command {
         Command::Packages { group, command } => {
-            Ok(command.run(&global.context(group.name)).await?)
+            return command.run(&global.context(group.name)).await;
         }
-        Command::Everyday(command) => Ok(command.run(context).await.map_err(Failure::from)?),
-        Command::Publish(command) => Ok(command.run(context).await.map_err(Failure::from)?),
+        Command::Node(command) => return command.run(global).await,
+        Command::Appliance(command) => return command.run().await,
+        Command::Everyday(command) => command.run(context).await,
+        Command::Publish(command) => command.run(context).await,
+        Command::Bootstrap(command) => command.run(context).await,
         Command::Objects(command) => command.run(global).await,
         Command::Run(command) => command.run(),
         Command::Check(command) => command.run().await,
         Command::Designer(command) => command.run(global),
         Command::Operate(command) => command.run(global).await,
         Command::Completion { shell } => completion(shell),
-        Command::Version => {
-            output::line(concat!(
-                "1Ж:Оркестратор 8 (Assnetes) ",
-                env!("CARGO_PKG_VERSION")
-            ))?;
-            Ok(global.say("приветствие", &voice::Subject::default())?)
-        }
-        Command::Bootstrap(command) => Ok(command.run(context).await.map_err(Failure::from)?),
-        Command::Node(command) => Ok(command.run(global).await?),
-        Command::Appliance(command) => Ok(command.run().await?),
-    }
+        Command::Version => version(global),
+    }?)
+}
+
+fn version(global: &Global) -> Result<(), Message> {
+    let number = env!("CARGO_PKG_VERSION");
+    output::line(format!("1Ж:Оркестратор 8 (Assnetes) {number}"))?;
+    Ok(global.say("приветствие", &voice::Subject::default())?)
 }

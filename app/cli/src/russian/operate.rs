@@ -9,9 +9,10 @@ use tokio_util::sync::CancellationToken;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+use wording::Message;
 
 use super::objects::apply::{PROGRAMS, has_extension};
-use crate::{failure, output};
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Operate {
@@ -112,13 +113,14 @@ impl Sources {
 }
 
 impl Operate {
-    pub async fn run(self, global: &super::Global) -> anyhow::Result<()> {
+    pub async fn run(self, global: &super::Global) -> Result<(), Message> {
         let mut sources = Sources::new(self.folders);
-        let mut operators = sources.load()?;
+        let mut operators = sources.load().map_err(Message::verbatim)?;
         let clock = self
             .clock
             .map(Clock::from_file)
-            .transpose()?
+            .transpose()
+            .map_err(Message::verbatim)?
             .unwrap_or_default();
         let client = global.client().await?;
         let options = Options {
@@ -153,10 +155,13 @@ impl Operate {
         tracing_subscriber::registry()
             .with(log.with_target(false))
             .with(own)
-            .try_init()?;
+            .try_init()
+            .map_err(Message::quote)?;
         let signal = crate::stop_signal()?;
         if self.in_pod {
-            return Ok(operator::run(client, operators, options, signal).await?);
+            return operator::run(client, operators, options, signal)
+                .await
+                .map_err(Message::verbatim);
         }
         let stop = CancellationToken::new();
         let serve = async {
@@ -167,13 +172,12 @@ impl Operate {
                 let ended = operator::run(client.clone(), operators, options.clone(), ends).await;
                 match ended {
                     Ok(()) => {}
-                    Err(error) if is_first || stop.is_cancelled() => return Err(error.into()),
+                    Err(error) if is_first || stop.is_cancelled() => {
+                        return Err(Message::verbatim(error));
+                    }
                     // The cluster may refuse a kind as it was saved; the next save can mend that.
                     Err(error) => {
-                        output::note(format!(
-                            "Обработки остановлены: {}",
-                            failure::describe(&error.into(), wording::Language::Russian)
-                        ));
+                        output::note(format!("Обработки остановлены: {error}"));
                         if next.is_none() {
                             next = stop.run_until_cancelled(sources.saved()).await;
                         }

@@ -4,31 +4,19 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
 use bsl::{DiskLoader, Host, Interpreter, Limits, NoGlobals, Program, Source};
-use userfiles::DecodeError;
+use wording::{Context, Message, bail, ensure, message};
 
 use crate::output;
 
 /// The text of a file in any of the usual encodings; `-` is standard input.
-pub fn read(path: &Path) -> anyhow::Result<String> {
+pub fn read(path: &Path) -> Result<String, Message> {
+    if path != "-" {
+        return Ok(userfiles::read_text(path)?);
+    }
     let mut bytes = Vec::new();
-    let read = if path == "-" {
-        std::io::stdin().read_to_end(&mut bytes)
-    } else {
-        std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
-    };
-    let text = read.map_err(file_error).and_then(|_| {
-        userfiles::decode(&bytes)
-            .map(String::from)
-            .map_err(|error| match error {
-                DecodeError::Damaged { encoding } => {
-                    anyhow!("текст в кодировке {encoding} повреждён; сохраните его заново в UTF-8")
-                }
-                DecodeError::Binary => anyhow!("это не текст, а двоичные данные"),
-            })
-    });
-    text.with_context(|| format!("не удалось прочитать «{}»", path.display()))
+    std::io::stdin().read_to_end(&mut bytes)?;
+    Ok(userfiles::decode(&bytes)?.into_owned())
 }
 
 /// Whether a file among manifests is only there for them to use.
@@ -36,26 +24,14 @@ pub fn is_common_module(file: &Path) -> bool {
     read(file).is_ok_and(|text| Source::new("", &text).is_common_module())
 }
 
-fn file_error(error: std::io::Error) -> anyhow::Error {
-    match error.kind() {
-        std::io::ErrorKind::NotFound => anyhow!("такого файла или каталога нет"),
-        std::io::ErrorKind::PermissionDenied => anyhow!("нет прав на чтение"),
-        std::io::ErrorKind::IsADirectory => anyhow!("это каталог, а нужен файл"),
-        std::io::ErrorKind::NotADirectory => anyhow!("это файл, а нужен каталог"),
-        _ => error.into(),
-    }
-}
-
 /// What is in a folder, in the order of the names.
-pub fn files_in(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Message> {
     let listed = folder.read_dir().and_then(|entries| {
         entries
             .map(|entry| Ok(entry?.path()))
             .collect::<Result<Vec<_>, _>>()
     });
-    let mut files = listed
-        .map_err(file_error)
-        .with_context(|| format!("не удалось открыть «{}»", folder.display()))?;
+    let mut files = listed.context(|| message!("folder-unreadable", folder))?;
     files.sort();
     Ok(files)
 }
@@ -105,9 +81,10 @@ impl Host for Terminal {
 }
 
 impl Run {
-    pub fn run(self) -> anyhow::Result<()> {
+    pub fn run(self) -> Result<(), Message> {
         let source = Source::new(&self.file.display().to_string(), &read(&self.file)?);
-        let sources = bsl::with_used(vec![source], &DiskLoader::beside(&self.file))?;
+        let sources = bsl::with_used(vec![source], &DiskLoader::beside(&self.file));
+        let sources = sources.map_err(Message::verbatim)?;
         let limits = Limits {
             steps: self.steps,
             depth: 10_000,
@@ -118,8 +95,10 @@ impl Run {
         let program = program.map_err(|error| match error.unknown_name() {
             Some("Провести") => error.hint(FOR_MANIFESTS),
             _ => error,
-        })?;
-        Ok(Interpreter::new(&program, limits).run(&mut Terminal)?)
+        });
+        program
+            .and_then(|program| Interpreter::new(&program, limits).run(&mut Terminal))
+            .map_err(Message::verbatim)
     }
 }
 
@@ -131,30 +110,28 @@ pub struct Designer {
 }
 
 impl Designer {
-    pub fn run(self, global: &super::Global) -> anyhow::Result<()> {
+    pub fn run(self, global: &super::Global) -> Result<(), Message> {
         let mut definitions: Vec<serde_json::Value> = Vec::new();
         for file in files_in(&self.folder)? {
             let name = bsl::fold(&file.file_name().unwrap_or_default().to_string_lossy());
             if (name.starts_with("метаданные") || name.starts_with("metadannye"))
                 && (name.ends_with(".yaml") || name.ends_with(".yml"))
             {
-                let definition = manifest::definition(&read(&file)?, &file.display().to_string())?;
+                let definition = manifest::definition(&read(&file)?, &file.display().to_string());
+                let definition = definition.map_err(Message::verbatim)?;
                 if definitions
                     .iter()
                     .any(|earlier| earlier["metadata"]["name"] == definition["metadata"]["name"])
                 {
-                    bail!(
-                        "в «{}» описан вид с тем же Множественным, что и в другом файле",
-                        file.display()
-                    );
+                    bail!("designer-same-plural", file);
                 }
                 definitions.push(definition);
             }
         }
         ensure!(
             !definitions.is_empty(),
-            "в «{}» нет файлов Метаданные*.yaml",
-            self.folder.display()
+            "designer-no-metadata",
+            folder = self.folder
         );
         super::objects::print(
             &definitions,

@@ -9,7 +9,7 @@ use operations::appliance::Session;
 use wording::message;
 
 use super::interrupts::Interrupts;
-use crate::commands::package_table;
+use crate::commands::listings::package_table;
 use crate::failure::Failure;
 use crate::output;
 use crate::terminal::Terminal;

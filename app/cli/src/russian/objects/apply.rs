@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::ensure;
 use cluster::object::text;
 use kubepkg::api::GoDuration;
 use manifest::{Dictionary, Manifest, Schemas, display_name};
 use operations::DEFAULT_WAIT;
 use operations::objects::{self, Connection, Goal, Outcome, Posting};
 use serde_json::Value;
+use wording::{Message, ensure};
 
 use super::{Tally, print};
 use crate::output;
@@ -100,7 +100,7 @@ pub fn load(
     file: &Path,
     parameters: &BTreeMap<String, String>,
     dictionary: &Dictionary,
-) -> anyhow::Result<Manifest> {
+) -> Result<Manifest, Message> {
     let (text, name) = (scripts::read(file)?, file.display().to_string());
     if !has_extension(file, &PROGRAMS) {
         let hint = |error: manifest::Error| {
@@ -110,31 +110,27 @@ pub fn load(
                 error
             }
         };
-        return Ok(Manifest::read_yaml(&text, &name).map_err(hint)?);
+        return Manifest::read_yaml(&text, &name).map_err(|error| Message::verbatim(hint(error)));
     }
     let (say, loader) = (
         &mut |message: &str| output::note(message),
         bsl::DiskLoader::beside(file),
     );
     Manifest::run(&text, &name, parameters, say, &loader, dictionary).map_err(|error| {
-        let missing = error
-            .message()
-            .strip_prefix("Поле объекта не обнаружено (")
-            .and_then(|rest| rest.strip_suffix(')'));
-        match missing
-            .filter(|name| text.contains(&format!("Параметры.{name}")))
-            .map(String::from)
-        {
-            Some(name) => error
-                .hint(format!("передайте параметр: --параметр {name}=ЗНАЧЕНИЕ"))
-                .into(),
-            None => error.into(),
-        }
+        let is_missing = |name: &&str| {
+            !parameters.contains_key(*name) && text.contains(&format!("Параметры.{name}"))
+        };
+        Message::verbatim(
+            match error.unknown_name().filter(is_missing).map(String::from) {
+                Some(name) => error.hint(format!("передайте параметр: --параметр {name}=ЗНАЧЕНИЕ")),
+                None => error,
+            },
+        )
     })
 }
 
 impl Apply {
-    fn manifests(self, dictionary: &Dictionary) -> anyhow::Result<Vec<Manifest>> {
+    fn manifests(self, dictionary: &Dictionary) -> Result<Vec<Manifest>, Message> {
         let (parameters, mut files) = (BTreeMap::from_iter(self.parameters), Vec::new());
         for path in self.flagged.into_iter().chain(self.files) {
             if !path.is_dir() {
@@ -146,29 +142,26 @@ impl Apply {
                 (has_extension(file, &PROGRAMS) && !scripts::is_common_module(file))
                     || has_extension(file, &["yaml", "yml", "json"])
             });
-            ensure!(
-                !inside.is_empty(),
-                "в каталоге «{}» нет манифестов",
-                path.display()
-            );
+            ensure!(!inside.is_empty(), "no-manifests", folder = path);
             files.extend(inside);
         }
         let example = self.example.map(|Example { names, text }| {
             let mut say = |message: &str| output::note(message);
-            Ok(Manifest::run(
+            Manifest::run(
                 text,
                 names[0],
                 &parameters,
                 &mut say,
                 &bsl::NoLoader,
                 dictionary,
-            )?)
+            )
+            .map_err(Message::verbatim)
         });
         let own = files.iter().map(|file| load(file, &parameters, dictionary));
         example.into_iter().chain(own).collect()
     }
 
-    pub async fn run(self, global: &Global) -> anyhow::Result<()> {
+    pub async fn run(self, global: &Global) -> Result<(), Message> {
         let wait = (self.timeout.map(|timeout| timeout.0)).or(self.wait.then_some(DEFAULT_WAIT));
         if self.dry_run {
             let objects = objects::translate_offline(
@@ -196,7 +189,7 @@ async fn post_all(
     schemas: &Schemas,
     wait: Option<Duration>,
     global: &Global,
-) -> anyhow::Result<()> {
+) -> Result<(), Message> {
     let (mut posting, mut tally) = (Posting::new(connection), Tally::default());
     let (mut posted, mut occasion) = (Vec::new(), "");
     let is_table = global.output == Format::Table;

@@ -1,6 +1,7 @@
 //! `удалить`
 
 use operations::objects::{self, Goal};
+use wording::Message;
 
 use super::{TERMINAL, Tally, Targets, show_losses};
 use crate::commands::Asking;
@@ -16,7 +17,7 @@ pub struct Delete {
 }
 
 impl Delete {
-    pub async fn run(self, global: &Global) -> anyhow::Result<()> {
+    pub async fn run(self, global: &Global) -> Result<(), Message> {
         let (connection, kind) = self.targets.open(global).await?;
         let (mut tally, mut plans, mut must_ask) = (Tally::default(), Vec::new(), false);
         for name in &self.targets.names {

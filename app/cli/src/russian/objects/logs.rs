@@ -2,9 +2,9 @@
 
 use std::io::{ErrorKind, Write};
 
-use anyhow::Context;
 use futures::AsyncBufReadExt;
 use operations::objects::{self, LogOptions};
+use wording::{Context, Message, message};
 
 use super::TERMINAL;
 use crate::russian::Global;
@@ -34,7 +34,7 @@ pub struct Logs {
 }
 
 impl Logs {
-    pub async fn run(self, global: &Global) -> anyhow::Result<()> {
+    pub async fn run(self, global: &Global) -> Result<(), Message> {
         let options = LogOptions {
             container: self.container,
             follow: self.follow,
@@ -46,7 +46,7 @@ impl Logs {
             std::pin::pin!(objects::log(&connection, &self.pod, &options, &TERMINAL).await?);
         let mut screen = std::io::stdout();
         loop {
-            let chunk = log.fill_buf().await.context("журнал оборвался")?;
+            let chunk = log.fill_buf().await.context(|| message!("logs-cut"))?;
             let length = chunk.len();
             match screen.write_all(chunk).and_then(|()| screen.flush()) {
                 Err(error) if error.kind() != ErrorKind::BrokenPipe => return Err(error.into()),

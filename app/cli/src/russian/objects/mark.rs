@@ -1,6 +1,7 @@
 //! `пометить`
 
 use operations::objects;
+use wording::Message;
 
 use super::{TERMINAL, Tally, Targets, show_losses};
 use crate::output;
@@ -19,7 +20,7 @@ pub struct Mark {
 }
 
 impl Mark {
-    pub async fn run(self, global: &Global) -> anyhow::Result<()> {
+    pub async fn run(self, global: &Global) -> Result<(), Message> {
         let (connection, kind) = self.targets.open(global).await?;
         if !self.unmark {
             objects::ensure_swept(&kind, &TERMINAL)?;

@@ -12,12 +12,11 @@ mod transfer;
 
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
 use manifest::{Kind, Schemas};
 use operations::objects::{self, Connection, Goal, Object, ObjectKind};
 use serde_json::Value;
 use userfiles::yaml::value_to_string;
-use wording::Message;
+use wording::{Message, bail, ensure};
 
 use super::voice::Subject;
 use super::{Format, Global};
@@ -84,17 +83,14 @@ pub struct Targets {
 }
 
 impl Global {
-    async fn connect(&self) -> anyhow::Result<Connection> {
+    async fn connect(&self) -> Result<Connection, Message> {
         Ok(Connection::open(self.client().await?, self.namespace.as_deref()).await)
     }
 }
 
 impl Targets {
-    async fn open(&self, global: &Global) -> anyhow::Result<(Connection, ObjectKind)> {
-        ensure!(
-            !global.all_namespaces,
-            "по имени объект ищется в одном подразделении: вместо --все-подразделения укажите --подразделение"
-        );
+    async fn open(&self, global: &Global) -> Result<(Connection, ObjectKind), Message> {
+        ensure!(!global.all_namespaces, "one-namespace");
         let connection = global.connect().await?;
         let kind = connection.kind(&self.kind).await?;
         Ok((connection, kind))
@@ -114,7 +110,7 @@ impl Targets {
 }
 
 impl Command {
-    pub async fn run(self, global: &Global) -> anyhow::Result<()> {
+    pub async fn run(self, global: &Global) -> Result<(), Message> {
         match self {
             Self::Apply(apply) => apply.run(global).await,
             Self::Get(get) => get.run(global).await,
@@ -130,7 +126,7 @@ impl Command {
     }
 }
 
-fn kinds(global: &Global) -> anyhow::Result<()> {
+fn kinds(global: &Global) -> Result<(), Message> {
     let row = |kind: &Kind| {
         vec![
             kind.singular.to_owned(),
@@ -154,12 +150,12 @@ fn kinds(global: &Global) -> anyhow::Result<()> {
         }
         Format::Json => format!("{records:#}"),
         Format::Yaml | Format::Api => value_to_string(&records).trim_end().to_owned(),
-        Format::Bsl => bail!("список видов выводится таблицей, в yaml или в json"),
+        Format::Bsl => bail!("kinds-format"),
     })?)
 }
 
 /// Prints whole objects. In JSON they form an array.
-pub(super) fn print(objects: &[Value], format: Format, schemas: &Schemas) -> anyhow::Result<()> {
+pub(super) fn print(objects: &[Value], format: Format, schemas: &Schemas) -> Result<(), Message> {
     let russian = |object| manifest::to_russian(object, schemas);
     let text = match format {
         Format::Json => format!("{:#}\n", Value::from_iter(objects.iter().map(russian))),
@@ -253,12 +249,13 @@ impl Tally {
         printed
     }
 
-    fn finish(self, what: &str) -> anyhow::Result<()> {
+    fn finish(self, what: &str) -> Result<(), Message> {
         ensure!(
             self.failed == 0,
-            "{what}: {} из {}",
-            self.failed,
-            self.tried
+            "tally",
+            what,
+            failed = self.failed,
+            tried = self.tried
         );
         Ok(())
     }

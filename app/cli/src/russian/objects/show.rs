@@ -2,6 +2,7 @@
 
 use manifest::Schemas;
 use operations::objects::{Connection, Object, missing_data};
+use wording::Message;
 
 use super::table::Table;
 use super::{TERMINAL, Tally, Targets, events, one_line, print};
@@ -29,7 +30,7 @@ pub struct Get {
 }
 
 impl Get {
-    pub async fn run(self, global: &Global) -> anyhow::Result<()> {
+    pub async fn run(self, global: &Global) -> Result<(), Message> {
         if !self.names.is_empty() {
             return whole(
                 Targets {
@@ -81,7 +82,7 @@ async fn describe(
     connection: &Connection,
     object: &Object,
     schemas: &Schemas,
-) -> anyhow::Result<()> {
+) -> Result<(), Message> {
     print(std::slice::from_ref(&object.json), Format::Yaml, schemas)?;
     let events = match connection.events(object).await {
         Ok(events) if events.is_empty() => "Событий нет.".to_owned(),
@@ -97,7 +98,7 @@ async fn describe(
 }
 
 /// Prints the named objects, in `usual` format unless the flag gives another.
-pub async fn whole(targets: Targets, global: &Global, usual: Format) -> anyhow::Result<()> {
+pub async fn whole(targets: Targets, global: &Global, usual: Format) -> Result<(), Message> {
     let (connection, kind) = targets.open(global).await?;
     let (mut tally, mut objects, schemas) = (Tally::default(), Vec::new(), connection.schemas());
     for name in &targets.names {

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::bail;
 use operations::objects::transfer::{self, Arrived};
 use serde_json::{Value, json};
+use wording::{Message, bail};
 
 use super::TERMINAL;
 use crate::output;
@@ -45,7 +45,7 @@ pub struct Download {
 }
 
 impl Upload {
-    pub async fn run(self, global: &Global) -> anyhow::Result<()> {
+    pub async fn run(self, global: &Global) -> Result<(), Message> {
         let upload = transfer::Upload::open(&self.file, self.name.as_deref())?;
         let (connection, Common { cluster, replace }) = (global.connect().await?, self.common);
         let Arrived { name, checksum, .. } = upload
@@ -72,7 +72,7 @@ fn listing(files: &[(String, u64)], global: &Global) -> String {
 }
 
 impl Download {
-    pub async fn run(self, global: &Global) -> anyhow::Result<()> {
+    pub async fn run(self, global: &Global) -> Result<(), Message> {
         let (connection, cluster) = (global.connect().await?, self.common.cluster.as_deref());
         let Some(name) = self.name else {
             let files = transfer::files(&connection, cluster).await?;
@@ -85,7 +85,7 @@ impl Download {
             arrived = download.receive(file, &TERMINAL) => {
                 Ok(output::line(format!("{}  {shown}", arrived?.checksum))?)
             }
-            _ = tokio::signal::ctrl_c() => bail!("скачивание прервано; {shown} не записан"),
+            _ = tokio::signal::ctrl_c() => bail!("download-interrupted", file = shown),
         }
     }
 }
