@@ -111,9 +111,68 @@ fn exit_code(result: &[u8]) -> Result<i64, ApiError> {
 
 #[cfg(test)]
 mod tests {
+    use tokio::net::TcpListener;
+    use tokio_tungstenite::tungstenite::handshake::server::{Request, Response};
+
+    use super::*;
+
+    /// Like `cat`, it reads no more until it has written what it has read.
+    #[allow(clippy::result_large_err)]
+    async fn echo(listener: TcpListener) {
+        let agree = |request: &Request, mut response: Response| {
+            assert!(
+                request
+                    .uri()
+                    .to_string()
+                    .ends_with("stdin=true&command=cat&command=")
+            );
+            let protocol = "v5.channel.k8s.io".parse().unwrap();
+            response
+                .headers_mut()
+                .insert("sec-websocket-protocol", protocol);
+            Ok(response)
+        };
+        let (stream, _) = listener.accept().await.unwrap();
+        let mut socket = tokio_tungstenite::accept_hdr_async(stream, agree)
+            .await
+            .unwrap();
+        while let [STDIN, data @ ..] = &socket.next().await.unwrap().unwrap().into_data()[..] {
+            socket
+                .send(Frame::binary([&[STDOUT], data].concat()))
+                .await
+                .unwrap();
+        }
+        let result = [&[RESULT], &br#"{"status":"Success"}"#[..]].concat();
+        socket.send(Frame::binary(result)).await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn output_is_read_while_a_large_input_is_sent() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let client = kube::Config::new(url.parse().unwrap()).try_into().unwrap();
+        tokio::spawn(echo(listener));
+        let (sent, mut received) = (vec![7; 24 << 20], Vec::new());
+        let command = Command {
+            pod: "/api/v1/namespaces/a/pods/b",
+            container: "",
+            words: &["cat".to_owned(), String::new()],
+            input: Some(futures::stream::iter([sent.clone()]).boxed()),
+        };
+        let keep = |piece: Output<'_>| {
+            if let Output::Stdout(data) = piece {
+                received.extend_from_slice(data);
+            }
+            Ok::<_, ApiError>(())
+        };
+        let code = Cluster::new(client, "test").exec(command, keep).await;
+        assert_eq!(code.unwrap(), 0);
+        assert!(received == sent);
+    }
+
     #[test]
     fn the_result_gives_an_exit_code_or_the_runtimes_refusal() {
-        let code = |result: &str| super::exit_code(result.as_bytes()).map_err(|e| e.to_string());
+        let code = |result: &str| exit_code(result.as_bytes()).map_err(|e| e.to_string());
         assert_eq!(code(r#"{"metadata":{},"status":"Success"}"#), Ok(0));
         let exited = r#"{"metadata":{},"status":"Failure","reason":"NonZeroExitCode","details":{"causes":[{"reason":"ExitCode","message":"3"}]}}"#;
         assert_eq!(code(exited), Ok(3));

@@ -107,6 +107,11 @@ impl Error {
         self.0.unknown_name.as_deref()
     }
 
+    /// What [`Self::hint`] or [`Self::suggest`] has added.
+    pub fn advice(&self) -> Option<&str> {
+        self.0.hint.as_deref()
+    }
+
     /// Whether a limit on steps, time, depth or memory was exceeded.
     pub fn is_limit(&self) -> bool {
         self.0.is_limit

@@ -32,4 +32,11 @@ fn the_log_of_a_posted_pod_is_read_and_followed() {
         log(&["--контейнер", "Принтер", "--последние", "1"]),
         "Смена закрыта\n"
     );
+
+    std::fs::remove_file(user.path(".kube/config")).unwrap();
+    let found = user.ctl(&["остатки"]).run();
+    assert!(
+        found.code == 0 && found.stderr.contains("взят запущенный здесь узел"),
+        "{found}"
+    );
 }

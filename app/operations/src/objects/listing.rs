@@ -4,7 +4,7 @@ use cluster::object::{condition, text};
 use cluster::{ApiError, diagnose};
 use manifest::OWN_API_VERSION;
 use serde_json::Value;
-use wording::{Context, Message, message};
+use wording::{Context, Language, Message, message};
 
 use super::connection::Connection;
 use super::kind::{Object, ObjectKind};
@@ -83,6 +83,30 @@ impl Connection {
     }
 }
 
+/// An object whose status has the package manager's messages in `language`, without their codes.
+pub fn worded(object: &Value, language: Language) -> Value {
+    fn reword(part: &mut Value, language: Language) {
+        if part.get("messageDetails").is_some() {
+            part["message"] = kubepkg::api::message_of(part).render(language).into();
+        }
+        match part {
+            Value::Object(fields) => {
+                fields.remove("messageDetails");
+                fields
+                    .values_mut()
+                    .for_each(|inner| reword(inner, language));
+            }
+            Value::Array(items) => items.iter_mut().for_each(|inner| reword(inner, language)),
+            _ => {}
+        }
+    }
+    let mut object = object.clone();
+    if let Some(status) = object.get_mut("status") {
+        reword(status, language);
+    }
+    object
+}
+
 /// What a manifest of this object lacks, for one who takes it for a backup.
 pub fn missing_data(object: &Object) -> Option<Message> {
     let [name, namespace] =
@@ -99,4 +123,22 @@ pub fn missing_data(object: &Object) -> Option<Message> {
         _ => return None,
     };
     Some(message!("export-no-data", object = object.mention(), next))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_status_is_shown_in_the_readers_language_without_codes() {
+        let details = json!({"code": "cluster.health-unbound"});
+        let condition = json!({"message": "it is not bound", "messageDetails": details});
+        let object = json!({"status": {"conditions": [condition, {"message": "as it is"}]}});
+        assert_eq!(
+            worded(&object, Language::Russian)["status"]["conditions"],
+            json!([{"message": "том ещё не выделен"}, {"message": "as it is"}])
+        );
+    }
 }

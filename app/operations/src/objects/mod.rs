@@ -13,7 +13,7 @@ mod waiting;
 pub use connection::Connection;
 pub use deletion::{Deletion, delete, ensure_swept, mark, plan_deletion};
 pub use kind::{Object, ObjectKind};
-pub use listing::missing_data;
+pub use listing::{missing_data, worded};
 pub use logs::{LogOptions, log};
 pub use losses::losses;
 pub use posting::{Outcome, Posting, translate, translate_offline};

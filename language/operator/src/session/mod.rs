@@ -196,10 +196,7 @@ impl Session {
         }
         let verdict = match (ended, self.pending.take()) {
             (Err(error), _) => {
-                let shown = error.to_string();
-                let hint = shown
-                    .lines()
-                    .find_map(|line| line.strip_prefix("Подсказка: "));
+                let hint = error.advice().and_then(|hint| hint.lines().next());
                 Verdict::Failed(self.hide(
                     &(error.summary() + &hint.map(|hint| format!("; {hint}")).unwrap_or_default()),
                 ))

@@ -1,7 +1,7 @@
 //! `получить`, `описать` and `выгрузить`
 
 use manifest::Schemas;
-use operations::objects::{Connection, Object, missing_data};
+use operations::objects::{Connection, Object, missing_data, worded};
 use wording::Message;
 
 use super::table::Table;
@@ -83,7 +83,7 @@ async fn describe(
     object: &Object,
     schemas: &Schemas,
 ) -> Result<(), Message> {
-    print(std::slice::from_ref(&object.json), Format::Yaml, schemas)?;
+    print(&[worded(&object.json, TERMINAL.0)], Format::Yaml, schemas)?;
     let events = match connection.events(object).await {
         Ok(events) if events.is_empty() => "Событий нет.".to_owned(),
         Ok(events) => format!(
