@@ -1,8 +1,6 @@
 //! Bakes appliance images, and reads them back. Nothing here needs root, a loop device or a
 //! container engine.
 
-use wording::Message;
-
 mod bake;
 mod disk;
 mod distro;
@@ -18,6 +16,8 @@ mod seed_disk;
 mod tree;
 mod upgrade;
 mod verity;
+
+use wording::Message;
 
 pub use bake::{Bake, BakedImage};
 pub use disk::Image;

@@ -4,8 +4,6 @@
 //! reached only through the module `vm`, whose entry refuses to run anywhere but in a VM that was
 //! booted from our image.
 
-use wording::Message;
-
 mod api;
 mod backup;
 pub mod baked;
@@ -36,6 +34,8 @@ mod supervisor;
 mod unpack;
 mod vm;
 mod workloads;
+
+use wording::Message;
 
 pub use sandbox::RESOLVER_VARIABLE;
 pub use vm::modules::ModuleIndex;
