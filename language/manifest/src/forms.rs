@@ -157,7 +157,8 @@ impl Form {
             ),
             Self::NumberOrText => {
                 let bare = text.replace(char::is_whitespace, "");
-                let percentage = bare.ends_with('%').then(|| bare.as_str().into());
+                let share = bare.strip_suffix('%').and_then(|n| n.parse::<u32>().ok());
+                let percentage = share.map(|share| Value::from(format!("{share}%")));
                 return Ok(bare.parse::<i32>().ok().map(Value::from).or(percentage));
             }
             Self::Periods(_) if !text.ends_with(char::is_alphabetic) => return Ok(None),

@@ -125,6 +125,12 @@ fn booleans_dates_and_numbers_never_go_in_their_display_form() {
         "/spec/containers/0/livenessProbe/tcpSocket/port",
         &ports,
     );
+    check_texts(
+        "ГрафикОтпусков",
+        "minAvailable",
+        "/spec/minAvailable",
+        &[("25 %", "25%"), ("a b%", "a b%")],
+    );
     let times = [
         ("90", Some(json!(90))),
         ("\"2 мин\"", Some(json!(120))),
