@@ -1,6 +1,9 @@
 decode-damaged =
     .en = the text is damaged { $encoding }; save it again as UTF-8
     .ru = текст в кодировке { $encoding } повреждён; сохраните его заново в UTF-8
+decode-unknown =
+    .en = the text's encoding cannot be told; save it as UTF-8
+    .ru = не удалось определить кодировку текста; сохраните его в UTF-8
 decode-binary =
     .en = this is binary data, not text; check the file's name, or save it as UTF-8
     .ru = это не текст, а двоичные данные; проверьте имя файла или сохраните его в UTF-8

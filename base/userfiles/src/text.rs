@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, IBM866, UTF_8, WINDOWS_1251};
 use wording::Worded;
 
 /// Why bytes are not text.
@@ -17,6 +17,8 @@ pub enum DecodeError {
         /// The encoding's name.
         encoding: &'static str,
     },
+    /// It has no mark, and is not recognisably UTF-8, windows-1251 or cp866.
+    Unknown,
     /// There are NUL characters.
     Binary,
 }
@@ -45,6 +47,13 @@ pub enum ReadError {
 /// takes a few words. The mark is dropped; line ends and everything else stay as they are.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
     let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (detect(bytes), 0));
+    // A few Russian letters can pass for Western or Arabic ones, so no other guess is trusted.
+    if mark == 0 && ![UTF_8, WINDOWS_1251, IBM866].contains(&encoding) {
+        return Err(match bytes.contains(&0) {
+            true => DecodeError::Binary,
+            false => DecodeError::Unknown,
+        });
+    }
     let text = encoding
         .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
         .ok_or(DecodeError::Damaged {
@@ -79,7 +88,7 @@ fn detect(bytes: &[u8]) -> &'static Encoding {
 
 #[cfg(test)]
 mod tests {
-    use encoding_rs::{IBM866, WINDOWS_1251, WINDOWS_1252};
+    use encoding_rs::WINDOWS_1252;
 
     use super::*;
 
@@ -114,9 +123,14 @@ mod tests {
     }
 
     #[test]
-    fn western_letters_are_not_taken_for_russian_ones() {
-        for text in ["author: José Muñoz\n", "city: München\n", "# © 2020 x\n"] {
-            assert_eq!(decode(&WINDOWS_1252.encode(text).0).unwrap(), text);
+    fn what_could_be_misread_is_refused() {
+        for (encoding, text) in [
+            (WINDOWS_1251, "base: ЗУП\n"),
+            (WINDOWS_1251, "user: Иванов И.И.\n"),
+            (IBM866, "city: Уфа\n"),
+            (WINDOWS_1252, "author: José Muñoz\n"),
+        ] {
+            assert_eq!(decode(&encoding.encode(text).0), Err(DecodeError::Unknown));
         }
     }
 
