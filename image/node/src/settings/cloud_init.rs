@@ -45,6 +45,7 @@ impl Reading {
         for (key, section) in document.as_object().into_iter().flatten() {
             match (key.as_str(), section) {
                 ("assnetes", Value::Object(section)) => {
+                    self.has_own_map = true;
                     let pairs = section.iter();
                     let pairs = pairs.filter_map(|(name, value)| Some((&**name, text(value)?)));
                     self.set_all(within(&format!("{place}assnetes.")), pairs);

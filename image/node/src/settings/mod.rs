@@ -75,6 +75,8 @@ pub(crate) enum Clock {
 pub(crate) struct Reading {
     pub settings: Settings,
     pub complaints: Vec<Message>,
+    /// Whether a file had the map `assnetes`, the only place where every setting can be named.
+    pub has_own_map: bool,
 }
 
 impl Reading {

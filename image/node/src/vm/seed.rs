@@ -63,18 +63,23 @@ pub fn apply(machine: &Machine) -> Result<&'static Settings, Message> {
     Ok(settings::current())
 }
 
-/// Sound disks replace what was kept, but for the keys: a hypervisor's own disk, which names none,
-/// must not hand the node back to whoever baked it. A disk with a mistake only adds to it, and so
-/// does one with nothing but keys, whose owner must still find the node at its address.
+/// A sound disk with the map `assnetes` replaces what was kept, but for the keys: it must not hand
+/// the node back to whoever baked it. Any other only adds to it: a hypervisor's own, which cannot
+/// name most settings; one with a mistake; and one with nothing but keys, whose owner must still
+/// find the node at its address.
 fn merge(disks: &mut [Reading], kept: &Settings) -> Settings {
     let are_sound = disks.iter().all(|disk| disk.complaints.is_empty());
     let has_keys_alone = |Reading { settings, .. }: &Reading| {
         *settings != Settings::default() && *settings == settings.clone().keys()
     };
-    let base = match are_sound && !disks.iter().all(has_keys_alone) {
-        true => kept.clone().keys(),
-        false => kept.clone(),
-    };
+    let replaces = |disk: &Reading| disk.has_own_map && !has_keys_alone(disk);
+    let mut base = kept.clone();
+    if are_sound && disks.iter().any(replaces) {
+        base = base.keys();
+    } else if are_sound && disks.iter().any(|disk| disk.settings.cards.is_some()) {
+        // The name servers were those of the network that the node is leaving.
+        base.dns = None;
+    }
     // The disk that the owner wrote has the last word over the hypervisor's.
     disks.sort_by_key(|disk| disk.settings.administrator_ca.is_some());
     (disks.iter()).fold(base, |lower, disk| disk.settings.clone().over(lower))
@@ -169,26 +174,53 @@ fn read_files(reading: &mut Reading) -> Result<(), Message> {
 mod tests {
     use super::*;
 
+    fn disk(user_data: &str, ca: Option<&str>) -> Reading {
+        let mut reading = Reading::default();
+        reading.read_file("user-data", user_data.as_bytes());
+        reading.settings.administrator_ca = ca.map(str::to_owned);
+        reading
+    }
+
     #[test]
     fn a_disk_replaces_what_was_kept_but_for_the_keys_and_a_mistake_loses_nothing() {
-        let disk = |arguments: &str, ca: Option<&str>| {
-            let mut reading = Reading::from_arguments(arguments);
-            reading.settings.administrator_ca = ca.map(str::to_owned);
-            reading
-        };
-        let kept = disk("assnetes.hostname=old assnetes.ntp=a", Some("mine")).settings;
+        let kept = disk("assnetes: {hostname: old, ntp: a}", Some("mine")).settings;
         let merged = |disks: &mut [Reading]| {
             let settings = merge(disks, &kept);
             let [name, ca] = [settings.host_name, settings.administrator_ca].map(Option::unwrap);
             format!("{name} {ca} {}", settings.ntp.is_some())
         };
         assert_eq!(merged(&mut []), "old mine true");
-        let hypervisors = || disk("assnetes.hostname=new", None);
-        assert_eq!(merged(&mut [hypervisors()]), "new mine false");
-        let wrong = disk("assnetes.hostname=-", None);
+        let keyless = disk("assnetes: {hostname: new}", None);
+        assert_eq!(merged(&mut [keyless]), "new mine false");
+        let wrong = disk("assnetes: {hostname: '-'}", None);
         assert_eq!(merged(&mut [wrong]), "old mine true");
-        assert_eq!(merged(&mut [disk("", Some("next"))]), "old next true");
-        let owners = disk("assnetes.hostname=own", Some("next"));
+        let keys = || disk("assnetes: {}", Some("next"));
+        assert_eq!(merged(&mut [keys()]), "old next true");
+        let hypervisors = || disk("hostname: new", None);
+        assert_eq!(merged(&mut [keys(), hypervisors()]), "new next true");
+        let owners = disk("assnetes: {hostname: own}", Some("next"));
         assert_eq!(merged(&mut [owners, hypervisors()]), "own next false");
+        let blank = disk("assnetes: {}", None);
+        assert_eq!(merge(&mut [blank], &kept), kept.clone().keys());
+    }
+
+    #[test]
+    fn a_hypervisors_disk_changes_only_what_it_names() {
+        let rest = "ntp: a, clock: hardware, proxy: 'p:3128', no-proxy: b, mirror: m";
+        let owners = |first: &str| {
+            let reading = disk(&format!("assnetes: {{{first}, {rest}}}"), Some("mine"));
+            assert_eq!(reading.complaints, []);
+            reading.settings
+        };
+        let kept = owners("hostname: old, ip: 10.0.0.5/24, dns: 10.0.0.1");
+
+        let mut drive = [disk("hostname: new", None)];
+        let renamed = owners("hostname: new, ip: 10.0.0.5/24, dns: 10.0.0.1");
+        assert_eq!(merge(&mut drive, &kept), renamed);
+
+        let dhcp = "{version: 2, ethernets: {eth0: {dhcp4: true}}}";
+        drive[0].read_file("network-config", dhcp.as_bytes());
+        let moved = owners("hostname: new, ip: 'eth0:dhcp'");
+        assert_eq!(merge(&mut drive, &kept), moved);
     }
 }
