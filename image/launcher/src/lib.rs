@@ -9,6 +9,7 @@ mod qemu;
 mod sandbox;
 
 use std::io::{BufRead, BufReader, Seek};
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -23,6 +24,9 @@ use folder::Folder;
 pub use qemu::WHEN_EMULATED;
 
 wording::catalogue!();
+
+/// Where QEMU and slirp4netns show this machine's loopback to a node with a network.
+const HOST_LOOPBACK: Ipv4Addr = Ipv4Addr::new(10, 0, 2, 2);
 
 /// How an image is run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +62,8 @@ pub struct Launch {
     pub seed: Option<PathBuf>,
     /// Whether the node can reach anything outside itself.
     pub network: bool,
+    /// Whether pods can then reach this machine's loopback, as the node itself can.
+    pub pods_see_host: bool,
     /// A VM's memory, in MiB.
     pub memory: u32,
     /// The loopback port for the API server; by default the last one, or any that is free.
@@ -112,11 +118,18 @@ impl Launch {
             state: None,
             seed: None,
             network: false,
+            pods_see_host: false,
             memory: 3072,
             api_port: None,
             http_port: None,
             node_port: None,
         }
+    }
+
+    /// The node's firewall closes it, because QEMU cannot, and because the node itself may follow
+    /// a price list there.
+    fn closed_to_pods(&self) -> Option<Ipv4Addr> {
+        (self.network && !self.pods_see_host).then_some(HOST_LOOPBACK)
     }
 
     /// Powers the node on. A VM lives no longer than the thread that polls this.

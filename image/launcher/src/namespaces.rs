@@ -33,6 +33,7 @@ pub const FOLDER: &str = "sandbox";
 pub struct Options {
     pub ports: Ports,
     pub resolver: Option<String>,
+    pub closed_to_pods: Option<Ipv4Addr>,
 }
 
 pub fn run(options: &Options, image: &[OsString]) -> Result<(), Message> {
@@ -139,6 +140,9 @@ async fn supervise(
             .iter()
             .map(|address| (node::RESOLVER_VARIABLE, address)),
     );
+    if let Some(address) = options.closed_to_pods {
+        init.env(layout::CLOSED_TO_PODS, address.to_string());
+    }
     let mut init = init.stdin(Stdio::null()).stdout(events).spawn()?;
     let pid = init
         .id()

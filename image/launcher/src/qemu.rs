@@ -6,6 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 use builder::Image;
+use node::layout::CLOSED_TO_PODS;
 use protocol::Event;
 use protocol::api::{API_PORT, NODE_PORT};
 use rustix::process::Signal;
@@ -124,17 +125,21 @@ pub async fn start(
     if let Some(seed) = &launch.seed {
         command.args(["-drive", &seed_drive(seed)?]);
     }
-    let (extra, events) = (
-        "type=11,value=io.systemd.boot.kernel-cmdline-extra",
-        Event::PORT_ARGUMENT,
-    );
-    let tuning = if emulated { WHEN_EMULATED } else { "" };
-    command.args(["-smbios", &format!("{extra}={events}=/dev/ttyS1 {tuning}")]);
+    let extra = "type=11,value=io.systemd.boot.kernel-cmdline-extra";
+    let words = kernel_arguments(launch, emulated);
+    command.args(["-smbios", &format!("{extra}={words}")]);
     let mut process = command.stdout(std::process::Stdio::null()).spawn()?;
     let input = process.stdin.take();
     let mut monitor = Monitor { input, emulated };
     monitor.send("qmp_capabilities").await;
     Ok((process, monitor))
+}
+
+fn kernel_arguments(launch: &Launch, emulated: bool) -> String {
+    let mut words = vec![format!("{}=/dev/ttyS1", Event::PORT_ARGUMENT)];
+    words.extend((launch.closed_to_pods()).map(|address| format!("{CLOSED_TO_PODS}={address}")));
+    words.extend(emulated.then(|| WHEN_EMULATED.to_owned()));
+    words.join(" ")
 }
 
 fn seed_drive(seed: &Path) -> Result<String, Message> {
@@ -223,6 +228,20 @@ mod tests {
             ["7.2.19", "8.0.4", "8.1.0", "10.0.2"].map(racy),
             [true, true, false, false]
         );
+    }
+
+    #[test]
+    fn a_network_leaves_the_hosts_loopback_closed_to_pods_unless_asked() {
+        let words = |network, pods_see_host| {
+            let mut launch = Launch::new("disk.img".into(), crate::Runtime::Vm);
+            (launch.network, launch.pods_see_host) = (network, pods_see_host);
+            kernel_arguments(&launch, false)
+        };
+        let events = "ASSNETES_EVENTS=/dev/ttyS1";
+        let closed = format!("{events} ASSNETES_CLOSED_TO_PODS=10.0.2.2");
+        assert_eq!(words(true, false), closed);
+        assert_eq!(words(true, true), events);
+        assert_eq!(words(false, false), events);
     }
 
     #[test]

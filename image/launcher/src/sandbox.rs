@@ -38,6 +38,7 @@ pub async fn start(launch: &Launch, folder: &Folder) -> Result<(Child, Handle), 
     let options = Options {
         ports: folder.ports(),
         resolver: launch.network.then(|| SLIRP_RESOLVER.to_owned()),
+        closed_to_pods: launch.closed_to_pods(),
     };
     let mut command = Helper::Namespaces.command(folder)?;
     command

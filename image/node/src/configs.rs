@@ -34,7 +34,12 @@ pub async fn client(service: &str) -> Result<kube::Client, Message> {
     Ok(cluster::connect::for_service(kubeconfig(service).as_ref()).await?)
 }
 
-pub fn write_all(state: &State, baked: &Baked, platform: Platform) -> Result<(), Message> {
+pub fn write_all(
+    state: &State,
+    baked: &Baked,
+    platform: Platform,
+    closed_to_pods: Option<Ipv4Addr>,
+) -> Result<(), Message> {
     let name = &state.record.name;
     write_credentials(state, baked)?;
     write("machine-id", format!("{}\n", state.record.machine_id))?;
@@ -43,7 +48,7 @@ pub fn write_all(state: &State, baked: &Baked, platform: Platform) -> Result<(),
     write("kubelet.json", kubelet(platform))?;
     write("containerd.toml", containerd(&baked.pause_image, platform))?;
     write("cni/10-pods.conflist", pod_network())?;
-    write("pods.nft", firewall())?;
+    write("pods.nft", firewall(closed_to_pods))?;
     let mirror = format!("[host.\"http://127.0.0.1:{REGISTRY_PORT}\"]\n");
     let mirror = mirror + "capabilities = [\"pull\", \"resolve\"]\n";
     let mirror = mirror + &crate::settings::current().mirror_host();
@@ -215,8 +220,11 @@ fn pod_network() -> Value {
 }
 
 /// Pods go out under the node's address. A neighbour that routes through the node gets to no pod
-/// and no Service, only to the ports that they have on the node.
-fn firewall() -> String {
+/// and no Service, only to the ports that they have on the node. Pods still answer a closed
+/// address, since a launcher's forwarded ports come from it.
+fn firewall(closed_to_pods: Option<Ipv4Addr>) -> String {
+    let closed = closed_to_pods.map(|ip| format!("ip daddr {ip} ct state new drop"));
+    let closed = closed.unwrap_or_default();
     format!(
         "table ip node {{
   chain leaving {{
@@ -225,6 +233,7 @@ fn firewall() -> String {
   }}
   chain through {{
     type filter hook forward priority filter; policy drop
+    {closed}
     iifname \"veth*\" accept
     ct state established,related accept
     ct status dnat ct original ip daddr != {SERVICE_NETWORK} accept

@@ -2,6 +2,7 @@
 //! root, `/var`, `/run`, `/proc`, `/sys` and `/dev`.
 
 use std::cell::Cell;
+use std::net::Ipv4Addr;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::rc::Rc;
@@ -29,6 +30,7 @@ pub fn run(
     platform: Platform,
     baked: &Baked,
     console: &Console,
+    closed_to_pods: Option<Ipv4Addr>,
     outside: impl AsyncFnOnce(Network, &str) -> Ending,
 ) -> Result<Ending, Message> {
     if crate::backup::restore::finish(Path::new("/var"))? {
@@ -49,7 +51,7 @@ pub fn run(
         console.warn(error);
     }
     rustix::system::sethostname(state.record.name.as_bytes()).map_err(std::io::Error::from)?;
-    configs::write_all(&state, baked, platform)?;
+    configs::write_all(&state, baked, platform, closed_to_pods)?;
     run_tool(&["nft", "--file", &format!("{RUN}/pods.nft")], &[0])?;
 
     let work = async {

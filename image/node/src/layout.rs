@@ -11,6 +11,9 @@ pub const BOOT_PARTITION: &str = "assnetes-efi";
 pub const ROOT_PARTITIONS: [&str; 2] = ["assnetes-root-a", "assnetes-root-b"];
 /// The kernel argument that names the root's partition.
 pub const ROOT_ARGUMENT: &str = "assnetes.root";
+/// A launcher names here an address that pods may not connect to: in a VM's kernel arguments, or
+/// in the environment of a sandbox's init.
+pub const CLOSED_TO_PODS: &str = "ASSNETES_CLOSED_TO_PODS";
 
 /// Our executable.
 pub const EXECUTABLE: &str = "/opt/assnetes/1sctl";

@@ -53,10 +53,10 @@ fn boot(console: &Console) -> Result<Ending, Message> {
     console.say(Event::Booting {
         distro: baked.distro.clone(),
     });
-    let resolver = std::env::var(RESOLVER_VARIABLE).ok();
-    let resolver = resolver.and_then(|address| address.parse::<Ipv4Addr>().ok());
-    configs::write_resolvers(resolver.as_slice())?;
-    init::run(Platform::Sandbox, &baked, console, async |_, _| {
+    let address = |variable: &str| std::env::var(variable).ok()?.parse::<Ipv4Addr>().ok();
+    configs::write_resolvers(address(RESOLVER_VARIABLE).as_slice())?;
+    let closed = address(crate::layout::CLOSED_TO_PODS);
+    init::run(Platform::Sandbox, &baked, console, closed, async |_, _| {
         std::future::pending().await
     })
 }

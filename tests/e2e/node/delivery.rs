@@ -181,6 +181,11 @@ fn a_node_with_a_network_follows_its_price_list_and_its_root_of_trust_but_takes_
     let node = Node::launch(&user, Runtime::Sandbox, &run).ready();
     let goods = || user.kubectl(&["exec", "deployment/shop", "--", "busybox", "cat", "/goods"]);
     assert_eq!(goods().ok(), "first");
+    // The node follows the price list at this address, and its pods cannot get there.
+    let script = format!("/usr/bin/busybox wget -T 2 -O - {address}/from-a-pod 2>&1 || true");
+    let in_pod = user.kubectl(&words("exec deployment/shop -- busybox sh -c"));
+    let refusal = in_pod.arg(script).ok();
+    assert!(refusal.contains("timed out"), "{refusal}");
     assert!(
         server
             .requests()

@@ -172,6 +172,7 @@ impl Machine {
             Platform::Vm,
             &baked,
             &self.console,
+            argument(layout::CLOSED_TO_PODS).and_then(|address| address.parse().ok()),
             async |network, name| {
                 let (offers, time_servers) = tokio::sync::watch::channel(Vec::new());
                 let background = async {

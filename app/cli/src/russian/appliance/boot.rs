@@ -43,6 +43,9 @@ pub struct BootFlags {
     /// Дать узлу выход в сеть этой машины
     #[arg(long = "сеть", visible_alias = "network")]
     network: bool,
+    /// Открыть подам 127.0.0.1 этой машины по адресу 10.0.2.2
+    #[arg(long = "видеть-хост", visible_alias = "see-host", requires = "network")]
+    see_host: bool,
     /// Память виртуальной машины в МиБ; по умолчанию 3072
     #[arg(
         long = "память",
@@ -87,6 +90,7 @@ pub async fn run(image: PathBuf, flags: BootFlags) -> Result<(), Failure> {
     launch.state = flags.state;
     launch.seed = flags.seed;
     launch.network = flags.network;
+    launch.pods_see_host = flags.see_host;
     launch.memory = flags.memory.unwrap_or(launch.memory);
     launch.api_port = flags.api_port;
     launch.http_port = flags.http_port;
