@@ -9,6 +9,7 @@ mod backup;
 pub mod baked;
 mod bundles;
 mod children;
+mod cluster_dns;
 mod configs;
 mod console;
 mod containerd;

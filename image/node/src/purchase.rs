@@ -16,7 +16,7 @@ use wording::{Message, bail, message};
 use crate::baked::{Baked, Purchase};
 
 use crate::layout::{CACHE, PRICE_LIST};
-use crate::{configs, console, images, workloads};
+use crate::{cluster_dns, configs, console, images, workloads};
 
 /// Ends only with an error, after which the init starts it again.
 pub async fn run() -> Result<(), Message> {
@@ -30,6 +30,7 @@ pub async fn run() -> Result<(), Message> {
         return std::future::pending().await;
     };
     let client = configs::client("kubepkg").await?;
+    tokio::spawn(cluster_dns::follow_name_servers(client.clone()));
     if purchase.is_offline_only() {
         console::report(Event::OfflineOnly);
     }

@@ -123,9 +123,26 @@ fn in_the_sandbox_it_does_the_same_and_leaves_the_host_as_it_was() {
     });
     let folders = json!({"hostPath": {"path": "/var/lib/local-path"}});
     assert_eq!(node.run_script("folders", folders, "ls /data"), "");
+    new_name_servers_get_the_cluster_a_new_dns_pod(&node);
     super::closed::a_silent_webhook_does_not_stop_a_boot(&user, &node);
     node.stop();
     assert_eq!(host(), before);
+}
+
+/// A sandbox has no DHCP, so a pod writes what a new lease would.
+fn new_name_servers_get_the_cluster_a_new_dns_pod(node: &Node) {
+    let pods = || node.get(&["pods", "-n=kube-system", "-l=k8s-app=kube-dns"]);
+    let old = pods()[0]["metadata"]["name"].take();
+    let run = json!({"hostPath": {"path": "/run/node"}});
+    node.run_script(
+        "lease",
+        run,
+        "echo nameserver 10.200.255.2 >> /data/resolv.conf",
+    );
+    eventually("a new pod in place of the old", || match &pods()[..] {
+        [only] if only["metadata"]["name"] != old => Ok(()),
+        all => Err(json!(all).to_string()),
+    });
 }
 
 fn buys_and_restarts(user: &User, runtime: Runtime) -> Node<'_> {
