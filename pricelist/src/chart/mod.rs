@@ -3,6 +3,7 @@
 mod dependencies;
 mod identity;
 mod ignore;
+mod secrets;
 
 use serde_json::{Value, json};
 use userfiles::yaml;
@@ -12,6 +13,7 @@ pub use self::dependencies::Subchart;
 pub(crate) use self::identity::{carry_identity, own_name, without_identity};
 pub use self::ignore::without_ignored;
 pub(crate) use self::ignore::{IGNORE_FILE, Ignore};
+pub(crate) use self::secrets::stray_secrets;
 use crate::archive::Files;
 use crate::phrases::about;
 

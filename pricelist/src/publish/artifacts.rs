@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
-use wording::{Message, message};
+use wording::{Message, bail, message};
 
 use super::PublishError;
 use crate::Digest;
@@ -190,6 +190,7 @@ pub async fn push_package(
 ) -> Result<Vec<Message>, PublishError> {
     let mut warnings = Vec::new();
     reuse_tags(fetcher, built, &mut warnings).await?;
+    built.check_no_stray_secrets()?;
     upload(fetcher, built).await?;
     Ok(warnings)
 }
@@ -201,6 +202,10 @@ pub async fn push_tree(
     to: &ImageRef,
 ) -> Result<ImageRef, PublishError> {
     let files = crate::recipe::read_tree(dir, dir)?;
+    let paths = Vec::from_iter(crate::chart::stray_secrets(&files));
+    if !paths.is_empty() {
+        bail!("chart-stray-secrets", paths);
+    }
     let tgz = archive::pack(&files, "")?;
     let layer = Descriptor::of("application/vnd.cncf.flux.content.v1.tar+gzip", &tgz);
     let artifact =

@@ -75,6 +75,7 @@ pub async fn publish(
             if let Some(listing) = store.base.index.packages.get(recipe.name()) {
                 earlier::check_names(&store.fetcher, listing, &draft).await?;
             }
+            built.check_no_stray_secrets()?;
             if !built.images.is_empty()
                 && matches!(&store.naming, Naming::Directory(base) if base != NO_ADDRESS)
             {

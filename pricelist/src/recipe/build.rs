@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use wording::{Context, Message, bail, message};
 
+use super::sources::Fetched;
 use super::{BuildError, Builder, Cause, Metadata, Recipe, chart};
 use crate::archive::{self, Files};
 use crate::fetch::blocking;
@@ -64,6 +65,7 @@ pub struct Draft {
     /// The own name of each chart that is published under another, if the recipe chooses neither.
     pub(crate) renamed: BTreeMap<String, String>,
     pub(super) spec: PackageSourceSpec,
+    stray_secrets: BTreeMap<String, Vec<String>>,
     repository: String,
 }
 
@@ -91,6 +93,8 @@ pub struct BuiltChart {
     pub content: Digest,
     /// Its `Chart.yaml`.
     pub description: Value,
+    /// The publisher's own files in it that look secret, and that it does not use.
+    pub(crate) stray_secrets: Vec<String>,
 }
 
 fn substitute(content: &mut Vec<u8>, images: &BTreeMap<&str, String>) -> Result<(), Message> {
@@ -141,6 +145,7 @@ impl Builder {
                 version: recipe.version().to_string(),
                 ..recipe.spec.package.clone()
             },
+            stray_secrets: BTreeMap::new(),
             repository: naming.chart_repository(recipe.name()),
         };
         for text in &mut draft.spec.images {
@@ -208,9 +213,36 @@ impl Builder {
                     .into_iter()
                     .map(|warning| about(recipe.name(), within(warning))),
             );
+            // What someone else has published is no secret.
+            let is_fetched = |path: &String| {
+                from.iter().any(|(source, fetched)| {
+                    recipe.spec.sources[*source].dir.is_empty()
+                        && matches!(fetched, Fetched::Tree(tree) if tree.get(path) == files.get(path))
+                })
+            };
+            let stray = crate::chart::stray_secrets(&files).filter(|path| !is_fetched(path));
+            draft
+                .stray_secrets
+                .insert(name.clone(), stray.cloned().collect());
             draft.charts.insert(name.clone(), files);
         }
         Ok(draft)
+    }
+}
+
+impl Built {
+    /// Refuses charts that would make a secret public.
+    pub(crate) fn check_no_stray_secrets(&self) -> Result<(), Message> {
+        for chart in &self.charts {
+            if !chart.stray_secrets.is_empty() {
+                let problem = message!("chart-stray-secrets", paths = chart.stray_secrets);
+                return Err(about(
+                    &self.metadata.name,
+                    in_chart(&chart.reference.name, problem),
+                ));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -269,6 +301,7 @@ impl Draft {
             tgz,
             content: Digest::of(tar),
             description,
+            stray_secrets: self.stray_secrets.get(name).cloned().unwrap_or_default(),
         })
     }
 }

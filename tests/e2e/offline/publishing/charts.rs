@@ -73,6 +73,38 @@ fn a_folder_gives_the_files_that_helm_packs() {
 }
 
 #[test]
+fn a_stray_secret_in_a_folder_is_not_published() {
+    let user = maintainer();
+    let key = "-----BEGIN RSA PRIVATE KEY-----\n";
+    chart(&user, &[(".env", "TOKEN=sesame"), ("files/tls.key", key)]);
+    std::fs::create_dir(user.path("web")).unwrap();
+    let server = harness::FileServer::start(user.path("web"));
+    let registry = server.url().replace("http", "oci");
+    for command in [PUBLISH, &format!("push {CHART} {registry}/tree:1")] {
+        let said = run(&user, command).fails();
+        for part in [".env, files/tls.key", ".helmignore"] {
+            assert_says(&said, part);
+        }
+    }
+    assert!(files_under(&user.path("site")).is_empty());
+
+    // A download is public already.
+    user.command("tar", &["-czf", "web/source.tgz", CHART]).ok();
+    let digest = pricelist::Digest::of(std::fs::read(user.path("web/source.tgz")).unwrap());
+    let (url, digest) = (server.url(), digest.hex());
+    let source = format!("url: '{url}/source.tgz', sha256: '{digest}', path: {CHART}");
+    edit(&user, RECIPE, "dir: manifests", &source);
+    run(&user, "publish recipes --to other --sign-key key.key").ok();
+    edit(&user, RECIPE, &source, "dir: manifests");
+
+    user.write(format!("{CHART}/.helmignore"), ".env");
+    user.write(format!("{CHART}/values.yaml"), "key: files/tls.key");
+    run(&user, PUBLISH).ok();
+    let files = chart_files(&user, "demo/demo-1.0.0-1.tgz");
+    assert!(files.contains_key("files/tls.key") && !files.contains_key(".env"));
+}
+
+#[test]
 fn a_chart_without_its_dependency_is_not_published() {
     let user = maintainer();
     let declaring = "apiVersion: v2\nname: pg\nversion: 1.4.0\ndependencies: [{name: cache}]\n";
