@@ -1,6 +1,6 @@
 //! Making an image from its definition, with no container runtime.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::json;
@@ -24,6 +24,21 @@ pub struct Assembler {
     cache: BlobCache,
     components: components::Cache,
     own: Option<Arc<OwnLayer>>,
+}
+
+impl Definition {
+    /// The files that its `dir` layers take from under `dir`.
+    pub(crate) fn local_files(&self, dir: &Path) -> Result<Vec<PathBuf>, AssembleError> {
+        let mut files = Vec::new();
+        for layer in self.layers.iter().filter(|layer| !layer.dir.is_empty()) {
+            for file in layer::select(&crate::walk::inside(dir, &layer.dir)?, layer)? {
+                if let Content::File(path) = file.content {
+                    files.push(path);
+                }
+            }
+        }
+        Ok(files)
+    }
 }
 
 impl Assembler {

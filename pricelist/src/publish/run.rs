@@ -71,7 +71,7 @@ pub async fn publish(
         };
         let entry = Entry::new(built.spec.clone()).map_err(Message::from)?;
         if is_new {
-            options.signer.check_no_key_in(&built)?;
+            options.signer.check_no_key_in(&built, recipe)?;
             if let Some(listing) = store.base.index.packages.get(recipe.name()) {
                 earlier::check_names(&store.fetcher, listing, &draft).await?;
             }

@@ -8,10 +8,12 @@ use super::PublishError;
 use crate::Index;
 use crate::fetch::{CLOCK_SKEW, IndexFiles};
 use crate::phrases::in_chart;
-use crate::recipe::Built;
+use crate::recipe::{Built, Recipe};
 
 /// The life of an index under a root of trust, which must have one.
 const DEFAULT_LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
+/// A larger file of an image is a program or data, and is not searched for a key.
+const LARGEST_SEARCHED: u64 = 4 << 20;
 
 /// How an index is signed and dated.
 #[derive(Debug, Clone, Default)]
@@ -77,16 +79,30 @@ impl Signer {
         }
     }
 
-    /// Refuses a package whose charts would give away a key that signs it.
-    pub(super) fn check_no_key_in(&self, built: &Built) -> Result<(), PublishError> {
+    /// Refuses a package whose charts or images would give away a key that signs it.
+    pub(super) fn check_no_key_in(
+        &self,
+        built: &Built,
+        recipe: &Recipe,
+    ) -> Result<(), PublishError> {
         let pems = Vec::from_iter(self.keys.iter().map(PrivateKey::to_pem));
         let secrets = Vec::from_iter(pems.iter().filter_map(|pem| pem.lines().nth(1)));
+        let holds_key = |content: &[u8]| {
+            let text = String::from_utf8_lossy(content);
+            secrets.iter().any(|secret| text.contains(secret))
+        };
+        for (image, path) in recipe.image_files()? {
+            if fs_err::metadata(&path)?.len() <= LARGEST_SEARCHED
+                && holds_key(&fs_err::read(&path)?)
+            {
+                bail!("sign-key-in-image", package = recipe.name(), image, path);
+            }
+        }
         for chart in &built.charts {
             let files = crate::archive::unpack_chart(&chart.tgz)
                 .map_err(|error| in_chart(&chart.reference.name, error))?;
             for (path, content) in files {
-                let text = String::from_utf8_lossy(&content);
-                if secrets.iter().any(|secret| text.contains(secret)) {
+                if holds_key(&content) {
                     bail!(
                         "sign-key-in-chart",
                         package = built.metadata.name,

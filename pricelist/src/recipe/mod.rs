@@ -242,6 +242,17 @@ impl Recipe {
         &self.spec.version
     }
 
+    /// The files that the `dir` layers of its images take, each with its image's name.
+    pub(crate) fn image_files(&self) -> Result<Vec<(&str, PathBuf)>, BuildError> {
+        let mut all = Vec::new();
+        for (name, definition) in &self.images {
+            let files = (definition.local_files(&self.dir))
+                .map_err(|error| BuildError::new(self.name(), Cause::Image(name.clone(), error)))?;
+            all.extend(files.into_iter().map(|file| (name.as_str(), file)));
+        }
+        Ok(all)
+    }
+
     /// The build that it asks for.
     pub fn build(&self) -> u32 {
         self.spec.build

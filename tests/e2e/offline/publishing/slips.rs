@@ -136,6 +136,26 @@ fn a_signing_key_inside_a_chart_is_not_published() {
 }
 
 #[test]
+fn a_signing_key_inside_an_image_is_not_published() {
+    let user = maintainer();
+    recipe(&user, "demo", "1.0.0", "");
+    with_image(&user, "demo", b"data");
+    let key = std::fs::read(user.path("key.key")).unwrap();
+    user.write("recipes/demo/files/.ci", key);
+    let said = run(&user, PUBLISH).fails();
+    assert_says(&said, "image app");
+    assert_says(&said, ".ci holds the signing key");
+    assert!(files_under(&user.path("site")).is_empty());
+    edit(
+        &user,
+        "recipes/demo/images.yaml",
+        "to: /srv",
+        "to: /srv, exclude: [.ci]",
+    );
+    run(&user, PUBLISH).ok();
+}
+
+#[test]
 fn a_manifest_that_is_left_out_for_its_name_is_reported() {
     let user = maintainer();
     recipe(&user, "demo", "1.0.0", "");
