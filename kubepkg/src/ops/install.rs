@@ -12,7 +12,7 @@ use wording::message;
 use super::adopt::Adoption;
 use super::resolution::{LOCAL, Resolution};
 use super::{
-    Adopted, Error, Indexes, InstallRequest, Manager, Row, Unpublished, WaitTarget, nonce,
+    Adopted, Error, Indexes, InstallRequest, Manager, Row, Unpublished, WaitTarget, nonce, releases,
 };
 use crate::api::{Package, PackageSpec, Source, keys, reason};
 use crate::blobs::BlobStore;
@@ -103,6 +103,9 @@ impl Manager {
             return Err(Error::Invalid(message!("build-for-one")));
         }
         let before = self.graph().await?;
+        for unpublished in &order.unpublished {
+            self.check_chart_names(unpublished, &before).await?;
+        }
         let mut graph = before.clone();
         for Unpublished { name, spec, .. } in &order.unpublished {
             graph.update(name, |member| {
@@ -178,6 +181,31 @@ impl Manager {
             after,
             unpublished: order.unpublished,
         })
+    }
+
+    /// Refuses a chart whose templates would see its own name where the installed ones saw its key
+    /// in the recipe. Most charts name and select their objects by it.
+    async fn check_chart_names(
+        &self,
+        new: &Unpublished,
+        graph: &PackageGraph,
+    ) -> Result<(), Error> {
+        let placed = graph.package(&new.name).and_then(|package| {
+            let variant = new.spec.variant(package.spec.variant())?;
+            layout(variant, &package.spec, &Passed::new()).ok()
+        });
+        for placed in placed.unwrap_or_default() {
+            if let Some(chart) = &placed.component.chart
+                && let Some(own) = new.renamed.get(&chart.name)
+                && let Some(running) =
+                    releases::running(&self.store.cluster, &placed.release).await?
+                && running.chart == chart.name
+            {
+                let (package, name) = (&new.name, &chart.name);
+                return Err(message!("installed-chart-renamed", package, name, own).into());
+            }
+        }
+        Ok(())
     }
 
     /// Writes the Packages of a plan. The controller does the rest.

@@ -42,4 +42,6 @@ pub struct Unpublished {
     pub spec: PackageSourceSpec,
     /// Those charts' archives.
     pub charts: Vec<Vec<u8>>,
+    /// The own name of each chart that has another in the spec, if the recipe chooses neither.
+    pub renamed: BTreeMap<String, String>,
 }

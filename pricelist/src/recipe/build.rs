@@ -63,7 +63,7 @@ pub struct Draft {
     /// What looks like a slip, but does not stop the build.
     pub warnings: Vec<Message>,
     /// The own name of each chart that is published under another, if the recipe chooses neither.
-    pub(crate) renamed: BTreeMap<String, String>,
+    pub renamed: BTreeMap<String, String>,
     pub(super) spec: PackageSourceSpec,
     stray_secrets: BTreeMap<String, Vec<String>>,
     repository: String,

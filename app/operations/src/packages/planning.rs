@@ -85,6 +85,7 @@ async fn build(folder: &Path) -> Result<Unpublished, Message> {
         name: built.metadata.name,
         spec: built.spec,
         charts: built.charts.into_iter().map(|chart| chart.tgz).collect(),
+        renamed: draft.renamed,
     })
 }
 

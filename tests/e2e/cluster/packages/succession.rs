@@ -145,6 +145,8 @@ fn a_new_controller_and_a_new_publisher_change_nothing_that_the_first_release_ma
     shop.user
         .write("recipes/my-postgres/chart/values.yaml", "size: 4\n");
     assert_has(&publish().fails(), &["`name: my-postgres`", "`name: pg`"]);
+    let unpublished = shop.run("install --from recipes/my-postgres -y").fails();
+    assert_has(&unpublished, &["the installed chart", "`name: pg`"]);
     let recipe = userfiles::read_text(shop.user.path(RECIPE)).unwrap();
     let named = recipe.replace("{from:", "{name: my-postgres, from:");
     shop.user.write(RECIPE, named);
