@@ -55,8 +55,8 @@ pub fn source_date() -> Result<Timestamp, PublishError> {
 }
 
 impl Signer {
-    /// Reads the index that is to be extended. It must be ours: whatever it lists gets signed.
-    pub(super) fn verify_existing(&self, files: IndexFiles) -> Result<Signed, PublishError> {
+    /// Whether one of our keys, or of the previous ones, signed the index. With no keys, any will do.
+    pub(super) fn believes(&self, files: &IndexFiles) -> bool {
         let ours = Vec::from_iter(
             self.keys
                 .iter()
@@ -68,7 +68,12 @@ impl Signer {
             .as_ref()
             .and_then(|file| Signatures::parse(file).ok())
             .unwrap_or_default();
-        if !ours.is_empty() && !signatures.any_valid(&files.index, &ours) {
+        ours.is_empty() || signatures.any_valid(&files.index, &ours)
+    }
+
+    /// Reads the index that is to be extended. It must be ours: whatever it lists gets signed.
+    pub(super) fn verify_existing(&self, files: IndexFiles) -> Result<Signed, PublishError> {
+        if !self.believes(&files) {
             return Err(PublishError::Foreign);
         }
         let (index, warnings) =

@@ -362,11 +362,14 @@ impl Indexing {
         );
         let old = match files {
             Some(files) if self.merge.is_some() => self.signer.verify_existing(files)?,
-            // An index that is replaced adds no version, so it need not be ours.
-            Some(files) => Signed {
-                index: Index::parse(&files.index).unwrap_or_default().0,
-                files,
-            },
+            Some(files) => {
+                let index = Index::parse(&files.index).unwrap_or_default().0;
+                // It adds no version, but its yanks and its dates are carried over and signed.
+                if !index.packages.is_empty() && !self.signer.believes(&files) {
+                    return Err(invalid(&self.output, message!("source-foreign")));
+                }
+                Signed { index, files }
+            }
             None => {
                 warnings.extend(
                     self.merge

@@ -113,6 +113,10 @@ fn an_index_written_without_merge_keeps_withdrawals_and_refuses_changed_content(
     let written = index(&user, "site");
     let marks = written.entries().map(|(_, entry)| entry.yanked.as_deref());
     assert_eq!(Vec::from_iter(marks), [Some("bad")]);
+    edit(&user, "site/index.yaml", "yanked: bad", "yanked: forged");
+    assert_says(&write().fails(), "its yanks cannot be believed");
+    run(&user, "trust sign site/index.yaml --key key.key").ok();
+    write().ok();
     edit(&user, "dist/2.0.0.yaml", "default", "other");
     assert_says(&write().fails(), "already published with other content");
     user.write("site/index.yaml", "<<<<<<< HEAD");
