@@ -44,15 +44,14 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
 
 /// The text and the pattern. `flags` is the position of the first of the two flags.
 fn prepare(args: &Args<'_>, flags: usize, whole: bool) -> Result<(Text, Rc<Pattern>)> {
+    let text = args[0].to_text();
     let options = Options {
         ignore_case: args[flags].bool_or(false)?,
         multiline: args[flags + 1].bool_or(false)?,
         whole,
+        final_break: text.ends_with(['\n', '\r']),
     };
-    let (text, pattern) = (
-        args[0].to_text(),
-        Pattern::compile(args[1].to_text(), options)?,
-    );
+    let pattern = Pattern::compile(args[1].to_text(), options)?;
     pattern.admit(&text)?;
     Ok((text, pattern))
 }

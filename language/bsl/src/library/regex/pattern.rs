@@ -32,6 +32,8 @@ pub(super) struct Options {
     pub multiline: bool,
     /// Whether a match must cover the whole text.
     pub whole: bool,
+    /// Whether the text ends with a line break.
+    pub final_break: bool,
 }
 
 pub(super) struct Pattern {
@@ -80,22 +82,49 @@ fn invalid(cause: fancy_regex::Error) -> Error {
     Error::new(format!("Ошибка в регулярном выражении: {cause}"))
 }
 
+/// The pattern with a `$` that also matches before the final line break, as the platform's does.
+/// The engine has no such option, and look-ahead makes it backtrack, so other texts do without.
+fn with_lenient_end(pattern: &str) -> String {
+    let (mut result, mut rest, mut classes) = (String::new(), pattern, 0_usize);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '\\' => rest.ceil_char_boundary(2),
+            '[' if rest.starts_with("[]") => 2,
+            '[' if rest.starts_with("[^]") => 3,
+            '(' if classes == 0 && rest.starts_with("(?#") => rest.find(')').unwrap_or(1),
+            _ => first.len_utf8(),
+        };
+        let (token, after) = rest.split_at(length);
+        classes = (classes + usize::from(first == '[')).saturating_sub(usize::from(first == ']'));
+        result += match token {
+            "$" if classes == 0 => r"(?:$|(?m:$)(?=\r?\n?\z))",
+            _ => token,
+        };
+        rest = after;
+    }
+    result
+}
+
 impl Pattern {
     pub fn compile(written: Text, options: Options) -> Result<Rc<Self>> {
         let is_same = |known: &&Rc<Self>| known.written == written && known.options == options;
         if let Some(known) = RECENT.with_borrow(|recent| recent.iter().find(is_same).cloned()) {
             return Ok(known);
         }
-        if written.len() > LONGEST {
+        let source = match options.final_break && written.len() <= LONGEST {
+            true => with_lenient_end(&written),
+            false => written.to_string(),
+        };
+        if source.len() > LONGEST {
             fail!("Регулярное выражение длиннее {} КиБ", LONGEST >> 10);
         }
-        let tree = Expr::parse_tree(&written).map_err(invalid)?.expr;
+        let tree = Expr::parse_tree(&source).map_err(invalid)?.expr;
         let size = weigh(&tree, compiled_size).saturating_add(32 << 10);
         Charge::check(size)?;
         let regex = RegexBuilder::new(&match options.whole {
             // The line break ends a comment of the pattern's; without one, `(?x)` ignores it.
-            true => format!("\\A(?:{written}(?x)\n)\\z"),
-            false => written.to_string(),
+            true => format!("\\A(?:{source}(?x)\n)\\z"),
+            false => source,
         })
         .case_insensitive(options.ignore_case)
         .multi_line(options.multiline)
