@@ -81,6 +81,11 @@ pub trait Host {
         TimeZone::system()
     }
 
+    /// The zone of `МестноеВремя` and `УниверсальноеВремя` when they name none, if not Moscow's.
+    fn local_zone(&self) -> Option<TimeZone> {
+        None
+    }
+
     /// Answers `ПолучитьПеременнуюСреды`.
     fn environment(&self, _name: &str) -> Result<Option<String>> {
         fail!("Переменные среды здесь недоступны: передайте значение параметром")

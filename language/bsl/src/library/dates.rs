@@ -35,14 +35,17 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
         0,
         |context, _| Ok((context.host.now().as_millisecond() + 62_135_596_800_000).into()),
     ),
-    define("МестноеВремя ToLocalTime", 1, 2, |_, args| {
-        convert(&args[0], &TimeZone::UTC, &zone(&args[1])?)
-    }),
+    define(
+        "МестноеВремя ToLocalTime",
+        1,
+        2,
+        |context, args| convert(&args[0], &TimeZone::UTC, &zone(context, &args[1])?),
+    ),
     define(
         "УниверсальноеВремя ToUniversalTime",
         1,
         2,
-        |_, args| convert(&args[0], &zone(&args[1])?, &TimeZone::UTC),
+        |context, args| convert(&args[0], &zone(context, &args[1])?, &TimeZone::UTC),
     ),
     define("Год Year", 1, 1, |_, args| {
         part(args, |date| date.year())
@@ -153,7 +156,12 @@ fn now(context: &Context<'_>, zone: &TimeZone) -> Result<Value> {
 }
 
 /// A name from the time zone database, or an offset such as `GMT+3` or `GMT+05:30`.
-fn zone(name: &Value) -> Result<TimeZone> {
+fn zone(context: &Context<'_>, name: &Value) -> Result<TimeZone> {
+    if name.given().is_none()
+        && let Some(local) = context.host.local_zone()
+    {
+        return Ok(local);
+    }
     let name = name.given().map_or("Europe/Moscow".into(), Value::to_str);
     let fixed = || {
         let offset = name.strip_prefix("GMT").or(name.strip_prefix("UTC"))?;

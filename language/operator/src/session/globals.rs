@@ -36,6 +36,13 @@ impl bsl::Host for Host {
         self.0.shared.clock.zone()
     }
 
+    /// An operator that was given no zone runs in UTC.
+    fn local_zone(&self) -> Option<jiff::tz::TimeZone> {
+        let zone = self.time_zone();
+        let is_unset = zone.is_unknown() || matches!(zone.iana_name(), Some("UTC" | "Etc/UTC"));
+        (!is_unset).then_some(zone)
+    }
+
     fn environment(&self, name: &str) -> Result<Option<String>> {
         Ok(match &self.0.shared.simulation {
             Some(simulation) => simulation.state().environment.get(name).cloned(),
