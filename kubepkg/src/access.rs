@@ -201,9 +201,8 @@ impl Repository {
 pub(crate) async fn platform_values(
     cluster: &Cluster,
     secret: Option<&SecretRef>,
-    source: &Source,
 ) -> Result<Value, Message> {
-    let Some(secret) = secret.filter(|_| !source.flag(keys::SKIP_PLATFORM_VALUES)) else {
+    let Some(secret) = secret else {
         return Ok(json!({}));
     };
     let file = read_secret(cluster, secret).await?("values.yaml").unwrap_or_default();

@@ -73,6 +73,8 @@ pub enum Effect {
     Delete,
     /// The package no longer has it, and it stays. This command deletes it.
     Leave(String),
+    /// It is a hook, and runs at this event.
+    Hook(String),
     /// It differs from the chart's on purpose, in this way.
     Note(#[serde(serialize_with = "crate::phrases::english")] Message),
     /// It is someone else's, or the API server would refuse it, for this cause.

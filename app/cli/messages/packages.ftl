@@ -108,6 +108,9 @@ plan-release-moves =
 diff-empty =
     .en = no object would change
     .ru = ни один объект не изменится
+diff-hook =
+    .en = > { $object } runs as a { $event } hook
+    .ru = > { $object } выполнится как обработчик { $event }
 diff-note =
     .en = = { $object } { $remark }
     .ru = = { $object } { $remark }

@@ -21,7 +21,7 @@ use crate::change_set::{ChangeSet, Effect};
 use crate::failure::{HOOK_FAILED, ReconcileError};
 use crate::helm_record;
 use crate::phrases::some_of;
-use crate::record::{Entry, IgnoredField, Manifest, Operation, Origin, Part, Record, Release};
+use crate::record::{Entry, IgnoredField, Manifest, Origin, Part, Record, Release};
 
 /// How long the API servers may go on using a CRD's old schema.
 const SCHEMA_DELAY: std::time::Duration = std::time::Duration::from_secs(30);
@@ -209,11 +209,7 @@ impl Rollout<'_> {
 
     async fn component(&mut self, part: &mut Part, recorded: bool) -> Result<(), ReconcileError> {
         let engine = self.resources.engine;
-        let operation = match part.operation {
-            Operation::Install => "install",
-            Operation::Upgrade => "upgrade",
-            Operation::Rollback => "rollback",
-        };
+        let operation = part.operation.name();
         let (after, begun) = (
             format!("post-{operation}"),
             format!("{}/applied", part.name),

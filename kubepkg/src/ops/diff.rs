@@ -26,11 +26,15 @@ use crate::{Access, access, helm_record};
 
 impl Manager {
     /// Renders every package that the plan changes, and compares its objects with the cluster's.
-    /// Hooks and the controller's platform values are left out.
-    pub async fn diff(&self, plan: &InstallPlan, access: &Access) -> Result<ChangeSet, Error> {
+    pub(super) async fn diff(
+        &self,
+        plan: &InstallPlan,
+        access: &Access,
+        platform: &Value,
+    ) -> Result<ChangeSet, Error> {
         let (helm, mut all) = (Helm::new(None), ChangeSet::default());
         for step in plan.steps.iter().filter(|step| plan.changes(step)) {
-            let effects = self.effects(plan, step, &helm, access).await;
+            let effects = self.effects(plan, step, &helm, access, platform).await;
             let mut effects =
                 effects.map_err(|cause| message!("about", subject = step.name, cause))?;
             all.append(&mut effects);
@@ -59,6 +63,7 @@ impl Manager {
         step: &Step,
         helm: &Helm,
         access: &Access,
+        platform: &Value,
     ) -> Result<ChangeSet, Error> {
         let cluster = &self.store.cluster;
         let (Some(package), Some(variant)) = (
@@ -75,11 +80,8 @@ impl Manager {
         {
             cache.put(chart).map_err(Message::from)?;
         }
-        if let Some(source) = plan
-            .after
-            .get(&step.name)
-            .and_then(|member| member.source.as_ref())
-        {
+        let source = (plan.after.get(&step.name)).and_then(|member| member.source.as_ref());
+        if let Some(source) = source {
             access::cache_local_charts(cluster, source, &cache).await?;
         }
         let repository = plan
@@ -109,7 +111,10 @@ impl Manager {
                 .after
                 .passed(&step.name)
                 .map_err(ReconcileError::from)?,
-            platform: &serde_json::Value::Null,
+            platform: match source.is_some_and(|source| source.flag(keys::SKIP_PLATFORM_VALUES)) {
+                true => &Value::Null,
+                false => platform,
+            },
             adopt: package.flag(keys::ADOPT),
             newest: old.as_ref().zip(newest.map(|newest| newest.good())),
             steps: Default::default(),
@@ -174,6 +179,14 @@ impl Manager {
         let mut effects = Vec::new();
         for (manifest, outcome) in record.objects().zip(outcomes.all().await) {
             effects.extend(outcome?.map(|effect| (manifest.key.clone(), effect)));
+        }
+        for part in &record.parts {
+            for event in ["pre", "post"].map(|when| format!("{when}-{}", part.operation.name())) {
+                let due = part.hooks.iter().filter(|hook| hook.is_due(&event));
+                effects.extend(
+                    due.map(|hook| (hook.manifest.key.clone(), Effect::Hook(event.clone()))),
+                );
+            }
         }
         let remarks = record.remarks().into_iter();
         effects.extend(remarks.map(|(key, remark)| (key, Effect::Note(remark))));

@@ -129,7 +129,7 @@ impl InstallPlan {
         let mut own = changes.iter().filter(|change| change.package == *name);
         self.adoption.releases.is_empty()
             && old.is_none_or(|old| old.status.current_revision == 0 && obstacle(old).is_none())
-            && own.all(|change| change.effect == Effect::Create)
+            && own.all(|change| matches!(change.effect, Effect::Create | Effect::Hook(_)))
     }
 
     /// The same with the adopted values in the Package, for rendering before their Secrets exist.
@@ -174,17 +174,20 @@ fn hide(mask: &Mask, change: &mut ObjectChange) {
 }
 
 impl Manager {
-    /// What the plan would do to each object, with the values that Secrets give masked. Hooks and
-    /// the controller's platform values are left out.
+    /// What the plan would do to each object, with the values that Secrets give masked.
     pub async fn preview(&self, plan: &InstallPlan, access: &Access) -> Result<ChangeSet, Error> {
         let (cluster, mut all) = (&self.store.cluster, Vec::new());
-        let mut outcome = self.diff(&plan.with_values_in_place(), access).await;
+        let platform = self.platform_values().await?;
+        let mut outcome = self
+            .diff(&plan.with_values_in_place(), access, &platform)
+            .await;
         for step in plan.steps.iter().filter(|step| plan.changes(step)) {
             for graph in [&plan.before, &plan.after] {
                 let Some(package) = graph.package(&step.name) else {
                     continue;
                 };
                 let mut mask = Mask::of(cluster, package).await;
+                mask.add(package, &platform);
                 for adopted in &plan.adoption.releases {
                     mask.add(package, &adopted.running.values);
                 }

@@ -21,6 +21,17 @@ pub enum Operation {
     Rollback,
 }
 
+impl Operation {
+    /// As the events of hooks spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Install => "install",
+            Self::Upgrade => "upgrade",
+            Self::Rollback => "rollback",
+        }
+    }
+}
+
 /// One rendered component.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -30,6 +30,7 @@ pub fn describe(terminal: Terminal, changes: &[ObjectChange]) -> String {
             Effect::Create => format!("+ {object}"),
             Effect::Update(_) => format!("~ {object}"),
             Effect::Delete => format!("- {object}"),
+            Effect::Hook(event) => terminal.text(message!("diff-hook", object, event)),
             Effect::Note(remark) => terminal.text(message!("diff-note", object, remark)),
             Effect::Leave(command) => terminal.text(message!("diff-leave", object, command)),
             Effect::Refuse(cause) => terminal.text(message!("diff-refuse", object, cause)),

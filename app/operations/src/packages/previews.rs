@@ -29,7 +29,12 @@ pub async fn rollback_consequences(
 fn consequences(preview: Result<ChangeSet, kubepkg::Error>, reporter: &dyn Reporter) -> ChangeSet {
     let preview = preview.inspect_err(|cause| reporter.warning(message!("preview-failed", cause)));
     let mut changes = preview.unwrap_or_default();
-    changes.retain(|change| !matches!(change.effect, Effect::Create | Effect::Update(_)));
+    changes.retain(|change| {
+        !matches!(
+            change.effect,
+            Effect::Create | Effect::Update(_) | Effect::Hook(_)
+        )
+    });
     changes
 }
 

@@ -77,7 +77,9 @@ impl Reconciler {
         access::cache_local_charts(cluster, source, &context.fetchers.cache)
             .await
             .map_err(ReconcileError::invalid)?;
-        let platform = access::platform_values(cluster, options.values_secret.as_ref(), source)
+        let secret =
+            (options.values_secret.as_ref()).filter(|_| !source.flag(keys::SKIP_PLATFORM_VALUES));
+        let platform = access::platform_values(cluster, secret)
             .await
             .map_err(ReconcileError::invalid)?;
         let rendering = Rendering {

@@ -44,6 +44,11 @@ impl Arguments {
         }
     }
 
+    pub fn value(&self, flag: &str) -> Option<&str> {
+        let mut all = self.0.iter().map(|words| parts(words));
+        all.find_map(|(name, value)| (name == flag).then_some(value))
+    }
+
     pub fn words(&self) -> Vec<String> {
         self.0.concat()
     }

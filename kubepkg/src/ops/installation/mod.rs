@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use wording::{Message, message};
 
+use self::arguments::Arguments;
 use super::{Error, Manager};
 use crate::api::{PackageSpec, Repository, RepositorySpec, SYSTEM_NAMESPACE, crds, keys};
 use crate::change_set::ChangeSet;
@@ -72,6 +73,25 @@ impl Manager {
         installation: &Installation,
     ) -> Result<ChangeSet, Error> {
         self.apply(&installation.objects(self.group())).await
+    }
+
+    /// The values of the controller's `--values-secret`, as far as its Deployment tells of one.
+    pub(super) async fn platform_values(&self) -> Result<Value, Error> {
+        let (cluster, path) = (
+            &self.store.cluster,
+            deployments().path(SYSTEM_NAMESPACE, NAME),
+        );
+        let deployment = match cluster.get(&path, View::Whole).await {
+            Err(error) if error.is(403) => Value::Null,
+            found => found?.map(|live| live.data).unwrap_or_default(),
+        };
+        let words = list(&controller_container(&deployment)["args"]);
+        let arguments = Arguments::parse(words.iter().map(text));
+        let secret = arguments
+            .value("--values-secret")
+            .map(str::parse)
+            .transpose()?;
+        Ok(crate::access::platform_values(cluster, secret.as_ref()).await?)
     }
 
     /// Waits until the controller's newest pod is the only one and is ready, telling `progress`

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use harness::{Product, Shop, config_map, eventually, free_port};
 use serde_json::{Value, json};
 
-use super::{assert_has, history, job, value};
+use super::{assert_has, deployment, history, job, value};
 
 const GROUP: &str = "xn--80akoss8c.xn--90a0bg";
 
@@ -106,6 +106,16 @@ fn one_controller_leads_and_components_go_in_order() {
 fn layers_of_values(shop: &Shop) {
     shop.run("install echo --set c=own -y --wait").ok();
     assert_eq!(value(shop, "echo", "echo"), "platform platform own");
+    // A plan learns of the Secret from the controller's Deployment, and masks its values.
+    let deployments = "/apis/apps/v1/namespaces/kubepkg-system/deployments";
+    let mut controller = deployment("kubepkg", 0);
+    let container = &mut controller["spec"]["template"]["spec"]["containers"][0];
+    container["name"] = json!("controller");
+    container["args"] = json!(["operator", "--values-secret=default/platform"]);
+    shop.create(deployments, &controller);
+    let plan = shop.run("plan echo --set c=new --diff").ok();
+    assert_has(&plan, &[r#""*** *** own" → "*** *** new""#]);
+    shop.delete(&format!("{deployments}/kubepkg"));
     shop.run("install passer -y --wait").ok();
     assert_eq!(value(shop, "echo", "echo"), "platform passed own");
     assert_eq!(

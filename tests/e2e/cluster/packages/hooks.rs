@@ -46,6 +46,9 @@ pub fn story(shop: &Shop) {
         let found = ["password", "each", "state"].map(|name| value(shop, "vault", name));
         assert_eq!(found, [password.clone(), json!(state), json!(state)]);
     }
+    let plan = shop.run("plan vault --set state=four --diff").ok();
+    assert_has(&plan, &["vault/each runs as a pre-upgrade hook"]);
+    assert!(!plan.contains("pre-install"), "{plan}");
     shop.run("remove vault -y --wait").ok();
     assert!(value(shop, "vault", "password").is_null());
 
