@@ -24,6 +24,10 @@ hide_password_in_log() {
     exec 2> /tmp/log
 }
 
+follow_htaccess() {
+    run php /etc/bitrix/htaccess.php "$site" /etc/bitrix/denied
+}
+
 # Copies the leader's files, less what each pod makes for itself. Gives rsync's code, or
 # $another_site for a leader that has begun anew: following it would erase the last good copies.
 another_site=99

@@ -67,3 +67,4 @@ mirror() {
 
 hand_out_settings
 if is_leader; then unpack; else mirror; fi
+follow_htaccess

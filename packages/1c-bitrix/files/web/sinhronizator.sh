@@ -1,10 +1,11 @@
 #!/bin/sh
-# The leader offers its files, and a mirror takes them every 20 seconds.
+# The leader offers its files, and a mirror takes them every 20 seconds. Both then look for closed folders.
 set -eu
 # shellcheck source-path=SCRIPTDIR source=common.sh
 . /etc/bitrix/common.sh
 
 if is_leader; then
+    while sleep 20; do follow_htaccess || true; done &
     umask 077
     echo "zerkalo:$RSYNC_PASSWORD" > /tmp/rsync.secrets
     exec rsync --daemon --no-detach --config=/etc/bitrix/rsyncd.conf
@@ -16,6 +17,7 @@ failures=0
 while :; do
     outcome=0
     pull || outcome=$?
+    follow_htaccess || true
     case $outcome in
         0)
             failures=0

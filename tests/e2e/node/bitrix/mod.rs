@@ -217,6 +217,8 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
         ("bitrix/.settings.php", "403"),
         ("index.php.bak", "403"),
         ("dump.sql", "403"),
+        ("export/orders/1.txt", "403"),
+        ("images/logo.txt", "200 a logo"),
         ("bitrix/modules/main/tools/cron_events.php", "403"),
     ] {
         let answer = answer(browser.get(format!("{url}{path}")));
