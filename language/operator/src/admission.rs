@@ -1,11 +1,10 @@
-//! `&ПроверкаЗаполнения`: validating webhooks. Only a refusal denies; whatever else happens admits.
+//! `&ПроверкаЗаполнения`: validating webhooks. A refusal denies, and so does an exception.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::{Json, Router};
-use cluster::events::shorten;
 use http::StatusCode;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -99,19 +98,20 @@ async fn answer(
         }
         Err(error) => Verdict::Failed(explain(&error)),
     };
-    match verdict {
-        Verdict::Refused(why) => {
-            response["allowed"] = false.into();
-            response["status"] = json!({"code": 403, "reason": "ОтказВПроведении", "message": why});
-        }
+    let refusal = match verdict {
+        Verdict::Refused(why) => Some(why),
+        // The cause may quote what only the operator has the right to read.
         Verdict::Failed(cause) => {
-            tracing::error!("{title}: проверка {} пропущена: {cause}", procedure.name);
-            let warning = format!(
-                "проверка «{title}» пропущена из-за ошибки; подробности в журнале обработки"
-            );
-            response["warnings"] = json!([shorten(&warning, 256)]);
+            tracing::error!("{title}: ошибка в проверке {}: {cause}", procedure.name);
+            Some(format!(
+                "проверка «{title}» закончилась ошибкой; причина в журнале обработки"
+            ))
         }
-        Verdict::Done | Verdict::Pending(_) => {}
+        Verdict::Done | Verdict::Pending(_) => None,
+    };
+    if let Some(why) = refusal {
+        response["allowed"] = false.into();
+        response["status"] = json!({"code": 403, "reason": "ОтказВПроведении", "message": why});
     }
     let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
     Ok(Json(review))

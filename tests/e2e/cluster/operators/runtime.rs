@@ -192,11 +192,11 @@ fn checks(desk: Desk<'_>) {
     );
     desk.admitted("create quota banned -n kube-public");
     desk.admitted("create quota banned -n kube-system");
-    let warning = desk.kubectl("create quota broken").run();
-    assert!(
-        warning.code == 0 && warning.stderr.contains("проверка «опыты» пропущена"),
-        "{warning}"
+    desk.refused(
+        "create quota broken",
+        "проверка «опыты» закончилась ошибкой",
     );
     assert!(desk.get("configmap/pervyj").is_object());
-    desk.refused("delete quota broken", "Удаление admin default Лимит");
+    desk.kubectl("create quota plain").ok();
+    desk.refused("delete quota plain", "Удаление admin default Лимит");
 }
