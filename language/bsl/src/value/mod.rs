@@ -213,7 +213,11 @@ impl Value {
         ))
     }
 
-    /// The order of `<`, which only primitive values of one type have.
+    fn is_unset(&self) -> bool {
+        matches!(self, Self::Object(object) if object.is_unset())
+    }
+
+    /// The order of `<`, which only primitive values of one type have, and fields that are not set.
     pub(crate) fn compare(&self, other: &Self) -> Result<Ordering> {
         Ok(match (self, other) {
             (Self::Number(left), Self::Number(right)) => left.cmp(right),
@@ -223,6 +227,12 @@ impl Value {
             }
             (Self::Date(left), Self::Date(right)) => left.cmp(right),
             (Self::Bool(left), Self::Bool(right)) => left.cmp(right),
+            _ if self.is_unset() && other.is_unset() => Ordering::Equal,
+            (Self::Number(_), _) if other.is_unset() => self.compare(&0_usize.into())?,
+            (Self::Text(_), _) if other.is_unset() => self.compare(&"".into())?,
+            (Self::Date(_), _) if other.is_unset() => self.compare(&Date::default().into())?,
+            (Self::Bool(_), _) if other.is_unset() => self.compare(&false.into())?,
+            _ if self.is_unset() => other.compare(self)?.reverse(),
             _ => fail!(
                 "Операции сравнения на больше-меньше допустимы только для значений совпадающих примитивных типов, а здесь {} и {}",
                 self.type_name(),

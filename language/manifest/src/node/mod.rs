@@ -473,6 +473,10 @@ impl Object for Node {
         !self.children().iter().all(is_void)
     }
 
+    fn is_unset(&self) -> bool {
+        self.role == Role::Fields && !self.kept_empty && !self.is_filled()
+    }
+
     fn present(&self) -> String {
         if self.is_filled() {
             self.type_name().to_owned()

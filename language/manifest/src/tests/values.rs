@@ -520,3 +520,21 @@ fn a_custom_kind_takes_only_what_its_schema_allows() {
         .unwrap();
     assert_eq!(part[0]["spec"]["Начало"], local("2027-06-01T09:30:00"));
 }
+
+#[test]
+fn a_field_that_is_not_set_orders_as_an_empty_value() {
+    for (comparison, expected) in [
+        ("П < '20270601'", "true"),
+        ("'00010101' >= П", "true"),
+        ("П > -1", "true"),
+        ("П > 0", "false"),
+        ("П < \"а\"", "true"),
+        ("П < Истина", "true"),
+        ("П < П", "false"),
+    ] {
+        let code = format!(
+            "О = Новый Справочник(\"с\"); П = О.Метаданные.ДатаСоздания; О.Данные.a = XMLСтрока({comparison})"
+        );
+        assert_eq!(post(&code).unwrap()["data"]["a"], expected, "{comparison}");
+    }
+}

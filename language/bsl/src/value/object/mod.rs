@@ -75,6 +75,11 @@ pub trait Object: Any {
         true
     }
 
+    /// Whether it stands for a field that has no value, and so orders as any type's empty one.
+    fn is_unset(&self) -> bool {
+        false
+    }
+
     /// The answer of `Строка`.
     fn present(&self) -> String {
         self.type_name().to_owned()
