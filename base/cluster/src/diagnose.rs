@@ -3,7 +3,7 @@
 use serde_json::Value;
 use wording::{Message, message};
 
-use crate::health::{State, pod_trouble, words_of};
+use crate::health::{State, lacks_address, pod_trouble, words_of};
 use crate::object::{Key, condition, is_deleting, list, text};
 use crate::{Cluster, Json, Resource, events};
 
@@ -67,9 +67,14 @@ pub async fn explain(cluster: &Cluster, resource: &Resource, object: &Value) -> 
     match stated(resource, object) {
         // A claim that waits for its pod or its provisioner says so in ordinary events.
         None if is_core(resource, "PersistentVolumeClaim") => last_event(cluster, object, "").await,
-        None => last_event(cluster, object, WARNINGS).await,
+        None => (last_event(cluster, object, WARNINGS).await).or_else(|| awaited(resource, object)),
         found => found,
     }
+}
+
+/// What an object waits for from a controller that may not be there at all.
+fn awaited(resource: &Resource, object: &Value) -> Option<Message> {
+    lacks_address(resource, object).then(|| message!("cause-no-address"))
 }
 
 /// What the object itself says, which takes no request.

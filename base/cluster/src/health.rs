@@ -57,6 +57,7 @@ impl State {
             _ if has_condition(object, "Failed", "True") => Self::Faulty,
             _ if has_condition(object, "AbleToScale", "False") => Self::Faulty,
             _ if phase == "Pending" => Self::Pending,
+            _ if lacks_address(resource, object) => Self::Progressing,
             found => found.map_or(Self::Ready, |(state, _)| state),
         }
     }
@@ -105,6 +106,14 @@ fn is_unobserved(resource: &Resource, object: &Value, generation: Option<i64>) -
     let observed = object["status"]["observedGeneration"].as_i64();
     let observed = observed.or((resource.group == "apps" && generation.is_some()).then_some(0));
     observed.is_some() && observed < generation
+}
+
+/// A load balancer that nobody can reach yet. A rollout, like Flux's, does not wait for one.
+pub(crate) fn lacks_address(resource: &Resource, object: &Value) -> bool {
+    (&*resource.group, &*resource.kind) == ("", "Service")
+        && object["spec"]["type"] == "LoadBalancer"
+        && list(&object["spec"]["externalIPs"]).is_empty()
+        && list(&object["status"]["loadBalancer"]["ingress"]).is_empty()
 }
 
 fn is_updated_by_hand(workload: &Value) -> bool {
@@ -372,6 +381,20 @@ mod tests {
             let object = json!({"metadata": {"generation": 2}, "spec": spec, "status": status});
             let state = State::of(&Resource::new(api_version, kind, "", true), &object);
             assert_eq!(state, expected, "{kind} {status}");
+        }
+    }
+
+    #[test]
+    fn a_load_balancer_works_once_it_has_an_address() {
+        let service = Resource::new("v1", "Service", "", true);
+        for (sort, ingress, expected) in [
+            ("LoadBalancer", Value::Null, State::Progressing),
+            ("LoadBalancer", json!([{"ip": "192.0.2.1"}]), State::Ready),
+            ("ClusterIP", Value::Null, State::Ready),
+        ] {
+            let object =
+                json!({"spec": {"type": sort}, "status": {"loadBalancer": {"ingress": ingress}}});
+            assert_eq!(State::of(&service, &object), expected, "{object}");
         }
     }
 
