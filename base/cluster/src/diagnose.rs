@@ -5,7 +5,7 @@ use wording::{Message, message};
 
 use crate::health::{State, lacks_address, pod_trouble, words_of};
 use crate::object::{Key, condition, is_deleting, list, text};
-use crate::{Cluster, Json, Resource, events};
+use crate::{Cluster, Json, OPERATOR_GROUP, Resource, events};
 
 /// Conditions that tell of trouble, each with the status in which it does.
 const TROUBLES: [(&str, &str); 8] = [
@@ -74,6 +74,9 @@ pub async fn explain(cluster: &Cluster, resource: &Resource, object: &Value) -> 
 
 /// What an object waits for from a controller that may not be there at all.
 fn awaited(resource: &Resource, object: &Value) -> Option<Message> {
+    if resource.group == OPERATOR_GROUP && object["status"]["observedGeneration"] == 0 {
+        return Some(message!("cause-no-operator"));
+    }
     lacks_address(resource, object).then(|| message!("cause-no-address"))
 }
 

@@ -358,6 +358,11 @@ impl Operator {
         }))
     }
 
+    /// The CustomResourceDefinitions of its own kinds, as they are installed.
+    pub fn into_definitions(self) -> Vec<Value> {
+        self.definitions
+    }
+
     pub(crate) fn dictionary(&self) -> &Dictionary {
         self.schemas.dictionary()
     }

@@ -145,6 +145,8 @@ fn a_manifest_or_a_mark_is_not_taken_for_more(clerk: &Clerk) {
 }
 
 fn lists_show_causes_and_events(clerk: &Clerk) {
+    let unseen = clerk.sees("получить иб -n Учёт", &["обработка его ещё не видела"]);
+    assert!(!unseen.contains('✓'), "{unseen}");
     clerk.sees("получить тома", &["ОБЪЁМ", "7Gi", "Retain", "Свободен"]);
     clerk.sees(
         "получить заявкинатом -A",

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bsl::{DiskLoader, Host, Interpreter, Limits, NoGlobals, Program, Source};
+use operator::Operator;
 use wording::{Context, Message, bail, ensure, message};
 
+use super::objects::apply::{PROGRAMS, has_extension};
 use crate::output;
 
 /// The text of a file in any of the usual encodings; `-` is standard input.
@@ -112,7 +114,9 @@ pub struct Designer {
 impl Designer {
     pub fn run(self, global: &super::Global) -> Result<(), Message> {
         let mut definitions: Vec<serde_json::Value> = Vec::new();
-        for file in files_in(&self.folder)? {
+        let files = files_in(&self.folder)?;
+        let has_modules = files.iter().any(|file| has_extension(file, &PROGRAMS));
+        for file in files {
             let name = bsl::fold(&file.file_name().unwrap_or_default().to_string_lossy());
             if (name.starts_with("метаданные") || name.starts_with("metadannye"))
                 && (name.ends_with(".yaml") || name.ends_with(".yml"))
@@ -133,6 +137,18 @@ impl Designer {
             "designer-no-metadata",
             folder = self.folder
         );
+        // Only the modules tell which kinds are posted, and so start as not yet seen.
+        match has_modules.then(|| Operator::load(&[&self.folder])) {
+            Some(Ok(operators)) => {
+                definitions =
+                    Vec::from_iter(operators.into_iter().flat_map(Operator::into_definitions));
+            }
+            Some(Err(_)) => output::note(
+                "Внимание: в модулях есть ошибки, поэтому с этими CRD документ будет выглядеть \
+                 проведённым и без обработки. Ошибки покажет «1sctl проверить».",
+            ),
+            None => {}
+        }
         super::objects::print(
             &definitions,
             global.output_or(super::Format::Api),
