@@ -20,6 +20,24 @@ const SERVER_FIELDS: [&str; 8] = [
     "selfLink",
 ];
 
+/// What the server adds to a Job and to its pods' template.
+const JOB_LABELS: [&str; 4] = [
+    "controller-uid",
+    "job-name",
+    "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-name",
+];
+
+const BOUND_BY_CONTROLLER: &str = "pv.kubernetes.io/bound-by-controller";
+/// What a claim gets on its way to a volume.
+const BINDING_ANNOTATIONS: [&str; 5] = [
+    BOUND_BY_CONTROLLER,
+    "pv.kubernetes.io/bind-completed",
+    "volume.kubernetes.io/selected-node",
+    "volume.kubernetes.io/storage-provisioner",
+    "volume.beta.kubernetes.io/storage-provisioner",
+];
+
 /// The variables for the elements of the commonest lists.
 const ELEMENTS: [(&str, &str); 9] = [
     ("Контейнеры", "Контейнер"),
@@ -34,7 +52,7 @@ const ELEMENTS: [(&str, &str); 9] = [
 ];
 
 /// A manifest in the 1C language whose posting gives this object, without its status and without
-/// what the server fills in to identify it.
+/// what the server fills in to identify it or allots to it.
 pub fn export(object: &Value, schemas: &Schemas) -> String {
     let known = schemas.dictionary().of(
         object["apiVersion"].as_str().unwrap_or_default(),
@@ -100,15 +118,63 @@ fn set_apart_binary(secret: &mut Map<String, Value>) {
     }
 }
 
-fn portable(mut object: Value) -> Value {
-    let mut remove = |pointer: &str, keys: &[&str]| {
-        if let Some(Value::Object(map)) = object.pointer_mut(pointer) {
-            map.retain(|key, _| !keys.contains(&key.as_str()));
+fn remove(object: &mut Value, pointer: &str, keys: &[&str]) {
+    if let Some(Value::Object(map)) = object.pointer_mut(pointer) {
+        map.retain(|key, _| !keys.contains(&key.as_str()));
+    }
+}
+
+/// Takes out of a stored object what its cluster has chosen, and another would refuse or lack.
+fn remove_allotted(object: &mut Value) {
+    let stored = object.clone();
+    let (metadata, spec) = (&stored["metadata"], &stored["spec"]);
+    // What the API server allots has no field manager.
+    let is_written = |field: String| {
+        let mut managers = metadata["managedFields"].as_array().into_iter().flatten();
+        managers.any(|manager| manager["fieldsV1"]["f:spec"].pointer(&field).is_some())
+    };
+    let mut remove_unwritten = |fields: &[&str]| {
+        for &field in fields {
+            if spec[field] != "None" && !is_written(format!("/f:{field}")) {
+                remove(object, "/spec", &[field]);
+            }
         }
     };
-    remove("", &["status"]);
-    remove("/metadata", &SERVER_FIELDS);
+    match (stored["apiVersion"].as_str(), stored["kind"].as_str()) {
+        (Some("v1"), Some("Pod")) => remove_unwritten(&["nodeName"]),
+        (Some("v1"), Some("Service")) => {
+            remove_unwritten(&["clusterIP", "clusterIPs", "healthCheckNodePort"]);
+            for (at, port) in spec["ports"].as_array().into_iter().flatten().enumerate() {
+                let (number, protocol) = (&port["port"], &port["protocol"]);
+                let key = format!(r#"k:{{"port":{number},"protocol":{protocol}}}"#);
+                if !is_written(format!("/f:ports/{key}/f:nodePort")) {
+                    remove(object, &format!("/spec/ports/{at}"), &["nodePort"]);
+                }
+            }
+        }
+        (Some("v1"), Some("PersistentVolumeClaim")) => {
+            if metadata["annotations"][BOUND_BY_CONTROLLER].is_string() {
+                remove(object, "/spec", &["volumeName"]);
+            }
+            remove(object, "/metadata/annotations", &BINDING_ANNOTATIONS);
+        }
+        (Some("batch/v1"), Some("Job")) if spec["manualSelector"] != true => {
+            remove(object, "/spec", &["selector"]);
+            remove(object, "/metadata/labels", &JOB_LABELS);
+            remove(object, "/spec/template/metadata/labels", &JOB_LABELS);
+        }
+        _ => {}
+    }
+}
+
+fn portable(mut object: Value) -> Value {
+    if object["metadata"]["uid"].is_string() {
+        remove_allotted(&mut object);
+    }
+    remove(&mut object, "", &["status"]);
+    remove(&mut object, "/metadata", &SERVER_FIELDS);
     remove(
+        &mut object,
         "/metadata/annotations",
         &[
             "deployment.kubernetes.io/revision",

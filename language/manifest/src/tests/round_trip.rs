@@ -201,3 +201,63 @@ proptest! {
         check(&json!({"apiVersion": "a.example/v1", "kind": "A", "metadata": {"name": "a"}, "spec": {"name": text, format!("к{text}"): [[text]]}}))?;
     }
 }
+
+#[test]
+fn an_export_has_what_was_written_and_not_what_was_allotted() {
+    let port = r#"k:{"port":80,"protocol":"TCP"}"#;
+    let ports = json!([
+        {"port": 80, "protocol": "TCP", "nodePort": 30080},
+        {"port": 81, "protocol": "TCP", "nodePort": 31999},
+    ]);
+    let labels = json!({"batch.kubernetes.io/controller-uid": "allotted", "app": "own"});
+    for (api_version, kind, spec, kept, gone) in [
+        ("v1", "Service", json!({"ports": ports}), "30080", "31999"),
+        (
+            "v1",
+            "Service",
+            json!({"clusterIP": "10.0.0.7", "externalIPs": ["192.0.2.1"]}),
+            "192.0.2.1",
+            "10.0.0.7",
+        ),
+        (
+            "v1",
+            "Service",
+            json!({"clusterIP": "None", "healthCheckNodePort": 31999}),
+            "None",
+            "31999",
+        ),
+        (
+            "v1",
+            "Pod",
+            json!({"nodeName": "allotted", "hostname": "own"}),
+            "own",
+            "allotted",
+        ),
+        (
+            "v1",
+            "PersistentVolumeClaim",
+            json!({"volumeName": "allotted", "storageClassName": "own"}),
+            "own",
+            "allotted",
+        ),
+        (
+            "batch/v1",
+            "Job",
+            json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}),
+            "own",
+            "allotted",
+        ),
+    ] {
+        let managers = json!([{"fieldsV1": {"f:spec": {"f:ports": {port: {"f:nodePort": {}}}}}}]);
+        let annotations = json!({"pv.kubernetes.io/bound-by-controller": "yes"});
+        let metadata =
+            json!({"name": "a", "uid": "1", "annotations": annotations, "managedFields": managers});
+        let object =
+            json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec});
+        let program = export(&object, &Schemas::built_in());
+        assert!(
+            program.contains(kept) && !program.contains(gone),
+            "{program}"
+        );
+    }
+}
