@@ -277,6 +277,13 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
     assert_eq!(page(&url)["name"], "Ромашка 🌼");
     awaits("410", browser.get(format!("{url}catalog/")));
 
+    // Settings with a password that the database does not have.
+    let stale = "cd /opt/www/bitrix; cp .settings.php /tmp/settings; \
+                 awk '{ sub(/[0-9a-f]{32}/, \"stale\"); print }' /tmp/settings > .settings.php";
+    inside(desk, 0, stale).ok();
+    desk.annotate(SITE, "look", "closer");
+    desk.settled(SITE, "Progressing", "не принимает пароль");
+
     // A leader that has begun anew, as after the loss of its volume, does not wipe the mirror.
     inside(
         desk,

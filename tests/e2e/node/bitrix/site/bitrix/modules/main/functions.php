@@ -4,7 +4,8 @@ declare(strict_types=1);
 
 function database(): mysqli
 {
-    return new mysqli(...require SETTINGS);
+    $login = (require SETTINGS)['connections']['value']['default'];
+    return new mysqli($login['host'], $login['login'], $login['password'], $login['database']);
 }
 
 function install(string $host, string $user, string $password, string $name): void
@@ -12,7 +13,8 @@ function install(string $host, string $user, string $password, string $name): vo
     $database = new mysqli($host, $user, $password, $name);
     $database->query('CREATE TABLE shop (name TEXT, agent_runs INT)');
     $database->execute_query('INSERT INTO shop VALUES (?, 0)', ['Ромашка 🌼']);
-    $settings = var_export([$host, $user, $password, $name], true);
+    $login = ['host' => $host, 'login' => $user, 'password' => $password, 'database' => $name];
+    $settings = var_export(['connections' => ['value' => ['default' => $login]]], true);
     file_put_contents(SETTINGS . '.new', "<?php return $settings;");
     rename(SETTINGS . '.new', SETTINGS);
 }
