@@ -109,6 +109,8 @@ fn infobases_come_up_scale_update_and_outlive_their_operator_and_node() {
 
 fn volumes_outlive_their_namespace(user: &User) {
     let desk = Desk(user);
+    // The API server looks for the kinds of a policy's parameters only every 30 seconds.
+    desk.refused("delete namespace buhgalteriya", "есть информационная база");
     let delete_namespace = ["удалить", "подразделение", "Бухгалтерия", "--да"];
     let refusal = user.ctl(&delete_namespace).fails();
     assert!(refusal.contains("есть информационная база"), "{refusal}");
