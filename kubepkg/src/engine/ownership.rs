@@ -31,12 +31,7 @@ pub fn owner<'a>(
     package: &str,
     releases: &BTreeSet<Release>,
 ) -> Owner<'a> {
-    let release = annotation(metadata, RELEASE_NAME).map(|name| Release {
-        name: name.to_owned(),
-        namespace: annotation(metadata, RELEASE_NAMESPACE)
-            .unwrap_or_default()
-            .to_owned(),
-    });
+    let release = marked_release(metadata);
     let applied_by_us = entries(metadata).any(is_ours);
     match (
         annotation(metadata, keys::OWNED_BY).filter(|_| key.is_crd()),
@@ -55,6 +50,16 @@ pub fn owner<'a>(
             }
         }
     }
+}
+
+/// The Helm release that an object's annotations name.
+pub fn marked_release(metadata: &ObjectMeta) -> Option<Release> {
+    annotation(metadata, RELEASE_NAME).map(|name| Release {
+        name: name.to_owned(),
+        namespace: annotation(metadata, RELEASE_NAMESPACE)
+            .unwrap_or_default()
+            .to_owned(),
+    })
 }
 
 /// Whether an object that is there already is used as it is: a namespace that was not made for the

@@ -10,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 use wording::{Message, message};
 
-use super::ownership::{Owner, inherit_fields, owner};
+use super::ownership::{Owner, inherit_fields, marked_release, owner};
 use super::retention::{Candidate, Cleanup, Disposition};
 use super::rollout::Rollout;
 use super::{Journal, Matches, ResourceManager, Waiter, together};
@@ -178,8 +178,11 @@ impl<'a> ResourceManager<'a> {
             return Ok(());
         };
         let ours = owner(key, &live.metadata, self.package, releases) == Owner::Us;
+        // A CRD that was let go may have been installed again by the release that is now adopted.
+        let of_our_release =
+            marked_release(&live.metadata).is_some_and(|one| releases.contains(&one));
         // Helm's fields are taken as an adoption takes them, or a version that has it again would be refused.
-        if ours
+        if (ours || of_our_release)
             && !entry.spared
             && let Some(patch) = inherit_fields(&live.metadata, "helm")
         {

@@ -32,7 +32,7 @@ struct Shared {
 /// How long a serial line may take no byte before the rest of the text is dropped.
 const SERIAL_PATIENCE: Duration = Duration::from_millis(500);
 
-/// Scroll Recipient, Ctrl-S or a hypervisor that does not read must not stop the init.
+/// Scroll Lock, Ctrl-S or a hypervisor that does not read must not stop the init.
 fn unblock(terminal: &File) -> std::io::Result<()> {
     let mut settings = termios::tcgetattr(terminal)?;
     settings.input_modes -= termios::InputModes::IXON;

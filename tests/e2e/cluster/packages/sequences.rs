@@ -295,9 +295,11 @@ impl Case {
 
 #[test]
 fn no_sequence_of_operations_loses_data_or_leaves_an_object_unlisted() {
-    let seeds = std::env::var("SEEDS").unwrap_or("2..6".to_owned());
-    let (first, end) = seeds.split_once("..").unwrap();
-    let mut cases = Vec::from_iter((first.parse().unwrap()..end.parse().unwrap()).map(Case::new));
+    let seeds = std::env::var("SEEDS").map_or(vec![2, 4, 5, 23], |seeds| {
+        let (first, end) = seeds.split_once("..").unwrap();
+        Vec::from_iter(first.parse().unwrap()..end.parse().unwrap())
+    });
+    let mut cases = Vec::from_iter(seeds.into_iter().map(Case::new));
     let shop = shop();
     install_storage(&shop);
     let _operator = shop.operator("--retry-backoff 1h --retry-backoff-max 1h");
