@@ -1,6 +1,6 @@
 //! Which repository a package comes from. The commands and the controller go by the same rules.
 
-use pricelist::resolve::{Catalog, Supplier};
+use pricelist::resolve::{Catalog, RepositoryIndex};
 
 use crate::api::keys;
 use crate::graph::Member;
@@ -19,8 +19,8 @@ pub fn origin<'a>(
     if subscribed(giver) {
         return Some(giver);
     }
-    let successor = catalog.suppliers().iter().find(|supplier| {
-        let listing = supplier.index.packages.get(package.name());
+    let successor = catalog.repositories().iter().find(|repo| {
+        let listing = repo.index.packages.get(package.name());
         let mut entries = listing.into_iter().flat_map(|listing| &listing.versions);
         entries.any(|entry| entry.digest.to_string() == member.digest)
     });
@@ -30,11 +30,11 @@ pub fn origin<'a>(
 /// The repositories that have an equal claim to a name, if they offer different things under it.
 pub fn ambiguous(catalog: &Catalog, package: &str) -> Option<Vec<String>> {
     let (winner, _) = catalog.listing(package, None)?;
-    let offer = |supplier: &Supplier| {
-        let listing = supplier.index.packages.get(package)?;
+    let offer = |repo: &RepositoryIndex| {
+        let listing = repo.index.packages.get(package)?;
         Some(listing.latest().map(|entry| entry.digest))
     };
-    let equals = catalog.suppliers().iter();
+    let equals = catalog.repositories().iter();
     let equals = equals.filter(|other| other.priority == winner.priority && offer(other).is_some());
     let differ = equals.clone().any(|other| offer(other) != offer(winner));
     differ.then(|| equals.map(|other| other.name.clone()).collect())

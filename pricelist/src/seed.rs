@@ -10,7 +10,7 @@ use wording::{Worded, message};
 use crate::Digest;
 use crate::fetch::{FetchError, Fetcher, Seen, VerifiedIndex};
 use crate::image::ImageRef;
-use crate::resolve::{self, Catalog, Problem, Request, Supplier, Unsatisfiable};
+use crate::resolve::{self, Catalog, Problem, RepositoryIndex, Request, Unsatisfiable};
 use crate::spec::PackageSourceSpec;
 
 /// Which packages to copy.
@@ -51,7 +51,7 @@ pub enum SeedError {
 pub struct Chosen {
     /// The package.
     pub name: String,
-    /// The supplier that lists it.
+    /// The repository that lists it.
     pub repository: String,
     /// The version.
     pub spec: PackageSourceSpec,
@@ -78,10 +78,10 @@ impl Wanted {
             let kept = listings
                 .into_iter()
                 .filter(|(name, _)| !self.ignore.iter().any(|ignored| ignored == name));
-            let latest = kept.filter_map(|(name, (supplier, listing))| {
+            let latest = kept.filter_map(|(name, (repo, listing))| {
                 Some(Chosen {
                     name: name.into(),
-                    repository: supplier.name.clone(),
+                    repository: repo.name.clone(),
                     spec: listing.latest()?.spec.clone(),
                 })
             });
@@ -143,7 +143,7 @@ pub async fn seed(
     let index = fetcher
         .index(from, trust, &Seen::default(), now, None)
         .await?;
-    let catalog = Catalog::new([Supplier {
+    let catalog = Catalog::new([RepositoryIndex {
         name: "pricelist".into(),
         priority: 0,
         index: index.index.clone(),

@@ -38,7 +38,7 @@ pub struct ClusterFlags {
     #[arg(ru("--от-группы ИМЯ", "Группа этого пользователя; можно повторять"))]
     as_groups: Vec<String>,
     #[command(flatten)]
-    patience: Patience,
+    read_timeout: ReadTimeout,
 }
 
 impl ClusterFlags {
@@ -48,7 +48,7 @@ impl ClusterFlags {
             kubeconfig: self.kubeconfig.as_deref(),
             context: self.context.as_deref(),
             acting_as: (self.as_user.as_deref()).map(|user| Impersonation { user, groups }),
-            patience: self.patience.0,
+            read_timeout: self.read_timeout.0,
         };
         match terminal.0 {
             Language::English => Ok(configured(options, terminal.shared()).await?),
@@ -60,9 +60,9 @@ impl ClusterFlags {
 /// How long the server may be silent: 13 s, or less if the command has a shorter `--timeout`.
 /// It is no flag of its own. Flattened before a subcommand, it reads that subcommand's.
 #[derive(Clone, Copy)]
-struct Patience(Duration);
+struct ReadTimeout(Duration);
 
-impl FromArgMatches for Patience {
+impl FromArgMatches for ReadTimeout {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let commands = std::iter::successors(Some(matches), |outer| Some(outer.subcommand()?.1));
         let given =
@@ -70,7 +70,7 @@ impl FromArgMatches for Patience {
         Ok(Self(
             given
                 .map(|timeout| timeout.0)
-                .fold(connect::PATIENCE, Duration::min),
+                .fold(connect::READ_TIMEOUT, Duration::min),
         ))
     }
 
@@ -79,7 +79,7 @@ impl FromArgMatches for Patience {
     }
 }
 
-impl Args for Patience {
+impl Args for ReadTimeout {
     fn augment_args(command: Command) -> Command {
         command
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use cluster::object::resource_version;
-use pricelist::resolve::{Catalog, Supplier};
+use pricelist::resolve::{Catalog, RepositoryIndex};
 use pricelist::{BlobCache, Index};
 use tokio::sync::{Semaphore, watch};
 use wording::Message;
@@ -65,7 +65,7 @@ impl Repositories {
     pub fn catalog(&self) -> Catalog {
         Catalog::new(self.0.iter().filter_map(|(name, repo)| {
             let priority = repo.repository.borrow().spec.priority;
-            Some(Supplier {
+            Some(RepositoryIndex {
                 name: name.clone(),
                 priority,
                 index: repo.index.clone()?,

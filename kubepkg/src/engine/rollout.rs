@@ -448,7 +448,8 @@ impl Rollout<'_> {
                     obstacle => obstacle,
                 },
             };
-            let stuck = or_stuck && self.health_checker.since_progress() >= self.waiter.patience();
+            let stuck =
+                or_stuck && self.health_checker.since_progress() >= self.waiter.stall_timeout();
             let Some(obstacle) = obstacle.filter(|_| !stuck) else {
                 return Ok(());
             };

@@ -41,7 +41,7 @@ impl<'a> Waiter<'a> {
     }
 
     /// How long objects may make no progress before what waits for them goes ahead.
-    pub fn patience(&self) -> Duration {
+    pub fn stall_timeout(&self) -> Duration {
         (self.timeout / 4).min(Duration::from_secs(30))
     }
 

@@ -172,7 +172,7 @@ impl Manager {
             package: name.clone(),
             ..Adoption::default()
         };
-        let (supplier, entries) = resolution.listing(&name).unwrap_or_default();
+        let (repo, entries) = resolution.listing(&name).unwrap_or_default();
         let selected = graph.get(&name).and_then(|member| member.source.as_ref());
         let selected = selected
             .filter(|_| constraint.is_any())
@@ -189,9 +189,7 @@ impl Manager {
         );
         package.spec.variant = variant.unwrap_or(package.spec.variant);
         let fetchers = FetcherPool::new(BlobCache::default());
-        let repository = indexes
-            .repository(supplier)
-            .map(|repository| &repository.spec);
+        let repository = indexes.repository(repo).map(|repository| &repository.spec);
         let fetcher = order
             .access
             .fetcher(&self.store.cluster, &fetchers, repository)
@@ -213,7 +211,7 @@ impl Manager {
         adoption.version = live
             .map(|entry| entry.version.clone())
             .or(Version::lenient(&first.running.version).ok());
-        if constraint.is_any() && supplier != LOCAL {
+        if constraint.is_any() && repo != LOCAL {
             let live = live.ok_or_else(|| {
                 Error::Invalid(message!(
                     "adopt-version-not-offered",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pricelist::fetch::VerifiedIndex;
-use pricelist::resolve::{Catalog, Supplier};
+use pricelist::resolve::{Catalog, RepositoryIndex};
 use serde::Serialize;
 use serde_json::json;
 use wording::{Message, message};
@@ -14,7 +14,7 @@ use crate::api::{Repository, RepositorySpec, keys};
 use crate::engine::together;
 
 /// How long a repository may take before the cluster's copy is used instead.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The indexes of all repositories.
 #[derive(Clone)]
@@ -55,7 +55,7 @@ impl Indexes {
             name.contains(&term) || listing.description.to_lowercase().contains(&term)
         });
         Ok(Vec::from_iter(found.filter_map(
-            |(name, (supplier, listing))| {
+            |(name, (repo, listing))| {
                 let offered = listing
                     .versions
                     .iter()
@@ -67,7 +67,7 @@ impl Indexes {
                     latest: listing.latest()?.version.to_string(),
                     build: listing.latest()?.build,
                     versions,
-                    repository: supplier.name.clone(),
+                    repository: repo.name.clone(),
                     description: listing.description.clone(),
                 })
             },
@@ -84,7 +84,7 @@ impl Indexes {
     }
 
     pub(super) fn any(&self) -> Result<(), Error> {
-        match (self.repositories.is_empty(), self.catalog.suppliers()) {
+        match (self.repositories.is_empty(), self.catalog.repositories()) {
             (true, _) => Err(Error::NoRepositories),
             (_, []) => Err(Error::Invalid(message!("no-usable-index"))),
             _ => Ok(()),
@@ -104,7 +104,7 @@ impl Manager {
         )
         .all()
         .await;
-        let (mut suppliers, mut warnings, mut stale) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut repos, mut warnings, mut stale) = (Vec::new(), Vec::new(), Vec::new());
         for (repository, (index, notes)) in repositories.iter().zip(indexes) {
             let name = repository.name().to_owned();
             warnings.extend(
@@ -116,7 +116,7 @@ impl Manager {
                 let known = repository.status.conditions.get("Ready").is_none()
                     || repository.status.index_digest == index.digest.to_string();
                 stale.extend((!known).then(|| name.clone()));
-                suppliers.push(Supplier {
+                repos.push(RepositoryIndex {
                     name,
                     priority: repository.spec.priority,
                     index: index.index,
@@ -125,7 +125,7 @@ impl Manager {
         }
         Ok(Indexes {
             warnings,
-            catalog: Catalog::new(suppliers),
+            catalog: Catalog::new(repos),
             repositories,
             stale,
         })
@@ -145,13 +145,13 @@ impl Manager {
             );
         }
         let seen = repository.seen();
-        let patience = if repository.status.index_digest.is_empty() {
-            PATIENCE * 6
+        let timeout = if repository.status.index_digest.is_empty() {
+            TIMEOUT * 6
         } else {
-            PATIENCE
+            TIMEOUT
         };
         let fetched =
-            tokio::time::timeout(patience, self.fetch_index(&repository.spec, &seen)).await;
+            tokio::time::timeout(timeout, self.fetch_index(&repository.spec, &seen)).await;
         match fetched.unwrap_or_else(|_| Err(message!("too-slow"))) {
             Ok(index) => {
                 let warnings = index_warnings(&index);
@@ -178,7 +178,7 @@ impl Manager {
         while repository
             .as_ref()
             .is_some_and(|repository| !refreshed(repository))
-            && started.elapsed() < PATIENCE * 3
+            && started.elapsed() < TIMEOUT * 3
         {
             tokio::time::sleep((started.elapsed() / 4).max(Duration::from_millis(10))).await;
             repository = self.store.get(name).await?;

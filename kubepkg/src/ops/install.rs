@@ -371,7 +371,7 @@ fn aim(
         .repository
         .as_ref()
         .filter(|_| origin_is_gone && !resolution.staying.contains(name));
-    if let Some(repository) = named.or(order.suppliers.get(name)).or(successor) {
+    if let Some(repository) = named.or(order.repositories.get(name)).or(successor) {
         spec.repository.clone_from(repository);
     }
     if let Some(member) = member.filter(|_| resolution.leaving.contains(name)) {

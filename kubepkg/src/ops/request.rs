@@ -16,7 +16,7 @@ pub struct InstallRequest {
     /// The build, if one exact version is asked for.
     pub build: Option<u32>,
     /// The repository chosen for each name that is [ambiguous](crate::Error::Ambiguous).
-    pub suppliers: BTreeMap<String, String>,
+    pub repositories: BTreeMap<String, String>,
     /// Requirements to do without.
     pub ignore: Vec<String>,
     /// Values, if one package is asked for.

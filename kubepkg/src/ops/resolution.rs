@@ -1,9 +1,9 @@
-//! An order as the resolver's problem: which suppliers, versions and builds are open to each package.
+//! An order as the resolver's problem: which repositories, versions and builds are open to each package.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use pricelist::resolve::{Catalog, Installed, Problem, Request, Supplier};
+use pricelist::resolve::{Catalog, Installed, Problem, RepositoryIndex, Request};
 use pricelist::{Entry, Index, Listing, Version};
 use wording::message;
 
@@ -12,7 +12,7 @@ use crate::api::{Package, Source, reason};
 use crate::graph::PackageGraph;
 use crate::origin::{ambiguous, origin};
 
-/// The supplier of hand-written sources. No Repository can have this name.
+/// The repository of hand-written sources. No Repository can have this name.
 pub const LOCAL: &str = "(local)";
 
 pub struct Resolution<'a> {
@@ -24,12 +24,12 @@ pub struct Resolution<'a> {
     /// Those that leave a withdrawn version.
     pub leaving: BTreeSet<String>,
     installed: BTreeMap<String, Installed>,
-    /// Listings that hide all others of their names, by supplier.
+    /// Listings that hide all others of their names, by repository.
     narrowed: BTreeMap<String, Index>,
 }
 
 impl<'a> Resolution<'a> {
-    /// Settles the supplier of each package that is installed or asked for.
+    /// Settles the repository of each package that is installed or asked for.
     pub fn new(
         order: &InstallRequest,
         indexes: &'a Indexes,
@@ -66,9 +66,9 @@ impl<'a> Resolution<'a> {
                 installed.repository = Some(origin.to_owned());
             }
         }
-        for (name, supplier) in &order.suppliers {
-            if let Some((_, listing)) = catalog.listing(name, Some(supplier)) {
-                resolution.narrow(supplier, name, listing.versions.clone());
+        for (name, repo) in &order.repositories {
+            if let Some((_, listing)) = catalog.listing(name, Some(repo)) {
+                resolution.narrow(repo, name, listing.versions.clone());
             }
         }
         for request in &order.requests {
@@ -124,19 +124,18 @@ impl<'a> Resolution<'a> {
         }
     }
 
-    /// A package's supplier and the entries that are open to it, newest first.
+    /// A package's repository and the entries that are open to it, newest first.
     pub fn listing(&self, name: &str) -> Option<(&str, &[Entry])> {
         let mut narrowed = self.narrowed.iter();
-        let narrowed =
-            narrowed.find_map(|(supplier, index)| Some((supplier, index.packages.get(name)?)));
-        let (supplier, listing) = narrowed.or_else(|| {
-            let (supplier, listing) = self
+        let narrowed = narrowed.find_map(|(repo, index)| Some((repo, index.packages.get(name)?)));
+        let (repo, listing) = narrowed.or_else(|| {
+            let (repo, listing) = self
                 .indexes
                 .catalog
                 .listing(name, self.named_repository(name))?;
-            Some((&supplier.name, listing))
+            Some((&repo.name, listing))
         })?;
-        Some((supplier, &listing.versions))
+        Some((repo, &listing.versions))
     }
 
     /// What a rolled-back package runs. Its source is still that of the version which it left.
@@ -149,8 +148,8 @@ impl<'a> Resolution<'a> {
         })
     }
 
-    fn narrow(&mut self, supplier: &str, name: &str, versions: Vec<Entry>) {
-        let index = self.narrowed.entry(supplier.to_owned()).or_default();
+    fn narrow(&mut self, repo: &str, name: &str, versions: Vec<Entry>) {
+        let index = self.narrowed.entry(repo.to_owned()).or_default();
         let listing = Listing {
             versions,
             ..Listing::default()
@@ -159,14 +158,14 @@ impl<'a> Resolution<'a> {
     }
 
     fn keep_only(&mut self, name: &str, open: impl Fn(&Entry) -> bool) {
-        if let Some((supplier, entries)) = self.listing(name) {
-            let supplier = supplier.to_owned();
+        if let Some((repo, entries)) = self.listing(name) {
+            let repo = repo.to_owned();
             let entries = entries
                 .iter()
                 .filter(|entry| open(entry))
                 .cloned()
                 .collect();
-            self.narrow(&supplier, name, entries);
+            self.narrow(&repo, name, entries);
         }
     }
 
@@ -214,12 +213,12 @@ impl<'a> Resolution<'a> {
             }
             requests.push(request);
         }
-        let narrowed = self.narrowed.iter().map(|(name, index)| Supplier {
+        let narrowed = self.narrowed.iter().map(|(name, index)| RepositoryIndex {
             name: name.clone(),
             priority: i32::MAX,
             index: Arc::new(index.clone()),
         });
-        let offered = self.indexes.catalog.suppliers().iter().cloned();
+        let offered = self.indexes.catalog.repositories().iter().cloned();
         let problem = Problem {
             requests,
             installed: self.installed.values().cloned().collect(),

@@ -19,7 +19,7 @@ use crate::Version;
 use crate::fetch::{FetchError, Fetcher, Seen, VerifiedIndex};
 use crate::image::{Image, ImageRef};
 use crate::phrases::{in_chart, quoted};
-use crate::resolve::{Catalog, Supplier};
+use crate::resolve::{Catalog, RepositoryIndex};
 use crate::seed::{Chosen, SeedError};
 use crate::spec::ChartRef;
 
@@ -97,15 +97,14 @@ pub async fn catalog(
     trust: &signing::Trust,
     now: Timestamp,
 ) -> Result<(Catalog, Vec<VerifiedIndex>), BundleError> {
-    let (mut suppliers, mut indexes) = (Vec::<Supplier>::new(), Vec::new());
+    let (mut repos, mut indexes) = (Vec::<RepositoryIndex>::new(), Vec::new());
     for Origin {
         name,
         url,
         priority,
     } in origins
     {
-        if !crate::spec::is_package_name(name) || suppliers.iter().any(|other| other.name == *name)
-        {
+        if !crate::spec::is_package_name(name) || repos.iter().any(|other| other.name == *name) {
             bail!("bundle-repository-name", name = quoted(name));
         }
         let index = fetcher.index(url, trust, &Seen::default(), now, None).await;
@@ -113,14 +112,14 @@ pub async fn catalog(
             name: name.clone(),
             cause: Box::new(error),
         })?;
-        suppliers.push(Supplier {
+        repos.push(RepositoryIndex {
             name: name.clone(),
             priority: *priority,
             index: index.index.clone(),
         });
         indexes.push(index);
     }
-    Ok((Catalog::new(suppliers), indexes))
+    Ok((Catalog::new(repos), indexes))
 }
 
 /// Charts and images that are in the blob cache, verified.

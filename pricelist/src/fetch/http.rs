@@ -18,7 +18,7 @@ use super::{FetchError, Fetcher};
 use crate::Digest;
 
 const MAX_REDIRECTS: usize = 5;
-/// Bytes a second, on average, that a transfer must reach once its first patience is used up.
+/// Bytes a second, on average, that a transfer must reach once the read timeout has passed.
 const MIN_RATE: f64 = 8192.0;
 
 /// A body that can be sent again.
@@ -223,7 +223,7 @@ impl Fetcher {
     }
 
     fn allowance(&self, bytes: u64) -> Duration {
-        self.options().patience + Duration::from_secs_f64(bytes as f64 / MIN_RATE)
+        self.options().read_timeout + Duration::from_secs_f64(bytes as f64 / MIN_RATE)
     }
 
     /// Streams a body into `sink`, within the limits on size and time.
@@ -247,7 +247,7 @@ impl Fetcher {
         }
         loop {
             let deadline =
-                (started + self.allowance(size)).min(Instant::now() + self.options().patience);
+                (started + self.allowance(size)).min(Instant::now() + self.options().read_timeout);
             let chunk = timeout_at(deadline, response.chunk())
                 .await
                 .map_err(|_| FetchError::TooSlow(shown(url)))?;

@@ -65,7 +65,7 @@ pub struct Options {
     /// `oci://host/path`, from which all charts and images come instead of their own addresses.
     pub mirror: Option<String>,
     /// How long a server may be silent. Beyond it, a transfer must also average 8 KiB a second.
-    pub patience: Duration,
+    pub read_timeout: Duration,
 }
 
 impl Default for Options {
@@ -77,7 +77,7 @@ impl Default for Options {
             credentials: Credentials::default(),
             ca_pems: Vec::new(),
             mirror: None,
-            patience: Duration::from_secs(30),
+            read_timeout: Duration::from_secs(30),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::{Constraint, Entry, Index, Listing, Version};
 
 /// A subscribed price list.
 #[derive(Debug, Clone)]
-pub struct Supplier {
+pub struct RepositoryIndex {
     /// The Repository's name.
     pub name: String,
     /// Higher wins.
@@ -19,10 +19,10 @@ pub struct Supplier {
     pub index: Arc<Index>,
 }
 
-/// All suppliers. The one with the highest priority that lists a name hides that name in the
+/// All repositories. The one with the highest priority that lists a name hides that name in the
 /// others, even if none of its versions fit; of equal ones, the first by name does.
 #[derive(Debug, Clone, Default)]
-pub struct Catalog(Vec<Supplier>);
+pub struct Catalog(Vec<RepositoryIndex>);
 
 /// Why no version of a package can be chosen.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -131,44 +131,43 @@ impl Worded for NoVersion {
 shown_as_message!(NoVersion);
 
 impl Catalog {
-    /// Ranks the suppliers.
-    pub fn new(suppliers: impl IntoIterator<Item = Supplier>) -> Self {
-        let mut suppliers = Vec::from_iter(suppliers);
-        suppliers.sort_by_key(|one| (Reverse(one.priority), one.name.clone()));
-        Self(suppliers)
+    /// Ranks the repositories.
+    pub fn new(repos: impl IntoIterator<Item = RepositoryIndex>) -> Self {
+        let mut repos = Vec::from_iter(repos);
+        repos.sort_by_key(|one| (Reverse(one.priority), one.name.clone()));
+        Self(repos)
     }
 
-    /// The suppliers, the winning one first.
-    pub fn suppliers(&self) -> &[Supplier] {
+    /// The repositories, the winning one first.
+    pub fn repositories(&self) -> &[RepositoryIndex] {
         &self.0
     }
 
-    /// Every package, each from the supplier that wins its name.
-    pub fn listings(&self) -> BTreeMap<&str, (&Supplier, &Listing)> {
-        let listed = self.0.iter().rev().flat_map(|supplier| {
-            supplier
-                .index
+    /// Every package, each from the repository that wins its name.
+    pub fn listings(&self) -> BTreeMap<&str, (&RepositoryIndex, &Listing)> {
+        let listed = self.0.iter().rev().flat_map(|repo| {
+            repo.index
                 .packages
                 .iter()
-                .map(move |(name, listing)| (name.as_str(), (supplier, listing)))
+                .map(move |(name, listing)| (name.as_str(), (repo, listing)))
         });
         listed.collect()
     }
 
-    /// A package from the supplier that wins its name, or from `repository` alone.
+    /// A package from the repository that wins its name, or from `repository` alone.
     pub fn listing(
         &self,
         package: &str,
         repository: Option<&str>,
-    ) -> Option<(&Supplier, &Listing)> {
+    ) -> Option<(&RepositoryIndex, &Listing)> {
         self.eligible(repository)
-            .find_map(|supplier| Some((supplier, supplier.index.packages.get(package)?)))
+            .find_map(|repo| Some((repo, repo.index.packages.get(package)?)))
     }
 
-    fn eligible(&self, repository: Option<&str>) -> impl Iterator<Item = &Supplier> {
+    fn eligible(&self, repository: Option<&str>) -> impl Iterator<Item = &RepositoryIndex> {
         self.0
             .iter()
-            .filter(move |supplier| repository.is_none_or(|name| name == supplier.name))
+            .filter(move |repo| repository.is_none_or(|name| name == repo.name))
     }
 
     /// The highest matching version, then build. With no constraint a stable version is
@@ -180,10 +179,10 @@ impl Catalog {
         constraint: &Constraint,
         repository: Option<&str>,
         current: Option<(&Version, u32)>,
-    ) -> Result<(&Supplier, &Entry), NoVersion> {
+    ) -> Result<(&RepositoryIndex, &Entry), NoVersion> {
         let chosen = self
             .listing(package, repository)
-            .and_then(|(supplier, listing)| {
+            .and_then(|(repo, listing)| {
                 let offered =
                     |entry: &&Entry| entry.yanked.is_none() || Some(entry.key()) == current;
                 let mut fitting = listing
@@ -197,7 +196,7 @@ impl Catalog {
                 let stable = fitting.clone().find(|entry| {
                     constraint.is_any() && !entry.version.is_prerelease() && ahead(entry)
                 });
-                Some((supplier, stable.or_else(|| fitting.next())?))
+                Some((repo, stable.or_else(|| fitting.next())?))
             });
         chosen.ok_or_else(|| self.why_not(package, constraint, repository))
     }
@@ -209,10 +208,10 @@ impl Catalog {
         repository: Option<&str>,
     ) -> NoVersion {
         let (package, constraint) = (name.to_owned(), wanted.to_string());
-        let Some((supplier, listing)) = self.listing(name, repository) else {
+        let Some((repo, listing)) = self.listing(name, repository) else {
             let names = self
                 .eligible(repository)
-                .flat_map(|supplier| supplier.index.packages.keys());
+                .flat_map(|repo| repo.index.packages.keys());
             let nearest = userfiles::nearest(name, names).cloned();
             return NoVersion::Unknown {
                 package,
@@ -256,7 +255,7 @@ impl Catalog {
         } else if available.is_empty() {
             available.push(message!("select-only-yanked"));
         }
-        let has_one = |other: &&Supplier| {
+        let has_one = |other: &&RepositoryIndex| {
             other
                 .index
                 .packages
@@ -270,7 +269,7 @@ impl Catalog {
         NoVersion::NoMatch {
             package,
             constraint,
-            repository: supplier.name.clone(),
+            repository: repo.name.clone(),
             available,
             hidden,
         }

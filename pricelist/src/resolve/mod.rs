@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 use wording::Worded;
 
-pub use catalog::{Catalog, NoVersion, Supplier};
+pub use catalog::{Catalog, NoVersion, RepositoryIndex};
 pub use fact::{Fact, Unsatisfiable};
 
 use crate::spec::PackageSourceSpec;
@@ -97,7 +97,7 @@ pub struct Step {
     pub spec: PackageSourceSpec,
     /// The chosen variant.
     pub variant: String,
-    /// Its supplier; absent for an installed version that nobody lists.
+    /// Its repository; absent for an installed version that nobody lists.
     pub repository: Option<String>,
     /// Whether it was asked for by name.
     pub requested: bool,

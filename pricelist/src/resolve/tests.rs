@@ -47,12 +47,12 @@ fn entry(line: &str) -> (String, Entry) {
     )
 }
 
-fn supplier(name: &str, priority: i32, lines: &str) -> Supplier {
+fn repo(name: &str, priority: i32, lines: &str) -> RepositoryIndex {
     let mut index = Index::default();
     for (name, entry) in lines.split("; ").map(entry) {
         index.packages.entry(name).or_default().insert(entry);
     }
-    Supplier {
+    RepositoryIndex {
         name: name.into(),
         priority,
         index: Arc::new(index),
@@ -86,7 +86,7 @@ fn problem(installed: &str, requests: &str) -> Problem {
 }
 
 fn outcome(offer: &str, problem: &Problem) -> String {
-    match resolve(&Catalog::new([supplier("main", 0, offer)]), problem) {
+    match resolve(&Catalog::new([repo("main", 0, offer)]), problem) {
         Ok(Plan { steps, notices }) => {
             let steps = steps.iter().map(|step| {
                 format!(
@@ -105,7 +105,7 @@ fn outcome(offer: &str, problem: &Problem) -> String {
 
 #[test]
 fn a_refusal_is_also_russian() {
-    let catalog = Catalog::new([supplier("main", 0, "a 1.0.0 b@^2; b 1.2.0")]);
+    let catalog = Catalog::new([repo("main", 0, "a 1.0.0 b@^2; b 1.2.0")]);
     let why = wording::Message::from(resolve(&catalog, &problem("", "a")).unwrap_err());
     assert_eq!(
         why.render(wording::Language::Russian),
@@ -306,8 +306,8 @@ fn a_fixed_package_and_a_missing_variant_are_named() {
 #[test]
 fn a_lower_priority_supplier_cannot_shadow_a_name() {
     let catalog = Catalog::new([
-        supplier("a-stranger", 0, "a 99.0.0"),
-        supplier("own", 10, "a 1.0.0"),
+        repo("a-stranger", 0, "a 99.0.0"),
+        repo("own", 10, "a 1.0.0"),
     ]);
     let plan = resolve(&catalog, &problem("", "a")).unwrap();
     assert_eq!(
@@ -334,7 +334,7 @@ fn a_lower_priority_supplier_cannot_shadow_a_name() {
 
 #[test]
 fn selection_keeps_a_yanked_or_prerelease_version_that_is_installed() {
-    let catalog = Catalog::new([supplier("main", 0, "a 1.0.0; a 1.1.0 yanked; a 2.0.0-rc.1")]);
+    let catalog = Catalog::new([repo("main", 0, "a 1.0.0; a 1.1.0 yanked; a 2.0.0-rc.1")]);
     for (current, expected) in [
         ("0.9.0", "1.0.0"),
         ("1.1.0", "1.1.0"),
@@ -395,7 +395,7 @@ fn a_long_chain_is_planned_in_order_or_refused_for_its_last_link() {
         )
     };
     let chain = Vec::from_iter((0..10_001).map(link)).join("; ");
-    let whole = Catalog::new([supplier("main", 0, &format!("{chain}; p10001 1.0.0"))]);
+    let whole = Catalog::new([repo("main", 0, &format!("{chain}; p10001 1.0.0"))]);
     let plan = resolve(&whole, &problem("", "p0")).unwrap();
     let names = plan.steps.iter().rev().map(|step| step.name.clone());
     assert!(names.eq((0..=10_001).map(|at| format!("p{at}"))));
@@ -414,7 +414,7 @@ proptest! {
         let all = ["a", "b", "c", "d"].into_iter().zip([a, b, c, vec![String::new(); 2]]);
         let lines = Vec::from_iter(all.flat_map(|(name, needs)| (1..).zip(needs).map(move |(major, needs)| format!("{name} {major}.0.0{needs}"))));
         let best = (27..81).rev().find(|n| consistent(&lines, [n / 27, n / 9 % 3, n / 3 % 3, n % 3])).map(|n| n / 27);
-        let plan = resolve(&Catalog::new([supplier("main", 0, &lines.join("; "))]), &problem("", "a")).ok();
+        let plan = resolve(&Catalog::new([repo("main", 0, &lines.join("; "))]), &problem("", "a")).ok();
         let majors = plan.map(|plan| ["a", "b", "c", "d"].map(|name| {
             plan.steps.iter().find(|step| step.name == name).map_or(0, |step| step.to.semver.major as usize)
         }));

@@ -12,7 +12,7 @@ use wording::{Context, Message, bail, message};
 use super::kind::{Object, ObjectKind};
 
 const MANAGER: &str = "1sctl";
-const KINDS_PATIENCE: Duration = Duration::from_secs(20);
+const KINDS_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Connection {
     pub(super) cluster: Cluster,
@@ -33,7 +33,7 @@ impl Connection {
             cluster,
         };
         // Whatever is wrong with the cluster, the operation's own requests will say it.
-        let _ = tokio::time::timeout(KINDS_PATIENCE, connection.learn_kinds()).await;
+        let _ = tokio::time::timeout(KINDS_TIMEOUT, connection.learn_kinds()).await;
         connection
     }
 

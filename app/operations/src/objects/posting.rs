@@ -14,7 +14,7 @@ use super::connection::{Connection, not_served};
 use super::kind::{Object, ObjectKind};
 
 /// How long a kind that this posting has defined may take to be served.
-const DEFINITION_PATIENCE: Duration = Duration::from_secs(60);
+const DEFINITION_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The language has its errors only in Russian.
 fn translate_all(manifests: &[Manifest], schemas: &Schemas) -> Result<Vec<Value>, Message> {
@@ -160,8 +160,7 @@ impl<'a> Posting<'a> {
                 return Ok(self.connection.kind_of(resource));
             }
             if is_fresh {
-                if !self.defined.contains(&object["kind"])
-                    || started.elapsed() > DEFINITION_PATIENCE
+                if !self.defined.contains(&object["kind"]) || started.elapsed() > DEFINITION_TIMEOUT
                 {
                     let unknown =
                         self.connection

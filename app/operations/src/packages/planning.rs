@@ -133,7 +133,7 @@ impl<'a> Planner<'a> {
 
     /// Settles a name that [`plan`](Self::plan) found [ambiguous](kubepkg::Error::Ambiguous).
     pub fn choose(&mut self, package: &str, repository: String) {
-        let chosen = &mut self.request.suppliers;
+        let chosen = &mut self.request.repositories;
         chosen.insert(package.to_owned(), repository);
     }
 

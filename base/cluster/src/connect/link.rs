@@ -22,7 +22,7 @@ const MAX_WARNINGS: usize = 1000;
 struct Link {
     config: Config,
     current: tokio::sync::Mutex<Arc<Client>>,
-    patience: Duration,
+    read_timeout: Duration,
     warn: Warn,
     /// Held while the server is being checked.
     checking: tokio::sync::Mutex<()>,
@@ -31,13 +31,13 @@ struct Link {
     shown: Mutex<HashSet<String>>,
 }
 
-/// A client that gives up on a server that is silent for `patience`.
-pub fn client(config: Config, patience: Duration, warn: Warn) -> kube::Result<Client> {
+/// A client that gives up on a server that is silent for `read_timeout`.
+pub fn client(config: Config, read_timeout: Duration, warn: Warn) -> kube::Result<Client> {
     let namespace = config.default_namespace.clone();
     let link = Arc::new(Link {
         current: Arc::new(Client::try_from(config.clone())?).into(),
         config,
-        patience,
+        read_timeout,
         warn,
         checking: Default::default(),
         checked: Mutex::default(),
@@ -120,7 +120,7 @@ impl Link {
         }
         let mut request = Request::new(Body::empty());
         *request.uri_mut() = http::Uri::from_static("/livez");
-        let limit = self.patience.saturating_sub(GRACE).max(GRACE);
+        let limit = self.read_timeout.saturating_sub(GRACE).max(GRACE);
         let answered = timeout(limit, client.send(request)).await.is_ok();
         *self.checked.lock().unwrap() = Some((Instant::now(), answered));
         answered

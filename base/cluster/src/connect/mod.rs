@@ -13,7 +13,7 @@ use wording::{Message, Worded, message};
 use crate::error::with_causes;
 
 /// How long the server may be silent, unless a caller has less time.
-pub const PATIENCE: Duration = Duration::from_secs(13);
+pub const READ_TIMEOUT: Duration = Duration::from_secs(13);
 
 /// Why there is no client.
 #[derive(Debug, thiserror::Error, Worded)]
@@ -60,7 +60,7 @@ pub struct Options<'a> {
     pub context: Option<&'a str>,
     pub acting_as: Option<Impersonation<'a>>,
     /// How long the server may be silent.
-    pub patience: Duration,
+    pub read_timeout: Duration,
 }
 
 impl Default for Options<'_> {
@@ -69,7 +69,7 @@ impl Default for Options<'_> {
             kubeconfig: None,
             context: None,
             acting_as: None,
-            patience: PATIENCE,
+            read_timeout: READ_TIMEOUT,
         }
     }
 }
@@ -111,7 +111,7 @@ pub async fn client(
                 .push((header, value.ok_or(ConnectError::BadName)?));
         }
     }
-    Ok(link::client(config, options.patience, Box::new(warn))?)
+    Ok(link::client(config, options.read_timeout, Box::new(warn))?)
 }
 
 async fn config(

@@ -1,6 +1,6 @@
 //! Which version a Package gets.
 
-use pricelist::resolve::{Catalog, Supplier};
+use pricelist::resolve::{Catalog, RepositoryIndex};
 use pricelist::{Constraint, Entry, Listing, Version};
 use wording::{Message, message};
 
@@ -90,7 +90,7 @@ struct Selector<'a> {
     /// The one repository that may give the package.
     only: Option<&'a str>,
     /// The repository that wins its name, with what it lists.
-    listed: Option<(&'a Supplier, &'a Listing)>,
+    listed: Option<(&'a RepositoryIndex, &'a Listing)>,
     /// The version and the build of its present source.
     current: Option<(&'a Version, u32)>,
 }
@@ -230,19 +230,19 @@ impl<'a> Selector<'a> {
                 _ => {}
             }
         }
-        let (supplier, entry) = best;
+        let (repo, entry) = best;
         let is_present = self.has_source()
             && self.member.digest == entry.digest.to_string()
-            && self.origin() == Some(&supplier.name);
-        Ok((!is_present).then(|| self.source_of(supplier, entry)))
+            && self.origin() == Some(&repo.name);
+        Ok((!is_present).then(|| self.source_of(repo, entry)))
     }
 
-    fn pick(&self, constraint: &Constraint) -> Result<(&'a Supplier, &'a Entry), Message> {
+    fn pick(&self, constraint: &Constraint) -> Result<(&'a RepositoryIndex, &'a Entry), Message> {
         let name = self.package.name();
         // A withdrawn version stays where it runs, until its owner asks again.
         let leaving = self.package.annotation(keys::LEAVE) == Some(&self.member.digest);
         let tolerated = self.current.filter(|_| self.has_source() && !leaving);
-        let Some((build, (supplier, _))) = self.package.spec.build.zip(self.listed) else {
+        let Some((build, (repo, _))) = self.package.spec.build.zip(self.listed) else {
             let best = self.catalog.select(name, constraint, self.only, tolerated);
             return best.map_err(Message::from);
         };
@@ -252,13 +252,13 @@ impl<'a> Selector<'a> {
         let lack = || {
             message!(
                 "build-not-offered",
-                repository = supplier.name,
+                repository = repo.name,
                 build,
                 name,
                 constraint
             )
         };
-        Ok((supplier, entry.ok_or_else(lack)?))
+        Ok((repo, entry.ok_or_else(lack)?))
     }
 
     /// What is wrong with the repositories that might have had a fitting version.
@@ -277,13 +277,13 @@ impl<'a> Selector<'a> {
         failures
     }
 
-    fn source_of(&self, supplier: &Supplier, entry: &Entry) -> Source {
+    fn source_of(&self, repo: &RepositoryIndex, entry: &Entry) -> Source {
         let mut source = Source::new(self.package.name(), entry.spec.clone());
         let old = self.member.source.as_ref();
         source.metadata.resource_version =
             old.and_then(|old| old.metadata.resource_version.clone());
         source.metadata.owner_references = Some(vec![self.package.owner_reference(self.group)]);
-        source.set_label(keys::REPOSITORY, &supplier.name);
+        source.set_label(keys::REPOSITORY, &repo.name);
         source.annotate(keys::SPEC_DIGEST, entry.digest.to_string());
         source
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use harness::FileServer;
 use jiff::Timestamp;
 use pricelist::fetch::{FetchError, Seen, VerifiedIndex};
-use pricelist::resolve::{Catalog, Supplier};
+use pricelist::resolve::{Catalog, RepositoryIndex};
 use signing::Refusal;
 
 use super::*;
@@ -143,7 +143,7 @@ fn freeze_on_an_old_index() {
 }
 
 /// Fetches an index from a server that sends `piece` for ever, with a pause after each.
-fn from_endless_server(piece: Vec<u8>, pause: Duration, patience: Duration) -> FetchError {
+fn from_endless_server(piece: Vec<u8>, pause: Duration, read_timeout: Duration) -> FetchError {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || -> std::io::Result<()> {
@@ -158,7 +158,7 @@ fn from_endless_server(piece: Vec<u8>, pause: Duration, patience: Duration) -> F
     let fetcher = fetcher(
         &User::new(),
         Options {
-            patience,
+            read_timeout,
             ..Options::default()
         },
     );
@@ -334,15 +334,12 @@ fn shadowing_by_a_supplier_of_lower_priority() {
     let (own, stranger) = (published(), maintainer());
     recipe(&stranger, "demo", "99.0.0", "");
     on_day(&stranger, 0, PUBLISH).ok();
-    let supplier = |name: &str, priority, user| Supplier {
+    let repo = |name: &str, priority, user| RepositoryIndex {
         name: name.into(),
         priority,
         index: refresh_anew(user, 1).unwrap().index,
     };
-    let catalog = Catalog::new([
-        supplier("a-stranger", 0, &stranger),
-        supplier("own", 1, &own),
-    ]);
+    let catalog = Catalog::new([repo("a-stranger", 0, &stranger), repo("own", 1, &own)]);
     let chosen = Wanted {
         packages: vec!["demo".into()],
         ignore: vec![],

@@ -2,7 +2,7 @@
 
 use pricelist::fetch::{IndexFiles, Seen};
 use pricelist::recipe::Recipe;
-use pricelist::resolve::{Catalog, Problem, Request, Supplier, resolve};
+use pricelist::resolve::{Catalog, Problem, RepositoryIndex, Request, resolve};
 use signing::{RootChain, SignedRoot};
 
 use super::*;
@@ -71,7 +71,7 @@ fn upstreams_signed_index_verifies_and_each_of_its_packages_has_a_plan() {
     files.index.push(b'\n');
     assert!(files.verify(&trust, &Seen::default(), None).is_err());
 
-    let catalog = Catalog::new([Supplier {
+    let catalog = Catalog::new([RepositoryIndex {
         name: "upstream".to_owned(),
         priority: 0,
         index: index.clone(),

@@ -4,7 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pricelist::fetch::{IndexFiles, Seen};
-use pricelist::resolve::{Catalog, Plan, Problem, Request, Supplier, Unsatisfiable, resolve};
+use pricelist::resolve::{
+    Catalog, Plan, Problem, RepositoryIndex, Request, Unsatisfiable, resolve,
+};
 use pricelist::{Entry, Index};
 use serde_json::{Value, json};
 use signing::{PrivateKey, Signatures, Trust};
@@ -19,7 +21,7 @@ pub fn index(_: &Path) {
 }
 
 fn plan(index: Arc<Index>) -> Result<Plan, Unsatisfiable> {
-    let catalog = Catalog::new([Supplier {
+    let catalog = Catalog::new([RepositoryIndex {
         name: "large".to_owned(),
         priority: 0,
         index,
