@@ -64,6 +64,7 @@ impl Signing {
             previous_keys: public_keys(&self.previous_keys)?,
             roots: self.roots.iter().map(root).collect::<Result<_, _>>()?,
             life: self.life,
+            history: Some(userfiles::folders::data().join("published")),
             ..Signer::default()
         })
     }

@@ -7,6 +7,7 @@ mod artifacts;
 mod difference;
 mod directory;
 mod earlier;
+mod history;
 mod key;
 mod registry;
 mod run;

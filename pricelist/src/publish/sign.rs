@@ -1,5 +1,7 @@
 //! From one signed index to the next.
 
+use std::path::PathBuf;
+
 use jiff::{SignedDuration, Timestamp};
 use signing::{PrivateKey, PublicKey, RootChain, Signatures, SignedRoot};
 use wording::{Message, bail, message};
@@ -30,6 +32,8 @@ pub struct Signer {
     pub renew: bool,
     /// The time to write. If absent, `SOURCE_DATE_EPOCH`, else the clock.
     pub now: Option<Timestamp>,
+    /// A folder that remembers the last index of each destination, so that an older one is refused.
+    pub history: Option<PathBuf>,
 }
 
 /// A price list's index with its files. One that does not exist yet has empty files.

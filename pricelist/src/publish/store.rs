@@ -6,6 +6,7 @@ use std::str::FromStr;
 use wording::{Message, bail, message};
 
 use super::directory::Directory;
+use super::history::History;
 use super::registry::Registry;
 use super::{PublishError, Signed, Signer};
 use crate::Index;
@@ -56,6 +57,7 @@ pub struct Store {
     pub base: Signed,
     /// What is to be published.
     pub index: Index,
+    history: Option<History>,
 }
 
 fn check_base_url(text: &str) -> Result<String, PublishError> {
@@ -99,7 +101,11 @@ impl Store {
         if signer.keys.is_empty() {
             bail!("publish-no-key");
         }
-        match destination {
+        let history = signer.history.as_deref();
+        let history = history
+            .map(|folder| History::read(folder, destination))
+            .transpose()?;
+        let store = match destination {
             Destination::Directory { path, base_url } => {
                 let base_url = base_url.as_deref().map(check_base_url).transpose()?;
                 let directory = Directory::lock(path).await?;
@@ -110,13 +116,14 @@ impl Store {
                     .transpose()?
                     .unwrap_or_default();
                 let base_url = base_url.or_else(|| former_base_url(&directory, &base.index));
-                Ok(Self {
+                Self {
                     naming: Naming::Directory(base_url.unwrap_or(NO_ADDRESS.into())),
                     fetcher: fetcher.beside(&path.join("index.yaml").to_string_lossy()),
                     backend: Backend::Directory(directory),
                     index: base.index.clone(),
                     base,
-                })
+                    history,
+                }
             }
             Destination::Registry(url) => {
                 let prefix = ImageRef::prefix(url).map_err(FetchError::from)?;
@@ -126,15 +133,20 @@ impl Store {
                 registry
                     .take_up_claims(fetcher, signer, &mut base, &mut index)
                     .await?;
-                Ok(Self {
+                Self {
                     backend: Backend::Registry(Box::new(registry)),
                     naming: Naming::Registry(prefix),
                     fetcher: fetcher.clone(),
                     base,
                     index,
-                })
+                    history,
+                }
             }
+        };
+        if let Some(history) = &store.history {
+            history.check(&store.base.index)?;
         }
+        Ok(store)
     }
 
     /// The address for subscribers.
@@ -147,17 +159,21 @@ impl Store {
 
     /// Signs the index and puts it in place. Returns it with warnings.
     pub async fn commit(self, signer: &Signer) -> Result<(Signed, Vec<Message>), PublishError> {
-        match self.backend {
+        let (new, mut warnings) = match self.backend {
             Backend::Registry(mut registry) => {
                 registry
                     .commit(&self.fetcher, signer, self.base, self.index)
-                    .await
+                    .await?
             }
             Backend::Directory(directory) => {
                 let (new, warnings) = signer.sign(&self.base, self.index)?;
                 directory.commit(&new.index, &new.files)?;
-                Ok((new, warnings))
+                (new, warnings)
             }
+        };
+        if let Some(Err(cause)) = self.history.map(|history| history.write(&new.index)) {
+            warnings.push(message!("publish-not-remembered", cause));
         }
+        Ok((new, warnings))
     }
 }

@@ -108,6 +108,14 @@ fn rollback_to_an_index_before_a_yank() {
         )),
         Refusal::Replay { .. }
     ));
+
+    // Nor does the publisher sign its successor, which subscribers would take.
+    let renew = || on_day(&user, 2, "publish --renew --to site/ --sign-key key.key");
+    let refusal = renew().fails();
+    assert_eq!(files_under(&user.path("site")), old);
+    let (_, memory) = refusal.split_once("on purpose, delete ").unwrap();
+    std::fs::remove_file(memory.trim()).unwrap();
+    renew().ok();
 }
 
 #[test]
