@@ -4,6 +4,7 @@ mod authority;
 mod first_release;
 mod folder;
 mod forwarded;
+mod monitor;
 mod namespaces;
 mod qemu;
 mod sandbox;
@@ -105,7 +106,7 @@ enum After {
 }
 
 enum Control {
-    Vm(qemu::Monitor),
+    Vm(monitor::Monitor),
     Sandbox(sandbox::Handle),
 }
 
@@ -194,6 +195,12 @@ impl Running {
                     None => continue,
                 }
             }
+            if let Control::Vm(monitor) = &mut self.control
+                && let Some(waited) = monitor.reset_if_hung().await
+            {
+                let cause = message!("boot-hung", seconds = waited.as_secs());
+                return Ok(Some(Event::Warning { cause }));
+            }
             match ended {
                 Some(status) if status.success() && self.after == After::StartAgain => {
                     let (process, handle) = sandbox::start(&self.launch, &self.folder).await?;
@@ -209,6 +216,9 @@ impl Running {
     }
 
     fn note(&mut self, event: &Event) -> Result<(), Message> {
+        if let Control::Vm(monitor) = &mut self.control {
+            monitor.init_was_heard();
+        }
         match event {
             Event::Authority { fingerprint } => {
                 self.fingerprint = Some(fingerprint.clone());

@@ -10,11 +10,11 @@ use node::layout::CLOSED_TO_PODS;
 use protocol::Event;
 use protocol::api::{API_PORT, NODE_PORT};
 use rustix::process::Signal;
-use tokio::io::AsyncWriteExt;
-use tokio::process::{Child, ChildStdin};
+use tokio::process::Child;
 use wording::{Context, Message, message};
 
 use crate::folder::{EVENTS, Folder, Ports};
+use crate::monitor::Monitor;
 use crate::{Helper, Launch};
 
 const QEMU: &str = "qemu-system-x86_64";
@@ -35,26 +35,6 @@ const FIRMWARE: &[&str] = &[
     "/usr/share/edk2/ovmf/OVMF_CODE.fd",
     "/usr/share/edk2/x64/OVMF_CODE.4m.fd",
 ];
-
-pub struct Monitor {
-    input: Option<ChildStdin>,
-    pub emulated: bool,
-}
-
-impl Monitor {
-    pub async fn power_down(&mut self) {
-        self.send("system_powerdown").await;
-    }
-
-    /// If QEMU has ended, the console says why.
-    async fn send(&mut self, command: &str) {
-        if let Some(input) = &mut self.input {
-            let _ = input
-                .write_all(format!("{{\"execute\": \"{command}\"}}\n").as_bytes())
-                .await;
-        }
-    }
-}
 
 /// The words that run QEMU, and the number of threads that it may emulate with. Before 8.1 it has a
 /// race between them that now and then crashes the guest.
@@ -128,10 +108,8 @@ pub async fn start(
     let extra = "type=11,value=io.systemd.boot.kernel-cmdline-extra";
     let words = kernel_arguments(launch, emulated);
     command.args(["-smbios", &format!("{extra}={words}")]);
-    let mut process = command.stdout(std::process::Stdio::null()).spawn()?;
-    let input = process.stdin.take();
-    let mut monitor = Monitor { input, emulated };
-    monitor.send("qmp_capabilities").await;
+    let mut process = command.spawn()?;
+    let monitor = Monitor::attach(&mut process, emulated).await;
     Ok((process, monitor))
 }
 
