@@ -13,9 +13,10 @@ use serde_json::Value;
 use crate::Programs;
 
 pub const PATIENCE: Duration = Duration::from_secs(1200);
-/// Where the first root slot and the state start on a disk.
+/// Where the root slots and the state start on a disk.
 pub const ROOT_A: u64 = 257 << 20;
-pub const STATE: u64 = ROOT_A + (3072 << 20);
+pub const ROOT_B: u64 = ROOT_A + (1536 << 20);
+pub const STATE: u64 = ROOT_B + (1536 << 20);
 
 const FIRMWARE: &str = "/usr/share/OVMF/OVMF_CODE_4M.fd";
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use harness::{Process, User};
 
 use crate::Programs;
-use crate::node::vm::{Hardware, PATIENCE, Vm, bake_bare, overwrite};
+use crate::node::vm::{Hardware, PATIENCE, ROOT_B, Vm, bake_bare, overwrite};
 
 /// Makes the bundle `file` of `image`.
 pub fn bundle(user: &User, image: &str, file: &str, flags: &[&str]) {
@@ -79,6 +79,12 @@ fn an_upgrade_that_does_not_become_healthy_is_undone_and_one_that_does_is_kept()
     let mut vm = Hardware::default().power_on(&user, "disk.img");
     let version = vm.wait_for("version: ");
     assert_eq!(version, "1.1.0 in slot b; 1.0.0 is in slot a");
+    assert_eq!(vm.wait_for("CA fingerprint: "), fingerprint);
+    vm.cut_power();
+
+    overwrite(&user, "disk.img", ROOT_B + (50 << 20), b"damaged");
+    let mut vm = Hardware::default().power_on(&user, "disk.img");
+    vm.wait_for("fell back from 1.1.0 to 1.0.0: its root is damaged");
     assert_eq!(vm.wait_for("CA fingerprint: "), fingerprint);
 }
 

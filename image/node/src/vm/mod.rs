@@ -107,7 +107,12 @@ impl Machine {
         };
         let tree = argument(Verity::ARGUMENT).and_then(|value| Verity::parse(&value));
         let tree = tree.context(|| message!("machine-no-verity"))?;
-        let verified = verity::open(self, &root.device, &tree)?;
+        let unverified = || message!("machine-root-not-verified", partition = root.device);
+        let verified = verity::Root::open(self, &root.device, &tree).context(unverified)?;
+        if let Err(error) = upgrade::leave_if_damaged(self, || verified.check()) {
+            self.console.warn(error);
+        }
+        let verified = verified.activate().context(unverified)?;
         fs_err::create_dir_all("/root")?;
         mount::mount(verified, "/root", "squashfs", MountFlags::RDONLY, None)
             .map_err(Message::quote)

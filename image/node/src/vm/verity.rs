@@ -1,9 +1,9 @@
 //! Putting dm-verity between the root's partition and its file system.
 
 use std::fs::File;
+use std::io::{self, BufReader};
 
 use rustix::ioctl::{self, Opcode, Updater};
-use wording::{Context, Message, message};
 
 use super::Machine;
 use crate::release::Verity;
@@ -54,22 +54,46 @@ impl Request {
     }
 }
 
-/// The device through which `partition` is read. A block that does not match the tree is never
-/// given to anyone: the kernel names it on the console and restarts the machine.
-pub fn open(_: &Machine, partition: &str, verity: &Verity) -> Result<&'static str, Message> {
-    let (Verity { blocks, hash }, size) = (verity, Verity::BLOCK as u64);
-    let table = format!(
-        "1 {partition} {partition} {size} {size} {blocks} {blocks} blake2b-256 {hash} - \
-         1 panic_on_corruption"
-    );
-    let control = fs_err::File::open("/dev/mapper/control")?.into_file();
-    let set_up = || {
+/// The root, as it is read through dm-verity. A block that does not match the tree is never given
+/// to anyone.
+pub struct Root {
+    control: File,
+    sectors: u64,
+    table: String,
+}
+
+impl Root {
+    const DEVICE: &str = "/dev/dm-0";
+
+    pub fn open(_: &Machine, partition: &str, verity: &Verity) -> io::Result<Self> {
+        let (Verity { blocks, hash }, size) = (verity, Verity::BLOCK as u64);
+        let control = fs_err::File::open("/dev/mapper/control")?.into_file();
         Request::new().send::<CREATE>(&control)?;
-        Request::with_target(blocks * size / 512, &table).send::<LOAD_TABLE>(&control)?;
-        Request::new().send::<RESUME>(&control)
-    };
-    set_up()
-        .map_err(Message::quote)
-        .context(|| message!("machine-root-not-verified", partition))?;
-    Ok("/dev/dm-0")
+        Ok(Self {
+            control,
+            sectors: blocks * size / 512,
+            table: format!(
+                "1 {partition} {partition} {size} {size} {blocks} {blocks} blake2b-256 {hash} -"
+            ),
+        })
+    }
+
+    /// Reads every block, and fails on a damaged one.
+    pub fn check(&self) -> io::Result<()> {
+        self.load(&self.table)?;
+        let mut device = BufReader::with_capacity(1 << 20, File::open(Self::DEVICE)?);
+        io::copy(&mut device, &mut io::sink()).map(drop)
+    }
+
+    /// The device to mount. The kernel names a damaged block of it on the console, and restarts
+    /// the machine.
+    pub fn activate(self) -> io::Result<&'static str> {
+        self.load(&format!("{} 1 panic_on_corruption", self.table))?;
+        Ok(Self::DEVICE)
+    }
+
+    fn load(&self, table: &str) -> io::Result<()> {
+        Request::with_target(self.sectors, table).send::<LOAD_TABLE>(&self.control)?;
+        Ok(Request::new().send::<RESUME>(&self.control)?)
+    }
 }

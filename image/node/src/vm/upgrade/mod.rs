@@ -15,6 +15,7 @@ use signing::PublicKey;
 use wording::{Context, Message, bail, ensure, message};
 
 use super::disk::Partition;
+use super::{Machine, power};
 use crate::baked::Baked;
 use crate::console;
 use crate::layout::{BOOT_PARTITION, ROOT_ARGUMENT};
@@ -44,10 +45,13 @@ impl BootDisk {
         })
     }
 
+    fn is_good(&self, slot: Slot) -> io::Result<bool> {
+        Ok(self.slots.standing(slot)? == Some(Standing::Good))
+    }
+
     /// Whether the running slot has yet to prove itself, with a good one to fall back to.
     fn is_on_probation(&self) -> io::Result<bool> {
-        let is_good = |slot| io::Result::Ok(self.slots.standing(slot)? == Some(Standing::Good));
-        Ok(!is_good(self.running)? && is_good(self.running.other())?)
+        Ok(!self.is_good(self.running)? && self.is_good(self.running.other())?)
     }
 
     fn spare_root(&self) -> Result<File, Message> {
@@ -93,6 +97,26 @@ pub fn install(stream: impl Read) -> Result<String, Message> {
         root.sync_all()
     })?;
     Ok(bundle.release.version.to_string())
+}
+
+/// Restarts into the other slot if `check` finds this one's root damaged. Only a kept slot with a
+/// good one beside it is checked: one on probation falls back at any crash.
+pub(super) fn leave_if_damaged(
+    machine: &Machine,
+    check: impl FnOnce() -> io::Result<()>,
+) -> Result<(), Message> {
+    let disk = BootDisk::open()?;
+    if !(disk.is_good(disk.running)? && disk.is_good(disk.running.other())?) {
+        return Ok(());
+    }
+    bundle::reads_our_state(&disk.slots.release(disk.running.other())?)?;
+    if let Err(error) = check() {
+        let cause = message!("slots-root-damaged", cause = error);
+        machine.console.warn(cause.clone());
+        disk.slots.fail(disk.running, &Failure::Because(cause))?;
+        power::reset();
+    }
+    Ok(())
 }
 
 /// Has the next boot return to the other slot, and gives its version.
