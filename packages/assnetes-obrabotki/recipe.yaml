@@ -10,7 +10,7 @@ spec:
   sources:
     obrabotki:
       operators: obrabotki
-      with: {namespace: assnetes-system, schedulesAtStart: true, env: {TZ: Europe/Moscow}}
+      with: {namespace: assnetes-system, schedulesAtStart: true}
   charts:
     obrabotki: {from: [obrabotki]}
   package:

@@ -14,6 +14,7 @@ pub mod health;
 pub mod lease;
 pub mod object;
 mod resource;
+pub mod settings;
 mod warnings;
 mod watch;
 

@@ -31,6 +31,10 @@ impl Resource {
         Self::new("v1", kind, "persistentvolumeclaims", true)
     }
 
+    pub fn config_maps() -> Self {
+        Self::new("v1", "ConfigMap", "configmaps", true)
+    }
+
     pub fn secrets() -> Self {
         Self::new("v1", "Secret", "secrets", true)
     }

@@ -32,6 +32,29 @@ impl Cluster {
         labels: &str,
         view: View,
     ) -> BoxStream<'static, Change> {
+        let mut config = watcher::Config::default().page_size(250);
+        config.label_selector = Some(labels.to_owned()).filter(|labels| !labels.is_empty());
+        self.watch_with(resource, config, view)
+    }
+
+    /// The same for one object. A right to its name is enough.
+    pub fn watch_one(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        name: &str,
+    ) -> BoxStream<'static, Change> {
+        let fields = format!("metadata.namespace={namespace},metadata.name={name}");
+        let config = watcher::Config::default().fields(&fields);
+        self.watch_with(resource, config, View::Whole)
+    }
+
+    fn watch_with(
+        &self,
+        resource: &Resource,
+        config: watcher::Config,
+        view: View,
+    ) -> BoxStream<'static, Change> {
         let kind = ApiResource {
             group: resource.group.clone(),
             version: resource.version.clone(),
@@ -39,8 +62,6 @@ impl Cluster {
             kind: resource.kind.clone(),
             plural: resource.plural.clone(),
         };
-        let mut config = watcher::Config::default().page_size(250);
-        config.label_selector = Some(labels.to_owned()).filter(|labels| !labels.is_empty());
         let client = self.client.clone();
         match view {
             View::Whole => changes(Api::all_with(client, &kind), config, |object| object),

@@ -58,7 +58,7 @@ impl Clock {
         time.timestamp()
     }
 
-    /// The zone of handlers' dates.
+    /// The zone in which it was set.
     pub(crate) fn zone(&self) -> TimeZone {
         match &self.0 {
             Some(standing) => standing.time.lock().unwrap().time_zone().clone(),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use cluster::settings;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -207,7 +208,7 @@ impl Default for Package {
 
 impl Package {
     /// Everything that runs `operators` in a cluster. The pods' own account can only hold the
-    /// lease, keep the certificate and act as the operators' users.
+    /// lease, keep the certificate, read the site's settings and act as the operators' users.
     pub fn objects(&self, operators: &[Operator]) -> Result<Vec<Value>, Error> {
         Operator::check_together(operators)?;
         for (key, value) in [("name", &self.name), ("namespace", &self.namespace)] {
@@ -224,6 +225,8 @@ impl Package {
         let mut objects = runner.objects(operators, None);
         let users = Value::from_iter(operators.iter().map(Operator::user));
         let mut global = vec![rule("", "users", users, &["impersonate"])];
+        let settings = |kind| rule("", kind, json!([settings::NAME]), &["list", "watch"]);
+        global.extend(["configmaps", "secrets"].map(settings));
         let mut local = vec![rule(
             "coordination.k8s.io",
             "leases",

@@ -27,6 +27,7 @@ mod server;
 mod session;
 mod shared;
 mod simulation;
+mod site;
 mod status;
 mod target;
 #[cfg(test)]

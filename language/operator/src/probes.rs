@@ -25,6 +25,7 @@ impl Probes {
     fn is_ready(&self) -> bool {
         let mut mirrors = self.operators.iter().flat_map(|shared| &shared.mirrors);
         mirrors.all(Mirror::is_filled)
+            && self.operators.iter().all(|shared| shared.site.is_read())
             && self
                 .presented
                 .as_ref()

@@ -56,6 +56,9 @@ pub(crate) async fn lead(shared: Arc<Shared>, index: usize, term: CancellationTo
             ));
         }
     }
+    let all = sender.clone();
+    let wake_all = move || drop(all.send(Wake::AllBut(None)));
+    watches.spawn(shared.site.on_change(wake_all));
     mirror.report_to(sender.clone());
     let (mut triggers, mut tasks) = (HashMap::<Key, Arc<Trigger>>::new(), JoinSet::new());
     loop {

@@ -19,6 +19,7 @@ use crate::metrics::Metrics;
 use crate::probes::Probes;
 use crate::server::TlsListener;
 use crate::shared::Shared;
+use crate::site::Site;
 use crate::{Clock, Error, Operator, admission, reconcile, schedule, text};
 
 const LEASE: Timing = Timing {
@@ -115,15 +116,18 @@ pub async fn run(
     };
 
     let metrics = Arc::new(Metrics::new());
+    let site = Site::default();
     let share = |operator: Operator| {
         let api = api.as_operator(&operator);
         Arc::new(Shared {
             instance: instance.clone(),
+            site: site.clone(),
             ..Shared::new(operator, api, options.clock.clone(), metrics.clone())
         })
     };
     let operators = Vec::from_iter(operators.into_iter().map(share));
     let mut tasks = JoinSet::new();
+    tasks.spawn(site.clone().follow(api.cluster.clone()));
     for shared in &operators {
         for index in 0..shared.mirrors.len() {
             let shared = shared.clone();
@@ -171,9 +175,13 @@ pub async fn run(
         identity: instance,
         timing: LEASE,
     };
+    let work = async {
+        site.until_read().await;
+        campaign(&lease, &operators, &metrics, options.schedules_at_start).await;
+    };
     tokio::select! {
         () = stop => {}
-        () = campaign(&lease, &operators, &metrics, options.schedules_at_start) => {}
+        () = work => {}
     }
     lease.release().await;
     // This frees the addresses, and keeps this replica's keeper from putting the configuration back.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::tz::TimeZone;
 use tokio_util::sync::CancellationToken;
 
 use crate::session::{self, Call, Verdict};
@@ -17,14 +16,20 @@ pub(crate) async fn keep(
     stop: CancellationToken,
 ) {
     let schedule = &shared.operator.handlers.schedules[index];
-    let now = || TimeZone::system().to_datetime(shared.clock.now());
+    let now = |zone: &jiff::tz::TimeZone| zone.to_datetime(shared.clock.now());
+    let mut zone = shared.zone();
     let mut due = if at_once {
-        Some(now())
+        Some(now(&zone))
     } else {
-        schedule.timetable.after(now())
+        schedule.timetable.after(now(&zone))
     };
     loop {
-        let time = now();
+        // Another zone's clocks jump, though no time has passed.
+        if zone != shared.zone() {
+            zone = shared.zone();
+            due = schedule.timetable.after(now(&zone));
+        }
+        let time = now(&zone);
         if due.is_some_and(|due| due <= time) {
             due = schedule.timetable.after(time);
             let outcome = session::call(&shared, &schedule.procedure, Call::Scheduled, &stop).await;

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use cluster::events::Event;
+use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use crate::api::{Answered, Api};
 use crate::metrics::Metrics;
 use crate::mirror::Mirror;
 use crate::simulation::Simulation;
+use crate::site::Site;
 use crate::turns::Turns;
 use crate::{Clock, GROUP, Operator};
 
@@ -21,6 +23,7 @@ pub(crate) struct Shared {
     pub mirrors: Vec<Mirror>,
     pub turns: Turns,
     pub clock: Clock,
+    pub site: Site,
     pub metrics: Arc<Metrics>,
     pub instance: String,
     /// What stands for the world outside in an operator's tests.
@@ -36,11 +39,20 @@ impl Shared {
                 .collect(),
             turns: Turns::default(),
             instance: String::new(),
+            site: Site::default(),
             simulation: None,
             operator,
             api,
             clock,
             metrics,
+        }
+    }
+
+    /// The zone of schedules and of handlers' dates.
+    pub fn zone(&self) -> TimeZone {
+        match &self.simulation {
+            Some(_) => self.clock.zone(),
+            None => self.site.zone(),
         }
     }
 

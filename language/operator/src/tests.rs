@@ -123,6 +123,8 @@ fn an_operator_and_its_pod_get_only_what_is_declared_or_implied() {
         rules("obrabotchik-ceh-obrabotchik"),
         [
             " | users | system:obrabotka:ceh | impersonate",
+            " | configmaps | assnetes-settings | list,watch",
+            " | secrets | assnetes-settings | list,watch",
             "admissionregistration.k8s.io | validatingwebhookconfigurations | obrabotchik-ceh-obrabotchik | get,patch",
         ]
     );

@@ -16,6 +16,9 @@ fn own(role: Role) -> &'static [&'static str] {
             "ВыполнитьМанифест RunManifest",
             "КонтрольнаяСумма Checksum",
             "КлючAPI APIKey",
+            "ЧасовойПояс TimeZone",
+            "ПолучитьЧасовойПоясИнформационнойБазы GetInfoBaseTimeZone",
+            "ОкружениеСети NetworkEnvironment",
         ],
         Role::Type => &[
             "HTTPСоединение HTTPConnection",

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use bsl::{Args, Error, Level, Name, Object, Result, Role, Value};
+use cluster::settings::USUAL_ZONE;
 use manifest::hosting;
 
 use super::cluster::{Cluster, Document};
@@ -33,13 +34,13 @@ impl bsl::Host for Host {
     }
 
     fn time_zone(&self) -> jiff::tz::TimeZone {
-        self.0.shared.clock.zone()
+        self.0.shared.zone()
     }
 
-    /// An operator that was given no zone runs in UTC.
+    /// A test that has named no zone runs in UTC.
     fn local_zone(&self) -> Option<jiff::tz::TimeZone> {
         let zone = self.time_zone();
-        let is_unset = zone.is_unknown() || matches!(zone.iana_name(), Some("UTC" | "Etc/UTC"));
+        let is_unset = self.0.shared.simulation.is_some() && zone.iana_name() == Some("UTC");
         (!is_unset).then_some(zone)
     }
 
@@ -95,6 +96,16 @@ impl bsl::Host for Host {
             "КлючAPI" => args
                 .take(1)
                 .map(|[key]| manifest::api_key(&string(&key)).into()),
+            "ЧасовойПояс" | "ПолучитьЧасовойПоясИнформационнойБазы" =>
+            {
+                let name = |zone: jiff::tz::TimeZone| match zone.iana_name() {
+                    Some(name) => name.to_owned(),
+                    None => format!("GMT{}", zone.to_offset(self.now())),
+                };
+                let name = self.local_zone().map_or(USUAL_ZONE.to_owned(), name);
+                args.take(0).map(|[]| name.into())
+            }
+            "ОкружениеСети" => args.take(0).map(|[]| network_environment(session)),
             "HTTPСоединение" => http::Connection::open(session, args.take(1)?),
             "HTTPЗапрос" => http::Request::make(args.take(0)?),
             "ЗащищенноеСоединениеOpenSSL" => match args.take(0)? {
@@ -106,6 +117,14 @@ impl bsl::Host for Host {
                 .map(|made| Document::wrap(session, made, None)),
         }
     }
+}
+
+fn network_environment(session: &Session) -> Value {
+    let settings = session.shared.site.current();
+    session.keep_secret(settings.proxy.as_deref().unwrap_or_default());
+    let pairs = settings.environment();
+    let pairs = pairs.map(|(name, value)| (Value::from(name), Value::from(value)));
+    Value::object(bsl::Map::new(pairs))
 }
 
 fn log(session: &Session, level: Level, text: &str) {

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use bsl::{Args, Charge, Contents, Error, Map, Name, Object, Result, Value};
@@ -24,20 +23,6 @@ const METHODS: [&str; 7] = [
     "ПолучитьЗаголовки Head",
     "ВызватьHTTPМетод CallHTTPMethod",
 ];
-
-fn client() -> Result<&'static reqwest::Client> {
-    static CLIENT: LazyLock<reqwest::Result<reqwest::Client>> = LazyLock::new(|| {
-        let builder =
-            || reqwest::Client::builder().user_agent(concat!("1sctl/", env!("CARGO_PKG_VERSION")));
-        // Where no authority is trusted, plain HTTP still works and every certificate is refused.
-        builder()
-            .build()
-            .or_else(|_| builder().tls_certs_only([]).build())
-    });
-    CLIENT
-        .as_ref()
-        .map_err(|cause| Error::new(format!("HTTP недоступен: {}", with_causes(cause))))
-}
 
 /// `ЗащищенноеСоединениеOpenSSL`
 pub(super) struct Secure;
@@ -132,7 +117,11 @@ impl Connection {
             ));
         }
         url.set_query(query);
-        let mut call = client()?.request(verb, url.clone()).timeout(self.timeout);
+        let client = self.session.shared.site.http_client().map_err(|cause| {
+            Error::new(format!("HTTP недоступен: {cause}"))
+                .hint("проверьте прокси и сертификаты: их покажет «1sctl настройки»")
+        })?;
+        let mut call = client.request(verb, url.clone()).timeout(self.timeout);
         if let Some((user, password)) = &self.login {
             call = call.basic_auth(user, Some(password));
         }

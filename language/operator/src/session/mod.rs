@@ -278,7 +278,7 @@ impl Session {
         let value = hosting::to_value(object, &operator.schemas);
         hosting::guide(&value, operator.guide(&kind, peers));
         if let Some(schema) = operator.own_schema(&kind) {
-            dates::read(&value, object, schema, &self.shared.clock.zone());
+            dates::read(&value, object, schema, &self.shared.zone());
         }
         let may_be_written =
             object["metadata"]["uid"].is_string() && !matches!(self.call, Call::Check(..));
@@ -286,7 +286,7 @@ impl Session {
     }
 
     fn to_api(&self, object: &Value) -> Result<Json> {
-        let object = dates::to_universal(object, &self.shared.clock.zone())?;
+        let object = dates::to_universal(object, &self.shared.zone())?;
         hosting::to_api(&object, &self.shared.operator.schemas)
     }
 
