@@ -16,6 +16,7 @@ cargo xtask setup                    only install what all of these and CI need"
 
 /// The module of the long tests.
 const SOAK: &str = "soak::";
+const THREADS: &str = "NEXTEST_TEST_THREADS";
 const PROFILE: [&str; 3] = ["--release", "--locked", "--workspace"];
 
 type Outcome<T = ()> = Result<T, String>;
@@ -91,6 +92,11 @@ fn test(purpose: Purpose, skipped: &[&str], filters: &[&str]) -> Outcome {
         Err(_) => &["test"],
     };
     let mut command = cargo();
+    // Tests spend a third of their time waiting for a cluster's timers.
+    let cores = std::thread::available_parallelism().map_or(2, usize::from);
+    if std::env::var_os(THREADS).is_none() {
+        command.env(THREADS, (cores * 3 / 2).to_string());
+    }
     command
         .args(runner)
         .args(PROFILE)

@@ -170,5 +170,6 @@ fn ingresses_answer_on_the_hosts_port_and_a_bad_one_harms_no_other() {
     });
     let pod = &node.get(&["pods", "-n", "edge-ingress"])[0];
     assert_eq!(pod["status"]["containerStatuses"][0]["restartCount"], 0);
+    super::logs::the_log_of_a_posted_pod_is_read_and_followed(&user);
     node.stop();
 }

@@ -1,12 +1,11 @@
+//! A pod's log, on a node that another test has started.
+
 use harness::{User, eventually};
 
-use super::Node;
 use crate::Programs;
 
-#[test]
-fn the_log_of_a_posted_pod_is_read_and_followed() {
-    let user = User::baker();
-    let _node = Node::demo(&user);
+/// It ends with the user's kubeconfig deleted.
+pub fn the_log_of_a_posted_pod_is_read_and_followed(user: &User) {
     let manifest = r#"Под = Новый Под("Кассовая лента");
         Под.Спецификация.ПолитикаПерезапуска = "Never";
         Контейнер = Под.Спецификация.Контейнеры.Добавить();
