@@ -132,7 +132,7 @@ impl Form {
         Some(match field {
             "Процессор" => Self::Quantity(Measure::Cores),
             "Память" | "Объём" => Self::Quantity(Measure::Bytes),
-            "Расписание" => Self::Schedule,
+            "Расписание" | "РасписаниеПроверки" => Self::Schedule,
             "ОкноРабот" => Self::Hours,
             "ЧасовойПояс" => Self::Zone,
             "interval" => Self::Duration,

@@ -13,6 +13,7 @@ fn own(role: Role) -> &'static [&'static str] {
             "ОтложитьГотовность DeferReadiness",
             "ДанныеСовпадают DataMatches",
             "РазобратьКоличество ParseQuantity",
+            "СледующийЗапуск NextRun",
             "ВыполнитьМанифест RunManifest",
             "КонтрольнаяСумма Checksum",
             "КлючAPI APIKey",

@@ -1,6 +1,6 @@
 //! An infobase in PostgreSQL. Each change is one transaction.
 
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::pin::pin;
 use std::time::Duration;
 
@@ -8,8 +8,10 @@ use anyhow::{Context, ensure};
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use tokio_postgres::binary_copy::BinaryCopyInWriter;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, IsolationLevel, NoTls, Transaction};
+use tokio_postgres::types::Type;
+use tokio_postgres::{Client, NoTls, Transaction};
 
 use crate::Failure;
 use crate::files::{Configuration, DUMP_FORMAT, Dump, Header, write_line};
@@ -179,23 +181,49 @@ impl Database {
         Ok((rows.iter().rev().map(|row| row.try_get(0))).collect::<Result<_, _>>()?)
     }
 
-    pub async fn summary(&mut self) -> anyhow::Result<Header> {
-        header(&self.0.transaction().await?).await
+    pub async fn summary(&self) -> anyhow::Result<Header> {
+        const APPLIED: &str = "SELECT extension, applied FROM config WHERE applied IS NOT NULL";
+        let records = (self.0.query_one("SELECT count(*) FROM records", &[])).await?;
+        let mut header = Header {
+            format: DUMP_FORMAT.into(),
+            records: records.try_get::<_, i64>(0)?.try_into()?,
+            ..Header::default()
+        };
+        for row in self.0.query(APPLIED, &[]).await? {
+            let configuration = Configuration::parse(row.try_get(1)?).map_err(Failure::BadFile)?;
+            header.extensions.insert(row.try_get(0)?, configuration);
+        }
+        header.config = header.extensions.remove("");
+        for row in (self.0.query("SELECT name, digest FROM v8users", &[])).await? {
+            header.users.insert(row.try_get(0)?, row.try_get(1)?);
+        }
+        Ok(header)
     }
 
-    pub async fn dump(&mut self, file: &mut impl Write) -> anyhow::Result<()> {
-        let snapshot = (self.0.build_transaction()).isolation_level(IsolationLevel::RepeatableRead);
-        let snapshot = snapshot.start().await?;
-        write_line(file, &header(&snapshot).await?)?;
-        let rows = |query: &'static str| snapshot.query_raw(query, std::iter::empty::<i32>());
+    /// Reads each table at a moment of its own: the real `ibcmd` promises no snapshot.
+    pub async fn dump(&self, file: &mut (impl Write + Seek)) -> anyhow::Result<()> {
+        // The counts are known only at the end, so the first line keeps room for any.
+        let mut header = self.summary().await?;
+        (header.records, header.attachment_bytes) = (u64::MAX, u64::MAX);
+        write_line(file, &header)?;
+        let mut first_line = vec![b' '; usize::try_from(file.stream_position()?)? - 1];
+        (header.records, header.attachment_bytes) = (0, 0);
+
+        let rows = |query: &'static str| self.0.query_raw(query, std::iter::empty::<i32>());
         let mut records = pin!(rows("SELECT body FROM records ORDER BY id").await?);
         while let Some(row) = records.try_next().await? {
             write_line(file, &row.try_get::<_, &str>(0)?)?;
+            header.records += 1;
         }
         let mut pieces = pin!(rows("SELECT piece FROM attachment ORDER BY id").await?);
         while let Some(row) = pieces.try_next().await? {
-            file.write_all(row.try_get(0)?)?;
+            let piece: &[u8] = row.try_get(0)?;
+            file.write_all(piece)?;
+            header.attachment_bytes += piece.len() as u64;
         }
+        serde_json::to_writer(first_line.as_mut_slice(), &header)?;
+        file.rewind()?;
+        file.write_all(&first_line)?;
         Ok(file.flush()?)
     }
 }
@@ -213,28 +241,6 @@ async fn promote(work: &Transaction<'_>, extension: &str) -> anyhow::Result<bool
     }
 }
 
-async fn header(snapshot: &Transaction<'_>) -> anyhow::Result<Header> {
-    const SIZES: &str = "SELECT (SELECT count(*) FROM records),
-                                (SELECT coalesce(sum(octet_length(piece)), 0) FROM attachment)";
-    const APPLIED: &str = "SELECT extension, applied FROM config WHERE applied IS NOT NULL";
-    let sizes = snapshot.query_one(SIZES, &[]).await?;
-    let mut header = Header {
-        format: DUMP_FORMAT.into(),
-        records: sizes.try_get::<_, i64>(0)?.try_into()?,
-        attachment_bytes: sizes.try_get::<_, i64>(1)?.try_into()?,
-        ..Header::default()
-    };
-    for row in snapshot.query(APPLIED, &[]).await? {
-        let configuration = Configuration::parse(row.try_get(1)?).map_err(Failure::BadFile)?;
-        header.extensions.insert(row.try_get(0)?, configuration);
-    }
-    header.config = header.extensions.remove("");
-    for row in (snapshot.query("SELECT name, digest FROM v8users", &[])).await? {
-        header.users.insert(row.try_get(0)?, row.try_get(1)?);
-    }
-    Ok(header)
-}
-
 async fn fill(work: &Transaction<'_>, mut dump: Dump) -> anyhow::Result<()> {
     let (header, main) = (&dump.header, String::new());
     let main = header.config.as_ref().map(|config| (&main, config));
@@ -246,13 +252,17 @@ async fn fill(work: &Transaction<'_>, mut dump: Dump) -> anyhow::Result<()> {
     for (user, digest) in &header.users {
         (work.execute("INSERT INTO v8users VALUES ($1, $2)", &[user, digest])).await?;
     }
-    let insert = (work.prepare("INSERT INTO records (body) VALUES ($1)")).await?;
+    let sink = (work.copy_in("COPY records (body) FROM STDIN BINARY")).await?;
+    let mut rows = pin!(BinaryCopyInWriter::new(sink, &[Type::TEXT]));
     while let Some(record) = dump.next_record()? {
-        work.execute(&insert, &[&record]).await?;
+        rows.as_mut().write(&[&record]).await?;
     }
-    let insert = (work.prepare("INSERT INTO attachment (piece) VALUES ($1)")).await?;
+    rows.finish().await?;
+    let sink = (work.copy_in("COPY attachment (piece) FROM STDIN BINARY")).await?;
+    let mut rows = pin!(BinaryCopyInWriter::new(sink, &[Type::BYTEA]));
     while let Some(piece) = dump.next_piece()? {
-        work.execute(&insert, &[&piece]).await?;
+        rows.as_mut().write(&[&piece]).await?;
     }
+    rows.finish().await?;
     Ok(())
 }

@@ -14,6 +14,9 @@ pub const HIBERNATES_AFTER: SignedDuration = SignedDuration::from_secs(1200);
 pub const SLEEPS_FOR: SignedDuration = SignedDuration::from_secs(86400);
 /// How long a thin client stays on a process after a call.
 const CALL: SignedDuration = SignedDuration::from_secs(3);
+/// Scheduled jobs run for the first `JOB_SECONDS` of every `JOB_PERIOD_SECONDS` of a cluster's life.
+const JOB_SECONDS: i64 = 20;
+const JOB_PERIOD_SECONDS: i64 = 60;
 const THIN_CLIENT: &str = "1CV8C";
 const BACKGROUND_JOB: &str = "BackgroundJob";
 const ENDINGS_KEPT: usize = 10_000;
@@ -76,6 +79,7 @@ pub struct Cluster {
     pub processes: Vec<Process>,
     pub sessions: Vec<Session>,
     pub now: Timestamp,
+    started: Timestamp,
     licences: Option<usize>,
     endings: VecDeque<(Id, Standing)>,
     last_numbers: BTreeMap<Id, u64>,
@@ -90,6 +94,7 @@ impl Cluster {
             processes: Vec::new(),
             sessions: Vec::new(),
             now,
+            started: now,
             licences,
             endings: VecDeque::new(),
             last_numbers: BTreeMap::new(),
@@ -99,13 +104,17 @@ impl Cluster {
         cluster
     }
 
-    /// Ends the sessions that have slept too long, and starts the scheduled jobs.
+    /// Ends the sessions that have slept too long, and starts or ends the scheduled jobs.
     pub fn advance(&mut self, now: Timestamp) {
         self.now = now;
         self.cut(
             "Сеанс завершён после долгого простоя",
             |session| session.is_person() && session.idle_for(now) > HIBERNATES_AFTER + SLEEPS_FOR,
         );
+        let age = now.duration_since(self.started).as_secs();
+        if age % JOB_PERIOD_SECONDS >= JOB_SECONDS {
+            return self.end(&Standing::Closed, |session| !session.is_person());
+        }
         let has_job = |infobase: &Infobase| {
             (self.sessions.iter()).any(|one| one.infobase == infobase.id && !one.is_person())
         };

@@ -118,6 +118,20 @@ fn an_idle_thin_client_is_on_no_process_and_outlives_its_server_but_not_a_day() 
 }
 
 #[test]
+fn scheduled_jobs_come_and_go_unless_they_are_denied() {
+    let mut cluster = cluster();
+    let started = cluster.now;
+    let jobs_at = |cluster: &mut Cluster, second| {
+        cluster.advance(started + SignedDuration::from_secs(second));
+        cluster.sessions.len()
+    };
+    let jobs = [0, 19, 20, 60, 80].map(|second| jobs_at(&mut cluster, second));
+    assert_eq!(jobs, [1, 1, 0, 1, 0]);
+    (cluster.registry.infobases[0].settings).insert("scheduled-jobs-deny".into(), "on".into());
+    assert_eq!(jobs_at(&mut cluster, 120), 0);
+}
+
+#[test]
 fn a_locked_infobase_admits_only_its_code_until_the_lock_ends() {
     let mut cluster = cluster();
     let lock = [("sessions-deny", "on"), ("permission-code", "123")];

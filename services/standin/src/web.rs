@@ -203,7 +203,7 @@ impl Visit<'_> {
             Standing::Closed => return Ok(farewell(StatusCode::OK, "Сеанс завершён")),
             Standing::Cut { reason } => return Ok(farewell(StatusCode::GONE, &reason)),
         };
-        let mut database = self.database().await?;
+        let database = self.database().await?;
         let reply = if is_form {
             if !self.get("text").is_empty() {
                 database.add_record(self.get("text")).await?;

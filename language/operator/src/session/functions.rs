@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use bsl::{Contents, Error, Number, Result, Value};
+use bsl::{Contents, Date, Error, Number, Result, Value};
 use manifest::{Manifest, hosting};
 use serde_json::Value as Json;
 
 use super::{Session, string};
+use crate::timetable::Timetable;
 
 /// Data without what is empty, or `None` if nothing is left.
 fn pruned(data: Json) -> Option<Json> {
@@ -81,6 +82,16 @@ pub(crate) fn quantity(written: &str) -> Result<Number> {
             .into()
     };
     Number::parse(&format!("{mantissa}e{}", exponent - fraction.len() as i64)).ok_or_else(wrong)
+}
+
+/// The first reading of the same clock, after the given one, at which a schedule is due.
+pub(super) fn next_run([pattern, after]: [Value; 2]) -> Result<Value> {
+    let Value::Date(after) = after else {
+        return Err(Error::new("Второй параметр должен быть датой"));
+    };
+    let next = Timetable::parse(&string(&pattern))?.after(after.civil());
+    let next = next.ok_or_else(|| Error::new("Такой день не наступит"))?;
+    Ok(Date::from_civil(next)?.into())
 }
 
 /// Runs somebody's manifest in an interpreter that has only its parameters and the clock.

@@ -88,6 +88,7 @@ impl bsl::Host for Host {
                 .take(1)
                 .and_then(|[written]| functions::quantity(&string(&written)))
                 .map(Value::from),
+            "СледующийЗапуск" => functions::next_run(args.take(2)?),
             "ВыполнитьМанифест" => functions::run_manifest(session, args.take(1)?),
             "КонтрольнаяСумма" => args
                 .take(1)

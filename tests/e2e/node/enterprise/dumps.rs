@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::office::{Office, change, on_central};
+use super::office::{Office, change, on_central, sql};
 use super::updates::FLAWED;
 use crate::Programs;
 
@@ -32,7 +32,11 @@ pub fn schedule(store: &Office<'_>) {
     let spec = json!({"ИнформационнаяБаза": store.name, "Расписание": "по ночам", "Хранить": 2});
     desk.post("InfobaseBackup", "chasto", spec);
     desk.settled(SCHEDULE, "Refused", "Поле Расписание");
-    change(desk, SCHEDULE, json!({"Расписание": "* * * * *"}));
+    change(
+        desk,
+        SCHEDULE,
+        json!({"Расписание": "* * * * *", "РасписаниеПроверки": "* * * * *"}),
+    );
 }
 
 pub fn keep_the_last(store: &Office<'_>) {
@@ -41,9 +45,11 @@ pub fn keep_the_last(store: &Office<'_>) {
     let backup = desk.until(SCHEDULE, |it| {
         let files = it["status"]["Файлы"].as_array();
         files.is_some_and(|files| files.len() == 2 && files[0] != oldest)
+            && it["status"]["Проверка"]["Успешна"] == true
     });
     let status = &backup["status"];
     assert_eq!(status["Файл"], status["Файлы"][1]);
+    assert!(status["ПоследняяУдачная"].is_string() && status["Следующая"].is_string());
     desk.kubectl(&format!("delete {SCHEDULE} --cascade=foreground"))
         .ok();
     let left = on_central(
@@ -61,22 +67,20 @@ pub fn travel_and_restore(buh: &Office<'_>, dump: &str) {
     user.ctl(&["загрузить", file]).ok();
     user.ctl(&["скачать", "vecher", "--выход", "vecher.dt"])
         .ok();
-    let infobase = |name, source| {
-        let spec =
-            json!({"КластерСерверов": "Основной", "Шаблон": source, "Администратор": "glavbuh"});
-        desk.post("Infobase", name, spec);
-    };
     let sum = pricelist::Digest::of(std::fs::read(user.path(file)).unwrap());
-    infobase("kopiya", json!({"ИмяФайла": FLAWED}));
-    infobase("vecher", json!({"Выгрузка": "vecher"}));
+    let source = json!({"ИмяФайла": FLAWED});
+    let spec = json!({"КластерСерверов": "Основной", "Шаблон": source, "Администратор": "glavbuh"});
+    desk.post("Infobase", "kopiya", spec);
     desk.post(
         "Publication",
         "kopiya",
         json!({"ИнформационнаяБаза": "kopiya"}),
     );
 
-    // The first attempt leaves an empty database, which the second must fill.
+    // What the first attempt has half made is not under the infobase's name.
     desk.settled("infobase/kopiya", "Refused", "нет плана счетов");
+    let named = "SELECT count(*) FROM pg_database WHERE datname = 'kopiya'";
+    assert_eq!(sql(desk, "postgres", named), "0");
     change(
         desk,
         "infobase/kopiya",
@@ -90,6 +94,4 @@ pub fn travel_and_restore(buh: &Office<'_>, dump: &str) {
     let session = copy.enter();
     assert_eq!(copy.read(&session), json!(["остаток на начало"]));
     copy.leave(&session);
-    let restored = desk.settled("infobase/vecher", "Posted", "");
-    assert_eq!(restored["Конфигурация"], "buhgalteriya-vecher.dt");
 }

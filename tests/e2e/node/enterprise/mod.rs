@@ -2,6 +2,7 @@
 
 mod dumps;
 mod office;
+mod restores;
 mod servers;
 mod updates;
 
@@ -74,6 +75,8 @@ fn infobases_come_up_scale_update_and_outlive_their_operator_and_node() {
     let dump = updates::fail_and_unlock(&buh);
     dumps::travel_and_restore(&buh, &dump);
     dumps::keep_the_last(&store);
+    restores::snapshot_restore_and_undo(&store);
+    restores::lock_and_end_a_session(&store);
     updates::warn_queue_and_cancel(&store);
     deleting_keeps_the_data_unless_asked(&store);
     no_password_shows(desk);

@@ -53,6 +53,14 @@ impl<'a> Office<'a> {
         })
     }
 
+    /// The status of the infobase's summary, asked for anew.
+    pub fn summary(&self) -> Value {
+        let summary = format!("infobasesummary/{}", self.name);
+        let request = jiff::Timestamp::now().to_string();
+        change(self.desk, &summary, serde_json::json!({"Запрос": request}));
+        self.desk.settled(&summary, "Posted", "")
+    }
+
     pub fn knock(&self) -> (u16, Value) {
         let login = [("user", ADMINISTRATOR), ("password", PASSWORD)];
         let login = if self.has_users.get() {
@@ -103,6 +111,11 @@ pub fn change(desk: Desk<'_>, what: &str, spec: Value) {
 pub fn on_central(desk: Desk<'_>, script: &str) -> String {
     let exec = desk.kubectl("exec osnovnoj-central-0 -c ragent -- sh -ec");
     exec.arg(script).ok()
+}
+
+pub fn sql(desk: Desk<'_>, database: &str, query: &str) -> String {
+    let psql = format!("exec osnovnoj-pg-0 -- psql -U postgres -d {database} -Atc");
+    desk.kubectl(&psql).arg(query).ok().trim_end().to_owned()
 }
 
 pub fn operator_log(desk: Desk<'_>) -> String {

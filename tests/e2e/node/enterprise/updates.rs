@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::office::{
     ADMINISTRATOR, AWKWARD, Office, PASSWORD, assert_no_password, change, on_central, operator_log,
+    sql,
 };
 use crate::Programs;
 use crate::cluster::operators::{Desk, GROUP};
@@ -12,11 +13,12 @@ use crate::cluster::operators::{Desk, GROUP};
 const UPDATE: &str = "configurationupdate/do-3-0-203";
 /// A configuration that loads and fails to apply.
 pub const FLAWED: &str = "брак 'a' \"b\" $(PGPASSWORD).cf";
-const PHASES: [&str; 6] = [
+const PHASES: [&str; 7] = [
     "Блокировка",
     "ЗавершениеСеансов",
     "Выгрузка",
     "Обновление",
+    "Переключение",
     "Разблокировка",
     "Выполнено",
 ];
@@ -98,7 +100,7 @@ pub fn resume_at_every_step(buh: &Office<'_>, session: &str) {
         }
         let state = if step < 2 { "active" } else { "cut" };
         assert_eq!(buh.session(session)["state"], state, "{phase}");
-        let version = if step < 4 { "3.0.202.14" } else { "3.0.203.11" };
+        let version = if step < 5 { "3.0.202.14" } else { "3.0.203.11" };
         assert_eq!(buh.info()["version"], version, "{phase}");
 
         assert_no_password(desk, &operator_log(desk));
@@ -163,11 +165,10 @@ pub fn fail_and_unlock(buh: &Office<'_>) -> String {
     buh.leave(&buh.enter());
     assert_eq!(buh.info()["version"], "3.0.203.11");
     assert_no_password(desk, &status.to_string());
-    // The load's Job has no owner, and goes with the document all the same.
+    // The file was loaded into a snapshot, so nothing waits in the infobase to be applied.
+    let waiting = "SELECT count(loaded) FROM config";
+    assert_eq!(sql(desk, &buh.name, waiting), "0");
     desk.kubectl(&format!("delete {update} --timeout=3m")).ok();
-    let loads = desk.get("jobs -l app.kubernetes.io/component=zagruzka")["items"].take();
-    assert_eq!(loads.as_array().unwrap().len(), 1);
-    assert_eq!(loads[0]["metadata"]["ownerReferences"], Value::Null);
 
     for (name, template) in [
         ("older", "БухгалтерияПредприятия-3.0.202.14"),
