@@ -2,7 +2,7 @@ images:
   obrabotchik:
     layers:
       - {self: true}
-      - {debian: [ca-certificates], include: [usr/share/ca-certificates]}
+      - &authorities {debian: [ca-certificates], include: [usr/share/ca-certificates]}
       - {dir: obrabotki, to: /obrabotki}
     env: {SSL_CERT_DIR: /usr/share/ca-certificates/mozilla}
 
@@ -10,6 +10,7 @@ images:
   zaglushka:
     layers:
       - {self: true}
+      - *authorities
       - &busybox {debian: [busybox-static], include: [usr/bin/busybox]}
       - &tools
         links:
@@ -64,9 +65,10 @@ images:
           /opt/1cv8/current/ragent: zaglushka.sh
           /opt/1cv8/current/ras: zaglushka.sh
           /opt/1cv8/current/webinst: zaglushka.sh
+          /usr/bin/download: /opt/1cv8/current/zaglushka.sh
           /usr/sbin/apache2: /opt/1cv8/current/zaglushka.sh
     entrypoint: [internal, 1c]
-    env: {HOME: /home/usr1cv8}
+    env: {HOME: /home/usr1cv8, SSL_CERT_DIR: /usr/share/ca-certificates/mozilla}
     user: "999:999"
 
   # For clusters without CloudNativePG. It has no JIT, which would triple its size.

@@ -42,14 +42,18 @@ pub struct ClusterFlags {
 }
 
 impl ClusterFlags {
-    pub async fn client(&self, terminal: Terminal) -> Result<kube::Client, Message> {
+    pub fn options(&self) -> Options<'_> {
         let groups = &self.as_groups;
-        let options = Options {
+        Options {
             kubeconfig: self.kubeconfig.as_deref(),
             context: self.context.as_deref(),
             acting_as: (self.as_user.as_deref()).map(|user| Impersonation { user, groups }),
             read_timeout: self.read_timeout.0,
-        };
+        }
+    }
+
+    pub async fn client(&self, terminal: Terminal) -> Result<kube::Client, Message> {
+        let options = self.options();
         match terminal.0 {
             Language::English => Ok(configured(options, terminal.shared()).await?),
             Language::Russian => configured_or_local(options, terminal.shared()).await,

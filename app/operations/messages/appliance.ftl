@@ -67,6 +67,7 @@ seed-refused =
         [hostname] имя
         [ip] адрес
         [gateway] шлюз
+        [time-zone] часовой-пояс
         [proxy] прокси
         [no-proxy] без-прокси
         [mirror] зеркало

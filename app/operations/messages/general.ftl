@@ -4,3 +4,6 @@ downloading =
 own-layer-needs-linux =
     .en = this puts the program itself into an image, which needs its Linux build; run the command on Linux, or in WSL
     .ru = для этого в образ кладётся сама программа, а годится только её сборка для Linux; выполните команду в Linux или в WSL
+settings-bad-proxy =
+    .en = the proxy's address is refused
+    .ru = адрес прокси не принят

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cluster::connect::{self, ConnectError, Options};
+use cluster::connect::{self, ConnectError, Endpoint, Options};
 use wording::{Message, bail, ensure, message};
 
 use crate::Reporter;
@@ -51,6 +51,18 @@ pub async fn configured_or_local(
                 .map(|(_, file)| format!("--kubeconfig {}", file.display()));
             bail!("connect-several", flags = Message::join(flags, "\n  "))
         }
+    }
+}
+
+/// The cluster that [`configured_or_local`] has found.
+pub async fn endpoint(options: Options<'_>) -> Result<Endpoint, ConnectError> {
+    match (connect::endpoint(options).await, &local_nodes()[..]) {
+        (Err(ConnectError::NoKubeconfig), [(_, file)]) => {
+            let mut local = options;
+            local.kubeconfig = Some(file);
+            connect::endpoint(local).await
+        }
+        (outcome, _) => outcome,
     }
 }
 

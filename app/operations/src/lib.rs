@@ -17,11 +17,13 @@ mod network;
 pub mod node;
 pub mod objects;
 pub mod packages;
+pub mod people;
 pub mod publishing;
 pub mod recipes;
 mod reporter;
 pub mod repositories;
 pub mod roots;
+pub mod settings;
 
 pub use build_tools::components;
 pub use built_in::BuiltIn;

@@ -27,5 +27,8 @@ pub use watch::Change;
 
 wording::catalogue!();
 
+/// The namespace of the accounts through which people act.
+pub const PEOPLE_NAMESPACE: &str = "assnetes-people";
+
 /// The API group of the kinds of operators in the 1C language: `оркестратор.бух`.
 pub const OPERATOR_GROUP: &str = "xn--80ajopdiccfkc.xn--90a0bg";

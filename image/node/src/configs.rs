@@ -45,6 +45,7 @@ pub fn write_all(
     write("machine-id", format!("{}\n", state.record.machine_id))?;
     write("hosts", format!("127.0.0.1 localhost {name}\n"))?;
     write("encryption.json", encryption(&state.record.secrets_key))?;
+    write("audit.json", audit())?;
     write("kubelet.json", kubelet(platform))?;
     write("containerd.toml", containerd(&baked.pause_image, platform))?;
     write("cni/10-pods.conflist", pod_network())?;
@@ -119,6 +120,30 @@ fn write_credentials(state: &State, baked: &Baked) -> Result<(), Message> {
         userfiles::write_private(kubeconfig(service), config.to_string())?;
     }
     Ok(())
+}
+
+/// What people change, and the commands that they run in pods. A person's request is matched by
+/// the account that it comes from, and logged with their name.
+fn audit() -> Value {
+    let people = [
+        "system:masters".to_owned(),
+        format!("system:serviceaccounts:{}", cluster::PEOPLE_NAMESPACE),
+    ];
+    let questions =
+        ["authentication.k8s.io", "authorization.k8s.io"].map(|group| json!({"group": group}));
+    let changes = ["create", "update", "patch", "delete", "deletecollection"];
+    let inside = ["pods/exec", "pods/attach", "pods/portforward"];
+    json!({
+        "apiVersion": "audit.k8s.io/v1",
+        "kind": "Policy",
+        "omitStages": ["RequestReceived", "ResponseStarted"],
+        "rules": [
+            {"level": "None", "users": ["system:apiserver", "node-init"]},
+            {"level": "None", "resources": questions},
+            {"level": "Metadata", "userGroups": people, "verbs": changes},
+            {"level": "Metadata", "userGroups": people, "resources": [{"resources": inside}]},
+        ],
+    })
 }
 
 fn encryption(key: &str) -> Value {

@@ -30,6 +30,7 @@ pub mod release;
 mod sandbox;
 mod services;
 pub mod settings;
+pub mod site;
 mod state;
 mod supervisor;
 mod unpack;

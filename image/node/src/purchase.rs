@@ -23,6 +23,7 @@ pub async fn run() -> Result<(), Message> {
     let baked = Baked::read()?;
     let Some(purchase) = &baked.purchase else {
         let client = configs::client("prepare").await?;
+        tokio::spawn(crate::site::follow(client.clone()));
         kubepkg::apply(client.clone(), &baked.addons).await?;
         node_ready(&client).await?;
         console::report(Event::Ready);
@@ -31,6 +32,7 @@ pub async fn run() -> Result<(), Message> {
     };
     let client = configs::client("kubepkg").await?;
     tokio::spawn(cluster_dns::follow_name_servers(client.clone()));
+    tokio::spawn(crate::site::follow(client.clone()));
     if purchase.is_offline_only() {
         console::report(Event::OfflineOnly);
     }

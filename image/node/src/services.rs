@@ -100,6 +100,8 @@ pub fn api_server() -> Service {
         "--etcd-servers=unix://{ETCD_SOCKET} --etcd-healthcheck-timeout=30s
          --etcd-count-metric-poll-period=0 --etcd-db-metric-poll-interval=0
          --etcd-readycheck-timeout=30s --encryption-provider-config={RUN}/encryption.json
+         --audit-policy-file={RUN}/audit.json --audit-log-path={LOGS}/audit.log
+         --audit-log-maxsize=4 --audit-log-maxbackup=3
          --secure-port={API_PORT} --advertise-address={INNER_ADDRESS}
          --tls-cert-file={RUN}/api.crt --tls-private-key-file={RUN}/api.key
          --client-ca-file={RUN}/clients.crt --anonymous-auth=false --profiling=false

@@ -118,7 +118,7 @@ impl Supervisor {
         // Go interrupts with a signal whatever runs for 10 ms, which on a slow machine is everything.
         command.env("GODEBUG", "asyncpreemptoff=1");
         command.envs(service.env.iter().copied());
-        command.envs(crate::settings::current().environment(service.name));
+        command.envs(crate::site::environment(service.name)?);
         command.stdin(Stdio::null());
         command.stdout(input.try_clone()?).stderr(input);
         let output = pipe::Receiver::from_owned_fd(output.into())?;

@@ -177,6 +177,7 @@ fn portable(mut object: Value) -> Value {
         &mut object,
         "/metadata/annotations",
         &[
+            crate::AUTHOR,
             "deployment.kubernetes.io/revision",
             "deprecated.daemonset.template.generation",
         ],

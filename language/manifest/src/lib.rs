@@ -33,8 +33,8 @@ pub use export::export;
 pub use forms::{Enumeration, enumerations, is_unencoded};
 pub use from_api::{display_name, to_russian};
 pub use names::{
-    DELETION_MARK, api_domain, api_key, api_name, api_name_of, is_marked, keep_closed_period,
-    readable_domain, selector,
+    AUTHOR, DELETION_MARK, api_domain, api_key, api_name, api_name_of, is_marked,
+    keep_closed_period, readable_domain, selector,
 };
 pub use node::guide::{Access, Guide};
 pub use schema::Schemas;

@@ -10,6 +10,8 @@ macro_rules! annotation {
 
 /// The annotation that marks an object for deletion.
 pub const DELETION_MARK: &str = annotation!("pometka-udaleniya");
+/// The annotation that names who last changed a document's spec.
+pub const AUTHOR: &str = annotation!("avtor");
 /// The object's name as it was written.
 pub(crate) const TITLE: &str = annotation!("naimenovanie");
 /// The labels as they were written.
@@ -18,7 +20,8 @@ pub(crate) const LABELS: &str = annotation!("metki");
 pub(crate) const NAMES: &str = annotation!("imena");
 
 /// Annotations under `оркестратор.бух/` that read back in Russian with no record of the original.
-const WELL_KNOWN: [&str; 6] = [
+const WELL_KNOWN: [&str; 7] = [
+    "автор",
     "пометка-удаления",
     "служебная-записка",
     "дата-запрета",

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::extract::{Request, State};
+use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::routing::post;
 use axum::{Json, Router};
 use http::StatusCode;
 use serde_json::{Value, json};
@@ -14,7 +15,7 @@ use crate::folder::word;
 use crate::kind::Kind;
 use crate::session::{self, Call, Verdict};
 use crate::shared::Shared;
-use crate::{Operator, text};
+use crate::{Operator, author, text};
 
 /// Twice the API's largest object, with room for JSON's escapes.
 const LARGEST_REVIEW: usize = 8 << 20;
@@ -70,7 +71,11 @@ pub(crate) fn router(operators: &[Arc<Shared>]) -> Router {
             checks.insert(path(&shared.operator, name), (shared.clone(), index));
         }
     }
-    Router::new().fallback(answer).with_state(Arc::new(checks))
+    let record = post(author::record).layer(DefaultBodyLimit::max(LARGEST_REVIEW));
+    Router::new()
+        .route(author::PATH, record)
+        .fallback(answer)
+        .with_state(Arc::new(checks))
 }
 
 async fn answer(

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use tokio_rustls::TlsAcceptor;
 
 use crate::api::Api;
+use crate::install::configuration_path;
 use crate::{items, text, with_causes};
 
 const DAY: i64 = 24 * 3600;
@@ -31,9 +32,9 @@ pub(crate) type Presented = Arc<RwLock<Option<TlsAcceptor>>>;
 pub(crate) struct Keeper {
     pub api: Api,
     pub secret: String,
-    pub configuration: String,
-    /// Outside the cluster, the configuration to put back when another replica stops and removes it.
-    pub spare: Option<Value>,
+    pub configurations: Vec<Value>,
+    /// Outside the cluster, another replica that stops removes the configurations.
+    pub puts_back: bool,
     /// The name by which the API server calls.
     pub host: String,
     pub presented: Presented,
@@ -89,6 +90,23 @@ impl Keeper {
         }
     }
 
+    /// Makes a configuration trust `bundle`, and tells whether it did so already.
+    async fn entrust(&self, wanted: &Value, bundle: &Value) -> Result<bool, Failure> {
+        let path = configuration_path(wanted);
+        let configuration = match self.api.get(&path).await {
+            Err(error) if error.is(404) && self.puts_back => self.api.apply(wanted).await?,
+            found => found?,
+        };
+        let hooks = items(&configuration["webhooks"]).iter().enumerate();
+        let stale = hooks.filter(|(_, hook)| hook["clientConfig"]["caBundle"] != *bundle);
+        let patch = Vec::from_iter(stale.map(|(at, _)| json!({"op": "add", "path": format!("/webhooks/{at}/clientConfig/caBundle"), "value": bundle})));
+        let was_trusted = patch.is_empty();
+        if !was_trusted {
+            self.api.patch(&path, &patch.into()).await?;
+        }
+        Ok(was_trusted)
+    }
+
     async fn round(&self) -> Result<(), Failure> {
         let (mut secret, now) = (self.api.get(&self.secret).await?, Timestamp::now());
         if usable(&secret, &self.host, now).is_err() {
@@ -101,16 +119,9 @@ impl Keeper {
         let bundle = secret["data"]
             .get("ca.crt")
             .unwrap_or(&secret["data"]["tls.crt"]);
-        let configuration = match (self.api.get(&self.configuration).await, &self.spare) {
-            (Err(error), Some(spare)) if error.is(404) => self.api.apply(spare).await?,
-            (found, _) => found?,
-        };
-        let hooks = items(&configuration["webhooks"]).iter().enumerate();
-        let stale = hooks.filter(|(_, hook)| hook["clientConfig"]["caBundle"] != *bundle);
-        let patch = Vec::from_iter(stale.map(|(at, _)| json!({"op": "add", "path": format!("/webhooks/{at}/clientConfig/caBundle"), "value": bundle})));
-        let was_trusted = patch.is_empty();
-        if !was_trusted {
-            self.api.patch(&self.configuration, &patch.into()).await?;
+        let mut was_trusted = true;
+        for configuration in &self.configurations {
+            was_trusted &= self.entrust(configuration, bundle).await?;
         }
         let mut presented = self.presented.write().unwrap();
         if was_trusted || presented.is_none() {

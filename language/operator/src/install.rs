@@ -9,14 +9,17 @@ use serde_json::{Value, json};
 use crate::admission::{check_names, path};
 use crate::folder::word;
 use crate::handlers::rights::Rights;
-use crate::{Error, GROUP, Operator, items, text};
+use crate::{Error, GROUP, Operator, author, items, text};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
+const ADMISSION: &str = "admissionregistration.k8s.io";
 const WEBHOOK_PORT: u16 = 9443;
 const PROBE_PORT: u16 = 8081;
 /// A check of all kinds would otherwise see every heartbeat, and questions such as `auth can-i`.
 const FROM_PEOPLE: &str = "!request.userInfo.username.startsWith('system:') \
     && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io'])";
+/// An operator only carries out what a document's author has asked for.
+const NOT_OPERATORS: &str = "!request.userInfo.username.startsWith('system:obrabotka:')";
 /// An autoscaler only carries out what was checked when it was posted.
 const NOT_AUTOSCALING: &str = "!has(request.subResource) || request.subResource != 'scale' \
     || !(request.userInfo.username == 'system:kube-controller-manager' \
@@ -62,27 +65,57 @@ impl Runner<'_> {
             objects.extend_from_slice(&operator.policies);
         }
         objects.push(self.object("coordination.k8s.io/v1", "Lease", self.name));
-        let hooks = Vec::from_iter(
-            operators
-                .iter()
-                .flat_map(|operator| self.hooks(operator, url)),
-        );
-        if !hooks.is_empty() {
+        let configurations = self.configurations(operators, url);
+        if !configurations.is_empty() {
             objects.push(self.object("v1", "Secret", &self.secret()));
-            objects.push(json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration", "metadata": {"name": self.global_name()}, "webhooks": hooks}));
         }
+        objects.extend(configurations);
         objects
+    }
+
+    /// The webhooks of the checks, and the one that records the authors of documents.
+    pub fn configurations(self, operators: &[Operator], url: Option<&str>) -> Vec<Value> {
+        let checks = operators.iter().flat_map(|one| self.hooks(one, url));
+        let author = self.author_hook(operators, url);
+        let configuration = |(kind, hooks): (&str, Vec<Value>)| {
+            (!hooks.is_empty()).then(|| json!({"apiVersion": format!("{ADMISSION}/v1"), "kind": kind, "metadata": {"name": self.global_name()}, "webhooks": hooks}))
+        };
+        let both = [
+            ("ValidatingWebhookConfiguration", Vec::from_iter(checks)),
+            ("MutatingWebhookConfiguration", Vec::from_iter(author)),
+        ];
+        both.into_iter().filter_map(configuration).collect()
+    }
+
+    fn client(self, url: Option<&str>, path: &str) -> Value {
+        match url {
+            Some(url) => json!({"url": format!("{url}{path}")}),
+            None => {
+                json!({"service": {"namespace": self.namespace, "name": self.name, "port": 443, "path": path}})
+            }
+        }
+    }
+
+    /// For the operators' own kinds that live in namespaces.
+    fn author_hook(self, operators: &[Operator], url: Option<&str>) -> Option<Value> {
+        let definitions = operators.iter().flat_map(|operator| &operator.definitions);
+        let documents = definitions.filter(|kind| kind["spec"]["scope"] == "Namespaced");
+        let plurals = Vec::from_iter(documents.map(|kind| &kind["spec"]["names"]["plural"]));
+        (!plurals.is_empty()).then(|| json!({
+            "name": format!("avtor.obrabotchik.{GROUP}"),
+            "clientConfig": self.client(url, author::PATH),
+            "rules": [{"apiGroups": [GROUP], "apiVersions": ["v1"], "resources": plurals, "operations": ["CREATE", "UPDATE"], "scope": "Namespaced"}],
+            "matchConditions": [{"name": "not-operators", "expression": NOT_OPERATORS}],
+            "admissionReviewVersions": ["v1"],
+            "failurePolicy": "Ignore",
+            "sideEffects": "None",
+            "timeoutSeconds": 10,
+        }))
     }
 
     fn hooks(self, operator: &Operator, url: Option<&str>) -> Vec<Value> {
         let hook = |(check, name): (&crate::handlers::Check, String)| {
-            let path = path(operator, &name);
-            let client = match url {
-                Some(url) => json!({"url": format!("{url}{path}")}),
-                None => {
-                    json!({"service": {"namespace": self.namespace, "name": self.name, "port": 443, "path": path}})
-                }
-            };
+            let client = self.client(url, &path(operator, &name));
             // A check must not stand in the way of its own pods.
             let own = Some(self.namespace).filter(|_| url.is_none());
             let skipped = BTreeSet::from_iter(
@@ -125,6 +158,16 @@ impl Runner<'_> {
             .map(hook)
             .collect()
     }
+}
+
+fn plural(configuration: &Value) -> String {
+    text(&configuration["kind"]).to_lowercase() + "s"
+}
+
+/// Where one of [`Runner::configurations`] is in the API.
+pub(crate) fn configuration_path(configuration: &Value) -> String {
+    let name = text(&configuration["metadata"]["name"]);
+    format!("/apis/{ADMISSION}/v1/{}/{name}", plural(configuration))
 }
 
 /// Of the operators that packages run in pods, the name of one that shares a name or a kind with
@@ -233,16 +276,17 @@ impl Package {
             json!([self.name]),
             &["get", "patch"],
         )];
-        if operators
-            .iter()
-            .any(|operator| !operator.handlers.checks.is_empty())
-        {
+        let configurations = runner.configurations(operators, None);
+        for configuration in &configurations {
+            let name = json!([runner.global_name()]);
             global.push(rule(
-                "admissionregistration.k8s.io",
-                "validatingwebhookconfigurations",
-                json!([runner.global_name()]),
+                ADMISSION,
+                &plural(configuration),
+                name,
                 &["get", "patch"],
             ));
+        }
+        if !configurations.is_empty() {
             local.push(rule(
                 "",
                 "secrets",

@@ -8,6 +8,7 @@
 
 mod admission;
 mod api;
+mod author;
 mod certificate;
 mod check;
 mod clock;

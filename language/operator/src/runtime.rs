@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::{Api, explain};
 use crate::certificate::{Keeper, Presented};
-use crate::install::{Runner, installed_twin};
+use crate::install::{Runner, configuration_path, installed_twin};
 use crate::kind::Kind;
 use crate::metrics::Metrics;
 use crate::probes::Probes;
@@ -81,15 +81,14 @@ pub async fn run(
             namespace: &namespace,
         },
     );
-    let has_checks = operators
-        .iter()
-        .any(|operator| !operator.handlers.checks.is_empty());
-    let checks = listen(Some(options.checks_address).filter(|_| has_checks)).await?;
+    let is_outside = matches!(options.placement, Placement::Outside { .. });
+    let in_pod = runner.configurations(&operators, None);
+    let checks = listen(Some(options.checks_address).filter(|_| !in_pod.is_empty())).await?;
     let probes = listen(options.probes_address).await?;
     let machine = std::env::var("HOSTNAME").unwrap_or_else(|_| name.clone());
-    let (host, instance, spare) = match &options.placement {
+    let (host, instance, configurations) = match &options.placement {
         // A pod's name is unique, and lets a restarted container take its lease back at once.
-        Placement::Pod => (format!("{name}.{namespace}.svc"), machine, None),
+        Placement::Pod => (format!("{name}.{namespace}.svc"), machine, in_pod),
         Placement::Outside { advertised } => {
             let own = checks
                 .as_ref()
@@ -102,15 +101,14 @@ pub async fn run(
                     "адрес проверок пишется как узел:порт, а не «{authority}»"
                 ))
             })?;
-            let objects = runner.objects(&operators, Some(&format!("https://{parsed}")));
+            let url = format!("https://{parsed}");
+            let objects = runner.objects(&operators, Some(&url));
             refuse_twins(&api, &operators).await?;
             install(&api, &objects).await?;
             (
                 parsed.host().trim_matches(['[', ']']).to_owned(),
                 format!("{machine}_{}", uuid::Uuid::new_v4().simple()),
-                objects
-                    .into_iter()
-                    .find(|object| object["kind"] == "ValidatingWebhookConfiguration"),
+                runner.configurations(&operators, Some(&url)),
             )
         }
     };
@@ -134,10 +132,6 @@ pub async fn run(
             tasks.spawn(async move { shared.mirrors[index].follow(&shared.api).await });
         }
     }
-    let configuration = format!(
-        "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/{}",
-        runner.global_name()
-    );
     let presented = checks.map(|listener| {
         let presented = Presented::default();
         let secret = format!("/api/v1/namespaces/{namespace}/secrets/{}", runner.secret());
@@ -145,8 +139,8 @@ pub async fn run(
             Keeper {
                 api: api.clone(),
                 secret,
-                configuration: configuration.clone(),
-                spare,
+                configurations: configurations.clone(),
+                puts_back: is_outside,
                 host,
                 presented: presented.clone(),
             }
@@ -186,8 +180,8 @@ pub async fn run(
     lease.release().await;
     // This frees the addresses, and keeps this replica's keeper from putting the configuration back.
     tasks.shutdown().await;
-    if has_checks && matches!(options.placement, Placement::Outside { .. }) {
-        api.delete(&configuration, Value::Null)
+    for configuration in configurations.iter().filter(|_| is_outside) {
+        api.delete(&configuration_path(configuration), Value::Null)
             .await
             .map_err(|cause| Error::Cluster {
                 step: "снять проверки".into(),

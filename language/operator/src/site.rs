@@ -7,6 +7,7 @@ use cluster::settings::{NAME, NAMESPACE, Settings};
 use futures::StreamExt;
 use jiff::tz::TimeZone;
 use tokio::sync::watch;
+use wording::Language;
 
 use crate::api::explain;
 use crate::with_causes;
@@ -78,13 +79,22 @@ impl Site {
         }
     }
 
+    fn adopt(&self, stored: Settings) {
+        let (settings, faults) = stored.checked();
+        for fault in faults {
+            tracing::warn!("{}", fault.render(Language::Russian));
+        }
+        if !self.is_read() || *self.current() != settings {
+            self.0.send_replace(State::new(settings, true));
+        }
+    }
+
     /// Never returns.
     pub async fn follow(self, cluster: Cluster) {
         let (mut versions, mut said) = (Settings::follow(&cluster), String::new());
         while let Some(version) = versions.next().await {
             match version.map_err(|error| explain(&error)) {
-                Ok(settings) if self.is_read() && *self.current() == settings => {}
-                Ok(settings) => drop(self.0.send_replace(State::new(settings, true))),
+                Ok(settings) => self.adopt(settings),
                 Err(cause) if cause == said => {}
                 Err(cause) => {
                     tracing::warn!("настройки {NAMESPACE}/{NAME} пока не прочитаны: {cause}");

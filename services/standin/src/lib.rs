@@ -7,6 +7,7 @@ mod administration;
 mod agent;
 mod blocks;
 mod database;
+mod download;
 mod files;
 mod ibcmd;
 mod id;
@@ -49,8 +50,8 @@ impl Failure {
     }
 }
 
-/// Plays the program that the first word names: `ragent`, `ras`, `rac`, `ibcmd`, `webinst` or
-/// `apache2`.
+/// Plays the program that the first word names: `ragent`, `ras`, `rac`, `ibcmd`, `webinst`,
+/// `apache2` or `download`.
 pub fn run(words: &[OsString]) -> ExitCode {
     let Err(error) = play(words) else {
         return ExitCode::SUCCESS;
@@ -76,6 +77,7 @@ fn play(words: &[OsString]) -> anyhow::Result<()> {
             "ras" => shutdown::until_signal(programs::ras(words)).await,
             "apache2" => shutdown::until_signal(web::serve(words)).await,
             "rac" => programs::rac(words).await,
+            "download" => download::run(words).await,
             "webinst" => webinst::publish(words),
             "ibcmd" => {
                 let mut outcome = Err(anyhow!("Операция прервана"));

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use harness::{FileServer, User, eventually};
+use harness::{FileServer, Office, User, eventually};
 
 use super::{Node, Runtime};
 use crate::Programs;
@@ -240,5 +240,61 @@ fn a_node_with_a_network_follows_its_price_list_and_its_root_of_trust_but_takes_
     refresh("second=refresh");
     expect_refusal(&user, &node, &layer);
     assert_eq!(image(), before);
+    goes_through_the_offices_proxy(&user, &node);
     node.stop();
+}
+
+/// The only way to the server is a proxy with a password, and its certificate is a private CA's.
+fn goes_through_the_offices_proxy(user: &User, node: &Node) {
+    let server = FileServer::start(user.path("prices"));
+    let office = Office::start(&server);
+    let proxy = office.proxy.replace("127.0.0.1", "10.0.2.2");
+    user.write("firma.crt", &office.ca);
+    let flags = ["--прокси", &proxy, "--без-прокси", "10.0.2.2"];
+    user.ctl(&[&["настройки"], &flags[..]].concat()).ok();
+    let key = std::fs::read_to_string(user.path("new.pub")).unwrap();
+    let spec = serde_json::json!({"url": format!("https://{}/index.yaml", Office::HOST), "publicKeys": [key]});
+    let repository = serde_json::json!({
+        "apiVersion": "kubepkg.dev/v1", "kind": "Repository", "metadata": {"name": "firma"}, "spec": spec,
+    });
+    let apply = user.kubectl(&["apply", "-f", "-"]);
+    apply.stdin(repository.to_string()).ok();
+    let says = |words: &str| {
+        eventually(words, || {
+            let status = node.get(&["repository", "firma"])[0]["status"].to_string();
+            status.contains(words).then_some(()).ok_or(status)
+        })
+    };
+    says("certificate");
+    assert_eq!(server.requests(), [""; 0]);
+
+    user.ctl(&["настройки", "--сертификат", "firma.crt"]).ok();
+    says(r#""status":"True""#);
+    let image = format!("--image={}/shop:1", Office::HOST);
+    user.kubectl(&["run", "imported", &image]).ok();
+    eventually("containerd to ask for the image", || {
+        let requests = server.requests();
+        let has_asked = requests.contains(&"/v2/shop/manifests/1".to_owned());
+        has_asked.then_some(()).ok_or(format!("{requests:?}"))
+    });
+
+    // The node signs no certificate requests, and logs a person's change under their name.
+    user.ctl(&[
+        "пользователь",
+        "добавить",
+        "Орлов",
+        "--роль",
+        "Администратор",
+    ])
+    .ok();
+    let deletion = "удалить под imported --kubeconfig orlov.kubeconfig";
+    user.ctl(&Vec::from_iter(deletion.split(' '))).ok();
+    let audit = node.ctl(&["журнал", "audit"]).ok();
+    let is_deletion = |line: &&str| line.contains(r#""verb":"delete""#);
+    let line = audit.lines().rfind(is_deletion).unwrap_or_default();
+    assert!(
+        line.contains("Орлов") && line.contains("imported"),
+        "{audit}"
+    );
+    assert!(!(audit + &node.log()).contains(Office::PASSWORD));
 }

@@ -6,7 +6,9 @@ mod check;
 mod node;
 mod objects;
 mod operate;
+mod people;
 mod scripts;
+mod settings;
 mod usage;
 mod voice;
 
@@ -153,6 +155,12 @@ enum Command {
     /// Управлять узлом: состояние, журналы, доступ, копии, обновления
     #[command(name = "узел", visible_alias = "node")]
     Node(Box<node::NodeCommand>),
+    /// Управлять пользователями: дать роль и файл доступа, отозвать доступ
+    #[command(name = "пользователь", visible_alias = "user", subcommand)]
+    People(people::Command),
+    /// Показать или изменить часовой пояс, сертификаты и прокси
+    #[command(name = "настройки", visible_alias = "settings")]
+    Settings(settings::Settings),
     /// Показать версию программы
     #[command(name = "версия", visible_alias = "version")]
     Version,
@@ -220,6 +228,8 @@ async fn run(command: Command, global: &Global) -> Result<(), Failure> {
         Command::Publish(command) => command.run(context).await,
         Command::Bootstrap(command) => command.run(context).await,
         Command::Objects(command) => command.run(global).await,
+        Command::People(command) => command.run(global).await,
+        Command::Settings(command) => command.run(global).await,
         Command::Run(command) => command.run(),
         Command::Check(command) => command.run().await,
         Command::Designer(command) => command.run(global),

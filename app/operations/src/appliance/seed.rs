@@ -1,6 +1,6 @@
 //! Writing a CD with a node's settings.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use builder::SeedDisk;
 use wording::{Context, Message, message};
@@ -16,6 +16,9 @@ pub struct Seed {
     pub ntp: Vec<String>,
     /// Whether the machine's clock holds even when it is behind the last saved time.
     pub trust_clock: bool,
+    pub time_zone: Option<String>,
+    /// Files with the certificates of the site's own authorities.
+    pub authorities: Vec<PathBuf>,
     pub proxy: Option<String>,
     pub no_proxy: Vec<String>,
     pub mirror: Option<String>,
@@ -28,6 +31,7 @@ impl Seed {
     pub fn write(self, file: &Path) -> Result<bool, Message> {
         let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
         let clock = self.trust_clock.then(|| "hardware".to_owned());
+        let ca = crate::settings::read_authorities(&self.authorities)?;
         let (mut disk, mut replaces) = (SeedDisk::default(), !self.with_keys);
         for (name, value) in [
             ("hostname", self.name),
@@ -36,6 +40,8 @@ impl Seed {
             ("dns", list(self.dns)),
             ("ntp", list(self.ntp)),
             ("clock", clock),
+            ("time-zone", self.time_zone),
+            ("ca", Some(ca).filter(|ca| !ca.is_empty())),
             ("proxy", self.proxy),
             ("no-proxy", list(self.no_proxy)),
             ("mirror", self.mirror),

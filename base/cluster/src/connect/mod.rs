@@ -1,7 +1,10 @@
 //! Finding the cluster the way kubectl does.
 
+mod endpoint;
 mod link;
 mod proxy;
+
+pub use endpoint::Endpoint;
 
 use std::path::Path;
 use std::time::Duration;
@@ -95,11 +98,15 @@ pub async fn client(
     warn: impl Fn(&str) + Send + Sync + 'static,
 ) -> Result<kube::Client, ConnectError> {
     let mut config = config(options.kubeconfig, options.context).await?;
-    if let Some(Impersonation { user, groups }) = options.acting_as {
-        let identity = &mut config.auth_info;
-        (identity.impersonate, identity.impersonate_groups) = (None, None);
+    let identity = &mut config.auth_info;
+    if options.acting_as.is_some() {
         (identity.impersonate_uid, identity.impersonate_user_extra) = (None, None);
-        // kube's own fields take only ASCII, and people here have Russian names.
+    }
+    // kube's own fields take only ASCII, and people here have Russian names.
+    let user = identity.impersonate.take().filter(|user| !user.is_empty());
+    let groups = &identity.impersonate_groups.take().unwrap_or_default();
+    let own = user.as_deref().map(|user| Impersonation { user, groups });
+    if let Some(Impersonation { user, groups }) = options.acting_as.or(own) {
         let groups = groups.iter().map(|group| ("impersonate-group", &**group));
         for (header, name) in [("impersonate-user", user)].into_iter().chain(groups) {
             let value = HeaderValue::from_bytes(name.as_bytes()).ok();
@@ -112,6 +119,13 @@ pub async fn client(
         }
     }
     Ok(link::client(config, options.read_timeout, Box::new(warn))?)
+}
+
+/// The cluster that [`client`] would reach.
+pub async fn endpoint(options: Options<'_>) -> Result<Endpoint, ConnectError> {
+    Ok(Endpoint::of(
+        config(options.kubeconfig, options.context).await?,
+    ))
 }
 
 async fn config(

@@ -11,22 +11,25 @@ mod values;
 use std::net::Ipv4Addr;
 use std::sync::LazyLock;
 
+use cluster::settings::check;
 use serde::{Deserialize, Serialize};
 use wording::{Context, Message, bail, message};
 
-use crate::layout::{CLUSTER_NETWORK, RUN, SERVICE_NETWORK};
+use crate::layout::RUN;
 
 pub(crate) use cloud_init::FILES;
 pub(crate) use values::host as outside_address;
 
 /// Every setting's name, in the order in which they are applied.
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 13] = [
     "hostname",
     "ip",
     "gateway",
     "dns",
     "ntp",
     "clock",
+    "time-zone",
+    "ca",
     "proxy",
     "no-proxy",
     "mirror",
@@ -44,6 +47,9 @@ pub struct Settings {
     pub(crate) dns: Option<Vec<Ipv4Addr>>,
     pub(crate) ntp: Option<Vec<String>>,
     pub(crate) clock: Option<Clock>,
+    time_zone: Option<String>,
+    /// As PEM. They are trusted beside the public authorities.
+    ca: Option<String>,
     proxy: Option<String>,
     no_proxy: Option<Vec<String>>,
     mirror: Option<String>,
@@ -134,8 +140,10 @@ impl Settings {
                     _ => bail!("settings-clock", value = format!("{value:?}")),
                 });
             }
-            "proxy" => self.proxy = Some(values::proxy(value)?),
-            "no-proxy" => self.no_proxy = Some(values::list(value, values::exception)?),
+            "time-zone" => self.time_zone = Some(check::time_zone(value)?),
+            "ca" => self.ca = Some(check::authorities(value.as_bytes())?),
+            "proxy" => self.proxy = Some(check::proxy(value)?),
+            "no-proxy" => self.no_proxy = Some(values::list(value, check::exception)?),
             "mirror" => self.mirror = Some(values::mirror(value)?),
             "administrator-ca" => self.administrator_ca = Some(values::authority(value)?),
             "upgrade-key" => self.upgrade_key = Some(values::public_key(value)?),
@@ -155,6 +163,8 @@ impl Settings {
             dns: self.dns.or(lower.dns),
             ntp: self.ntp.or(lower.ntp),
             clock: self.clock.or(lower.clock),
+            time_zone: self.time_zone.or(lower.time_zone),
+            ca: self.ca.or(lower.ca),
             proxy: self.proxy.or(lower.proxy),
             no_proxy: self.no_proxy.or(lower.no_proxy),
             mirror: self.mirror.or(lower.mirror),
@@ -177,22 +187,14 @@ impl Settings {
         self.host_name.as_ref()?.split('.').next()
     }
 
-    /// The variables that send a service's downloads through the proxy.
-    pub(crate) fn environment(&self, service: &str) -> Vec<(&'static str, String)> {
-        let Some(proxy) = self.proxy.as_ref() else {
-            return Vec::new();
-        };
-        if !matches!(service, "containerd" | "kubepkg") {
-            return Vec::new();
+    /// What these say of the site.
+    pub(crate) fn site(&self) -> cluster::settings::Settings {
+        cluster::settings::Settings {
+            time_zone: self.time_zone.clone(),
+            ca: self.ca.clone().unwrap_or_default(),
+            proxy: self.proxy.clone(),
+            no_proxy: self.no_proxy.clone().unwrap_or_default(),
         }
-        let inside = "localhost,127.0.0.1,.invalid,.svc,.cluster.local";
-        let direct = [inside, CLUSTER_NETWORK, SERVICE_NETWORK].into_iter();
-        let direct = direct.chain(self.no_proxy.iter().flatten().map(String::as_str));
-        vec![
-            ("HTTP_PROXY", proxy.clone()),
-            ("HTTPS_PROXY", proxy.clone()),
-            ("NO_PROXY", Vec::from_iter(direct).join(",")),
-        ]
     }
 
     /// The mirror's part of containerd's `hosts.toml`.

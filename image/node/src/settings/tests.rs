@@ -103,10 +103,10 @@ fn kernel_arguments_come_in_any_order_and_override_the_disk() {
     );
     assert_eq!([&all["hostName"], &all["dns"][0]], ["new", "10.0.0.2"]);
 
-    let environment = settings.environment("containerd");
+    let environment = crate::site::proxy_variables(&settings.site());
     assert_eq!(environment[1].1, "http://u:p@proxy.test:3128/");
-    assert!(environment[2].1.ends_with("/16,.firma.test,10.0.0.0/8"));
-    assert_eq!(settings.environment("kube-apiserver"), []);
+    assert!(environment[2].1.ends_with(".local,.firma.test,10.0.0.0/8"));
+    assert_eq!(crate::site::environment("kube-apiserver").unwrap(), []);
     let mirror = settings.mirror_host();
     assert!(mirror.starts_with("[host.\"http://m.test:5000/v2/hub\"]\n"));
     assert!(mirror.ends_with("override_path = true\n"));
@@ -130,6 +130,8 @@ fn a_wrong_setting_is_named_and_the_others_hold() {
         ("clock: yes", "neither saved nor hardware"),
         ("proxy: 'ftp://u:secret@p'", "http://HOST:PORT"),
         ("mirror: 'https://u:secret@m'", "no password"),
+        ("time-zone: Europe/Omsk", "not a time zone"),
+        ("ca: AAAA", "not a certificate"),
         ("administrator_ca: AAAA", "not a certificate"),
         ("upgrade-key: AAAA", "Ed25519"),
     ] {

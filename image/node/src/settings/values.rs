@@ -91,36 +91,19 @@ pub fn card(text: &str) -> Result<Card, Message> {
     })
 }
 
-fn web_address(text: &str, usual_scheme: &str) -> Option<Url> {
+pub fn mirror(text: &str) -> Result<String, Message> {
     let url = match text.contains("://") {
         true => Url::parse(text),
-        false => Url::parse(&format!("{usual_scheme}://{text}")),
+        false => Url::parse(&format!("https://{text}")),
     };
-    let is_plain = |url: &Url| url.query().is_none() && url.fragment().is_none();
-    (url.ok()).filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url))
-}
-
-pub fn proxy(text: &str) -> Result<String, Message> {
-    let url = web_address(text, "http").filter(|url| url.path() == "/");
-    Ok(url.context(|| message!("settings-proxy"))?.into())
-}
-
-pub fn mirror(text: &str) -> Result<String, Message> {
-    let url = web_address(text, "https").filter(|url| !url.authority().contains('@'));
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && !url.authority().contains('@')
+            && (url.query(), url.fragment()) == (None, None)
+    };
+    let url = url.ok().filter(is_plain);
     let url = url.context(|| message!("settings-mirror"))?;
     Ok(url.as_str().trim_end_matches('/').to_owned())
-}
-
-/// A name, a domain or a network that is reached without the proxy.
-pub fn exception(text: &str) -> Result<String, Message> {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "-_.:/".contains(c);
-    let name = text.strip_prefix('*').unwrap_or(text);
-    ensure!(
-        !name.is_empty() && name.chars().all(plain),
-        "settings-exception",
-        text = format!("{text:?}")
-    );
-    Ok(name.to_owned())
 }
 
 /// A PEM block, or only its base64, which fits a kernel argument.

@@ -16,6 +16,7 @@ fail() {
 hand_out_settings() {
     cp -R /usr/share/bitrix/. /etc/bitrix/
     cat /usr/share/ca-certificates/mozilla/*.crt > /etc/bitrix/ca-certificates.crt
+    echo "${SITE_CA:-}" >> /etc/bitrix/ca-certificates.crt
     # nginx does not read resolv.conf. The first domain to search is the namespace's.
     awk -v site="$SITE_NAME" '
         $1 == "nameserver" && !server { server = $2 ~ /:/ ? "[" $2 "]" : $2 }

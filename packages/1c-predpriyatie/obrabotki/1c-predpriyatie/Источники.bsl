@@ -72,7 +72,14 @@
 //
 Функция СценарийСкачивания() Экспорт
 	Возврат "download() {
-		|  if command -v curl >/dev/null; then curl -fsSL -o ""$1"" ""$URL""; else wget -q -O ""$1"" ""$URL""; fi || exit 3
+		|  if [ -n ""${SITE_CA:-}"" ]; then
+		|    SSL_CERT_FILE=$(mktemp)
+		|    export SSL_CERT_FILE CURL_CA_BUNDLE=""$SSL_CERT_FILE""
+		|    { cat /etc/ssl/certs/ca-certificates.crt 2>/dev/null || true; echo ""$SITE_CA""; } >""$SSL_CERT_FILE""
+		|  fi
+		|  if [ -x /usr/bin/download ]; then /usr/bin/download ""$URL"" ""$1""
+		|  elif command -v curl >/dev/null; then curl -fsSL -o ""$1"" ""$URL""
+		|  else wget -q ${SITE_CA:+""--ca-certificate=$SSL_CERT_FILE""} -O ""$1"" ""$URL""; fi || exit 3
 		|}
 		|verify() {
 		|  [ -z ""$SHA256"" ] || [ ""$(sha256sum <""$1"" | cut -c 1-64)"" = ""$SHA256"" ] || { echo 'Поле SHA256: у файла другая контрольная сумма'; exit 1; }
@@ -104,6 +111,7 @@
 		Получение = "printf %s ""$CONTENT"" >""$FILE""";
 	ИначеЕсли Файл.URL <> "" Тогда
 		Поды.ЗадатьПеременную(Контейнер, "URL", Файл.URL);
+		Поды.ДатьВыходВСеть(Контейнер);
 		Получение = "download ""$FILE""";
 	КонецЕсли;
 	Поды.ЗадатьПеременную(Контейнер, "FILE", Путь);

@@ -21,7 +21,8 @@ spec:
     - name: not-administrator-or-cluster
       expression: >-
         request.userInfo.username != 'system:kube-controller-manager' && !request.userInfo.groups.exists(name,
-        name in ['system:masters', 'kubeadm:cluster-admins', 'system:serviceaccounts:kube-system'])
+        name in ['system:masters', 'kubeadm:cluster-admins', 'system:serviceaccounts:kube-system',
+        'assnetes:administrator', 'assnetes:chief-accountant'])
     # Оператор исполняет документ, который проверили, когда его проводил человек. А пометку удаления ставит кто угодно.
     - name: not-operator
       expression: >-
@@ -126,7 +127,8 @@ spec:
     - name: not-administrator-or-cluster
       expression: >-
         request.userInfo.username != 'system:kube-controller-manager' && !request.userInfo.groups.exists(name,
-        name in ['system:masters', 'kubeadm:cluster-admins', 'system:serviceaccounts:kube-system'])
+        name in ['system:masters', 'kubeadm:cluster-admins', 'system:serviceaccounts:kube-system',
+        'assnetes:administrator', 'assnetes:chief-accountant'])
   variables:
     - name: keys
       expression: "['xn--80ajopdiccfkc.xn--90a0bg/data-zapreta', 'xn--80ajopdiccfkc.xn--90a0bg/glavbuh']"

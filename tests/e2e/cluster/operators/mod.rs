@@ -6,8 +6,10 @@ mod enterprise;
 mod ledgers;
 mod memory;
 mod outages;
+mod people;
 mod replicas;
 mod runtime;
+mod settings;
 
 use harness::{Cluster, Process, User, eventually, free_port};
 use serde_json::{Value, json};

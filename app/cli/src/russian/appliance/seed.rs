@@ -41,7 +41,17 @@ pub struct SeedFlags {
     /// Верить часам машины, даже если они отстают от последнего сохранённого времени
     #[arg(long = "верить-часам", visible_alias = "trust-clock")]
     trust_clock: bool,
-    /// Прокси для прайс-листа и образов контейнеров
+    /// Пояс всех расписаний: Europe/Moscow, Asia/Omsk
+    #[arg(
+        long = "часовой-пояс",
+        visible_alias = "time-zone",
+        value_name = "ПОЯС"
+    )]
+    time_zone: Option<String>,
+    /// Сертификат своего удостоверяющего центра; можно повторять
+    #[arg(long = "сертификат", visible_alias = "ca", value_name = "ФАЙЛ")]
+    authorities: Vec<PathBuf>,
+    /// Прокси для всего, что узел и обработки берут из сети
     #[arg(long = "прокси", visible_alias = "proxy", value_name = "URL")]
     proxy: Option<String>,
     /// Имя, домен или сеть, куда ходить без прокси; можно повторять
@@ -69,6 +79,8 @@ pub fn run(flags: SeedFlags) -> Result<(), Failure> {
         dns: flags.dns,
         ntp: flags.ntp,
         trust_clock: flags.trust_clock,
+        time_zone: flags.time_zone,
+        authorities: flags.authorities,
         proxy: flags.proxy,
         no_proxy: flags.no_proxy,
         mirror: flags.mirror,

@@ -141,6 +141,8 @@ pub struct Table<'a> {
     /// The API server's columns that are shown, by their positions in its rows.
     columns: Vec<(usize, String)>,
     rows: Vec<Vec<String>>,
+    /// Of each row; empty where none is recorded.
+    authors: Vec<String>,
     /// The objects that need explaining, by their rows.
     troubled: Vec<(usize, Object)>,
     events: Vec<Value>,
@@ -153,6 +155,7 @@ impl<'a> Table<'a> {
             with_namespace,
             columns: Vec::new(),
             rows: Vec::new(),
+            authors: Vec::new(),
             troubled: Vec::new(),
             events: Vec::new(),
         }
@@ -208,6 +211,8 @@ impl<'a> Table<'a> {
             let (kind, json) = (kind.clone(), object.clone());
             self.troubled.push((self.rows.len(), Object { kind, json }));
         }
+        let author = text(&metadata["annotations"][manifest::AUTHOR]);
+        self.authors.push(one_line(author));
         self.rows.push(row);
     }
 
@@ -219,6 +224,10 @@ impl<'a> Table<'a> {
                 self.with_namespace,
                 &connection.dictionary,
             ));
+        }
+        let has_authors = self.authors.iter().any(|author| !author.is_empty());
+        for (row, author) in self.rows.iter_mut().zip(self.authors) {
+            row.extend(has_authors.then_some(author));
         }
         let (kind, mut has_causes) = (self.kind.standard_name(), false);
         for (count, (row, object)) in self.troubled.iter().enumerate() {
@@ -240,6 +249,7 @@ impl<'a> Table<'a> {
         header.push("ИМЯ");
         header.extend(titles.iter().map(String::as_str));
         header.extend(["СОСТОЯНИЕ", "ВОЗРАСТ"]);
+        header.extend(has_authors.then_some("АВТОР"));
         header.extend(has_causes.then_some("ПРИЧИНА"));
         (!self.rows.is_empty()).then(|| output::table(&header, &self.rows, GAP))
     }

@@ -35,6 +35,12 @@ echo "$(stat -Lc %s /dev/fd/3) $(sha256sum <&4)"
 cat <&3
 timeout 120 cat >/dev/null || true"#;
 
+/// Every script that is run in a volume, as it is sent. An operator of bases may run only these.
+pub(crate) fn scripts() -> [String; 6] {
+    use self::volume::{CHECKSUM, FILES, FREE_SPACE, REMOVE};
+    [UPLOAD, DOWNLOAD, CHECKSUM, FILES, FREE_SPACE, REMOVE].map(volume::in_folder)
+}
+
 /// A file that has arrived whole.
 pub struct Arrived {
     /// Its name in the volume.

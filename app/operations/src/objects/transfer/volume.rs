@@ -14,6 +14,15 @@ const CONTAINER: &str = "ragent";
 /// How much of a script's complaints is kept.
 const LONGEST_COMPLAINT: usize = 64 << 10;
 
+pub const CHECKSUM: &str = r#"[ ! -e "./$1" ] || sha256sum <"./$1""#;
+pub const REMOVE: &str = r#"rm -f "./$1""#;
+pub const FREE_SPACE: &str = "stat -fc '%a %S' .";
+pub const FILES: &str = r#"for file in ./*; do [ ! -f "$file" ] || stat -Lc '%s %n' "$file"; done"#;
+
+pub fn in_folder(script: &str) -> String {
+    format!("cd /vygruzki\n{script}")
+}
+
 pub struct Volume<'a> {
     cluster: &'a Cluster,
     pod: String,
@@ -58,8 +67,11 @@ impl<'a> Volume<'a> {
         let usual = format!("{latin}-central-0");
         let central = chosen["status"]["ЦентральныйПод"].as_str();
         let pod = Resource::pods().path(namespace, central.unwrap_or(&usual));
-        let found = cluster.get(&pod, Json).await?;
-        let runs = found.is_some_and(|pod| pod["status"]["phase"] == "Running");
+        let runs = match cluster.get(&pod, Json).await {
+            // An operator of bases may not read pods.
+            Err(error) if error.is(403) => central.is_some(),
+            found => found?.is_some_and(|pod| pod["status"]["phase"] == "Running"),
+        };
         ensure!(
             runs,
             "transfer-not-running",
@@ -78,7 +90,7 @@ impl<'a> Volume<'a> {
         input: Option<BoxStream<'_, Vec<u8>>>,
         mut output: impl FnMut(&[u8]) -> Result<(), Message>,
     ) -> Result<(), Message> {
-        let script = format!("cd /vygruzki\n{script}");
+        let script = in_folder(script);
         let words = [&["sh", "-ec", &script, "sh"], arguments].concat();
         let words = Vec::from_iter(words.into_iter().map(str::to_owned));
         let command = Command {
@@ -118,23 +130,22 @@ impl<'a> Volume<'a> {
     }
 
     pub async fn checksum(&self, name: &str) -> Result<Option<String>, Message> {
-        let answer = (self.ask(r#"[ ! -e "./$1" ] || sha256sum <"./$1""#, &[name])).await?;
+        let answer = (self.ask(CHECKSUM, &[name])).await?;
         Ok(answer.split_whitespace().next().map(str::to_owned))
     }
 
     pub async fn free_bytes(&self) -> Result<u64, Message> {
-        let answer = self.ask("stat -fc '%a %S' .", &[]).await?;
+        let answer = self.ask(FREE_SPACE, &[]).await?;
         let numbers = answer.split_whitespace().map(str::parse::<u64>);
         (numbers.product::<Result<u64, _>>().ok()).context(|| message!("upload-no-free-space"))
     }
 
     /// Names and sizes of the finished files.
     pub async fn files(&self) -> Result<Vec<(String, u64)>, Message> {
-        let script = r#"for file in ./*; do [ ! -f "$file" ] || stat -Lc '%s %n' "$file"; done"#;
         let file = |line: &str| {
             let (size, name) = line.split_once(" ./")?;
             Some((name.to_owned(), size.parse().ok()?))
         };
-        Ok((self.ask(script, &[]).await?.lines().filter_map(file)).collect())
+        Ok((self.ask(FILES, &[]).await?.lines().filter_map(file)).collect())
     }
 }

@@ -3,11 +3,15 @@
 //! They are a ConfigMap, and a Secret of the same name for the proxy's address, which may hold a
 //! password. Either may be absent.
 
+pub mod check;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use wording::{Message, message};
 
 use crate::object::text;
 use crate::{ApiError, Change, Cluster, Json, Resource, View};
@@ -29,7 +33,8 @@ const NO_PROXY: &str = "no-proxy";
 const PROXY: &str = "proxy";
 
 /// The settings as they are stored, unchecked.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     /// A name from the time zone database.
     pub time_zone: Option<String>,
@@ -42,7 +47,7 @@ pub struct Settings {
 }
 
 /// One setting with its new value. An empty one is unset.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Setting<'a> {
     TimeZone(&'a str),
     Ca(&'a str),
@@ -101,6 +106,36 @@ impl Settings {
         changes
             .filter_map(move |(part, change)| std::future::ready(take(part, change)))
             .boxed()
+    }
+
+    /// These without the values that are wrong, and what is wrong with each of those.
+    pub fn checked(self) -> (Self, Vec<Message>) {
+        let mut faults = Vec::new();
+        let mut take = |key: &str, outcome: Result<String, Message>| {
+            let note = |cause: Message| faults.push(message!("settings-wrong", key, cause));
+            outcome.map_err(note).ok()
+        };
+        let ca = Some(self.ca).filter(|ca| !ca.trim().is_empty());
+        let ca = ca.and_then(|ca| take(CA, check::authorities(ca.as_bytes())));
+        let settings = Self {
+            time_zone: (self.time_zone).and_then(|name| take(TIME_ZONE, check::time_zone(&name))),
+            ca: ca.unwrap_or_default(),
+            proxy: self.proxy.and_then(|url| take(PROXY, check::proxy(&url))),
+            no_proxy: (self.no_proxy.iter())
+                .filter_map(|name| take(NO_PROXY, check::exception(name)))
+                .collect(),
+        };
+        (settings, faults)
+    }
+
+    /// Every setting, set or not.
+    pub fn each(&self) -> [Setting<'_>; 4] {
+        [
+            Setting::TimeZone(self.time_zone.as_deref().unwrap_or_default()),
+            Setting::Ca(&self.ca),
+            Setting::NoProxy(&self.no_proxy),
+            Setting::Proxy(self.proxy.as_deref().unwrap_or_default()),
+        ]
     }
 
     /// The named zone, or the usual one if none is named or the name is unknown.

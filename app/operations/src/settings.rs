@@ -1,0 +1,102 @@
+//! The site's time zone, authorities and proxy.
+
+use std::path::PathBuf;
+
+use cluster::Cluster;
+use cluster::settings::{Setting, Settings, check};
+use serde::Serialize;
+use url::Url;
+use wording::{Context, Message, message};
+
+use crate::Reporter;
+
+/// The settings in force, with nothing secret in them.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Shown {
+    pub time_zone: String,
+    /// The subject of each authority's certificate.
+    pub authorities: Vec<String>,
+    /// Without its password. Whoever may not read Secrets sees none.
+    pub proxy: Option<String>,
+    pub no_proxy: Vec<String>,
+}
+
+/// What a person has typed. What is absent stays as it is, and what is empty is unset.
+#[derive(Default)]
+pub struct Change {
+    pub time_zone: Option<String>,
+    pub authority_files: Option<Vec<PathBuf>>,
+    pub proxy: Option<String>,
+    pub no_proxy: Option<Vec<String>>,
+}
+
+/// Warns of each setting that is stored but cannot be used.
+pub async fn show(client: kube::Client, reporter: &dyn Reporter) -> Result<Shown, Message> {
+    let stored = Settings::read(&Cluster::new(client, "1sctl")).await?;
+    let (settings, faults) = stored.checked();
+    crate::warn_of(reporter, &faults);
+    let subject = |block: &pem::Pem| {
+        let (_, certificate) = x509_parser::parse_x509_certificate(block.contents()).ok()?;
+        Some(certificate.subject().to_string())
+    };
+    let blocks = pem::parse_many(&settings.ca).unwrap_or_default();
+    let masked = |proxy: &str| {
+        let mut url = Url::parse(proxy).ok()?;
+        url.set_password(url.password().map(|_| "***")).ok()?;
+        Some(url.into())
+    };
+    Ok(Shown {
+        time_zone: settings.zone().iana_name().unwrap_or_default().to_owned(),
+        authorities: blocks.iter().filter_map(subject).collect(),
+        proxy: settings.proxy.as_deref().and_then(masked),
+        no_proxy: settings.no_proxy,
+    })
+}
+
+/// The certificates in these files, as PEM.
+pub(crate) fn read_authorities(files: &[PathBuf]) -> Result<String, Message> {
+    let read = |file: &PathBuf| {
+        check::authorities(&fs_err::read(file)?).context(|| Message::verbatim(file.display()))
+    };
+    match files.iter().map(read).collect::<Result<String, _>>()? {
+        none if none.is_empty() => Ok(none),
+        bundle => check::authorities(bundle.as_bytes()),
+    }
+}
+
+impl Change {
+    /// Stores nothing unless every value is right.
+    pub async fn apply(self, client: kube::Client) -> Result<(), Message> {
+        let unless_empty = |check: fn(&str) -> Result<String, Message>| {
+            move |text: String| match text.trim() {
+                "" => Ok(String::new()),
+                text => check(text),
+            }
+        };
+        let zone = self.time_zone.map(unless_empty(check::time_zone));
+        let zone = zone.transpose()?;
+        let ca = self.authority_files.as_deref().map(read_authorities);
+        let ca = ca.transpose()?;
+        let proxy = self.proxy.map(unless_empty(check::proxy)).transpose();
+        let proxy = proxy.context(|| message!("settings-bad-proxy"))?;
+        let exceptions = |names: Vec<String>| {
+            let names = names.iter().map(|name| name.trim());
+            let names = names.filter(|name| !name.is_empty());
+            names.map(check::exception).collect::<Result<Vec<_>, _>>()
+        };
+        let no_proxy = self.no_proxy.map(exceptions).transpose()?;
+
+        let cluster = Cluster::new(client, "1sctl");
+        let settings = [
+            zone.as_deref().map(Setting::TimeZone),
+            ca.as_deref().map(Setting::Ca),
+            no_proxy.as_deref().map(Setting::NoProxy),
+            proxy.as_deref().map(Setting::Proxy),
+        ];
+        for setting in settings.into_iter().flatten() {
+            setting.store(&cluster).await?;
+        }
+        Ok(())
+    }
+}
