@@ -91,6 +91,26 @@ mod tests {
         assert_eq!(path.parent().unwrap().read_dir().unwrap().count(), 1);
     }
 
+    #[test]
+    fn the_errors_of_libraries_name_the_file_in_russian() {
+        let dir = tempfile::tempdir().unwrap();
+        let absent = dir.path().join("нет");
+        for error in [
+            fs_err::read(&absent).unwrap_err(),
+            fs_err::rename(&absent, dir.path().join("другой")).unwrap_err(),
+            NamedTempFile::new_in(&absent).unwrap_err(),
+        ] {
+            let (english, message) = (error.to_string(), wording::Message::from(error));
+            assert_eq!(message.to_string(), english);
+            let russian = message.render(wording::Language::Russian);
+            assert!(
+                russian.starts_with(&format!("«{}", absent.display()))
+                    && russian.ends_with("»: нет такого файла или папки"),
+                "{russian}"
+            );
+        }
+    }
+
     #[cfg(unix)]
     #[test]
     fn a_private_file_is_closed_to_others() {

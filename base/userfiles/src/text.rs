@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, IBM866, UTF_8, WINDOWS_1251};
+use encoding_rs::{IBM866, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1251};
 use wording::Worded;
 
 /// Why bytes are not text.
@@ -46,23 +46,26 @@ pub enum ReadError {
 /// Decodes text in the encoding that its byte order mark names or that chardetng finds, which
 /// takes a few words. The mark is dropped; line ends and everything else stay as they are.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (detect(bytes), 0));
-    // A few Russian letters can pass for Western or Arabic ones, so no other guess is trusted.
-    if mark == 0 && ![UTF_8, WINDOWS_1251, IBM866].contains(&encoding) {
-        return Err(match bytes.contains(&0) {
-            true => DecodeError::Binary,
-            false => DecodeError::Unknown,
-        });
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    // Lines of ASCII tell it nothing, and it takes 0.1 s for each megabyte of a chart.
+    let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+    for line in lines.filter(|line| !line.is_ascii()) {
+        detector.feed(line, false);
     }
-    let text = encoding
-        .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
-        .ok_or(DecodeError::Damaged {
-            encoding: encoding.name(),
-        })?;
+    detector.feed(b"", true);
+    let guess = detector.guess(Some(b"ru"), Utf8Detection::Allow);
+    let (text, encoding, is_damaged) = guess.decode(bytes);
     if text.contains('\0') {
-        return Err(DecodeError::Binary);
+        Err(DecodeError::Binary)
+    } else if ![UTF_8, UTF_16LE, UTF_16BE, WINDOWS_1251, IBM866].contains(&encoding) {
+        // A lone Russian word can pass for a Western or an Arabic one.
+        Err(DecodeError::Unknown)
+    } else if is_damaged {
+        let encoding = encoding.name();
+        Err(DecodeError::Damaged { encoding })
+    } else {
+        Ok(text)
     }
-    Ok(text)
 }
 
 /// Reads a file and [`decode`]s it.
@@ -74,16 +77,6 @@ pub fn read_text(path: impl AsRef<Path>) -> Result<String, ReadError> {
             .map_err(|cause| ReadError::Decode { path, cause }),
         Err(cause) => Err(ReadError::Io { path, cause }),
     }
-}
-
-fn detect(bytes: &[u8]) -> &'static Encoding {
-    // The detector says the same of valid UTF-8, but takes 0.1 s for each megabyte of a chart.
-    if str::from_utf8(bytes).is_ok() {
-        return UTF_8;
-    }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(bytes, true);
-    detector.guess(Some(b"ru"), Utf8Detection::Allow)
 }
 
 #[cfg(test)]

@@ -23,18 +23,17 @@ system =
         [unreachable] нет пути к этому адресу
         [timeout] нет ответа в отведённое время
         [in-use] порт уже занят
+        [not-here] у этой машины нет такого адреса
+        [not-empty] папка не пуста
+        [bad-name] имя слишком длинное или недопустимо
+        [too-large] файл слишком велик для этого диска
+        [busy] файл занят другой программой
+        [no-host] не найден сервер с таким именем; проверьте имя и DNS
        *[other] «{ $words }»
     }
 system-with-details =
     .en = { $words }
     .ru = { $cause } («{ $words }»)
-count-seconds =
-    .en = { $count } { $count ->
-        [one] second
-       *[other] seconds
-    }
-    .ru = { $count } { $count ->
-        [one] секунда
-        [few] секунды
-       *[many] секунд
-    }
+system-at-path =
+    .en = { $words }
+    .ru = «{ $path }»: { $cause }

@@ -35,12 +35,11 @@ impl Argument {
         }
     }
 
-    pub(crate) fn mentions(&self, name: &str) -> bool {
+    pub(crate) fn parts(&self) -> Vec<&Message> {
         match self {
-            Self::Number(_) => false,
-            Self::Text(text) => text.contains(name),
-            Self::Message(message) => message.mentions(name),
-            Self::List { items, .. } => items.iter().any(|item| item.mentions(name)),
+            Self::Number(_) | Self::Text(_) => Vec::new(),
+            Self::Message(message) => message.parts(),
+            Self::List { items, .. } => items.iter().flat_map(Self::parts).collect(),
         }
     }
 

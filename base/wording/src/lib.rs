@@ -127,9 +127,10 @@ impl Message {
         self
     }
 
-    /// Whether a name stands in one of its arguments, at any depth.
-    pub fn mentions(&self, name: &str) -> bool {
-        self.0.args.values().any(|argument| argument.mentions(name))
+    /// Itself, and the messages among its arguments at any depth.
+    pub fn parts(&self) -> Vec<&Self> {
+        let inner = self.0.args.values().flat_map(Argument::parts);
+        std::iter::once(self).chain(inner).collect()
     }
 
     pub fn render(&self, language: Language) -> String {

@@ -9,6 +9,7 @@ impl Worded for Error {
         if let Some(message) = self.get_ref().and_then(|inner| inner.downcast_ref()) {
             return Message::clone(message);
         }
+        let words = self.to_string();
         let kind = match self.kind() {
             ErrorKind::NotFound => "absent",
             ErrorKind::PermissionDenied => "denied",
@@ -23,19 +24,34 @@ impl Worded for Error {
             ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable => "unreachable",
             ErrorKind::TimedOut => "timeout",
             ErrorKind::AddrInUse => "in-use",
+            ErrorKind::AddrNotAvailable => "not-here",
+            ErrorKind::DirectoryNotEmpty => "not-empty",
+            ErrorKind::InvalidFilename => "bad-name",
+            ErrorKind::FileTooLarge => "too-large",
+            ErrorKind::ResourceBusy | ErrorKind::ExecutableFileBusy => "busy",
+            // The standard library has no kind for this.
+            _ if words.starts_with("failed to lookup address") => "no-host",
             _ => return Message::quote(self),
         };
-        let words = self.to_string();
-        // An error of `fs_err` names the file, which only its words do.
-        match self.get_ref() {
-            Some(_) => message!(
-                "system-with-details",
-                cause = message!("system", kind, words),
-                words
-            ),
-            None => message!("system", kind, words),
+        let cause = message!("system", kind, words);
+        match (self.get_ref(), path_in(&words)) {
+            (None, _) => cause,
+            (Some(_), Some(path)) => message!("system-at-path", path, cause, words),
+            (Some(_), None) => message!("system-with-details", cause, words),
         }
     }
+}
+
+/// The file of an error of `fs_err`, `tempfile` or `walkdir`, which it gives only in words.
+fn path_in(words: &str) -> Option<String> {
+    if let Some(path) = words.strip_suffix(": i/o error for operation") {
+        return Some(path.to_owned());
+    }
+    if let Some((_, quoted)) = words.split_once(" at path \"") {
+        return Some(quoted.strip_suffix('"')?.replace(r"\\", r"\"));
+    }
+    let (_, rest) = words.strip_prefix("failed to ")?.split_once('`')?;
+    Some(rest.rsplit_once("`: ")?.0.replace("` to `", "» → «"))
 }
 
 impl From<Error> for Message {

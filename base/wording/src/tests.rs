@@ -1,18 +1,26 @@
 use std::io;
 
 use crate::Language::{English, Russian};
-use crate::{Context, Message, Worded, message};
+use crate::internal::Catalogue;
+use crate::{Context, Message, ToArgument, message};
 
-#[derive(Debug, thiserror::Error, Worded)]
-#[worded("count")]
-enum Failure {
-    Seconds {
-        count: u64,
-    },
-    #[error(transparent)]
-    System(#[from] io::Error),
-    #[error(transparent)]
-    Foreign(#[from] std::num::ParseIntError),
+const SECONDS: &str = "
+count-seconds =
+    .en = { $count } { $count ->
+        [one] second
+       *[other] seconds
+    }
+    .ru = { $count } { $count ->
+        [one] секунда
+        [few] секунды
+       *[many] секунд
+    }
+";
+
+inventory::submit!(Catalogue::new("tests", &[SECONDS]));
+
+fn seconds(count: u64) -> Message {
+    crate::internal::message("tests.count-seconds", vec![("count", count.to_argument())])
 }
 
 #[test]
@@ -23,22 +31,21 @@ fn plurals_follow_each_language() {
         (11, "11 seconds", "11 секунд"),
         (21, "21 seconds", "21 секунда"),
     ] {
-        let failure = Failure::Seconds { count };
-        assert_eq!(failure.to_string(), english);
-        assert_eq!(failure.message().render(Russian), russian);
+        assert_eq!(seconds(count).to_string(), english);
+        assert_eq!(seconds(count).render(Russian), russian);
     }
-    let largest = Failure::Seconds { count: u64::MAX };
+    let largest = seconds(u64::MAX);
     assert_eq!(largest.to_string(), "18446744073709551615 seconds");
 }
 
 #[test]
 fn our_causes_are_translated_and_others_are_quoted() {
-    let full = Err::<(), _>(Failure::from(io::Error::from(io::ErrorKind::StorageFull)));
+    let full = Err::<(), _>(io::Error::from(io::ErrorKind::StorageFull));
     let full = full
         .context(|| Message::verbatim("D:\\{ $копии }"))
         .unwrap_err();
     assert_eq!(full.render(Russian), "D:\\{ $копии }: на диске нет места");
-    let foreign = Failure::from("".parse::<u8>().unwrap_err()).message();
+    let foreign = message!("verbatim", text = "".parse::<u8>().unwrap_err());
     assert_eq!(
         foreign.render(English),
         "cannot parse integer from empty string"
@@ -50,7 +57,7 @@ fn our_causes_are_translated_and_others_are_quoted() {
 
 #[test]
 fn a_message_is_sent_without_a_language_and_an_unknown_one_is_quoted() {
-    let cause = message!("count-seconds", count = 2);
+    let cause = seconds(2);
     let sent = message!("because", what = vec!["a", "b"], cause);
     let json = serde_json::to_string(&sent).unwrap();
     let received: Message = serde_json::from_str(&json).unwrap();
@@ -64,10 +71,11 @@ fn a_message_is_sent_without_a_language_and_an_unknown_one_is_quoted() {
 
 #[test]
 fn a_hidden_text_is_in_neither_language_nor_in_the_json() {
-    let cause = Message::join([message!("count-seconds", count = 9876)], "");
+    let cause = Message::join([seconds(9876)], "");
     let sent = Message::quote("pin 9876").because(cause);
     let received: Message = serde_json::from_str(&serde_json::to_string(&sent).unwrap()).unwrap();
-    assert!(received.mentions("pin") && !received.mentions("seconds"));
+    let parts = received.parts();
+    assert!(parts.contains(&&seconds(9876)) && !parts.contains(&&seconds(987)));
     let newer = serde_json::from_str(r#"{"code": "newer", "text": "9876"}"#).unwrap();
     for (message, russian) in [(received, "«pin ***»: *** секунд"), (newer, "«***»")] {
         let hidden = message.map_texts(&|text| text.replace("9876", "***"));

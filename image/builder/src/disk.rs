@@ -199,7 +199,7 @@ impl Image {
     fn read(file: File) -> Result<Self, Message> {
         let table = GptConfig::new()
             .open_from_device(&file)
-            .map_err(Message::quote)?;
+            .map_err(|cause| message!("image-no-table", cause))?;
         let slot = |name: &str| {
             let found = table.partitions().values().find(|found| found.name == name);
             let bytes = |sector: u64| sector.saturating_mul(SECTOR);

@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use cluster::ApiError;
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::api::{
     Api, ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
@@ -43,9 +44,7 @@ pub async fn run() -> Result<(), Message> {
     ];
     // Bootstrap takes this binding for a sign that the node has its own package manager.
     if Baked::read()?.purchase.is_some() {
-        past_admission(grant(&client, PACKAGE_MANAGER, "cluster-admin"))
-            .await
-            .map_err(Message::quote)?;
+        past_admission(grant(&client, PACKAGE_MANAGER, "cluster-admin")).await?;
     }
     let withdrawals = kinds.map(|(group, kind)| past_admission(withdraw(&client, group, kind)));
     tokio::try_join!(
@@ -54,22 +53,16 @@ pub async fn run() -> Result<(), Message> {
         past_admission(establish_kinds(&client)),
         past_admission(grant(&client, KUBELET_CLIENT, "system:kubelet-api-admin")),
         futures::future::try_join_all(withdrawals),
-    )
-    .map_err(Message::quote)?;
+    )?;
     crate::workloads::note(&client).await
 }
 
 /// A webhook has no pod until the kubelet starts, which is after this. The node was prepared on
 /// the boots before anyone could add one, so it goes on without the write.
-async fn past_admission(write: impl Future<Output = kube::Result<()>>) -> kube::Result<()> {
-    // The API server gives these refusals no reason of their own, so only their words tell them.
-    let is_admission = |text: &str| text.contains("webhook") || text.contains("AdmissionPolicy");
-    match write.await {
-        Err(kube::Error::Api(status)) if is_admission(&status.message) => {
-            let cause = message!(
-                "boot-past-admission",
-                cause = Message::quote(&status.message)
-            );
+async fn past_admission(write: impl Future<Output = kube::Result<()>>) -> Result<(), ApiError> {
+    match write.await.map_err(ApiError::from) {
+        Err(cause) if cause.is_from_admission() => {
+            let cause = message!("boot-past-admission", cause);
             console::report(Event::Warning { cause });
             Ok(())
         }

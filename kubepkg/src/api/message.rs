@@ -82,13 +82,48 @@ impl StoredMessage {
         serde_json::to_string(self.details()?).ok()
     }
 
-    /// The text is quoted if there are no details, or if someone has changed the text alone.
+    /// The details, unless there are none or someone has changed the text alone.
+    fn current(&self) -> Option<&Message> {
+        (self.details.as_ref()).filter(|details| details.to_string() == self.text)
+    }
+
+    /// The text is quoted if it has no details.
     pub fn get(&self) -> Message {
-        let details = self
-            .details
-            .clone()
-            .filter(|details| details.to_string() == self.text);
-        details.unwrap_or_else(|| Message::quote(&self.text))
+        (self.current().cloned()).unwrap_or_else(|| Message::quote(&self.text))
+    }
+
+    // The three questions below go by code and arguments. What the first release stored has only
+    // its English, which is searched here and nowhere else.
+
+    /// Whether it is this message and no more.
+    pub fn is_only(&self, message: &Message) -> bool {
+        match self.current() {
+            Some(details) => details == message,
+            None => self.text == message.to_string(),
+        }
+    }
+
+    /// Whether this message is among its parts.
+    pub fn includes(&self, part: &Message) -> bool {
+        match self.current() {
+            Some(details) => details.parts().contains(&part),
+            None => self.text.contains(&part.to_string()),
+        }
+    }
+
+    /// The part that it ends with, if `make` makes such parts from a quotation.
+    pub fn ending(&self, make: impl Fn(Message) -> Message) -> Option<Message> {
+        let blank = make(Message::quote(""));
+        match self.current() {
+            Some(details) => {
+                let mut parts = details.parts().into_iter();
+                parts.find(|part| part.code() == blank.code()).cloned()
+            }
+            None => {
+                let (_, words) = self.text.split_once(&blank.to_string())?;
+                Some(make(Message::quote(words)))
+            }
+        }
     }
 }
 
@@ -119,6 +154,25 @@ mod tests {
             assert_eq!(message_of(&json).render(Russian), "«and 2 more»");
             assert_eq!(StoredMessage::deserialize(&json).unwrap(), stored);
         }
+    }
+
+    #[test]
+    fn parts_are_found_by_their_code_and_in_the_first_releases_english() {
+        let warns = |warnings: Message| message!("cluster-warns", warnings);
+        let of = |release: &str| message!("of-helm-release", release);
+        let warning = warns(Message::quote("v1 is old"));
+        let both = Message::join([of("a/web2"), warning.clone()], "; ");
+        let new = StoredMessage::new(both, 1000);
+        let english = "belongs to the Helm release a/web2; the cluster warns: v1 is old";
+        for stored in [&new, &StoredMessage::from_parts(english, None)] {
+            assert!(stored.includes(&of("a/web2")) && !stored.includes(&of("b/web")));
+            assert!(!stored.is_only(&of("a/web2")));
+            assert_eq!(stored.ending(warns).as_ref(), Some(&warning));
+        }
+        assert!(!new.includes(&of("a/web")));
+        let applied = message!("version-applied", version = "1.0.0");
+        let old = StoredMessage::from_parts("1.0.0 is applied", None);
+        assert!(old.is_only(&applied) && old.ending(warns).is_none());
     }
 
     #[test]

@@ -85,14 +85,10 @@ impl RevisionStatus {
             .map_or_else(|| Message::verbatim(""), StoredMessage::get)
     }
 
-    /// The server's warnings about its objects. Every release stores them as the end of the
-    /// message, after this mark.
+    /// The server's warnings about its objects.
     pub fn warnings(&self) -> Option<Message> {
-        let (_, warnings) = self.text().split_once("the cluster warns: ")?;
-        Some(message!(
-            "cluster-warns",
-            warnings = Message::quote(warnings)
-        ))
+        let message = self.message.as_ref()?;
+        message.ending(|warnings| message!("cluster-warns", warnings))
     }
 }
 

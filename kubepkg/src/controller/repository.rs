@@ -14,7 +14,7 @@ use super::context::{Context, IndexStatus};
 use crate::api::{Repository, keys, now};
 use crate::blobs::BlobStore;
 use crate::compute;
-use crate::phrases::some_of;
+use crate::phrases::{some_of, with_remarks};
 
 /// The reason of the Ready condition, and its message.
 type Trouble = (&'static str, Message);
@@ -237,8 +237,9 @@ impl Subscriber {
                         .offline_only()
                         .then(|| message!("offline-only")),
                 );
-                notes.insert(0, message!("package-count", count = status.packages));
-                ("IndexLoaded", some_of(&notes, "; "))
+                let count = message!("package-count", count = status.packages);
+                let notes = (!notes.is_empty()).then(|| some_of(&notes, "; "));
+                ("IndexLoaded", with_remarks(count, notes))
             }
             Err((reason, cause)) if self.held.is_some() => {
                 (*reason, message!("last-index-stays", cause))

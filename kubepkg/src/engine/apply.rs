@@ -259,7 +259,7 @@ impl ResourceManager<'_> {
 }
 
 fn foreign_conflicts(refusal: &ApiError) -> impl Iterator<Item = (&str, &str)> {
-    let myself = format!("conflict with \"{MANAGER}\"");
+    let myself = format!("\"{MANAGER}\"");
     (refusal.conflicts().into_iter()).filter(move |(_, rival)| !rival.starts_with(&myself))
 }
 
@@ -315,13 +315,9 @@ pub fn explain(manifest: &Manifest, error: &ApiError, package: &str) -> Message 
 
 /// The fields of a conflict, their managers, and the way out.
 pub fn contested_fields(error: &ApiError, package: &str) -> Message {
-    let conflicts = Vec::from_iter(error.conflicts().into_iter().map(|(field, rival)| {
-        message!(
-            "field-managed-by",
-            field,
-            manager = rival.trim_start_matches("conflict with ")
-        )
-    }));
+    let conflicts: Vec<Message> = (error.conflicts().into_iter())
+        .map(|(field, manager)| message!("field-managed-by", field, manager))
+        .collect();
     with_remarks(some_of(&conflicts, ", "), [adoption_hint(package)])
 }
 
@@ -329,8 +325,8 @@ pub fn contested_fields(error: &ApiError, package: &str) -> Message {
 pub fn cause_of_refusal(manifest: &Manifest, error: &ApiError) -> Message {
     const LONGEST: usize = 700;
     let words = error.to_string();
-    match words.split_once(", got ") {
-        Some((cause, _)) if manifest.key.is_secret() => Message::quote(shorten(cause, LONGEST)),
+    match error.without_value() {
+        Some(cause) if manifest.key.is_secret() => Message::quote(shorten(&cause, LONGEST)),
         _ if words.len() > LONGEST => Message::quote(shorten(&words, LONGEST)),
         _ => error.message(),
     }

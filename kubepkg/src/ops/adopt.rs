@@ -15,7 +15,9 @@ use super::releases::Running;
 use super::resolution::{LOCAL, Resolution};
 use super::{Error, Indexes, InstallRequest, Manager, releases};
 use crate::access::FetcherPool;
-use crate::api::{Package, PackageSpec, SYSTEM_NAMESPACE, ValuesReference, keys, reason};
+use crate::api::{
+    Package, PackageSpec, SYSTEM_NAMESPACE, StoredMessage, ValuesReference, keys, reason,
+};
 use crate::graph::PackageGraph;
 use crate::phrases::some_of;
 use crate::record::Release;
@@ -90,11 +92,11 @@ pub struct Adoption {
 }
 
 /// Whether the cluster's controller has already said that something is in the package's way.
-pub fn obstacle(package: &Package) -> Option<Message> {
+pub(super) fn obstacle(package: &Package) -> Option<&StoredMessage> {
     let ready = package.status.conditions.get("Ready")?;
     [reason::CONFLICT, reason::CRD_OWNERSHIP_CONFLICT]
         .contains(&ready.reason.as_str())
-        .then(|| ready.message.get())
+        .then_some(&ready.message)
 }
 
 async fn identity(fetcher: &Fetcher, component: &Component) -> Option<[String; 2]> {
@@ -264,6 +266,7 @@ impl Manager {
                         elsewhere = Some(releases::all(cluster).await?);
                     }
                     let free = elsewhere.iter().flatten().filter(|other: &&Running| {
+                        let owned = message!("of-helm-release", release = other.release);
                         let taken = placed.iter().map(|one| &one.release);
                         let mut taken = taken.chain(found.iter().map(|one| &one.running.release));
                         other
@@ -271,8 +274,7 @@ impl Manager {
                             .as_ref()
                             .is_none_or(|owner| graph.package(owner).is_none())
                             && !taken.any(|release| *release == other.release)
-                            && obstacle(package)
-                                .is_none_or(|words| words.mentions(&other.release.to_string()))
+                            && obstacle(package).is_none_or(|said| said.includes(&owned))
                     });
                     let free = Vec::from_iter(free);
                     let chart = identity(fetcher, one.component)

@@ -8,6 +8,7 @@ mod indexes;
 mod install;
 mod installation;
 mod listing;
+mod plan;
 mod preview;
 mod releases;
 mod remove;
@@ -36,9 +37,9 @@ pub use adopt::Adopted;
 pub use error::Error;
 
 pub use indexes::{Indexes, SearchResult};
-pub use install::InstallPlan;
 pub use installation::{ClusterInfo, Controller, Installation, Logins};
 pub use listing::HistoryRow;
+pub use plan::InstallPlan;
 pub use preview::{Loss, Remediation};
 pub use remove::{RemovalOptions, RemovalPlan};
 pub use repositories::{RepositoryRow, Weakening};

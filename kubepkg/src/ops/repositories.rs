@@ -31,16 +31,9 @@ pub struct RepositoryRow {
     /// The Ready condition's message.
     #[serde(serialize_with = "crate::phrases::english_or_empty")]
     pub message: Option<Message>,
-}
-
-impl RepositoryRow {
     /// Whether it has a message that says more than how many packages there are.
-    pub fn has_remarks(&self) -> bool {
-        let plain = message!("package-count", count = self.packages).to_string();
-        self.message
-            .as_ref()
-            .is_some_and(|message| message.to_string() != plain)
-    }
+    #[serde(skip)]
+    pub has_remarks: bool,
 }
 
 /// A change that lets others decide what a subscription installs, or see its login.
@@ -170,6 +163,7 @@ impl Manager {
     pub async fn repositories(&self) -> Result<Vec<RepositoryRow>, Error> {
         let row = |repository: Repository| {
             let ready = repository.status.conditions.get("Ready");
+            let count = message!("package-count", count = repository.status.packages);
             RepositoryRow {
                 name: repository.name().to_owned(),
                 priority: repository.spec.priority,
@@ -182,6 +176,7 @@ impl Manager {
                     .map_or(repository.spec.url, |location| location.to_string()),
                 reason: ready.map(|ready| ready.reason.clone()).unwrap_or_default(),
                 message: ready.map(|ready| ready.message.get()),
+                has_remarks: ready.is_some_and(|ready| !ready.message.is_only(&count)),
             }
         };
         Ok(self.store.list("").await?.into_iter().map(row).collect())

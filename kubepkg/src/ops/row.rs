@@ -36,6 +36,9 @@ pub struct Row {
     pub warnings: Vec<Message>,
     /// What has left it and was not deleted.
     pub kept: Vec<Kept>,
+    /// Whether its message says more than that its version is applied.
+    #[serde(skip)]
+    pub has_remarks: bool,
     #[serde(skip)]
     unseen: bool,
 }
@@ -68,6 +71,8 @@ impl Row {
                 || message!("controller-awaited"),
                 |ready| ready.message.get(),
             ),
+            has_remarks: ready
+                .is_none_or(|ready| !ready.message.is_only(&applied(&status.version))),
             unseen: ready.is_none(),
             constraint: package.spec.version.clone(),
             held: package.spec.hold,
@@ -80,11 +85,6 @@ impl Row {
     /// Whether the controller has yet to answer the latest change.
     pub fn is_unseen(&self) -> bool {
         self.unseen
-    }
-
-    /// Whether its message says more than that its version is applied.
-    pub fn has_remarks(&self) -> bool {
-        self.message.to_string() != applied(&self.version).to_string()
     }
 
     /// Its reason, which Russian gives in words.

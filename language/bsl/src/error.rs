@@ -90,13 +90,6 @@ impl Error {
         self
     }
 
-    /// Forgets the place and the calls.
-    #[must_use]
-    pub fn unplaced(mut self) -> Self {
-        (self.0.trace, self.0.omitted_calls) = Default::default();
-        self
-    }
-
     /// What went wrong, without the place.
     pub fn message(&self) -> &str {
         &self.0.message

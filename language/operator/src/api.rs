@@ -28,10 +28,9 @@ pub(crate) struct Ended {
     pub errors: Vec<u8>,
 }
 
-/// The API's own words, which a handler may look into, or what stood in the way of them.
+/// A failure of the API as handlers, statuses and the journal give it.
 pub(crate) fn explain(error: &ApiError) -> String {
     match error {
-        ApiError::Refused(status) => status.message.clone(),
         ApiError::Unreachable(cause) => {
             format!(
                 "нет связи с кластером: {}",
@@ -59,7 +58,7 @@ pub(crate) fn advised(
         target.verb(method),
         dictionary,
     );
-    ApiError::refusal(403, &format!("{error}; {advice}"))
+    ApiError::explained(403, &format!("нарушение прав доступа; {advice}"))
 }
 
 /// Drops the record of who wrote what, which is most of an object's size.
@@ -190,7 +189,7 @@ impl Api {
             };
             so_far.extend(data);
             match so_far.len() > LARGEST_OUTPUT {
-                true => Err(ApiError::refusal(413, "команда вывела больше 32 МиБ")),
+                true => Err(ApiError::explained(413, "команда вывела больше 32 МиБ")),
                 false => Ok(()),
             }
         };

@@ -145,7 +145,7 @@ pub async fn repositories(context: &Context<'_>) -> Result<(), Message> {
         ]
     };
     let remark = |row: &RepositoryRow| {
-        let message = (row.message.as_ref()).filter(|_| !row.ready || row.has_remarks())?;
+        let message = (row.message.as_ref()).filter(|_| !row.ready || row.has_remarks)?;
         Some(Message::verbatim(&row.name).because(message))
     };
     context.show(&rows, || {

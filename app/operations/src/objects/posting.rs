@@ -233,11 +233,9 @@ impl<'a> Posting<'a> {
 }
 
 /// Where a field does not match its pattern, its description stands for the regular expression.
-/// The server gives the value and the rule only in its words.
 fn describe_pattern(root: &Value, cause: &StatusCause) -> Option<Message> {
     let schema = (cause.field.split('.')).fold(root, |schema, field| &schema["properties"][field]);
-    let rest = cause.message.strip_prefix("Invalid value: ")?;
-    let (given, _) = rest.split_once(&format!(": {} in body should match", cause.field))?;
+    let given = cluster::unmatched_value(cause)?;
     let (field, description) = (
         cause.field.trim_start_matches("spec."),
         schema["description"].as_str()?,

@@ -21,7 +21,7 @@ fn report(row: &Row, reporter: &dyn Reporter) {
         name = row.name,
         state = row.state(),
         message = row.message,
-        brief = row.ready && !row.has_remarks(),
+        brief = row.ready && !row.has_remarks,
     ));
 }
 

@@ -6,11 +6,14 @@ mod proxy;
 
 pub use endpoint::Endpoint;
 
+use std::error::Error;
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
 use http::{HeaderName, HeaderValue};
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::client::AuthError;
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError, LoadDataError};
 use wording::{Message, Worded, message};
 
 use crate::error::with_causes;
@@ -32,21 +35,48 @@ pub enum ConnectError {
 
 impl From<KubeconfigError> for ConnectError {
     fn from(error: KubeconfigError) -> Self {
-        let words = with_causes(&error);
-        Self::Kubeconfig(match error {
-            KubeconfigError::CurrentContextNotSet => message!("kubeconfig-no-context", words),
-            KubeconfigError::ReadConfig(cause, file) => {
-                message!("kubeconfig-unread", words, file, cause)
-            }
-            _ => words,
-        })
+        Self::Kubeconfig(describe(&error))
     }
 }
 
 impl From<kube::Error> for ConnectError {
     fn from(error: kube::Error) -> Self {
-        Self::Credentials(with_causes(&error))
+        Self::Credentials(describe(&error))
     }
+}
+
+/// The usual faults of a kubeconfig have Russian words. English keeps kube's own.
+fn describe(error: &(dyn Error + 'static)) -> Message {
+    let words = with_causes(error);
+    let unread = |cause: &io::Error, file: &Path| message!("kubeconfig-unread", words, file, cause);
+    let known = crate::error::chain(error).find_map(|link| {
+        Some(
+            match (
+                link.downcast_ref(),
+                link.downcast_ref(),
+                link.downcast_ref(),
+            ) {
+                (Some(KubeconfigError::ReadConfig(cause, file)), ..)
+                | (_, Some(LoadDataError::ReadFile(cause, file)), _)
+                | (.., Some(AuthError::ReadTokenFile(cause, file))) => unread(cause, file),
+                (Some(KubeconfigError::CurrentContextNotSet), ..) => {
+                    message!("kubeconfig-no-context", words)
+                }
+                (Some(KubeconfigError::LoadContext(name)), ..) => {
+                    message!("kubeconfig-lacks-context", words, name)
+                }
+                (Some(KubeconfigError::Parse(cause)), ..) => {
+                    let line = cause.location().map_or(1, |place| place.line());
+                    message!("kubeconfig-malformed", words, line)
+                }
+                (.., Some(AuthError::AuthExecStart(cause))) => {
+                    message!("kubeconfig-no-plugin", words, cause)
+                }
+                _ => return None,
+            },
+        )
+    });
+    known.unwrap_or(words)
 }
 
 /// Whom to act as, instead of the kubeconfig's own user.

@@ -8,7 +8,10 @@ use kube::core::response::StatusCause;
 use wording::{Message, Worded, message};
 
 pub use self::outage::Outage;
-pub(crate) use self::outage::with_causes;
+pub(crate) use self::outage::{chain, with_causes};
+
+/// The reason of [`ApiError::explained`], which no server gives.
+const EXPLAINED: &str = "Explained";
 
 /// Why a request to the API server failed. In English a refusal is the server's own words; in
 /// Russian each message ends with the next step.
@@ -75,6 +78,11 @@ impl ApiError {
         Self::Refused(Status::failure(message, "").with_code(code).boxed())
     }
 
+    /// A refusal whose words are ours and are already in the reader's language.
+    pub fn explained(code: u16, words: &str) -> Self {
+        Self::Refused(Status::failure(words, EXPLAINED).with_code(code).boxed())
+    }
+
     /// Its message, in which `describe` may have better words for a field that is invalid.
     pub fn message_with(&self, describe: impl Fn(&StatusCause) -> Option<Message>) -> Message {
         match self {
@@ -104,6 +112,16 @@ impl ApiError {
 
     pub fn is_webhook_denial(&self) -> bool {
         self.says("denied the request")
+    }
+
+    /// Whether a webhook or an admission policy stopped the request, by its verdict or its absence.
+    pub fn is_from_admission(&self) -> bool {
+        self.says("webhook") || self.says("AdmissionPolicy")
+    }
+
+    /// The server's words up to the wrong value that they quote, if they quote one.
+    pub fn without_value(&self) -> Option<String> {
+        Some(self.to_string().split_once(", got ")?.0.to_owned())
     }
 
     /// Whether it is the namespace of the request that does not exist.
@@ -169,13 +187,24 @@ impl ApiError {
         self.says("failed to create typed") || self.says("failed to convert new object")
     }
 
-    /// The fields that an apply would take from other managers, each with the server's words.
+    /// The fields that an apply would take from other managers, each with its manager as the server
+    /// describes it: `"helm" using v1`.
     pub fn conflicts(&self) -> Vec<(&str, &str)> {
         (self.causes().iter())
             .filter(|cause| cause.reason == "FieldManagerConflict")
-            .map(|cause| (cause.field.as_str(), cause.message.as_str()))
+            .map(|cause| {
+                let manager = cause.message.trim_start_matches("conflict with ");
+                (cause.field.as_str(), manager)
+            })
             .collect()
     }
+}
+
+/// The value, if the cause is that a field does not match its pattern.
+pub fn unmatched_value(cause: &StatusCause) -> Option<&str> {
+    let rest = cause.message.strip_prefix("Invalid value: ")?;
+    let (value, _) = rest.split_once(&format!(": {} in body should match", cause.field))?;
+    Some(value)
 }
 
 #[cfg(test)]

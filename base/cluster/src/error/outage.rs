@@ -25,7 +25,9 @@ pub enum Outage {
 }
 
 /// An error and its causes. `io::Error` leaves what it wraps out of `source`.
-fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+pub(crate) fn chain<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |error| {
         let wrapped = error.downcast_ref().and_then(io::Error::get_ref);
         wrapped.map_or_else(|| (*error).source(), |inner| Some(inner as _))

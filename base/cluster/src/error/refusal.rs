@@ -4,7 +4,7 @@ use kube::core::Status;
 use kube::core::response::StatusCause;
 use wording::{Message, message};
 
-use super::ApiError;
+use super::{ApiError, EXPLAINED};
 
 /// The server answers with 500 or 400, and no reason, to a value that it cannot read.
 const UNREADABLE: [&str; 4] = [
@@ -20,6 +20,9 @@ pub(super) fn message(
     describe: &dyn Fn(&StatusCause) -> Option<Message>,
 ) -> Message {
     let (words, causes) = (&status.message, error.causes());
+    if status.reason == EXPLAINED {
+        return Message::verbatim(words);
+    }
     let denial = [" denied the request: ", " denied request: "]
         .iter()
         .find_map(|marker| words.split_once(marker));

@@ -12,7 +12,7 @@ use cluster::{ApiError, View, with_warnings};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::Instant;
-use wording::message;
+use wording::{Message, message};
 
 use super::Reconciler;
 use super::decide::backoff;
@@ -277,6 +277,7 @@ impl Reconciler {
                     .map(|matches| Engine::field_digests(&record, matches))
                     .unwrap_or_default();
                 status.phase = Phase::Applied;
+                let warnings = Vec::from_iter(warnings.iter().map(Message::quote));
                 let warns = (!warnings.is_empty())
                     .then(|| message!("cluster-warns", warnings = some_of(&warnings, "; ")));
                 let mut notes = resumed

@@ -87,3 +87,7 @@ pub fn kept(shop: &Shop, package: &str) -> Vec<(String, String)> {
     all.map(|kept| (word(kept, "object"), word(kept, "command")))
         .collect()
 }
+
+pub fn kept_objects(shop: &Shop, package: &str) -> Vec<String> {
+    Vec::from_iter(kept(shop, package).into_iter().map(|(object, _)| object))
+}

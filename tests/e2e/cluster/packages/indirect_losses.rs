@@ -32,10 +32,6 @@ pub fn story(shop: &Shop) {
     a_package_that_was_never_applied_whole(shop);
 }
 
-fn kept_objects(shop: &Shop, package: &str) -> Vec<String> {
-    Vec::from_iter(kept(shop, package).into_iter().map(|(object, _)| object))
-}
-
 fn a_stateful_set_that_shrinks(shop: &Shop) {
     let (set, claims) = (
         "/apis/apps/v1/namespaces/shards/statefulsets/set",

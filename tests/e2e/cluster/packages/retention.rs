@@ -92,13 +92,6 @@ fn objects(shop: &Shop) -> Vec<String> {
     names.filter(|name| !name.starts_with("sh.helm")).collect()
 }
 
-fn kept_objects(shop: &Shop) -> Vec<String> {
-    kept(shop, "firm")
-        .into_iter()
-        .map(|(object, _)| object)
-        .collect()
-}
-
 const KEPT: [&str; 8] = [
     "ConfigMap firm/marked",
     "PersistentVolumeClaim firm/data-set-0",
@@ -135,7 +128,7 @@ fn an_upgrade_keeps_and_lists(shop: &Shop) {
         ],
     );
     shop.run("install firm@2.0.0 -y --wait").ok();
-    assert_eq!(kept_objects(shop), KEPT);
+    assert_eq!(kept_objects(shop, "firm"), KEPT);
     assert_eq!(
         objects(shop),
         [
@@ -154,9 +147,9 @@ fn an_upgrade_keeps_and_lists(shop: &Shop) {
 
     // What comes back is the package's again, and a rollback keeps as an upgrade does.
     shop.run("rollback firm --wait").ok();
-    assert_eq!(kept_objects(shop), [""; 0]);
+    assert_eq!(kept_objects(shop, "firm"), [""; 0]);
     shop.run("rollback firm --to 2 --wait").ok();
-    assert_eq!(kept_objects(shop), KEPT);
+    assert_eq!(kept_objects(shop, "firm"), KEPT);
 }
 
 fn the_list_lasts_until_the_objects_go(shop: &Shop) {
@@ -165,11 +158,11 @@ fn the_list_lasts_until_the_objects_go(shop: &Shop) {
         &json!({"spec": {"revisionHistoryLimit": 1}}),
     );
     shop.run("install firm@3.0.0 -y --wait").ok();
-    assert_eq!(kept_objects(shop), KEPT);
+    assert_eq!(kept_objects(shop, "firm"), KEPT);
     let (_, command) = kept(shop, "firm").pop().unwrap();
     shop.kubectl(command.strip_prefix("kubectl").unwrap()).ok();
     eventually("the list to lose it", || {
-        (kept_objects(shop) == KEPT[..7])
+        (kept_objects(shop, "firm") == KEPT[..7])
             .then_some(())
             .ok_or("not yet")
     });
@@ -348,7 +341,7 @@ fn kept_data_passes_to_another_package(shop: &Shop) {
     let before = shop.get(&claim)["metadata"]["uid"].clone();
     shop.run("install sealed@2.0.0 -y --wait").ok();
     assert_eq!(
-        Vec::from_iter(kept(shop, "sealed").into_iter().map(|(object, _)| object)),
+        kept_objects(shop, "sealed"),
         [
             "PersistentVolumeClaim sealed/data-set-0",
             "StatefulSet sealed/set",

@@ -236,9 +236,7 @@ fn helm_skopeo_and_openssl_read_what_we_publish() {
         std::fs::read_to_string(user.path("ours.pub")).unwrap()
     );
 
-    let image = index(&user, "site")
-        .find_image("demo/app", "1.0.0")
-        .unwrap();
+    let image = demo_image(&user);
     let repository = format!("{}/charts/demo", server.url());
     let rendered = user
         .helm(&[

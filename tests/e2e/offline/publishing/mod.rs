@@ -33,6 +33,14 @@ fn index(user: &User, site: &str) -> Index {
         .0
 }
 
+/// The image `demo/app:1.0.0` as the site's index pins it.
+fn demo_image(user: &User) -> pricelist::image::ImageRef {
+    let index = index(user, "site");
+    let listed = index.entries().flat_map(|(_, entry)| &entry.spec.images);
+    let mut pinned = listed.filter(|image| image.contains("/demo/app:1.0.0@sha256:"));
+    pinned.next().unwrap().parse().unwrap()
+}
+
 fn files_under(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let (mut files, mut open) = (BTreeMap::new(), vec![root.to_owned()]);
     while let Some(path) = open.pop() {

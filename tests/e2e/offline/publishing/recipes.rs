@@ -229,9 +229,7 @@ fn an_image_holds_the_chosen_files_with_plain_modes() {
     );
     run(&user, PUBLISH).ok();
     let blob = |digest: Digest| user.path("site/blobs/sha256").join(digest.hex());
-    let image = index(&user, "site")
-        .find_image("demo/app", "1.0.0")
-        .unwrap();
+    let image = demo_image(&user);
     let manifest =
         pricelist::image::Manifest::parse(&std::fs::read(blob(image.digest.unwrap())).unwrap())
             .unwrap();

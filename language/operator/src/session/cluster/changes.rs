@@ -159,7 +159,7 @@ impl Cluster {
                 break;
             }
         }
-        Err(ApiError::refusal(
+        Err(ApiError::explained(
             409,
             "объект изменили после того, как он был прочитан; получите его заново",
         ))
