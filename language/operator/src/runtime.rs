@@ -204,7 +204,8 @@ async fn listen(address: Option<SocketAddr>) -> Result<Option<TcpListener>, Erro
     };
     bound.map(Some).map_err(|cause| {
         Error::Invalid(format!(
-            "не удалось занять адрес {address}: {cause}; выберите другой"
+            "не удалось занять адрес {address}: {}; выберите другой",
+            wording::Message::from(cause).render(wording::Language::Russian)
         ))
     })
 }

@@ -16,7 +16,11 @@ impl Timetable {
         if !pattern.starts_with('@') && pattern.split_whitespace().count() != 5 {
             return Err(wrong(&"нужно пять полей"));
         }
-        let timetable = Self(pattern.parse().map_err(|cause| wrong(&cause))?);
+        let timetable = Self(
+            pattern
+                .parse()
+                .map_err(|cause| wrong(&format!("«{cause}»")))?,
+        );
         match timetable.after(DateTime::constant(2000, 1, 1, 0, 0, 0, 0)) {
             Some(_) => Ok(timetable),
             None => Err(wrong(&"такой день не наступит")),

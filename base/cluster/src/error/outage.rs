@@ -66,10 +66,11 @@ impl Outage {
                 }
                 _ => Self::Untrusted(words),
             },
-            _ => Self::Broken(match root.downcast_ref::<io::Error>() {
-                Some(system) => system.message(),
-                None => Message::quote(words),
-            }),
+            _ => {
+                let mut system = chain(error).filter_map(|link| link.downcast_ref::<io::Error>());
+                let own = system.find(|system| system.to_string() == words);
+                Self::Broken(own.map_or_else(|| Message::quote(&words), Worded::message))
+            }
         }
     }
 
@@ -102,6 +103,10 @@ mod tests {
                 "выдан не тем",
             ),
             (tls(Certificate::NotValidForName), "для другого адреса"),
+            (
+                io::Error::other("failed to lookup address information: Try again"),
+                "проверьте имя и DNS",
+            ),
             (
                 io::ErrorKind::ConnectionRefused.into(),
                 "в соединении отказано",

@@ -1,12 +1,14 @@
 //! `HTTPСоединение`, with its requests and answers. Certificates are always verified.
 
 use std::cell::RefCell;
+use std::error::Error as _;
 use std::rc::Rc;
 use std::time::Duration;
 
 use bsl::{Args, Charge, Contents, Error, Map, Name, Object, Result, Value};
 use encoding_rs::{Encoding, UTF_8};
 use url::Url;
+use wording::{Language, Message, Worded};
 
 use super::{Session, method, seconds, string};
 use crate::simulation::Channel;
@@ -155,11 +157,19 @@ impl Connection {
     }
 }
 
+/// The system's cause in Russian if there is one, and otherwise the library's words as a quotation.
+fn failed(error: reqwest::Error) -> String {
+    if error.is_timeout() {
+        return "превышено время ожидания".to_owned();
+    }
+    let error = error.without_url();
+    let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    let system = causes.find_map(|cause| cause.downcast_ref::<std::io::Error>());
+    let cause = system.map_or_else(|| Message::quote(with_causes(&error)), Worded::message);
+    cause.render(Language::Russian)
+}
+
 async fn receive(call: reqwest::RequestBuilder) -> Result<Response, String> {
-    let failed = |error: reqwest::Error| match error.is_timeout() {
-        true => "превышено время ожидания".to_owned(),
-        false => with_causes(&error.without_url()),
-    };
     let (mut response, mut body) = (call.send().await.map_err(failed)?, Vec::new());
     while let Some(chunk) = response.chunk().await.map_err(failed)? {
         body.extend(chunk);

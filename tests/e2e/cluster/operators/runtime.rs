@@ -174,7 +174,7 @@ fn requests(desk: Desk<'_>) {
     call(&silent.local_addr().unwrap().to_string(), 0.3);
     desk.settled("trial/http", "Failed", "превышено время ожидания");
     call(&format!("127.0.0.1:{}", free_port()), 120.0);
-    desk.settled("trial/http", "Failed", "Connection refused");
+    desk.settled("trial/http", "Failed", "в соединении отказано");
     // The API server's certificate is signed by an authority that the system does not trust.
     call(
         &desk
