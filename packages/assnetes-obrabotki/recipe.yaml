@@ -3,7 +3,7 @@ kind: Recipe
 metadata:
   name: assnetes-obrabotki
   annotations:
-    kubepkg.dev/description: Производственный календарь, курсы валют, дата запрета, удаление помеченных, акт сверки
+    kubepkg.dev/description: Тревоги, производственный календарь, курсы валют, дата запрета, удаление помеченных, акт сверки
 spec:
   version: 0.1.1
   build: 1

@@ -40,6 +40,19 @@ impl Terminal {
         Ok(String::from_utf8_lossy(&answer).trim().to_lowercase())
     }
 
+    /// A line that is typed unseen, or else the first one of standard input.
+    pub fn ask_secret(self, question: Message) -> Result<String, Message> {
+        let screen = console::Term::stderr();
+        if io::stdin().is_terminal() && screen.is_term() {
+            screen.write_str(&format!("{} ", self.text(question)))?;
+            return Ok(screen.read_secure_line()?.trim().to_owned());
+        }
+        let mut bytes = Vec::new();
+        io::Read::read_to_end(&mut io::stdin(), &mut bytes)?;
+        let text = userfiles::decode(&bytes)?;
+        Ok(text.lines().next().unwrap_or_default().trim().to_owned())
+    }
+
     /// Fails unless the user agrees, or has said `yes` beforehand.
     pub fn confirm(self, yes: bool) -> Result<(), Message> {
         let agrees = yes || ["y", "yes", "д", "да"].contains(&&*self.ask(message!("proceed"))?);

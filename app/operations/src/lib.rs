@@ -4,6 +4,7 @@
 //! error. It prints nothing, asks nothing and knows no language. Where a person must agree first,
 //! one operation makes a plan, and another carries out the plan that the caller has confirmed.
 
+pub mod alerts;
 #[cfg(target_os = "linux")]
 pub mod appliance;
 pub mod bootstrap;

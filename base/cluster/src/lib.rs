@@ -3,6 +3,7 @@
 //! [`connect`] finds a cluster, and [`Cluster`] sends it requests. Nothing here prints or logs:
 //! every failure is an [`ApiError`], which has a message in both languages.
 
+pub mod alerts;
 mod client;
 pub mod connect;
 pub mod diagnose;

@@ -1,6 +1,7 @@
 //! What the node's API asks of the init, over a socket that only root can open. The API is a
 //! process of its own, so a fault in it does not end PID 1.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, Write};
 
 use serde::de::DeserializeOwned;
@@ -20,6 +21,8 @@ pub enum Command {
     Restore,
     /// A topic, and what is wrong with it unless it is mended.
     Trouble(String, Option<Message>),
+    /// All of the cluster's alerts, by their names.
+    Alerts(BTreeMap<String, Message>),
     /// The pods that have yet to come back.
     StartingPods(Vec<(String, String)>),
     /// Stops every process but the caller, until it sends `Resume` or closes the connection.

@@ -81,6 +81,10 @@ async fn answer_caller(
                 }
                 Ok(Value::Null)
             }
+            Command::Alerts(alerts) => {
+                console.alerts(alerts);
+                Ok(Value::Null)
+            }
             Command::StartingPods(pods) => {
                 console.update(|status| status.starting_pods = pods);
                 Ok(Value::Null)

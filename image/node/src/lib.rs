@@ -4,6 +4,7 @@
 //! reached only through the module `vm`, whose entry refuses to run anywhere but in a VM that was
 //! booted from our image.
 
+mod alerts;
 mod api;
 mod backup;
 pub mod baked;

@@ -16,7 +16,7 @@ use wording::{Message, bail, message};
 use crate::baked::{Baked, Purchase};
 
 use crate::layout::{CACHE, PRICE_LIST};
-use crate::{cluster_dns, configs, console, images, workloads};
+use crate::{alerts, cluster_dns, configs, console, images, workloads};
 
 /// Ends only with an error, after which the init starts it again.
 pub async fn run() -> Result<(), Message> {
@@ -24,6 +24,7 @@ pub async fn run() -> Result<(), Message> {
     let Some(purchase) = &baked.purchase else {
         let client = configs::client("prepare").await?;
         tokio::spawn(crate::site::follow(client.clone()));
+        tokio::spawn(alerts::exchange(client.clone()));
         kubepkg::apply(client.clone(), &baked.addons).await?;
         node_ready(&client).await?;
         console::report(Event::Ready);
@@ -33,6 +34,7 @@ pub async fn run() -> Result<(), Message> {
     let client = configs::client("kubepkg").await?;
     tokio::spawn(cluster_dns::follow_name_servers(client.clone()));
     tokio::spawn(crate::site::follow(client.clone()));
+    tokio::spawn(alerts::exchange(client.clone()));
     if purchase.is_offline_only() {
         console::report(Event::OfflineOnly);
     }

@@ -57,6 +57,8 @@ pub struct Notes<T> {
     pub facts: BTreeMap<String, T>,
     /// What is wrong now, by topic.
     pub troubles: BTreeMap<String, T>,
+    /// The cluster's alerts, by their names.
+    pub alerts: BTreeMap<String, T>,
     /// The last few passing warnings, oldest first.
     pub warnings: Vec<(Timestamp, T)>,
 }
@@ -68,6 +70,7 @@ impl<T> Default for Notes<T> {
             packages: BTreeMap::new(),
             facts: BTreeMap::new(),
             troubles: BTreeMap::new(),
+            alerts: BTreeMap::new(),
             warnings: Vec::new(),
         }
     }
@@ -83,6 +86,7 @@ impl<T> Notes<T> {
             packages: self.packages.iter().map(package).collect(),
             facts: self.facts.iter().map(named).collect(),
             troubles: self.troubles.iter().map(named).collect(),
+            alerts: self.alerts.iter().map(named).collect(),
             warnings: self
                 .warnings
                 .iter()
@@ -144,6 +148,11 @@ impl Status {
             && !self.stopping
             && self.services.values().all(|service| service.running)
             && self.notes.packages.values().all(Option::is_none)
+    }
+
+    /// Whether it is healthy, and neither it nor the cluster asks for attention.
+    pub fn all_is_well(&self) -> bool {
+        self.is_healthy() && self.notes.troubles.is_empty() && self.notes.alerts.is_empty()
     }
 }
 

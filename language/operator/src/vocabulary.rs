@@ -7,13 +7,19 @@ use crate::{russian, spelled};
 
 fn own(role: Role) -> &'static [&'static str] {
     match role {
-        Role::Variable => &["Кластер Cluster", "Журнал Log", "ТипУзлаXML XMLNodeType"],
+        Role::Variable => &[
+            "Кластер Cluster",
+            "Журнал Log",
+            "ТипУзлаXML XMLNodeType",
+            "ТипТекстаПочтовогоСообщения InternetMailTextType",
+        ],
         Role::Function => &[
             "ПовторитьЧерез RequeueAfter",
             "ОтложитьГотовность DeferReadiness",
             "ДанныеСовпадают DataMatches",
             "РазобратьКоличество ParseQuantity",
             "СледующийЗапуск NextRun",
+            "ПеревестиСообщение TranslateMessage",
             "ВыполнитьМанифест RunManifest",
             "КонтрольнаяСумма Checksum",
             "КлючAPI APIKey",
@@ -26,6 +32,9 @@ fn own(role: Role) -> &'static [&'static str] {
             "HTTPЗапрос HTTPRequest",
             "ЗащищенноеСоединениеOpenSSL OpenSSLSecureConnection",
             "ЧтениеXML XMLReader",
+            "ИнтернетПочта InternetMail",
+            "ИнтернетПочтовыйПрофиль InternetMailProfile",
+            "ИнтернетПочтовоеСообщение InternetMailMessage",
         ],
     }
 }

@@ -5,7 +5,10 @@ use serde_json::json;
 
 use super::{Node, Runtime};
 use crate::Programs;
-use crate::cluster::operators::{Desk, GROUP, RATES, write_example, write_recipe};
+use crate::cluster::operators::{
+    Desk, GROUP, RATES, hasten_the_watchdog, write_example, write_recipe,
+};
+use crate::manual::Page;
 
 const SOURCE: &str = "http://source.default.svc.cluster.local";
 const ROLLOUT: &str = "create deployment kassa --image=node.invalid/busybox --replicas=0";
@@ -70,14 +73,52 @@ fn logs(desk: Desk<'_>, words: &str) {
     });
 }
 
+/// A real crash loop shows on the node, and a trouble of the node's own reaches the cluster.
+fn alerts(node: &mut Node<'_>, desk: Desk<'_>) {
+    let shown = Page::chapter("тревоги").follow(desk.0);
+    assert!(shown.starts_with("Тревог нет.\n"), "{shown}");
+    hasten_the_watchdog(desk);
+    desk.kubectl("run padaet --image=node.invalid/busybox --command -- sh -c")
+        .arg("exit 3")
+        .ok();
+    node.status_when("the alert", |status| {
+        let english = status["alerts"].to_string();
+        english.contains("pod default/padaet keeps crashing")
+    });
+    node.wait_for("Под «padaet» (default) падает снова и снова");
+    assert!(node.ctl(&["состояние"]).ok().contains("требует внимания"));
+    desk.kubectl("delete pod/padaet").ok();
+
+    let schedule = desk
+        .0
+        .path("node/sandbox/var/lib/node/backup-schedule.json");
+    std::fs::write(&schedule, "damaged").unwrap();
+    let alert = desk.until("alerts", |all| {
+        all["items"][0]["spec"]["Узел"] == "assnetes" && all["items"][1].is_null()
+    });
+    let summary = alert["items"][0]["spec"]["Суть"].to_string();
+    assert!(
+        summary.contains("копия по расписанию не сделана"),
+        "{alert}"
+    );
+    // The node shows its own trouble only once.
+    node.status_when("the trouble alone", |status| {
+        status["alerts"] == json!({}) && status["troubles"]["backup"].is_string()
+    });
+    node.ctl(&["расписание", "--отменить"]).ok();
+    desk.until("alerts", |all| all["items"][0].is_null());
+}
+
 #[test]
-fn the_appliance_buys_the_five_operators_and_each_works() {
+fn the_appliance_buys_the_general_operators_and_each_works() {
     let user = User::baker();
-    let node = Node::demo(&user);
+    let mut node = Node::demo(&user);
     let desk = Desk(&user);
     desk.apply(&source());
     desk.kubectl("rollout status statefulset/source --timeout=5m")
         .ok();
+
+    alerts(&mut node, desk);
 
     desk.post(
         "CurrencyRates",

@@ -27,11 +27,54 @@ fn our_operators_and_the_manual_pass_with_their_tests() {
     let packages = harness::repository().join("packages");
     let said = user.ctl(&["check"]).arg(packages).ok();
     let operators = Vec::from_iter(said.split("✓ обработка ").skip(1));
-    assert_eq!(operators.len(), 7, "{said}");
+    assert_eq!(operators.len(), 8, "{said}");
     assert!(
         operators.iter().all(|lines| lines.contains("✓   тест ")),
         "{said}"
     );
+}
+
+#[test]
+fn the_manuals_letter_is_sent_and_a_wrong_one_is_explained() {
+    let user = User::new();
+    let page = crate::manual::Page::read("docs/reference/operators.md").section("Mail");
+    let example = page.texts("bsl")[0];
+    let test = format!(
+        r#"&Тест
+&Права("Секрет", "Получение")
+Процедура Письмо(Тест)
+	Тест.ОтветПочты("smtp.example.org");
+	{example}
+	Тест.Равно(Тест.Письма()[0].Текст, "Можно сдавать отчёты.");
+	Тест.Содержит(Ошибка(Почта, Письмо), "не подключена");
+
+	Почта.Подключиться(Профиль);
+	Письмо.Тема = "Раз" + Символы.ПС + "Bcc: a@example.org";
+	Письмо.СлепыеКопии.Добавить("b@example.org").ОтображаемоеИмя = "Анна" + Символы.ВК + """<";
+	Письмо.Тексты.Добавить("<p>Можно</p>", ТипТекстаПочтовогоСообщения.HTML);
+	Почта.Послать(Письмо);
+	Ушло = Тест.Письма()[0];
+	Тест.Равно(Ушло.Тема, "Раз Bcc: a@example.org");
+	Тест.Равно(СтрСоединить(Ушло.Получатели, " "), "buh@example.org b@example.org");
+
+	Письмо.Получатели.Очистить();
+	Письмо.СлепыеКопии.Очистить();
+	Тест.Содержит(Ошибка(Почта, Письмо), "нет получателей");
+	Письмо.Копии.Добавить("a@example.org, b@example.org");
+	Тест.Содержит(Ошибка(Почта, Письмо), "не почтовый адрес");
+	Тест.Содержит(Ошибка(Почта, Профиль), "типа ИнтернетПочтовоеСообщение");
+КонецПроцедуры
+
+Функция Ошибка(Почта, Письмо)
+	Попытка Почта.Послать(Письмо); Исключение Возврат ОписаниеОшибки(); КонецПопытки;
+КонецФункции
+
+&Расписание("@daily")
+Процедура Ежедневно() КонецПроцедуры"#
+    );
+    user.write("почта/Модуль.bsl", test);
+    let said = user.ctl(&["проверить", "почта"]).ok();
+    assert!(said.contains("✓   тест Письмо"), "{said}");
 }
 
 #[test]

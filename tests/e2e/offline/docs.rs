@@ -96,6 +96,7 @@ fn the_manifests_in_the_docs_compile() {
     for path in [
         "docs/reference/manifests.md",
         "docs/reference/1c-bitrix.md",
+        "docs/reference/alerts.md",
         "docs/reference/1c-predpriyatie.md",
         "docs/руководство/период.md",
     ] {

@@ -1,11 +1,10 @@
 //! A static web server.
 
-use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use http_body_util::Full;
-use hyper::body::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Bytes, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response};
@@ -30,15 +29,19 @@ impl FileServer {
     }
 
     /// Answers each request with `answer`.
-    pub fn answering(answer: impl Fn(&Request<()>) -> Reply + Send + Sync + 'static) -> Self {
+    pub fn answering(answer: impl Fn(&Request<Bytes>) -> Reply + Send + Sync + 'static) -> Self {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let requests = Arc::new(Mutex::new(Vec::new()));
         let (seen, answer) = (requests.clone(), Arc::new(answer));
-        let service = service_fn(move |request: Request<_>| {
+        let service = service_fn(move |request: Request<Incoming>| {
             seen.lock().unwrap().push(request.uri().path().to_owned());
-            std::future::ready(Ok::<_, Infallible>(answer(&request.map(drop))))
+            let (answer, (head, body)) = (answer.clone(), request.into_parts());
+            async move {
+                let body = body.collect().await?.to_bytes();
+                Ok::<_, hyper::Error>(answer(&Request::from_parts(head, body)))
+            }
         });
         let accept = async move {
             let listener = tokio::net::TcpListener::from_std(listener).unwrap();
@@ -62,7 +65,7 @@ impl FileServer {
     }
 
     /// The file under `root` that `request` names, or 404.
-    pub fn file(root: &Path, request: &Request<()>) -> Reply {
+    pub fn file(root: &Path, request: &Request<Bytes>) -> Reply {
         match std::fs::read(root.join(request.uri().path().trim_start_matches('/'))) {
             Ok(content) => Response::new(content.into()),
             Err(_) => Response::builder().status(404).body("".into()).unwrap(),

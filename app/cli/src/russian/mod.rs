@@ -1,5 +1,6 @@
 //! `1sctl`: everything, in Russian. Each command and flag has an English alias.
 
+mod alerts;
 #[cfg_attr(not(target_os = "linux"), path = "appliance_elsewhere.rs")]
 mod appliance;
 mod check;
@@ -161,6 +162,9 @@ enum Command {
     /// Показать или изменить часовой пояс, сертификаты и прокси
     #[command(name = "настройки", visible_alias = "settings")]
     Settings(settings::Settings),
+    /// Показать, что требует внимания, и настроить оповещения: почту, Telegram, вебхук
+    #[command(name = "тревоги", visible_alias = "alerts")]
+    Alerts(Box<alerts::AlertsCommand>),
     /// Показать версию программы
     #[command(name = "версия", visible_alias = "version")]
     Version,
@@ -230,6 +234,7 @@ async fn run(command: Command, global: &Global) -> Result<(), Failure> {
         Command::Objects(command) => command.run(global).await,
         Command::People(command) => command.run(global).await,
         Command::Settings(command) => command.run(global).await,
+        Command::Alerts(command) => command.run(global).await,
         Command::Run(command) => command.run(),
         Command::Check(command) => command.run().await,
         Command::Designer(command) => command.run(global),

@@ -5,6 +5,8 @@ use protocol::api::NODE_PORT;
 
 const COLUMNS: usize = 79;
 const ROWS: usize = 24;
+/// A storm of alerts leaves room for the services.
+pub const ALERTS_SHOWN: usize = 4;
 const MINUTE: &str = "%Y-%m-%d %H:%M";
 
 /// What matters most comes first, and what does not fit is left to `1sctl node status`.
@@ -14,7 +16,7 @@ pub fn lines(status: &Status) -> Vec<String> {
         _ if notes.failure.is_some() => "FAILED",
         _ if status.stopping => "shutting down",
         _ if !status.ready => "starting",
-        _ if status.is_healthy() && notes.troubles.is_empty() => "everything works",
+        _ if status.all_is_well() => "everything works",
         _ => "NEEDS ATTENTION",
     };
     let (days, hours) = (status.uptime / 86400, status.uptime / 3600 % 24);
@@ -49,6 +51,12 @@ pub fn lines(status: &Status) -> Vec<String> {
     page.add("Backup", &or(backup.unwrap_or_default(), "none yet"));
     for text in notes.troubles.values() {
         page.add("TROUBLE", text);
+    }
+    for text in notes.alerts.values().take(ALERTS_SHOWN) {
+        page.add("ALERT", text);
+    }
+    if let more @ 1.. = notes.alerts.len().saturating_sub(ALERTS_SHOWN) {
+        page.add("ALERT", &format!("and {more} more; see `1sctl alerts`"));
     }
     for (name, text) in &notes.facts {
         page.add("About", &format!("{name}: {text}"));
@@ -193,6 +201,25 @@ Running etcd:DOWN
 Bought  1 of 2 packages
 Waiting shop: ??? ?(2J(node 1.0) everything is ready";
         assert_eq!(lines(&month_old()).join("\n"), expected);
+    }
+
+    #[test]
+    fn a_storm_of_alerts_leaves_room_for_the_services() {
+        let mut status = month_old();
+        let alert = |number| {
+            (
+                format!("a{number:02}"),
+                Message::quote(format!("dump {number}")),
+            )
+        };
+        status.notes.alerts = (0..50).map(alert).collect();
+        let page = lines(&status);
+        assert_eq!(page[7], "ALERT   dump 0");
+        let end = [
+            "ALERT   and 46 more; see `1sctl alerts`",
+            "Running etcd:DOWN",
+        ];
+        assert_eq!(page[11..13], end);
     }
 
     #[test]

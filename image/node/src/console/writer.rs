@@ -1,6 +1,7 @@
 //! Where the init's words go: events to a serial line and to the launcher, and the status to the
 //! screen.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::ErrorKind::{Interrupted, WouldBlock};
 use std::io::{Read, Write};
@@ -119,6 +120,18 @@ impl Console {
 
     pub fn resolved(&self, topic: &str) {
         self.update(|status| status.notes.troubles.remove(topic));
+    }
+
+    /// Replaces the cluster's alerts, and warns once of each new one.
+    pub fn alerts(&self, alerts: BTreeMap<String, Message>) {
+        let before =
+            self.update(|status| std::mem::replace(&mut status.notes.alerts, alerts.clone()));
+        let new = alerts
+            .into_iter()
+            .filter(|(name, _)| !before.contains_key(name));
+        for (_, cause) in new.take(page::ALERTS_SHOWN) {
+            self.write_event(&Event::Warning { cause });
+        }
     }
 
     /// A standing line of the status.

@@ -19,6 +19,8 @@ const ACTIONS: [&str; 7] = [
     "ВыполнениеКоманд Exec",
     "ЧтениеЖурнала ReadLog",
 ];
+/// Every kind of every operator.
+const DOCUMENTS: &str = "оркестратор.бух/*";
 const READ: &[&str] = &["get", "list", "watch"];
 
 /// How to grant a verb on a kind or on one of its subresources.
@@ -91,7 +93,7 @@ impl Rights {
                     return Err(Error::new(format!(
                         "Действие {action} бывает только у вида Под"
                     )));
-                } else if word != "*" {
+                } else if word != "*" && word != DOCUMENTS {
                     self.grant(&Kind::parse(word, &self.dictionary)?, subresource, verbs);
                 } else if matches!(action, "Получение" | "Чтение") {
                     // Not RBAC's own `*`: its `get` would open every pod through exec and the nodes' proxy.
@@ -99,7 +101,7 @@ impl Rights {
                         .iter()
                         .map(|known| Kind::new(known.api_version, known.kind));
                     let all = standard
-                        .filter(|kind| kind.group() != GROUP)
+                        .filter(|kind| word != DOCUMENTS && kind.group() != GROUP)
                         .chain([Kind::new(&format!("{GROUP}/v1"), "*")]);
                     all.for_each(|kind| self.grant(&kind, "", verbs));
                 } else {

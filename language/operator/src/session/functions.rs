@@ -51,6 +51,13 @@ pub(super) fn checksum(value: &Value) -> Result<String> {
     Ok(crate::short_hash(&data.to_string()))
 }
 
+/// The Russian words of a message that a controller or a node has stored as a code and arguments.
+pub(super) fn translate_message([stored]: [Value; 1]) -> Result<Value> {
+    let message: wording::Message = serde_json::from_value(hosting::plain(&stored)?)
+        .map_err(|_| Error::new("Здесь нужно сообщение с полями code, args и text"))?;
+    Ok(message.render(wording::Language::Russian).into())
+}
+
 /// A Kubernetes quantity, exactly.
 pub(crate) fn quantity(written: &str) -> Result<Number> {
     let wrong = || {

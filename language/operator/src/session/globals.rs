@@ -8,7 +8,7 @@ use cluster::settings::USUAL_ZONE;
 use manifest::hosting;
 
 use super::cluster::{Cluster, Document};
-use super::{Next, Session, functions, http, method, seconds, string, xml};
+use super::{Next, Session, functions, http, mail, method, seconds, string, xml};
 
 /// The shortest pause between passes that a handler can ask for.
 const SOONEST: Duration = Duration::from_millis(100);
@@ -113,6 +113,17 @@ impl bsl::Host for Host {
                 [Value::Undefined, _] => Ok(Value::object(http::Secure)),
                 _ => Err(Error::new("Сертификаты клиента не поддерживаются")),
             },
+            "ИнтернетПочта" => args.take(0).map(|[]| mail::Mail::make(session)),
+            "ИнтернетПочтовыйПрофиль" => {
+                args.take(0).map(|[]| mail::Record::profile())
+            }
+            "ИнтернетПочтовоеСообщение" => {
+                args.take(0).map(|[]| mail::Record::message())
+            }
+            "ТипТекстаПочтовогоСообщения" => {
+                Ok(Value::object(mail::TextTypes))
+            }
+            "ПеревестиСообщение" => functions::translate_message(args.take(1)?),
             "ЧтениеXML" => args.take(0).map(|[]| Value::object(xml::Reader::default())),
             _ => hosting::global(name, args, session.dictionary())
                 .map(|made| Document::wrap(session, made, None)),

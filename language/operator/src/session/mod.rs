@@ -5,6 +5,7 @@ mod dates;
 mod functions;
 mod globals;
 mod http;
+mod mail;
 mod pass;
 mod testing;
 mod xml;

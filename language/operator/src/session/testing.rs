@@ -16,12 +16,14 @@ use crate::simulation::{Answer, Channel, Simulation};
 use crate::target::Target;
 use crate::text;
 
-const METHODS: [&str; 15] = [
+const METHODS: [&str; 17] = [
     "УстановитьВремя SetTime",
     "УстановитьПеременнуюСреды SetEnvironmentVariable",
     "ОтветHTTP HTTPAnswer",
     "ОтветКоманды CommandAnswer",
     "ЖурналПода PodLog",
+    "ОтветПочты MailAnswer",
+    "Письма Letters",
     "Положить Put",
     "Получить Get",
     "Провести Post",
@@ -53,6 +55,8 @@ impl Object for Test {
                 self.prepare_answer(Channel::Command, args.take(2)?, 0)?
             }
             "ЖурналПода" => self.prepare_answer(Channel::Log, args.take(2)?, 0)?,
+            "ОтветПочты" => self.prepare_answer(Channel::Mail, args.take(1)?, 0)?,
+            "Письма" => return args.take(0).map(|[]| self.letters()),
             "Положить" => {
                 return self
                     .put(&args.take::<1>(1)?[0])
@@ -163,6 +167,21 @@ impl Test {
         };
         self.simulation().state().answers.push(answer);
         Ok(())
+    }
+
+    /// Those that were sent since the last call.
+    fn letters(&self) -> Value {
+        let letters = std::mem::take(&mut self.simulation().state().letters);
+        let letters = letters.into_iter().map(|letter| {
+            let to = Vec::from_iter(letter.to.into_iter().map(Value::from));
+            structure([
+                ("Отправитель", letter.from.into()),
+                ("Получатели", to.into()),
+                ("Тема", letter.subject.into()),
+                ("Текст", letter.text.into()),
+            ])
+        });
+        Vec::from_iter(letters).into()
     }
 
     fn stored(&self, path: &str) -> Value {

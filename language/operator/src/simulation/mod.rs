@@ -24,6 +24,15 @@ pub(crate) enum Channel {
     Http,
     Command,
     Log,
+    Mail,
+}
+
+/// What a mail server has accepted.
+pub(crate) struct Letter {
+    pub from: String,
+    pub to: Vec<String>,
+    pub subject: String,
+    pub text: String,
 }
 
 /// What a test has prepared for a request whose text holds `part`.
@@ -38,6 +47,7 @@ pub(crate) struct Answer {
 pub(crate) struct State {
     pub store: Store,
     pub answers: Vec<Answer>,
+    pub letters: Vec<Letter>,
     pub environment: BTreeMap<String, String>,
 }
 
@@ -57,6 +67,7 @@ impl Simulation {
             state: Mutex::new(State {
                 store: Store::new(operator, clock),
                 answers: Vec::new(),
+                letters: Vec::new(),
                 environment: BTreeMap::new(),
             }),
         }
@@ -70,6 +81,7 @@ impl Simulation {
         let mut state = self.state();
         state.store.clear();
         state.answers.clear();
+        state.letters.clear();
         state.environment.clear();
     }
 
@@ -82,6 +94,7 @@ impl Simulation {
                 Channel::Http => "ОтветHTTP",
                 Channel::Command => "ОтветКоманды",
                 Channel::Log => "ЖурналПода",
+                Channel::Mail => "ОтветПочты",
             };
             format!("тест не задал ответа на это; его задаёт Тест.{method}")
         })

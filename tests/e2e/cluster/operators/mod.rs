@@ -1,5 +1,6 @@
 //! Operators in the 1C language, run from their folders against a real API server.
 
+mod alerts;
 mod calendar;
 mod editing;
 mod enterprise;
@@ -10,10 +11,12 @@ mod people;
 mod replicas;
 mod runtime;
 mod settings;
+mod telegram;
 
 use harness::{Cluster, Process, User, eventually, free_port};
 use serde_json::{Value, json};
 
+pub use self::alerts::hasten_the_watchdog;
 pub use self::calendar::write_recipe;
 pub use self::ledgers::RATES;
 use crate::Programs;
@@ -142,7 +145,7 @@ impl Replica {
         replica
     }
 
-    /// The five general operators, with the time in the user's file `clock`.
+    /// The general operators, with the time in the user's file `clock`.
     fn general(user: &User, time: &str) -> Self {
         user.write("clock", time);
         let folder = harness::repository().join("packages/assnetes-obrabotki/obrabotki");

@@ -13,7 +13,7 @@ pub fn describe(status: &Status, now: jiff::Timestamp) -> String {
     let phase = match status {
         _ if status.stopping => "выключается",
         _ if !status.ready => "загружается",
-        _ if status.is_healthy() && notes.troubles.is_empty() => "работает",
+        _ if status.all_is_well() => "работает",
         _ => "требует внимания",
     };
     let minutes = status.uptime / 60;
@@ -55,6 +55,9 @@ pub fn describe(status: &Status, now: jiff::Timestamp) -> String {
     }
     for text in notes.troubles.values() {
         add("Внимание", text.clone());
+    }
+    for text in notes.alerts.values() {
+        add("Тревога", text.clone());
     }
     for (time, text) in &notes.warnings {
         add("Было", format!("{} {text}", moment(*time)));

@@ -18,11 +18,12 @@ use crate::api::{Answered, Api, explain};
 use crate::kind::Kind;
 use crate::text;
 
-pub(crate) const METHODS: [&str; 13] = [
+pub(crate) const METHODS: [&str; 14] = [
     "Получить Get",
     "Выбрать Select List",
     "ВыбратьПомеченные SelectMarked",
     "ЕстьВид HasKind",
+    "ВыбратьВиды SelectKinds",
     "Провести Apply",
     "Создать Create",
     "Удалить Delete",
@@ -53,6 +54,7 @@ impl Object for Cluster {
             "Получить" => self.fetch(args.take(2)?),
             "Выбрать" => self.select(args.take(1)?),
             "ВыбратьПомеченные" => self.select_marked(args.take(1)?),
+            "ВыбратьВиды" => args.take(0).and_then(|[]| self.kinds()),
             "ЕстьВид" => self.has_kind(args.take(1)?),
             "Провести" => {
                 let arguments = args.take(1)?;
@@ -224,6 +226,16 @@ impl Cluster {
             })?
             .is_some()
             .into())
+    }
+
+    /// Each served kind as `group/version/Kind`.
+    fn kinds(&self) -> Result<Value> {
+        let discovery = self.ask("выбрать виды", self.api().cluster.rediscover())?;
+        let written = discovery.served().map(|served| {
+            let version = manifest::readable_domain(&served.resource.api_version());
+            Value::from(format!("{version}/{}", served.resource.kind))
+        });
+        Ok(Vec::from_iter(written).into())
     }
 
     fn fetch(&self, [kind, name, namespace]: [Value; 3]) -> Result<Value> {

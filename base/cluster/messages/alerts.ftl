@@ -1,0 +1,3 @@
+alert =
+    .en = { $english }
+    .ru = { $russian }
