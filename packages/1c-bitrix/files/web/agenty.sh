@@ -9,6 +9,7 @@ until [ -e "$site/bitrix/.settings.php" ]; do run sleep 2; done
 cd "$site"
 hide_password_in_log
 while :; do
+    run timeout 10 php /etc/bitrix/password.php || true
     code=0
     # One agent that hangs must not stop the others for good.
     { run php /etc/bitrix/crontab.php &&

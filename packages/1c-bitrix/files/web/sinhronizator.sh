@@ -18,6 +18,7 @@ while :; do
     outcome=0
     pull || outcome=$?
     follow_htaccess || true
+    run php /etc/bitrix/expire.php "$site" || true
     case $outcome in
         0)
             failures=0

@@ -16,6 +16,10 @@ const SITE: &str = "-n torgovlya bx/magazin";
 /// To a shell or to Kubernetes, its end would be commands and a password.
 const ARCHIVE: &str = "http://archive.default/site.tar.gz?$(RSYNC_PASSWORD)`reboot`;'\"";
 
+/// Leaves in a mirror an old cached page, and the thumbnails of a picture and of one that is gone.
+const OUTDATED: &str = r#"cd /opt/www; mkdir -p upload/resize_cache/9_9_1; cd upload/resize_cache/9_9_1
+echo a > photo.txt; echo a > gone.txt; php -r 'touch("/opt/www/bitrix/cache/page.php", 1);'"#;
+
 /// Serves the folder `site` as an archive from a pod.
 fn serve_archive(desk: Desk<'_>) {
     let site = harness::repository().join("tests/e2e/node/bitrix/site");
@@ -47,7 +51,10 @@ spec:
 /// Posts the guide's example with this archive.
 fn post(user: &User, archive: &str) {
     let archive = archive.replace('"', "\"\"");
-    let own = format!("Сайт.Спецификация.Архив = \"{archive}\";\nПровести(Сайт)");
+    let own = format!(
+        "Сайт.Спецификация.Архив = \"{archive}\";\n\
+         Сайт.Спецификация.ЧасовойПояс = \"Asia/Omsk\";\nПровести(Сайт)"
+    );
     let section = Page::chapter("сайт").section("Создать сайт");
     section.replace("Провести(Сайт)", &own).follow(user);
 }
@@ -190,6 +197,8 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
         json!(["name", "isolation", "mode", "sessions", "missing", "port"].map(|fact| &last[fact])),
         expected
     );
+    assert_eq!([&last["zone"], &last["database_zone"]], ["+06:00"; 2]);
+    inside(desk, 1, OUTDATED).ok();
     for visit in 1..=8 {
         assert_eq!(
             page(&url)["visits"],
@@ -240,6 +249,14 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
     assert_eq!(desk.kubectl(&agents(0)).ok(), "0\n");
     desk.kubectl(&agents(1)).fails();
 
+    eventually("the mirror to drop what is outdated", || {
+        let find = "cd /opt/www; find upload/resize_cache bitrix/cache -type f ! -name '*.css'";
+        match inside(desk, 1, find).ok() {
+            left if left == "upload/resize_cache/9_9_1/photo.txt\n" => Ok(()),
+            left => Err(left),
+        }
+    });
+
     // PHP complains of a Redis that it cannot use by quoting the address with the password.
     let lock_out = r#"php -r '$redis = new Redis(["host" => getenv("REDIS_HOST"),
         "auth" => getenv("REDIS_PASSWORD")]); $redis->config("SET", "requirepass", "other");'"#;
@@ -257,29 +274,27 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
 
     desk.refused("delete namespace torgovlya", "есть сайт «Магазин»");
     let policies = r#"get pv -o jsonpath={.items[?(@.spec.claimRef.namespace=="torgovlya")].spec.persistentVolumeReclaimPolicy}"#;
-    assert_eq!(desk.kubectl(policies).ok(), "Retain Retain Retain");
+    assert_eq!(desk.kubectl(policies).ok(), "Retain Retain Retain Retain");
 
-    // Volumes, passwords and the owner's rules wait for a site of the same name, which needs no archive.
+    // Volumes and the owner's rules wait for a site of the same name, which needs neither the archive
+    // nor the old passwords. Visitors stay logged in.
     let rules = json!({"data": {"sajt.conf": "location /catalog/ { return 410; }"}});
     desk.kubectl(&format!("delete --cascade=foreground {SITE}"))
         .ok();
     desk.kubectl("patch -n torgovlya configmap magazin-nginx --patch")
         .arg(rules.to_string())
         .ok();
-    let mut secret = desk.get("-n torgovlya secret/magazin-bd");
-    secret["metadata"] = json!({"name": "magazin-bd", "namespace": "torgovlya"});
     desk.kubectl("delete -n torgovlya secret/magazin-bd").ok();
     post(&user, "http://archive.default/absent");
-    desk.settled(SITE, "Refused", "Секрет «magazin-bd» пропал");
-    desk.apply(&secret.to_string());
-    desk.annotate(SITE, "look", "again");
     assert_eq!(desk.settled(SITE, "Posted", "")["Фаза"], "Работает");
-    assert_eq!(page(&url)["name"], "Ромашка 🌼");
+    let again = page(&url);
+    assert_eq!(again["name"], "Ромашка 🌼");
+    assert!(again["visits"].as_u64() > Some(8), "{again}");
     awaits("410", browser.get(format!("{url}catalog/")));
 
-    // Settings with a password that the database does not have.
+    // Settings with a login that the database does not have.
     let stale = "cd /opt/www/bitrix; cp .settings.php /tmp/settings; \
-                 awk '{ sub(/[0-9a-f]{32}/, \"stale\"); print }' /tmp/settings > .settings.php";
+                 awk '{ if (/login/) sub(/bitrix/, \"stale\"); print }' /tmp/settings > .settings.php";
     inside(desk, 0, stale).ok();
     desk.annotate(SITE, "look", "closer");
     desk.settled(SITE, "Progressing", "не принимает пароль");

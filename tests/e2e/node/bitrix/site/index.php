@@ -25,10 +25,12 @@ if (!is_file(SETTINGS) && $_SERVER['REQUEST_METHOD'] === 'POST') {
     // As Bitrix does with its styles, each pod makes this file only for itself.
     is_dir(__DIR__ . '/bitrix/cache/css') || mkdir(__DIR__ . '/bitrix/cache/css', 0755, true);
     file_put_contents(__DIR__ . '/bitrix/cache/css/' . gethostname() . '.css', 'h1 {}');
-    $facts = 'SELECT name, agent_runs, @@tx_isolation AS isolation, @@sql_mode AS mode FROM shop';
+    $facts = 'SELECT name, agent_runs, @@tx_isolation AS isolation, @@sql_mode AS mode,'
+        . ' @@time_zone AS database_zone FROM shop';
     header('Content-Type: application/json');
     echo json_encode(database()->query($facts)->fetch_assoc() + [
         'pod' => gethostname(),
+        'zone' => date('P'),
         'port' => $_SERVER['SERVER_PORT'],
         'visits' => $_SESSION['visits'],
         'sessions' => ini_get('session.save_handler'),

@@ -29,7 +29,6 @@ function missingFromPhp(): array
     $extensions = ['curl', 'dom', 'fileinfo', 'gd', 'mbstring', 'pdo_mysql', 'xmlreader', 'zip', 'Zend OPcache'];
     $works = array_combine($extensions, array_map('extension_loaded', $extensions)) + [
         'windows-1251' => iconv('windows-1251', 'utf-8', "\xdf") === 'Я',
-        'time zone' => (new DateTime('2020-01-01'))->format('P') === '+03:00',
         'certificates' => is_file(openssl_get_cert_locations()['default_cert_file']),
     ];
     return array_keys($works, false, true);
