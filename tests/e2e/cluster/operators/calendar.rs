@@ -40,6 +40,51 @@ fn the_calendar_bans_by_its_last_good_days_and_holds_purchases() {
     user.write("clock", SUNDAY);
     notes(desk, &replica);
     purchases(desk, &replica);
+    without_the_pod(desk, replica, source.url());
+}
+
+/// The API server goes by the real time, so today and tomorrow are made days off.
+fn without_the_pod(desk: Desk<'_>, replica: Replica, source: &str) {
+    let now = jiff::Timestamp::now().in_tz("Europe/Moscow").unwrap();
+    let days = [now.date(), now.date().tomorrow().unwrap()];
+    for year in days.map(|day| day.year()) {
+        let own = days.iter().filter(|day| day.year() == year);
+        let own = own.map(|day| format!("<day d=\"{}\" t=\"1\"/>", day.strftime("%m.%d")));
+        let file = format!(
+            "<calendar year=\"{year}\"><days>{}</days></calendar>",
+            String::from_iter(own)
+        );
+        desk.0.write(format!("source/ru/{year}/calendar.xml"), file);
+    }
+    desk.kubectl("create deployment staraya --image=kassa").ok();
+    desk.0.write("clock", format!("{:.0}", now.timestamp()));
+    desk.post("ProductionCalendar", "ru", json!({"Источник": source}));
+    desk.settled(CALENDAR, "Posted", "");
+    drop(replica);
+
+    let (ban, change) = (
+        "выходной. Выкатки запрещены",
+        "set image deployment/staraya kassa=other",
+    );
+    desk.refused("create deployment novaya --image=kassa", ban);
+    desk.refused(change, ban);
+    desk.admitted("label deployment/staraya seen=yes");
+    desk.admitted("set image deployment/kassa kassa=other");
+    desk.admitted(&format!("{ROLLOUT} -n sklad"));
+    desk.admitted(&format!("{ROLLOUT} -n kube-system"));
+    desk.annotate("deployment/staraya", "sluzhebnaya-zapiska", "срочно");
+    desk.admitted(change);
+
+    let past = json!({"status": {"Запреты": [{"Начало": SUNDAY, "Конец": MONDAY, "Причина": "Выходной"}]}});
+    desk.kubectl(&format!(
+        "patch {CALENDAR} --subresource=status --type=merge -p {past}"
+    ))
+    .ok();
+    eventually("a ban that is over", || {
+        desk.kubectl("create deployment novaya --image=kassa")
+            .run()
+            .result()
+    });
 }
 
 fn loading(desk: Desk<'_>) {
