@@ -160,7 +160,7 @@ remove-begun =
     .ru = ○ списывается: { $names }
 remove-done =
     .en = removed: { $names }
-    .ru = ✗ списано: { $names }
+    .ru = ✓ списано: { $names }
 
 rollback-begun =
     .en = { $name } is being rolled back to { $version } (revision { $revision })
@@ -183,4 +183,4 @@ repo-added =
     .ru = ✓ Поставщик «{ $name }» проведён, позиций: { $count }
 repo-removed =
     .en = repository { $name } is removed; its packages stay at their versions
-    .ru = ✗ Поставщик «{ $name }» удалён; его пакеты остаются на своих версиях
+    .ru = ✓ Поставщик «{ $name }» удалён; его пакеты остаются на своих версиях

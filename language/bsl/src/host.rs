@@ -71,6 +71,9 @@ pub trait Host {
         self.message(&format!("[{level}] {text}"))
     }
 
+    /// Hears what `Base64Строка` gives, which nothing else tells from a typed text.
+    fn encoded(&mut self, _text: &str) {}
+
     /// The current time.
     fn now(&self) -> Timestamp {
         Timestamp::now()

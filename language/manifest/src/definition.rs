@@ -227,15 +227,17 @@ impl Reader<'_> {
 
     fn column(&self, tree: &Tree) -> Result<Value> {
         self.only_keys(tree, &["Имя", "Путь", "Тип"])?;
-        let column_type =
+        let (column_type, format) =
             match get(tree, "Тип").map_or(Ok(TYPES[0]), |name| self.type_named(name))? {
-                ("Дата", _) => "date",
-                (_, "array" | "object" | "") => "string",
-                (_, scalar) => scalar,
+                // The API's own `date` is an age, which a future date does not have.
+                ("Дата", _) => ("string", Some("date-time")),
+                (_, "array" | "object" | "") => ("string", None),
+                (_, scalar) => (scalar, None),
             };
-        Ok(
-            json!({"name": self.required(tree, "Имя")?, "jsonPath": self.required(tree, "Путь")?, "type": column_type}),
-        )
+        let (name, path) = (self.required(tree, "Имя")?, self.required(tree, "Путь")?);
+        Ok(without_nulls(
+            json!({"name": name, "jsonPath": path, "type": column_type, "format": format}),
+        ))
     }
 
     fn structure(&self, fields: Option<&Tree>) -> Result<Value> {

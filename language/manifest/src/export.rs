@@ -38,6 +38,9 @@ const BINDING_ANNOTATIONS: [&str; 5] = [
     "volume.beta.kubernetes.io/storage-provisioner",
 ];
 
+const SECRET_NOTE: &str =
+    "// Данные здесь в Base64. Пароль или другой текст дописывайте в СтроковыеДанные.";
+
 /// The variables for the elements of the commonest lists.
 const ELEMENTS: [(&str, &str); 9] = [
     ("Контейнеры", "Контейнер"),
@@ -62,7 +65,8 @@ pub fn export(object: &Value, schemas: &Schemas) -> String {
         Value::Object(fields) => fields,
         _ => Map::new(),
     };
-    if known.is_some_and(|kind| kind.kind == "Secret") {
+    let is_secret = known.is_some_and(|kind| kind.kind == "Secret");
+    if is_secret {
         set_apart_binary(&mut russian);
     }
     let mut metadata = russian.remove("Метаданные").unwrap_or_default();
@@ -85,6 +89,9 @@ pub fn export(object: &Value, schemas: &Schemas) -> String {
         Some(_) => format!("{variable} = Новый {variable}({identity});"),
         None => format!("{variable} = Новый ОбъектКластера({kind}, {identity});"),
     });
+    program
+        .lines
+        .extend(is_secret.then(|| SECRET_NOTE.to_owned()));
     if let Some(version) = russian
         .remove("ВерсияAPI")
         .filter(|_| known.is_none_or(|kind| object["apiVersion"] != kind.api_version))
@@ -108,7 +115,7 @@ fn set_apart_binary(secret: &mut Map<String, Value>) {
         return;
     };
     let (binary, rest): (Map<_, _>, Map<_, _>) = (data.clone().into_iter())
-        .partition(|(_, value)| value.as_str().is_some_and(crate::forms::is_unencoded));
+        .partition(|(_, value)| value.as_str().is_some_and(crate::encoded::may_be_typed));
     if !binary.is_empty() {
         secret.insert("ДвоичныеДанные".into(), binary.into());
         match rest.is_empty() {

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::Value;
 
 use crate::dictionary::{Dictionary, loose, rows};
+use crate::encoded::{decode, may_be_typed};
 use crate::timetable;
 use crate::units::{self, Measure};
 
@@ -185,7 +184,7 @@ impl Form {
                 "Пояс пишется как Europe/Moscow или Asia/Yekaterinburg",
             ),
             Self::Base64 if decode(text).is_none() => (None, "Нужен Base64"),
-            Self::SecretData if is_unencoded(text) => (
+            Self::SecretData if may_be_typed(text) => (
                 None,
                 "Данные секрета пишутся в Base64. Пароль или другой текст запишите в СтроковыеДанные (stringData), а Base64 двоичного значения — в ДвоичныеДанные",
             ),
@@ -233,10 +232,6 @@ impl Form {
 const NO_KIND: &str = "Такого вида нет в словаре; другой вид пишется латиницей";
 
 const NBSP: char = '\u{a0}';
-/// Base64 that is longer than this is a file's content, not a password.
-const LONGEST_PASSWORD: usize = 128;
-/// The length of a 128-bit key in Base64.
-const SHORTEST_KEY: usize = 24;
 
 /// A leading zero makes it octal. The number `0400` has lost its zero, and would give 0620.
 fn mode(text: &str) -> Option<u16> {
@@ -247,25 +242,4 @@ fn mode(text: &str) -> Option<u16> {
     }
     .ok()
     .filter(|mode| *mode <= 0o777)
-}
-
-fn decode(text: &str) -> Option<Vec<u8>> {
-    BASE64.decode(text.replace(['\r', '\n'], "")).ok()
-}
-
-/// Whether a Secret's value is more likely a password as it was typed than the Base64 of anything.
-/// Manifests and exports hold keys and files there, so bytes that are no text pass if they are too
-/// many for a password, or show two signs of an encoder: padding, `+` or `/`, and a key's length.
-pub fn is_unencoded(text: &str) -> bool {
-    let Some(bytes) = decode(text) else {
-        return true;
-    };
-    let is_readable = |letter: char| !letter.is_control() || letter.is_ascii_whitespace();
-    let is_text = str::from_utf8(&bytes).is_ok_and(|text| text.chars().all(is_readable));
-    let signs = [
-        text.trim_end().ends_with('='),
-        text.contains(['+', '/']),
-        text.len() >= SHORTEST_KEY,
-    ];
-    !is_text && text.len() <= LONGEST_PASSWORD && signs.iter().filter(|sign| **sign).count() < 2
 }

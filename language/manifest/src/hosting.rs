@@ -6,8 +6,10 @@ use serde_json::Value as Json;
 
 use crate::dictionary::Dictionary;
 use crate::node::{self, Node};
+use crate::scalar::{key_text, universal_instant};
+use crate::to_api::{Extent, translate};
 use crate::tree::{self, Tree};
-use crate::{Schemas, to_russian};
+use crate::{Encoded, Schemas, to_russian};
 
 /// A global's role, with its Russian and English names.
 pub(crate) type Global = (Role, &'static str, &'static str);
@@ -60,7 +62,7 @@ pub fn global(name: &str, args: &mut Args<'_>, dictionary: &Dictionary) -> Resul
     match name {
         "ИмяAPI" => args
             .take(1)
-            .map(|[name]| crate::api_name(&crate::scalar::key_text(&name)).into()),
+            .map(|[name]| crate::api_name(&key_text(&name)).into()),
         node::LIST => Err(Error::new(
             "Список появляется сам при первом Добавить; пустой список — это Новый Массив",
         )),
@@ -120,18 +122,36 @@ pub fn is_void(value: &Value) -> bool {
     node::is_void(value)
 }
 
-/// A program's object as the API gets it. An error has no place, so it takes that of the call.
-pub fn to_api(object: &Value, schemas: &Schemas) -> Result<Json> {
-    crate::to_api::translate(&snapshot(object)?, &[], schemas)
+/// A program's object as the API gets it. Its dates are those of clocks in `zone`. An error has no
+/// place, so it takes that of the call.
+pub fn to_api(
+    object: &Value,
+    schemas: &Schemas,
+    zone: &TimeZone,
+    encoded: &Encoded,
+) -> Result<Json> {
+    translate(
+        &snapshot(object, zone)?,
+        &[],
+        encoded,
+        schemas,
+        Extent::Part,
+    )
+    .map_err(|mut errors| errors.swap_remove(0))
 }
 
 /// Any value as JSON, with nothing translated.
 pub fn plain(value: &Value) -> Result<Json> {
-    snapshot(value).map(|tree| crate::definition::plain(&tree))
+    snapshot(value, &TimeZone::UTC).map(|tree| crate::definition::plain(&tree))
 }
 
-fn snapshot(value: &Value) -> Result<Tree> {
-    Tree::of(value, Place::default(), &TimeZone::UTC, 0, &mut {
-        tree::MAX_BYTES
-    })
+/// A label's key or value as text, before it is spelled in Latin letters.
+pub fn label_text(value: &Value) -> String {
+    key_text(value).to_string()
+}
+
+fn snapshot(value: &Value, zone: &TimeZone) -> Result<Tree> {
+    let mut budget = tree::MAX_BYTES;
+    let dates = |date| universal_instant(date, zone);
+    Tree::of(value, Place::default(), &dates, 0, &mut budget)
 }

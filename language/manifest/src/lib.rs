@@ -6,6 +6,7 @@
 mod constraint;
 mod definition;
 mod dictionary;
+mod encoded;
 mod export;
 mod forms;
 mod from_api;
@@ -29,8 +30,9 @@ pub use bsl::Error;
 use bsl::{Loader, Result, Source};
 pub use definition::definition;
 pub use dictionary::{Dictionary, Gender, Kind, OWN_API_VERSION, fields};
+pub use encoded::Encoded;
 pub use export::export;
-pub use forms::{Enumeration, enumerations, is_unencoded};
+pub use forms::{Enumeration, enumerations};
 pub use from_api::{display_name, to_russian};
 pub use names::{
     AUTHOR, DELETION_MARK, api_domain, api_key, api_name, api_name_of, is_marked,
@@ -73,6 +75,7 @@ pub fn compile(
 pub struct Manifest {
     sources: Vec<Source>,
     documents: Vec<Tree>,
+    encoded: Encoded,
 }
 
 impl Manifest {
@@ -94,8 +97,12 @@ impl Manifest {
     pub fn read_yaml(text: &str, file: &str) -> Result<Self> {
         let source = Source::new(file, text);
         let documents = tree::from_yaml(&source)?;
-        let sources = vec![source];
-        Self { sources, documents }.unless_empty(file, "в файле нет ни одного объекта")
+        let manifest = Self {
+            sources: vec![source],
+            documents,
+            encoded: Encoded::default(),
+        };
+        manifest.unless_empty(file, "в файле нет ни одного объекта")
     }
 
     fn unless_empty(self, file: &str, hint: &str) -> Result<Self> {
@@ -134,13 +141,14 @@ impl Manifest {
         let mut written = HashMap::new();
         let (mut objects, mut errors) = (Vec::new(), Vec::new());
         for tree in &self.documents {
-            let object = match to_api::translate_all(tree, &self.sources, &schemas, extent) {
-                Ok(object) => object,
-                Err(own) => {
-                    errors.extend(own);
-                    continue;
-                }
-            };
+            let object =
+                match to_api::translate(tree, &self.sources, &self.encoded, &schemas, extent) {
+                    Ok(object) => object,
+                    Err(own) => {
+                        errors.extend(own);
+                        continue;
+                    }
+                };
             if object["kind"] == "CustomResourceDefinition" {
                 schemas.add_definition(&object);
             }

@@ -53,3 +53,12 @@ pub(crate) fn instant(date: bsl::Date, zone: &TimeZone) -> String {
         None => format!("{date}Z"),
     }
 }
+
+/// The same moment as [`instant`], in UTC.
+pub(crate) fn universal_instant(date: bsl::Date, zone: &TimeZone) -> String {
+    let moment = zone.to_timestamp(date.civil()).ok();
+    match moment.filter(|_| date.civil().year() > 1) {
+        Some(moment) => moment.to_string(),
+        None => format!("{date}Z"),
+    }
+}

@@ -8,8 +8,9 @@ use bsl::{
 };
 
 use crate::hosting::{self, Global};
+use crate::scalar::instant;
 use crate::tree::{self, Tree};
-use crate::{Dictionary, Manifest};
+use crate::{Dictionary, Encoded, Manifest};
 
 const GLOBALS: [Global; 2] = [
     (Role::Variable, "Параметры", "Parameters"),
@@ -35,6 +36,7 @@ struct Posting<'a> {
     parameters: Value,
     messages: &'a mut dyn FnMut(&str),
     posted: Vec<Tree>,
+    encoded: Encoded,
     budget: usize,
 }
 
@@ -55,12 +57,17 @@ pub(crate) fn run(
         parameters: Value::object(parameters.fixed()),
         messages,
         posted: Vec::new(),
+        encoded: Encoded::default(),
         budget: tree::MAX_BYTES,
     };
+    for source in sources {
+        host.encoded.add_exported(source.text());
+    }
     Interpreter::new(&program, Limits::default()).run(&mut host)?;
     Ok(Manifest {
         sources: program.sources().to_vec(),
         documents: host.posted,
+        encoded: host.encoded,
     })
 }
 
@@ -68,6 +75,10 @@ impl Host for Posting<'_> {
     fn message(&mut self, text: &str) -> Result<()> {
         (self.messages)(text);
         Ok(())
+    }
+
+    fn encoded(&mut self, text: &str) {
+        self.encoded.add(text);
     }
 
     fn global(&mut self, _: Role, name: &str, args: &mut Args<'_>) -> Result<Value> {
@@ -86,6 +97,8 @@ impl Posting<'_> {
                 "Недостаточно фактических параметров: Провести ждёт объект",
             ));
         }
+        let zone = self.time_zone();
+        let dates = |date| instant(date, &zone);
         for object in args.all() {
             if !matches!(object.contents(), Contents::Pairs(_)) {
                 return Err(Error::new(format!(
@@ -93,7 +106,7 @@ impl Posting<'_> {
                     object.type_name()
                 )));
             }
-            let tree = Tree::of(object, args.place(), &self.time_zone(), 0, &mut self.budget)?;
+            let tree = Tree::of(object, args.place(), &dates, 0, &mut self.budget)?;
             self.posted.push(tree);
         }
         Ok(())

@@ -1,12 +1,11 @@
 //! An object as it was written, with the place of every part.
 
-use bsl::{Charge, Contents, Error, Place, Result, Source, Value};
-use jiff::tz::TimeZone;
+use bsl::{Charge, Contents, Date, Error, Place, Result, Source, Value};
 use serde_json::Value as Json;
 use userfiles::yaml::{self, Stream};
 
 use crate::dictionary::means;
-use crate::scalar::{instant, key_text};
+use crate::scalar::key_text;
 
 const MAX_DEPTH: usize = 64;
 /// How much a manifest may post, as bytes of text plus [`PART_BYTES`] for each part.
@@ -57,11 +56,11 @@ impl Tree {
         }
     }
 
-    /// A snapshot of a value, which spends `budget`. Its dates are those of clocks in `zone`.
+    /// A snapshot of a value, which spends `budget`. `instant` writes a date as a moment.
     pub fn of(
         value: &Value,
         at: Place,
-        zone: &TimeZone,
+        instant: &dyn Fn(Date) -> String,
         depth: usize,
         budget: &mut usize,
     ) -> Result<Self> {
@@ -78,7 +77,7 @@ impl Tree {
                 let given = items.iter().filter(|item| !crate::node::is_void(item));
                 Data::List(
                     given
-                        .map(|item| Self::of(item, at, zone, depth + 1, budget))
+                        .map(|item| Self::of(item, at, instant, depth + 1, budget))
                         .collect::<Result<_>>()?,
                 )
             }
@@ -90,7 +89,7 @@ impl Tree {
                     let at = key.to_name().place().unwrap_or(at);
                     Ok((
                         key.to_string(),
-                        Self::of(value, at, zone, depth + 1, budget)?,
+                        Self::of(value, at, instant, depth + 1, budget)?,
                     ))
                 };
                 Data::Map(
@@ -101,7 +100,7 @@ impl Tree {
                         .collect::<Result<_>>()?,
                 )
             }
-            Contents::Opaque => scalar(value, zone)?,
+            Contents::Opaque => scalar(value, instant)?,
         };
         Ok(Self { at, data })
     }
@@ -123,12 +122,12 @@ fn spend(budget: &mut usize, value: &Value) -> Result<()> {
     Charge::check(MAX_BYTES - *budget)
 }
 
-fn scalar(value: &Value, zone: &TimeZone) -> Result<Data> {
+fn scalar(value: &Value, instant: &dyn Fn(Date) -> String) -> Result<Data> {
     Ok(match value {
         Value::Null => Data::Scalar(Json::Null, String::new()),
         Value::Bool(truth) => Data::Scalar((*truth).into(), truth.to_string()),
         Value::Text(text) => Data::Scalar(text.as_str().into(), String::new()),
-        Value::Date(date) => Data::Scalar(instant(*date, zone).into(), key_text(value).to_string()),
+        Value::Date(date) => Data::Scalar(instant(*date).into(), key_text(value).to_string()),
         Value::Number(number) => {
             let digits = number.to_string();
             let whole = number.to_i64().map(Json::from).or(digits

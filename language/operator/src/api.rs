@@ -9,10 +9,10 @@ use manifest::Dictionary;
 use serde_json::{Value, json};
 use wording::{Language, Worded};
 
-use crate::Operator;
 use crate::handlers::rights;
 use crate::kind::Kind;
 use crate::target::Target;
+use crate::{Operator, items, text};
 
 /// The field manager of what a replica installs.
 const MANAGER: &str = "obrabotchik";
@@ -227,29 +227,48 @@ impl Api {
                 known.namespaced,
             ));
         }
-        match self.cluster.discovery().await?.find(api_version, name) {
-            Some(resource) => Ok(resource.clone()),
-            None => self.discover(kind).await,
+        if let Some(resource) = self.cluster.discovery().await?.find(api_version, name) {
+            return Ok(resource.clone());
         }
+        let resource = self.discover(kind).await?;
+        self.cluster.forget_discovery();
+        Ok(resource)
     }
 
-    /// Asks the cluster; 404 if it does not serve the kind.
+    /// Asks the cluster about the kind's API version alone; 404 if it does not serve the kind.
     pub async fn discover(&self, kind: &Kind) -> Answered<Resource> {
-        let discovery = self.cluster.rediscover().await?;
-        let found = discovery.find(&kind.api_version, &kind.name);
-        found.cloned().ok_or_else(|| {
+        let Kind { api_version, name } = kind;
+        let root = if kind.group().is_empty() {
+            "api"
+        } else {
+            "apis"
+        };
+        let refusal = |code, words: &str| {
             let (title, version) = (
                 kind.title(&self.dictionary),
-                manifest::readable_domain(&kind.api_version),
+                manifest::readable_domain(api_version),
             );
-            match discovery.is_stale(kind.group()) {
-                true => {
-                    ApiError::refusal(503, &format!("сервер вида {title} ({version}) не отвечает"))
-                }
-                false => {
-                    ApiError::refusal(404, &format!("в кластере нет вида {title} ({version})"))
-                }
-            }
-        })
+            ApiError::explained(code, &format!("{words} {title} ({version})"))
+        };
+        let list = match self
+            .cluster
+            .get(&format!("/{root}/{api_version}"), Json)
+            .await
+        {
+            Err(error) if error.is(503) => return Err(refusal(503, "не отвечает сервер вида")),
+            answer => answer?.unwrap_or_default(),
+        };
+        let found = items(&list["resources"]).iter().find(|served| {
+            let plural = text(&served["name"]);
+            !plural.contains('/') && (served["kind"] == *name || plural == name)
+        });
+        let served = found.ok_or_else(|| refusal(404, "в кластере нет вида"))?;
+        let (name, plural) = (text(&served["kind"]), text(&served["name"]));
+        Ok(Resource::new(
+            api_version,
+            name,
+            plural,
+            served["namespaced"] == true,
+        ))
     }
 }

@@ -27,6 +27,8 @@ pub struct Operator {
     pub(crate) program: Program,
     pub(crate) handlers: Handlers,
     pub(crate) definitions: Vec<Value>,
+    /// The lists of fields that the status of a ready object must have.
+    required_status: BTreeMap<Kind, Value>,
     /// Admission policies and their bindings, which hold while the operator is down.
     pub(crate) policies: Vec<Value>,
     pub(crate) schemas: Schemas,
@@ -81,17 +83,19 @@ fn read_policies(content: &str, file: &str) -> bsl::Result<Vec<Value>> {
 
 /// An object with no status passes for ready, so a kind that is posted starts as not yet seen.
 /// A kind that is only data does not: nothing would ever see it.
-fn await_first_pass(definition: &mut Value, handlers: &Handlers) {
+///
+/// That first status has none of the required fields, so the runtime asks for them in the API
+/// server's place. Gives the kind with those fields.
+fn await_first_pass(definition: &mut Value, handlers: &Handlers) -> Option<(Kind, Value)> {
     let kind = Kind::new(
         &format!("{GROUP}/v1"),
         text(&definition["spec"]["names"]["kind"]),
     );
+    handlers.reconcilers.iter().find(|own| own.kind == kind)?;
     let status =
         &mut definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"];
-    // The API server refuses a default that lacks a required field.
-    if status["required"].is_null() && handlers.reconcilers.iter().any(|own| own.kind == kind) {
-        status["default"] = json!({"observedGeneration": 0});
-    }
+    status["default"] = json!({"observedGeneration": 0});
+    Some((kind, status.as_object_mut()?.remove("required")?))
 }
 
 /// A kind under a name that the dictionary has would leave its handlers with the other kind's objects.
@@ -338,9 +342,9 @@ impl Operator {
             }
         };
         let handlers = Handlers::of(&program, dictionary, errors);
-        for definition in &mut definitions {
-            await_first_pass(definition, &handlers);
-        }
+        let required_status = (definitions.iter_mut())
+            .filter_map(|definition| await_first_pass(definition, &handlers))
+            .collect();
         let rights = Rights::of(&handlers);
         let is_met = |kind: &Kind| {
             rights.allow(kind, "", "get") || handlers.checks.iter().any(|check| check.covers(kind))
@@ -353,6 +357,7 @@ impl Operator {
             program,
             handlers,
             definitions,
+            required_status,
             policies,
             schemas: schemas.with_dictionary(dictionary),
         }))
@@ -386,6 +391,14 @@ impl Operator {
         let spec =
             specs.find(|spec| kind.group() == GROUP && spec["names"]["kind"] == kind.name)?;
         Some(&spec["versions"][0]["schema"]["openAPIV3Schema"])
+    }
+
+    /// A required field that this status lacks, and that has no default.
+    pub(crate) fn unfilled_status(&self, kind: &Kind, status: &Value) -> Option<&str> {
+        let required = crate::items(self.required_status.get(kind)?);
+        let fields = &self.own_schema(kind)?["properties"]["status"]["properties"];
+        let mut names = required.iter().map(text);
+        names.find(|name| status[*name].is_null() && fields[*name]["default"].is_null())
     }
 
     /// The kinds that a procedure may be given in place of this one.

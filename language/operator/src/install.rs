@@ -1,5 +1,7 @@
 //! The objects that operators need in a cluster. Nothing here does I/O.
 
+mod certificate_only;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use cluster::settings;
@@ -296,6 +298,7 @@ impl Package {
             let mut service = runner.object("v1", "Service", &self.name);
             service["spec"] = json!({"selector": self.labels(), "ports": [{"name": "checks", "port": 443, "targetPort": WEBHOOK_PORT}]});
             objects.push(service);
+            objects.extend(certificate_only::policy(runner));
         }
         let account =
             json!({"kind": "ServiceAccount", "name": self.name, "namespace": self.namespace});

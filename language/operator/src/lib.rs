@@ -22,6 +22,7 @@ mod mirror;
 mod patch;
 mod probes;
 mod reconcile;
+mod runaway;
 mod runtime;
 mod schedule;
 mod server;
@@ -41,7 +42,7 @@ use cluster::OPERATOR_GROUP as GROUP;
 use cluster::object::{list as items, text};
 use wording::{Language, Worded};
 
-pub use check::{Report, check};
+pub use check::{Report, Tested, check};
 pub use clock::Clock;
 pub use folder::{Files, Operator};
 pub use install::Package;

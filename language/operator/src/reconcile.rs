@@ -10,18 +10,21 @@ use cluster::{Change, View};
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::GROUP;
 use crate::handlers::Handlers;
 use crate::kind::Kind;
 use crate::mirror::{self, Key, Wake};
+use crate::runaway::Streak;
 use crate::session::{Next, Pass};
 use crate::shared::Shared;
 
 /// How often an object is looked at when nothing asks for it.
 const RESYNC: Duration = Duration::from_secs(10 * 3600);
+/// A wake that comes later than this after a pass is not an echo of its writes.
+const ECHO: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 struct Trigger {
@@ -174,6 +177,7 @@ async fn tend(
 ) -> Key {
     let mirror = &shared.mirrors[index];
     let (mut handled, mut due, mut failures) = (None, Instant::now(), 0);
+    let (mut streak, mut ended) = (Streak::default(), Instant::now());
     loop {
         let Some(is_new) = mirror
             .get(&key)
@@ -185,6 +189,9 @@ async fn tend(
             let _ = timeout_at(due, trigger.fired.notified()).await;
             continue;
         }
+        if ended.elapsed() > ECHO {
+            streak.end();
+        }
         let pass = async {
             trigger.insists.store(false, Ordering::SeqCst);
             Some(
@@ -194,12 +201,12 @@ async fn tend(
                         index,
                         term: &term,
                     }
-                    .over(mirror.get(&key)?),
+                    .over(mirror.get(&key)?, &mut streak),
                 )
                 .await,
             )
         };
-        let Some((version, next)) = shared.turns.take(pass).await else {
+        let Some((version, next, pause)) = shared.turns.take(pass).await else {
             return key;
         };
         failures = if matches!(next, Next::BackOff(_)) {
@@ -214,5 +221,7 @@ async fn tend(
                 Next::Rest => RESYNC,
                 Next::BackOff(most) => most.min(Duration::from_millis(250 << failures.min(20))),
             };
+        ended = due.min(Instant::now() + pause);
+        sleep_until(ended).await;
     }
 }

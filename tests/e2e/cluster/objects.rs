@@ -311,11 +311,11 @@ fn a_loss_is_listed_and_needs_a_yes(clerk: &Clerk) {
 
     assert_eq!(
         clerk.ctl("удалить иб Черновик -n Учёт").ok(),
-        "✗ ИнформационнаяБаза «Черновик» удалена\n"
+        "✓ ИнформационнаяБаза «Черновик» удалена\n"
     );
     assert_eq!(
         clerk.ctl("удалить том Архив").stdin("да\n").ok(),
-        "✗ Том «Архив» удалён\n"
+        "✓ Том «Архив» удалён\n"
     );
     assert_eq!(clerk.kubectl("get pv -o name"), "");
 }
@@ -352,7 +352,7 @@ fn nothing_is_posted_over_a_deletion(clerk: &Clerk) {
     finalizers("null");
     assert_eq!(
         clerk.ctl("удалить подразделение Учёт").ok(),
-        "✗ Подразделение «Учёт» удалено\n"
+        "✓ Подразделение «Учёт» удалено\n"
     );
     assert_eq!(clerk.kubectl("get namespace uchyot --ignore-not-found"), "");
 }

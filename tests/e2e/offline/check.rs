@@ -282,22 +282,110 @@ fn a_secret_is_neither_printed_nor_given_a_password_for_base64() {
         "{output}"
     );
 
-    let test = |name: &str, field: &str| {
+    let test = |name: &str, field: &str, value: &str| {
         format!(
             r#"&Тест Процедура {name}(Тест)
-            {secret} Тест.Положить(С);
-            С = Кластер.Получить("Секрет", "bank"); С.{field}["new"] = "Tamara12"; С.Записать();
+            {secret} С.ДвоичныеДанные.key = "//4A"; Тест.Положить(С);
+            С = Кластер.Получить("Секрет", "bank"); С.{field}["new"] = {value}; С.Записать();
             КонецПроцедуры
             "#
         )
     };
     let head = r#"&Права("Секрет", "Чтение, Проведение") &Расписание("@daily") Процедура П() КонецПроцедуры"#;
-    let tests = test("Текст", "СтроковыеДанные") + &test("Сырое", "Данные");
-    user.write("банк/Модуль.bsl", format!("{head}\n{tests}"));
+    let tests = [
+        test("Текст", "СтроковыеДанные", "\"Tamara12\""),
+        test("Копия", "Данные", "С.Данные.key"),
+        test("Ключ", "Данные", "Base64Строка(Base64Значение(\"AAEC\"))"),
+        test("Сырое", "Данные", "\"Tamara12\""),
+    ];
+    user.write("банк/Модуль.bsl", format!("{head}\n{}", tests.concat()));
     let output = user.ctl(&["проверить", "банк"]).run();
     assert!(
-        output.stdout.contains("✓   тест Текст\n✗   тест Сырое")
+        output
+            .stdout
+            .ends_with("✓   тест Текст\n✓   тест Копия\n✓   тест Ключ\n✗   тест Сырое\n")
             && output.stderr.contains("Base64"),
+        "{output}"
+    );
+}
+
+/// As release 0.1 exported a Secret with three bytes in it.
+const OLD_EXPORT: &str = r#"Секрет = Новый Секрет("Ключи", "default");
+Секрет.Метаданные.Метки.Вставить("роль", "касса");
+Секрет.Тип = "Opaque";
+Секрет.Данные.Вставить("key", "//4A");
+Секрет.Данные.Вставить("login", "YW5uYQ==");
+
+Провести(Секрет);
+"#;
+
+#[test]
+fn short_binary_data_passes_only_from_an_encoder_or_an_export() {
+    let user = User::new();
+    let check = |manifest: &str| {
+        user.write("секрет.bsl", manifest);
+        user.ctl(&["проверить", "секрет.bsl"])
+    };
+    check(OLD_EXPORT).ok();
+    check(&OLD_EXPORT.replace('\n', "\r\n")).ok();
+    let typed = OLD_EXPORT.replace("Секрет.Тип = \"Opaque\";\n", "");
+    check(&typed.replace("\"//4A\"", "Base64Строка(Символ(1))")).ok();
+    for value in ["//4A", "Tamara12", "q1+Zr/7LmW0xPa9sKd3Vbg=="] {
+        let refusal = check(&typed.replace("//4A", value)).fails();
+        assert!(
+            refusal.contains("секрет.bsl(3)") && refusal.contains("stringData"),
+            "{refusal}"
+        );
+    }
+
+    let secret = serde_json::json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "namespace": "b"}, "type": "Opaque", "data": {"login": "YW5uYQ=="}});
+    let export = manifest::export(&secret, &manifest::Schemas::built_in());
+    check(&export).ok();
+    check(&export.replace("YW5uYQ==", "Tamara12")).fails();
+}
+
+const SHEETS: &str = r#"&Обработка("Лист", Владеет = "Справочник")
+Процедура Вести(Объект)
+	Сообщить("из обработчика " + Объект.Метаданные.Имя);
+	Копия = Новый Справочник(Объект.Метаданные.Имя);
+	Копия.Метаданные.Метки["день"] = '20270601';
+	Копия.Данные["since"] = '20270601';
+	Кластер.Провести(Копия, Объект);
+	Если Объект.Метаданные.Имя = "полный" Тогда
+		Объект.Состояние.Копий = Кластер.Выбрать("Справочник", Новый Структура("день", '20270601')).Количество();
+	КонецЕсли;
+КонецПроцедуры
+&Тест Процедура Полный(Тест)
+	Тест.УстановитьВремя('20270115170000', "Europe/Moscow");
+	Сообщить("из теста");
+	Тест.Равно(Тест.Провести(Новый Лист("полный")).Объект.Состояние.Копий, 1);
+	Копия = Тест.Получить("Справочник", "полный");
+	Тест.Равно(Копия.Метаданные.Метки["день"], "2027-06-01");
+	Тест.Равно(Копия.Данные["since"], "2027-05-31T21:00:00Z");
+	Тест.Равно(Кластер.ЕстьВид("Под"), Истина);
+	Тест.Равно(Кластер.ЕстьВид("example.org/v1/Absent"), Ложь);
+КонецПроцедуры
+&Тест Процедура Пустой(Тест) Тест.Провести(Новый Лист("пустой")); КонецПроцедуры
+"#;
+
+#[test]
+fn a_label_keeps_its_day_a_status_its_required_fields_and_a_test_its_messages() {
+    let user = User::new();
+    let metadata = "{Вид: Лист, ВидAPI: Sheet, Множественное: sheets, ВПодразделении: да, \
+                    Состояние: {Копий: {Тип: Целое, Обязательный: да}}}";
+    user.write("листы/Метаданные.yaml", metadata);
+    user.write("листы/Модуль.bsl", SHEETS);
+    let output = user.ctl(&["проверить", "листы"]).run();
+    assert!(
+        output
+            .stdout
+            .ends_with("✓   тест Полный\n✗   тест Пустой\n")
+            && output
+                .stderr
+                .starts_with("из теста\nиз обработчика пустой\n")
+            && output
+                .stderr
+                .contains("Не заполнено обязательное поле Состояние.Копий"),
         "{output}"
     );
 }

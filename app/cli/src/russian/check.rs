@@ -137,8 +137,9 @@ impl Check {
                 }
             };
             tally.record(what, &shown(&report.errors))?;
-            for (name, result) in report.tests {
-                tally.record(format!("  тест {name}"), result.err().as_slice())?;
+            for test in report.tests {
+                test.said.iter().for_each(output::note);
+                tally.record(format!("  тест {}", test.name), test.failure.as_slice())?;
             }
             report
                 .definitions

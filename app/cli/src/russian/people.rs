@@ -91,7 +91,7 @@ impl Command {
             Self::List => listing(&people().await?.list().await?, global),
             Self::Remove { name } => {
                 people().await?.remove(&name).await?;
-                format!("✗ Пользователь «{name}» удалён; его файл доступа больше не действует")
+                format!("✓ Пользователь «{name}» удалён; его файл доступа больше не действует")
             }
             Self::UpdateRoles => {
                 people().await?.install_roles().await?;

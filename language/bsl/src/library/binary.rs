@@ -12,10 +12,12 @@ use crate::error::fail;
 use crate::{Args, Charge, Error, Method, Name, Object, Result, Value};
 
 pub(super) static FUNCTIONS: &[Builtin] = &[
-    define("Base64Строка Base64String", 1, 1, |_, args| {
+    define("Base64Строка Base64String", 1, 1, |context, args| {
         let bytes = bytes_of(&args[0]);
         Charge::check(bytes.len() / 3 * 4)?;
-        Ok(STANDARD.encode(bytes).into())
+        let text = STANDARD.encode(bytes);
+        context.host.encoded(&text);
+        Ok(text.into())
     }),
     define("Base64Значение Base64Value", 1, 1, |_, args| {
         from_base64(&args[0].to_str())

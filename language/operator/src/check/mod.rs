@@ -23,10 +23,22 @@ use crate::{Clock, Error, Operator};
 pub struct Report {
     /// Everything that is wrong in the text.
     pub errors: Vec<bsl::Error>,
-    /// Each test's name, and why it failed. Tests run only if the operator compiles.
-    pub tests: Vec<(String, Result<(), String>)>,
+    /// Tests run only if the operator compiles.
+    pub tests: Vec<Tested>,
     /// The CustomResourceDefinitions of its own kinds.
     pub definitions: Vec<Value>,
+}
+
+/// How a `&Тест` procedure has ended.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Tested {
+    /// The procedure's.
+    pub name: String,
+    /// Why it failed.
+    pub failure: Option<String>,
+    /// What it passed to `Сообщить` or to the log; if it failed, what its handlers did too.
+    pub said: Vec<String>,
 }
 
 /// Checks the operator in a folder. Its kinds join `dictionary`.
@@ -65,7 +77,7 @@ fn stray_tests(operator: &Operator, folder: &Path) -> Vec<bsl::Error> {
     modules.filter_map(stray).collect()
 }
 
-async fn run_tests(operator: Operator) -> Vec<(String, Result<(), String>)> {
+async fn run_tests(operator: Operator) -> Vec<Tested> {
     let start = Timestamp::now().to_zoned(TimeZone::UTC);
     let clock = Clock::standing(start.clone(), None);
     let simulation = Arc::new(Simulation::new(&operator, &clock));
@@ -79,14 +91,18 @@ async fn run_tests(operator: Operator) -> Vec<(String, Result<(), String>)> {
         simulation.reset();
         shared.clock.set(start.clone());
         let never = CancellationToken::new();
-        let result = match session::call(&shared, test, Call::Test, &never)
+        let failure = match session::call(&shared, test, Call::Test, &never)
             .await
             .verdict
         {
-            Verdict::Failed(cause) => Err(cause),
-            _ => Ok(()),
+            Verdict::Failed(cause) => Some(cause),
+            _ => None,
         };
-        results.push((test.name.to_string(), result));
+        results.push(Tested {
+            name: test.name.to_string(),
+            said: simulation.take_said(failure.is_some()),
+            failure,
+        });
     }
     results
 }

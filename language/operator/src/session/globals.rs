@@ -17,6 +17,7 @@ pub(super) struct Host(pub Rc<Session>);
 
 impl bsl::Host for Host {
     fn message(&mut self, text: &str) -> Result<()> {
+        self.0.show(text);
         let mut messages = self.0.messages.borrow_mut();
         if messages.len() < 100 {
             messages.push(cluster::events::shorten(text, 8192));
@@ -27,6 +28,10 @@ impl bsl::Host for Host {
     fn log(&mut self, level: Level, text: &str) -> Result<()> {
         log(&self.0, level, text);
         Ok(())
+    }
+
+    fn encoded(&mut self, text: &str) {
+        self.0.encoded.borrow_mut().add(text);
     }
 
     fn now(&self) -> jiff::Timestamp {
@@ -140,6 +145,7 @@ fn network_environment(session: &Session) -> Value {
 }
 
 fn log(session: &Session, level: Level, text: &str) {
+    session.show(text);
     let line = session.log_line(text);
     match level {
         Level::Information => tracing::info!("{line}"),

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bsl::{Error, Interpreter, Limits, Name, Procedure, Result, Structure, Value};
-use manifest::{Access, Dictionary, hosting};
+use manifest::{Access, Dictionary, Encoded, hosting};
 use serde_json::Value as Json;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -28,6 +28,7 @@ pub(crate) use self::functions::quantity;
 pub(crate) use self::pass::Pass;
 use crate::handlers::OPERATIONS;
 use crate::kind::Kind;
+use crate::runaway::Write;
 use crate::shared::Shared;
 use crate::{items, spelled, text};
 
@@ -72,6 +73,7 @@ pub(crate) struct Outcome {
     pub written: Option<Arc<Json>>,
     /// The status that the handler left, unless it failed.
     pub status: Option<Json>,
+    pub writes: Vec<Write>,
 }
 
 /// Calls a handler. Once `stop` is cancelled, it ends at its next request.
@@ -98,6 +100,8 @@ pub(crate) async fn call(
             call,
             messages: RefCell::default(),
             secrets: RefCell::default(),
+            encoded: RefCell::default(),
+            writes: RefCell::default(),
             again: Cell::default(),
             pending: RefCell::default(),
             written: RefCell::default(),
@@ -113,6 +117,7 @@ pub(crate) async fn call(
             again: None,
             written: None,
             status: None,
+            writes: Vec::new(),
         });
     let label = match outcome.verdict {
         Verdict::Done => "done",
@@ -138,6 +143,8 @@ struct Session {
     messages: RefCell<Vec<String>>,
     /// What `ПрочитатьСекрет` has given, to keep it out of logs, events and conditions.
     secrets: RefCell<Vec<String>>,
+    encoded: RefCell<Encoded>,
+    writes: RefCell<Vec<Write>>,
     again: Cell<Option<Next>>,
     pending: RefCell<Option<String>>,
     written: RefCell<Option<Arc<Json>>>,
@@ -214,6 +221,7 @@ impl Session {
             verdict,
             again: self.again.get(),
             written: self.written.take(),
+            writes: self.writes.take(),
             status,
         }
     }
@@ -277,6 +285,7 @@ impl Session {
     fn to_value_among(self: &Rc<Self>, object: &Json, peers: &[Kind]) -> Value {
         let (operator, kind) = (&self.shared.operator, Kind::of(object));
         let value = hosting::to_value(object, &operator.schemas);
+        self.encoded.borrow_mut().add_stored(object);
         hosting::guide(&value, operator.guide(&kind, peers));
         if let Some(schema) = operator.own_schema(&kind) {
             dates::read(&value, object, schema, &self.shared.zone());
@@ -287,8 +296,8 @@ impl Session {
     }
 
     fn to_api(&self, object: &Value) -> Result<Json> {
-        let object = dates::to_universal(object, &self.shared.zone())?;
-        hosting::to_api(&object, &self.shared.operator.schemas)
+        let (schemas, zone) = (&self.shared.operator.schemas, self.shared.zone());
+        hosting::to_api(object, schemas, &zone, &self.encoded.borrow())
     }
 
     /// What says which object this is, and its status if that is wanted, as the API has them. The
@@ -352,6 +361,13 @@ impl Session {
             .borrow()
             .iter()
             .fold(said.to_owned(), |said, secret| said.replace(secret, "***"))
+    }
+
+    /// In an operator's tests, keeps a message for their report.
+    fn show(&self, said: &str) {
+        if let Some(simulation) = &self.shared.simulation {
+            simulation.hear(self.hide(said), matches!(self.call, Call::Test));
+        }
     }
 
     /// One line, whatever users have put into the text.

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Call, Next, Outcome, Verdict};
 use crate::api::{Answered, explain};
 use crate::mirror::version;
+use crate::runaway::{Hold, Streak, Write};
 use crate::shared::Shared;
 use crate::{GROUP, items, status};
 
@@ -24,9 +25,14 @@ pub(crate) struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    /// Gives the version of the object that needs no further pass.
-    pub async fn over(self, mut object: Arc<Value>) -> (String, Next) {
-        let next = match self.attempt(&mut object).await {
+    /// Gives the version of the object that needs no further pass, and how long no wake may start one.
+    pub async fn over(
+        self,
+        mut object: Arc<Value>,
+        streak: &mut Streak,
+    ) -> (String, Next, Duration) {
+        let mut writes = Vec::new();
+        let next = match self.attempt(&mut object, &mut writes).await {
             Ok((_, next)) => next,
             // It has changed or gone, and the watch is about to say so.
             Err(error) if error.is(409) || error.is(404) => AFTER_FAILURE,
@@ -40,10 +46,45 @@ impl Pass<'_> {
                 AFTER_FAILURE
             }
         };
-        (version(&object).to_owned(), next)
+        let own = &self.shared.operator.handlers.reconcilers[self.index];
+        writes.retain(|Write { kind, .. }| {
+            *kind == own.kind || own.owns.contains(kind) || own.watches.contains(kind)
+        });
+        let mut pause = Duration::ZERO;
+        if let Some(hold) = streak.count(writes) {
+            self.warn(&object, "Зацикливание", &self.explain_hold(&hold))
+                .await;
+            pause = hold.pause;
+        }
+        (version(&object).to_owned(), next, pause)
     }
 
-    pub async fn attempt(&self, object: &mut Arc<Value>) -> Answered<(Verdict, Next)> {
+    fn explain_hold(&self, Hold { kind, name, .. }: &Hold) -> String {
+        format!(
+            "Обработка при каждом проведении меняет объект {} «{name}» и этим будит себя снова, поэтому \
+             теперь ждёт между проведениями до минуты. Уберите из того, что она записывает, время и \
+             другие значения, которые каждый раз новые",
+            kind.title(self.shared.operator.dictionary())
+        )
+    }
+
+    async fn warn(&self, object: &Value, reason: &str, note: &str) {
+        let operator = &self.shared.operator;
+        tracing::warn!(
+            "{}: {}: {reason}: {note}",
+            operator.title,
+            operator.mention(object)
+        );
+        if let Err(error) = self.shared.record(object, true, reason, note).await {
+            tracing::warn!("событие не записано: {}", explain(&error));
+        }
+    }
+
+    pub async fn attempt(
+        &self,
+        object: &mut Arc<Value>,
+        writes: &mut Vec<Write>,
+    ) -> Answered<(Verdict, Next)> {
         let reconciler = &self.shared.operator.handlers.reconcilers[self.index];
         let path = self
             .shared
@@ -71,13 +112,14 @@ impl Pass<'_> {
             }
             (false, ..) => &reconciler.post,
         };
-        let outcome = super::call(
+        let mut outcome = super::call(
             self.shared,
             procedure,
             Call::Object(object.clone()),
             self.term,
         )
         .await;
+        writes.append(&mut outcome.writes);
         if is_leaving && outcome.verdict == Verdict::Done {
             return self.release(&path, &finalizer).await;
         }
@@ -119,9 +161,16 @@ impl Pass<'_> {
             again,
             written,
             status,
+            ..
         } = outcome;
         let before = written.unwrap_or_else(|| object.clone());
         let wanted = status.as_ref().unwrap_or(&before["status"]);
+        let kind = &self.shared.mirrors[self.index].kind;
+        if verdict == Verdict::Done
+            && let Some(field) = self.shared.operator.unfilled_status(kind, wanted)
+        {
+            verdict = Verdict::Failed(format!("Не заполнено обязательное поле Состояние.{field}"));
+        }
         let mut settled = self.write_status(path, &before, wanted, &verdict).await;
         if let Err(error) = &settled
             && (error.is(422) || error.is(403))
@@ -141,14 +190,7 @@ impl Pass<'_> {
             (Verdict::Failed(cause), false) => ("ОшибкаПроведения", cause, AFTER_FAILURE),
             (Verdict::Failed(cause), true) => ("ОшибкаУдаления", cause, AFTER_FAILURE),
         };
-        tracing::warn!(
-            "{}: {}: {reason}: {note}",
-            self.shared.operator.title,
-            self.shared.operator.mention(object)
-        );
-        if let Err(error) = self.shared.record(object, true, reason, &note).await {
-            tracing::warn!("событие не записано: {}", explain(&error));
-        }
+        self.warn(object, reason, &note).await;
         Ok((verdict, next))
     }
 

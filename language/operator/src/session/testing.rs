@@ -242,7 +242,7 @@ impl Test {
         let what = format!("провести {}", self.0.mention(&live));
         let (verdict, _) = self
             .cluster()
-            .ask(&what, pass.attempt(&mut Arc::new(live)))?;
+            .ask(&what, pass.attempt(&mut Arc::new(live), &mut Vec::new()))?;
         self.outcome(verdict, &path)
     }
 

@@ -19,6 +19,9 @@ use crate::handlers::rights::Rights;
 use crate::target::Target;
 use crate::{Clock, Operator};
 
+/// How much of what is said in one test is kept.
+const MOST_LINES: usize = 1000;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Channel {
     Http,
@@ -49,6 +52,8 @@ pub(crate) struct State {
     pub answers: Vec<Answer>,
     pub letters: Vec<Letter>,
     pub environment: BTreeMap<String, String>,
+    /// Messages and lines of the log, each with whether it is the test's own and not a handler's.
+    said: Vec<(String, bool)>,
 }
 
 pub(crate) struct Simulation {
@@ -69,6 +74,7 @@ impl Simulation {
                 answers: Vec::new(),
                 letters: Vec::new(),
                 environment: BTreeMap::new(),
+                said: Vec::new(),
             }),
         }
     }
@@ -83,6 +89,20 @@ impl Simulation {
         state.answers.clear();
         state.letters.clear();
         state.environment.clear();
+    }
+
+    pub fn hear(&self, line: String, is_own: bool) {
+        let said = &mut self.state().said;
+        if said.len() < MOST_LINES {
+            said.push((cluster::events::shorten(&line, 8192), is_own));
+        }
+    }
+
+    /// What the test has said, and its handlers too if asked.
+    pub fn take_said(&self, with_handlers: bool) -> Vec<String> {
+        let said = std::mem::take(&mut self.state().said).into_iter();
+        let shown = said.filter(|(_, is_own)| *is_own || with_handlers);
+        shown.map(|(line, _)| line).collect()
     }
 
     /// The latest answer that fits.
@@ -132,14 +152,25 @@ impl Simulation {
         })
     }
 
+    /// The kinds of one API version, or of all if none is named.
+    fn discovery(&self, path: &str, api_version: &str) -> Value {
+        let all = self.state().store.discovery();
+        if api_version.is_empty() {
+            return all.document(path == "/api");
+        }
+        let served = all
+            .resources()
+            .filter(|own| own.api_version() == api_version);
+        let entries = served
+            .map(|own| json!({"name": own.plural, "kind": own.kind, "namespaced": own.namespaced}));
+        json!({"resources": Vec::from_iter(entries)})
+    }
+
     fn respond(&self, head: &http::request::Parts, body: Value) -> Answered<String> {
         let target = Target::parse(head.uri.path());
         if target.plural.is_empty() {
             return Ok(self
-                .state()
-                .store
-                .discovery()
-                .document(head.uri.path() == "/api")
+                .discovery(head.uri.path(), &target.api_version)
                 .to_string());
         }
         let verb = target.verb(&head.method);

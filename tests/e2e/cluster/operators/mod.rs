@@ -225,4 +225,27 @@ fn the_example_in_the_manual_runs_and_publishes() {
         index.contains("/kontora/obrabotchik:1.0.0@sha256:"),
         "{index}"
     );
+    the_pod_may_change_only_its_certificate(desk);
+}
+
+fn the_pod_may_change_only_its_certificate(desk: Desk<'_>) {
+    let unpack = "tar -xOzf site/charts/kontora/*.tgz --wildcards '*/manifests/*'";
+    desk.kubectl("create namespace kontora").ok();
+    desk.apply(&desk.0.command("sh", &["-c", unpack]).ok());
+    let patch = |path: &str, value: Value| {
+        format!(
+            "patch validatingwebhookconfiguration obrabotchik-kontora-obrabotchik \
+             --as=system:serviceaccount:kontora:obrabotchik --type=json -p {}",
+            json!([{"op": "add", "path": path, "value": value}])
+        )
+    };
+    for (path, value) in [
+        ("/webhooks/0/rules/0/apiGroups/0", json!("")),
+        ("/webhooks/0/clientConfig/service/name", json!("other")),
+        ("/webhooks/0/failurePolicy", json!("Fail")),
+        ("/metadata/finalizers", json!(["a.io/b"])),
+    ] {
+        desk.refused(&patch(path, value), "только сертификат");
+    }
+    desk.admitted(&patch("/webhooks/0/clientConfig/caBundle", json!("YQ==")));
 }

@@ -4,31 +4,51 @@ use harness::{Cluster, FileServer, Reply, User, eventually, free_port};
 use serde_json::json;
 
 use super::{Desk, GROUP, Replica};
+use crate::Programs;
 
 const METADATA: &str = "
 Вид: Опыт
 ВидAPI: Trial
 Множественное: trials
 ВПодразделении: да
-Реквизиты: {Действие: Строка, Адрес: Строка, Секунд: {Тип: Число, ПоУмолчанию: 120}}
-Состояние: {Вызовов: {Тип: Целое, Минимум: 0}, Итог: Строка}
+Реквизиты: {Действие: Строка, Адрес: Строка, Срок: Дата, Секунд: {Тип: Число, ПоУмолчанию: 120}}
+Состояние: {Вызовов: {Тип: Целое, Минимум: 0, Обязательный: да}, Итог: Строка}
+Колонки: [{Имя: Срок, Путь: .spec.Срок, Тип: Дата}]
 ";
 
-/// Each pass changes the status of a kind that watches itself, and of two that watch each other.
+/// Each pass changes the status of a kind that watches itself, and of two that watch each other. The
+/// last handler changes a child.
 const RINGS: &str = r#"
 &Обработка("Эхо", Наблюдает = "Эхо, Отзвук") Процедура Первая(Объект) Считать(Объект.Состояние); КонецПроцедуры
 &Обработка("Отзвук", Наблюдает = "Эхо") Процедура Вторая(Объект) Считать(Объект.Состояние); КонецПроцедуры
 Процедура Считать(Состояние)
 	Состояние.Вызовов = ?(ЗначениеЗаполнено(Состояние.Вызовов), Состояние.Вызовов, 0) + 1;
+КонецПроцедуры
+&Обработка("Маятник", Владеет = "Справочник") Процедура Третья(Объект)
+	Считать(Объект.Состояние);
+	Отметка = Новый Справочник("Отметка", "kube-public");
+	Отметка.Данные["pass"] = Объект.Состояние.Вызовов;
+	Кластер.Провести(Отметка, Объект);
 КонецПроцедуры"#;
 
 fn start_rings(desk: Desk<'_>) -> Replica {
     desk.0.write("кольца/Модуль.bsl", RINGS);
-    for (russian, kind) in [("Эхо", "Ring"), ("Отзвук", "Peal"), ("Нота", "Note")] {
+    for (russian, kind) in [
+        ("Эхо", "Ring"),
+        ("Отзвук", "Peal"),
+        ("Нота", "Note"),
+        ("Маятник", "Swing"),
+    ] {
         desk.0.write(format!("кольца/Метаданные{russian}.yaml"), format!("{{Вид: {russian}, ВидAPI: {kind}, Множественное: {kind}s, Состояние: {{Вызовов: Целое}}}}"));
     }
     let replica = Replica::start(desk.0, &["кольца"]);
-    for (kind, name) in [("Ring", "a"), ("Ring", "b"), ("Peal", "c"), ("Note", "d")] {
+    for (kind, name) in [
+        ("Ring", "a"),
+        ("Ring", "b"),
+        ("Peal", "c"),
+        ("Note", "d"),
+        ("Swing", "e"),
+    ] {
         desk.post(kind, name, json!({}));
     }
     replica
@@ -43,6 +63,11 @@ fn rings_have_come_to_rest(desk: Desk<'_>) {
     desk.kubectl("label ring b loud=yes").ok();
     desk.until("ring/a", |ring| ring["status"]["Вызовов"].as_i64() > calls);
     assert!(desk.get("note/d")["status"].is_null(), "nothing posts it");
+
+    let warning = desk.event("e", "Зацикливание")["message"].to_string();
+    assert!(warning.contains("Справочник «Отметка»"), "{warning}");
+    let calls = desk.get("swing/e")["status"]["Вызовов"].as_i64();
+    assert!(calls < Some(60), "{calls:?}");
 }
 
 pub(super) fn write_operator(user: &User) {
@@ -109,7 +134,15 @@ fn handlers_end_in_conditions_and_events_while_others_are_stuck() {
     );
     drop(replica);
     desk.admitted("create quota banned");
-    ask(desk, "unseen", "");
+    desk.post("Trial", "unseen", json!({"Срок": "2999-06-15T06:00:00Z"}));
+    let table = user
+        .ctl(&["получить", "trial", "unseen"])
+        .env("TZ", "Asia/Omsk")
+        .ok();
+    assert!(
+        table.contains("15.06.2999 12:00") && !table.contains('✓'),
+        "{table}"
+    );
     assert_eq!(
         desk.get("trial/unseen")["status"],
         json!({"observedGeneration": 0})

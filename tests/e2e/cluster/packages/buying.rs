@@ -197,7 +197,7 @@ fn in_russian(shop: &Shop) {
     assert_has(&ctl("пакеты поставщики").ok(), &["ПОЗИЦИЙ", "site"]);
     assert_has(
         &ctl("списать бухгалтерию --да").ok(),
-        &["✗ списано: 1c-buhgalteriya"],
+        &["✓ списано: 1c-buhgalteriya"],
     );
     assert_eq!(ctl("остатки -o json").ok().trim(), "[]");
 }

@@ -40,7 +40,7 @@ impl Mark {
                 Ok(()) if self.unmark => {
                     output::line(format!("✓ {mention}: пометка удаления снята"))?
                 }
-                Ok(()) => output::line(format!("✗ {mention} {marked} на удаление"))?,
+                Ok(()) => output::line(format!("✓ {mention} {marked} на удаление"))?,
                 Err(error) => tally.fail(error),
             }
         }

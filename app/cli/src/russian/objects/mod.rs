@@ -232,15 +232,15 @@ impl Tally {
         limit: Duration,
         prints: bool,
     ) -> std::io::Result<()> {
-        let (sign, done) = match goal {
-            Goal::Working => ('✓', "проведён"),
-            Goal::Gone => ('✗', "удалён"),
+        let done = match goal {
+            Goal::Working => "проведён",
+            Goal::Gone => "удалён",
         };
         let mut printed = Ok(());
         let each = |outcome: Result<&Object, Message>| match outcome {
             Ok(object) if prints && printed.is_ok() => {
                 let done = object.kind.gender.agree(done);
-                printed = output::line(format!("{sign} {} {done}", object.mention()));
+                printed = output::line(format!("✓ {} {done}", object.mention()));
             }
             Ok(_) => {}
             Err(error) => self.fail(error),

@@ -3,6 +3,8 @@
 use cluster::diagnose;
 use cluster::health::State;
 use cluster::object::{is_deleting, list, text};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use manifest::{Gender, is_marked};
 use operations::objects::{Connection, Object, ObjectKind};
 use serde_json::Value;
@@ -104,13 +106,19 @@ fn title(kind: &str, column: &str) -> String {
     russian.map_or_else(|| column.to_uppercase(), String::from)
 }
 
-fn cell(column: &str, value: &Value) -> String {
+fn cell(column: &Column, value: &Value) -> String {
+    if column.is_date
+        && let Ok(instant) = text(value).parse::<Timestamp>()
+    {
+        let local = instant.to_zoned(TimeZone::system());
+        return local.strftime("%d.%m.%Y %H:%M").to_string();
+    }
     let written = value.as_str().map_or_else(|| value.to_string(), one_line);
     let russian = match written.as_str() {
         "true" | "True" => Some("да"),
         "false" | "False" => Some("нет"),
         "" | "null" | "<none>" | "<unset>" => Some("-"),
-        phase if column == "Status" => translated(phase, &PHASES),
+        phase if column.name == "Status" => translated(phase, &PHASES),
         _ => None,
     };
     russian.map_or_else(|| written.replace(" ago)", " назад)"), String::from)
@@ -135,11 +143,18 @@ fn state_words(kind: &ObjectKind, object: &Value, state: State) -> String {
     }
 }
 
+/// One of the API server's columns.
+struct Column {
+    /// In the server's rows.
+    position: usize,
+    name: String,
+    is_date: bool,
+}
+
 pub struct Table<'a> {
     kind: &'a ObjectKind,
     with_namespace: bool,
-    /// The API server's columns that are shown, by their positions in its rows.
-    columns: Vec<(usize, String)>,
+    columns: Vec<Column>,
     rows: Vec<Vec<String>>,
     /// Of each row; empty where none is recorded.
     authors: Vec<String>,
@@ -167,8 +182,12 @@ impl<'a> Table<'a> {
             let columns = list(&page["columnDefinitions"]).iter().enumerate();
             self.columns = columns
                 .filter(|(_, column)| column["priority"].as_u64().unwrap_or(0) == 0)
-                .map(|(position, column)| (position, text(&column["name"]).to_owned()))
-                .filter(|(_, name)| !REPLACED.contains(&name.as_str()))
+                .map(|(position, column)| Column {
+                    position,
+                    name: text(&column["name"]).to_owned(),
+                    is_date: column["format"] == "date-time",
+                })
+                .filter(|column| !REPLACED.contains(&column.name.as_str()))
                 .collect();
         }
         for row in list(&page["rows"]) {
@@ -197,7 +216,7 @@ impl<'a> Table<'a> {
         row.extend(
             self.columns
                 .iter()
-                .map(|(position, name)| cell(name, &cells[position])),
+                .map(|column| cell(column, &cells[column.position])),
         );
         let state = State::of(&kind.resource, object);
         row.push(state_words(kind, object, state));
@@ -244,7 +263,7 @@ impl<'a> Table<'a> {
                 None => cause,
             });
         }
-        let titles = Vec::from_iter(self.columns.iter().map(|(_, name)| title(kind, name)));
+        let titles = Vec::from_iter(self.columns.iter().map(|column| title(kind, &column.name)));
         let mut header = Vec::from_iter(self.with_namespace.then_some("ПОДРАЗДЕЛЕНИЕ"));
         header.push("ИМЯ");
         header.extend(titles.iter().map(String::as_str));

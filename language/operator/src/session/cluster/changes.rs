@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bsl::{Contents, Error, Name, Result, Value};
+use bsl::{Error, Name, Result, Value};
 use cluster::{ApiError, Resource, absent_is_none};
 use manifest::{DELETION_MARK, is_marked};
 use serde_json::{Value as Json, json};
@@ -11,6 +11,7 @@ use super::Cluster;
 use super::document::Document;
 use crate::api::Answered;
 use crate::kind::Kind;
+use crate::runaway::Write;
 use crate::session::{Call, part};
 use crate::{patch, status, text};
 
@@ -21,24 +22,6 @@ fn set_version(object: &Value, live: &Json) -> Result<()> {
     if let Value::Object(metadata) = &part(object, "Метаданные", "metadata") {
         let version = text(&live["metadata"]["resourceVersion"]);
         metadata.set(&Name::new("ВерсияРесурса"), version.into())?;
-    }
-    Ok(())
-}
-
-/// Translation believes the data of a Secret that was read, and so also what was added to it.
-fn refuse_unencoded(secret: &Value, changed: &Json) -> Result<()> {
-    let Contents::Pairs(data) = part(secret, "Данные", "data").contents() else {
-        return Ok(());
-    };
-    for (key, value) in data {
-        let written = value.to_string();
-        let mut changes = changed.as_object().into_iter().flatten();
-        if changes.any(|(_, new)| *new == written) && manifest::is_unencoded(&written) {
-            return Err(Error::new(format!(
-                "Данные секрета пишутся в Base64, а под ключом «{key}» не он"
-            ))
-            .hint("пароль или другой текст запишите в СтроковыеДанные"));
-        }
     }
     Ok(())
 }
@@ -105,13 +88,10 @@ impl Cluster {
         let read = document.and_then(|own| Some((own, own.origin().filter(is_itself)?)));
         let Some((document, mut origin)) = read else {
             let live = self.ask(&what, self.api().apply(&object))?;
-            return Ok(self.0.to_value(&live));
+            return Ok(self.written(&live));
         };
         let (unchanged, _) = self.prepare(&[self.0.to_value(&origin), Value::Undefined])?;
         let mut changes = patch::between(&unchanged, &object);
-        if Kind::of(&object) == Kind::new("v1", "Secret") {
-            refuse_unencoded(&arguments[0], changes.get("data").unwrap_or(&Json::Null))?;
-        }
         // The status of the object in hand is written when the handler ends.
         let is_in_hand = matches!(&self.0.call, Call::Object(own) if own["metadata"]["uid"] == origin["metadata"]["uid"]);
         let status = changes.remove("status").filter(|_| !is_in_hand);
@@ -133,7 +113,13 @@ impl Cluster {
             document.set_origin(&origin);
             live = written;
         }
-        Ok(self.0.to_value(&live))
+        Ok(self.written(&live))
+    }
+
+    /// Notes how a write has left an object, and gives that object.
+    fn written(&self, live: &Json) -> Value {
+        self.0.writes.borrow_mut().push(Write::of(live));
+        self.0.to_value(live)
     }
 
     /// Writes a merge patch over others' changes, unless it would undo them by replacing a list.
@@ -179,9 +165,7 @@ impl Cluster {
                 outcome => outcome,
             }
         };
-        Ok(self
-            .0
-            .to_value(&self.ask(&format!("создать {}", self.0.mention(&object)), once)?))
+        Ok(self.written(&self.ask(&format!("создать {}", self.0.mention(&object)), once)?))
     }
 
     /// An object that is passed whole is deleted only if it is still as it was read.
@@ -235,6 +219,7 @@ impl Cluster {
             let version = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": outline["metadata"]["resourceVersion"]});
             let status = json!({"op": "add", "path": "/status", "value": if wanted.is_null() { json!({}) } else { wanted }});
             let after = self.ask(&what, self.api().patch(&path, &json!([version, status])))?;
+            self.0.writes.borrow_mut().push(Write::of_status(&after));
             if let Some(document) = object.downcast::<Document>() {
                 document.set_origin(&after);
             }

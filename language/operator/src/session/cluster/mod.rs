@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use bsl::{Args, Charge, Contents, Error, Name, Object, Result, Value};
 use cluster::{Resource, View, absent_is_none, with_query};
-use manifest::{api_name, api_name_of, is_marked};
+use manifest::{api_name, api_name_of, hosting, is_marked};
 use serde_json::Value as Json;
 
 pub(super) use self::document::Document;
@@ -89,7 +89,7 @@ fn selector(filter: &Value) -> Result<String> {
                 word
             }
         };
-        format!("{}={}", word(key.to_string()), word(value.to_string()))
+        [key, value].map(hosting::label_text).map(word).join("=")
     };
     match (filter, filter.contents()) {
         (_, Contents::Pairs(pairs)) => Ok(manifest::selector(

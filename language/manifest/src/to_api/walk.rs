@@ -1,16 +1,17 @@
-//! An object as it was written to the object that the API gets.
+//! Follows a schema through an object as it was written, and gives each value its form.
 
 use std::collections::BTreeMap;
 
 use bsl::{Error, Place, Result, Source};
 use serde_json::{Map, Value};
 
+use super::Extent;
+use super::originals::{self, Originals};
 use crate::constraint::Constraint;
-use crate::dictionary::{
-    Dictionary, Kind, OWN_API_VERSION, api_field, group, loose, russian_field,
-};
+use crate::dictionary::{api_field, group, loose, russian_field};
+use crate::encoded::Encoded;
 use crate::forms::Form;
-use crate::names::{self, Spelling, api_domain, api_name, api_name_of, clash, readable_key};
+use crate::names::{Spelling, api_name, clash, readable_key};
 use crate::rules::{self, Depth, Keys, RESOURCES};
 use crate::scalar::convert;
 use crate::schema::{Fields, METADATA, OTHER_FIELDS, Schemas, Shape};
@@ -18,185 +19,26 @@ use crate::tree::{Data, Tree};
 use crate::units::Measure;
 
 type Entries = [(String, Tree)];
-/// Labels as they were written, by their keys and values in the API.
-type Labels = BTreeMap<(String, String), String>;
 
 const JOINED_NUMBER: &str =
     "Число стало строкой с пробелом между разрядами; возьмите XMLСтрока(Число)";
 const BYTES_AS_TEXT: &str =
     "Здесь хранится текст; двоичное значение запишите в ДвоичныеДанные (binaryData)";
 
-/// The API version and the kind, as the API spells them.
-pub(crate) fn identify(
-    tree: &Tree,
-    sources: &[Source],
-    dictionary: &Dictionary,
-) -> Result<(String, String)> {
-    let Some((written, word)) = tree
-        .field("kind")
-        .and_then(|kind| Some((kind, kind.text()?)))
-    else {
-        return Err(tree.blame(sources, Error::new("У объекта не заполнен Вид")));
-    };
-    let version = tree
-        .field("apiVersion")
-        .and_then(Tree::text)
-        .map(api_domain);
-    let is_meant = |kind: &Kind<'_>| {
-        !word.is_ascii()
-            || version
-                .as_ref()
-                .is_none_or(|version| dictionary.of(version, kind.kind).is_some())
-    };
-    match (dictionary.named(word).filter(is_meant), version) {
-        (Some(kind), version) => Ok((
-            version.unwrap_or(kind.api_version.to_owned()),
-            kind.kind.to_owned(),
-        )),
-        (None, Some(version)) if word.is_ascii() => Ok((version, word.to_owned())),
-        (None, _) => {
-            let error = Error::new(format!("Вида «{word}» нет в словаре"))
-                .hint("для другого вида напишите его латиницей и заполните ВерсияAPI");
-            Err(written.blame(
-                sources,
-                error.suggest(
-                    word,
-                    Kind::built_in()
-                        .iter()
-                        .flat_map(|kind| [kind.singular, kind.kind]),
-                ),
-            ))
-        }
-    }
-}
-
-/// How much of an object is written.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Extent {
-    Whole,
-    /// The cluster may already have the rest.
-    Part,
-}
-
-/// The object, or its first error.
-pub(crate) fn translate(tree: &Tree, sources: &[Source], schemas: &Schemas) -> Result<Value> {
-    translate_all(tree, sources, schemas, Extent::Part).map_err(|mut errors| errors.swap_remove(0))
-}
-
-/// The object, or all its errors in the order of their lines.
-pub(crate) fn translate_all(
-    tree: &Tree,
-    sources: &[Source],
-    schemas: &Schemas,
-    extent: Extent,
-) -> Result<Value, Vec<Error>> {
-    let (api_version, kind) =
-        identify(tree, sources, schemas.dictionary()).map_err(|error| vec![error])?;
-    let stamp = |field: &str| tree.field("metadata")?.field(field)?.text();
-    let mut walk = Walk {
-        sources,
-        schemas,
-        extent,
-        api_version: &api_version,
-        kind: &kind,
-        is_product: match api_version.as_str() {
-            OWN_API_VERSION => Kind::built_in().iter().any(|known| known.kind == kind),
-            _ => kind == "Repository" && Schemas::built_in().knows(&api_version, &kind),
-        },
-        was_stored: ["uid", "resourceVersion", "creationTimestamp"]
-            .into_iter()
-            .any(|field| stamp(field).is_some()),
-        labels: Labels::new(),
-        names: BTreeMap::new(),
-        errors: Vec::new(),
-    };
-    let mut fields = schemas.of_kind(&api_version, &kind);
-    let is_secret = api_version == "v1" && kind == "Secret";
-    if is_secret {
-        fields.insert("binaryData".into(), Shape::Map(Box::new(Shape::Text)));
-    }
-    let record = walk.record(tree, "", &fields, Depth::of(&api_version, &kind));
-    let mut record = walk.noted(tree, record).unwrap_or_default();
-    // A Secret has no such field: it is `data` that is not suspected of being a typed password.
-    if is_secret && let Some(Value::Object(binary)) = record.remove("binaryData") {
-        for (key, value) in binary {
-            record.entry("data").or_insert(Value::Null)[key] = value;
-        }
-    }
-    let mut object = Value::Object(record);
-    if walk.errors.is_empty() && !object["metadata"]["name"].is_string() {
-        let error = Error::new("У объекта не заполнено Метаданные.Имя");
-        walk.errors.push((tree.at, tree.blame(sources, error)));
-    }
-    if !walk.errors.is_empty() {
-        walk.errors.sort_by_key(|(at, _)| (at.module, at.offset));
-        return Err(walk.errors.into_iter().map(|(_, error)| error).collect());
-    }
-    if let Some(metadata) = object["metadata"].as_object_mut() {
-        annotate(metadata, names::LABELS, labels_record(&walk.labels));
-        annotate(
-            metadata,
-            names::NAMES,
-            Some(Value::from_iter(walk.names.clone()).to_string())
-                .filter(|_| !walk.names.is_empty()),
-        );
-        if schemas
-            .dictionary()
-            .of(&api_version, &kind)
-            .is_some_and(|kind| !kind.namespaced)
-        {
-            metadata.remove("namespace");
-        }
-    }
-    object["kind"] = kind.into();
-    object["apiVersion"] = api_version.into();
-    Ok(object)
-}
-
-fn annotate(metadata: &mut Map<String, Value>, key: &str, value: Option<String>) {
-    if let Some(value) = value {
-        metadata.entry("annotations").or_insert(Value::Null)[key] = value.into();
-    }
-}
-
-/// `{"rol":"роль=касса"}`. A key's further values stand under `rol=sklad`.
-fn labels_record(labels: &Labels) -> Option<String> {
-    let mut record = Map::new();
-    for ((key, value), written) in labels {
-        record.insert(
-            if record.contains_key(key) {
-                format!("{key}={value}")
-            } else {
-                key.clone()
-            },
-            written.as_str().into(),
-        );
-    }
-    (!record.is_empty()).then(|| Value::Object(record).to_string())
-}
-
-/// Of several spellings the same one is kept, in whatever order they come.
-fn keep_least<K: Ord>(originals: &mut BTreeMap<K, String>, latin: K, written: &str) {
-    let kept = originals.entry(latin).or_insert_with(|| written.to_owned());
-    if written < kept.as_str() {
-        written.clone_into(kept);
-    }
-}
-
-struct Walk<'a> {
+pub(super) struct Walk<'a> {
     /// None for an operator's object.
-    sources: &'a [Source],
-    schemas: &'a Schemas,
-    extent: Extent,
-    api_version: &'a str,
-    kind: &'a str,
+    pub sources: &'a [Source],
+    pub encoded: &'a Encoded,
+    pub schemas: &'a Schemas,
+    pub extent: Extent,
+    pub api_version: &'a str,
+    pub kind: &'a str,
     /// The kind is one of ours, so the forms of its fields are known.
-    is_product: bool,
+    pub is_product: bool,
     /// The object was read from a cluster, not typed.
-    was_stored: bool,
-    labels: Labels,
-    names: BTreeMap<String, String>,
-    errors: Vec<(Place, Error)>,
+    pub was_stored: bool,
+    pub originals: Originals,
+    pub errors: Vec<(Place, Error)>,
 }
 
 /// Where a value stands.
@@ -210,7 +52,7 @@ struct Slot<'a> {
 
 impl Walk<'_> {
     /// Keeps an error, so that the walk can go on to the others.
-    fn noted<T>(&mut self, tree: &Tree, outcome: Result<T>) -> Option<T> {
+    pub fn noted<T>(&mut self, tree: &Tree, outcome: Result<T>) -> Option<T> {
         outcome
             .map_err(|error| self.errors.push((tree.at, error)))
             .ok()
@@ -222,7 +64,10 @@ impl Walk<'_> {
             Depth::Fields => None,
             Depth::FieldsAndNames => {
                 match Form::of(if record.is_empty() { self.kind } else { record }, field) {
-                    Some(Form::SecretData) if self.was_stored => Some(Form::Base64),
+                    // An operator may have added to what it read.
+                    Some(Form::SecretData) if self.was_stored && !self.sources.is_empty() => {
+                        Some(Form::Base64)
+                    }
                     Some(Form::Mode | Form::Content) if self.was_stored => None,
                     form => form,
                 }
@@ -246,6 +91,7 @@ impl Walk<'_> {
         };
         let read = match (form, &tree.data) {
             (Some(Form::SecretData), Data::Bytes(_)) => Ok(None),
+            (Some(Form::SecretData), _) if self.encoded.contains(text) => Ok(None),
             (Some(Form::Content), Data::Bytes(_)) => Err(BYTES_AS_TEXT.to_owned()),
             (Some(Form::Label), Data::Scalar(_, short)) if !short.is_empty() => {
                 Ok(Some(short.as_str().into()))
@@ -401,7 +247,7 @@ impl Walk<'_> {
         })
     }
 
-    fn record(
+    pub fn record(
         &mut self,
         tree: &Tree,
         name: &str,
@@ -473,7 +319,8 @@ impl Walk<'_> {
             if let Some(spelling) =
                 rules::spelling(name, field, &record, depth).filter(|_| name != METADATA)
             {
-                self.respell(&mut value, spelling, field != "namespace");
+                self.originals
+                    .respell(&mut value, spelling, field != "namespace");
             }
             record.insert(field.to_owned(), value);
         }
@@ -512,65 +359,20 @@ impl Walk<'_> {
         }
     }
 
-    fn respell(&mut self, value: &mut Value, spelling: Spelling, remember: bool) {
-        match value {
-            Value::Array(items) => items
-                .iter_mut()
-                .for_each(|item| self.respell(item, spelling, remember)),
-            Value::String(text) if remember => *text = self.spell(text, spelling),
-            Value::String(text) => *text = spelling.apply(text),
-            _ => {}
-        }
-    }
-
-    fn spell(&mut self, written: &str, spelling: Spelling) -> String {
-        let latin = spelling.apply(written);
-        if latin != written {
-            keep_least(&mut self.names, latin.clone(), written);
-        }
-        latin
-    }
-
     fn metadata(&mut self, tree: &Tree, fields: &Fields) -> Result<Value> {
         self.entries(tree, "metadata")?;
-        let around = std::mem::take(&mut self.labels);
+        let around = self.originals.enter_metadata();
         let mut metadata = self.record(tree, METADATA, fields, Depth::FieldsAndNames)?;
-        let own = std::mem::replace(&mut self.labels, around);
-        annotate(&mut metadata, names::LABELS, labels_record(&own));
-        own.into_iter()
-            .try_for_each(|(latin, written)| self.remember_label(tree, latin, &written))?;
+        let left = self.originals.leave_metadata(around, &mut metadata);
+        left.map_err(|error| tree.blame(self.sources, error))?;
         if let Some(Value::String(namespace)) = metadata
             .get_mut("namespace")
             .filter(|namespace| **namespace != "")
         {
             *namespace = api_name(namespace);
         }
-        if let Some(Value::String(name)) = metadata.get_mut("name") {
-            let written = std::mem::replace(name, api_name_of(self.api_version, name));
-            let title = Some(written).filter(|written| written != name);
-            annotate(&mut metadata, names::TITLE, title);
-        }
+        originals::spell_name(self.api_version, &mut metadata);
         Ok(metadata.into())
-    }
-
-    fn remember_label(
-        &mut self,
-        tree: &Tree,
-        latin: (String, String),
-        written: &str,
-    ) -> Result<()> {
-        if let Some(other) = self
-            .labels
-            .get(&latin)
-            .filter(|other| bsl::fold(other) != bsl::fold(written))
-        {
-            return Err(tree.blame(
-                self.sources,
-                clash(other, written, &format!("{}={}", latin.0, latin.1)),
-            ));
-        }
-        keep_least(&mut self.labels, latin, written);
-        Ok(())
     }
 
     fn map(&mut self, entries: &Entries, keys: Keys, slot: Slot<'_>, values: &Shape) -> Value {
@@ -604,12 +406,12 @@ impl Walk<'_> {
         let key = slot.field;
         let latin = match keys {
             Keys::Untouched => key.to_owned(),
-            Keys::Spelled(spelling) => self.spell(key, spelling),
+            Keys::Spelled(spelling) => self.originals.spell(key, spelling),
             Keys::Resources => self.resource(key, tree)?,
             Keys::Annotations if readable_key(&Spelling::LabelKey.apply(key)) == key => {
                 Spelling::LabelKey.apply(key)
             }
-            Keys::Annotations => self.spell(key, Spelling::LabelKey),
+            Keys::Annotations => self.originals.spell(key, Spelling::LabelKey),
             Keys::Labels => {
                 let mut value = match &tree.data {
                     Data::Scalar(_, short) if !short.is_empty() && tree.text().is_some() => {
@@ -617,7 +419,9 @@ impl Walk<'_> {
                     }
                     _ => self.value(tree, slot, values)?,
                 };
-                return Ok((self.label(key, &mut value, tree)?, value));
+                let latin = self.originals.spell_label(key, &mut value);
+                let latin = latin.map_err(|error| tree.blame(self.sources, error))?;
+                return Ok((latin, value));
             }
         };
         match keys {
@@ -636,7 +440,9 @@ impl Walk<'_> {
     fn resource(&mut self, key: &str, tree: &Tree) -> Result<String> {
         match api_field(key).filter(|resource| RESOURCES.contains(resource)) {
             Some(resource) => Ok(resource.to_owned()),
-            None if key.is_ascii() || key.contains('/') => Ok(self.spell(key, Spelling::FreeKey)),
+            None if key.is_ascii() || key.contains('/') => {
+                Ok(self.originals.spell(key, Spelling::FreeKey))
+            }
             None => {
                 let error = Error::new(format!("Ресурс не обнаружен ({key})"))
                     .hint("есть Процессор, Память и Объём; остальные пишутся латиницей");
@@ -646,20 +452,5 @@ impl Walk<'_> {
                 ))
             }
         }
-    }
-
-    fn label(&mut self, key: &str, value: &mut Value, tree: &Tree) -> Result<String> {
-        let latin_key = Spelling::LabelKey.apply(key);
-        if let Value::String(text) = value {
-            let written = std::mem::replace(text, Spelling::LabelValue.apply(text));
-            if latin_key != key || *text != written {
-                self.remember_label(
-                    tree,
-                    (latin_key.clone(), text.clone()),
-                    &format!("{key}={written}"),
-                )?;
-            }
-        }
-        Ok(latin_key)
     }
 }
