@@ -82,8 +82,8 @@ export-no-data =
     .en = { $object }: this is only a manifest, with no data. { $next }
     .ru = { $object }: это только манифест, данных в нём нет. { $next }
 export-dump =
-    .en = This dumps the infobase to a .dt: 1sctl apply --example dump --param База={ $name } -n { $namespace } --wait
-    .ru = Выгрузку базы в .dt делает: 1sctl провести --пример выгрузка --параметр База={ $name } -n { $namespace } --ждать
+    .en = This dumps the infobase to a .dt: 1sctl infobase dump { $name } -n { $namespace }
+    .ru = Выгрузку базы в .dt делает: 1sctl база выгрузить { $name } -n { $namespace }
 export-download =
     .en = This fetches the .dt itself: 1sctl download { $name } -n { $namespace }
     .ru = Сам файл .dt забирает: 1sctl скачать { $name } -n { $namespace }

@@ -124,9 +124,11 @@ fn a_manifest_or_a_mark_is_not_taken_for_more(clerk: &Clerk) {
     assert_says(&export.stderr, &["только манифест"]);
     let (_, dump) = export.stderr.split_once("1sctl ").unwrap();
     assert_says(
-        &clerk.ctl(dump.trim_end().trim_end_matches(" --ждать")).ok(),
-        &["Выгрузка «zarplata-"],
+        &clerk.ctl(dump.trim_end()).fails(),
+        &["база «Зарплата» ещё не работает"],
     );
+    let example = "провести --пример выгрузка --параметр База=zarplata -n Учёт";
+    assert_says(&clerk.ctl(example).ok(), &["Выгрузка «zarplata-"]);
     clerk.sees("получить выгрузки -n Учёт", &["БАЗА", " zarplata "]);
 
     assert_says(

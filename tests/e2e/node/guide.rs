@@ -3,20 +3,17 @@
 use harness::{User, eventually};
 
 use super::Node;
-use super::web::{awaits, browser};
 use crate::Programs;
 use crate::manual::Page;
 
-/// It leaves the example «бухгалтерия» as that was first posted, beside a second infobase.
+/// The first chapter, and then the example «бухгалтерия», which the later ones work with.
 pub fn infobases(node: &Node, user: &User) {
     assert!(Page::chapter("запуск").follow(user).contains("✓ проведён"));
-    let shown = Page::chapter("базы").follow(user);
-    let address = format!("http://127.0.0.1:{}", node.http_port());
-    assert!(shown.contains(&format!("{address}/buh/")), "{shown}");
-    let info = awaits("200", browser().get(format!("{address}/sklad/info")));
-    assert!(info.contains("11.5.27.40"), "{info}");
-    let dump = std::fs::read_to_string(user.path("склад.dt")).unwrap();
-    assert!(dump.contains("11.5.26.88"), "{dump}");
+    user.ctl(&["провести", "--пример", "бухгалтерия", "--ждать"])
+        .ok();
+    let shown = user.ctl(&["база", "список"]).ok();
+    let address = format!("http://127.0.0.1:{}/buh/", node.http_port());
+    assert!(shown.contains(&address), "{shown}");
 }
 
 /// The chapters that need [`infobases`] first. The period stays closed afterwards.

@@ -21,5 +21,6 @@ mod running;
 mod standin;
 pub mod vm;
 pub mod web;
+mod week;
 
 pub use running::{Node, Runtime};

@@ -4,6 +4,7 @@ mod alerts;
 #[cfg_attr(not(target_os = "linux"), path = "appliance_elsewhere.rs")]
 mod appliance;
 mod check;
+mod infobases;
 mod node;
 mod objects;
 mod operate;
@@ -118,6 +119,12 @@ impl Global {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Информационные базы 1С: создание, выгрузки, обновление, сеансы
+    #[command(name = "база", visible_aliases = ["базы", "infobase"])]
+    Infobase {
+        #[command(subcommand)]
+        command: Box<infobases::Command>,
+    },
     #[command(flatten)]
     Objects(objects::Command),
     /// Выполнить программу на языке 1С, без кластера
@@ -231,6 +238,7 @@ async fn run(command: Command, global: &Global) -> Result<(), Failure> {
         Command::Everyday(command) => command.run(context).await,
         Command::Publish(command) => command.run(context).await,
         Command::Bootstrap(command) => command.run(context).await,
+        Command::Infobase { command } => command.run(global).await,
         Command::Objects(command) => command.run(global).await,
         Command::People(command) => command.run(global).await,
         Command::Settings(command) => command.run(global).await,

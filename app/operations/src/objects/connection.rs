@@ -14,11 +14,12 @@ use super::kind::{Object, ObjectKind};
 const MANAGER: &str = "1sctl";
 const KINDS_TIMEOUT: Duration = Duration::from_secs(20);
 
+#[derive(Clone)]
 pub struct Connection {
-    pub(super) cluster: Cluster,
+    pub(crate) cluster: Cluster,
     /// The one that was chosen, or else the context's.
     pub namespace: String,
-    pub(super) is_namespace_chosen: bool,
+    pub(crate) is_namespace_chosen: bool,
     /// With the kinds of this cluster's operators.
     pub dictionary: Dictionary,
 }
@@ -35,6 +36,15 @@ impl Connection {
         // Whatever is wrong with the cluster, the operation's own requests will say it.
         let _ = tokio::time::timeout(KINDS_TIMEOUT, connection.learn_kinds()).await;
         connection
+    }
+
+    /// The same connection, with this namespace chosen.
+    pub(crate) fn within(&self, namespace: &str) -> Self {
+        Self {
+            namespace: namespace.to_owned(),
+            is_namespace_chosen: true,
+            ..self.clone()
+        }
     }
 
     /// Adds the kinds of the cluster's operators to the dictionary, by the names in their CRDs.
@@ -63,7 +73,7 @@ impl Connection {
         self.cluster.fetch(&path, Json).await
     }
 
-    pub(super) fn kind_of(&self, resource: &Resource) -> ObjectKind {
+    pub(crate) fn kind_of(&self, resource: &Resource) -> ObjectKind {
         let known = self.known(resource);
         ObjectKind {
             resource: resource.clone(),

@@ -64,7 +64,7 @@ impl Object {
         State::of(&self.kind.resource, &self.json)
     }
 
-    pub(super) fn path(&self) -> String {
+    pub(crate) fn path(&self) -> String {
         self.kind.resource.path_of_json(&self.json)
     }
 }

@@ -151,6 +151,17 @@ impl<'a> Posting<'a> {
         Ok((Object { kind, json }, outcome))
     }
 
+    /// Posts an object only as a new one. Nothing, if its name is taken.
+    pub(crate) async fn create(&self, object: &Value) -> Result<Option<Object>, Message> {
+        let (connection, kind) = (self.connection, self.kind_of(object).await?);
+        let collection = kind.resource.collection(&connection.namespace);
+        match connection.cluster.create(&collection, object, Json).await {
+            Ok(json) => Ok(Some(Object { kind, json })),
+            Err(error) if error.is(409) => Ok(None),
+            Err(error) => Err(self.explain(&kind, error).await),
+        }
+    }
+
     async fn kind_of(&self, object: &Value) -> Result<ObjectKind, Message> {
         let (api_version, name) = (text(&object["apiVersion"]), text(&object["kind"]));
         let (cluster, started) = (&self.connection.cluster, Instant::now());

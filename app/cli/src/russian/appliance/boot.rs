@@ -138,8 +138,8 @@ fn first_step(node: &Running, bought: &[kubepkg::Row]) -> Option<String> {
     };
     Some(format!(
         "\nСоздать базу Бухгалтерии (на заглушке платформы) по адресу \
-             http://127.0.0.1:{}/buh/ можно из другого терминала:\n  \
-             KUBECONFIG={kubeconfig} {} провести --пример бухгалтерия",
+             http://127.0.0.1:{}/uchyot/ можно из другого терминала:\n  \
+             KUBECONFIG={kubeconfig} {} база создать Учёт --шаблон БухгалтерияПредприятия-3.0.202.14",
         node.http_port(),
         output::shell_word(&program),
     ))

@@ -43,7 +43,7 @@ pub enum Command {
     Describe(Targets),
     /// Выгрузить объект в манифест на языке 1С; данных баз и томов в нём нет
     ///
-    /// Выгрузку базы в файл .dt делает «1sctl провести --пример выгрузка».
+    /// Выгрузку базы в файл .dt делает «1sctl база выгрузить».
     #[command(name = "выгрузить", visible_alias = "export")]
     Export(Targets),
     /// Удалить объекты сразу, без пометки, и дождаться, пока их не станет
@@ -83,7 +83,7 @@ pub struct Targets {
 }
 
 impl Global {
-    async fn connect(&self) -> Result<Connection, Message> {
+    pub(super) async fn connect(&self) -> Result<Connection, Message> {
         Ok(Connection::open(self.client().await?, self.namespace.as_deref()).await)
     }
 }
@@ -174,7 +174,7 @@ pub(super) fn print(objects: &[Value], format: Format, schemas: &Schemas) -> Res
 }
 
 /// A text from the cluster that cannot break a table or command a terminal.
-fn one_line(text: &str) -> String {
+pub(super) fn one_line(text: &str) -> String {
     text.trim().replace(char::is_control, " ")
 }
 

@@ -63,7 +63,8 @@ pub fn amount(bytes: u64) -> Message {
     match bytes {
         ..10_240 => message!("transfer-bytes", count = bytes),
         10_240..10_485_760 => message!("transfer-kibibytes", count = bytes >> 10),
-        _ => message!("transfer-mebibytes", count = bytes >> 20),
+        10_485_760..10_737_418_240 => message!("transfer-mebibytes", count = bytes >> 20),
+        _ => message!("transfer-gibibytes", count = bytes >> 30),
     }
 }
 
@@ -162,6 +163,16 @@ pub async fn files(
         .await?
         .files()
         .await
+}
+
+/// Takes back a file that was uploaded for one use.
+pub(crate) async fn remove(
+    connection: &Connection,
+    server_cluster: &str,
+    name: &str,
+) -> Result<(), Message> {
+    let volume = Volume::find(connection, Some(server_cluster)).await?;
+    volume.remove(name).await
 }
 
 /// A file that is in the volume.

@@ -2,7 +2,7 @@
 //! a shell and the usual small tools.
 
 use cluster::exec::{Command, Output};
-use cluster::{Cluster, Json, Resource};
+use cluster::{ApiError, Cluster, Json, Resource};
 use futures::stream::BoxStream;
 use manifest::{api_name, display_name};
 use serde_json::Value;
@@ -26,6 +26,18 @@ pub fn in_folder(script: &str) -> String {
 pub struct Volume<'a> {
     cluster: &'a Cluster,
     pod: String,
+}
+
+/// Why a script did not run to its end.
+struct Stopped(Message);
+
+impl From<ApiError> for Stopped {
+    fn from(error: ApiError) -> Self {
+        match error.is(403) {
+            true => Self(message!("transfer-forbidden")),
+            false => Self(error.into()),
+        }
+    }
 }
 
 /// If `name` is a Выгрузка: its file, and the server cluster on whose volume that is.
@@ -101,14 +113,14 @@ impl<'a> Volume<'a> {
         };
         let mut errors = Vec::new();
         let sort = |piece: Output<'_>| match piece {
-            Output::Stdout(data) => output(data),
+            Output::Stdout(data) => output(data).map_err(Stopped),
             Output::Stderr(data) => {
                 errors.extend_from_slice(data);
                 errors.truncate(LONGEST_COMPLAINT);
                 Ok(())
             }
         };
-        let code = self.cluster.exec(command, sort).await?;
+        let code = (self.cluster.exec(command, sort).await).map_err(|Stopped(cause)| cause)?;
         let words = String::from_utf8_lossy(&errors);
         ensure!(
             code == 0,
@@ -132,6 +144,10 @@ impl<'a> Volume<'a> {
     pub async fn checksum(&self, name: &str) -> Result<Option<String>, Message> {
         let answer = (self.ask(CHECKSUM, &[name])).await?;
         Ok(answer.split_whitespace().next().map(str::to_owned))
+    }
+
+    pub async fn remove(&self, name: &str) -> Result<(), Message> {
+        self.ask(REMOVE, &[name]).await.map(drop)
     }
 
     pub async fn free_bytes(&self) -> Result<u64, Message> {

@@ -10,7 +10,7 @@ const PATIENCE: Duration = Duration::from_secs(1200);
 const ROUNDS: usize = 3;
 const EMPTY: &[&str] = &["--without", "assnetes", "--without", "kuberoot-edge"];
 
-fn build(user: &User, ctl: &Path, file: &str, without: &[&str]) -> f64 {
+pub fn build(user: &User, ctl: &Path, file: &str, without: &[&str]) -> f64 {
     let started = Instant::now();
     let command = ["image", "build", "--offline", "--out", file];
     user.command(
@@ -96,7 +96,7 @@ fn boots(ctl: &Path, flags: &[&str], afterwards: impl Fn(&User)) {
     }
 }
 
-struct Boot<'a> {
+pub struct Boot<'a> {
     user: &'a User,
     state: String,
     started: Instant,
@@ -104,7 +104,7 @@ struct Boot<'a> {
 }
 
 impl<'a> Boot<'a> {
-    fn start(user: &'a User, ctl: &Path, image: &str, round: usize, flags: &[&str]) -> Self {
+    pub fn start(user: &'a User, ctl: &Path, image: &str, round: usize, flags: &[&str]) -> Self {
         let state = format!("{image}-{round}");
         let [api, http] = [free_port(), free_port()];
         let words =
@@ -119,7 +119,7 @@ impl<'a> Boot<'a> {
     }
 
     /// Seconds until the launcher prints `text`.
-    fn until(&mut self, text: &str) -> f64 {
+    pub fn until(&mut self, text: &str) -> f64 {
         eventually_within(PATIENCE, text, || {
             let log = self.launcher.log();
             assert!(self.launcher.exited().is_none(), "{log}");

@@ -1,6 +1,7 @@
 //! Benchmarks, each beside a peer in the same run: `bench [GROUP…]`, after building the programs.
 
 mod appliance;
+mod infobases;
 mod language;
 mod operators;
 mod packages;
@@ -28,6 +29,7 @@ const GROUPS: &[Group] = &[
     ("bundle", publishing::bundle),
     ("bake", appliance::bake),
     ("sandbox", appliance::sandbox),
+    ("infobase", infobases::run),
     ("vm", appliance::vm),
 ];
 

@@ -1,0 +1,15 @@
+base-interrupted =
+    .en = the command was interrupted, but the node finishes whatever it has begun; `1sctl infobase list` shows how it goes
+    .ru = команда прервана, но то, что узел уже начал, он доведёт до конца; ход дела покажет «1sctl база список»
+base-password =
+    .en = The password of { $user }:
+    .ru = Пароль пользователя { $user }:
+base-dump-stays =
+    .en = the dump { $file } is only on the node
+    .ru = выгрузка { $file } осталась только на узле
+base-format =
+    .en = this is listed as a table, as yaml or as json
+    .ru = этот список выводится таблицей, в yaml или в json
+flag-moment =
+    .en = a time is written as 18:00, "25.01.2027 18:00" or 30m
+    .ru = время пишется как 18:00, "25.01.2027 18:00" или 30мин

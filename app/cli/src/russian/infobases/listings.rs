@@ -1,0 +1,255 @@
+//! `список`, `выгрузки` and `сеансы`
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use operations::infobases::{
+    self, Activity, Base, DumpKind, LockState, Overview, Session, Space, StoredFile, local_time,
+};
+use operations::objects::transfer::amount;
+use serde_json::{Value, json};
+use userfiles::yaml::value_to_string;
+use wording::{Message, bail};
+
+use super::{TERMINAL, moments};
+use crate::output;
+use crate::russian::objects::one_line;
+use crate::russian::{Format, Global};
+
+/// A table with remarks below it, or the same as records.
+struct Listing<'a> {
+    header: Vec<&'a str>,
+    rows: Vec<Vec<String>>,
+    /// What is said in place of a table that has no rows.
+    if_empty: String,
+    remarks: Vec<String>,
+    records: Value,
+}
+
+impl Listing<'_> {
+    fn print(self, global: &Global) -> Result<(), Message> {
+        let cell = |text: &String| match one_line(text) {
+            text if text.is_empty() => "—".to_owned(),
+            text => text,
+        };
+        let rows = Vec::from_iter(
+            self.rows
+                .iter()
+                .map(|row| Vec::from_iter(row.iter().map(cell))),
+        );
+        match global.output {
+            Format::Json => return Ok(output::line(format!("{:#}", self.records))?),
+            Format::Yaml => return Ok(output::line(value_to_string(&self.records).trim_end())?),
+            Format::Table if rows.is_empty() => output::note(self.if_empty),
+            Format::Table => output::line(output::table(&self.header, &rows, 3))?,
+            _ => bail!("base-format"),
+        }
+        if !self.remarks.is_empty() {
+            output::line("")?;
+        }
+        Ok((self.remarks.iter()).try_for_each(|remark| output::line(one_line(remark)))?)
+    }
+}
+
+fn size(bytes: Option<u64>) -> String {
+    bytes
+        .map(|bytes| TERMINAL.text(amount(bytes)))
+        .unwrap_or_default()
+}
+
+fn time(moment: Option<Timestamp>) -> String {
+    moment.map(local_time).unwrap_or_default()
+}
+
+fn space(space: Space) -> String {
+    format!("{} из {}", size(Some(space.free)), size(Some(space.total)))
+}
+
+/// Nothing, once it has ended.
+fn lock(lock: &LockState) -> Option<String> {
+    let is_ahead = lock.from.is_some_and(|from| from > Timestamp::now());
+    match lock.is_in_force {
+        true => Some(format!("вход закрыт{}", moments::period(None, lock.until))),
+        false => {
+            is_ahead.then(|| format!("вход закроется{}", moments::period(lock.from, lock.until)))
+        }
+    }
+}
+
+fn activity(activity: &Activity) -> &'static str {
+    match activity {
+        Activity::Creating => "создаётся",
+        Activity::Working => "работает",
+        Activity::Updating => "обновляется",
+        Activity::Restoring => "восстанавливается",
+        Activity::Deleting => "удаляется",
+        Activity::Troubled => "неполадка",
+    }
+}
+
+fn row(one: &Overview) -> Vec<String> {
+    let summary = &one.summary;
+    let mut state = vec![activity(&one.activity).to_owned()];
+    state.extend(
+        one.copy_of
+            .as_ref()
+            .map(|name| format!("копия базы «{name}»")),
+    );
+    state.extend(summary.lock.as_ref().and_then(lock));
+    vec![
+        one.base.name(),
+        one.configuration.clone(),
+        size(summary.size),
+        summary
+            .people
+            .map(|count| count.to_string())
+            .unwrap_or_default(),
+        time(summary.dumps.last().map(|dump| dump.written)),
+        one.addresses.join(" "),
+        state.join(", "),
+    ]
+}
+
+fn record(one: &Overview) -> Value {
+    let summary = &one.summary;
+    json!({
+        "Имя": one.base.name(),
+        "Подразделение": one.base.namespace(),
+        "КластерСерверов": one.base.server_cluster(),
+        "Состояние": activity(&one.activity),
+        "Конфигурация": one.configuration,
+        "Копия": one.copy_of,
+        "Адреса": one.addresses,
+        "Размер": summary.size,
+        "РазмерПрежней": summary.previous_size,
+        "Сеансов": summary.people,
+        "Блокировка": summary.lock,
+        "РегламентныеЗадания": summary.scheduled_jobs,
+        "ПоследняяВыгрузка": summary.dumps.last(),
+        "ТомСУБД": summary.database_volume,
+        "ТомВыгрузок": summary.dump_volume,
+        "Опрошено": summary.asked,
+        "Неполадки": Vec::from_iter(one.troubles.iter().map(|one| TERMINAL.text(one))),
+    })
+}
+
+/// A line for each server cluster.
+fn volumes(all: &[Overview]) -> Vec<String> {
+    let line = |one: &Overview| {
+        let (name, summary) = (one.base.server_cluster(), &one.summary);
+        let (database, dumps) = (space(summary.database_volume?), space(summary.dump_volume?));
+        let text =
+            format!("Кластер серверов «{name}»: для баз свободно {database}, для выгрузок {dumps}");
+        Some((
+            (one.base.namespace().to_owned(), manifest::api_name(name)),
+            text,
+        ))
+    };
+    Vec::from_iter(BTreeMap::from_iter(all.iter().filter_map(line)).into_values())
+}
+
+pub async fn bases(global: &Global) -> Result<(), Message> {
+    let all = infobases::list(&global.connect().await?, &TERMINAL).await?;
+    let troubles = all.iter().flat_map(|one| &one.troubles);
+    let troubles = troubles.map(|trouble| format!("! {}", TERMINAL.text(trouble)));
+    let mut listing = Listing {
+        header: vec![
+            "БАЗА",
+            "КОНФИГУРАЦИЯ",
+            "РАЗМЕР",
+            "СЕАНСОВ",
+            "ВЫГРУЖЕНА",
+            "АДРЕС",
+            "СОСТОЯНИЕ",
+        ],
+        rows: all.iter().map(row).collect(),
+        if_empty: "Баз нет. Первую создаст «1sctl база создать ИМЯ --шаблон ШАБЛОН».".to_owned(),
+        remarks: troubles.chain(volumes(&all)).collect(),
+        records: all.iter().map(record).collect(),
+    };
+    if BTreeSet::from_iter(all.iter().map(|one| one.base.namespace())).len() > 1 {
+        listing.header.insert(0, "ПОДРАЗДЕЛЕНИЕ");
+        for (row, one) in listing.rows.iter_mut().zip(&all) {
+            row.insert(0, one.base.namespace().to_owned());
+        }
+    }
+    listing.print(global)
+}
+
+pub async fn dumps(base: &Base, global: &Global) -> Result<(), Message> {
+    let summary = base.known_summary(&TERMINAL).await?;
+    let row = |file: &StoredFile| {
+        let kind = match file.kind {
+            Some(DumpKind::Manual) => "по команде",
+            Some(DumpKind::Scheduled) => "по расписанию",
+            Some(DumpKind::BeforeUpdate) => "перед обновлением",
+            None => "не от этой базы",
+        };
+        vec![
+            file.name.clone(),
+            local_time(file.written),
+            size(Some(file.size)),
+            kind.to_owned(),
+        ]
+    };
+    let previous = base.previous().ok().map(|state| {
+        let (state, size) = (TERMINAL.text(state), size(summary.previous_size));
+        format!("Для отката хранится {state}, {size}")
+    });
+    let free =
+        (summary.dump_volume).map(|volume| format!("Для выгрузок свободно {}", space(volume)));
+    let (name, word) = (base.name(), base.word());
+    Listing {
+        header: vec!["ВЫГРУЗКА", "СДЕЛАНА", "РАЗМЕР", "ОТКУДА"],
+        rows: summary.files().map(row).collect(),
+        if_empty: format!(
+            "У базы «{name}» ещё нет выгрузок. Первую сделает «1sctl база выгрузить {word}»."
+        ),
+        remarks: previous.into_iter().chain(free).collect(),
+        records: json!(Vec::from_iter(summary.files())),
+    }
+    .print(global)
+}
+
+pub async fn sessions(base: &Base, global: &Global) -> Result<(), Message> {
+    let summary = base.known_summary(&TERMINAL).await?;
+    let row = |session: &Session| {
+        vec![
+            session.number.to_string(),
+            session.user.clone(),
+            session.computer.clone(),
+            TERMINAL.text(session.application_title()),
+            time(session.started),
+            time(session.last_active),
+        ]
+    };
+    let remark = summary.lock.as_ref().and_then(|state| {
+        let mut remark = format!("Блокировка: {}", lock(state)?);
+        if !state.message.is_empty() {
+            remark += &format!(", сообщение «{}»", state.message);
+        }
+        Some(
+            remark
+                + if state.has_code {
+                    ", есть код разрешения"
+                } else {
+                    ""
+                },
+        )
+    });
+    Listing {
+        header: vec![
+            "НОМЕР",
+            "ПОЛЬЗОВАТЕЛЬ",
+            "КОМПЬЮТЕР",
+            "ПРИЛОЖЕНИЕ",
+            "НАЧАТ",
+            "ПОСЛЕДНЯЯ АКТИВНОСТЬ",
+        ],
+        rows: summary.sessions.iter().map(row).collect(),
+        if_empty: format!("В базе «{}» никого нет.", base.name()),
+        remarks: Vec::from_iter(remark),
+        records: json!(summary.sessions),
+    }
+    .print(global)
+}
