@@ -14,6 +14,9 @@ spec:
         namespace: assnetes-1c
         name: obrabotchik-1c
         env:
+          OPERATOR_NAMESPACE: assnetes-1c
+          OPERATOR_ACCOUNT: obrabotchik-1c
+          OPERATOR_IMAGE: $(image:obrabotchik)
           STAND_IN_IMAGE: $(image:zaglushka)
           POSTGRESQL_IMAGE: $(image:postgresql)
   charts:

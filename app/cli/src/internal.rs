@@ -22,6 +22,12 @@ pub fn run() -> Option<ExitCode> {
         [_, first, name, rest @ ..] if first == protocol::INTERNAL && name == "1c" => {
             return Some(standin::run(rest));
         }
+        // What it says goes into a document's status.
+        [_, first, name, order] if first == protocol::INTERNAL && name == "send-file" => {
+            components::use_tls();
+            let outcome = send_file(&order.to_string_lossy());
+            return Some(failure::report(Language::Russian, outcome));
+        }
         [_, first, name, rest @ ..] if first == protocol::INTERNAL => {
             components::use_tls();
             let name = name.to_string_lossy();
@@ -34,6 +40,11 @@ pub fn run() -> Option<ExitCode> {
         _ => return None,
     };
     Some(failure::report(Language::English, outcome))
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn send_file(order: &str) -> Result<(), Message> {
+    offsite::pod::send(order).await
 }
 
 #[tokio::main(flavor = "current_thread")]

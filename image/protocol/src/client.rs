@@ -26,6 +26,7 @@ use crate::backup::{Key, Overview, Recipient, Summary};
 use crate::pinned::Pinned;
 use crate::pki::Identity;
 use crate::status::Status;
+use crate::storage::{Contents, NewStorage};
 
 type Body = UnsyncBoxBody<Bytes, io::Error>;
 
@@ -188,7 +189,7 @@ impl Client {
             .await
     }
 
-    /// Copies a backup from the second disk.
+    /// Copies a backup from the second disk or the storage.
     pub async fn stored_backup(&self, name: &str, out: &mut impl Write) -> Outcome<()> {
         let request = Request::get(format!("/v1/backups/{}", word(name)));
         copy(self.call(request, Body::default()).await?, out).await
@@ -206,6 +207,35 @@ impl Client {
             .await
     }
 
+    /// Has the node try a storage, and keep it if it works.
+    pub async fn connect_storage(&self, new: &NewStorage) -> Outcome<()> {
+        self.json(Request::put("/v1/storage"), body(new)).await
+    }
+
+    /// Has the node forget its storage. The copies stay there.
+    pub async fn disconnect_storage(&self) -> Outcome<()> {
+        self.json(Request::delete("/v1/storage"), Body::default())
+            .await
+    }
+
+    /// The storage, and the copies in it.
+    pub async fn storage(&self) -> Outcome<Contents> {
+        self.json(Request::get("/v1/storage"), Body::default())
+            .await
+    }
+
+    /// Takes a backup into the storage, and gives its name.
+    pub async fn send_backup(&self) -> Outcome<String> {
+        self.json(Request::post("/v1/storage/copies"), Body::default())
+            .await
+    }
+
+    /// Deletes a copy from the storage.
+    pub async fn delete_remote_copy(&self, name: &str) -> Outcome<()> {
+        let request = Request::delete(format!("/v1/storage/copies/{}", word(name)));
+        self.json(request, Body::default()).await
+    }
+
     /// Sends a backup. If it is whole, the node reboots into it and loses all that it has now.
     pub async fn restore(
         &self,
@@ -219,7 +249,7 @@ impl Client {
         .await
     }
 
-    /// The same, for a backup on the second disk.
+    /// The same, for a backup on the second disk or in the storage.
     pub async fn restore_stored(&self, key: &Key, name: &str) -> Outcome<Summary> {
         let request = Request::post(format!("/v1/restore?stored={}", word(name)));
         self.json(request.header(KEY_HEADER, &key.0), Body::default())

@@ -9,6 +9,7 @@ mod local;
 mod pinned;
 pub mod pki;
 mod status;
+pub mod storage;
 
 pub use client::{Client, ClientError};
 pub use events::Event;

@@ -137,8 +137,15 @@ pub struct Space {
 pub struct LastBackup {
     /// When it began.
     pub time: Timestamp,
-    /// Its file on the second disk; none for one that the administrator fetched.
+    /// Its name on the second disk or in the storage; none for one that the administrator fetched.
     pub file: Option<String>,
+}
+
+impl LastBackup {
+    /// Whether it went to the storage outside the machine.
+    pub fn is_in_storage(&self) -> bool {
+        self.file.as_deref().is_some_and(crate::storage::is_remote)
+    }
 }
 
 impl Status {

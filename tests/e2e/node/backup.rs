@@ -21,6 +21,7 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
     let records = records_at(old.http_port());
     let posted = answer(browser().post(format!("{records}&text=Накладная")));
     assert!(posted.starts_with("201"), "{posted}");
+    let sent = super::storage::Sent::by(&user, &old);
     let ledger = Ledger::start(&user, &old);
 
     let before = ledger.acknowledged(&user);
@@ -91,6 +92,10 @@ fn a_backup_under_writes_restores_one_moment_onto_a_fresh_node() {
             .contains("--заменить")
     );
     assert_eq!(keys(&new), new_keys);
+
+    sent.restore_onto(&heir, &new);
+    let restored = new.status_when("a status", |_| true);
+    assert_eq!(restored["fingerprint"], status["fingerprint"]);
 
     new.ctl(&["восстановить", file, "--заменить", "--ждать"])
         .ok();

@@ -19,6 +19,7 @@ mod operators;
 mod packages;
 mod running;
 mod standin;
+mod storage;
 pub mod vm;
 pub mod web;
 mod week;

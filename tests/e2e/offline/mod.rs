@@ -8,5 +8,6 @@ mod language;
 mod modules;
 mod no_cluster;
 mod publishing;
+mod storage;
 mod version;
 mod yaml;

@@ -13,6 +13,7 @@ mod process;
 mod proxy;
 mod registry;
 mod shop;
+mod storage;
 mod wait;
 mod webhook;
 
@@ -28,6 +29,7 @@ pub use process::{Process, free_port, mebibytes};
 pub use proxy::Proxy;
 pub use registry::Registry;
 pub use shop::{Product, Shop, config_map};
+pub use storage::StorageServer;
 pub use wait::{PATIENCE, eventually, eventually_async, eventually_within};
 pub use webhook::Webhook;
 

@@ -112,7 +112,7 @@ enum Encryption {
     None,
 }
 
-fn time_of_day(text: &str) -> Result<Time, Message> {
+pub fn time_of_day(text: &str) -> Result<Time, Message> {
     Time::strptime("%H:%M", text).map_err(|_| message!("flag-digest-time"))
 }
 

@@ -50,6 +50,8 @@ pub enum Source {
     File(PathBuf),
     /// On the node's second disk, under this name.
     Stored(String),
+    /// In the node's storage, under this name.
+    Remote(String),
 }
 
 /// A restore that has been checked as far as its header. It will replace all that the node has.
@@ -74,11 +76,11 @@ fn reader(path: &Path) -> Result<impl BufRead + use<>, Message> {
     Ok(BufReader::with_capacity(1 << 20, file))
 }
 
-fn unfit(file: &Path) -> Message {
+pub(super) fn unfit(file: &Path) -> Message {
     message!("node-backup-unfit", file)
 }
 
-fn key(header: &Header, administrator: &Authority) -> Result<Key, Message> {
+pub(super) fn key(header: &Header, administrator: &Authority) -> Result<Key, Message> {
     header.key(administrator).context(|| {
         message!(
             "node-backup-other-key",
@@ -93,7 +95,7 @@ fn read_whole(mut file: impl BufRead, administrator: &Authority) -> Result<Backu
     Ok(Backup { header, summary })
 }
 
-struct Counted<W>(W, Box<dyn Transfer>);
+pub(super) struct Counted<W>(pub W, pub Box<dyn Transfer>);
 
 impl<W: Write> Write for Counted<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -189,6 +191,14 @@ impl Node {
     ) -> Result<Restore, Message> {
         let (name, header) = match &source {
             Source::File(file) => (file.as_path(), Header::read(&mut reader(file)?)),
+            Source::Remote(name) => {
+                let copy = self.remote_copy(name).await?;
+                ensure!(copy.file.is_none(), "node-storage-not-a-node", name);
+                (
+                    Path::new(name),
+                    copy.header.context(|| message!("node-backup-bad-header")),
+                )
+            }
             Source::Stored(name) => {
                 let mut all = self.backups().await?.backups.into_iter();
                 let found = all.find(|backup| backup.name == *name);
@@ -228,7 +238,9 @@ impl Node {
                 let content = upload(&file, reporter).await?;
                 self.ask(self.client.restore(&key, content)).await?
             }
-            Source::Stored(name) => self.ask(self.client.restore_stored(&key, &name)).await?,
+            Source::Stored(name) | Source::Remote(name) => {
+                self.ask(self.client.restore_stored(&key, &name)).await?
+            }
         };
         let backup = Backup { header, summary };
         reporter.progress(message!("node-restore-accepted", backup));

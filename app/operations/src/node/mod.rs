@@ -2,6 +2,7 @@
 
 mod backups;
 mod kubeconfig;
+mod storage;
 mod target;
 
 use std::io::{self, Write};
@@ -15,6 +16,7 @@ use tokio_util::io::InspectReader;
 use wording::{Context, Message, bail, ensure, message};
 
 pub use backups::{Backup, Fetch, Fetched, Restore, Source, moment, verify};
+pub use storage::check_storage;
 pub use target::{Node, Target, forget};
 
 use crate::Reporter;

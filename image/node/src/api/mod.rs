@@ -6,4 +6,5 @@ mod logs;
 mod routes;
 mod schedule;
 pub mod server;
+mod storage;
 mod streams;

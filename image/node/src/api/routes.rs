@@ -7,15 +7,17 @@ use axum::extract::{Path, Query, Request};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::map_request;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post, put};
+use axum::routing::{delete, get, post, put};
 use axum::{Json, Router};
 use protocol::api::{KEY_HEADER, Refusal, Taken};
 use protocol::backup::{Key, Overview, Summary};
+use protocol::storage::Contents;
 use protocol::{LastBackup, Status};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use wording::{Context, Message, ensure, message};
 
+use super::storage::Connected;
 use super::streams::{Download, Upload, blocking};
 use super::{backups, exclusive, logs, schedule};
 use crate::control::{self, Command};
@@ -72,6 +74,14 @@ pub fn for_administrator() -> Router {
         .route("/v1/backups", get(list_backups).post(store_backup))
         .route("/v1/backups/{name}", get(stored_backup))
         .route("/v1/schedule", put(begin_schedule).delete(end_schedule))
+        .route(
+            "/v1/storage",
+            get(list_storage)
+                .put(connect_storage)
+                .delete(disconnect_storage),
+        )
+        .route("/v1/storage/copies", post(send_backup))
+        .route("/v1/storage/copies/{name}", delete(delete_copy))
         .route("/v1/restore", post(restore))
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)
@@ -180,9 +190,7 @@ async fn store_backup(body: Body) -> Reply<String> {
 
 async fn stored_backup(Path(name): Path<String>) -> Response {
     Download::of(move |out| {
-        schedule::with_stored(&name, |mut file| {
-            Ok(std::io::copy(&mut file, out).map(drop)?)
-        })
+        backups::with_named(&name, |file| Ok(std::io::copy(file, out).map(drop)?))
     })
 }
 
@@ -196,6 +204,33 @@ async fn begin_schedule(body: Bytes) -> Reply<String> {
 async fn end_schedule(body: Body) -> Reply<()> {
     Ok(Json(
         exclusive::run(body, |_| backups::end_schedule()).await?,
+    ))
+}
+
+async fn list_storage() -> Reply<Contents> {
+    Ok(Json(blocking(|| Connected::required()?.contents()).await?))
+}
+
+async fn connect_storage(body: Bytes) -> Reply<()> {
+    let new = parse(&body)?;
+    Ok(Json(
+        exclusive::run(Body::empty(), |_| backups::set_storage(Some(new))).await?,
+    ))
+}
+
+async fn disconnect_storage(body: Body) -> Reply<()> {
+    Ok(Json(
+        exclusive::run(body, |_| backups::set_storage(None)).await?,
+    ))
+}
+
+async fn send_backup(body: Body) -> Reply<String> {
+    Ok(Json(exclusive::run(body, |_| backups::send_now()).await?))
+}
+
+async fn delete_copy(Path(name): Path<String>) -> Reply<()> {
+    Ok(Json(
+        blocking(move || Connected::required()?.remote()?.delete(&name)).await?,
     ))
 }
 

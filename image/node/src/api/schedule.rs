@@ -69,7 +69,7 @@ impl Schedule {
     }
 
     pub fn is_due(&self) -> bool {
-        self.plan.is_due(self.last, Timestamp::now())
+        (self.plan).is_due(self.last, Timestamp::now(), &crate::site::time_zone())
     }
 
     /// The fingerprint of the administrator who can read its backups.

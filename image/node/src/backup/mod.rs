@@ -29,9 +29,11 @@ const KEYS: [&str; 3] = [
 ];
 /// A backup without one leaves the node's own in place.
 pub const SCHEDULE: &str = "lib/node/backup-schedule.json";
+/// The node's own stays in place, since the password may have changed after the backup.
+pub const STORAGE: &str = "lib/node/storage.json";
 
 fn contents() -> impl Iterator<Item = &'static str> {
-    FOLDERS.into_iter().chain(KEYS).chain([SCHEDULE])
+    FOLDERS.into_iter().chain(KEYS).chain([SCHEDULE, STORAGE])
 }
 
 fn path_of(raw: &Raw) -> PathBuf {

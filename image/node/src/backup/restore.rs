@@ -13,7 +13,7 @@ use protocol::backup::{Header, Key};
 use rustix::fs::{AtFlags, CWD, FileType, Mode, Timespec, Timestamps, XattrFlags};
 use wording::{Context, Message, ensure, message};
 
-use super::{FOLDERS, KEYS, contents, path_of};
+use super::{FOLDERS, KEYS, STORAGE, contents, path_of};
 use crate::state::{self, LAST_BACKUP, State};
 
 /// Whatever is here can be deleted.
@@ -40,7 +40,7 @@ pub fn tidy(var: &Path) -> io::Result<()> {
 }
 
 /// The first step. Until [`commit`], the node is as it was. `stored` is the backup's name, if it
-/// is on the second disk.
+/// is on the second disk or in the storage.
 pub fn stage(
     var: &Path,
     key: &Key,
@@ -70,6 +70,10 @@ pub fn stage(
             &scratch.join("new"),
             &later.unwrap_or(LastBackup { time, file }),
         )?;
+        let storage = scratch.join("new").join(STORAGE);
+        if var.join(STORAGE).exists() && storage.exists() {
+            fs_err::remove_file(storage)?;
+        }
         flush(var)?;
         Ok(summary)
     });

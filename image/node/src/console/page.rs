@@ -43,6 +43,7 @@ pub fn lines(status: &Status) -> Vec<String> {
     }
     let backup = status.last_backup.as_ref().map(|last| {
         let place = match last.file {
+            Some(_) if last.is_in_storage() => "in the outside storage",
             Some(_) => "on the second disk",
             None => "fetched by the administrator",
         };

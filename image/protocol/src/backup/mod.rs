@@ -9,6 +9,8 @@ use std::io::Read;
 use std::num::{NonZeroU16, NonZeroU32};
 
 use jiff::Timestamp;
+use jiff::civil::Time;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use wording::Message;
 
@@ -49,6 +51,9 @@ pub struct Plan {
     pub every_minutes: NonZeroU32,
     /// Any one of the moments at which a backup is due.
     pub from: Timestamp,
+    /// If set, periods are counted by the site's clock instead, from this time on the day of `from`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Time>,
     /// How many of this cluster's backups stay on the disk.
     pub keep: NonZeroU16,
 }
@@ -56,10 +61,16 @@ pub struct Plan {
 impl Plan {
     /// A backup is due in each period that has had none, so one that was missed while the node
     /// was off is made up for, and a clock that jumps back does not stop them.
-    pub fn is_due(&self, last: Option<Timestamp>, now: Timestamp) -> bool {
+    pub fn is_due(&self, last: Option<Timestamp>, now: Timestamp, zone: &TimeZone) -> bool {
         let length = i64::from(self.every_minutes.get()) * 60;
-        let period =
-            |time: Timestamp| (time.as_second() - self.from.as_second()).div_euclid(length);
+        let since_start = |time: Timestamp| match self.at {
+            Some(at) => {
+                let start = zone.to_datetime(self.from).date().to_datetime(at);
+                zone.to_datetime(time).duration_since(start).as_secs()
+            }
+            None => time.as_second() - self.from.as_second(),
+        };
+        let period = |time| since_start(time).div_euclid(length);
         last.is_none_or(|last| period(last) != period(now))
     }
 }
@@ -110,9 +121,10 @@ mod tests {
         let plan = Plan {
             every_minutes: NonZeroU32::new(24 * 60).unwrap(),
             from: at("20T03:00"),
+            at: None,
             keep: NonZeroU16::MIN,
         };
-        assert!(plan.is_due(None, at("10T12:00")));
+        assert!(plan.is_due(None, at("10T12:00"), &TimeZone::UTC));
         for (now, due) in [
             ("10T23:00", false),
             ("11T02:59", false),
@@ -120,7 +132,8 @@ mod tests {
             ("25T12:00", true),
             ("01T12:00", true),
         ] {
-            assert_eq!(plan.is_due(Some(at("10T12:00")), at(now)), due, "{now}");
+            let is_due = plan.is_due(Some(at("10T12:00")), at(now), &TimeZone::UTC);
+            assert_eq!(is_due, due, "{now}");
         }
     }
 }

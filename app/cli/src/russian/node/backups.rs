@@ -3,7 +3,7 @@
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand};
+use clap::{ArgGroup, Args, Subcommand};
 use indicatif::HumanBytes;
 use operations::node::{self, Fetch, Node, Source, Target, moment};
 use protocol::backup::{Overview, Plan};
@@ -39,22 +39,33 @@ pub enum Action {
 }
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("earlier").args(["stored", "remote"])))]
 pub struct Take {
     /// Новый файл на этой машине; по умолчанию ИМЯ-ДАТА.backup
     #[arg(long = "выход", visible_alias = "out", value_name = "ФАЙЛ")]
     file: Option<PathBuf>,
     /// Записать копию на второй диск узла, как по расписанию
-    #[arg(long = "на-диск", visible_alias = "to-disk", conflicts_with_all = ["file", "stored"])]
+    #[arg(long = "на-диск", visible_alias = "to-disk", conflicts_with_all = ["file", "earlier"])]
     to_disk: bool,
+    /// Отправить копию в хранилище, как по расписанию
+    #[arg(long = "в-хранилище", visible_alias = "to-storage", conflicts_with_all = ["file", "earlier", "to_disk"])]
+    to_storage: bool,
+    /// Не делать новую, а забрать из хранилища эту копию узла или выгрузку базы
+    #[arg(
+        long = "из-хранилища",
+        visible_alias = "from-storage",
+        value_name = "ИМЯ"
+    )]
+    remote: Option<String>,
     /// Не делать новую, а забрать эту со второго диска
     #[arg(long = "с-диска", visible_alias = "from-disk", value_name = "ИМЯ")]
     stored: Option<String>,
-    /// Ключ администратора, для которого сделана копия с диска, если у узла теперь другой
+    /// Ключ администратора, для которого сделана прежняя копия, если у узла теперь другой
     #[arg(
         long = "ключ-копии",
         visible_alias = "backup-key",
         value_name = "ФАЙЛ",
-        requires = "stored"
+        requires = "earlier"
     )]
     backup_key: Option<PathBuf>,
 }
@@ -64,7 +75,7 @@ pub struct Schedule {
     /// Как часто: 30м, 6ч или 7д
     #[arg(long = "каждые", visible_alias = "every", value_name = "СРОК", default_value = "24ч", value_parser = minutes)]
     every: NonZeroU32,
-    /// От какого времени считать, по часам этой машины; по умолчанию от этой минуты
+    /// От какого времени считать, по часовому поясу из «1sctl настройки»; по умолчанию от этой минуты
     #[arg(long = "в", visible_alias = "at", value_name = "ЧЧ:ММ", value_parser = time_of_day)]
     at: Option<jiff::civil::Time>,
     /// Сколько последних копий хранить
@@ -90,7 +101,7 @@ pub struct Schedule {
 #[derive(Args)]
 pub struct Restore {
     /// Файл копии
-    #[arg(value_name = "ФАЙЛ", required_unless_present = "stored")]
+    #[arg(value_name = "ФАЙЛ", required_unless_present_any = ["stored", "remote"])]
     file: Option<PathBuf>,
     /// Взять эту копию со второго диска узла
     #[arg(
@@ -100,6 +111,9 @@ pub struct Restore {
         conflicts_with = "file"
     )]
     stored: Option<String>,
+    /// Взять эту копию из хранилища
+    #[arg(long = "из-хранилища", visible_alias = "from-storage", value_name = "ИМЯ", conflicts_with_all = ["file", "stored"])]
+    remote: Option<String>,
     /// Согласиться с тем, что нынешние данные узла пропадут
     #[arg(long = "заменить", visible_alias = "replace")]
     replace: bool,
@@ -155,6 +169,14 @@ impl Take {
         if self.to_disk {
             return Ok(output::line(node.store_backup().await?)?);
         }
+        if self.to_storage {
+            return Ok(output::line(node.send_backup().await?)?);
+        }
+        if let Some(name) = &self.remote {
+            let key = self.backup_key.as_deref();
+            let file = (node.fetch_remote_copy(name, self.file, key, &Terminal::RUSSIAN)).await?;
+            return Ok(output::line(file.display())?);
+        }
         let fetch = Fetch {
             file: self.file,
             stored: self.stored,
@@ -186,6 +208,7 @@ impl Schedule {
         let plan = Plan {
             every_minutes: self.every,
             from: from.map_err(Message::quote)?.timestamp(),
+            at: self.at,
             keep: self.keep,
         };
         let first = node.begin_schedule(plan, self.format).await?;
@@ -196,8 +219,11 @@ impl Schedule {
 
 impl Restore {
     async fn run(self, mut node: Node) -> Result<(), Failure> {
-        let stored = || Source::Stored(self.stored.unwrap_or_default());
-        let source = self.file.map_or_else(stored, Source::File);
+        let source = match (self.file, self.remote) {
+            (Some(file), _) => Source::File(file),
+            (None, Some(name)) => Source::Remote(name),
+            (None, None) => Source::Stored(self.stored.unwrap_or_default()),
+        };
         let plan = node
             .plan_restore(source, self.backup_key.as_deref())
             .await?;
@@ -213,6 +239,7 @@ fn describe_plan(plan: Option<Plan>) -> String {
     let Some(Plan {
         every_minutes,
         from,
+        at,
         keep,
     }) = plan
     else {
@@ -222,10 +249,8 @@ fn describe_plan(plan: Option<Plan>) -> String {
         minutes if minutes % 60 == 0 => format!("{} ч", minutes / 60),
         minutes => format!("{minutes} мин"),
     };
-    format!(
-        "Копии делаются каждые {every}, считая от {}; хранится последних: {keep}.",
-        moment(from)
-    )
+    let from = at.map_or_else(|| moment(from), |at| at.strftime("%H:%M").to_string());
+    format!("Копии делаются каждые {every}, считая от {from}; хранится последних: {keep}.")
 }
 
 fn describe(overview: &Overview) -> String {

@@ -2,6 +2,7 @@
 
 mod backups;
 mod status;
+mod storage;
 
 use std::path::PathBuf;
 
@@ -114,6 +115,9 @@ enum Action {
     ShutDown,
     #[command(flatten)]
     Backups(backups::Action),
+    /// Держать копии узла и выгрузки баз вне этой машины: в S3 или WebDAV
+    #[command(name = "хранилище", visible_alias = "storage", subcommand)]
+    Storage(storage::Action),
     /// Поставить подписанное обновление системы и перезагрузиться в него
     #[command(name = "обновить", visible_alias = "upgrade")]
     Upgrade {
@@ -204,6 +208,7 @@ impl NodeCommand {
             }
             Action::RollBack(wait) => node.await?.roll_back(wait.minutes(), terminal).await?,
             Action::Backups(action) => action.run(&target, global).await?,
+            Action::Storage(action) => action.run(&target, global).await?,
             Action::Packages { bundle } => {
                 let taken = node.await?.send_packages(&bundle, terminal).await?;
                 let rows =
