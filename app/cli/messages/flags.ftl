@@ -19,3 +19,24 @@ flag-bind =
 flag-release =
     .en = write "{ $typed }" as COMPONENT=NAMESPACE/RELEASE
     .ru = вместо «{ $typed }» нужно КОМПОНЕНТ=ПОДРАЗДЕЛЕНИЕ/РЕЛИЗ
+flag-example =
+    .en = the examples are: { $known }
+    .ru = есть примеры: { $known }
+flag-parameter =
+    .en = write a parameter as Name=Value
+    .ru = параметр пишется как Имя=Значение
+flag-parameter-name =
+    .en = a parameter's name has letters, digits and _
+    .ru = имя параметра состоит из букв, цифр и знака _
+flag-probation =
+    .en = give a time from 1s to 24h, such as 15m
+    .ru = нужен срок от 1s до 24h, например 15m
+flag-period =
+    .en = give a number and a unit: 30m, 6h or 7d
+    .ru = нужно число и единица: 30м, 6ч или 7д
+flag-time-of-day =
+    .en = give hours and minutes: 03:30
+    .ru = нужны часы и минуты: 03:30
+flag-https =
+    .en = write the address as https://192.168.1.20:6443
+    .ru = адрес пишется как https://192.168.1.20:6443

@@ -25,6 +25,7 @@ pub mod recipes;
 mod reporter;
 pub mod repositories;
 pub mod roots;
+pub mod scripts;
 pub mod settings;
 
 pub use build_tools::components;

@@ -2,17 +2,16 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
-use operator::{Clock, Operator, Options, Placement};
+use operations::scripts::Operators;
+use operator::{Clock, Options, Placement};
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 use wording::Message;
 
-use super::objects::apply::{PROGRAMS, has_extension};
-use crate::output;
+use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Operate {
@@ -59,63 +58,9 @@ pub struct Operate {
     in_pod: bool,
 }
 
-/// How often the folders are looked at. A save counts when they have then stood still as long.
-const LOOK: Duration = Duration::from_millis(300);
-
-/// Each file's path, size and time of change.
-type Snapshot = Vec<(PathBuf, u64, Option<SystemTime>)>;
-
-/// The operators' folders, and their files as they were last loaded.
-struct Sources {
-    folders: Vec<PathBuf>,
-    loaded: Snapshot,
-}
-
-impl Sources {
-    fn new(folders: Vec<PathBuf>) -> Self {
-        Self {
-            folders,
-            loaded: Snapshot::new(),
-        }
-    }
-
-    fn snapshot(&self) -> Snapshot {
-        let walk = |folder| walkdir::WalkDir::new(folder).sort_by_file_name();
-        let entries = self.folders.iter().flat_map(walk).flatten();
-        let own = entries
-            .filter(|entry| Operator::owns(entry.path()) || has_extension(entry.path(), &PROGRAMS));
-        own.filter_map(|entry| {
-            let about = entry.path().metadata().ok()?;
-            Some((entry.into_path(), about.len(), about.modified().ok()))
-        })
-        .collect()
-    }
-
-    fn load(&mut self) -> Result<Vec<Operator>, operator::Error> {
-        self.loaded = self.snapshot();
-        Operator::load(&self.folders)
-    }
-
-    /// Waits for a save that compiles.
-    async fn saved(&mut self) -> Vec<Operator> {
-        let mut last = self.loaded.clone();
-        loop {
-            tokio::time::sleep(LOOK).await;
-            let before = std::mem::replace(&mut last, self.snapshot());
-            if last == before && last != self.loaded {
-                match self.load() {
-                    Ok(operators) => return operators,
-                    Err(error) => output::note(format!("Правки не приняты: {error}")),
-                }
-            }
-        }
-    }
-}
-
 impl Operate {
     pub async fn run(self, global: &super::Global) -> Result<(), Message> {
-        let mut sources = Sources::new(self.folders);
-        let mut operators = sources.load().map_err(Message::verbatim)?;
+        let operators = Operators::load(self.folders)?;
         let clock = self
             .clock
             .map(Clock::from_file)
@@ -124,7 +69,7 @@ impl Operate {
             .unwrap_or_default();
         let client = global.client().await?;
         let options = Options {
-            name: self.name.unwrap_or_else(|| operators[0].name()),
+            name: self.name.unwrap_or_else(|| operators.first_name()),
             namespace: global
                 .namespace
                 .clone()
@@ -158,36 +103,8 @@ impl Operate {
             .try_init()
             .map_err(Message::quote)?;
         let signal = crate::stop_signal()?;
-        if self.in_pod {
-            return operator::run(client, operators, options, signal)
-                .await
-                .map_err(Message::verbatim);
-        }
         let stop = CancellationToken::new();
-        let serve = async {
-            let mut is_first = true;
-            loop {
-                let mut next = None;
-                let ends = async { next = stop.run_until_cancelled(sources.saved()).await };
-                let ended = operator::run(client.clone(), operators, options.clone(), ends).await;
-                match ended {
-                    Ok(()) => {}
-                    Err(error) if is_first || stop.is_cancelled() => {
-                        return Err(Message::verbatim(error));
-                    }
-                    // The cluster may refuse a kind as it was saved; the next save can mend that.
-                    Err(error) => {
-                        output::note(format!("Обработки остановлены: {error}"));
-                        if next.is_none() {
-                            next = stop.run_until_cancelled(sources.saved()).await;
-                        }
-                    }
-                }
-                let Some(saved) = next else { return Ok(()) };
-                output::note("Правки приняты, обработки перезапускаются");
-                (operators, is_first) = (saved, false);
-            }
-        };
+        let serve = operators.serve(client, options, &stop, &Terminal::RUSSIAN);
         let relay = async {
             signal.await;
             stop.cancel();

@@ -68,9 +68,9 @@ enum RoleName {
     Observer,
 }
 
-fn https(text: &str) -> Result<Url, &'static str> {
+fn https(text: &str) -> Result<Url, Message> {
     let url = Url::parse(text).ok().filter(|url| url.scheme() == "https");
-    url.ok_or("адрес пишется как https://192.168.1.20:6443")
+    url.ok_or(message!("flag-https"))
 }
 
 /// The role's name and its namespace.

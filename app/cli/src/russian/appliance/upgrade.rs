@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use operations::appliance::Upgrade;
+use wording::{Message, message};
 
 use crate::failure::Failure;
 use crate::output;
@@ -39,12 +40,12 @@ pub struct UpgradeFlags {
     change_price_list: bool,
 }
 
-fn seconds(text: &str) -> Result<u32, &'static str> {
+fn seconds(text: &str) -> Result<u32, Message> {
     let seconds = crate::russian::durations::positive(text).map(|time| time.as_secs());
     let seconds = seconds
         .ok()
         .filter(|seconds| (1..=86_400).contains(seconds));
-    Ok(seconds.ok_or("нужен срок от 1s до 24h, например 15m")? as u32)
+    Ok(seconds.ok_or(message!("flag-probation"))? as u32)
 }
 
 pub fn run(flags: UpgradeFlags) -> Result<(), Failure> {

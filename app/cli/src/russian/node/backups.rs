@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args, Subcommand};
 use indicatif::HumanBytes;
 use operations::node::{self, Fetch, Node, Source, Target, moment};
 use protocol::backup::{Overview, Plan};
-use wording::{Message, bail, ensure};
+use wording::{Message, bail, ensure, message};
 
 use super::{Wait, json};
 use crate::failure::Failure;
@@ -124,17 +124,17 @@ pub struct Restore {
     wait: Wait,
 }
 
-fn minutes(text: &str) -> Result<NonZeroU32, &'static str> {
+fn minutes(text: &str) -> Result<NonZeroU32, Message> {
     let seconds = manifest::duration(text).map(|time| time.as_secs());
     let minutes = seconds
         .filter(|seconds| seconds % 60 == 0)
         .map(|seconds| seconds / 60);
     (minutes.and_then(|minutes| NonZeroU32::new(minutes.try_into().ok()?)))
-        .ok_or("нужно число и единица: 30м, 6ч или 7д")
+        .ok_or(message!("flag-period"))
 }
 
-fn time_of_day(text: &str) -> Result<jiff::civil::Time, &'static str> {
-    jiff::civil::Time::strptime("%H:%M", text).map_err(|_| "нужны часы и минуты: 03:30")
+fn time_of_day(text: &str) -> Result<jiff::civil::Time, Message> {
+    jiff::civil::Time::strptime("%H:%M", text).map_err(|_| message!("flag-time-of-day"))
 }
 
 impl Action {

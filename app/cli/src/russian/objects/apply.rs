@@ -1,7 +1,7 @@
 //! `провести`
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use cluster::object::text;
@@ -9,15 +9,15 @@ use kubepkg::api::GoDuration;
 use manifest::{Dictionary, Manifest, Schemas, display_name};
 use operations::DEFAULT_WAIT;
 use operations::objects::{self, Connection, Goal, Outcome, Posting};
+use operations::scripts::{self, Loading};
 use serde_json::Value;
-use wording::{Message, ensure};
+use wording::{Message, ensure, message};
 
 use super::{Tally, print};
 use crate::output;
 use crate::russian::voice::Subject;
-use crate::russian::{Format, Global, durations, scripts};
-
-pub const PROGRAMS: [&str; 4] = ["bsl", "os", "1с", "1c"];
+use crate::russian::{Format, Global, durations};
+use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Apply {
@@ -70,94 +70,31 @@ const EXAMPLES: [Example; 4] = [
     },
 ];
 
-fn example(name: &str) -> Result<Example, String> {
+fn example(name: &str) -> Result<Example, Message> {
     let is_meant = |example: &Example| example.names.contains(&bsl::fold(name).as_str());
     EXAMPLES.into_iter().find(is_meant).ok_or_else(|| {
         let known = EXAMPLES.map(|Example { names, .. }| format!("{} ({})", names[0], names[1]));
-        format!("есть примеры: {}", known.join(", "))
+        message!("flag-example", known = known[..])
     })
 }
 
-pub fn parameter(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text
-        .split_once('=')
-        .ok_or("параметр пишется как Имя=Значение")?;
+pub fn parameter(text: &str) -> Result<(String, String), Message> {
+    let (name, value) = text.split_once('=').ok_or(message!("flag-parameter"))?;
     let name = bsl::compose(name.trim());
-    if bsl::is_identifier(&name) {
-        Ok((name.into(), value.into()))
-    } else {
-        Err("имя параметра состоит из букв, цифр и знака _")
-    }
-}
-
-pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
-    file.extension().is_some_and(|extension| {
-        extensions.contains(&bsl::fold(&extension.to_string_lossy()).as_str())
-    })
-}
-
-pub fn load(
-    file: &Path,
-    parameters: &BTreeMap<String, String>,
-    dictionary: &Dictionary,
-) -> Result<Manifest, Message> {
-    let (text, name) = (scripts::read(file)?, file.display().to_string());
-    if !has_extension(file, &PROGRAMS) {
-        let hint = |error: manifest::Error| {
-            if text.contains("Провести(") {
-                error.hint("программе на языке 1С нужно расширение .bsl")
-            } else {
-                error
-            }
-        };
-        return Manifest::read_yaml(&text, &name).map_err(|error| Message::verbatim(hint(error)));
-    }
-    let (say, loader) = (
-        &mut |message: &str| output::note(message),
-        bsl::DiskLoader::beside(file),
-    );
-    Manifest::run(&text, &name, parameters, say, &loader, dictionary).map_err(|error| {
-        let is_missing = |name: &&str| {
-            !parameters.contains_key(*name) && text.contains(&format!("Параметры.{name}"))
-        };
-        Message::verbatim(
-            match error.unknown_name().filter(is_missing).map(String::from) {
-                Some(name) => error.hint(format!("передайте параметр: --параметр {name}=ЗНАЧЕНИЕ")),
-                None => error,
-            },
-        )
-    })
+    ensure!(bsl::is_identifier(&name), "flag-parameter-name");
+    Ok((name.into(), value.into()))
 }
 
 impl Apply {
     fn manifests(self, dictionary: &Dictionary) -> Result<Vec<Manifest>, Message> {
-        let (parameters, mut files) = (BTreeMap::from_iter(self.parameters), Vec::new());
-        for path in self.flagged.into_iter().chain(self.files) {
-            if !path.is_dir() {
-                files.push(path);
-                continue;
-            }
-            let mut inside = scripts::files_in(&path)?;
-            inside.retain(|file| {
-                (has_extension(file, &PROGRAMS) && !scripts::is_common_module(file))
-                    || has_extension(file, &["yaml", "yml", "json"])
-            });
-            ensure!(!inside.is_empty(), "no-manifests", folder = path);
-            files.extend(inside);
-        }
-        let example = self.example.map(|Example { names, text }| {
-            let mut say = |message: &str| output::note(message);
-            Manifest::run(
-                text,
-                names[0],
-                &parameters,
-                &mut say,
-                &bsl::NoLoader,
-                dictionary,
-            )
-            .map_err(Message::verbatim)
-        });
-        let own = files.iter().map(|file| load(file, &parameters, dictionary));
+        let files = scripts::manifest_files(self.flagged.into_iter().chain(self.files))?;
+        let loading = Loading {
+            parameters: &BTreeMap::from_iter(self.parameters),
+            dictionary,
+            reporter: &Terminal::RUSSIAN,
+        };
+        let example = (self.example).map(|Example { names, text }| loading.program(text, names[0]));
+        let own = files.iter().map(|file| loading.file(file));
         example.into_iter().chain(own).collect()
     }
 

@@ -11,17 +11,17 @@ use wording::{Language, Message};
 
 use super::{commands, flags, full_name, help, names};
 
-/// Our own parsers speak Russian; these are the errors of the others.
-fn why_invalid(cause: &(dyn std::error::Error + 'static)) -> String {
-    // clap's error for a number out of range has no type, only this text.
-    let is_out_of_range = || cause.to_string().contains(" is not in ");
+/// Our own parsers fail with a message; these are the errors of the others.
+fn why_invalid(cause: &(dyn std::error::Error + 'static), value: &str) -> String {
+    // clap's error for a number out of range has no type of its own.
+    let is_number = value.parse::<i128>().is_ok();
     if let Some(message) = cause.downcast_ref::<Message>() {
         message.render(Language::Russian)
     } else if cause.is::<AddrParseError>() {
         "нужен адрес с портом, например 127.0.0.1:8080".to_owned()
     } else if cause.is::<url::ParseError>() {
         "нужен полный адрес, например https://server.example:6443".to_owned()
-    } else if cause.is::<ParseIntError>() || cause.is::<ParseFloatError>() || is_out_of_range() {
+    } else if cause.is::<ParseIntError>() || cause.is::<ParseFloatError>() || is_number {
         "нужно число в допустимых пределах".to_owned()
     } else {
         cause.to_string()
@@ -61,7 +61,7 @@ pub fn explain(error: &Error, root: &Command, path: &[&Command]) -> String {
             part(ContextKind::ValidValue)
         ),
         ErrorKind::ValueValidation => {
-            let reason = error.source().map(why_invalid);
+            let reason = error.source().map(|cause| why_invalid(cause, &value));
             format!(
                 "значение «{value}» не подходит для «{argument}»: {}",
                 reason.unwrap_or_default()
