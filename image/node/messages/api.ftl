@@ -1,3 +1,6 @@
+api-hung =
+    .en = a backup, a restore or an upgrade has gone on for six hours, and scheduled backups wait; `1sctl node restart node-api` ends it
+    .ru = копия, восстановление или обновление идёт уже шесть часов, и копии по расписанию ждут; прервать: 1sctl узел перезапустить node-api
 api-busy =
     .en = the node is busy with a backup, a restore, an upgrade or a bundle; try again later
     .ru = узел занят копией, восстановлением, обновлением или пакетами; повторите позже

@@ -3,7 +3,6 @@
 use clap::{Args, Subcommand, ValueEnum};
 use jiff::civil::Time;
 use operations::alerts::{self, Alert, Alerts, Channel, Mail, NewChannel, Route};
-use operations::node::moment;
 use wording::{Message, ensure, message};
 
 use super::Global;
@@ -220,6 +219,12 @@ fn show<T: serde::Serialize>(
         true => format!("{:#}", serde_json::json!(all)),
         false => describe(all),
     })?)
+}
+
+/// By the reader's clock.
+fn moment(time: jiff::Timestamp) -> String {
+    let local = time.to_zoned(jiff::tz::TimeZone::system());
+    local.strftime("%d.%m.%Y %H:%M").to_string()
 }
 
 /// A text from the cluster that cannot break a table or command a terminal.
