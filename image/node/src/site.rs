@@ -1,6 +1,7 @@
 //! The site's zone, authorities and proxy. The cluster holds them: the node writes there what its
 //! own settings say, follows what is there, and keeps a copy for the time before Kubernetes is up.
 
+use std::future::ready;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -23,6 +24,8 @@ const SEEDED: &str = "assnetes-settings-seeded";
 /// The services that reach outside. The last is the one that follows the settings.
 const OUTGOING: [&str; 3] = ["containerd", "node-api", "kubepkg"];
 const RETRY: Duration = Duration::from_secs(5);
+/// One command may write several settings, which should cost one restart.
+const SETTLING: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
 struct Kept {
@@ -79,9 +82,11 @@ pub(crate) async fn follow(client: kube::Client) {
         println!("the node's settings have not reached the cluster: {error}");
         tokio::time::sleep(RETRY).await;
     }
-    let mut versions = Settings::follow(&cluster);
-    while let Some(version) = versions.next().await {
-        let Ok(settings) = version else { continue };
+    let mut versions = Settings::follow(&cluster).filter_map(|version| ready(version.ok()));
+    while let Some(mut settings) = versions.next().await {
+        while let Ok(Some(newer)) = tokio::time::timeout(SETTLING, versions.next()).await {
+            settings = newer;
+        }
         let (settings, mut faults) = settings.checked();
         faults.extend(tokio::task::block_in_place(|| adopt(settings)).err());
         let trouble = (!faults.is_empty()).then(|| Message::join(faults, "; "));

@@ -65,11 +65,18 @@ spec:
     # The named Secret goes to a job, and its user's name into messages.
     - expression: >-
         variables.new[?'Администратор'] == variables.old[?'Администратор']
-        || string(variables.new[?'Администратор'].orValue('')).matches('(?i)^$|[- ](administrator|администратор)$')
+        || string(variables.new[?'Администратор'].orValue(''))
+        .matches('(?i)^$|^(вход от|vhod-ot)[- 0-9]+$|[- ](administrator|администратор)$')
       reason: Forbidden
       message: >-
-        Поле Администратор: оператор баз может назвать только секрет, имя которого кончается на «-администратор».
-        Попросите администратора завести такой.
+        Поле Администратор: оператор баз может назвать только секрет, который завела команда «1sctl база» или имя которого
+        кончается на «-администратор». Попросите администратора сообщить узлу, под каким именем входить в базу.
+    # A platform's image runs beside the database's password.
+    - expression: >-
+        request.resource.resource != 'platforms'
+        || (request.operation == 'CREATE' && variables.new['Заглушка'] == true && variables.new.all(field, field in ['Версия', 'Заглушка']))
+      reason: Forbidden
+      message: Оператор баз может завести только поставку-заглушку. Настоящую платформу подключает администратор.
     # A job would fetch it from inside the cluster, with the site's proxy.
     - expression: >-
         ['Шаблон', 'Файл'].all(part, !variables.new[?part][?'URL'].hasValue()

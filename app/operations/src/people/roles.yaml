@@ -55,3 +55,5 @@ rules:
   - apiGroups: [xn--80ajopdiccfkc.xn--90a0bg]
     resources: [configurationtemplates, platforms, productioncalendars]
     verbs: [get, list, watch]
+  # The first base of a cluster that has no platform brings the stand-in.
+  - {apiGroups: [xn--80ajopdiccfkc.xn--90a0bg], resources: [platforms], resourceNames: [8-3-27-zaglushka], verbs: [create, patch]}

@@ -84,6 +84,7 @@ fn each_role_has_its_rights_and_no_secrets_in_an_office_with_its_own_settings() 
         "stand-in",
         json!({"Версия": "8.3.27.9999", "Заглушка": true}),
     );
+    only_the_stand_in_is_supplied(&keeper);
     documents_and_their_authors(&admin, &keeper, &deputy);
     for user in [&keeper, &chief, &observer] {
         no_secrets(user);
@@ -138,6 +139,18 @@ fn bad_requests(admin: &User) {
     );
 }
 
+fn only_the_stand_in_is_supplied(keeper: &User) {
+    let post = |spec: Value| {
+        let platform = document("Platform", "8-3-27-zaglushka", spec);
+        let apply = Desk(keeper).kubectl("apply --server-side -f -");
+        apply.stdin(platform.to_string())
+    };
+    let own = json!({"Версия": "8.3.27.9999", "Заглушка": true, "Образ": "example.invalid/own"});
+    refused(post(own.clone()), "только поставку-заглушку");
+    post(json!({"Версия": "8.3.27.9999", "Заглушка": true})).ok();
+    refused(post(own), "только поставку-заглушку");
+}
+
 fn documents_and_their_authors(admin: &User, keeper: &User, deputy: &User) {
     apply(
         keeper,
@@ -156,6 +169,8 @@ fn documents_and_their_authors(admin: &User, keeper: &User, deputy: &User) {
         &base(json!({"Администратор": "uchet-administrator"})),
     )
     .ok();
+    let stored = json!({"Администратор": "Вход от 2027-01-15 09-00-00 125"});
+    apply(keeper, &base(stored)).ok();
     assert_eq!(author(admin, "infobase/uchet"), "Петров Иван");
     for command in ["получить иб", "описать иб uchet"] {
         let shown = ctl(keeper, command).ok();
@@ -165,7 +180,7 @@ fn documents_and_their_authors(admin: &User, keeper: &User, deputy: &User) {
 
     for (spec, words) in [
         (
-            json!({"Администратор": "main-pg-superuser"}),
+            json!({"Администратор": "vhod-ot-1-pg-superuser"}),
             "Поле Администратор",
         ),
         (
