@@ -166,6 +166,8 @@ impl<'a> Week<'a> {
         office.leave(&session);
         let dump = std::fs::read_to_string(self.user.path("учёт.dt")).unwrap();
         assert!(dump.contains("понедельник"), "{dump}");
+        let cut = &dump.as_bytes()[..dump.len() - 5];
+        self.user.write("обрезанная.dt", cut);
         self.refuses("выгрузить Учёт --выход учёт.dt", "уже есть");
         let dumps = self.listed("выгрузки Учёт");
         assert_eq!(dumps.len(), 1, "{dumps:?}");
@@ -245,8 +247,6 @@ impl<'a> Week<'a> {
     }
 
     fn restores(&self, office: &Office) {
-        let dump = std::fs::read(self.user.path("учёт.dt")).unwrap();
-        self.user.write("обрезанная.dt", &dump[..dump.len() - 5]);
         self.user.write("чужая.dt", "PK\u{3}\u{4}");
         let session = office.enter();
         self.refuses("восстановить Учёт --из обрезанная.dt --да", "обрезана");
