@@ -137,7 +137,7 @@ impl BlobCache {
 
     pub(crate) fn writer(&self) -> io::Result<BlobWriter> {
         fs_err::create_dir_all(self.root.join("blobs/sha256"))?;
-        let temp = userfiles::unfinished_file(&self.root, 0o666)?;
+        let temp = userfiles::unfinished_file(&self.root, userfiles::Readers::Usual)?;
         Ok(BlobWriter {
             root: self.root.clone(),
             temp: Hashing::new(temp),
@@ -199,9 +199,7 @@ impl BlobWriter {
 
 impl Written {
     pub fn keep(self) -> io::Result<(Digest, u64)> {
-        self.temp.as_file().sync_all()?;
-        self.temp
-            .persist(self.root.join(relative_path(&self.digest)))?;
+        userfiles::finish_file(self.temp, &self.root.join(relative_path(&self.digest)))?;
         Ok((self.digest, self.size))
     }
 }

@@ -21,7 +21,7 @@ use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use operations::BuiltIn;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 use shutdown::stop_signal;
 use wording::{Language, message};
 
@@ -75,10 +75,18 @@ fn has_key_argument() -> bool {
     })
 }
 
-/// Ends at the first Ctrl-C.
-#[cfg(not(target_os = "linux"))]
+/// Ends at the first Ctrl-C or Ctrl-Break after this call, or when the console's window is closed.
+#[cfg(windows)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
+    let (mut interrupt, mut halt, mut close) = (ctrl_c()?, ctrl_break()?, ctrl_close()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = halt.recv() => {}
+            _ = close.recv() => {}
+        }
+    })
 }
 
 /// Runs a command to its end. It runs on the calling thread, so it need not be `Send`.

@@ -17,6 +17,7 @@ const TRIES: u32 = 3;
 
 #[derive(Debug, PartialEq)]
 struct Pin<'a> {
+    subdir: Subdir,
     file: &'a str,
     sha256: &'a str,
 }
@@ -24,12 +25,20 @@ struct Pin<'a> {
 impl<'a> Pin<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         let (file, sha256) = text.split_once("@sha256:")?;
+        let (subdir, file) = match file.strip_prefix("noarch/") {
+            Some(file) => (Subdir::NoArch, file),
+            None => (Subdir::Linux64, file),
+        };
         let plain = |c: char| c.is_ascii_alphanumeric() || "-_.+!".contains(c);
         let valid = file.chars().all(plain)
             && (file.ends_with(".conda") || file.ends_with(".tar.bz2"))
             && sha256.len() == 64
             && sha256.bytes().all(|b| b.is_ascii_hexdigit());
-        valid.then_some(Self { file, sha256 })
+        valid.then_some(Self {
+            subdir,
+            file,
+            sha256,
+        })
     }
 
     fn find(package: &'a str) -> Result<Self, Error> {
@@ -50,21 +59,25 @@ impl<'a> Pin<'a> {
 
 /// The package URL of what [`Cache::conda`] gives for `package`, as bills of materials name it.
 pub fn conda_url(package: &str) -> Result<String, Error> {
-    let file = Pin::find(package)?.file.replace('+', "%2B");
+    let Pin { subdir, file, .. } = Pin::find(package)?;
+    let file = file.replace('+', "%2B");
     let stem = file.trim_end_matches(".conda").trim_end_matches(".tar.bz2");
     let mut parts = stem.rsplitn(3, '-');
     let [build, version, name] = [(); 3].map(|()| parts.next().unwrap_or_default());
     Ok(format!(
-        "pkg:conda/{name}@{version}?build={build}&channel=conda-forge&subdir=linux-64"
+        "pkg:conda/{name}@{version}?build={build}&channel=conda-forge&subdir={subdir}"
     ))
 }
 
 impl Cache {
     /// The files of one conda-forge package for x86-64 Linux, without its dependencies: programs
     /// are in `bin/`. `package` is a name with a built-in pin, such as `kubernetes-helm`, or
-    /// `FILE@sha256:HEX`. The folder's own name identifies the content.
+    /// `[noarch/]FILE@sha256:HEX`. The folder's own name identifies the content.
     pub fn conda(&self, package: &str) -> Result<PathBuf, Error> {
         let pin = Pin::find(package)?;
+        if !cfg!(target_os = "linux") {
+            return Err(Error::NeedsLinux(pin.name().to_owned()));
+        }
         let name = format!("conda-{}-{}", pin.file, &pin.sha256[..16]);
         self.entry(&name, |tree| {
             (self.progress)(pin.file);
@@ -92,7 +105,7 @@ fn download(pin: &Pin, into: &mut File) -> Result<(), Error> {
     };
     crate::use_tls();
     let config = ChannelConfig::default_with_root_dir(PathBuf::from("/"));
-    let folder = Channel::from_name("conda-forge", &config).platform_url(Subdir::Linux64);
+    let folder = Channel::from_name("conda-forge", &config).platform_url(pin.subdir);
     let mut response = reqwest::blocking::Client::builder()
         .timeout(Duration::from_secs(120))
         .build()

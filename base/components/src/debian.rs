@@ -73,6 +73,9 @@ impl Cache {
             return Err(Error::InvalidName((*name).to_owned()));
         }
         let names = Vec::from_iter(names).join(",");
+        if !cfg!(target_os = "linux") {
+            return Err(Error::NeedsLinux(names));
+        }
         let entry = self.entry(&format!("debian-{SUITE}-{}", short(&names)), |entry| {
             (self.progress)(&format!("Debian {SUITE}: {}", names.replace(',', ", ")));
             extract(&names, entry)

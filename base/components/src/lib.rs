@@ -15,6 +15,7 @@ use wording::{Message, Worded};
 
 pub use conda::conda_url;
 pub use debian::{DebianPackage, DebianTree};
+pub use programs::installed;
 
 wording::catalogue!();
 
@@ -48,6 +49,10 @@ pub enum Error {
         /// What arrived.
         actual: String,
     },
+    /// A tree has links and modes that only Linux keeps.
+    NeedsLinux(String),
+    /// The pinned build of this program would not run here.
+    NotForThisSystem(String),
     /// mmdebstrap is not installed.
     NoMmdebstrap,
     /// mmdebstrap ran and failed.

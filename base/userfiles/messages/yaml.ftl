@@ -1,3 +1,6 @@
+name-not-for-windows =
+    .en = Windows cannot hold a file named { $path }; have it renamed, or run the command on Linux
+    .ru = в Windows не может быть файла с именем «{ $path }»; переименуйте его или выполните команду в Linux
 yaml-line =
     .en = line { $line }
     .ru = строка { $line }

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 use wording::message;
 
+use crate::Readers;
+
 /// A file that appears under its name only on [`commit`](Self::commit). Dropping it leaves
 /// nothing behind and keeps what was there before.
 #[derive(Debug)]
@@ -18,13 +20,13 @@ pub struct AtomicFile {
 impl AtomicFile {
     /// Starts a file with ordinary permissions, creating its folder if need be.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
-        Self::with_mode(path.as_ref(), 0o666)
+        Self::create_for(Readers::Usual, path.as_ref())
     }
 
-    fn with_mode(path: &Path, mode: u32) -> io::Result<Self> {
+    fn create_for(readers: Readers, path: &Path) -> io::Result<Self> {
         let folder = folder_of(path);
         fs_err::create_dir_all(folder)?;
-        let temp = crate::unfinished_file(folder, mode);
+        let temp = crate::unfinished_file(folder, readers);
         Ok(Self {
             temp: temp.map_err(|cause| failed(path, &cause))?,
             path: path.to_owned(),
@@ -40,8 +42,8 @@ impl AtomicFile {
     pub fn commit(self) -> io::Result<()> {
         let Self { temp, path } = self;
         let rename = || {
-            temp.as_file().sync_all()?;
-            temp.persist(&path)?;
+            crate::finish_file(temp, &path)?;
+            // Windows cannot flush a folder; NTFS journals the rename.
             #[cfg(unix)]
             File::open(folder_of(&path))?.sync_all()?;
             Ok(())
@@ -63,7 +65,7 @@ pub fn write_atomic(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> io::Re
 
 /// Like [`write_atomic`], for a file that only its owner can ever read.
 pub fn write_private(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> io::Result<()> {
-    AtomicFile::with_mode(path.as_ref(), 0o600)?.fill(content.as_ref())
+    AtomicFile::create_for(Readers::Owner, path.as_ref())?.fill(content.as_ref())
 }
 
 fn folder_of(path: &Path) -> &Path {

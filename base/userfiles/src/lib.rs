@@ -2,14 +2,21 @@
 
 mod atomic;
 pub mod folders;
+mod names;
 mod nearest;
+mod permissions;
 mod text;
 mod unfinished;
 pub mod yaml;
 
 pub use atomic::{AtomicFile, write_atomic, write_private};
+pub use names::{check_path, fits_windows};
 pub use nearest::nearest;
+pub use permissions::Readers;
 pub use text::{DecodeError, ReadError, decode, read_text};
-pub use unfinished::{UNFINISHED, UnfinishedFolder, remove_unfinished, unfinished_file};
+pub use unfinished::{
+    UNFINISHED, UnfinishedFolder, finish_file, open_to_lock, remove_unfinished,
+    remove_unless_locked, unfinished_file,
+};
 
 wording::catalogue!();

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use tempfile::{Builder, NamedTempFile, TempDir};
 
+use crate::Readers;
+
 /// How the name of a file starts until it is whole.
 pub const UNFINISHED: &str = ".partial-";
 const RANDOM_LETTERS: usize = 6;
@@ -21,18 +23,37 @@ pub fn remove_unfinished(folder: impl AsRef<Path>) -> io::Result<()> {
         }) {
             continue;
         }
-        let (kind, path) = (entry.file_type()?, entry.path());
-        if (kind.is_file() || kind.is_dir())
-            && let Ok(abandoned) = File::open(&path)
-            && abandoned.try_lock().is_ok()
-        {
-            match kind.is_dir() {
-                true => fs_err::remove_dir_all(path)?,
-                false => fs_err::remove_file(path)?,
-            }
+        let kind = entry.file_type()?;
+        if kind.is_file() || kind.is_dir() {
+            remove_unless_locked(&entry.path())?;
         }
     }
     Ok(())
+}
+
+/// Deletes a file or a folder, unless someone holds its [lock](open_to_lock).
+pub fn remove_unless_locked(path: &Path) -> io::Result<()> {
+    let Some(lock) = open_to_lock(path)
+        .ok()
+        .filter(|lock| lock.try_lock().is_ok())
+    else {
+        return Ok(());
+    };
+    if !path.is_dir() {
+        return fs_err::remove_file(path);
+    }
+    let removed = fs_err::remove_dir_all(path);
+    drop(lock);
+    // Windows may keep the lock's file, and so the folder, for as long as it is open.
+    removed.or_else(|cause| std::fs::remove_dir(path).map_err(|_| cause))
+}
+
+/// What carries the lock of a file or a folder. Windows locks no folders, so a file inside stands in.
+pub fn open_to_lock(path: &Path) -> io::Result<File> {
+    match cfg!(windows) && path.is_dir() {
+        true => (File::options().read(true).append(true).create(true)).open(path.join(".lock")),
+        false => File::open(path),
+    }
 }
 
 fn sweep_and_name(folder: &Path) -> Builder<'static, 'static> {
@@ -49,26 +70,32 @@ fn claim(file: &File, path: &Path) -> bool {
     path.exists()
 }
 
-/// A temporary file in `folder` with this Unix mode, which is swept away if its writer is killed.
-pub fn unfinished_file(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
-    let mut builder = sweep_and_name(folder);
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-    #[cfg(not(unix))]
-    let _ = (mode, &mut builder);
+/// A temporary file in `folder`, which is swept away if its writer is killed.
+pub fn unfinished_file(folder: &Path, readers: Readers) -> io::Result<NamedTempFile> {
+    let builder = sweep_and_name(folder);
     loop {
-        let file = builder.tempfile_in(folder)?;
+        let file = builder.make_in(folder, |path| readers.create(path))?;
         if claim(file.as_file(), file.path()) {
             return Ok(file);
         }
     }
 }
 
+/// Flushes it to the disk and gives it its name, in the place of any file that has it.
+pub fn finish_file(mut file: NamedTempFile, path: &Path) -> io::Result<()> {
+    file.as_file().sync_all()?;
+    // On Windows `persist` can neither replace a file that is being read, nor take a long path.
+    std::fs::rename(file.path(), path)?;
+    file.disable_cleanup(true);
+    Ok(())
+}
+
 /// A temporary folder, which goes when it is dropped, or is swept away if its writer is killed.
 #[derive(Debug)]
 pub struct UnfinishedFolder {
-    folder: TempDir,
+    /// Closed first, since Windows may keep a folder with an open file.
     _lock: Option<File>,
+    folder: TempDir,
 }
 
 impl UnfinishedFolder {
@@ -78,7 +105,7 @@ impl UnfinishedFolder {
         let builder = sweep_and_name(parent);
         loop {
             let folder = builder.tempdir_in(parent)?;
-            let lock = File::open(folder.path()).ok();
+            let lock = open_to_lock(folder.path()).ok();
             let claimed = lock.iter().all(|lock| claim(lock, folder.path()));
             if claimed && folder.path().exists() {
                 return Ok(Self {
@@ -103,7 +130,7 @@ mod tests {
     fn the_next_writer_sweeps_what_is_abandoned_and_nothing_else() {
         let dir = tempfile::tempdir().unwrap();
         let at = |name: &str| dir.path().join(name);
-        let file = unfinished_file(dir.path(), 0o600).unwrap();
+        let file = unfinished_file(dir.path(), Readers::Owner).unwrap();
         let folder = UnfinishedFolder::create(dir.path()).unwrap();
         std::fs::create_dir(at(".partial-fOld3r")).unwrap();
         for name in [

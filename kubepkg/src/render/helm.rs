@@ -1,7 +1,7 @@
 //! Helm as a renderer of templates, and nothing more.
 
 use std::collections::{HashMap, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
@@ -51,12 +51,7 @@ impl Helm {
     }
 
     async fn find(&self) -> Result<PathBuf, Message> {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let on_path = || {
-            std::env::split_paths(&path)
-                .map(|folder| folder.join("helm"))
-                .find(|file| file.is_file())
-        };
+        let on_path = || components::installed("helm");
         if let Some(program) = self.named.clone().or_else(on_path) {
             let version = bound_to_us(&program)
                 .args(["version", "--short"])
@@ -69,8 +64,9 @@ impl Helm {
                 return Err(message!("not-helm-4", program));
             }
         }
-        let tree = crate::compute(|| components::Cache::default().conda("kubernetes-helm")).await;
-        tree.map(|tree| tree.join("bin/helm"))
+        let fetch = || components::Cache::default().conda_program("kubernetes-helm", "helm");
+        crate::compute(fetch)
+            .await
             .map_err(|cause| message!("needs-helm", cause))
     }
 
@@ -208,6 +204,8 @@ fn template(program: &Path, folder: &Path, part: &Part, integers: &[String]) -> 
         .env_clear()
         .env("HOME", folder)
         .env("KUBECONFIG", folder.join("kubeconfig"));
+    // Without it a Windows program cannot open a socket.
+    command.envs(std::env::var_os("SystemRoot").map(|root| ("SystemRoot", root)));
     // The process is short, and would spend much of its time collecting garbage.
     command.env("GOGC", "400");
     // `--is-upgrade` only spares Helm its own check of who owns each object.
@@ -248,7 +246,7 @@ fn collect(folder: &Path, output: &Output) -> Result<(Vec<Document>, String), Me
     }
     let (log, wrote) = (
         String::from_utf8_lossy(&output.stdout),
-        format!("wrote {OUTPUT}/"),
+        format!("wrote {OUTPUT}{MAIN_SEPARATOR}"),
     );
     let mut files = HashMap::<&str, VecDeque<String>>::new();
     let (mut rendered, mut notes) = (Vec::new(), Vec::new());
@@ -264,7 +262,7 @@ fn collect(folder: &Path, output: &Output) -> Result<(Vec<Document>, String), Me
         }
         let piece = files.get_mut(source).and_then(VecDeque::pop_front);
         let documents = manifests::split(
-            source,
+            &source.replace(MAIN_SEPARATOR, "/"),
             &piece.ok_or_else(|| unexpected(Message::verbatim(source)))?,
         )?;
         match documents

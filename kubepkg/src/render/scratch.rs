@@ -5,13 +5,14 @@ use std::io;
 use std::path::Path;
 
 use tempfile::TempDir;
+use userfiles::open_to_lock;
 
 const PREFIX: &str = "kubepkg-render-";
 
 /// A private folder that is deleted when it is dropped. A lock shows that its owner lives.
 pub struct Scratch {
-    folder: TempDir,
     _lock: Option<File>,
+    folder: TempDir,
 }
 
 impl Scratch {
@@ -21,7 +22,7 @@ impl Scratch {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         loop {
             let folder = builder.prefix(PREFIX).tempdir()?;
-            let lock = File::open(folder.path()).ok();
+            let lock = open_to_lock(folder.path()).ok();
             let _lock = lock.filter(|lock| lock.lock().is_ok());
             // Another process may have swept it before it was locked.
             if folder.path().exists() {
@@ -40,10 +41,8 @@ impl Scratch {
         for entry in entries.flatten() {
             if entry.file_name().to_string_lossy().starts_with(PREFIX)
                 && entry.file_type().is_ok_and(|kind| kind.is_dir())
-                && let Ok(lock) = File::open(entry.path())
-                && lock.try_lock().is_ok()
             {
-                let _ = std::fs::remove_dir_all(entry.path());
+                let _ = userfiles::remove_unless_locked(&entry.path());
             }
         }
     }

@@ -36,6 +36,7 @@ impl Globs {
         let compile = |pattern: &String| {
             let glob = GlobBuilder::new(pattern.trim_start_matches("./").trim_matches('/'))
                 .literal_separator(true)
+                .backslash_escape(true)
                 .build();
             glob.map(|glob| glob.compile_matcher())
                 .map_err(|error| AssembleError::Invalid(Message::quote(error)))
@@ -118,7 +119,7 @@ pub fn select(root: &Path, layer: &Layer) -> Result<Vec<LayerFile>, AssembleErro
                 Content::Symlink(
                     fs_err::read_link(&found.path)?
                         .to_string_lossy()
-                        .into_owned(),
+                        .replace(std::path::MAIN_SEPARATOR, "/"),
                 ),
                 0o777,
             ),

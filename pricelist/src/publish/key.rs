@@ -64,7 +64,7 @@ pub fn keygen(prefix: &Path) -> Result<PrivateKey, KeyFileError> {
         .filter(|folder| *folder != Path::new(""))
         .unwrap_or(Path::new("."));
     fs_err::create_dir_all(folder)?;
-    let mut temp = tempfile::NamedTempFile::new_in(folder)?;
+    let mut temp = userfiles::unfinished_file(folder, userfiles::Readers::Owner)?;
     temp.write_all(key.to_pem().as_bytes())?;
     temp.as_file().sync_all()?;
     temp.persist_noclobber(&private)

@@ -1,7 +1,7 @@
 //! Running other programs: plugins, Helm and cosign.
 
 use std::io::{self, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -39,6 +39,7 @@ pub async fn run(what: Message, mut command: Command, input: &[u8]) -> Result<Ve
 
 pub fn write_tree(root: &Path, files: &Files) -> io::Result<()> {
     for (path, content) in files {
+        userfiles::check_path(path)?;
         let file = root.join(path);
         fs_err::create_dir_all(file.parent().unwrap_or(root))?;
         fs_err::write(file, content)?;
@@ -80,22 +81,15 @@ impl Builder {
     pub(super) async fn tool(
         &self,
         package: &'static str,
-        program: &str,
+        program: &'static str,
     ) -> Result<Command, Message> {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let file = format!("{program}{}", std::env::consts::EXE_SUFFIX);
-        let installed: Option<PathBuf> = std::env::split_paths(&path)
-            .map(|folder| folder.join(&file))
-            .find(|file| file.is_file());
-        if installed.is_some() || !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        if components::installed(program).is_some() {
             return Ok(Command::new(program));
         }
         let components = self.components.clone();
-        let tree = blocking(move || components.conda(package)).await;
-        Ok(Command::new(
-            tree.map_err(|error| message!("tool-unavailable", program, error))?
-                .join("bin")
-                .join(program),
-        ))
+        let fetched = blocking(move || components.conda_program(package, program)).await;
+        fetched
+            .map(Command::new)
+            .map_err(|error| message!("tool-unavailable", program, error))
     }
 }

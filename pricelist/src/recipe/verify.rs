@@ -25,7 +25,7 @@ impl Builder {
             let folder = tempfile::tempdir()?;
             let file = folder
                 .path()
-                .join(chart.file_name().replace(['/', '\\'], "-"));
+                .join(chart.file_name().replace(['/', '\\', ':'], "-"));
             fs_err::write(&file, tgz)?;
             fs_err::write(file.with_extension("tgz.prov"), provenance)?;
             let mut helm = self.tool("kubernetes-helm", "helm").await?;

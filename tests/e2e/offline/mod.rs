@@ -2,6 +2,7 @@
 
 mod bake;
 mod check;
+mod checkout;
 mod commands;
 mod docs;
 mod language;

@@ -96,7 +96,11 @@ impl Publish {
         }
         let address = publishing::address(&published, &to);
         terminal.progress(match public_key {
-            Some(key) => message!("publish-done-with-key", address, key),
+            Some(key) => message!(
+                "publish-done-with-key",
+                address,
+                key = output::shell_word(&key)
+            ),
             None => message!("publish-done", address),
         });
         Ok(())

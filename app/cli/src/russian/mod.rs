@@ -213,9 +213,11 @@ pub fn reference() -> Vec<(String, String)> {
 
 fn completion(shell: clap_complete::Shell) -> Result<(), Message> {
     let (mut tree, mut script) = (usage::for_completion(tree()), Vec::new());
-    let is_cyrillic = std::env::args_os()
-        .next()
-        .is_some_and(|program| program.to_string_lossy().ends_with("1сctl"));
+    let is_cyrillic = std::env::args_os().next().is_some_and(|program| {
+        std::path::Path::new(&program)
+            .file_stem()
+            .is_some_and(|name| name == "1сctl")
+    });
     let name = if is_cyrillic { "1сctl" } else { "1sctl" };
     tree = tree.name(name);
     clap_complete::generate(shell, &mut tree, name, &mut script);

@@ -131,7 +131,7 @@ impl Node {
             (None, Some(name)) => name.into(),
             (None, None) => {
                 let now = jiff::Zoned::now().strftime("%Y%m%d-%H%M%S");
-                let name = self.status().await?.distro.replace('/', "-");
+                let name = self.status().await?.distro.replace(['/', '\\', ':'], "-");
                 format!("{name}-{now}.backup").into()
             }
         };

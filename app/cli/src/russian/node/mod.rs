@@ -181,15 +181,15 @@ impl NodeCommand {
                 server,
             } => {
                 node.await?.write_kubeconfig(server, &file).await?;
-                let file = output::shell_word(&std::path::absolute(file)?);
-                output::line(format!("export KUBECONFIG={file}"))?;
+                let file = std::path::absolute(file)?;
+                output::line(output::set_variable("KUBECONFIG", &file))?;
             }
             Action::Log {
                 service,
                 lines,
                 follow,
             } => {
-                let mut out = std::io::stdout();
+                let mut out = output::log();
                 node.await?.log(&service, lines, follow, &mut out).await?;
             }
             Action::Restart { service } => {

@@ -44,7 +44,7 @@ impl Logs {
         let connection = global.connect().await?;
         let mut log =
             std::pin::pin!(objects::log(&connection, &self.pod, &options, &TERMINAL).await?);
-        let mut screen = std::io::stdout();
+        let mut screen = crate::output::log();
         loop {
             let chunk = log.fill_buf().await.context(|| message!("logs-cut"))?;
             let length = chunk.len();

@@ -208,8 +208,9 @@ impl<'a> Download<'a> {
     pub fn destination(&self, output: PathBuf, replace: bool) -> Result<PathBuf, Message> {
         let is_folder = output.as_os_str().is_empty()
             || output.is_dir()
-            || output.to_string_lossy().ends_with('/');
+            || output.to_string_lossy().ends_with(std::path::is_separator);
         let path = if is_folder {
+            userfiles::check_path(&self.name)?;
             output.join(&self.name)
         } else {
             output
