@@ -10,9 +10,9 @@ use setup::Purpose;
 const USAGE: &str = "\
 cargo xtask demo [FLAG…]             publish, bake and boot; takes the flags of `1sctl demo`
 cargo xtask test [--quick] [FILTER]  run the tests; --quick leaves out those that need a cluster
-cargo xtask soak [NAME]              run the long tests of the appliance, for over an hour
+cargo xtask soak [NAME]              run the long tests, for over an hour; `windows` is one
 cargo xtask bench [GROUP…]           measure beside the peers
-cargo xtask setup                    only install what all of these and CI need";
+cargo xtask setup                    only install what CI needs";
 
 /// The module of the long tests.
 const SOAK: &str = "soak::";
@@ -29,8 +29,8 @@ fn main() -> ExitCode {
         ["demo", flags @ ..] => launch(Purpose::Demo, "1sctl", &[&["демо"], flags].concat()),
         ["test", "--quick", rest @ ..] => test(Purpose::Demo, &["cluster::", "node::", SOAK], rest),
         ["test", rest @ ..] => test(Purpose::Tests, &[SOAK], rest),
-        ["soak"] => test(Purpose::Tests, &[], &[SOAK]),
-        ["soak", name] => test(Purpose::Tests, &[], &[&format!("{SOAK}{name}")]),
+        ["soak"] => test(Purpose::Soak, &[], &[SOAK]),
+        ["soak", name] => test(Purpose::Soak, &[], &[&format!("{SOAK}{name}")]),
         ["bench", groups @ ..] => launch(Purpose::Tests, "bench", groups),
         ["setup"] => setup::ensure(Purpose::Ci),
         [] | ["help" | "--help" | "-h"] => {

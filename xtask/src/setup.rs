@@ -5,12 +5,13 @@ use std::process::Command;
 
 use crate::{Outcome, run};
 
-/// Each purpose also needs all that the ones before it do.
+/// Each purpose also needs all that the ones before it do, but only CI needs the linters.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Purpose {
     Demo,
     Tests,
     Ci,
+    Soak,
 }
 
 /// A Debian package, with the programs or paths of which any one shows that it is there.
@@ -39,6 +40,11 @@ const NEEDS: &[(Purpose, &str, &[&str])] = &[
     (Purpose::Ci, "flake8", &["flake8"]),
     (Purpose::Ci, "mypy", &["mypy"]),
     (Purpose::Ci, "php-codesniffer", &["phpcs"]),
+    (
+        Purpose::Soak,
+        "gcc-mingw-w64-x86-64-win32",
+        &["x86_64-w64-mingw32-gcc"],
+    ),
 ];
 
 /// A sign that is a whole path replaces the folder that it is joined to.
@@ -48,7 +54,9 @@ fn is_there(sign: &str) -> bool {
 }
 
 pub fn ensure(purpose: Purpose) -> Outcome {
-    let wanted = NEEDS.iter().filter(|(need, ..)| *need <= purpose);
+    let wanted = NEEDS
+        .iter()
+        .filter(|(need, ..)| *need == purpose || *need <= purpose.min(Purpose::Tests));
     let missing = wanted.filter(|(.., signs)| !signs.iter().copied().any(is_there));
     let missing = Vec::from_iter(missing.map(|(_, package, _)| *package));
     if missing.is_empty() {

@@ -53,7 +53,7 @@ spec:
         .ok();
 }
 
-pub(super) fn bake(user: &User) -> harness::Run {
+pub fn bake(user: &User) -> harness::Run {
     user.ctl(&[
         "образ",
         "собрать",

@@ -6,7 +6,7 @@ mod backup;
 mod bitrix;
 mod bootstrap;
 mod closed;
-mod delivery;
+pub mod delivery;
 mod distro;
 mod enterprise;
 mod full_disk;

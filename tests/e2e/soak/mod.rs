@@ -1,7 +1,8 @@
-//! Runs of the appliance that are too long for every change.
+//! Runs that are too long for every change.
 
 mod machine;
 mod power;
 mod second_disk;
 mod trial;
 mod upgrades;
+mod windows;

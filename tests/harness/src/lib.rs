@@ -16,6 +16,8 @@ mod shop;
 mod storage;
 mod wait;
 mod webhook;
+mod windows_build;
+mod wine;
 
 use std::path::{Path, PathBuf};
 
@@ -32,6 +34,8 @@ pub use shop::{Product, Shop, config_map};
 pub use storage::StorageServer;
 pub use wait::{PATIENCE, eventually, eventually_async, eventually_within};
 pub use webhook::Webhook;
+pub use windows_build::build_for_windows;
+pub use wine::Wine;
 
 /// The root of the checkout.
 pub fn repository() -> PathBuf {
