@@ -71,7 +71,9 @@ impl<'a> Week<'a> {
     /// Runs a section's commands as a person who answers `input`, and gives all that they see.
     #[track_caller]
     fn follow(&self, title: &str, input: &str) -> String {
-        let script = self.chapter.section(title).texts("sh").concat();
+        let section = self.chapter.section(title);
+        section.write_files(self.user);
+        let script = section.texts("sh").concat();
         let started = std::time::Instant::now();
         let done = shell(self.user, &format!("exec 2>&1\n{script}"));
         let seen = done.env("KUBECONFIG", self.kubeconfig).stdin(input).ok();

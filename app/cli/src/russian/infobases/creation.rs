@@ -166,7 +166,7 @@ impl Delete {
             .patience
             .wait(async |waiting| removal.carry_out(waiting).await))
         .await?;
-        output::line(format!("✗ База «{}» удалена", base.name()))?;
+        output::line(format!("✓ База «{}» удалена", base.name()))?;
         if let Some(dump) = last_dump {
             let file = output::shell_word(Path::new(&dump.name));
             let (word, namespace) = (base.word(), base.namespace());

@@ -104,10 +104,10 @@ impl Delete {
             .wait(async |waiting| removal.carry_out(waiting).await))
         .await?;
         for file in &self.files {
-            output::line(format!("✗ Файл {file} удалён"))?;
+            output::line(format!("✓ Файл {file} удалён"))?;
         }
         if self.previous {
-            output::line("✗ Прежнее состояние удалено")?;
+            output::line("✓ Прежнее состояние удалено")?;
         }
         Ok(())
     }
