@@ -1,6 +1,7 @@
 //! Runs that are too long for every change.
 
 mod machine;
+mod office;
 mod power;
 mod second_disk;
 mod trial;
