@@ -8,3 +8,9 @@ pub static BUILT_IN: BuiltIn = BuiltIn {
     packages: &include_dir!("$CARGO_MANIFEST_DIR/../../packages"),
     distro: &include_dir!("$CARGO_MANIFEST_DIR/../../image/distros/assnetes"),
 };
+
+// A node answers with the codes of its crate's messages, and only Linux builds that crate.
+#[cfg(not(target_os = "linux"))]
+wording::internal::submit! {
+    wording::internal::Catalogue::new("node", &[include_str!(concat!(env!("OUT_DIR"), "/node.ftl"))])
+}
