@@ -5,7 +5,6 @@
 
 use futures::stream::BoxStream;
 use futures::{SinkExt, StreamExt};
-use kube::client::UpgradeConnectionError;
 use kube::core::Status;
 use kube::core::response::StatusSummary;
 use tokio_tungstenite::tungstenite::Message as Frame;
@@ -59,7 +58,7 @@ impl Cluster {
         mut output: impl FnMut(Output<'_>) -> Result<(), E>,
     ) -> Result<i64, E> {
         let request = command.request().map_err(ApiError::from)?;
-        let connection = self.client.connect(request).await.map_err(not_opened)?;
+        let connection = self.client.connect(request).await.map_err(ApiError::from)?;
         let (mut sink, mut frames) = connection.into_stream().split();
         // A command may end without reading its input, so a failure to send is none.
         let send = async {
@@ -97,18 +96,6 @@ impl Cluster {
             ended = receive => ended,
             never = send => never,
         }
-    }
-}
-
-/// Of a refusal to open the WebSocket, kube keeps only the status.
-fn not_opened(error: kube::Error) -> ApiError {
-    match error {
-        kube::Error::UpgradeConnection(UpgradeConnectionError::ProtocolSwitch(status))
-            if status.is_client_error() =>
-        {
-            ApiError::refusal(status.as_u16(), &format!("exec: {status}"))
-        }
-        other => other.into(),
     }
 }
 

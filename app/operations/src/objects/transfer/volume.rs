@@ -33,7 +33,7 @@ struct Stopped(Message);
 
 impl From<ApiError> for Stopped {
     fn from(error: ApiError) -> Self {
-        match error.is(403) {
+        match error.forbids_user("") {
             true => Self(message!("transfer-forbidden")),
             false => Self(error.into()),
         }
