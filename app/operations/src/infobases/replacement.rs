@@ -30,6 +30,11 @@ pub struct Replacement<'a> {
     pub consequences: Vec<Message>,
 }
 
+/// Only one earlier state is kept. After an undo or a restore it has the newest records.
+fn loss_of_previous(base: &Base) -> Option<Message> {
+    (base.previous().ok()).map(|state| message!("restore-drops", state))
+}
+
 pub async fn plan_update<'a>(
     base: &'a Base,
     update: Update,
@@ -44,12 +49,13 @@ pub async fn plan_update<'a>(
     };
     let (connection, stored) = (&base.connection, summary.file_names());
     update.source.check(connection, &[wanted], &stored).await?;
+    let mut consequences = Vec::from_iter(loss_of_previous(base));
+    if update.window.is_none() {
+        consequences.extend(summary.people_to_end());
+    }
     Ok(Replacement {
         base,
-        consequences: match update.window {
-            Some(_) => Vec::new(),
-            None => summary.people_to_end(),
-        },
+        consequences,
         action: Action {
             kind: Kind::Update,
             title: "Обновление от",
@@ -81,7 +87,7 @@ pub async fn plan_restore<'a>(
         dump = source.name(),
         word = base.word()
     )];
-    consequences.extend((base.previous().ok()).map(|state| message!("restore-drops", state)));
+    consequences.extend(loss_of_previous(base));
     consequences.extend(summary.people_to_end());
     Ok(Replacement {
         base,
