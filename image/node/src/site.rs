@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster::settings::{NAMESPACE, Settings};
-use cluster::{ApiError, Apply, Cluster, Json, Resource, View};
+use cluster::{Apply, Cluster, Json, Resource, View};
 use futures::StreamExt;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -96,11 +96,13 @@ pub(crate) async fn follow(client: kube::Client) {
 }
 
 /// Writes those of the node's settings that have changed since they were last written. So a boot
-/// does not undo what a person has set in the cluster.
-async fn seed(cluster: &Cluster) -> Result<(), ApiError> {
+/// does not undo what a person has set in the cluster. What another machine wrote, before a
+/// restore, counts as a person's.
+async fn seed(cluster: &Cluster) -> Result<(), Message> {
+    let machine = crate::state::installation()?;
     let path = Resource::secrets().path(NAMESPACE, SEEDED);
     let mark = cluster.get(&path, Json).await?.unwrap_or_default();
-    let written = BASE64_STANDARD.decode(cluster::object::text(&mark["data"]["settings"]));
+    let written = BASE64_STANDARD.decode(cluster::object::text(&mark["data"][&machine]));
     let old: Settings = serde_json::from_slice(&written.unwrap_or_default()).unwrap_or_default();
     let new = crate::settings::current().site();
     if new == old {
@@ -111,7 +113,7 @@ async fn seed(cluster: &Cluster) -> Result<(), ApiError> {
             setting.store(cluster).await?;
         }
     }
-    let data = json!({"settings": BASE64_STANDARD.encode(json!(new).to_string())});
+    let data = json!({machine: BASE64_STANDARD.encode(json!(new).to_string())});
     let mark =
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": SEEDED}, "data": data});
     let how = Apply {
@@ -119,7 +121,8 @@ async fn seed(cluster: &Cluster) -> Result<(), ApiError> {
         dry_run: false,
         view: View::Metadata,
     };
-    cluster.apply(&path, &mark.to_string(), how).await.map(drop)
+    cluster.apply(&path, &mark.to_string(), how).await?;
+    Ok(())
 }
 
 fn adopt(settings: Settings) -> Result<(), Message> {

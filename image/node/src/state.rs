@@ -14,6 +14,8 @@ use wording::{Context, Message, ensure, message};
 pub const FORMAT: u32 = 1;
 /// Under `/var`.
 pub const LAST_BACKUP: &str = "lib/node/last-backup.json";
+/// Beside `state.json`. No backup holds it.
+const INSTALLATION: &str = "installation";
 /// Marks, as empty files beside `state.json`.
 const FOUNDED: &str = "founded";
 const KEYS_LOST: &str = "keys-lost";
@@ -74,6 +76,11 @@ pub fn note_backup(var: &Path, backup: &LastBackup) -> io::Result<()> {
     userfiles::write_atomic(var.join(LAST_BACKUP), serde_json::to_vec(backup)?)
 }
 
+/// Tells this machine from another that was restored from its backup, and so has its name and keys.
+pub fn installation() -> io::Result<String> {
+    fs_err::read_to_string(Path::new(crate::layout::STATE).join(INSTALLATION))
+}
+
 impl State {
     pub fn open(folder: &Path, name: &str) -> Result<Self, Message> {
         let path = folder.join("state.json");
@@ -88,6 +95,11 @@ impl State {
             }
             text => Record::parse(&text?).context(|| Message::verbatim(path.display()))?,
         };
+        if !folder.join(INSTALLATION).exists() {
+            let mut random = [0; 16];
+            getrandom::fill(&mut random).map_err(Message::quote)?;
+            userfiles::write_atomic(folder.join(INSTALLATION), hex::encode(random))?;
+        }
         Ok(Self {
             cluster_ca: Authority::open(&folder.join("cluster-ca.pem"), "cluster CA")?,
             proxy_ca: Authority::open(&folder.join("proxy-ca.pem"), "front proxy CA")?,

@@ -7,19 +7,19 @@ use wording::{Context, Message, message};
 
 const TIME: &str = "%Y%m%d-%H%M%S";
 
-/// The copies of one thing on one cluster.
+/// The copies of one thing on one node.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Series(String);
 
 impl Series {
-    /// The backups of the node whose certificate authority has this fingerprint.
-    pub fn of_node(fingerprint: &str) -> Result<Self, Message> {
-        Self::new("node", fingerprint)
+    /// The backups of the node that these hex digits stand for.
+    pub fn of_node(sender: &str) -> Result<Self, Message> {
+        Self::new("node", sender)
     }
 
-    /// `subject` tells it from the cluster's other series.
-    pub fn new(subject: &str, fingerprint: &str) -> Result<Self, Message> {
-        let digits = fingerprint.trim_start_matches("sha256:").chars().take(12);
+    /// `subject` tells it from the node's other series.
+    pub fn new(subject: &str, sender: &str) -> Result<Self, Message> {
+        let digits = sender.chars().take(12);
         let name = format!("{subject}-{}", String::from_iter(digits));
         Self::parse(&name).context(|| message!("bad-series", name))
     }

@@ -41,6 +41,8 @@ pub struct Access {
     recipient: Recipient,
     /// Of the cluster's certificate authority.
     fingerprint: String,
+    /// See [`Series::of_node`].
+    sender: String,
 }
 
 fn secret_path() -> String {
@@ -48,13 +50,20 @@ fn secret_path() -> String {
 }
 
 impl Access {
-    pub fn new(storage: Storage, login: Login, recipient: Recipient, fingerprint: String) -> Self {
+    pub fn new(
+        storage: Storage,
+        login: Login,
+        recipient: Recipient,
+        fingerprint: String,
+        sender: String,
+    ) -> Self {
         Self {
             format: FORMAT,
             storage,
             login,
             recipient,
             fingerprint,
+            sender,
         }
     }
 
@@ -112,7 +121,7 @@ pub async fn send(order: &str) -> Result<(), Message> {
     let cluster = Cluster::new(cluster::connect::in_pod()?, "offsite").as_user(user, "offsite");
     let (access, site) = (
         Access::read(&cluster).await?,
-        Settings::read(&cluster).await?,
+        Settings::read(&cluster).await?.checked().0,
     );
     let (content, mut pipe) = io::pipe()?;
     let (input, closed) = futures::channel::mpsc::channel(0);
@@ -158,7 +167,7 @@ fn store(
     content.by_ref().take(64).read_line(&mut line)?;
     let (size, time) = size_and_time(&line).context(|| message!("cut-short"))?;
     let remote = Remote::new(&access.storage, &access.login, site)?;
-    let series = Series::new(&order.series, &access.fingerprint)?;
+    let series = Series::new(&order.series, &access.sender)?;
     let (title, fingerprint) = (order.title.clone(), access.fingerprint.clone());
     let mut header = Header::new(title, fingerprint, size, &access.recipient);
     header.time = time;

@@ -67,7 +67,7 @@ impl Office {
         Self {
             remote: Remote::new(&storage(protocol, address), &login, &Site::default()).unwrap(),
             recipient: Recipient::new(&administrator),
-            series: Series::of_node("sha256:0123456789abcdef").unwrap(),
+            series: Series::of_node("0123456789abcdef").unwrap(),
             user,
             server,
         }
@@ -176,7 +176,7 @@ impl Office {
     }
 
     fn only_its_own_old_copies_go(&self) {
-        let other = Series::of_node("sha256:ffffffffffffffff").unwrap();
+        let other = Series::of_node("ffffffffffffffff").unwrap();
         let foreign = self.send(&other, day(1), b"another node's").name;
         // What senders that were killed would have left, and a person's own file.
         let [killed, sending, by_hand] = [

@@ -31,6 +31,13 @@ fn file() -> PathBuf {
     Path::new("/var").join(STORAGE)
 }
 
+/// Ends the names of this node's series. A trial restore on another machine gets series of its
+/// own, so its copies never displace these.
+fn sender(fingerprint: &str) -> io::Result<String> {
+    let installation = crate::state::installation()?;
+    Ok(pricelist::Digest::of([fingerprint, &installation].concat()).hex())
+}
+
 impl Connected {
     pub fn read() -> Result<Option<Self>, Message> {
         let text = match fs_err::read(file()) {
@@ -96,7 +103,10 @@ impl Connected {
     /// Gives the new copy's name. It displaces old ones only once it has been read back.
     pub fn back_up(mut self) -> Result<String, Message> {
         let node: Status = control::ask(Command::Status)?;
-        let (remote, series) = (self.remote()?, Series::of_node(&node.fingerprint)?);
+        let (remote, series) = (
+            self.remote()?,
+            Series::of_node(&sender(&node.fingerprint)?)?,
+        );
         self.last = Timestamp::now();
         let (recipient, mut time) = (&self.settings.backups, self.last);
         let sending = Sending {
@@ -133,12 +143,14 @@ pub fn with_copy<T>(
 /// Tells the cluster's operators of the storage, or that there is none.
 pub fn publish() -> Result<(), Message> {
     let fingerprint = control::ask::<Status>(Command::Status)?.fingerprint;
+    let sender = sender(&fingerprint)?;
     let access = Connected::read()?.map(|Connected { settings, .. }| {
         Access::new(
             settings.storage,
             settings.login,
             settings.files,
             fingerprint,
+            sender,
         )
     });
     crate::single_thread()?.block_on(async {
