@@ -16,20 +16,20 @@ pub(crate) async fn keep(
     stop: CancellationToken,
 ) {
     let schedule = &shared.operator.handlers.schedules[index];
-    let now = |zone: &jiff::tz::TimeZone| zone.to_datetime(shared.clock.now());
-    let mut zone = shared.zone();
+    let (mut zone, mut looked) = (shared.zone(), shared.clock.now());
     let mut due = if at_once {
-        Some(now(&zone))
+        Some(zone.to_datetime(looked))
     } else {
-        schedule.timetable.after(now(&zone))
+        schedule.timetable.after(zone.to_datetime(looked))
     };
     loop {
         // Another zone's clocks jump, though no time has passed.
         if zone != shared.zone() {
             zone = shared.zone();
-            due = schedule.timetable.after(now(&zone));
+            due = schedule.timetable.after(zone.to_datetime(looked));
         }
-        let time = now(&zone);
+        looked = shared.clock.now();
+        let time = zone.to_datetime(looked);
         if due.is_some_and(|due| due <= time) {
             due = schedule.timetable.after(time);
             let outcome = session::call(&shared, &schedule.procedure, Call::Scheduled, &stop).await;
