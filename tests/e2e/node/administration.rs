@@ -349,7 +349,7 @@ fn answers_while_kubernetes_is_down(user: &User, node: &Node) {
     assert!(
         node.ctl(&["журнал", "../../lib/node/state.json"])
             .fails()
-            .contains("есть: containerd")
+            .contains("есть: audit, containerd")
     );
     let follower = node.ctl(&["logs", "node-api", "--follow"]).spawn();
     eventually("the log so far", || {

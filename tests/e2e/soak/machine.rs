@@ -10,7 +10,6 @@ use crate::Programs;
 use crate::node::hardware::days_ahead;
 use crate::node::lan::Lan;
 use crate::node::vm::{Hardware, PATIENCE, ROOT_A, bake_bare, overwrite};
-use crate::node::{Node, Runtime};
 
 #[test]
 fn a_panic_or_a_frozen_kernel_falls_back_and_so_does_the_owner() {
@@ -63,8 +62,20 @@ fn the_launcher_resets_a_machine_whose_system_does_not_start() {
     bake_bare(&user, "disk.img", "1.0.0");
     // With no boot partition, the firmware waits in its shell for ever.
     overwrite(&user, "disk.img", 1 << 20, &[0; 4096]);
-    let mut node = Node::launch(&user, Runtime::Vm, &["образ", "запустить", "disk.img"]);
-    node.wait_for("система не запустилась за 180 с");
+    let run = [
+        "образ",
+        "запустить",
+        "disk.img",
+        "--состояние=node",
+        "--среда=вм",
+    ];
+    let launcher = user.ctl(&run).spawn();
+    eventually_within(PATIENCE, "the reset", || {
+        let log = launcher.log();
+        (log.contains("система не запустилась за 180 с"))
+            .then_some(())
+            .ok_or(log)
+    });
     eventually_within(PATIENCE, "the firmware to start again", || {
         let console = std::fs::read(user.path("node/console.log")).unwrap();
         let console = String::from_utf8_lossy(&console).into_owned();
