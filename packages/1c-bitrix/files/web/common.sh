@@ -28,6 +28,17 @@ follow_htaccess() {
     run php /etc/bitrix/htaccess.php "$site" /etc/bitrix/denied
 }
 
+# nginx asks for the database's password while this file is there. Only the wizard's last step
+# replaces the root page.
+guard_wizard() {
+    case $(cat "$site/index.php" 2> /dev/null) in
+        *main/install/wizard/wizard.php*)
+            [ -e /etc/bitrix/wizard ] || echo "bitrix:{PLAIN}$MYSQL_PASSWORD" > /etc/bitrix/wizard
+            ;;
+        *) rm -f /etc/bitrix/wizard ;;
+    esac
+}
+
 # Copies the leader's files, less what each pod makes for itself. Gives rsync's code, or
 # $another_site for a leader that has begun anew: following it would erase the last good copies.
 another_site=99

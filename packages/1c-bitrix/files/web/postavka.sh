@@ -68,4 +68,5 @@ mirror() {
 
 hand_out_settings
 if is_leader; then unpack; else mirror; fi
+guard_wizard
 follow_htaccess

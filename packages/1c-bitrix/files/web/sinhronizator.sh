@@ -1,11 +1,11 @@
 #!/bin/sh
-# The leader offers its files, and a mirror takes them every 20 seconds. Both then look for closed folders.
+# The leader offers its files, and a mirror takes them every 20 seconds. Both then look for the wizard and for closed folders.
 set -eu
 # shellcheck source-path=SCRIPTDIR source=common.sh
 . /etc/bitrix/common.sh
 
 if is_leader; then
-    while sleep 20; do follow_htaccess || true; done &
+    while sleep 20; do guard_wizard; follow_htaccess || true; done &
     umask 077
     echo "zerkalo:$RSYNC_PASSWORD" > /tmp/rsync.secrets
     exec rsync --daemon --no-detach --config=/etc/bitrix/rsyncd.conf
@@ -17,6 +17,7 @@ failures=0
 while :; do
     outcome=0
     pull || outcome=$?
+    guard_wizard
     follow_htaccess || true
     run php /etc/bitrix/expire.php "$site" || true
     case $outcome in

@@ -152,8 +152,17 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
     assert!(variables.contains("?$$(RSYNC_PASSWORD)"), "{variables}");
 
     // The wizard, with what the status tells.
-    assert!(awaits("200", browser.get(&url)).contains("Мастер установки"));
     let (passwords, database) = (passwords(desk), &status["БазаДанных"]);
+    let password = Some(&passwords[0]);
+    let wizard = awaits("200", browser.get(&url).basic_auth("bitrix", password));
+    assert!(wizard.contains("Мастер установки"));
+    for stranger in [
+        browser.get(&url),
+        browser.post(&url),
+        browser.get(&url).basic_auth("bitrix", Some("guess")),
+    ] {
+        assert!(answer(stranger).starts_with("401"));
+    }
     let guide = Page::chapter("сайт").section("Пройти мастер установки");
     let told = guide.follow(&user);
     assert!(told.contains(&url) && told.ends_with(&format!("\n{}\n", passwords[0])));
@@ -165,8 +174,16 @@ fn a_two_node_site_is_installed_by_a_person_serves_from_both_and_outlives_its_de
     );
     let wizard = browser
         .post(&url)
+        .basic_auth("bitrix", password)
         .header("content-type", "application/x-www-form-urlencoded");
     assert_eq!(answer(wizard.body(form)), format!("303 {url} "));
+    for pod in [0, 1] {
+        eventually("the site to open to everybody", || {
+            inside(desk, pod, "test ! -e /etc/bitrix/wizard")
+                .run()
+                .result()
+        });
+    }
     assert_eq!(
         ask_pod(desk, 1, "POST", "/?name=photo.txt"),
         "saved on magazin-veb-0"
