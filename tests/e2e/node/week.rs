@@ -246,6 +246,9 @@ impl<'a> Week<'a> {
         self.follow("Отменить обновление", YES);
         assert_eq!(office.version(), "3.0.202.14");
         assert_eq!(office.records(), json!(["понедельник", "вторник"]));
+        // Only the state that the undo has set aside has Wednesday's record.
+        let again = "обновить Учёт --шаблон БухгалтерияПредприятия-3.0.203.11";
+        self.refuses(again, "хранилось для отката");
     }
 
     fn restores(&self, office: &Office) {
