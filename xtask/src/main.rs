@@ -92,7 +92,7 @@ fn test(purpose: Purpose, skipped: &[&str], filters: &[&str]) -> Outcome {
         Err(_) => &["test"],
     };
     let mut command = cargo();
-    // Tests spend a third of their time waiting for a cluster's timers.
+    // Tests often wait for a cluster's timers, so more of them run than there are cores.
     let cores = std::thread::available_parallelism().map_or(2, usize::from);
     if std::env::var_os(THREADS).is_none() {
         command.env(THREADS, (cores * 3 / 2).to_string());

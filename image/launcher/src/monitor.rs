@@ -7,8 +7,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin};
 use tokio::sync::mpsc;
 
-/// How long the firmware, the kernel and the initramfs may take. Emulated on a busy host, they
-/// need a fifth of it.
+/// How long the firmware, the kernel and the initramfs may take, even emulated on a busy host.
 const BOOT_TIMEOUT: Duration = Duration::from_secs(180);
 
 pub struct Monitor {
