@@ -13,3 +13,4 @@ spec:
         requires:
           - {package: kuberoot-edge, version: "~0.2"}
           - {package: assnetes, version: "~0.1"}
+          - {package: okno, version: "~0.1"}

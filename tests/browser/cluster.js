@@ -66,6 +66,48 @@ async function lists(window) {
   await page.keyboard.press("Escape");
 }
 
+async function columns(window) {
+  const { page, tab } = window;
+  const [name, amounts] = [tab.locator("th", { hasText: "Имя" }), tab.locator("td.number")];
+  await window.select("list-299");
+  const edge = await name.boundingBox();
+  await page.mouse.move(edge.x + edge.width - 2, edge.y + 5);
+  await page.mouse.down();
+  await page.mouse.move(edge.x + edge.width + 200, edge.y + 5);
+  await page.mouse.up();
+  await window.row("list-298").locator("td").nth(1).click({ button: "right" });
+  await window.screen("context-menu");
+  await window.press("Настроить список…", page.locator(".context"));
+  await page.locator("dialog").getByLabel("Дата создания").uncheck();
+  await window.answer("ОК");
+  await page.reload();
+  await window.settled();
+  assert(await tab.locator("th", { hasText: "Дата создания" }).isHidden());
+  assert(Math.abs((await name.boundingBox()).width - edge.width - 202) < 3);
+
+  await window.select("list-298");
+  await page.keyboard.press("Alt+KeyF");
+  await page.keyboard.insertText("list");
+  await window.sees("Подразделение: list");
+  await window.sees("Ничего не найдено");
+  await window.control("KeyF");
+  await window.sees("Поиск: list");
+  await window.control("KeyQ");
+
+  await window.go("Отчёты", "Консоль запросов");
+  await tab.locator(".editor textarea").fill("ВЫБРАТЬ 1500.25 КАК А ОБЪЕДИНИТЬ ВСЕ ВЫБРАТЬ -0.5 ОБЪЕДИНИТЬ ВСЕ ВЫБРАТЬ 10");
+  await page.keyboard.press("Control+Enter");
+  await amounts.first().click();
+  await amounts.last().click({ modifiers: ["Shift"] });
+  await window.sees(/Сумма: 1\s509,75/);
+  await amounts.nth(1).click({ modifiers: ["Control"] });
+  await window.sees(/Сумма: 1\s510,25/);
+  await page.emulateMedia({ media: "print" });
+  assert((await page.locator("header").isHidden()) && (await amounts.first().isVisible()));
+  await page.emulateMedia({ media: "screen" });
+  await page.keyboard.press("Escape");
+}
+
 async function ownKind(window) {
   const { page, tab } = window;
   await window.go("Главное", "Все функции");
@@ -393,6 +435,6 @@ async function lostConnection(window) {
 }
 
 await tell([
-  enters, lists, ownKind, colleague, calendar, copies, secrets, destruction, queries,
+  enters, lists, columns, ownKind, colleague, calendar, copies, secrets, destruction, queries,
   packages, manifestAndSearch, channels, menus, roles, hostileSite, lostConnection,
 ]);

@@ -1,8 +1,10 @@
 // An administrator's day on a fresh appliance, with no terminal. NODE, FINGERPRINT and CODE are from its screen.
+// The window is either the node's own, or one on the administrator's machine.
 
 import assert from "node:assert/strict";
+import { writeFile } from "node:fs/promises";
 
-import { relay, tell, until } from "./window.js";
+import { RECOVERY_KEY, isServed, relay, tell, until } from "./window.js";
 
 let [address, dump] = ["", undefined];
 
@@ -10,6 +12,38 @@ const ask = async (method, path) => (await fetch(address + path, { method })).js
 const enter = async () => (await ask("POST", "sessions")).session;
 const write = async (text) => ask("POST", `records?session=${await enter()}&text=${text}`);
 const records = async () => ask("GET", `records?session=${await enter()}`);
+
+async function firstVisit(window) {
+  const { entrance, page } = window;
+  await page.goto(process.env.WINDOW);
+  await window.sees("У этого узла ещё нет владельца", entrance);
+  await window.screen("first-visit");
+  const key = await window.saved(() => window.press("Сохранить новый ключ", entrance));
+  assert.equal(key.name, RECOVERY_KEY);
+  await writeFile(RECOVERY_KEY, key.buffer);
+  await entrance.getByLabel("Код с экрана узла").fill(process.env.CODE.replace(/\d/, (digit) => (Number(digit) + 1) % 10));
+  await window.enterByKey();
+  await window.sees("код не тот", entrance);
+  await page.setViewportSize({ width: 360, height: 740 });
+  await window.screen("phone-first-visit");
+  await page.setViewportSize({ width: 1280, height: 800 });
+  await entrance.getByLabel("Код с экрана узла").fill(process.env.CODE);
+  await window.press("Стать администратором", entrance);
+  await window.sees("Первая база");
+  await window.screen("setup");
+
+  await page.keyboard.press("Control+Enter");
+  await window.field("Часовой пояс").selectOption({ label: "Самара" });
+  await window.press("Записать");
+  await window.sees("Часовой пояс: сделано");
+  await page.keyboard.press("Control+Enter");
+  await window.press("Включить");
+  await window.field("Ключ восстановления").waitFor();
+  await window.screen("key-asked");
+  await window.givesKey();
+  await window.sees("Резервные копии: сделано");
+  await window.screen("setup-half");
+}
 
 async function claims(window) {
   // A node on the office's network has Kubernetes on this port.
@@ -29,15 +63,6 @@ async function claims(window) {
   await window.sees("Баз пока нет");
   await window.sees("Тревог нет");
   await window.screen("node-monitor-empty");
-
-  // The launcher has no login to this node, and so could not tell it of its port.
-  await window.page.locator("header summary", { hasText: "Сервис" }).click();
-  await window.press("Провести манифест", window.page);
-  await window.field("Текст на языке 1С").fill(`Порты = Новый Справочник("forwarded-ports", "kube-system");
-    Порты.Данные.Вставить("80", "127.0.0.1:${process.env.HTTP_PORT}");
-    Провести(Порты);`);
-  await window.press("Провести");
-  await window.hears("Проведено документов: 1");
 }
 
 async function creates(window) {
@@ -183,14 +208,16 @@ async function administers(window) {
   await window.press("Добавить");
   await window.field("Имя").fill("Ревизор");
   await window.press("Добавить");
-  assert.equal(JSON.parse((await window.save()).buffer).users[0].user.as, "Ревизор");
+  if (isServed) await window.sees(/^(\d{4}-){3}\d{4}$/);
+  else assert.equal(JSON.parse((await window.save()).buffer).users[0].user.as, "Ревизор");
   await window.press("Закрыть");
   await window.select("Ревизор");
   await window.screen("people");
   await window.press("Удалить");
-  await window.sees("перестанет действовать");
+  await window.sees("перестанут действовать");
   await window.press("Удалить");
-  await window.sees("Пользователей нет");
+  await window.hears("Пользователь «Ревизор» удалён");
+  await window.row("Ревизор").waitFor({ state: "detached" });
 
   await window.go("Администрирование", "Сертификаты");
   await window.screen("certificates");
@@ -213,21 +240,24 @@ async function backsUp(window) {
   await window.press("Расписание");
   await window.screen("backup-schedule");
   await window.press("Включить");
+  await window.givesKey();
+  await window.hears("каждые 24 ч");
   await window.sees("каждые 24 ч, считая от 03:00");
   await window.row(".backup").waitFor();
   await window.press("Сделать и скачать");
+  await window.givesKey();
   const backup = await window.save();
   await window.press("Закрыть");
   await window.screen("backups");
   await write("среда");
   await window.press("Восстановить из файла");
   await window.field("Файл копии").setInputFiles(backup.path);
-  await window.press("Далее");
+  await (isServed ? window.givesKey() : window.press("Далее"));
   await window.sees("пропадут");
   await window.press("Заменить все данные");
-  await window.hears("Узел восстановлен из копии");
+  await (isServed ? window.logIn() : window.hears("Узел восстановлен из копии"));
   await until("the infobase", async () => (await fetch(`${address}info`).catch(() => ({}))).ok);
   assert.deepEqual(await records(), ["понедельник", "вторник"]);
 }
 
-await tell([claims, creates, dumps, locks, restores, copies, reports, packages, administers, backsUp]);
+await tell([isServed ? firstVisit : claims, creates, dumps, locks, restores, copies, reports, packages, administers, backsUp]);

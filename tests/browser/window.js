@@ -18,6 +18,11 @@ const QUIET = ["--disable-quic", "--disable-background-networking", "--disable-c
 /** What the physical keys give in the Russian layout. */
 const RUSSIAN = { KeyF: "а", KeyS: "ы", KeyD: "в", KeyQ: "й", KeyB: "и" };
 
+/** Whether the window is one that a node serves. */
+export const isServed = process.env.WINDOW.startsWith("https:");
+export const ADMINISTRATOR = ["Сисадмин", "лошадь не ест овса"];
+export const RECOVERY_KEY = "ключ-восстановления.pem";
+
 export const kubectl = (words, input) => execFileSync(process.env.KUBECTL, words.split(" "), { input, encoding: "utf8", maxBuffer: Infinity });
 export const get = (what) => JSON.parse(kubectl(`get --ignore-not-found -o json ${what}`) || "null");
 
@@ -56,6 +61,36 @@ export class Window {
     this.page = page;
     /** The tab in front. */
     this.tab = page.locator(".panel:not([hidden])");
+    this.entrance = page.locator(".entrance");
+  }
+
+  async logIn([name, password] = ADMINISTRATOR) {
+    await this.entrance.getByLabel("Пользователь").fill(name);
+    await this.entrance.getByLabel("Пароль").fill(password);
+    await this.page.keyboard.press("Enter");
+    await this.entrance.waitFor({ state: "detached" });
+    await this.sees(name, this.page.locator("header"));
+  }
+
+  /** Fills in and sends a form of the entrance that takes the recovery key. */
+  async enterByKey([name, password] = ADMINISTRATOR) {
+    await this.entrance.getByLabel("Ключ восстановления").setInputFiles(RECOVERY_KEY);
+    await this.entrance.getByLabel("Пользователь").fill(name);
+    await this.entrance.getByLabel("Новый пароль").fill(password);
+    await this.entrance.getByLabel("Он же ещё раз").fill(password);
+    await this.page.keyboard.press("Enter");
+  }
+
+  /** A served window asks for it before it seals or opens a backup. */
+  async givesKey() {
+    if (!isServed) return;
+    await this.field("Ключ восстановления").setInputFiles(RECOVERY_KEY);
+    await this.press("Далее");
+  }
+
+  async service(name) {
+    await this.page.locator("header summary", { hasText: "Сервис" }).click();
+    await this.press(name, this.page);
   }
 
   async enter(cluster, address = process.env.WINDOW) {
@@ -136,7 +171,7 @@ export class Window {
 
   /** Requires that a screen fits its width, and that axe finds nothing serious. */
   async screen(name) {
-    await this.settled();
+    if (await this.entrance.isHidden()) await this.settled();
     if (process.env.SCREENSHOTS) await this.page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
     const overflow = await this.page.evaluate("document.documentElement.scrollWidth - innerWidth");
     assert(overflow <= 0, `${name} is too wide by ${overflow}`);
@@ -151,7 +186,7 @@ export class Window {
 export async function tell(steps) {
   const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
   const browser = await chromium.launch({ executablePath, args: QUIET });
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, locale: "ru-RU" });
+  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, locale: "ru-RU", ignoreHTTPSErrors: isServed });
   context.setDefaultTimeout(PATIENCE_MS);
   await context.addInitScript(recordNotes);
   const [window, faults] = [new Window(await context.newPage()), []];
@@ -165,7 +200,7 @@ export async function tell(steps) {
       assert.deepEqual(faults, []);
     }
   } catch (error) {
-    console.log(faults.join("\n"), (await window.page.locator("main").innerText({ timeout: 1000 }).catch(String)).slice(0, 2000));
+    console.log(faults.join("\n"), (await window.page.locator(".entrance, main").last().innerText({ timeout: 1000 }).catch(String)).slice(0, 2000));
     if (process.env.SCREENSHOTS) await window.page.screenshot({ path: `${process.env.SCREENSHOTS}/failure.png` });
     throw error;
   } finally {

@@ -28,6 +28,10 @@ pub fn run() -> Option<ExitCode> {
             let outcome = send_file(&order.to_string_lossy());
             return Some(failure::report(Language::Russian, outcome));
         }
+        [_, first, name, host] if first == protocol::INTERNAL && name == "window" => {
+            components::use_tls();
+            serve_window(&host.to_string_lossy())
+        }
         [_, first, name, rest @ ..] if first == protocol::INTERNAL => {
             components::use_tls();
             let name = name.to_string_lossy();
@@ -40,6 +44,19 @@ pub fn run() -> Option<ExitCode> {
         _ => return None,
     };
     Some(failure::report(Language::English, outcome))
+}
+
+/// Each open page and each open dialog has a thread, and what they do is not waited for at the end.
+fn serve_window(host: &str) -> Result<(), Message> {
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime = runtime.worker_threads(2).max_blocking_threads(4096);
+    let runtime = runtime.enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        let window = window::Window::in_pod(host.parse().map_err(Message::quote)?).await?;
+        window.serve(shutdown::stop_signal()?).await
+    });
+    runtime.shutdown_background();
+    outcome
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -108,3 +108,6 @@ edit-masked =
 edit-changed-meanwhile =
     .en = Somebody has changed or deleted the object. Read it again, and repeat your change
     .ru = Данные были изменены или удалены другим пользователем (сеансом)! Перечитайте объект и повторите свою правку
+edit-not-whole =
+    .en = the form does not have all of { $field }, so changing it here would lose a part. Nothing was changed; post a whole manifest instead
+    .ru = поле { $field } форма видит не целиком, и правка стёрла бы его часть. Ничего не изменено; проведите манифест целиком: «Сервис», «Провести манифест»

@@ -99,16 +99,15 @@ impl KnownCluster {
 
     /// The server's warnings are dropped.
     pub async fn connect(&self) -> Result<(kube::Client, Endpoint), Message> {
-        let (mut options, folder) = (Options::default(), tempfile::tempdir()?);
-        let issued = folder.path().join("kubeconfig");
+        let mut options = Options::default();
         match &self.credentials {
             Credentials::Context(file) => {
                 (options.kubeconfig, options.context) = (file.as_deref(), Some(&*self.name));
             }
             Credentials::Launcher(file) => options.kubeconfig = Some(file),
             Credentials::Key => {
-                (self.find_node().await?.write_kubeconfig(None, &issued)).await?;
-                options.kubeconfig = Some(&issued);
+                let kubeconfig = self.find_node().await?.kubeconfig(None).await?;
+                return Ok(connect::issued(&kubeconfig).await?);
             }
         }
         let client = connect::client(options, |_| {}).await?;

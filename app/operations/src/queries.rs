@@ -133,11 +133,20 @@ pub async fn run(
     text: String,
     parameters: Vec<(String, Parameter)>,
 ) -> Result<Report, Failure> {
+    run_within(query::Limits::default(), connection, text, parameters).await
+}
+
+pub async fn run_within(
+    limits: query::Limits,
+    connection: &Connection,
+    text: String,
+    parameters: Vec<(String, Parameter)>,
+) -> Result<Report, Failure> {
     let (connection, interrupt) = (connection.clone(), Interrupt::default());
     let (interrupted, runtime) = (interrupt.0.clone(), tokio::runtime::Handle::current());
     let work = move || {
         let (now, zone, mut query) = (Timestamp::now(), TimeZone::system(), Query::new(&text));
-        query.interrupted = interrupted.clone();
+        (query.interrupted, query.limits) = (interrupted.clone(), limits);
         query.set(NOW, local_date(now, &zone).unwrap_or_default());
         for (name, parameter) in &parameters {
             query.set(name, parameter.to_value());

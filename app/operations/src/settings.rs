@@ -15,6 +15,9 @@ use crate::Reporter;
 #[serde(rename_all = "camelCase")]
 pub struct Shown {
     pub time_zone: String,
+    /// Whether that is not merely the usual one.
+    #[serde(skip)]
+    pub is_zone_chosen: bool,
     /// The subject of each authority's certificate.
     pub authorities: Vec<String>,
     /// Without its password. Whoever may not read Secrets sees none.
@@ -74,6 +77,7 @@ pub async fn show(client: kube::Client, reporter: &dyn Reporter) -> Result<Shown
     };
     Ok(Shown {
         time_zone: settings.zone().iana_name().unwrap_or_default().to_owned(),
+        is_zone_chosen: settings.time_zone.is_some(),
         authorities: blocks.iter().filter_map(subject).collect(),
         proxy: settings.proxy.as_deref().and_then(masked),
         no_proxy: settings.no_proxy,

@@ -5,6 +5,7 @@ mod age;
 pub mod infobases;
 pub mod node;
 pub mod objects;
+mod reasons;
 pub mod trial_balance;
 pub mod voice;
 
@@ -14,6 +15,7 @@ use operations::people::Role;
 use wording::{Language, Worded};
 
 pub use age::age;
+pub use reasons::event_reason;
 
 pub fn russian(what: impl Worded) -> String {
     what.message().render(Language::Russian)

@@ -1,12 +1,14 @@
 // What each button does, by its `data-act`.
 
+import { chooseColumns } from "./columns.js";
 import * as queries from "./console.js";
-import { all, control, make, one } from "./dom.js";
+import { all, control, make, one, saveFile } from "./dom.js";
+import { leave, withKeys } from "./entrance.js";
 import { check, edit, formOf, goToField, keepDraft, turnTo } from "./form.js";
 import { ask, keep, note, showRemembered, toggleVoice } from "./frame.js";
-import { selectedRows } from "./grid.js";
+import { searchIn, selectedRows } from "./grid.js";
 import { post, send, upload } from "./server.js";
-import { loadParts, open } from "./tabs.js";
+import { hasUnsaved, loadParts, open } from "./tabs.js";
 
 /** @typedef {import("./tabs.js").Tab} Tab */
 
@@ -64,7 +66,7 @@ async function answer(tab, address) {
       Object.assign(chooser, { value: "", required: false });
       shown.textContent = file.name;
     }
-    await tab.fetch(tab.fields(), (html) => tab.show(html), address);
+    await tab.fetch(await withKeys(tab.view), (html) => tab.show(html), address);
   } finally {
     job.inert = false;
   }
@@ -74,9 +76,7 @@ async function answer(tab, address) {
 async function exportList(tab) {
   const body = tab.fields();
   body.set("_export", "1");
-  const address = URL.createObjectURL(await (await send(tab.address, body)).blob());
-  make("a", { href: address, download: `${tab.title}.xlsx` }).click();
-  URL.revokeObjectURL(address);
+  saveFile(await (await send(tab.address, body)).blob(), `${tab.title}.xlsx`);
 }
 
 /** @type {Record<string, (tab: Tab, argument: string, button: HTMLElement) => unknown>} */
@@ -90,7 +90,7 @@ export const actions = {
   refresh: (tab) => tab.refresh(),
   print: () => print(),
   sort: (tab, column) => refreshWith(tab, "sort", column),
-  unsearch: (tab) => refreshWith(tab, "q", ""),
+  columns: (tab) => chooseColumns(tab.panel),
   voice: toggleVoice,
   chat: () => one(document, ".chat")?.toggleAttribute("hidden"),
   check,
@@ -99,6 +99,13 @@ export const actions = {
   "drop-draft": reload,
   insert: queries.insert,
 
+  unsearch(tab) {
+    searchIn(tab.panel, "");
+    return refreshWith(tab, "q", "");
+  },
+  async leave() {
+    if (!hasUnsaved() || (await ask("Выйти? Несохранённое пропадёт.", "Да", "Нет")) === "Да") await leave();
+  },
   async "post-and-close"(tab) {
     if (await edit(tab, "post")) tab.close();
   },

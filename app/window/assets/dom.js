@@ -49,8 +49,27 @@ export function parse(html) {
   return template.content;
 }
 
-/** The cluster that this page is of; empty in the launch window. */
+/** @param {unknown} error */
+export function causeOf(error) {
+  const text = error instanceof Error ? error.message : String(error);
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/**
+ * @param {Blob} content
+ * @param {string} name
+ */
+export function saveFile(content, name) {
+  const address = URL.createObjectURL(content);
+  make("a", { href: address, download: name }).click();
+  URL.revokeObjectURL(address);
+}
+
+/** The cluster that this page is of; empty in the launch window, and in a window that a cluster serves. */
 export const cluster = new URLSearchParams(location.search).getAll("at").at(-1) ?? "";
+
+/** What is remembered is a cluster's or, where people log in, a person's. */
+const scope = localStorage.getItem("account") ?? cluster;
 
 /**
  * @template T
@@ -59,7 +78,7 @@ export const cluster = new URLSearchParams(location.search).getAll("at").at(-1) 
  * @returns {T}
  */
 export const recall = (name, otherwise, storage = localStorage) =>
-  JSON.parse(storage.getItem(`${name} ${cluster}`) ?? "null") ?? otherwise;
+  JSON.parse(storage.getItem(`${name} ${scope}`) ?? "null") ?? otherwise;
 
 /**
  * Null forgets.
@@ -67,7 +86,7 @@ export const recall = (name, otherwise, storage = localStorage) =>
  * @param {unknown} value
  */
 export function remember(name, value, storage = localStorage) {
-  const key = `${name} ${cluster}`;
+  const key = `${name} ${scope}`;
   if (value === null) storage.removeItem(key);
   else storage.setItem(key, JSON.stringify(value));
 }

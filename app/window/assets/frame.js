@@ -17,14 +17,14 @@ export function note(text) {
 
 /**
  * Gives the answer that was chosen; Esc gives an empty one.
- * @param {string} question
+ * @param {string | HTMLElement} question
  * @param {string[]} answers
  * @returns {Promise<string>}
  */
 export function ask(question, ...answers) {
   const buttons = answers.map((answer, at) => make("button", at ? {} : { class: "default" }, answer));
-  const content = [make("p", {}, question), make("div", { class: "toolbar" }, ...buttons)];
-  const dialog = /** @type {HTMLDialogElement} */ (make("dialog", { "aria-label": question }, ...content));
+  const content = [make("div", {}, question), make("div", { class: "toolbar" }, ...buttons)];
+  const dialog = /** @type {HTMLDialogElement} */ (make("dialog", { "aria-label": content[0].textContent ?? "" }, ...content));
   buttons.forEach((button, at) => button.addEventListener("click", () => dialog.close(answers[at])));
   document.body.append(dialog);
   dialog.showModal();

@@ -1,6 +1,6 @@
 // Choosing a list's rows with the mouse and the keyboard, and keeping them through a refresh.
 
-import { all, control, one, within } from "./dom.js";
+import { all, control, make, one, within } from "./dom.js";
 
 const ROW = "tr[data-row]";
 
@@ -42,6 +42,63 @@ export function standing(old) {
   };
 }
 
+/** The name of the column that was last clicked in each list. */
+const clicked = new WeakMap();
+
+/** @param {Event} event */
+function noteColumn(event) {
+  const [cell, view] = [/** @type {HTMLTableCellElement | null} */ (within(event, "[role=grid] td")), within(event, ".view")];
+  if (cell && view) clicked.set(view, all(view, "[role=grid] th:has(button)")[cell.cellIndex]?.textContent);
+}
+
+/**
+ * Keeps a list's search to a column; an empty name is all of them, and none is the current one.
+ * @param {HTMLElement} panel
+ * @param {string} [name]
+ */
+export function searchIn(panel, name = clicked.get(panel.firstElementChild ?? panel) ?? one(panel, "[role=grid] th")?.textContent ?? "") {
+  const [search, column] = [control(panel, "[name=q]"), control(panel, "[name=in]")];
+  if (!search || !column) return;
+  column.value = name ?? "";
+  search.placeholder = name ? `В колонке «${name}»` : "Поиск (Ctrl+F)";
+  search.focus();
+  if (search.value) search.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+/**
+ * Offers the toolbar's commands for rows at the pointer.
+ * @param {MouseEvent} event
+ */
+function onContextMenu(event) {
+  const [row, panel] = [within(event, ROW), within(event, ".panel")];
+  if (!row || !panel || within(event, "a:not(.own)")) return;
+  event.preventDefault();
+  noteColumn(event);
+  if (row.ariaSelected !== "true") select(row, {});
+  const menu = make("div", { class: "items context", popover: "manual" });
+  const offer = (/** @type {string} */ label, /** @type {() => void} */ act) => menu.append(Object.assign(make("button", { type: "button" }, label), { onclick: act }));
+  all(row, "a.own").forEach((link) => {
+    // A refresh may replace the row while the menu is open.
+    menu.append(make("a", { href: link.getAttribute("href") ?? "" }, "Открыть"));
+  });
+  all(panel, ".toolbar :is([data-act=rows], [data-act=columns])").forEach((button) => offer(button.textContent ?? "", () => button.click()));
+  offer("Найти в этой колонке", () => searchIn(panel));
+  document.body.append(menu);
+  menu.showPopover();
+  const inSight = (/** @type {number} */ at, /** @type {number} */ room) => `${Math.max(0, Math.min(at, room))}px`;
+  Object.assign(menu.style, { left: inSight(event.clientX, innerWidth - menu.offsetWidth), top: inSight(event.clientY, innerHeight - menu.offsetHeight) });
+  one(menu, "a, button")?.focus();
+}
+
+/** @param {Event} event */
+function closeContextMenu(event) {
+  const menu = one(document, ".context");
+  const isEscape = event instanceof KeyboardEvent && event.key === "Escape";
+  if (!menu || (event instanceof KeyboardEvent && !isEscape)) return;
+  if (isEscape) event.preventDefault();
+  menu.remove();
+}
+
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const list = within(event, ".list .scroller");
@@ -67,6 +124,9 @@ function onScroll(event) {
 }
 
 export function start() {
+  ["click", "contextmenu", "keydown"].forEach((name) => document.addEventListener(name, closeContextMenu));
+  document.addEventListener("contextmenu", onContextMenu);
+  document.addEventListener("click", noteColumn);
   document.addEventListener("keydown", onKey);
   document.addEventListener("scroll", onScroll, true);
   document.addEventListener("click", (event) => {

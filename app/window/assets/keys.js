@@ -1,6 +1,7 @@
 // The keyboard. A key is known by its place, so the Russian layout changes nothing.
 
 import { all, one, within } from "./dom.js";
+import { searchIn } from "./grid.js";
 import { front } from "./tabs.js";
 
 const TEXT = "input:not([type=checkbox]), textarea, select";
@@ -33,12 +34,18 @@ function inField(keys, field) {
 
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
-  if (event.altKey || event.defaultPrevented || one(document, "dialog[open]")) return;
+  if (event.defaultPrevented || one(document, "dialog[open]")) return;
+  const panel = front()?.panel;
+  if (event.code === "KeyF" && !event.shiftKey && event.altKey !== event.ctrlKey && panel && one(panel, "[name=in]")) {
+    event.preventDefault();
+    return searchIn(panel, event.altKey ? undefined : "");
+  }
+  if (event.altKey) return;
   const [keys, menu] = [combination(event), one(document, ".menu[open]")];
   if (/Insert|Delete/.test(keys) && within(event, TEXT)) return;
   const field = /** @type {HTMLInputElement | null} */ (within(event, `.fields :is(${TEXT})`));
   const selector = `[data-key="${keys}"]`;
-  const target = all(front()?.panel ?? document, selector).at(-1) ?? one(document, `header ${selector}`);
+  const target = all(panel ?? document, selector).at(-1) ?? one(document, `header ${selector}`);
   const press = target && (() => (target.matches("input") ? target.focus() : target.click()));
   const closeMenu = keys === "Escape" && menu && (() => one(menu, "summary")?.click());
   const act = closeMenu || (field && inField(keys, field)) || press;

@@ -1,13 +1,15 @@
 // Builds the frame, and hands each event to its module.
 
 import { actions } from "./actions.js";
+import * as cells from "./cells.js";
+import * as columns from "./columns.js";
 import * as queries from "./console.js";
-import { all, cluster, make, one, parse, within } from "./dom.js";
+import { all, causeOf, cluster, make, one, parse, within } from "./dom.js";
 import { edit, formOf, restoreDraft } from "./form.js";
 import { showRemembered, startVoice } from "./frame.js";
 import * as grid from "./grid.js";
 import { onKey } from "./keys.js";
-import { causeOf, post } from "./server.js";
+import { post } from "./server.js";
 import * as tabs from "./tabs.js";
 
 const TYPING_MS = 200;
@@ -34,7 +36,7 @@ function onClick(event) {
   all(document, ".menu[open]").forEach((menu) => menu.toggleAttribute("open", menu === staysOpen));
   if (button) forTab(event, (tab) => actions[button.dataset.act ?? ""](tab, button.dataset.argument ?? "", button));
   const address = link?.getAttribute("href");
-  const isOfThisCluster = address && new URL(address, location.href).searchParams.getAll("at").at(-1) === cluster;
+  const isOfThisCluster = address && (new URL(address, location.href).searchParams.getAll("at").at(-1) ?? "") === cluster;
   if (isOfThisCluster && !event.ctrlKey && !event.metaKey && !event.shiftKey) {
     event.preventDefault();
     tabs.open(address, { title: link?.textContent ?? undefined });
@@ -74,6 +76,8 @@ function onToggle(event) {
 
 function listen() {
   grid.start();
+  columns.start();
+  cells.start();
   document.addEventListener("click", onClick);
   document.addEventListener("input", onInput);
   document.addEventListener("keydown", onKey);
@@ -83,7 +87,7 @@ function listen() {
   document.addEventListener("scroll", (event) => within(event, ".editor textarea") && queries.scroll(/** @type {HTMLElement} */ (event.target)), true);
   document.addEventListener("shown", (event) => forTab(event, (tab) => Promise.all([restoreDraft(tab), queries.load(tab)])));
   document.addEventListener("refreshed", (event) => forTab(event, queries.showError));
-  addEventListener("beforeunload", (event) => tabs.hasUnsaved() && event.preventDefault());
+  addEventListener("beforeunload", (event) => document.body.firstChild && tabs.hasUnsaved() && event.preventDefault());
 }
 
 const token = one(document, "meta[name=token]");

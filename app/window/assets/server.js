@@ -1,7 +1,10 @@
 // Requests to the window's own program.
 
+import { causeOf } from "./dom.js";
+import { entrance, logIn, requireSamePerson } from "./entrance.js";
+
 const RETRY_MS = 2000;
-const OFFLINE = "Нет связи с программой 1sctl.";
+const OFFLINE = entrance ? "Нет связи с узлом." : "Нет связи с программой 1sctl.";
 
 // It is read each time, so a new address that is opened in one tab of the browser mends the others.
 const authorization = () => `Bearer ${localStorage.getItem("token")}`;
@@ -12,13 +15,19 @@ const authorization = () => `Bearer ${localStorage.getItem("token")}`;
  * @param {URLSearchParams} [body]
  * @param {AbortSignal} [signal]
  */
-export async function send(address, body, signal) {
-  const request = fetch(address, { method: "POST", headers: { authorization: authorization() }, body, signal });
-  const response = await request.catch((error) => {
-    throw signal?.aborted ? error : new Error(OFFLINE);
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response;
+export async function send(address, body, signal, method = "POST") {
+  for (;;) {
+    await requireSamePerson();
+    const sentAs = authorization();
+    const response = await fetch(address, { method, headers: { authorization: sentAs }, body, signal }).catch((error) => {
+      throw signal?.aborted ? error : new Error(OFFLINE);
+    });
+    if (response.ok) return response;
+    // These are an ingress's own, while the window is down.
+    if (response.status > 500) throw new Error(OFFLINE);
+    if (response.status !== 401 || !entrance) throw new Error(await response.text());
+    if (sentAs === authorization()) await logIn();
+  }
 }
 
 /**
@@ -28,28 +37,25 @@ export async function send(address, body, signal) {
  */
 export const post = async (address, body, signal) => (await send(address, body, signal)).text();
 
-/** @param {unknown} error */
-export function causeOf(error) {
-  const text = error instanceof Error ? error.message : String(error);
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
-
 /**
  * Gives the file's ticket.
  * @param {File} file
  * @param {(share: number) => void} onProgress
  * @returns {Promise<string>}
  */
-export const upload = (file, onProgress) =>
-  new Promise((resolve, reject) => {
-    const request = new XMLHttpRequest();
-    request.open("PUT", `/api/upload?${new URLSearchParams({ name: file.name })}`);
+export async function upload(file, onProgress) {
+  const address = `/api/upload?${new URLSearchParams({ name: file.name })}`;
+  await send(`${address}&size=${file.size}`, undefined, undefined, "PUT");
+  return new Promise((resolve, reject) => {
+    const [request, lost] = [new XMLHttpRequest(), `Файл «${file.name}» не дошёл. ${OFFLINE}`];
+    request.open("PUT", address);
     request.setRequestHeader("authorization", authorization());
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
-    request.onload = () => (request.status === 200 ? resolve(request.responseText) : reject(new Error(request.responseText)));
-    request.onerror = () => reject(new Error(`Файл «${file.name}» не дошёл. ${OFFLINE}`));
+    request.onload = () => (request.status === 200 ? resolve(request.responseText) : reject(new Error(request.status > 500 ? lost : request.responseText)));
+    request.onerror = () => reject(new Error(lost));
     request.send(file);
   });
+}
 
 /**
  * Listens to server-sent events until the signal. EventSource could not send the token.

@@ -1,9 +1,9 @@
 // The open windows. Each keeps its page while another is in front, so nothing that was typed is lost.
 
-import { all, make, one, parse, recall, remember } from "./dom.js";
+import { all, causeOf, make, one, parse, recall, remember } from "./dom.js";
 import { keep, note } from "./frame.js";
 import { standing } from "./grid.js";
-import { causeOf, follow, post } from "./server.js";
+import { follow, post } from "./server.js";
 
 const JOB_POLL_MS = 500;
 const RETRY_MS = 5000;
@@ -289,8 +289,9 @@ export function open(address, { body, title = "…", isFromHistory = false } = {
 
 /** Opens what was open before a reload, and then what the browser's address names. */
 export function start() {
-  const here = () => location.pathname + location.search;
-  const home = /** @type {[string, string][]} */ ([[frame().home ?? "/", "Начальная страница"]]);
+  const startPage = frame().home ?? "/";
+  const here = () => (location.pathname + location.search).replace(/^\/$/, startPage);
+  const home = /** @type {[string, string][]} */ ([[startPage, "Начальная страница"]]);
   recall("tabs", home, sessionStorage).forEach(([address, title]) => new Tab(address, title));
   open(here(), { isFromHistory: true });
   addEventListener("popstate", () => open(here(), { isFromHistory: true }));

@@ -1,4 +1,4 @@
-//! Who may use the window.
+//! Who may use the window on a person's own machine.
 //!
 //! The secret in the printed address is traded for a cookie and a token. A browser sends the cookie
 //! to every port of the machine, sites included, so it opens only the empty frame, and a file whose
@@ -17,6 +17,9 @@ use crate::random_name;
 /// The parameter that has the secret.
 pub const SECRET: &str = "secret";
 
+/// The header in which an ingress gives the address of the browser.
+pub const CALLER: HeaderName = HeaderName::from_static("x-real-ip");
+
 pub struct Access {
     secret: String,
     secret_for_one_visit: Mutex<Option<String>>,
@@ -29,8 +32,12 @@ fn is_same(given: &str, right: &str) -> bool {
     Sha256::digest(given) == Sha256::digest(right)
 }
 
-fn header(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+pub fn header(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     Some(headers.get(name)?.to_str().unwrap_or_default())
+}
+
+pub fn token(headers: &HeaderMap) -> Option<&str> {
+    header(headers, AUTHORIZATION)?.strip_prefix("Bearer ")
 }
 
 /// Whether a request names this machine, as a rebound DNS name would not, and comes from no other page.
@@ -85,8 +92,7 @@ impl Access {
     }
 
     pub fn has_token(&self, headers: &HeaderMap) -> bool {
-        let given = header(headers, AUTHORIZATION).and_then(|it| it.strip_prefix("Bearer "));
-        given.is_some_and(|given| is_same(given, &self.token))
+        token(headers).is_some_and(|given| is_same(given, &self.token))
     }
 }
 

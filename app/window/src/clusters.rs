@@ -1,12 +1,10 @@
-//! Connections to the clusters of the launch list.
+//! Connections: one for each cluster of the launch list or, in a pod, for each person.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use operations::known_clusters::KnownCluster;
 use operations::objects::Connection;
-use wording::Message;
 
 /// After this a connection is made anew, and so learns of new kinds and new credentials.
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -27,13 +25,12 @@ impl Clusters {
         (since.elapsed() < LIFETIME).then(|| opened.clone())
     }
 
-    pub async fn open(&self, known: &KnownCluster) -> Result<Opened, Message> {
-        let (client, _) = known.connect().await?;
+    pub async fn open(&self, name: &str, client: kube::Client) -> Opened {
         let connection = Connection::open(client.clone(), None).await;
-        let opened = Opened { client, connection };
-        let entry = (Instant::now(), opened.clone());
-        self.0.lock().unwrap().insert(known.name.clone(), entry);
-        Ok(opened)
+        let (opened, mut all) = (Opened { client, connection }, self.0.lock().unwrap());
+        all.retain(|_, (since, _)| since.elapsed() < LIFETIME);
+        all.insert(name.to_owned(), (Instant::now(), opened.clone()));
+        opened
     }
 
     pub fn forget(&self, name: &str) {

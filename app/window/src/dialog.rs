@@ -1,12 +1,30 @@
 //! The questions that a command asks.
 
 use maud::{Markup, html};
+use operations::people::Password;
 use presentation::russian;
-use wording::Message;
+use protocol::pki::Authority;
+use wording::{Message, ensure, message};
 
 use crate::files::{Files, name_of};
 use crate::page::{Button, select, sentence};
 use crate::params::Params;
+
+pub const KEY: &str = "Ключ восстановления";
+const NEW_PASSWORD: [&str; 2] = ["Новый пароль", "Он же ещё раз"];
+
+/// The answer to the input [`KEY`].
+pub fn key_in(answers: &Params) -> Result<Option<Authority>, Message> {
+    let parse = |text| Authority::parse(text).map_err(|_| message!("not-a-key"));
+    answers.filled(KEY).map(parse).transpose()
+}
+
+/// The answer to [`Dialog::with_new_password`].
+pub fn new_password_in(answers: &Params) -> Result<Password, Message> {
+    let [first, second] = NEW_PASSWORD.map(|label| answers.get(label));
+    ensure!(first == second, "passwords-differ");
+    Password::new(first)
+}
 
 #[derive(Default)]
 pub struct Dialog {
@@ -28,7 +46,13 @@ pub struct Input {
 
 pub enum Control {
     Text,
+    /// One that the browser should not fill in.
     Password,
+    /// With the next, what a person logs in by.
+    UserName,
+    OwnPassword,
+    /// A file that is sent as a text, and so never lies on the window's disk.
+    Key,
     Lines,
     Flag,
     Count,
@@ -41,6 +65,11 @@ pub enum Control {
 }
 
 impl Control {
+    /// Its answer is not kept for another attempt.
+    pub fn is_secret(&self) -> bool {
+        matches!(self, Self::Password | Self::OwnPassword | Self::Key)
+    }
+
     /// One of these, or none.
     pub fn one_of(names: impl IntoIterator<Item = String>) -> Self {
         let names = [String::new()].into_iter().chain(names);
@@ -87,6 +116,18 @@ impl Dialog {
         self
     }
 
+    pub fn with_new_password(self) -> Self {
+        let first = self.input(
+            NEW_PASSWORD[0],
+            Control::Password,
+            "От 10 знаков; подойдёт фраза",
+        );
+        (first
+            .required()
+            .input(NEW_PASSWORD[1], Control::Password, ""))
+        .required()
+    }
+
     /// The last input must be filled in.
     pub fn required(mut self) -> Self {
         self.inputs
@@ -105,6 +146,10 @@ impl Dialog {
         self
     }
 
+    pub fn inputs(&self, typed: &Params, files: &Files) -> Markup {
+        html! { .fields { @for input in &self.inputs { (input.render(typed, files)) } } }
+    }
+
     /// `typed` is what an earlier attempt was given, and `shorten` is applied to each consequence.
     pub fn render(
         &self,
@@ -119,7 +164,7 @@ impl Dialog {
             @if !self.consequences.is_empty() {
                 ul.consequences { @for line in &self.consequences { li { (sentence(&shorten(line))) } } }
             }
-            .fields { @for input in &self.inputs { (input.render(typed, files)) } }
+            (self.inputs(typed, files))
             // A habit of pressing Ctrl+Enter twice must not agree to a loss.
             @if self.consequences.is_empty() { (button.default()) } @else { span.danger { (button) } }
         }
@@ -142,6 +187,13 @@ impl Input {
             Control::Password => {
                 html! { input type="password" name=(name) autocomplete="new-password" required[required]; }
             }
+            Control::UserName => {
+                html! { input type="text" name=(name) autocomplete="username" required[required]; }
+            }
+            Control::OwnPassword => {
+                html! { input type="password" name=(name) autocomplete="current-password" required[required]; }
+            }
+            Control::Key => html! { input type="file" data-as-text=(name) required[required]; },
             Control::Lines => {
                 html! { textarea.code name=(name) rows="16" spellcheck="false" required[required] { "\n" (value) } }
             }

@@ -168,8 +168,11 @@ impl Grid {
         let (sought, (column, is_descending)) = (loose(params.get("q")), sorting(params));
         if params.has("q") {
             self.if_empty = "Ничего не найдено. Отменить поиск: Ctrl+Q.".to_owned();
+            let only = self.columns.iter().position(|it| it == params.get("in"));
             self.rows.retain(|row| {
-                let line = Vec::from_iter(row.cells.iter().map(|it| loose(&it.text()))).join("\n");
+                let cells =
+                    only.map_or(&*row.cells, |at| row.cells.get(at..=at).unwrap_or_default());
+                let line = Vec::from_iter(cells.iter().map(|it| loose(&it.text()))).join("\n");
                 sought.split_whitespace().all(|word| line.contains(word))
             });
         }
@@ -224,7 +227,7 @@ impl Grid {
                 input type="hidden" name="sort" value=(params.get("sort"));
                 input type="hidden" name="_rows" value=(shown);
                 @if let Some(sought) = params.filled("q") {
-                    button.chip type="button" data-act="unsearch" data-key="Ctrl+KeyQ" { "Поиск: " (sought) " ×" }
+                    button.chip type="button" data-act="unsearch" data-key="Ctrl+KeyQ" { (params.filled("in").unwrap_or("Поиск")) ": " (sought) " ×" }
                 }
                 .scroller tabindex="0" role="group" aria-label="Список" {
                     (self.table(Some(params)))
@@ -328,6 +331,8 @@ mod tests {
         };
         assert_eq!(arranged("q=УЧЕТ&sort=-size"), ["учет копия", "Учёт"]);
         assert_eq!(arranged("q=копия+учёт"), ["учет копия"]);
+        assert_eq!(arranged("q=9&in=count"), ["Склад"]);
+        assert_eq!(arranged("q=склад&in=count"), [""; 0]);
         assert_eq!(arranged("sort=count"), ["учет копия", "Склад", "Учёт"]);
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! A `view` only reads, and gives a page's HTML. A `command` changes something: it runs as a job,
 //! which asks its questions through a page of its own. Both call `operations`, with the rights of
-//! the user's kubeconfig. The scripts in `assets/` show pages in tabs, and know no product.
+//! the user's kubeconfig or, in a pod, of whoever has logged in. The scripts in `assets/` show
+//! pages in tabs, and know no product.
 
 mod access;
 mod changes;
@@ -12,14 +13,19 @@ mod dialog;
 mod files;
 mod form;
 mod grid;
+mod guard;
 mod jobs;
 mod page;
 mod params;
+mod pointers;
 mod request;
 mod routes;
+mod served;
+mod threads;
+mod turns;
 mod views;
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -30,9 +36,11 @@ use crate::access::Access;
 use crate::clusters::Clusters;
 use crate::files::Files;
 use crate::jobs::Jobs;
+use crate::served::Served;
 
 wording::catalogue!();
 
+#[derive(Default)]
 pub struct Settings {
     /// Instead of the usual one.
     pub kubeconfig: Option<PathBuf>,
@@ -47,47 +55,63 @@ pub struct Settings {
 /// What all requests share.
 struct App {
     settings: Settings,
-    access: Access,
+    home: Home,
     clusters: Clusters,
     files: Files,
     jobs: Jobs,
+}
+
+/// Where the window runs.
+enum Home {
+    /// On a person's own machine, for them alone.
+    Local(Access),
+    /// In a pod, behind an ingress, for all the cluster's people.
+    Served(Box<Served>),
 }
 
 /// A window that is listening, and does not answer yet.
 pub struct Window {
     app: Arc<App>,
     listener: TcpListener,
-    address: SocketAddr,
 }
 
 impl Window {
-    pub async fn bind(address: SocketAddr, settings: Settings) -> Result<Self, Message> {
+    /// Gives two addresses with a secret. The first holds until the window closes. The second opens
+    /// one visit, and is for a command line, which other users of the machine can read.
+    pub async fn local(
+        address: SocketAddr,
+        settings: Settings,
+    ) -> Result<(Self, [String; 2]), Message> {
         ensure!(address.ip().is_loopback(), "not-loopback", address);
-        let listener = TcpListener::bind(address).await;
-        let listener = listener.map_err(|cause| message!("not-bound", address, cause))?;
+        let listener = listen(address).await?;
         let address = listener.local_addr()?;
+        let access = Access::new(address.port());
+        let addresses = [
+            access.address(address),
+            access.address_for_one_visit(address),
+        ];
+        Ok((
+            Self::new(listener, Home::Local(access), settings)?,
+            addresses,
+        ))
+    }
+
+    /// `host` is the address of the machine that the pod runs on.
+    pub async fn in_pod(host: IpAddr) -> Result<Self, Message> {
+        let home = Home::Served(Served::start(host).await?.into());
+        let listener = listen((Ipv4Addr::UNSPECIFIED, cluster::WINDOW_PORT).into()).await?;
+        Self::new(listener, home, Settings::default())
+    }
+
+    fn new(listener: TcpListener, home: Home, settings: Settings) -> Result<Self, Message> {
         let app = Arc::new(App {
-            settings,
-            access: Access::new(address.port()),
             clusters: Clusters::default(),
-            files: Files::new()?,
+            files: Files::new(matches!(home, Home::Served(_)))?,
             jobs: Jobs::default(),
+            settings,
+            home,
         });
-        Ok(Self {
-            app,
-            listener,
-            address,
-        })
-    }
-
-    /// It has the secret, which holds until the window closes.
-    pub fn address(&self) -> String {
-        self.app.access.address(self.address)
-    }
-
-    /// For a command line, which other users of the machine can read.
-    pub fn address_for_one_visit(&self) -> String {
-        self.app.access.address_for_one_visit(self.address)
+        Ok(Self { app, listener })
     }
 
     /// Answers until `stop` ends. What its jobs have posted goes on without it.
@@ -101,6 +125,10 @@ impl Window {
         self.app.files.clear();
         Ok(outcome?)
     }
+}
+
+async fn listen(address: SocketAddr) -> Result<TcpListener, Message> {
+    (TcpListener::bind(address).await).map_err(|cause| message!("not-bound", address, cause))
 }
 
 /// A name that nobody can guess.

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use maud::{Markup, Render, html};
 use operations::reports::Report;
-use presentation::russian;
 use wording::Message;
 
 use crate::grid::Grid;
 use crate::params::address;
+use crate::pointers::explained;
 use crate::request::Request;
 
 #[derive(Default)]
@@ -98,10 +98,12 @@ impl Page {
                     (self.toolbar)
                     span.gap {}
                     @if has_grid {
+                        input type="hidden" name="in" value=(request.get("in"));
                         input type="search" name="q" value=(request.get("q")) data-refreshes data-key="Ctrl+KeyF" placeholder="Поиск (Ctrl+F)" aria-label="Поиск в списке";
                     }
                     (menu("Еще", html! {
                         (Button::act("Обновить", "reload").key("F5"))
+                        @if has_grid { (Button::act("Настроить список…", "columns")) }
                         @if can_export { (Button::act("Вывести список в Excel", "export")) }
                         (Button::act("Печать", "print"))
                         (Button::act("Получить ссылку", "link"))
@@ -224,7 +226,7 @@ pub fn linked(text: &str) -> Markup {
 
 /// A part of a page that could not be read, while the others could.
 pub fn or_cause(part: Result<Markup, Message>) -> Markup {
-    part.unwrap_or_else(|cause| html! { p.warning { (sentence(&russian(cause))) } })
+    part.unwrap_or_else(|cause| html! { p.warning { (sentence(&explained(cause))) } })
 }
 
 pub fn select(choices: &[(String, String)], chosen: &str) -> Markup {

@@ -1,6 +1,7 @@
 //! The fields of an address and of a form.
 
 use url::form_urlencoded::{Serializer, parse};
+use wording::{Message, ensure};
 
 #[derive(Clone, Default)]
 pub struct Params(Vec<(String, String)>);
@@ -13,6 +14,13 @@ impl Params {
                 .flat_map(|part| parse(part).into_owned())
                 .collect(),
         )
+    }
+
+    /// The same for a body, whose pairs take many times its size.
+    pub fn parse_at_most(most: usize, parts: &[&[u8]]) -> Result<Self, Message> {
+        let mut pairs = parts.iter().flat_map(|part| parse(part));
+        ensure!(pairs.nth(most).is_none(), "too-many-fields", most);
+        Ok(Self::parse(parts))
     }
 
     pub fn add(&mut self, name: &str, value: &str) {

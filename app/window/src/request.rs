@@ -7,11 +7,14 @@ use operations::infobases::Base;
 use operations::known_clusters::{self, KnownCluster};
 use operations::node::Node;
 use operations::objects::{Connection, Object, ObjectKind};
-use wording::{Context, Message, message};
+use operations::people::{Person, Role};
+use wording::{Context, Message, ensure, message};
 
-use crate::App;
 use crate::clusters::Opened;
+use crate::guard::Visitor;
 use crate::params::{Params, address};
+use crate::served::Served;
+use crate::{App, Home};
 
 /// The parameter that names the cluster.
 pub const CLUSTER: &str = "at";
@@ -22,6 +25,9 @@ pub struct Request {
     /// The name of the view or the command.
     pub name: String,
     pub params: Params,
+    pub visitor: Visitor,
+    /// The browser's address, if an ingress has told it.
+    pub caller: String,
 }
 
 impl std::ops::Deref for Request {
@@ -59,7 +65,28 @@ impl Request {
         )
     }
 
+    /// In a pod: the window, and who asks.
+    pub fn served(&self) -> Option<(&Served, &Person)> {
+        match (&self.app.home, &self.visitor.0) {
+            (Home::Served(served), Some(person)) => Some((served, person)),
+            _ => None,
+        }
+    }
+
+    /// A pod's window has no launch list, and must not read or write one in the pod.
+    pub fn require_local(&self) -> Result<(), Message> {
+        ensure!(matches!(self.app.home, Home::Local(_)), "no-view");
+        Ok(())
+    }
+
+    /// What the jobs and the connection of this visitor in this cluster are kept under.
+    pub fn scope(&self) -> &str {
+        self.served()
+            .map_or(self.get(CLUSTER), |(_, person)| person.account())
+    }
+
     pub fn known_clusters(&self) -> Result<Vec<KnownCluster>, Message> {
+        self.require_local()?;
         known_clusters::all(cluster::connect::Options {
             kubeconfig: self.app.settings.kubeconfig.as_deref(),
             context: self.app.settings.context.as_deref(),
@@ -74,10 +101,14 @@ impl Request {
     }
 
     async fn opened(&self) -> Result<Opened, Message> {
-        match self.app.clusters.recent(self.get(CLUSTER)) {
-            Some(opened) => Ok(opened),
-            None => self.app.clusters.open(&self.cluster()?).await,
+        if let Some(opened) = self.app.clusters.recent(self.scope()) {
+            return Ok(opened);
         }
+        let client = match self.served() {
+            Some((served, person)) => served.client_of(person).await?,
+            None => self.cluster()?.connect().await?.0,
+        };
+        Ok(self.app.clusters.open(self.scope(), client).await)
     }
 
     pub async fn client(&self) -> Result<kube::Client, Message> {
@@ -103,7 +134,20 @@ impl Request {
     }
 
     pub async fn node(&self) -> Result<Node, Message> {
-        self.cluster()?.find_node().await
+        match self.served() {
+            Some((served, person)) => served.node_as(person).await,
+            None => self.cluster()?.find_node().await,
+        }
+    }
+
+    /// Whether there is a [node](Self::node) that is worth asking.
+    pub async fn has_node(&self) -> bool {
+        match self.served() {
+            Some((served, person)) => {
+                person.role == Role::Administrator && served.ownership().await.is_some()
+            }
+            None => self.cluster().is_ok_and(|known| known.node.is_some()),
+        }
     }
 
     /// The kind that the parameter `kind` names.

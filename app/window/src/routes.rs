@@ -6,40 +6,45 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Body;
-use axum::extract::{Path, RawQuery, State};
-use axum::http::header::{self, CONTENT_DISPOSITION, CONTENT_TYPE, SET_COOKIE};
-use axum::http::{HeaderValue, Method, StatusCode};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::extract::{DefaultBodyLimit, FromRequest, Path, State};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::middleware::from_fn_with_state;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post, put};
 use maud::{DOCTYPE, html};
 use operations::objects::transfer::amount;
 use operations::reports::Format;
-use presentation::russian;
-use wording::{Context, Message, message};
+use wording::{Context, message};
 
-use crate::access::{self, SECRET};
+use crate::access::{CALLER, header};
+use crate::guard::{Refused, Token, Visitor, guard};
 use crate::params::Params;
 use crate::request::Request;
-use crate::{App, changes, commands, files, form, views};
+use crate::served::{ENTRANCE, entrance};
+use crate::threads::apart;
+use crate::{App, Home, changes, commands, files, form, views};
 
 /// Of a form's fields together, as they are sent. An object of the largest size is there thrice.
 const LARGEST_FORM: usize = 32 << 20;
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-                      connect-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'";
+const MOST_FIELDS: usize = 100_000;
+/// The form of one who has not entered.
+const LARGEST_ENTRY: usize = 32 << 10;
 
 macro_rules! assets {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../assets/", $name)))),*] };
 }
 
-const ASSETS: [(&str, &str); 12] = assets!(
+const ASSETS: [(&str, &str); 15] = assets!(
     "icon.svg",
     "style.css",
     "main.js",
     "actions.js",
     "console.js",
+    "cells.js",
+    "columns.js",
     "dom.js",
+    "entrance.js",
     "form.js",
     "frame.js",
     "grid.js",
@@ -48,28 +53,20 @@ const ASSETS: [(&str, &str); 12] = assets!(
     "tabs.js"
 );
 
-/// The page shows its text.
-pub struct Refused(pub StatusCode, pub Message);
-
-impl From<Message> for Refused {
-    fn from(cause: Message) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, cause)
-    }
-}
-
-impl IntoResponse for Refused {
-    fn into_response(self) -> Response {
-        (self.0, russian(self.1)).into_response()
-    }
-}
-
 pub fn all(app: Arc<App>) -> Router {
     let unknown = async || Refused(StatusCode::NOT_FOUND, message!("no-view"));
     Router::new()
         .route("/", get(frame).post(view))
         .route("/{view}", get(frame).post(view))
         .route("/do/{command}", post(command))
-        .route("/api/changes", post(follow))
+        .route(
+            &format!("{ENTRANCE}{{step}}"),
+            post(entrance::answer).layer(DefaultBodyLimit::max(LARGEST_ENTRY)),
+        )
+        .route(
+            "/api/changes",
+            post(async |request: Request| changes::follow(request)),
+        )
         .route("/api/upload", put(files::receive))
         .route("/files/{ticket}", get(files::send))
         .route("/assets/{name}", get(asset))
@@ -79,49 +76,7 @@ pub fn all(app: Arc<App>) -> Router {
         .with_state(app)
 }
 
-async fn guard(
-    State(app): State<Arc<App>>,
-    mut request: axum::extract::Request,
-    next: Next,
-) -> Response {
-    let (headers, is_read) = (request.headers(), request.method() == Method::GET);
-    let query = Params::parse(&[request.uri().query().unwrap_or_default().as_bytes()]);
-    let (is_own, is_entrance) = (
-        access::is_own(headers),
-        is_read && request.uri().path() == "/",
-    );
-    let secret = query.find(SECRET).filter(|_| is_own && is_entrance);
-    let mut response = if !is_own {
-        Refused(StatusCode::FORBIDDEN, message!("foreign")).into_response()
-    } else if let Some((cookie, token)) = secret.and_then(|secret| app.access.trade(secret)) {
-        request.extensions_mut().insert(Token(token.to_owned()));
-        ([(SET_COOKIE, cookie)], next.run(request).await).into_response()
-    } else if app.access.has_token(headers) || is_read && app.access.has_cookie(headers) {
-        next.run(request).await
-    } else {
-        Refused(StatusCode::UNAUTHORIZED, message!("unauthorized")).into_response()
-    };
-    for (name, value) in [
-        ("content-security-policy", POLICY),
-        ("cross-origin-opener-policy", "same-origin"),
-        ("cross-origin-resource-policy", "same-origin"),
-        ("x-content-type-options", "nosniff"),
-        ("referrer-policy", "same-origin"),
-        ("cache-control", "no-store"),
-    ] {
-        (response.headers_mut()).insert(
-            header::HeaderName::from_static(name),
-            HeaderValue::from_static(value),
-        );
-    }
-    response
-}
-
-/// What the secret of this request was traded for.
-#[derive(Clone)]
-struct Token(String);
-
-async fn frame(request: axum::extract::Request) -> Html<String> {
+async fn frame(State(app): State<Arc<App>>, request: axum::extract::Request) -> Html<String> {
     let token = request.extensions().get::<Token>();
     let page = html! {
         (DOCTYPE)
@@ -130,6 +85,7 @@ async fn frame(request: axum::extract::Request) -> Html<String> {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 @if let Some(Token(token)) = token { meta name="token" content=(token); }
+                @if let Home::Served(_) = app.home { meta name="entrance" content=(ENTRANCE); }
                 title { "1Ж:Предприятие" }
                 link rel="icon" href="/assets/icon.svg";
                 link rel="stylesheet" href="/assets/style.css";
@@ -152,54 +108,34 @@ async fn asset(Path(name): Path<String>) -> Result<impl IntoResponse, Refused> {
     Ok(([(CONTENT_TYPE, media_type)], *content))
 }
 
-async fn read(
-    app: Arc<App>,
-    name: String,
-    query: Option<String>,
-    body: Body,
-) -> Result<Request, Refused> {
-    let body = axum::body::to_bytes(body, LARGEST_FORM)
-        .await
-        .map_err(|_| {
-            let cause = message!("too-large", limit = amount(LARGEST_FORM as u64));
-            Refused(StatusCode::PAYLOAD_TOO_LARGE, cause)
-        })?;
-    let params = Params::parse(&[query.unwrap_or_default().as_bytes(), &body]);
-    Ok(Request { app, name, params })
+/// The name is the last part of the path, which for every view and command is plain ASCII.
+impl FromRequest<Arc<App>> for Request {
+    type Rejection = Refused;
+
+    async fn from_request(sent: axum::extract::Request, app: &Arc<App>) -> Result<Self, Refused> {
+        let (mut head, body) = sent.into_parts();
+        let visitor = head.extensions.remove::<Visitor>();
+        let visitor = visitor.ok_or(Refused(StatusCode::UNAUTHORIZED, message!("no-session")))?;
+        let body = axum::body::to_bytes(body, LARGEST_FORM)
+            .await
+            .map_err(|_| {
+                let cause = message!("too-large", limit = amount(LARGEST_FORM as u64));
+                Refused(StatusCode::PAYLOAD_TOO_LARGE, cause)
+            })?;
+        Ok(Self {
+            app: app.clone(),
+            name: (head.uri.path().rsplit('/').next().unwrap_or_default()).to_owned(),
+            params: Params::parse_at_most(
+                MOST_FIELDS,
+                &[head.uri.query().unwrap_or_default().as_bytes(), &body],
+            )?,
+            caller: header(&head.headers, CALLER).unwrap_or_default().to_owned(),
+            visitor,
+        })
+    }
 }
 
-/// Runs `work` on a thread of its own, since operations may block and need not be `Send`. It stops
-/// when the browser no longer waits.
-async fn apart<T: Send + 'static>(
-    work: impl AsyncFnOnce() -> Result<T, Message> + Send + 'static,
-) -> Result<T, Message> {
-    let (mut sender, receiver) = tokio::sync::oneshot::channel();
-    let runtime = tokio::runtime::Handle::current();
-    let thread = tokio::task::spawn_blocking(move || {
-        runtime.block_on(async {
-            tokio::select! {
-                outcome = work() => drop(sender.send(outcome)),
-                () = sender.closed() => {}
-            }
-        });
-    });
-    (thread.await).map_err(|cause| message!("crashed", cause))?;
-    receiver.await.map_err(Message::quote)?
-}
-
-async fn view(
-    State(app): State<Arc<App>>,
-    name: Option<Path<String>>,
-    RawQuery(query): RawQuery,
-    body: Body,
-) -> Result<Response, Refused> {
-    let request = read(
-        app,
-        name.map(|name| name.0).unwrap_or_default(),
-        query,
-        body,
-    )
-    .await?;
+async fn view(request: Request) -> Result<Response, Refused> {
     let answer = apart(async move || {
         let page = views::show(&request).await?;
         if !request.has("_export") {
@@ -212,13 +148,7 @@ async fn view(
     Ok(answer.await?)
 }
 
-async fn command(
-    State(app): State<Arc<App>>,
-    Path(name): Path<String>,
-    RawQuery(query): RawQuery,
-    body: Body,
-) -> Result<Html<String>, Refused> {
-    let request = read(app, name, query, body).await?;
+async fn command(request: Request) -> Result<Html<String>, Refused> {
     let page = apart(async move || {
         let page = match request.name.as_str() {
             "edit" => form::edit(&request).await?,
@@ -227,14 +157,4 @@ async fn command(
         Ok(page.render(&request).into_string())
     });
     Ok(Html(page.await?))
-}
-
-async fn follow(
-    State(app): State<Arc<App>>,
-    RawQuery(query): RawQuery,
-    body: Body,
-) -> Result<impl IntoResponse, Refused> {
-    Ok(changes::follow(
-        read(app, String::new(), query, body).await?,
-    ))
 }

@@ -31,5 +31,14 @@ wording::catalogue!();
 /// The namespace of the accounts through which people act.
 pub const PEOPLE_NAMESPACE: &str = "assnetes-people";
 
+/// The group of the people who may do everything.
+pub const ADMINISTRATORS_GROUP: &str = "assnetes:administrator";
+
+/// The name of the window's package, and of its Service in [`PEOPLE_NAMESPACE`].
+pub const WINDOW: &str = "okno";
+
+/// The port of an appliance that leads to the window and to nothing else.
+pub const WINDOW_PORT: u16 = 8383;
+
 /// The API group of the kinds of operators in the 1C language: `оркестратор.бух`.
 pub const OPERATOR_GROUP: &str = "xn--80ajopdiccfkc.xn--90a0bg";

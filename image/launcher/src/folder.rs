@@ -26,6 +26,15 @@ pub struct Ports {
     pub https: u16,
     #[serde(default)]
     pub node: u16,
+    #[serde(default)]
+    pub window: u16,
+}
+
+impl Ports {
+    /// The value of [`node::layout::FORWARDED_FROM`].
+    pub fn web_addresses(self) -> String {
+        format!("127.0.0.1:{},127.0.0.1:{}", self.http, self.https)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,6 +90,7 @@ impl Folder {
                 http: 8080,
                 https: 8443,
                 node: 0,
+                window: 8384,
             },
             |last| last.ports,
         );
@@ -88,6 +98,7 @@ impl Folder {
         let http = reserve(launch.http_port, last_ports.http)?;
         let https = reserve(launch.https_port, last_ports.https)?;
         let node = reserve(launch.node_port, last_ports.node)?;
+        let window = reserve(launch.window_port, last_ports.window)?;
         let record = Record {
             format: FORMAT,
             runtime: launch.runtime,
@@ -96,6 +107,7 @@ impl Folder {
                 http: http.local_addr()?.port(),
                 https: https.local_addr()?.port(),
                 node: node.local_addr()?.port(),
+                window: window.local_addr()?.port(),
             },
             image: last.and_then(|last| last.image),
         };

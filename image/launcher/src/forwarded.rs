@@ -1,5 +1,5 @@
-//! Telling the cluster which of the host's ports lead to the node's 80 and 443, so that statuses
-//! give addresses that open in the host's browser. The node forgets it at each boot.
+//! Telling the cluster of an image that the first release baked which of the host's ports lead to
+//! its 80 and 443. Later images are told at power-on, and pass it on themselves.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -87,6 +87,8 @@ pub struct Launch {
     pub https_port: Option<u16>,
     /// The same for the node's own API.
     pub node_port: Option<u16>,
+    /// The same for the window.
+    pub window_port: Option<u16>,
 }
 
 /// A node that is running. Dropping it cuts its power.
@@ -141,6 +143,7 @@ impl Launch {
             http_port: None,
             https_port: None,
             node_port: None,
+            window_port: None,
         }
     }
 
@@ -272,8 +275,10 @@ impl Running {
     fn log_in(&mut self) -> Result<(), Message> {
         if self.is_ours && self.api_is_ready {
             self.write_kubeconfig()?;
-            let task = forwarded::announce(self.folder.kubeconfig(), self.folder.ports());
-            self.tasks.spawn(task);
+            if !self.typed_events {
+                let task = forwarded::announce(self.folder.kubeconfig(), self.folder.ports());
+                self.tasks.spawn(task);
+            }
         }
         Ok(())
     }
@@ -326,6 +331,11 @@ impl Running {
     /// The one that leads to its port 443.
     pub fn https_port(&self) -> u16 {
         self.folder.ports().https
+    }
+
+    /// The one that leads to its window.
+    pub fn window_port(&self) -> u16 {
+        self.folder.ports().window
     }
 
     /// Whether the processor is emulated, which makes everything many times slower.

@@ -46,6 +46,7 @@ pub fn run(options: &Options, image: &[OsString]) -> Result<(), Message> {
         (listen(options.ports.http)?, 80),
         (listen(options.ports.https)?, 443),
         (listen(options.ports.node)?, NODE_PORT),
+        (listen(options.ports.window)?, cluster::WINDOW_PORT),
     ];
     let events = match image.description()?.typed_events {
         true => fs_err::OpenOptions::new()
@@ -131,7 +132,7 @@ fn unpack(image: &Image, into: &Path) -> Result<(), Message> {
 async fn supervise(
     options: &Options,
     events: Stdio,
-    forwards: [(std::net::TcpListener, u16); 4],
+    forwards: [(std::net::TcpListener, u16); 5],
 ) -> Result<(), Message> {
     let mut init =
         tokio::process::Command::from(layout::role_command("root", node::Role::SandboxInit));
@@ -141,6 +142,7 @@ async fn supervise(
             .iter()
             .map(|address| (node::RESOLVER_VARIABLE, address)),
     );
+    init.env(layout::FORWARDED_FROM, options.ports.web_addresses());
     if let Some(address) = options.closed_to_pods {
         init.env(layout::CLOSED_TO_PODS, address.to_string());
     }

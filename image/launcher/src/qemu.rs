@@ -6,7 +6,8 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 use builder::Image;
-use node::layout::CLOSED_TO_PODS;
+use cluster::WINDOW_PORT;
+use node::layout::{CLOSED_TO_PODS, FORWARDED_FROM};
 use protocol::Event;
 use protocol::api::{API_PORT, NODE_PORT};
 use rustix::process::Signal;
@@ -130,7 +131,12 @@ pub async fn start(
     }
     let extra = "type=11,value=io.systemd.boot.kernel-cmdline-extra";
     let words = kernel_arguments(launch, emulated);
-    command.args(["-smbios", &format!("{extra}={words}")]);
+    // QEMU takes a single comma for the end of a value.
+    let addresses = folder.ports().web_addresses().replace(',', ",,");
+    command.args([
+        "-smbios",
+        &format!("{extra}={words} {FORWARDED_FROM}={addresses}"),
+    ]);
     let mut process = command.spawn()?;
     let monitor = Monitor::attach(&mut process, emulated).await;
     Ok((process, monitor))
@@ -193,6 +199,7 @@ fn arguments(machine: &str, threads: Option<&str>, network: bool, ports: Ports) 
         api,
         http,
         https,
+        window,
         node,
     } = ports;
     format!(
@@ -203,7 +210,8 @@ fn arguments(machine: &str, threads: Option<&str>, network: bool, ports: Ports) 
          -device virtio-blk-pci,drive=second
          -netdev user,id=net,ipv6=off,restrict={restrict},\
          hostfwd=tcp:127.0.0.1:{api}-:{API_PORT},hostfwd=tcp:127.0.0.1:{http}-:80,\
-         hostfwd=tcp:127.0.0.1:{https}-:443,hostfwd=tcp:127.0.0.1:{node}-:{NODE_PORT}
+         hostfwd=tcp:127.0.0.1:{https}-:443,hostfwd=tcp:127.0.0.1:{node}-:{NODE_PORT},\
+         hostfwd=tcp:127.0.0.1:{window}-:{WINDOW_PORT}
          -device virtio-net-pci,netdev=net,romfile=
          -chardev file,id=console,append=on,path=console.log -serial chardev:console
          -chardev file,id=events,append=on,path={EVENTS} -serial chardev:events -qmp stdio"
@@ -260,6 +268,7 @@ mod tests {
                     http: 2,
                     https: 4,
                     node: 3,
+                    window: 5,
                 },
             );
             all.split_whitespace()
@@ -268,7 +277,8 @@ mod tests {
                 .to_owned()
         };
         let forwards = "hostfwd=tcp:127.0.0.1:1-:6443,hostfwd=tcp:127.0.0.1:2-:80,\
-                        hostfwd=tcp:127.0.0.1:4-:443,hostfwd=tcp:127.0.0.1:3-:50000";
+                        hostfwd=tcp:127.0.0.1:4-:443,hostfwd=tcp:127.0.0.1:3-:50000,\
+                        hostfwd=tcp:127.0.0.1:5-:8383";
         assert_eq!(
             netdev(false),
             format!("user,id=net,ipv6=off,restrict=on,{forwards}")

@@ -135,6 +135,11 @@ fn audit() -> Value {
         "system:masters".to_owned(),
         format!("system:serviceaccounts:{}", cluster::PEOPLE_NAMESPACE),
     ];
+    let window = format!(
+        "system:serviceaccount:{}:{}",
+        cluster::PEOPLE_NAMESPACE,
+        cluster::WINDOW
+    );
     let questions =
         ["authentication.k8s.io", "authorization.k8s.io"].map(|group| json!({"group": group}));
     let changes = ["create", "update", "patch", "delete", "deletecollection"];
@@ -145,6 +150,7 @@ fn audit() -> Value {
         "omitStages": ["RequestReceived", "ResponseStarted"],
         "rules": [
             {"level": "None", "users": ["system:apiserver", "node-init"]},
+            {"level": "None", "users": [window], "resources": [{"resources": ["serviceaccounts/token"]}]},
             {"level": "None", "resources": questions},
             {"level": "Metadata", "userGroups": people, "verbs": changes},
             {"level": "Metadata", "userGroups": people, "resources": [{"resources": inside}]},

@@ -12,6 +12,8 @@ pub const ROOT_ARGUMENT: &str = "assnetes.root";
 /// A launcher names here an address that pods may not connect to: in a VM's kernel arguments, or
 /// in the environment of a sandbox's init.
 pub const CLOSED_TO_PODS: &str = "ASSNETES_CLOSED_TO_PODS";
+/// In the same way it names the addresses that lead to the node's ports 80 and 443, with a comma between them.
+pub const FORWARDED_FROM: &str = "ASSNETES_FORWARDED_FROM";
 
 /// Our executable.
 pub const EXECUTABLE: &str = "/opt/assnetes/1sctl";
@@ -40,7 +42,7 @@ pub const STATE: &str = "/var/lib/node";
 pub(crate) const LOGS: &str = "/var/log/node";
 pub(crate) const CACHE: &str = "/var/cache/kubepkg";
 
-/// The ConfigMap in `kube-system` where a launcher says which addresses lead to the node's ports 80 and 443.
+/// The ConfigMap in `kube-system` that says which of a launcher's addresses lead to the node's ports 80 and 443.
 pub const FORWARDED_PORTS: &str = "forwarded-ports";
 /// In a sandbox, the folder that stands for a second disk. A VM's root does not have it.
 pub(crate) const SANDBOX_SECOND_DISK: &str = "/second-disk";

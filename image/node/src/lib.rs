@@ -18,6 +18,7 @@ mod containerd;
 mod control;
 mod control_server;
 mod defragment;
+mod forwarded;
 mod grpc;
 mod images;
 mod init;

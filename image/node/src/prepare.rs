@@ -49,7 +49,7 @@ pub async fn run() -> Result<(), Message> {
     }
     let withdrawals = kinds.map(|(group, kind)| past_admission(withdraw(&client, group, kind)));
     tokio::try_join!(
-        past_admission(forget_forwarded_ports(&client)),
+        past_admission(crate::forwarded::publish(&client)),
         past_admission(grant_controllers(&client)),
         past_admission(establish_kinds(&client)),
         past_admission(grant(&client, KUBELET_CLIENT, "system:kubelet-api-admin")),
@@ -68,16 +68,6 @@ async fn past_admission(write: impl Future<Output = kube::Result<()>>) -> Result
             Ok(())
         }
         outcome => outcome,
-    }
-}
-
-/// This boot may be under another launcher, or under none.
-async fn forget_forwarded_ports(client: &Client) -> kube::Result<()> {
-    let kind = resource("", "ConfigMap");
-    let notes = Api::<DynamicObject>::namespaced_with(client.clone(), "kube-system", &kind);
-    match (notes.delete(crate::layout::FORWARDED_PORTS, &Default::default())).await {
-        Err(kube::Error::Api(status)) if status.code == 404 => Ok(()),
-        outcome => outcome.map(drop),
     }
 }
 

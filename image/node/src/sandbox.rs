@@ -56,6 +56,7 @@ fn boot(console: &Console) -> Result<Ending, Message> {
     crate::owner::settle(&mut baked, console)?;
     let address = |variable: &str| std::env::var(variable).ok()?.parse::<Ipv4Addr>().ok();
     let resolver = address(RESOLVER_VARIABLE);
+    crate::forwarded::note(std::env::var(crate::layout::FORWARDED_FROM).ok())?;
     init::run(
         Platform::Sandbox,
         &baked,

@@ -18,6 +18,9 @@ pub const NODE_PORT: u16 = 50000;
 /// The name in the API's certificate. A node is known by its authority, since its address changes.
 pub const SERVER_NAME: &str = "node";
 
+/// The audience of the Kubernetes tokens that the API takes in place of a certificate.
+pub const TOKEN_AUDIENCE: &str = "assnetes-node";
+
 /// The header of a restore that has the backup's key.
 pub const KEY_HEADER: &str = "backup-key";
 /// The trailers of a reply that breaks off: the cause in English, and as a message.

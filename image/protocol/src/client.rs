@@ -26,7 +26,7 @@ use crate::backup::{Key, Overview, Recipient, Summary};
 use crate::pinned::Pinned;
 use crate::pki::Identity;
 use crate::status::Status;
-use crate::storage::{Contents, NewStorage};
+use crate::storage::{Contents, NewStorage, Terms};
 
 type Body = UnsyncBoxBody<Bytes, io::Error>;
 
@@ -72,28 +72,44 @@ impl ClientError {
 
 type Outcome<T> = Result<T, ClientError>;
 
+/// Who calls a node.
+pub enum Caller<'a> {
+    /// The holder of a certificate from the administrator's authority.
+    Certificate(&'a Identity),
+    /// A person, by a token for [`TOKEN_AUDIENCE`](crate::api::TOKEN_AUDIENCE).
+    Token(&'a str),
+    Anyone,
+}
+
 /// Each call makes a connection of its own, so a client outlives a reboot.
 pub struct Client {
     address: String,
     pinned: Pinned,
     connector: TlsConnector,
+    token: Option<String>,
 }
 
 impl Client {
     /// For the node at `address`, which is `HOST:PORT`.
-    pub fn new(address: &str, pinned: Pinned, identity: &Identity) -> Result<Self, Message> {
-        let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes())
-            .map_err(Message::quote)?;
-        let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes()).map_err(Message::quote)?;
-        let config = pinned
-            .configure()
-            .and_then(|it| it.with_client_auth_cert(vec![certificate], key));
-        let mut config = config.map_err(Message::quote)?;
+    pub fn new(address: &str, pinned: Pinned, caller: Caller<'_>) -> Result<Self, Message> {
+        let config = pinned.configure().map_err(Message::quote)?;
+        let (mut config, token) = match caller {
+            Caller::Certificate(Identity { certificate, key }) => {
+                let certificate = CertificateDer::from_pem_slice(certificate.as_bytes())
+                    .map_err(Message::quote)?;
+                let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(Message::quote)?;
+                let config = config.with_client_auth_cert(vec![certificate], key);
+                (config.map_err(Message::quote)?, None)
+            }
+            Caller::Token(token) => (config.with_no_client_auth(), Some(token.to_owned())),
+            Caller::Anyone => (config.with_no_client_auth(), None),
+        };
         config.resumption = rustls::client::Resumption::disabled();
         Ok(Self {
             address: address.to_owned(),
             pinned,
             connector: Arc::new(config).into(),
+            token,
         })
     }
 
@@ -229,6 +245,12 @@ impl Client {
             .await
     }
 
+    /// How the storage is set up, if there is one. It need not be reachable.
+    pub async fn storage_terms(&self) -> Outcome<Option<Terms>> {
+        self.json(Request::get("/v1/storage/terms"), Body::default())
+            .await
+    }
+
     /// Takes a backup into the storage, and gives its name.
     pub async fn send_backup(&self) -> Outcome<String> {
         self.json(Request::post("/v1/storage/copies"), Body::default())
@@ -289,7 +311,10 @@ impl Client {
         let handshake = hyper::client::conn::http1::handshake(stream).await;
         let (mut sender, connection) = handshake.map_err(ClientError::of)?;
         let connection = tokio::spawn(connection);
-        let request = head.header("host", SERVER_NAME).header("te", "trailers");
+        let mut request = head.header("host", SERVER_NAME).header("te", "trailers");
+        if let Some(token) = &self.token {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
         let reply = match sender
             .send_request(request.body(body).map_err(ClientError::of)?)
             .await

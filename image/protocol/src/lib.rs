@@ -11,7 +11,7 @@ pub mod pki;
 mod status;
 pub mod storage;
 
-pub use client::{Client, ClientError};
+pub use client::{Caller, Client, ClientError};
 pub use events::Event;
 pub use local::LocalNode;
 pub use pinned::Pinned;

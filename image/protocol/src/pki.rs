@@ -14,6 +14,7 @@ use wording::{Context, Message, message};
 
 /// The group that the certificate of a caller of the node's API must name.
 pub const ADMINISTRATORS: &str = "system:masters";
+const ADMINISTRATORS_NAME: &str = "Assnetes administrator CA";
 
 /// A certificate authority with its key.
 pub struct Authority {
@@ -39,7 +40,12 @@ pub fn administrator_key() -> PathBuf {
 impl Authority {
     /// The one in [`administrator_key`].
     pub fn of_user() -> Result<Self, Message> {
-        Self::open(&administrator_key(), "Assnetes administrator CA")
+        Self::open(&administrator_key(), ADMINISTRATORS_NAME)
+    }
+
+    /// The content of a new administrator's key file.
+    pub fn generate_administrators() -> Result<String, Message> {
+        Self::generate(ADMINISTRATORS_NAME).map_err(Message::quote)
     }
 
     /// Credentials for the node's API, and for all of Kubernetes.
@@ -69,7 +75,8 @@ impl Authority {
         Ok(params.self_signed(&key)?.pem() + &key.serialize_pem())
     }
 
-    fn parse(pem: &str) -> Result<Self, Message> {
+    /// From the content of its file.
+    pub fn parse(pem: &str) -> Result<Self, Message> {
         let key_start = pem.rfind("-----BEGIN").context(|| message!("pki-no-pem"))?;
         let (certificate, key) = pem.split_at(key_start);
         let issuer =

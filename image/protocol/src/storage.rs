@@ -25,6 +25,16 @@ pub struct Retention {
     pub months: u16,
 }
 
+impl Default for Retention {
+    fn default() -> Self {
+        Self {
+            days: 7,
+            weeks: 4,
+            months: 6,
+        }
+    }
+}
+
 /// All about a storage that is no secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Storage {
@@ -74,6 +84,13 @@ pub struct RemoteCopy {
     pub file: Option<String>,
     /// None if its description in the storage is damaged.
     pub header: Option<Header>,
+}
+
+/// The answer to `GET /v1/storage/terms`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Terms {
+    pub storage: Storage,
+    pub at: Time,
 }
 
 /// The answer to `GET /v1/storage`.

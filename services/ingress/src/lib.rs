@@ -1,4 +1,5 @@
-//! The ingress of a single node: nginx on the node's ports 80 and 443, told what the Ingresses ask for.
+//! The ingress of a single node: nginx on the node's ports 80 and 443, told what the Ingresses ask for,
+//! and on the window's port.
 
 mod acme;
 mod address;

@@ -4,9 +4,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use certificates::Certificate;
+use cluster::WINDOW_PORT;
 use rustix::process::{Pid, Signal};
 use tokio::process::{Child, Command};
 
@@ -175,7 +177,16 @@ pub fn configuration(plan: &Plan, choice: &Choice, is_forwarded: bool) -> String
             locations(paths, is_forwarded)
         );
     }
+    text.extend(plan.window.map(window));
     text + "}\n"
+}
+
+/// The window bounds its own uploads. 497 is nginx's code for plain HTTP on a port for TLS.
+fn window(target: SocketAddr) -> String {
+    format!(
+        "server {{ listen {WINDOW_PORT} ssl; error_page 497 =307 https://$authority$request_uri;\n  \
+         location / {{ proxy_pass http://{target}; client_max_body_size 0; proxy_read_timeout 1h; }}\n}}\n"
+    )
 }
 
 fn certificates(choice: &Choice) -> String {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
+use cluster::{PEOPLE_NAMESPACE, WINDOW};
 use k8s_openapi::api::core::v1::Service;
 use k8s_openapi::api::networking::v1::{Ingress, IngressBackend, IngressTLS};
 use kube::ResourceExt;
@@ -71,6 +72,8 @@ pub struct Plan {
     pub hosts: BTreeMap<Host, BTreeMap<Path, Route>>,
     /// One for each Ingress of our class.
     pub verdicts: Vec<Verdict>,
+    /// The window's Service. Its port is an origin of its own, so no Ingress can ask for a path there.
+    pub window: Option<SocketAddr>,
 }
 
 pub fn full_name(ingress: &Ingress) -> String {
@@ -89,7 +92,10 @@ impl Plan {
             let is_waiting = shown.is_none_or(Vec::is_empty);
             (ingress.creation_timestamp(), is_waiting, full_name(ingress))
         });
-        let mut plan = Self::default();
+        let mut plan = Self {
+            window: services.iter().find_map(|service| window(service)),
+            ..Self::default()
+        };
         for ingress in ours {
             let mut verdict = Verdict {
                 ingress: ingress.clone(),
@@ -160,6 +166,12 @@ impl Plan {
             verdict.hosts.extend(options.map(|_| host));
         }
     }
+}
+
+fn window(service: &Service) -> Option<SocketAddr> {
+    let is_it = service.namespace()? == PEOPLE_NAMESPACE && service.name_any() == WINDOW;
+    let address = service.spec.as_ref()?.cluster_ip.as_ref()?.parse().ok()?;
+    is_it.then_some(SocketAddr::new(address, 80))
 }
 
 fn is_ours(ingress: &Ingress) -> bool {

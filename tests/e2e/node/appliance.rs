@@ -9,7 +9,7 @@ use super::hardware::days_ahead;
 use super::{Node, Runtime};
 use crate::Programs;
 
-const BOUGHT: [&str; 12] = [
+const BOUGHT: [&str; 13] = [
     "1c-bitrix",
     "1c-buhgalteriya",
     "1c-crm",
@@ -22,6 +22,7 @@ const BOUGHT: [&str; 12] = [
     "kuberoot-assnetes",
     "kuberoot-edge",
     "local-path-default",
+    "okno",
 ];
 
 const WORKLOAD: &str = "

@@ -27,5 +27,6 @@ mod storage;
 pub mod vm;
 pub mod web;
 mod week;
+mod window;
 
 pub use running::{Node, Runtime};

@@ -37,7 +37,8 @@ impl<'a> Node<'a> {
     /// Starts `command`, and does not wait.
     pub fn launch(user: &'a User, runtime: Runtime, command: &[&str]) -> Self {
         let https = format!("--порт-https={}", free_port());
-        Self::launch_by(user, runtime, user.ctl(command).arg(https))
+        let window = format!("--порт-окна={}", free_port());
+        Self::launch_by(user, runtime, user.ctl(command).arg(https).arg(window))
     }
 
     /// The same for a command that becomes the launcher, and takes its flags last.
@@ -128,6 +129,11 @@ impl<'a> Node<'a> {
         let log = self.log();
         let (_, rest) = log.split_once("Порт 443 узла: https://127.0.0.1:").unwrap();
         rest.lines().next().unwrap().parse().unwrap()
+    }
+
+    /// Once the node is ready.
+    pub fn window(&self) -> harness::ServedWindow {
+        harness::ServedWindow::of(&self.log())
     }
 
     /// All that the launcher has printed.

@@ -158,6 +158,9 @@ impl Sent {
     pub fn restore_onto(&self, heir: &User, node: &Node) {
         let server = serve(node, &self.folder);
         connect(node, StorageServer::PASSWORD).arg("--дней=9").ok();
+        // As after a change of the password: the retention stays.
+        let again = connect(node, StorageServer::PASSWORD).run().stderr;
+        assert!(again.contains("дни (9)"), "{again}");
         let (file, content) = &self.dump;
         let dump = copies(node).into_iter().find(|copy| copy["file"] == *file);
         let dump = dump.unwrap()["name"].as_str().unwrap().to_owned();

@@ -47,6 +47,7 @@ fn an_infobase_is_created_dumped_copied_locked_updated_restored_and_deleted() {
     let observer = owner.hires("Ревизор", "Наблюдатель", "observer.kubeconfig");
     assert_eq!(observer.names(), ["Бухгалтерия", "Учёт"]);
     observer.refuses("скачать Учёт", "нет права входить");
+    super::window::admits_only_its_people(user, &node);
     node.stop();
 }
 

@@ -38,7 +38,7 @@ pub use shop::{Product, Shop, config_map};
 pub use storage::StorageServer;
 pub use wait::{PATIENCE, eventually, eventually_async, eventually_within};
 pub use webhook::Webhook;
-pub use window::Window;
+pub use window::{ServedWindow, Window};
 pub use windows_build::build_for_windows;
 pub use wine::Wine;
 

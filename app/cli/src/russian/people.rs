@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use operations::Reporter;
-use operations::people::{People, Person, Role};
+use operations::people::{Password, People, Person, Role};
 use url::Url;
 use wording::{Message, bail, message};
 
@@ -20,6 +20,13 @@ pub enum Command {
     /// Показать пользователей и их роли
     #[command(name = "список", visible_alias = "list")]
     List,
+    /// Выдать человеку новый пароль для окна на узле; прежний перестаёт действовать
+    #[command(name = "пароль", visible_alias = "password")]
+    Password {
+        /// Имя из списка
+        #[arg(value_name = "ИМЯ")]
+        name: String,
+    },
     /// Отозвать доступ: файл этого человека сразу перестаёт действовать
     #[command(name = "удалить", visible_alias = "remove")]
     Remove {
@@ -79,6 +86,16 @@ impl Command {
         let said = match self {
             Self::Add(add) => add.run(global).await?,
             Self::List => listing(&people().await?.list().await?, global),
+            Self::Password { name } => {
+                let (people, password) = (people().await?, Password::random());
+                let person = people.named(&name).await?;
+                people.set_password(&person, &password).await?;
+                output::note(format!(
+                    "✓ Передайте этот пароль пользователю «{}» лично. Сменить его можно в окне, в меню «Сервис»:",
+                    person.name
+                ));
+                password.reveal().to_owned()
+            }
             Self::Remove { name } => {
                 people().await?.remove(&name).await?;
                 format!("✓ Пользователь «{name}» удалён; его файл доступа больше не действует")

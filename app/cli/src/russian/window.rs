@@ -32,11 +32,12 @@ impl Open {
             is_quiet: global.quiet,
             is_director: global.director,
         };
-        let window = window::Window::bind(self.address, settings).await?;
+        let (window, [lasting, for_one_visit]) =
+            window::Window::local(self.address, settings).await?;
         output::note("1Ж:Предприятие запущено; Ctrl-C закроет его. Этот адрес заменяет пароль:");
-        output::line(window.address())?;
+        output::line(lasting)?;
         global.say("приветствие", &Subject::default())?;
-        if !self.no_open && open::that_detached(window.address_for_one_visit()).is_err() {
+        if !self.no_open && open::that_detached(for_one_visit).is_err() {
             output::note("Браузер не запустился. Откройте этот адрес в нём сами.");
         }
         window.serve(stop).await

@@ -1,6 +1,6 @@
 //! Running a node, from power-on to a clean shutdown.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -25,7 +25,8 @@ pub struct Session {
     waiting: BTreeMap<String, Message>,
     /// The same, as last reported.
     explained: BTreeMap<String, Message>,
-    has_packages: bool,
+    /// All that it has ordered.
+    ordered: BTreeSet<String>,
 }
 
 impl Session {
@@ -43,7 +44,7 @@ impl Session {
             started,
             waiting: BTreeMap::new(),
             explained: BTreeMap::new(),
-            has_packages: false,
+            ordered: BTreeSet::new(),
         })
     }
 
@@ -53,7 +54,7 @@ impl Session {
 
     /// Nothing for a node that buys none, or that has another administrator.
     pub async fn packages(&self) -> Result<Vec<kubepkg::Row>, Message> {
-        let Some(file) = self.node.kubeconfig().filter(|_| self.has_packages) else {
+        let Some(file) = self.node.kubeconfig().filter(|_| !self.ordered.is_empty()) else {
             return Ok(Vec::new());
         };
         let options = cluster::connect::Options {
@@ -75,6 +76,10 @@ impl Session {
     pub async fn until_off(&mut self) -> Result<(), Message> {
         while self.next().await?.is_some() {}
         Ok(())
+    }
+
+    pub fn has_bought(&self, package: &str) -> bool {
+        self.ordered.contains(package) && !self.waiting.contains_key(package)
     }
 
     /// Fails unless every package is ready.
@@ -163,7 +168,7 @@ impl Session {
                 None => message!("run-api-foreign"),
             },
             Event::Waiting { package, cause } => {
-                self.has_packages = true;
+                self.ordered.insert(package.clone());
                 // A cause is shown only if it lasts; the console has them all.
                 if self
                     .waiting
@@ -175,7 +180,10 @@ impl Session {
                 message!("run-ordered", package)
             }
             Event::Bought { package } | Event::Removed { package } => {
-                self.has_packages = true;
+                match event {
+                    Event::Bought { .. } => self.ordered.insert(package.clone()),
+                    _ => self.ordered.remove(package),
+                };
                 self.waiting.remove(package);
                 event.message()
             }

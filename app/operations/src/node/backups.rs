@@ -8,7 +8,6 @@ use protocol::backup::{Header, Key, Overview, Plan, Recipient, Summary};
 use protocol::pki::Authority;
 use wording::{Context, Message, Worded, ensure, message};
 
-use super::target::open_key;
 use super::{Node, Target, Wait, upload};
 use crate::{Reporter, Transfer, backup_file};
 
@@ -36,7 +35,7 @@ pub struct Fetch {
     /// One from the second disk, instead of a new one.
     pub stored: Option<String>,
     /// The key of the administrator for whom that was made, if the node has another now.
-    pub backup_key: Option<PathBuf>,
+    pub backup_key: Option<Authority>,
 }
 
 pub struct Fetched {
@@ -110,6 +109,14 @@ impl<W: Write> Write for Counted<W> {
 }
 
 impl Node {
+    /// The key that is to open a backup.
+    pub(super) fn reader<'a>(
+        &'a self,
+        given: Option<&'a Authority>,
+    ) -> Result<&'a Authority, Message> {
+        given.map_or_else(|| self.administrator(), Ok)
+    }
+
     /// The schedule, and what is on the second disk.
     pub async fn backups(&self) -> Result<Overview, Message> {
         self.ask(self.client.backups()).await
@@ -136,10 +143,9 @@ impl Node {
             }
         };
         ensure!(!path.exists(), "node-backup-exists", path);
-        let other = fetch.backup_key.as_deref().map(open_key).transpose()?;
         let mut file = backup_file(&path)?;
         let mut out = Counted(BufWriter::new(file.file()), reporter.transfer(None, None));
-        let recipient = Recipient::new(&self.administrator);
+        let recipient = Recipient::new(self.administrator()?);
         match &fetch.stored {
             Some(name) => self.ask(self.client.stored_backup(name, &mut out)).await?,
             None => self.ask(self.client.back_up(&recipient, &mut out)).await?,
@@ -147,7 +153,7 @@ impl Node {
         drop(out);
         let size = file.file().stream_position()?;
         file.file().rewind()?;
-        let administrator = other.as_ref().unwrap_or(&self.administrator);
+        let administrator = self.reader(fetch.backup_key.as_ref())?;
         let backup =
             read_whole(BufReader::new(file.file()), administrator).context(|| unfit(&path))?;
         file.commit()?;
@@ -169,7 +175,7 @@ impl Node {
         plan: Plan,
         format: Option<String>,
     ) -> Result<String, Message> {
-        let recipient = Recipient::new(&self.administrator);
+        let recipient = Recipient::new(self.administrator()?);
         let schedule = NewSchedule {
             plan,
             recipient,
@@ -187,7 +193,7 @@ impl Node {
     pub async fn plan_restore(
         &self,
         source: Source,
-        backup_key: Option<&Path>,
+        backup_key: Option<&Authority>,
     ) -> Result<Restore, Message> {
         let (name, header) = match &source {
             Source::File(file) => (file.as_path(), Header::read(&mut reader(file)?)),
@@ -210,9 +216,7 @@ impl Node {
             }
         };
         let header = header.context(|| unfit(name))?;
-        let other = backup_key.map(open_key).transpose()?;
-        let key =
-            key(&header, other.as_ref().unwrap_or(&self.administrator)).context(|| unfit(name))?;
+        let key = key(&header, self.reader(backup_key)?).context(|| unfit(name))?;
         Ok(Restore {
             header,
             source,

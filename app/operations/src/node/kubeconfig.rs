@@ -17,7 +17,7 @@ impl Node {
             || self.server(),
             |url| url.as_str().trim_end_matches('/').to_owned(),
         );
-        let identity = self.administrator.administrator()?;
+        let identity = self.administrator()?.administrator()?;
         let mut config = identity.kubeconfig(&name, &server, &self.authority);
         // The certificate cannot name an address that may change.
         config["clusters"][0]["cluster"]["tls-server-name"] = "kubernetes".into();

@@ -3,6 +3,7 @@
 mod backups;
 mod claim;
 mod kubeconfig;
+mod own;
 mod storage;
 mod target;
 
@@ -17,9 +18,10 @@ use tokio_util::io::InspectReader;
 use wording::{Context, Message, bail, ensure, message};
 
 pub use backups::{Backup, Fetch, Fetched, Restore, Source, moment, verify};
+pub use own::{OwnNode, Ownership};
 pub use storage::check_storage;
 pub(crate) use target::listed;
-pub use target::{Node, Target, forget};
+pub use target::{Node, Target, forget, open_key};
 
 use crate::Reporter;
 

@@ -4,13 +4,14 @@ use std::io::{self, BufReader, BufWriter, Seek};
 use std::path::{Path, PathBuf};
 
 use jiff::civil::Time;
+use protocol::ClientError;
 use protocol::backup::{Header, Recipient};
-use protocol::storage::{Contents, Login, NewStorage, RemoteCopy, Storage};
+use protocol::pki::Authority;
+use protocol::storage::{Contents, Login, NewStorage, RemoteCopy, Storage, Terms};
 use wording::{Context, Message, ensure, message};
 
 use super::Node;
 use super::backups::{Counted, key, unfit};
-use super::target::open_key;
 use crate::{Reporter, backup_file};
 
 /// Refuses an address that cannot be a storage's. It needs no node and no login.
@@ -34,8 +35,8 @@ impl Node {
             storage,
             login,
             at,
-            backups: Recipient::new(&self.administrator),
-            files: Recipient::new(&self.administrator),
+            backups: Recipient::new(self.administrator()?),
+            files: Recipient::new(self.administrator()?),
         };
         self.ask(self.client.connect_storage(&new)).await
     }
@@ -48,6 +49,15 @@ impl Node {
     /// The storage, and the copies in it.
     pub async fn storage(&self) -> Result<Contents, Message> {
         self.ask(self.client.storage()).await
+    }
+
+    /// How the storage is set up, if there is one, even when it refuses the node.
+    pub async fn storage_terms(&self) -> Result<Option<Terms>, Message> {
+        match self.client.storage_terms().await {
+            // An older node has no such request, and damaged terms must not prevent new ones.
+            Err(ClientError::Refused(_)) => Ok(None),
+            outcome => self.ask(async { outcome }).await,
+        }
     }
 
     /// Takes a backup into the storage, and gives its name.
@@ -73,15 +83,13 @@ impl Node {
         &self,
         name: &str,
         path: Option<PathBuf>,
-        backup_key: Option<&Path>,
+        backup_key: Option<&Authority>,
         reporter: &dyn Reporter,
     ) -> Result<PathBuf, Message> {
         let copy = self.remote_copy(name).await?;
         let unfit = || unfit(Path::new(name));
         let header = copy.header.context(|| message!("node-backup-bad-header"));
-        let other = backup_key.map(open_key).transpose()?;
-        let administrator = other.as_ref().unwrap_or(&self.administrator);
-        let key = key(&header.context(unfit)?, administrator).context(unfit)?;
+        let key = key(&header.context(unfit)?, self.reader(backup_key)?).context(unfit)?;
         let path = path.unwrap_or_else(|| {
             let extension = match &copy.file {
                 Some(file) if file.ends_with(".tar.gz") => "tar.gz",

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use protocol::api::{API_PORT, NODE_PORT};
 use protocol::pki::{Authority, administrator_key};
-use protocol::{Client, ClientError, LocalNode, Pinned};
+use protocol::{Caller, Client, ClientError, LocalNode, Pinned};
 use serde::{Deserialize, Serialize};
 use wording::{Context, Message, bail, ensure, message};
 
@@ -79,11 +79,20 @@ impl Known {
 pub struct Node {
     pub(super) client: Client,
     pub address: String,
-    pub(super) administrator: Authority,
+    /// None for a person who has only a token.
+    pub(super) administrator: Option<Authority>,
     /// Its certificate authority, as PEM.
     pub(super) authority: String,
-    local: Option<LocalNode>,
-    key: PathBuf,
+    pub(super) reached: Reached,
+}
+
+pub(super) enum Reached {
+    /// From a user's machine, where the key is this file, and where the node may also run.
+    FromOutside {
+        key: PathBuf,
+        local: Option<LocalNode>,
+    },
+    FromItsPod,
 }
 
 fn local_address(node: &LocalNode) -> String {
@@ -91,7 +100,7 @@ fn local_address(node: &LocalNode) -> String {
 }
 
 /// Unlike a bake, this never makes a key.
-pub(super) fn open_key(key: &std::path::Path) -> Result<Authority, Message> {
+pub fn open_key(key: &std::path::Path) -> Result<Authority, Message> {
     ensure!(key.is_file(), "node-no-key", path = key);
     Authority::open(key, "")
 }
@@ -133,39 +142,51 @@ impl Target {
             ClientError::OtherNode if here.is_none() && local.is_none() => {
                 message!("node-unknown", address)
             }
-            other => explain(other, &address, &self.key()),
+            other => explain(other, &address, Some(&self.key())),
         })?;
         let mut node = Node {
             client: first,
-            key: self.key(),
+            reached: Reached::FromOutside {
+                key: self.key(),
+                local,
+            },
+            administrator: Some(administrator),
             address,
-            administrator,
             authority,
-            local,
         };
         node.expect(&fingerprint)?;
         Ok(node)
     }
 }
 
-fn client(
+pub(super) fn client(
     administrator: &Authority,
     address: &str,
     believed: Vec<String>,
 ) -> Result<Client, Message> {
     let identity = administrator.administrator()?;
-    Client::new(address, Pinned::new(believed), &identity)
+    Client::new(
+        address,
+        Pinned::new(believed),
+        Caller::Certificate(&identity),
+    )
 }
 
 impl Node {
+    /// What seals and opens its backups.
+    pub(super) fn administrator(&self) -> Result<&Authority, Message> {
+        (self.administrator.as_ref()).context(|| message!("node-needs-key"))
+    }
+
     /// From now on only this authority is believed at the node's address.
     pub(super) fn expect(&mut self, fingerprint: &str) -> Result<(), Message> {
-        self.client = client(
-            &self.administrator,
-            &self.address,
-            vec![fingerprint.to_owned()],
-        )?;
-        match self.local {
+        // A pod ends with the node that it has known.
+        let Reached::FromOutside { local, .. } = &self.reached else {
+            return Ok(());
+        };
+        let believed = vec![fingerprint.to_owned()];
+        self.client = client(self.administrator()?, &self.address, believed)?;
+        match local {
             Some(_) => Ok(()),
             None => Known::remember(&self.address, fingerprint),
         }
@@ -173,7 +194,10 @@ impl Node {
 
     /// The address of Kubernetes' API.
     pub(super) fn server(&self) -> String {
-        server_of(&self.address, self.local.as_ref())
+        match &self.reached {
+            Reached::FromOutside { local, .. } => server_of(&self.address, local.as_ref()),
+            Reached::FromItsPod => server_of(&self.address, None),
+        }
     }
 
     /// Awaits a call, and puts its failure into words.
@@ -181,7 +205,16 @@ impl Node {
         &self,
         call: impl Future<Output = Result<T, ClientError>>,
     ) -> Result<T, Message> {
-        (call.await).map_err(|error| explain(error, &self.address, &self.key))
+        let key = match &self.reached {
+            Reached::FromOutside { key, .. } => Some(key.as_path()),
+            Reached::FromItsPod => None,
+        };
+        call.await.map_err(|error| match error {
+            ClientError::NotAdministrator if self.administrator.is_none() => {
+                message!("node-not-administrator")
+            }
+            other => explain(other, &self.address, key),
+        })
     }
 }
 
@@ -227,13 +260,15 @@ pub fn forget(address: &str) -> Result<String, Message> {
     Ok(address)
 }
 
-fn explain(error: ClientError, address: &str, key: &std::path::Path) -> Message {
-    match error {
-        ClientError::Unreachable(cause) => message!("node-unreachable", address, cause),
-        ClientError::OtherNode => message!("node-replaced", address),
-        ClientError::NotAdministrator => message!("node-wrong-key", address, key),
-        ClientError::Refused(cause) => message!("node-refused", cause),
-        other => other.into(),
+fn explain(error: ClientError, address: &str, key: Option<&std::path::Path>) -> Message {
+    match (error, key) {
+        (ClientError::Refused(cause), _) => message!("node-refused", cause),
+        (ClientError::Unreachable(cause), Some(_)) => message!("node-unreachable", address, cause),
+        (ClientError::Unreachable(cause), None) => message!("node-own-unreachable", cause),
+        (ClientError::OtherNode, Some(_)) => message!("node-replaced", address),
+        (ClientError::NotAdministrator, Some(key)) => message!("node-wrong-key", address, key),
+        (ClientError::NotAdministrator, None) => message!("node-foreign-key"),
+        (other, _) => other.into(),
     }
 }
 

@@ -4,6 +4,8 @@
 //! account whose only right is to act as that user with the groups of their role. The account is
 //! also the record of the person.
 
+mod logins;
+mod password;
 mod roles;
 
 use std::path::Path;
@@ -16,6 +18,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wording::{Context, Message, bail, ensure, message};
 
+pub use self::logins::Login;
+pub use self::password::Password;
 pub use self::roles::Role;
 use self::roles::{RBAC, binding};
 use crate::Reporter;
@@ -56,8 +60,17 @@ impl Person {
         })
     }
 
+    /// What tells this person from an earlier or a later namesake.
+    pub fn account(&self) -> &str {
+        &self.account
+    }
+
     fn is_called(&self, name: &str) -> bool {
-        bsl::fold(&self.name) == bsl::fold(&plain(name))
+        comparable(&self.name) == comparable(name)
+    }
+
+    fn of_account(account: &Value) -> Option<Self> {
+        serde_json::from_str(text(&account["metadata"]["annotations"][RECORD])).ok()
     }
 
     /// The account, and its right to act as this person. They are made in this order, and removed
@@ -105,6 +118,11 @@ impl Person {
     }
 }
 
+/// It is the same for all spellings of one person's name.
+pub fn comparable(name: &str) -> String {
+    bsl::fold(&plain(name))
+}
+
 fn plain(name: &str) -> String {
     let name = bsl::compose(name);
     Vec::from_iter(name.split(' ').filter(|word| !word.is_empty())).join(" ")
@@ -125,10 +143,7 @@ impl People {
     /// In the order of their names.
     pub async fn list(&self) -> Result<Vec<Person>, Message> {
         let all = self.0.list_json(&accounts(), PEOPLE_NAMESPACE, &[]).await?;
-        let person = |account: &Value| {
-            serde_json::from_str::<Person>(text(&account["metadata"]["annotations"][RECORD])).ok()
-        };
-        let mut people = Vec::from_iter(all.iter().filter_map(person));
+        let mut people = Vec::from_iter(all.iter().filter_map(Person::of_account));
         people.sort_by(|one, other| one.name.cmp(&other.name));
         Ok(people)
     }
@@ -141,24 +156,37 @@ impl People {
         file: &Path,
         reporter: &dyn Reporter,
     ) -> Result<(), Message> {
-        let name = &person.name;
-        let is_taken = self.list().await?.iter().any(|one| one.is_called(name));
-        ensure!(!is_taken, "people-exists", name);
         ensure!(!file.exists(), "people-file-exists", file);
-        self.refuse_bound(name).await?;
-        self.install_roles().await?;
-        self.0.ensure_namespace(PEOPLE_NAMESPACE).await?;
-        if let Role::BaseOperator { namespace } = &person.role {
-            self.0.ensure_namespace(namespace).await?;
-            self.apply(&roles::namespace_binding(namespace)).await?;
-        }
-        let admitted = async {
-            for object in person.objects() {
-                self.apply(&object).await?;
-            }
-            let token = self.token(person, reporter).await?;
+        let hand_over = async {
+            let token = self.lasting_token(person, reporter).await?;
             let kubeconfig = person.kubeconfig(endpoint, &token);
             Ok(userfiles::write_private(file, format!("{kubeconfig:#}\n"))?)
+        };
+        self.admit(person, hand_over).await
+    }
+
+    /// The same for one who will only use the window.
+    pub async fn add_with_password(
+        &self,
+        person: &Person,
+        password: &Password,
+    ) -> Result<(), Message> {
+        self.admit(person, self.set_password(person, password))
+            .await
+    }
+
+    /// `hand_over` gives them their way in.
+    async fn admit(
+        &self,
+        person: &Person,
+        hand_over: impl Future<Output = Result<(), Message>>,
+    ) -> Result<(), Message> {
+        let name = &person.name;
+        ensure!(self.find(name).await?.is_none(), "people-exists", name);
+        self.refuse_bound(name).await?;
+        let admitted = async {
+            self.grant(person).await?;
+            hand_over.await
         };
         let outcome = admitted.await;
         if outcome.is_err() {
@@ -168,16 +196,40 @@ impl People {
         outcome
     }
 
-    /// Their kubeconfig is refused from the next request on.
-    pub async fn remove(&self, name: &str) -> Result<(), Message> {
-        let people = self.list().await?;
-        if !people.iter().any(|person| person.is_called(name)) {
-            match userfiles::nearest(name, people.iter().map(|person| &person.name)) {
-                Some(near) => bail!("people-absent-near", name, near),
-                None => bail!("people-absent", name),
-            }
+    /// Writes the person's account and all that gives it its role. It can be repeated.
+    pub async fn grant(&self, person: &Person) -> Result<(), Message> {
+        self.install_roles().await?;
+        self.0.ensure_namespace(PEOPLE_NAMESPACE).await?;
+        if let Role::BaseOperator { namespace } = &person.role {
+            self.0.ensure_namespace(namespace).await?;
+            self.apply(&roles::namespace_binding(namespace)).await?;
         }
-        for person in people.iter().filter(|person| person.is_called(name)) {
+        for object in person.objects() {
+            self.apply(&object).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn find(&self, name: &str) -> Result<Option<Person>, Message> {
+        Ok((self.list().await?.into_iter()).find(|person| person.is_called(name)))
+    }
+
+    /// The same, for one who should be there.
+    pub async fn named(&self, name: &str) -> Result<Person, Message> {
+        let people = self.list().await?;
+        if let Some(person) = people.iter().find(|person| person.is_called(name)) {
+            return Ok(person.clone());
+        }
+        match userfiles::nearest(name, people.iter().map(|person| &person.name)) {
+            Some(near) => bail!("people-absent-near", name, near),
+            None => bail!("people-absent", name),
+        }
+    }
+
+    /// Their kubeconfig and their sessions are refused from the next request on.
+    pub async fn remove(&self, name: &str) -> Result<(), Message> {
+        self.named(name).await?;
+        for person in self.list().await?.iter().filter(|it| it.is_called(name)) {
             self.revoke(person).await?;
         }
         Ok(())
@@ -193,6 +245,7 @@ impl People {
 
     /// The API server remembers a good token for some seconds, so the right goes before the account.
     async fn revoke(&self, person: &Person) -> Result<(), Message> {
+        self.0.delete(&person.password_path(), None).await?;
         for object in person.objects().iter().rev() {
             self.0.delete(&self.path(object).await?, None).await?;
         }
@@ -213,14 +266,21 @@ impl People {
         Ok(())
     }
 
-    async fn token(&self, person: &Person, reporter: &dyn Reporter) -> Result<String, Message> {
+    /// The status of the request, with the token and its end.
+    async fn token(&self, person: &Person, spec: Value) -> Result<Value, Message> {
         let path = accounts().path(PEOPLE_NAMESPACE, &person.account) + "/token";
-        let request = json!({
-            "apiVersion": "authentication.k8s.io/v1",
-            "kind": "TokenRequest",
-            "spec": {"expirationSeconds": YEAR.as_secs() * TOKEN_YEARS},
-        });
-        let status = &self.0.create(&path, &request, Json).await?["status"];
+        let request =
+            json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec});
+        Ok(self.0.create(&path, &request, Json).await?["status"].take())
+    }
+
+    async fn lasting_token(
+        &self,
+        person: &Person,
+        reporter: &dyn Reporter,
+    ) -> Result<String, Message> {
+        let spec = json!({"expirationSeconds": YEAR.as_secs() * TOKEN_YEARS});
+        let status = self.token(person, spec).await?;
         let until = text(&status["expirationTimestamp"]);
         if (until.parse::<Timestamp>()).is_ok_and(|end| end < person.added + YEAR) {
             reporter.warning(message!("people-short-token", until));

@@ -1,5 +1,6 @@
 //! The four roles, as groups with their rights and the policies that narrow those.
 
+use cluster::ADMINISTRATORS_GROUP as ADMINISTRATORS;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -20,7 +21,6 @@ pub enum Role {
     Observer,
 }
 
-const ADMINISTRATORS: &str = "assnetes:administrator";
 const CHIEF_ACCOUNTANTS: &str = "assnetes:chief-accountant";
 const BASE_OPERATORS: &str = "assnetes:base-operator";
 const OBSERVERS: &str = "assnetes:observer";

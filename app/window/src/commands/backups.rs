@@ -2,25 +2,41 @@
 
 use std::num::NonZeroU32;
 
-use operations::node::{self, Fetch, Source};
+use operations::node::{self, Fetch, Node, Source};
 use presentation::node::disk_content;
 use presentation::{moment, size};
 use protocol::backup::Plan;
 use protocol::storage::{Login, Protocol, Retention, Storage};
-use wording::{Context, message};
+use wording::{Context, Message, message};
 
-use super::node::{WAIT, interruption};
+use super::node::{interruption, named, rebooted, wait};
 use super::said;
-use crate::dialog::{Control, Dialog};
+use crate::dialog::{Control, Dialog, KEY};
 use crate::jobs::{Done, Job, done};
 
 const TIME: &str = "Время";
+
+/// The node with the administrator's key, which a window in a pod must ask for each time.
+async fn keyed(job: &Job, node: Node) -> Result<Node, Message> {
+    let Some((served, _)) = job.served() else {
+        return Ok(node);
+    };
+    // The node, and not the key, says who may do this.
+    node.status().await?;
+    let intro = "Копии шифруются и открываются только этим ключом. Узел его не хранит.";
+    let hint = "Тот файл, с которым вы вошли в первый раз";
+    let dialog = Dialog::new("Далее", intro).input(KEY, Control::Key, hint);
+    let key = job.ask(dialog.required()).await?.key()?;
+    let node = served.node_with(key.context(|| message!("not-filled", field = KEY))?)?;
+    node.status().await?;
+    Ok(node)
+}
 
 /// A stored one or a remote one, or else a new one.
 pub async fn download(job: &Job) -> Done {
     job.title("Скачивание копии");
     let (node, stored, remote) = (
-        job.node().await?,
+        keyed(job, job.node().await?).await?,
         job.filled("stored"),
         job.filled("remote"),
     );
@@ -31,24 +47,26 @@ pub async fn download(job: &Job) -> Done {
             .strftime("assnetes-%Y%m%d-%H%M%S.backup")
             .to_string(),
     };
-    let slot = job.app.files.slot(&name)?;
+    let slot = job.slot(&name)?;
     let file = Some(slot.path.clone());
-    match remote {
-        Some(name) => drop(node.fetch_remote_copy(name, file, None, job).await?),
-        None => drop(
-            node.fetch_backup(
-                Fetch {
-                    file,
-                    stored: stored.map(str::to_owned),
-                    backup_key: None,
-                },
-                job,
-            )
-            .await?,
-        ),
-    }
+    let fetch = async {
+        if let Some(name) = remote {
+            return node
+                .fetch_remote_copy(name, file, None, job)
+                .await
+                .map(drop);
+        }
+        let (stored, backup_key) = (stored.map(str::to_owned), None);
+        let fetch = Fetch {
+            file,
+            stored,
+            backup_key,
+        };
+        node.fetch_backup(fetch, job).await.map(drop)
+    };
+    job.app.files.while_room(fetch).await?;
     job.hand_over(
-        "Копия проверена. Сохраните её: окно хранит файл, только пока открыто.",
+        "Копия проверена. Сохраните её: окно хранит файл недолго.",
         slot,
     )
 }
@@ -132,6 +150,7 @@ pub async fn schedule(job: &Job) -> Done {
         &Vec::from_iter(losses),
     )
     .await?;
+    let node = keyed(job, job.node().await?).await?;
     node.begin_schedule(plan, erased.map(|disk| disk.name))
         .await?;
     done(presentation::node::schedule(plan))
@@ -151,45 +170,48 @@ pub async fn unschedule(job: &Job) -> Done {
 
 pub async fn restore(job: &Job) -> Done {
     const FILE: &str = "Файл копии";
-    const KEY: &str = "Ключ восстановления";
     job.title("Восстановление узла");
     let stored = job
         .filled("stored")
         .map(|name| Source::Stored(name.to_owned()));
-    let named = stored.or(job
+    let kept = stored.or(job
         .filled("remote")
         .map(|name| Source::Remote(name.to_owned())));
     let mut dialog = Dialog::new(
         "Далее",
         "Пока ничего не меняется: сначала копия будет опознана.",
     );
-    if named.is_none() {
+    if kept.is_none() {
         dialog = dialog.input(FILE, Control::File(".backup"), "").required();
     }
-    let answers = job
-        .ask(dialog.input(
+    let dialog = match job.served() {
+        Some(_) => (dialog.input(KEY, Control::Key, "Тот, которым зашифрована копия")).required(),
+        None => dialog.input(
             KEY,
-            Control::File(""),
+            Control::Key,
             "Только если копию делали с другого компьютера",
-        ))
-        .await?;
-    let source = named.map_or_else(|| answers.needed_file(FILE).map(Source::File), Ok)?;
+        ),
+    };
+    let answers = job.ask(dialog).await?;
+    let source = kept.map_or_else(|| answers.needed_file(FILE).map(Source::File), Ok)?;
     let mut node = job.node().await?;
-    let plan = node
-        .plan_restore(source, answers.file(KEY)?.as_deref())
-        .await?;
-    let (address, name, time) = (&node.address, &plan.header.node, moment(plan.header.time));
+    let plan = node.plan_restore(source, answers.key()?.as_ref()).await?;
+    let (own, name, time) = (
+        named(job, &node),
+        &plan.header.node,
+        moment(plan.header.time),
+    );
     let loss = said(format!(
-        "все базы, сайты и настройки узла {address} пропадут, а вместо них будут данные узла {name} на {time}"
+        "все базы, сайты и настройки {own}, вместе с пользователями, пропадут, а вместо них будут данные узла {name} на {time}"
     ));
     job.confirm(
         "Заменить все данные",
         "Это нельзя отменить:",
-        &[loss, interruption(&node)],
+        &[loss, interruption(job, &node)],
     )
     .await?;
-    node.restore(plan, WAIT, job).await?;
-    done("Узел восстановлен из копии.")
+    node.restore(plan, wait(job), job).await?;
+    rebooted(job, "Узел восстановлен из копии.")
 }
 
 pub async fn connect_storage(job: &Job) -> Done {
@@ -201,16 +223,14 @@ pub async fn connect_storage(job: &Job) -> Done {
     const KEPT: [&str; 3] = ["Хранить за дни", "Хранить за недели", "Хранить за месяцы"];
     job.title("Подключение хранилища");
     let node = job.node().await?;
-    // A storage whose password has changed cannot be read, so what it keeps may be unknown.
-    let present = node.storage().await.ok();
-    let counts = |Retention {
-                      days,
-                      weeks,
-                      months,
-                  }| [days, weeks, months];
-    let usual = present
-        .as_ref()
-        .map_or([7, 4, 6], |it| counts(it.storage.retention));
+    let present = node.storage_terms().await?;
+    let kept = present.as_ref().map(|it| it.storage.retention);
+    let Retention {
+        days,
+        weeks,
+        months,
+    } = kept.unwrap_or_default();
+    let usual = [days, weeks, months];
     let dialog = Dialog::new(
         "Подключить",
         "Туда каждый день будут уходить зашифрованные копии узла и выгрузки баз.",
@@ -270,6 +290,7 @@ pub async fn connect_storage(job: &Job) -> Done {
     ];
     job.confirm("Подключить", "Проверьте сроки хранения:", &terms)
         .await?;
+    let node = keyed(job, job.node().await?).await?;
     node.connect_storage(storage, login, at).await?;
     done("Хранилище работает.")
 }

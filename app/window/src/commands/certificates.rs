@@ -17,7 +17,7 @@ async fn https(job: &Job, title: &str) -> Result<Https, Message> {
 pub async fn download_authority(job: &Job) -> Done {
     let (https, slot) = (
         https(job, "Сертификат узла").await?,
-        job.app.files.slot("assnetes.crt")?,
+        job.slot("assnetes.crt")?,
     );
     https.authority().await?.save(&slot.path, false)?;
     job.hand_over(
@@ -59,7 +59,7 @@ pub async fn upload(job: &Job) -> Done {
     let answers = job.ask(dialog).await?;
     let files = FILES
         .into_iter()
-        .filter_map(|label| answers.file(label).transpose());
+        .filter_map(|label| answers.small_file(label).transpose());
     let upload = Upload::read(
         &files.collect::<Result<Vec<_>, _>>()?,
         &answers.exact(PASSWORD),

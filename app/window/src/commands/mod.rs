@@ -25,7 +25,7 @@ const MOMENT: Duration = Duration::from_millis(700);
 /// Starts a command, or moves on the one that the parameter `id` names.
 pub async fn dispatch(request: &Request) -> Result<Arc<Job>, Message> {
     let jobs = &request.app.jobs;
-    let named = || jobs.find(request.get("id"));
+    let named = || jobs.find(request);
     let job = match request.name.as_str() {
         "answer" => {
             named().inspect(|job| job.answer(request.get("question"), request.params.clone()))?
@@ -108,6 +108,9 @@ async fn run(job: &Job) -> Done {
         "certificate-remove" => certificates::remove,
         "https-only" => certificates::redirect,
         "person-add" => people::add_person,
+        "person-password" => people::reset_password,
+        "own-password" => people::change_password,
+        "roles-update" => people::update_roles,
         "person-remove" => people::remove_person,
         "channel-mail" => channels::add_mail,
         "channel-telegram" => channels::add_telegram,

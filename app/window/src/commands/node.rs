@@ -9,13 +9,34 @@ use super::said;
 use crate::dialog::{Control, Dialog};
 use crate::jobs::{Done, Job, Outcome, done};
 
-/// In minutes.
-pub const WAIT: Wait = Some(30);
+/// A window that runs on the node goes down with it, and so cannot wait.
+pub fn wait(job: &Job) -> Wait {
+    job.served().is_none().then_some(30)
+}
 
-pub fn interruption(node: &Node) -> Message {
+/// The end of a command that reboots the node.
+pub fn rebooted(job: &Job, text: &str) -> Done {
+    done(wait(job).map_or(
+        "Узел перезагружается. Когда окно снова спросит пароль, загляните в «Состояние узла».",
+        |_| text,
+    ))
+}
+
+/// The node, for a sentence. In its own window its address would be an inner one.
+pub fn named(job: &Job, node: &Node) -> String {
+    match job.served() {
+        Some(_) => "этого узла".to_owned(),
+        None => format!("узла {}", node.address),
+    }
+}
+
+pub fn interruption(job: &Job, node: &Node) -> Message {
+    let also = job
+        .served()
+        .map_or("", |_| "; это окно пропадёт вместе с ними");
     said(format!(
-        "на узле {} остановятся все базы и сайты, а сеансы оборвутся",
-        node.address
+        "остановятся все базы и сайты {}, а сеансы оборвутся{also}",
+        named(job, node)
     ))
 }
 
@@ -24,6 +45,7 @@ pub async fn add(job: &Job) -> Done {
     const FINGERPRINT: &str = "Отпечаток";
     const CODE: &str = "Код";
     const RECOVERY: &str = "Куда записать ключ восстановления";
+    job.require_local()?;
     job.title("Добавление узла");
     let dialog = Dialog::new("Добавить", "Перепишите это с экрана узла.")
         .input(ADDRESS, Control::Text, "")
@@ -72,6 +94,7 @@ pub async fn add(job: &Job) -> Done {
 }
 
 pub async fn forget(job: &Job) -> Done {
+    job.require_local()?;
     let address = job.get("name");
     job.title("Удаление из списка");
     job.confirm(
@@ -91,11 +114,11 @@ pub async fn reboot(job: &Job) -> Done {
     job.confirm(
         "Перезагрузить",
         "Это займёт несколько минут:",
-        &[interruption(&node)],
+        &[interruption(job, &node)],
     )
     .await?;
-    node.reboot(WAIT, job).await?;
-    done("Узел перезагружен.")
+    node.reboot(wait(job), job).await?;
+    rebooted(job, "Узел перезагружен.")
 }
 
 pub async fn shut_down(job: &Job) -> Done {
@@ -104,7 +127,7 @@ pub async fn shut_down(job: &Job) -> Done {
     job.confirm(
         "Выключить",
         "Включить его можно будет только из гипервизора:",
-        &[interruption(&node)],
+        &[interruption(job, &node)],
     )
     .await?;
     node.shut_down().await?;
@@ -122,13 +145,16 @@ pub async fn upgrade(job: &Job) -> Done {
     let answers = job
         .ask(
             dialog
-                .consequences(&[interruption(&node)])
+                .consequences(&[interruption(job, &node)])
                 .input(FILE, Control::File(""), "")
                 .required(),
         )
         .await?;
-    node.upgrade(&answers.needed_file(FILE)?, WAIT, job).await?;
-    done("Узел обновлён.")
+    // An upload may outlast a person's token.
+    let node = job.node().await?;
+    node.upgrade(&answers.needed_file(FILE)?, wait(job), job)
+        .await?;
+    rebooted(job, "Узел обновлён.")
 }
 
 pub async fn roll_back(job: &Job) -> Done {
@@ -137,11 +163,11 @@ pub async fn roll_back(job: &Job) -> Done {
     job.confirm(
         "Вернуть",
         "Узел перезагрузится в прежнюю версию системы. Данные не откатываются.",
-        &[interruption(&node)],
+        &[interruption(job, &node)],
     )
     .await?;
-    node.roll_back(WAIT, job).await?;
-    done("Узел работает на прежней версии.")
+    node.roll_back(wait(job), job).await?;
+    rebooted(job, "Узел работает на прежней версии.")
 }
 
 pub async fn send_packages(job: &Job) -> Done {

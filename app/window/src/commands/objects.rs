@@ -12,6 +12,7 @@ use wording::{Message, bail, ensure};
 use super::said;
 use crate::dialog::{Control, Dialog};
 use crate::jobs::{Done, Job, done};
+use crate::turns;
 
 /// An object, and below it the data that would go with it.
 fn with_losses(object: &Object, losses: &[Message]) -> Vec<Message> {
@@ -107,12 +108,14 @@ pub async fn post_manifest(job: &Job) -> Done {
         dictionary: &connection.dictionary,
         reporter: job,
     };
-    let manifest = match (answers.flag(TEXT), answers.file(FILE)?) {
+    let turn = turns::PROGRAMS.wait().await;
+    let manifest = match (answers.flag(TEXT), answers.small_file(FILE)?) {
         (true, None) => loading.program(&answers.exact(TEXT), "Манифест")?,
         (false, Some(file)) => loading.file(&file)?,
         (true, Some(_)) => bail!("one-source"),
         (false, None) => bail!("no-source"),
     };
+    drop(turn);
     let (all, _) = objects::translate(&connection, &[manifest]).await?;
     let (mut posting, tried, mut failed) = (Posting::new(&connection), all.len(), 0);
     for object in all {
@@ -158,12 +161,10 @@ pub async fn upload_site(job: &Job) -> Done {
 
 pub async fn download_site(job: &Job) -> Done {
     job.title("Скачивание копии сайта");
-    let (connection, slot) = (
-        job.connection().await?,
-        job.app.files.slot(job.get("file"))?,
-    );
+    let (connection, slot) = (job.connection().await?, job.slot(job.get("file"))?);
     let download =
         Download::find(&connection, job.get("file"), Place::Site(job.get("name"))).await?;
-    download.receive(backup_file(&slot.path)?, job).await?;
+    let receiving = download.receive(backup_file(&slot.path)?, job);
+    job.app.files.while_room(receiving).await?;
     job.hand_over("Копия готова.", slot)
 }

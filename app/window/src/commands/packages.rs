@@ -187,7 +187,7 @@ pub async fn add_supplier(job: &Job) -> Done {
         name: manifest::api_name(&answers.exact(NAME)),
         url: answers.needed(ADDRESS)?,
         priority: answers.parsed(PRIORITY)?,
-        public_keys: vec![answers.needed_file(KEY)?],
+        public_keys: Vec::from_iter(answers.small_file(KEY)?),
         ..Change::default()
     };
     let plan = change.plan(&manager).await?;

@@ -39,7 +39,13 @@ pub async fn set_time_zone(job: &Job) -> Done {
             .map(|name| (name.clone(), name)),
     );
     let present = settings::show(job.client().await?, job).await?.time_zone;
-    let dialog = Dialog::new("Записать", "По нему идут все расписания.")
+    let intro = match job.served() {
+        Some(_) => {
+            "По нему идут все расписания. Время в самом окне перейдёт на него за пять минут."
+        }
+        None => "По нему идут все расписания.",
+    };
+    let dialog = Dialog::new("Записать", intro)
         .input(ZONE, Control::Choice(zones), "")
         .required();
     let time_zone = job.ask(dialog.initially(present)).await?.text(ZONE);
@@ -118,7 +124,7 @@ pub async fn set_authority(job: &Job) -> Done {
     change(
         job,
         Change {
-            authority_files: Some(Vec::from_iter(answers.file(FILE)?)),
+            authority_files: Some(Vec::from_iter(answers.small_file(FILE)?)),
             ..Change::default()
         },
     )

@@ -18,6 +18,7 @@ use wording::{Context, Message, message};
 use self::fields::Fields;
 use crate::page::{Button, Page, menu, pages, part, sentence, words};
 use crate::request::Request;
+use crate::turns;
 
 const FIELDS: &str = "Основное";
 const SOURCE: &str = "Как .bsl";
@@ -76,10 +77,11 @@ pub async fn edit(request: &Request) -> Result<Page, Message> {
         .find("_source")
         .filter(|_| request.has("_source-is-newer"))
     {
-        Some(source) => editor
-            .take_source(&mut draft, source)
-            .map(|()| edits::Renames::new())
-            .map_err(Refusal::from),
+        Some(source) => {
+            let _turn = turns::PROGRAMS.wait().await;
+            let taken = editor.take_source(&mut draft, source);
+            taken.map(|()| edits::Renames::new()).map_err(Refusal::from)
+        }
         None => edits::take_inputs(&mut draft, request),
     };
     let renames = match taken {

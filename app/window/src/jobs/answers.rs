@@ -3,10 +3,16 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use wording::{Context, Message, message};
+use operations::objects::transfer::amount;
+use operations::people::Password;
+use protocol::pki::Authority;
+use wording::{Context, Message, ensure, message};
 
 use super::Job;
+use crate::dialog::{key_in, new_password_in};
 use crate::params::Params;
+
+const LARGEST_SMALL_FILE: u64 = 8 << 20;
 
 /// They are found by the labels of the inputs.
 pub struct Answers<'a> {
@@ -52,6 +58,29 @@ impl Answers<'_> {
         ticket
             .map(|ticket| self.job.app.files.path(ticket))
             .transpose()
+    }
+
+    /// One that will be read into memory whole.
+    pub fn small_file(&self, field: &str) -> Result<Option<PathBuf>, Message> {
+        let file = self.file(field)?;
+        if let Some(file) = &file {
+            let fits = fs_err::metadata(file)?.len() <= LARGEST_SMALL_FILE;
+            ensure!(
+                fits,
+                "wrong-file",
+                field,
+                limit = amount(LARGEST_SMALL_FILE)
+            );
+        }
+        Ok(file)
+    }
+
+    pub fn key(&self) -> Result<Option<Authority>, Message> {
+        key_in(&self.params)
+    }
+
+    pub fn new_password(&self) -> Result<Password, Message> {
+        new_password_in(&self.params)
     }
 
     pub fn needed_file(&self, field: &str) -> Result<PathBuf, Message> {

@@ -5,6 +5,7 @@ mod answers;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use operations::infobases::{DEFAULT_LIMIT, Waiting};
@@ -17,10 +18,11 @@ pub use self::answers::Answers;
 use crate::dialog::{Control, Dialog};
 use crate::files::{Slot, name_of};
 use crate::params::Params;
+use crate::pointers::explained;
 use crate::random_name;
-use crate::request::{CLUSTER, Request};
+use crate::request::Request;
 
-/// How many that do not work now are remembered.
+/// How many of a visitor's that do not work now are remembered.
 const KEPT: usize = 50;
 
 pub type Done = Result<Outcome, Message>;
@@ -30,8 +32,20 @@ pub struct Outcome {
     pub text: String,
     /// Each with its label.
     pub facts: Vec<(&'static str, String)>,
+    /// Facts with a password among them are shown only until then.
+    pub secret_until: Option<Instant>,
     /// The name and the ticket of a file for the person.
     pub file: Option<(String, String)>,
+}
+
+impl Outcome {
+    pub fn with_secret(self) -> Self {
+        let secret_until = Some(Instant::now() + Duration::from_secs(10 * 60));
+        Self {
+            secret_until,
+            ..self
+        }
+    }
 }
 
 pub fn done(text: impl Into<String>) -> Done {
@@ -96,13 +110,15 @@ impl std::ops::Deref for Job {
 pub struct Jobs(Mutex<VecDeque<Arc<Job>>>);
 
 impl Jobs {
-    /// The newest first.
-    pub fn all(&self) -> Vec<Arc<Job>> {
-        self.0.lock().unwrap().iter().cloned().collect()
+    /// Those of the request's visitor, the newest first.
+    pub fn all(&self, request: &Request) -> Vec<Arc<Job>> {
+        let all = self.0.lock().unwrap();
+        Vec::from_iter(all.iter().filter(|job| job.is_of(request)).cloned())
     }
 
-    pub fn find(&self, id: &str) -> Result<Arc<Job>, Message> {
-        let found = self.all().into_iter().find(|job| job.id == id);
+    /// The one that the parameter `id` names.
+    pub fn find(&self, request: &Request) -> Result<Arc<Job>, Message> {
+        let found = (self.all(request).into_iter()).find(|job| job.id == request.get("id"));
         found.context(|| message!("no-job"))
     }
 
@@ -130,7 +146,7 @@ impl Jobs {
         });
         let (mut all, mut idle) = (self.0.lock().unwrap(), 0..KEPT);
         all.retain(|old| {
-            let stays = *old.is_working.borrow() || idle.next().is_some();
+            let stays = !old.is_of(&job) || *old.is_working.borrow() || idle.next().is_some();
             if !stays {
                 old.cancel();
             }
@@ -151,6 +167,10 @@ impl Jobs {
 }
 
 impl Job {
+    fn is_of(&self, request: &Request) -> bool {
+        self.visitor.account() == request.visitor.account()
+    }
+
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
     }
@@ -162,12 +182,12 @@ impl Job {
 
     fn finish(&self, outcome: Done) {
         // It may have brought new kinds, or new keys.
-        self.app.clusters.forget(self.get(CLUSTER));
+        self.app.clusters.forget(self.scope());
         let mut state = self.state();
         let step = match outcome {
             _ if matches!(state.step, Step::Cancelled) => Step::Cancelled,
             Ok(outcome) => Step::Done(outcome),
-            Err(cause) => Step::Failed(self.shorten(&state, &russian(cause))),
+            Err(cause) => Step::Failed(self.shorten(&state, &explained(cause))),
         };
         if !matches!(step, Step::Failed(_)) {
             self.release_uploads(&state);
@@ -239,7 +259,7 @@ impl Job {
         };
         let required = labels(|input| input.is_required);
         let files = labels(|input| matches!(input.control, Control::File(_)));
-        let kept = labels(|input| !matches!(input.control, Control::Password));
+        let kept = labels(|input| !input.control.is_secret());
         let (sender, receiver) = oneshot::channel();
         {
             let mut state = self.state();
@@ -255,6 +275,7 @@ impl Job {
                 .into_iter()
                 .filter_map(|label| Some(params.filled(label)?.to_owned())),
         );
+        (state.uploads.iter()).for_each(|ticket| self.app.files.hold(ticket));
         for field in required {
             ensure!(params.has(field), "not-filled", field);
         }
@@ -280,6 +301,11 @@ impl Job {
             reporter: self,
             limit: DEFAULT_LIMIT,
         }
+    }
+
+    /// A place for a file that the person will save.
+    pub fn slot(&self, name: &str) -> Result<Slot, Message> {
+        self.app.files.slot(&self.visitor, name)
     }
 
     /// Ends with the file in `slot`, which the person's browser saves.

@@ -23,7 +23,9 @@ pub async fn people(request: &Request) -> Shown {
     };
     let toolbar = html! {
         (Button::open("Добавить", request.command("person-add", &[])).key("Insert"))
+        (Button::for_rows("Выдать пароль", request.command("person-password", &[])))
         (Button::for_rows("Удалить", request.command("person-remove", &[])).key("Delete"))
+        (Button::open("Обновить роли", request.command("roles-update", &[])))
     };
     let rows = People::of(request.client().await?)
         .list()

@@ -28,6 +28,7 @@ const SECTIONS: [Section; 9] = [
                     "monitor Монитор руководителя",
                     "bases Информационные базы",
                     "jobs Длительные операции",
+                    "setup Начало работы",
                 ],
             ),
             ("Учёт", &["Подразделения", "Тревоги", "kinds Все функции"]),
@@ -216,7 +217,9 @@ fn section(request: &Request, (name, outline, groups): &Section) -> Markup {
 }
 
 pub fn frame(request: &Request) -> Page {
-    let cluster = request.filled(CLUSTER);
+    let person = request.served().map(|(_, person)| person);
+    // A pod's window has one cluster, which needs no name.
+    let cluster = person.map(|_| "").or(request.filled(CLUSTER));
     let remembered = |name: &str, sign: &str, title: &str, key: &str| {
         html! {
             details.menu { summary data-key=(key) title=(title) aria-label=(title) { (sign) } .items data-remembered=(name) {} }
@@ -228,7 +231,7 @@ pub fn frame(request: &Request) -> Page {
         .frame.launch[cluster.is_none()] data-home=(request.link(cluster.map_or("", |_| "monitor"), &[])) data-changes=(request.link("api/changes", &[])) data-voice=[&voice] {
             header {
                 span.badge { "1Ж" }
-                span.cluster { @if let Some(name) = cluster { "Кластер «" (name) "»" } @else { "1Ж:Предприятие 8" } }
+                span.cluster { @if let Some(name) = cluster.filter(|name| !name.is_empty()) { "Кластер «" (name) "»" } @else { "1Ж:Предприятие 8" } }
                 @if cluster.is_some() {
                     input type="search" data-search=(request.link("search", &[])) data-key="Ctrl+Shift+KeyF" placeholder="Поиск везде (Ctrl+Shift+F)" aria-label="Поиск везде";
                     (remembered("favourites", "★", "Избранное", "Ctrl+Shift+KeyB"))
@@ -240,7 +243,10 @@ pub fn frame(request: &Request) -> Page {
                         a href=(request.link("kinds", &[])) { "Все функции" }
                         (Button::open("Провести манифест", request.command("manifest", &[])))
                         @if voice.is_some() { (Button::act("Реплики бухгалтерии", "voice")) }
-                        a href="/" { "Другая база…" }
+                        @if person.is_some() {
+                            (Button::open("Сменить пароль", request.command("own-password", &[])))
+                            (Button::act("Выйти", "leave"))
+                        } @else { a href="/" { "Другая база…" } }
                     }))
                 }
             }

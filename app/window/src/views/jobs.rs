@@ -1,6 +1,7 @@
 //! Commands that run, ask or have ended.
 
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use maud::html;
 use presentation::objects::Mark;
@@ -9,7 +10,7 @@ use presentation::size;
 use crate::grid::{Grid, Row, cells};
 use crate::jobs::{Job, Level, Step};
 use crate::page::{Button, Page, facts, sentence};
-use crate::request::{CLUSTER, Request};
+use crate::request::Request;
 
 fn standing(step: &Step) -> (Mark, &'static str, &'static str) {
     match step {
@@ -47,7 +48,9 @@ pub fn job(job: &Job) -> Page {
                 }
                 Step::Done(outcome) => {
                     .verdict.well { h2 { (outcome.text) } }
-                    (facts(outcome.facts.iter().cloned()))
+                    @if outcome.secret_until.is_some_and(|end| end < Instant::now()) {
+                        p.quiet { "Пароль показывается только десять минут." }
+                    } @else { (facts(outcome.facts.iter().cloned())) }
                     @if let Some((name, ticket)) = &outcome.file { p { a.button download href={ "/files/" (ticket) } { "Сохранить " (name) } } }
                     (Button::act("Закрыть", "close").default())
                 }
@@ -67,8 +70,8 @@ pub fn job(job: &Job) -> Page {
 }
 
 pub fn list(request: &Request) -> Page {
-    let mut all = request.app.jobs.all();
-    all.retain(|job| job.get(CLUSTER) == request.get(CLUSTER));
+    let mut all = request.app.jobs.all(request);
+    all.retain(|job| job.scope() == request.scope());
     let row = |job: &std::sync::Arc<Job>| {
         let state = job.state();
         let (mark, _, words) = standing(&state.step);

@@ -213,7 +213,7 @@ pub fn event_grid(request: &Request, connection: &Connection, mut all: Vec<Json>
             }),
             ..Row::new(cells![
                 events::time(event),
-                text(&event["reason"]),
+                presentation::event_reason(text(&event["reason"])),
                 russian(events::note(event)),
                 words(known.unwrap_or(kind)),
                 name,

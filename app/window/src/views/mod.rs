@@ -12,6 +12,7 @@ mod object;
 mod packages;
 mod queries;
 mod reports;
+mod setup;
 
 use wording::{Message, bail};
 
@@ -33,6 +34,7 @@ pub async fn show(request: &Request) -> Shown {
         "monitor-bases" => monitor::bases(request).await,
         "monitor-resources" => monitor::resources(request).await,
         "monitor-charts" => charts::charts(request).await,
+        "setup" => setup::steps(request).await,
         "bases" => infobases::list(request).await,
         "base" => infobases::one(request).await,
         "site-files" => infobases::site_files(request).await,
@@ -66,7 +68,7 @@ pub async fn show(request: &Request) -> Shown {
         "channels" => administration::channels(request).await,
         "settings" => administration::settings(request).await,
         "jobs" => Ok(jobs::list(request)),
-        "job" => Ok(job(&*request.app.jobs.find(request.get("id"))?)),
+        "job" => Ok(job(&*request.app.jobs.find(request)?)),
         _ => bail!("no-view"),
     }
 }

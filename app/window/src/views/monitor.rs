@@ -2,12 +2,14 @@
 
 use maud::{Markup, html};
 use operations::alerts::Alerts;
+use operations::people::Role;
 use operations::{infobases, trial_balance};
 use presentation::{moment, russian, size};
 
 use super::Shown;
 use super::infobases::{Remarks, grid};
 use crate::page::{Button, Page, or_cause, part, sentence};
+use crate::pointers::with_pointers;
 use crate::request::Request;
 
 pub fn monitor(request: &Request) -> Page {
@@ -19,7 +21,12 @@ pub fn monitor(request: &Request) -> Page {
         (card("История", "monitor-charts"))
     };
     let page = Page {
-        toolbar: html! { (Button::open("Создать базу", request.command("base-create", &[])).default()) },
+        toolbar: html! {
+            (Button::open("Создать базу", request.command("base-create", &[])).default())
+            @if request.served().is_none_or(|(_, person)| person.role == Role::Administrator) {
+                (Button::open("Начало работы", request.link("setup", &[])))
+            }
+        },
         ..Page::new("Монитор руководителя", body)
     };
     page.following(request, "Тревога").every(60)
@@ -42,7 +49,7 @@ pub async fn verdict(request: &Request) -> Shown {
                 h2 { (sentence(&alert.summary)) }
                 @if let Some(since) = alert.since { p.quiet { "С " (moment(since)) } }
                 p { (sentence(&alert.cause)) }
-                @if !alert.advice.is_empty() { p { b { "Что делать: " } (alert.advice) } }
+                @if !alert.advice.is_empty() { p { b { "Что делать: " } (with_pointers(&alert.advice)) } }
             }
         }
     }))
@@ -68,7 +75,7 @@ fn gauge(label: &str, used: u64, total: u64, text: String) -> Markup {
 
 pub async fn resources(request: &Request) -> Shown {
     let disk = async {
-        if request.cluster()?.node.is_none() {
+        if !request.has_node().await {
             return Ok(html! {});
         }
         let status = request.node().await?.status().await?;

@@ -13,6 +13,7 @@ use super::Shown;
 use crate::grid::Grid;
 use crate::page::{Button, Page, part};
 use crate::request::Request;
+use crate::turns;
 
 const SAMPLE: &str = "ВЫБРАТЬ\n    Имя,\n    Подразделение,\n    Фаза\nИЗ\n    Кластер.Поды";
 /// Each with its fields.
@@ -84,7 +85,12 @@ async fn run(request: &Request, text: &str) -> Result<Grid, Failure> {
             parameters.push((name, value.parse()?));
         }
     }
-    let report = queries::run(&request.everywhere().await?, text.to_owned(), parameters).await?;
+    let (connection, mut limits) = (request.everywhere().await?, query::Limits::default());
+    if request.served().is_some() {
+        limits.memory = turns::QUERY_MEMORY;
+    }
+    let _turn = turns::QUERIES.wait().await;
+    let report = queries::run_within(limits, &connection, text.to_owned(), parameters).await?;
     Ok(Grid::of_report(report, "Результат запроса пуст."))
 }
 

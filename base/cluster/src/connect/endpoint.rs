@@ -5,7 +5,7 @@ use serde::Serialize;
 use url::{Host, Url};
 
 /// It is written as a kubeconfig's `cluster`, and has nothing secret.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Endpoint {
     pub server: String,

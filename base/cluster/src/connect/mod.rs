@@ -14,6 +14,7 @@ use std::time::Duration;
 use http::{HeaderName, HeaderValue};
 use kube::client::AuthError;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError, LoadDataError};
+use serde_json::Value;
 use wording::{Message, Worded, message};
 
 use crate::error::with_causes;
@@ -136,7 +137,22 @@ pub async fn client(
     options: Options<'_>,
     warn: impl Fn(&str) + Send + Sync + 'static,
 ) -> Result<kube::Client, ConnectError> {
-    let mut config = config(options.kubeconfig, options.context).await?;
+    let config = config(options.kubeconfig, options.context).await?;
+    client_with(config, options, warn)
+}
+
+/// The same from a kubeconfig that is in no file. The server's warnings are dropped.
+pub async fn issued(kubeconfig: &Value) -> Result<(kube::Client, Endpoint), ConnectError> {
+    let config = config_in(Kubeconfig::from_yaml(&kubeconfig.to_string())?, None).await?;
+    let endpoint = Endpoint::of(config.clone());
+    Ok((client_with(config, Options::default(), |_| {})?, endpoint))
+}
+
+fn client_with(
+    mut config: kube::Config,
+    options: Options<'_>,
+    warn: impl Fn(&str) + Send + Sync + 'static,
+) -> Result<kube::Client, ConnectError> {
     let identity = &mut config.auth_info;
     if options.acting_as.is_some() {
         (identity.impersonate_uid, identity.impersonate_user_extra) = (None, None);
@@ -193,9 +209,16 @@ async fn config(
     kubeconfig: Option<&Path>,
     context: Option<&str>,
 ) -> Result<kube::Config, ConnectError> {
-    let Some(merged) = read_kubeconfig(kubeconfig)? else {
-        return kube::Config::incluster().map_err(|_| ConnectError::NoKubeconfig);
-    };
+    match read_kubeconfig(kubeconfig)? {
+        Some(merged) => config_in(merged, context).await,
+        None => kube::Config::incluster().map_err(|_| ConnectError::NoKubeconfig),
+    }
+}
+
+async fn config_in(
+    merged: Kubeconfig,
+    context: Option<&str>,
+) -> Result<kube::Config, ConnectError> {
     let known = Vec::from_iter(merged.contexts.iter().map(|context| context.name.as_str()));
     if let Some(name) = context.filter(|name| !known.contains(name)) {
         return Err(ConnectError::NoContext {

@@ -8,3 +8,4 @@ mod schedule;
 pub mod server;
 mod storage;
 mod streams;
+mod tokens;

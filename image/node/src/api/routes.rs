@@ -11,7 +11,7 @@ use axum::routing::{delete, get, post, put};
 use axum::{Json, Router};
 use protocol::api::{Claim, KEY_HEADER, Refusal, Taken};
 use protocol::backup::{Key, Overview, Summary};
-use protocol::storage::Contents;
+use protocol::storage::{Contents, Terms};
 use protocol::{LastBackup, Status};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -91,6 +91,7 @@ pub fn for_administrator() -> Router {
                 .put(connect_storage)
                 .delete(disconnect_storage),
         )
+        .route("/v1/storage/terms", get(storage_terms))
         .route("/v1/storage/copies", post(send_backup))
         .route("/v1/storage/copies/{name}", delete(delete_copy))
         .route("/v1/restore", post(restore))
@@ -236,6 +237,10 @@ async fn end_schedule(body: Body) -> Reply<()> {
 
 async fn list_storage() -> Reply<Contents> {
     Ok(Json(blocking(|| Connected::required()?.contents()).await?))
+}
+
+async fn storage_terms() -> Reply<Option<Terms>> {
+    Ok(Json(Connected::read()?.map(Connected::terms)))
 }
 
 async fn connect_storage(body: Bytes) -> Reply<()> {

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::http::{Method, Request};
+use hyper::body::Incoming;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use protocol::api::NODE_PORT;
 use protocol::pki::ADMINISTRATORS;
@@ -14,12 +16,12 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 use tokio_rustls::TlsAcceptor;
 use tower::ServiceExt;
 use wording::Message;
 
-use super::{backups, routes};
+use super::{backups, routes, tokens};
 use crate::layout::RUN;
 
 /// Callers not known to be the administrator get this long in all, and are this many at most.
@@ -116,23 +118,37 @@ async fn serve(gate: Gate, stream: TcpStream, displaced: oneshot::Receiver<()>) 
         .1
         .peer_certificates()
         .and_then(<[_]>::first);
-    let is_administrator = certificate.is_some_and(is_administrators);
-    let router = if is_administrator {
-        gate.for_administrator
-    } else {
-        gate.for_anyone
-    };
-    let service = hyper::service::service_fn(move |request| router.clone().oneshot(request));
+    let has_certificate = certificate.is_some_and(is_administrators);
+    let recognised = &Notify::new();
+    if has_certificate {
+        recognised.notify_one();
+    }
+    let gate = &gate;
+    let service = hyper::service::service_fn(move |request: Request<Incoming>| async move {
+        let router = if has_certificate {
+            &gate.for_administrator
+        } else if gate.has_owner
+            && let Some(account) = tokens::administrator(request.headers()).await
+        {
+            if request.method() != Method::GET {
+                println!("{:.0} asked by {account}:", jiff::Timestamp::now());
+            }
+            recognised.notify_one();
+            &gate.for_administrator
+        } else {
+            &gate.for_anyone
+        };
+        router.clone().oneshot(request).await
+    });
     let connection = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
         .serve_connection(TokioIo::new(stream), service);
-    if is_administrator {
-        drop(evicted);
-        let _ = connection.await;
-    } else {
-        tokio::select! {
-            _ = connection => {}
-            _ = evicted => {}
-        }
+    let mut connection = std::pin::pin!(connection);
+    tokio::select! {
+        biased;
+        () = recognised.notified() => {}
+        _ = &mut connection => return,
+        _ = evicted => return,
     }
+    let _ = connection.await;
 }

@@ -7,7 +7,7 @@ use cluster::Cluster;
 use jiff::Timestamp;
 use offsite::pod::Access;
 use offsite::{Remote, Sending, Series};
-use protocol::storage::{Contents, NewStorage};
+use protocol::storage::{Contents, NewStorage, Terms};
 use protocol::{LastBackup, Status};
 use serde::{Deserialize, Serialize};
 use wording::{Context, Message, message};
@@ -89,6 +89,11 @@ impl Connected {
     /// The fingerprint of the administrator who can read its copies.
     pub fn reader(&self) -> &str {
         &self.settings.backups.administrator
+    }
+
+    pub fn terms(self) -> Terms {
+        let NewStorage { storage, at, .. } = self.settings;
+        Terms { storage, at }
     }
 
     pub fn contents(self) -> Result<Contents, Message> {

@@ -1,5 +1,6 @@
 //! The status as a page in Russian, for the smallest screen that a hypervisor shows.
 
+use cluster::WINDOW_PORT;
 use protocol::{ServiceStatus, Status};
 use wording::Language;
 
@@ -25,6 +26,16 @@ pub fn lines(status: &Status) -> Vec<String> {
     page.add("Отпечаток", fingerprint);
     page.add("Код", status.claim_code.as_deref().unwrap_or_default());
     if let Some(address) = addresses.first().and_then(|text| text.split('/').next()) {
+        if let Some(None) = notes.packages.get(cluster::WINDOW) {
+            let way_in = match status.claim_code {
+                Some(_) => "откройте в браузере и введите код",
+                None => "без пароля входят по ключу",
+            };
+            page.add(
+                "Окно",
+                &format!("https://{address}:{WINDOW_PORT} — {way_in}"),
+            );
+        }
         let flags = format!("--адрес {address} --отпечаток {fingerprint:.24}");
         let command = match &status.claim_code {
             Some(code) => format!("принять {flags} --код {code} --ключ-восстановления ФАЙЛ"),
@@ -240,6 +251,16 @@ assnetes: ТРЕБУЕТ ВНИМАНИЯ; 01.01.1970 00:00 UTC, включён 
         let fingerprint = String::new();
         fold(&mut status, Event::Administrator { fingerprint });
         assert_eq!(lines(&status), lines(&month_old()));
+    }
+
+    #[test]
+    fn the_window_is_named_once_it_is_bought() {
+        let (mut status, package) = (month_old(), cluster::WINDOW.to_owned());
+        fold(&mut status, Event::Bought { package });
+        let line = "Окно      https://10.0.2.15:8383 — без пароля входят по ключу";
+        assert_eq!(lines(&status)[3], line);
+        status.claim_code = Some("0012-3456-7890".to_owned());
+        assert!(lines(&status)[4].ends_with(":8383 — откройте в браузере и введите код"));
     }
 
     #[test]

@@ -181,6 +181,7 @@ impl Machine {
         setrlimit(Resource::Nofile, OPEN_FILES).map_err(std::io::Error::from)?;
         self.apply_profile(&baked);
         power::answer_the_hypervisor(self)?;
+        crate::forwarded::note(argument(layout::FORWARDED_FROM))?;
         let ending = init::run(
             Platform::Vm,
             &baked,

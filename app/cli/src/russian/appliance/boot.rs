@@ -92,6 +92,9 @@ pub struct BootFlags {
     /// Порт на 127.0.0.1 для «1sctl узел»; по умолчанию любой свободный
     #[arg(long = "порт-узла", visible_alias = "node-port", value_name = "ПОРТ")]
     node_port: Option<u16>,
+    /// Порт на 127.0.0.1, ведущий к окну узла; по умолчанию 8384 или любой свободный
+    #[arg(long = "порт-окна", visible_alias = "window-port", value_name = "ПОРТ")]
+    window_port: Option<u16>,
 }
 
 impl BootFlags {
@@ -127,6 +130,7 @@ pub async fn run(image: PathBuf, flags: BootFlags) -> Result<(), Failure> {
     launch.http_port = flags.http_port;
     launch.https_port = flags.https_port;
     launch.node_port = flags.node_port;
+    launch.window_port = flags.window_port;
     let mut interrupts = Interrupts::catch()?;
     let mut session = Session::start(&launch, Terminal::RUSSIAN.shared()).await?;
     let limit = Duration::from_secs(u64::from(flags.minutes) * 60);
@@ -150,11 +154,30 @@ async fn follow(session: &mut Session, and_exit: bool) -> Result<(), Failure> {
     if and_exit {
         return Ok(session.check_bought()?);
     }
+    if session.has_bought(cluster::WINDOW) {
+        output::note(way_into_the_window(session.node()));
+    }
     let next = first_step(session.node(), &bought).unwrap_or_default();
     output::note(format!(
         "Узел работает. Ctrl-C выключит его; данные сохранятся.{next}"
     ));
     Ok(session.until_off().await?)
+}
+
+fn way_into_the_window(node: &Running) -> String {
+    let way = match node.kubeconfig() {
+        Some(_) => format!(
+            "В первый раз нажмите «Первый вход или забыли пароль» и выберите файл {}",
+            protocol::pki::administrator_key().display()
+        ),
+        None => {
+            "В первый раз оно спросит код, напечатанный выше, или ключ владельца узла".to_owned()
+        }
+    };
+    format!(
+        "Окно 1Ж:Предприятие: https://127.0.0.1:{}\n  Браузер предупредит о сертификате: узел выдал его себе сам.\n  {way}",
+        node.window_port()
+    )
 }
 
 /// The one command that makes a working infobase, on a node that has bought what it needs.
@@ -179,7 +202,13 @@ fn first_step(node: &Running, bought: &[kubepkg::Row]) -> Option<String> {
 
 async fn show_result(session: &Session) -> Result<Vec<kubepkg::Row>, Failure> {
     let node = session.node();
+    let ports = format!(
+        "Порт 80 узла: http://127.0.0.1:{}\nПорт 443 узла: https://127.0.0.1:{}",
+        node.http_port(),
+        node.https_port()
+    );
     let Some(kubeconfig) = node.kubeconfig() else {
+        output::note(ports);
         return Ok(Vec::new());
     };
     let rows = session.packages().await?;
@@ -190,10 +219,6 @@ async fn show_result(session: &Session) -> Result<Vec<kubepkg::Row>, Failure> {
         "export KUBECONFIG={}",
         output::shell_word(&kubeconfig)
     ))?;
-    output::note(format!(
-        "Порт 80 узла: http://127.0.0.1:{}\nПорт 443 узла: https://127.0.0.1:{}",
-        node.http_port(),
-        node.https_port()
-    ));
+    output::note(ports);
     Ok(rows)
 }

@@ -172,15 +172,16 @@ impl Take {
         if self.to_storage {
             return Ok(output::line(node.send_backup().await?)?);
         }
+        let backup_key = self.backup_key.as_deref().map(node::open_key).transpose()?;
         if let Some(name) = &self.remote {
-            let key = self.backup_key.as_deref();
+            let key = backup_key.as_ref();
             let file = (node.fetch_remote_copy(name, self.file, key, &Terminal::RUSSIAN)).await?;
             return Ok(output::line(file.display())?);
         }
         let fetch = Fetch {
             file: self.file,
             stored: self.stored,
-            backup_key: self.backup_key,
+            backup_key,
         };
         let fetched = node.fetch_backup(fetch, &Terminal::RUSSIAN).await?;
         output::note(format!(
@@ -224,9 +225,8 @@ impl Restore {
             (None, Some(name)) => Source::Remote(name),
             (None, None) => Source::Stored(self.stored.unwrap_or_default()),
         };
-        let plan = node
-            .plan_restore(source, self.backup_key.as_deref())
-            .await?;
+        let key = self.backup_key.as_deref().map(node::open_key).transpose()?;
+        let plan = node.plan_restore(source, key.as_ref()).await?;
         let (address, time) = (&node.address, moment(plan.header.time));
         ensure!(self.replace, "node-restore-unconfirmed", address, time);
         Ok(node

@@ -68,30 +68,15 @@ pub struct Connect {
         value_parser = time_of_day
     )]
     at: jiff::civil::Time,
-    /// За сколько последних дней хранить по копии
-    #[arg(
-        long = "дней",
-        visible_alias = "days",
-        value_name = "ЧИСЛО",
-        default_value_t = 7
-    )]
-    days: u16,
-    /// За сколько последних недель хранить по копии
-    #[arg(
-        long = "недель",
-        visible_alias = "weeks",
-        value_name = "ЧИСЛО",
-        default_value_t = 4
-    )]
-    weeks: u16,
-    /// За сколько последних месяцев хранить по копии
-    #[arg(
-        long = "месяцев",
-        visible_alias = "months",
-        value_name = "ЧИСЛО",
-        default_value_t = 6
-    )]
-    months: u16,
+    /// За сколько последних дней хранить по копии; иначе как было, а сначала 7
+    #[arg(long = "дней", visible_alias = "days", value_name = "ЧИСЛО")]
+    days: Option<u16>,
+    /// За сколько последних недель хранить по копии; иначе как было, а сначала 4
+    #[arg(long = "недель", visible_alias = "weeks", value_name = "ЧИСЛО")]
+    weeks: Option<u16>,
+    /// За сколько последних месяцев хранить по копии; иначе как было, а сначала 6
+    #[arg(long = "месяцев", visible_alias = "months", value_name = "ЧИСЛО")]
+    months: Option<u16>,
 }
 
 impl Action {
@@ -133,17 +118,21 @@ impl Connect {
             ),
             Kind::Webdav => (Protocol::WebDav, ["Имя пользователя: ", "Пароль: "]),
         };
-        let storage = Storage {
+        let mut storage = Storage {
             protocol,
             address: self.url,
-            retention: Retention {
-                days: self.days,
-                weeks: self.weeks,
-                months: self.months,
-            },
+            retention: Retention::default(),
         };
         node::check_storage(&storage, &Terminal::RUSSIAN)?;
         let node = target.find().await?;
+        // A new password must not cost the copies that a longer retention has kept.
+        let present = node.storage_terms().await?;
+        let kept = present.map_or(storage.retention, |it| it.storage.retention);
+        storage.retention = Retention {
+            days: self.days.unwrap_or(kept.days),
+            weeks: self.weeks.unwrap_or(kept.weeks),
+            months: self.months.unwrap_or(kept.months),
+        };
         let plan = storage_plan(&storage, self.at);
         node.connect_storage(storage, login(questions)?, self.at)
             .await?;

@@ -35,7 +35,13 @@ pub struct Draft {
 pub(super) struct Origin {
     pub object: Value,
     pub version: String,
+    /// The JSON pointers of its lists that hold a null, which a draft cannot carry.
+    #[serde(default)]
+    lossy_lists: Vec<String>,
 }
+
+/// The metadata that a draft has.
+const SHOWN_METADATA: [&str; 4] = ["name", "namespace", "labels", "annotations"];
 
 /// All of an object that a person can set, but for its annotations, which controllers set too.
 fn content(live: &Value) -> Value {
@@ -80,7 +86,11 @@ impl Draft {
         let object = without_nulls(object);
         Self {
             edited: object.clone(),
-            origin: Some(Origin { object, version }),
+            origin: Some(Origin {
+                object,
+                version,
+                lossy_lists: lossy_lists(live, ""),
+            }),
         }
     }
 
@@ -135,6 +145,19 @@ impl Draft {
             Some(origin) => difference(&origin.object, &object),
             None => object.clone(),
         };
+        if let Some(origin) = &self.origin {
+            // A patch replaces a list whole, with what the draft has never seen of it.
+            let metadata = changes["metadata"]
+                .as_object()
+                .into_iter()
+                .flat_map(Map::keys);
+            let hidden = metadata.filter(|key| !SHOWN_METADATA.contains(&key.as_str()));
+            let lossy = (origin.lossy_lists.iter())
+                .filter(|at| changes.pointer(at).is_some_and(Value::is_array));
+            if let Some(field) = hidden.chain(lossy).next() {
+                return Err(Refusal::of_field("", message!("edit-not-whole", field)));
+            }
+        }
         if self.is_secret() {
             let typed = object["stringData"]
                 .as_object()
@@ -164,6 +187,30 @@ impl Draft {
             }
         }
         Ok(changes)
+    }
+}
+
+fn lossy_lists(value: &Value, at: &str) -> Vec<String> {
+    fn has_null(value: &Value) -> bool {
+        match value {
+            // Kubernetes writes this one in every template.
+            Value::Object(fields) => {
+                (fields.iter()).any(|(key, it)| key != "creationTimestamp" && has_null(it))
+            }
+            Value::Array(items) => items.iter().any(has_null),
+            scalar => scalar.is_null(),
+        }
+    }
+    let inside = |(key, field): (&String, &Value)| {
+        lossy_lists(
+            field,
+            &format!("{at}/{}", key.replace('~', "~0").replace('/', "~1")),
+        )
+    };
+    match value {
+        Value::Object(fields) => fields.iter().flat_map(inside).collect(),
+        Value::Array(_) if has_null(value) => vec![at.to_owned()],
+        _ => Vec::new(),
     }
 }
 
@@ -235,6 +282,25 @@ mod tests {
         let mut copy = Draft::of(&secret()).renewed();
         copy.set_name("Копия");
         assert!(copy.changes().is_err());
+    }
+
+    #[test]
+    fn a_list_that_the_draft_has_not_whole_is_not_replaced() {
+        let live = json!({
+            "metadata": {"name": "a", "finalizers": ["theirs"]},
+            "spec": {"a/b": [{"off": null}], "plain": [1], "text": "old"},
+        });
+        let is_sent = |change| {
+            let mut draft = Draft::of(&live);
+            json_patch::merge(&mut draft.edited, &change);
+            draft.changes().is_ok()
+        };
+        let changes = [
+            json!({"metadata": {"finalizers": ["mine"]}}),
+            json!({"spec": {"a/b": [{}, 2]}}),
+            json!({"spec": {"a/b": null, "plain": [1, 2], "text": "new"}}),
+        ];
+        assert_eq!(changes.map(is_sent), [false, false, true]);
     }
 
     #[test]

@@ -69,13 +69,19 @@ pub async fn access(job: &Job) -> Done {
         let Login { user, password } = access.login().await?;
         facts.extend([("Администратор кластера", user), ("Пароль", password)]);
     }
-    Ok(Outcome {
+    let text = if access.is_open() {
+        "Доступ открыт."
+    } else {
+        "Доступ закрыт."
+    };
+    let outcome = Outcome {
         facts,
-        ..done(if access.is_open() {
-            "Доступ открыт."
-        } else {
-            "Доступ закрыт."
-        })?
+        ..done(text)?
+    };
+    Ok(if answers.flag(SHOW) {
+        outcome.with_secret()
+    } else {
+        outcome
     })
 }
 
@@ -83,7 +89,7 @@ pub async fn launcher_list(job: &Job) -> Done {
     job.title("Список баз для компьютеров");
     let (all, slot) = (
         infobases::list(&job.everywhere().await?, job).await?,
-        job.app.files.slot("ibases.v8i")?,
+        job.slot("ibases.v8i")?,
     );
     infobases::write_launcher_list(&all, slot.output(), job)?;
     job.hand_over("Список готов.", slot)

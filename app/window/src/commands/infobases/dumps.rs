@@ -7,8 +7,9 @@ use crate::dialog::{Control, Dialog};
 use crate::jobs::{Done, Job, done};
 
 async fn fetch(job: &Job, base: &Base, file: &str) -> Done {
-    let slot = job.app.files.slot(file)?;
-    infobases::download(base, file, slot.output(), job).await?;
+    let slot = job.slot(file)?;
+    let download = infobases::download(base, file, slot.output(), job);
+    job.app.files.while_room(download).await?;
     job.hand_over("Выгрузка готова.", slot)
 }
 

@@ -10,8 +10,15 @@ use harness::{Process, User, eventually_within, free_port};
 const PATIENCE: Duration = Duration::from_secs(1200);
 const ROUNDS: usize = 3;
 const IMAGES: [&str; 2] = ["release.img", "whole.img"];
-const READY: &str = "Узел работает";
-const EMPTY: &[&str] = &["--without", "assnetes", "--without", "kuberoot-edge"];
+pub const READY: &str = "Узел работает";
+const EMPTY: &[&str] = &[
+    "--without",
+    "assnetes",
+    "--without",
+    "kuberoot-edge",
+    "--without",
+    "okno",
+];
 
 pub fn build(user: &User, ctl: &Path, file: &str, without: &[&str]) -> f64 {
     let started = Instant::now();
@@ -134,6 +141,10 @@ impl<'a> Boot<'a> {
             user,
             state,
         }
+    }
+
+    pub fn log(&self) -> String {
+        self.launcher.log()
     }
 
     /// Seconds until the launcher prints `text`.

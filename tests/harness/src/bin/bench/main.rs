@@ -7,6 +7,7 @@ mod operators;
 mod packages;
 mod publishing;
 mod queries;
+mod served;
 mod tables;
 
 use std::path::Path;
@@ -30,6 +31,7 @@ const GROUPS: &[Group] = &[
     ("check", operators::check),
     ("pods", tables::pods),
     ("window", tables::window),
+    ("okno", served::run),
     ("publish", publishing::unchanged),
     ("bundle", publishing::bundle),
     ("bake", appliance::bake),
