@@ -1,6 +1,7 @@
 # A tag such as v0.2.0 builds the programs for every system, and drafts a release with them and with an
 # image that has no owner. The secret PUBLISHER_KEY is the PEM key that its nodes trust for upgrades.
-# A run by hand only builds.
+# The controller's image and its chart go to the variable RELEASE_REGISTRY, a HOST/PATH that anyone may
+# pull from, with the secret REGISTRY_LOGINS, a Docker config. A run by hand only builds.
 name: release
 
 on:
@@ -19,7 +20,34 @@ defaults:
     shell: bash
 
 jobs:
+  controller:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-22.04
+    timeout-minutes: 90
+    outputs:
+      image: ${{ steps.publish.outputs.image }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - name: Build
+        run: cargo build --release --locked --package assnetes --bin kubepkg
+      - name: Publish
+        id: publish
+        env:
+          RELEASE_REGISTRY: ${{ vars.RELEASE_REGISTRY }}
+          REGISTRY_LOGINS: ${{ secrets.REGISTRY_LOGINS }}
+        run: |
+          (umask 077 && echo "${REGISTRY_LOGINS:?is not set}" > "$RUNNER_TEMP/logins.json")
+          target/release/kubepkg publish-controller "${RELEASE_REGISTRY:?is not set}" \
+            --registry-config "$RUNNER_TEMP/logins.json" --output json > published.json
+          echo "image=$(jq --raw-output .image published.json)" >> "$GITHUB_OUTPUT"
+
   build:
+    needs: controller
+    if: ${{ !failure() && !cancelled() }}
     strategy:
       fail-fast: false
       matrix:
@@ -34,6 +62,8 @@ jobs:
     timeout-minutes: 90
     env:
       TARGET: ${{ matrix.target }}
+      # What `bootstrap` installs when it is given no registry.
+      ASSNETES_CONTROLLER_IMAGE: ${{ needs.controller.outputs.image }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -68,6 +98,7 @@ jobs:
 
   run-on-windows:
     needs: build
+    if: ${{ !failure() && !cancelled() }}
     runs-on: windows-2022
     timeout-minutes: 15
     steps:

@@ -65,5 +65,5 @@ not-a-duration =
     .en = { $text } is not a duration; write it like 90s, 10m or 1h30m
     .ru = { $text } — не срок; пишите так: 90s, 10m или 1h30m
 not-a-secret-name =
-    .en = { $text } is not a Secret's name; write it as NAMESPACE/NAME
-    .ru = { $text } — не имя секрета; пишите так: ПОДРАЗДЕЛЕНИЕ/ИМЯ
+    .en = { $text } lacks a namespace or a name; write it as NAMESPACE/NAME
+    .ru = в { $text } нет подразделения или имени; пишите так: ПОДРАЗДЕЛЕНИЕ/ИМЯ

@@ -13,6 +13,7 @@ state =
         [ReconciliationSucceeded] ✓ проведён
         [Progressing] ○ проводится
         [RequirementsNotMet] ○ ждёт поставки
+        [Suspended] ○ приостановлен
         [Removing] ○ списывается
         [RolledBack] ↩ сторнировано
         [Unhealthy] ! не работает
@@ -140,3 +141,12 @@ too-large-for-helm =
 yanked =
     .en = { $version } was withdrawn by its publisher: { $why }
     .ru = поставщик отозвал версию { $version }: { $why }
+chart-awaited =
+    .en = waiting for its new chart; if the install was cut short, run it again
+    .ru = ожидается новый чарт; если закупку прервали, повторите её
+package-circle =
+    .en = the packages wait for each other in a circle: { $path }; change dependsOn
+    .ru = пакеты ждут друг друга по кругу: { $path }; исправьте dependsOn
+removal-suspended =
+    .en = it is suspended, so nothing is deleted; to remove it, run `kubepkg resume { $name }`, or to keep its objects, annotate it with { $annotation }=true
+    .ru = он приостановлен, и ничего не удаляется; чтобы списать, выполните «1sctl пакеты возобновить { $name }», а чтобы оставить объекты, задайте аннотацию { $annotation }=true

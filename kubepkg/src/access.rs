@@ -215,23 +215,18 @@ pub(crate) async fn platform_values(
     })
 }
 
-/// Puts the charts that came with an unpublished package into the cache.
-pub(crate) async fn cache_local_charts(
+/// The archives of the charts that came with an unpublished package. They may hold secrets, so they
+/// stay out of the blob cache.
+pub(crate) async fn local_charts(
     cluster: &Cluster,
     source: &Source,
-    cache: &BlobCache,
-) -> Result<(), Message> {
-    for address in source
-        .annotation(keys::CHARTS)
-        .unwrap_or_default()
-        .split_whitespace()
-    {
-        let chart = BlobStore::charts(cluster, source.name())
-            .get(address)
-            .await?;
-        cache.put(&chart.ok_or(message!("charts-gone"))?)?;
+) -> Result<Vec<Vec<u8>>, Message> {
+    let (blobs, mut charts) = (BlobStore::charts(cluster, source.name()), Vec::new());
+    let addresses = source.annotation(keys::CHARTS).unwrap_or_default();
+    for address in addresses.split_whitespace() {
+        charts.push(blobs.get(address).await?.ok_or(message!("charts-gone"))?);
     }
-    Ok(())
+    Ok(charts)
 }
 
 /// What is to be said of an index that was just fetched.

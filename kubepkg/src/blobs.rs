@@ -48,7 +48,7 @@ impl<'a> BlobStore<'a> {
         }
     }
 
-    /// The charts of a package that is installed from an unpublished recipe.
+    /// The charts of a package that is installed from a chart or an unpublished recipe.
     pub fn charts(cluster: &'a Cluster, owner: &'a str) -> Self {
         Self {
             cluster,

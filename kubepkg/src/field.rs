@@ -49,6 +49,19 @@ impl Field {
             })
     }
 
+    /// The names and indexes that lead to it, if the object has it.
+    pub fn steps_in(&self, mut value: &Value) -> Option<Vec<String>> {
+        let descend = |step: &String| {
+            let (name, inner) = match step.strip_prefix("f:") {
+                Some(name) => (name.to_owned(), value.get(name)?),
+                None => position(value, step).map(|at| (at.to_string(), &value[at]))?,
+            };
+            value = inner;
+            Some(name)
+        };
+        self.0.iter().map(descend).collect()
+    }
+
     pub fn remove(&self, object: &mut Value) -> Option<Value> {
         let (last, path) = self.0.split_last()?;
         let parent = path

@@ -31,8 +31,10 @@ pub struct Member {
     pub source: Option<Arc<Source>>,
     /// Of the source's spec.
     pub digest: String,
-    /// The requirements of the chosen variant, less the ignored ones.
+    /// The requirements of the chosen variant and the Package's own, less the ignored ones.
     pub needs: Vec<Requirement>,
+    /// Stands for what the Package's `valuesFrom` holds, as the controller last saw it.
+    pub values_digest: String,
 }
 
 impl Member {
@@ -55,6 +57,12 @@ impl Member {
         self.source
             .as_ref()
             .map_or(&[], |source| &source.spec.conflicts)
+    }
+
+    /// Whether its versions, values and conflicts bind the other. A tenant's bind only its own.
+    fn has_say_over(&self, other: Option<&Self>) -> bool {
+        let account = |member: &Self| member.package.as_ref()?.spec.user();
+        account(self).is_none_or(|own| other.and_then(account) == Some(own))
     }
 
     /// The source, if no repository gave it.
@@ -173,12 +181,12 @@ impl PackageGraph {
                     .spec
                     .variant(package.spec.variant())
                     .map(|variant| variant.requirements());
-                member.needs.extend(
-                    needs
-                        .into_iter()
-                        .flatten()
-                        .filter(|need| !package.spec.ignores(need.target())),
-                );
+                let earlier = package.spec.depends_on.iter().map(|name| Requirement {
+                    package: name.clone(),
+                    ..Requirement::default()
+                });
+                let needs = needs.into_iter().flatten().chain(earlier);
+                (member.needs).extend(needs.filter(|need| !package.spec.ignores(need.target())));
             }
             _ => {}
         }
@@ -216,6 +224,12 @@ impl PackageGraph {
         (self.referrers(name).into_iter()).filter(|(_, member)| member.wanted().is_some())
     }
 
+    /// Those of them that have a say over it.
+    fn binding_requirers(&self, name: &str) -> impl Iterator<Item = (&str, &Member)> + use<'_> {
+        let member = self.get(name);
+        (self.requirers(name)).filter(move |(_, them)| them.has_say_over(member))
+    }
+
     /// The other members that this one conflicts with, or that conflict with it.
     pub fn rivals(&self, name: &str) -> impl Iterator<Item = (&str, &Member)> + use<'_> {
         let mut rivals = BTreeMap::new();
@@ -229,6 +243,7 @@ impl PackageGraph {
                     .flat_map(|one| self.providers(one)),
             );
             rivals.remove(name);
+            rivals.retain(|_, them| them.has_say_over(Some(member)));
         }
         rivals.into_iter()
     }
@@ -238,6 +253,22 @@ impl PackageGraph {
         let referenced = self.get(name).into_iter().flat_map(Member::referenced);
         let related = (referenced.flat_map(|one| self.providers(one))).chain(self.referrers(name));
         related.map(|(other, _)| other.to_owned()).collect()
+    }
+
+    /// A chain of requirements that leads from a package back to it, if there is one.
+    pub fn circle<'a>(&'a self, name: &'a str) -> Option<Vec<&'a str>> {
+        let (mut seen, mut open) = (BTreeSet::new(), vec![vec![name]]);
+        while let Some(path) = open.pop() {
+            let member = self.get(path[path.len() - 1]);
+            for need in member.into_iter().flat_map(|member| &member.needs) {
+                let longer = [&path[..], &[need.package.as_str()]].concat();
+                if need.package == name {
+                    return Some(longer);
+                }
+                open.extend(seen.insert(&need.package).then_some(longer));
+            }
+        }
+        None
     }
 
     /// Whether a package may list the CRD among its own; `None` if there is no such package.
@@ -251,7 +282,7 @@ impl PackageGraph {
         &'a self,
         name: &'a str,
     ) -> impl Iterator<Item = (&'a str, &'a Requirement)> {
-        let needs = self.requirers(name).flat_map(|(requirer, member)| {
+        let needs = self.binding_requirers(name).flat_map(|(requirer, member)| {
             member.binding_needs().map(move |need| (requirer, need))
         });
         needs.filter(move |(_, need)| need.package == name)
@@ -353,7 +384,7 @@ impl PackageGraph {
     /// The values that other packages pass to this one. They must agree on those and on its variant.
     pub fn passed(&self, name: &str) -> Result<Passed, Refusal> {
         let needs = self
-            .requirers(name)
+            .binding_requirers(name)
             .flat_map(|(requirer, member)| member.needs.iter().map(move |need| (requirer, need)));
         let mut demands = Vec::from_iter(needs.filter(|(_, need)| need.package == name));
         demands.retain(|(_, need)| !need.components.is_empty() || !need.variant.is_empty());
@@ -428,7 +459,8 @@ impl PackageGraph {
             variant: package.spec.variant.clone(),
             repository: Some(package.spec.repository.clone()).filter(|name| !name.is_empty()),
             ignore: package.spec.ignore_dependencies.clone(),
-            fixed: spec.is_some() && package.spec.hold || member.hand_written().is_some(),
+            fixed: spec.is_some() && (package.spec.hold || package.spec.suspend)
+                || member.hand_written().is_some(),
             spec,
         })
     }

@@ -27,9 +27,10 @@ pub use access::Access;
 pub use api::{DEFAULT_GROUP, SYSTEM_NAMESPACE, crds};
 pub use change_set::{ChangeSet, Effect, FieldChange, ObjectChange};
 pub use ops::{
-    Adopted, ClusterInfo, Controller, Error, HistoryRow, Indexes, InstallPlan, InstallRequest,
-    Installation, Logins, Loss, Manager, Remediation, RemovalOptions, RemovalPlan, RepositoryRow,
-    Row, SearchResult, Settings, Unpublished, WaitTarget, Weakening, apply,
+    Adopted, ClusterInfo, ComponentHealth, Controller, Declared, Error, HistoryRow, Indexes,
+    InstallPlan, InstallRequest, Installation, Logins, Loss, Manager, ObjectHealth, ObjectState,
+    PackageHealth, Placement, Remediation, RemovalOptions, RemovalPlan, RepositoryRow, Row,
+    SearchResult, Settings, Unpublished, WaitTarget, Weakening, apply, install_chart,
 };
 
 wording::catalogue!();

@@ -20,7 +20,7 @@ pub fn origin<'a>(
         return Some(giver);
     }
     let successor = catalog.repositories().iter().find(|repo| {
-        let listing = repo.index.packages.get(package.name());
+        let listing = repo.index.packages.get(package.published_name());
         let mut entries = listing.into_iter().flat_map(|listing| &listing.versions);
         entries.any(|entry| entry.digest.to_string() == member.digest)
     });

@@ -17,6 +17,8 @@ use crate::blobs::BlobStore;
 pub struct Store {
     pub cluster: Cluster,
     pub group: String,
+    /// Whether a cluster without the kinds counts as having none of their objects.
+    pub may_lack_kinds: bool,
     /// A thousand packages that all write at once would open a connection each.
     writers: Arc<Semaphore>,
 }
@@ -38,6 +40,7 @@ impl Store {
         Self {
             cluster,
             group,
+            may_lack_kinds: false,
             writers: Arc::new(Semaphore::new(CONCURRENCY)),
         }
     }
@@ -58,10 +61,11 @@ impl Store {
     /// An object that cannot be read is logged and left out, so that it holds up no other.
     pub async fn list<K: Kind>(&self, labels: &str) -> Result<Vec<Object<K>>, ApiError> {
         let collection = self.resource::<K>().collection("");
-        let items = self
-            .cluster
-            .list(&collection, &[("labelSelector", labels)], View::Whole)
-            .await?;
+        let query = [("labelSelector", labels)];
+        let items = match self.cluster.list(&collection, &query, View::Whole).await {
+            Err(error) if error.is(404) && self.may_lack_kinds => Vec::new(),
+            items => items?,
+        };
         let read = |live| {
             Object::parse(live)
                 .inspect_err(|cause| tracing::warn!("{cause}"))

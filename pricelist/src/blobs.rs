@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use tempfile::NamedTempFile;
 use wording::{Worded, message};
@@ -37,11 +38,14 @@ pub struct Blob {
 }
 
 /// A directory of `blobs/sha256/<hex>`, as in an OCI layout, behind any number of read-only ones.
-/// Whatever it hands out was hashed on that call. Several processes may share one.
+/// Whatever it hands out was hashed on that call, unless it is [for one job](Self::for_one_job).
+/// Several processes may share one.
 #[derive(Debug, Clone)]
 pub struct BlobCache {
     root: PathBuf,
     seeds: Vec<PathBuf>,
+    /// In a cache for one job, the blobs that it has hashed.
+    verified: Option<Arc<Mutex<BTreeSet<Digest>>>>,
 }
 
 impl Default for BlobCache {
@@ -65,7 +69,20 @@ impl BlobCache {
         Self {
             root: root.into(),
             seeds: Vec::new(),
+            verified: None,
         }
+    }
+
+    /// The same for passing large blobs on at once: it hashes each only once, and does not wait for
+    /// the disk. What a power cut damages is found by the next job, and fetched again.
+    #[must_use]
+    pub(crate) fn for_one_job(self) -> Self {
+        let verified = Some(Arc::default());
+        Self { verified, ..self }
+    }
+
+    fn note_verified(&self, digest: Digest) {
+        (self.verified.iter()).for_each(|all| all.lock().unwrap().extend([digest]));
     }
 
     /// Adds directories that are consulted first and never written to.
@@ -82,9 +99,13 @@ impl BlobCache {
 
     /// Opens a blob, if there is one. A damaged copy in the writable directory is deleted.
     pub fn open(&self, digest: &Digest) -> Result<Option<Blob>, BlobError> {
+        let is_known = (self.verified.iter()).any(|all| all.lock().unwrap().contains(digest));
         self.find(digest, |path| {
             let mut file = fs_err::File::open(path)?.into_file();
-            let (actual, size) = Digest::of_reader(&mut file)?;
+            let (actual, size) = match is_known && path.starts_with(&self.root) {
+                true => (*digest, file.metadata()?.len()),
+                false => Digest::of_reader(&mut file)?,
+            };
             file.rewind()?;
             Ok((actual, Blob { file, size }))
         })
@@ -106,7 +127,12 @@ impl BlobCache {
         for root in self.seeds.iter().chain([&self.root]) {
             let path = root.join(relative_path(digest));
             match load(&path) {
-                Ok((actual, blob)) if actual == *digest => return Ok(Some(blob)),
+                Ok((actual, blob)) if actual == *digest => {
+                    if *root == self.root {
+                        self.note_verified(actual);
+                    }
+                    return Ok(Some(blob));
+                }
                 Ok(_) if *root == self.root => _ = std::fs::remove_file(path),
                 Ok((actual, _)) => damage = Some(BlobError::Corrupt { path, actual }),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
@@ -140,7 +166,7 @@ impl BlobCache {
         userfiles::create_folder(&self.root.join("blobs/sha256"))?;
         let temp = userfiles::unfinished_file(&self.root, userfiles::Readers::Usual)?;
         Ok(BlobWriter {
-            root: self.root.clone(),
+            cache: self.clone(),
             temp: Hashing::new(temp),
         })
     }
@@ -198,7 +224,7 @@ impl BlobCache {
 
 /// A blob on its way in. Dropping it leaves nothing behind.
 pub(crate) struct BlobWriter {
-    root: PathBuf,
+    cache: BlobCache,
     temp: Hashing<NamedTempFile>,
 }
 
@@ -206,7 +232,7 @@ pub(crate) struct BlobWriter {
 pub(crate) struct Written {
     pub digest: Digest,
     pub size: u64,
-    root: PathBuf,
+    cache: BlobCache,
     temp: NamedTempFile,
 }
 
@@ -216,7 +242,7 @@ impl BlobWriter {
         Written {
             digest,
             size,
-            root: self.root,
+            cache: self.cache,
             temp,
         }
     }
@@ -224,7 +250,12 @@ impl BlobWriter {
 
 impl Written {
     pub fn keep(self) -> io::Result<(Digest, u64)> {
-        userfiles::finish_file(self.temp, &self.root.join(relative_path(&self.digest)))?;
+        let path = self.cache.root.join(relative_path(&self.digest));
+        match self.cache.verified {
+            Some(_) => userfiles::name_file(self.temp, &path)?,
+            None => userfiles::finish_file(self.temp, &path)?,
+        }
+        self.cache.note_verified(self.digest);
         Ok((self.digest, self.size))
     }
 }

@@ -9,7 +9,7 @@ use userfiles::yaml::{self, Node};
 use wording::{Message, Worded, message};
 
 use crate::phrases::quoted;
-use crate::spec::{PackageSourceSpec, is_default, is_package_name};
+use crate::spec::{PackageSourceSpec, PackedSpec, is_default, is_package_name};
 use crate::{Digest, Version};
 
 const KIND: &str = "RepositoryIndex";
@@ -63,7 +63,7 @@ pub struct Entry {
     /// The digest of the spec.
     pub digest: Digest,
     /// What is installed.
-    pub spec: PackageSourceSpec,
+    pub spec: PackedSpec,
     /// Signatures of [`Entry::message`] by the keys of a delegation.
     #[serde(default, skip_serializing_if = "is_default")]
     pub signatures: Signatures,
@@ -79,7 +79,7 @@ impl Entry {
             version: spec.version.parse()?,
             build: spec.build,
             digest: spec.digest(),
-            spec,
+            spec: spec.into(),
             signatures: Signatures::default(),
             yanked: None,
         })
@@ -150,7 +150,8 @@ impl Index {
     /// warning for each version that was left out because this program cannot understand it.
     pub fn parse(file: &[u8]) -> Result<(Self, Vec<Message>), IndexError> {
         let text = str::from_utf8(file).map_err(|_| IndexError(message!("index-not-utf8")))?;
-        let stream = yaml::Stream::parse(text)?;
+        let (stream, drained) =
+            yaml::Stream::parse_draining(text, Some("packages"), &read_package)?;
         let top = stream.only()?;
         if top.get("kind").and_then(Node::text) != Some(KIND) {
             return Err(IndexError(message!("index-wrong-kind", kind = KIND)));
@@ -161,22 +162,19 @@ impl Index {
             packages: BTreeMap::new(),
         };
         let mut warnings = Vec::new();
-        for (key, node) in top
-            .get("packages")
-            .map(Node::entries)
-            .transpose()?
-            .unwrap_or_default()
+        let rest = top.get("packages").map(Node::entries).transpose()?;
+        let rest = rest.into_iter().flatten();
+        for package in (drained.into_iter()).chain(rest.map(|(key, node)| read_package(key, node)))
         {
-            let name: String = key.read()?;
-            if !is_package_name(&name) {
-                warnings.push(message!("index-bad-name", name = quoted(name)));
-                continue;
-            }
-            let listing = read_listing(&name, node, &mut warnings)?;
-            if !listing.versions.is_empty()
-                && index.packages.insert(name.clone(), listing).is_some()
+            let mut package = package?;
+            warnings.append(&mut package.warnings);
+            if !package.listing.versions.is_empty()
+                && (index.packages.insert(package.name.clone(), package.listing)).is_some()
             {
-                return Err(key.error(message!("index-package-twice", name)).into());
+                return Err(IndexError::from(yaml::Error {
+                    line: Some(package.line),
+                    message: message!("index-package-twice", name = package.name),
+                }));
             }
         }
         Ok((index, warnings))
@@ -207,6 +205,30 @@ fn field<T: serde::de::DeserializeOwned + Default>(map: Node, key: &str) -> Resu
         .map(Node::read)
         .transpose()?
         .unwrap_or_default())
+}
+
+/// One entry of `packages`. It has no versions if it was left out.
+struct Package {
+    name: String,
+    line: usize,
+    listing: Listing,
+    warnings: Vec<Message>,
+}
+
+fn read_package(key: Node, node: Node) -> Result<Package, yaml::Error> {
+    let (name, mut warnings) = (key.read::<String>()?, Vec::new());
+    let listing = if is_package_name(&name) {
+        read_listing(&name, node, &mut warnings)?
+    } else {
+        warnings.push(message!("index-bad-name", name = quoted(&name)));
+        Listing::default()
+    };
+    Ok(Package {
+        name,
+        line: key.line(),
+        listing,
+        warnings,
+    })
 }
 
 fn read_listing(
@@ -246,6 +268,7 @@ fn read_listing(
     versions.sort_by(|a, b| b.key().cmp(&a.key()));
     versions.dedup();
     versions.shrink_to_fit();
+    versions.iter_mut().for_each(|entry| entry.spec.pack());
     if let Some(pair) = versions
         .windows(2)
         .find(|pair| pair[0].key() == pair[1].key())

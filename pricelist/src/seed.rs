@@ -82,7 +82,7 @@ impl Wanted {
                 Some(Chosen {
                     name: name.into(),
                     repository: repo.name.clone(),
-                    spec: listing.latest()?.spec.clone(),
+                    spec: listing.latest()?.spec.unpacked(),
                 })
             });
             return Ok(latest.collect());
@@ -91,7 +91,7 @@ impl Wanted {
             listings
                 .values()
                 .flat_map(|(_, listing)| &listing.versions)
-                .map(|entry| &entry.spec)
+                .map(|entry| &*entry.spec)
         };
         let provided = BTreeSet::from_iter(specs().flat_map(|spec| &spec.provides));
         let required = specs()

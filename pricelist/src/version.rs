@@ -55,6 +55,11 @@ impl Version {
         &self.text
     }
 
+    /// Its strict form, with three numbers and no `v`.
+    pub fn canonical(&self) -> String {
+        self.semver.to_string()
+    }
+
     /// The text without a leading `v`.
     pub fn bare(&self) -> &str {
         self.text.strip_prefix('v').unwrap_or(&self.text)

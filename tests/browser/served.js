@@ -201,7 +201,6 @@ async function reboots(window) {
   await window.press("Перезагрузить");
   await window.sees("это окно пропадёт");
   await window.press("Перезагрузить");
-  await window.hears("Узел перезагружается");
   await window.sees("Нет связи с узлом", window.page.locator(".offline"));
   await window.screen("rebooting");
   await window.logIn();

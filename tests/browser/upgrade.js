@@ -11,9 +11,10 @@ async function upgrades(window) {
   await window.sees("1.0.0");
   await window.choose("Обновление", "Обновить систему");
   await window.field("Файл обновления").setInputFiles("next.upgrade");
+  await window.sees("когда снова спросит пароль");
   await window.screen("node-upgrade");
   await window.press("Обновить", window.tab.locator(".job"));
-  await window.hears("Узел перезагружается");
+  await window.sees("Нет связи с узлом", window.page.locator(".offline"));
   await window.logIn();
   await window.sees(/1\.1\.0/);
   await window.sees("всё работает");

@@ -7,6 +7,7 @@ use operations::BuiltIn;
 pub static BUILT_IN: BuiltIn = BuiltIn {
     packages: &include_dir!("$CARGO_MANIFEST_DIR/../../packages"),
     distro: &include_dir!("$CARGO_MANIFEST_DIR/../../image/distros/assnetes"),
+    controller_image: option_env!("ASSNETES_CONTROLLER_IMAGE"),
 };
 
 // A node and its ingress answer with the codes of their messages, and only Linux builds those crates.

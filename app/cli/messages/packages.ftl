@@ -184,3 +184,37 @@ repo-added =
 repo-removed =
     .en = repository { $name } is removed; its packages stay at their versions
     .ru = ✓ Поставщик «{ $name }» удалён; его пакеты остаются на своих версиях
+
+list-suspended =
+    .en = suspended
+    .ru = приостановлен
+suspended =
+    .en = { $name } is suspended: it is neither upgraded nor repaired until `kubepkg resume { $name }`
+    .ru = ✓ «{ $name }» приостановлен: он не обновляется и не исправляется до «1sctl пакеты возобновить { $name }»
+resumed =
+    .en = { $name } is resumed
+    .ru = ✓ «{ $name }» возобновлён
+status-component =
+    .en = component { $name }, release { $release }
+    .ru = компонент { $name }, релиз { $release }
+status-requires =
+    .en = { $ready ->
+        [true] ✓
+       *[false] ○
+    } requires { $name }
+    .ru = { $ready ->
+        [true] ✓
+       *[false] ○
+    } требует { $name }
+plan-files-alone =
+    .en = with no package named, -f reads Package files, and those say everything; name the package, or leave out the other flags
+    .ru = без имени пакета -f читает файлы с пакетами, а в них сказано всё; назовите пакет или уберите остальные флаги
+show-no-components =
+    .en = the package only requires others, so it has no values; see `kubepkg plan` for those
+    .ru = этот пакет лишь требует другие, и значений у него нет; какие именно, покажет «1sctl смета»
+repo-not-updated =
+    .en = not updated: { $names }; the causes are above
+    .ru = не перечитаны: { $names }; причины указаны выше
+controller-published =
+    .en = image: { $image }{"\u000A"}chart: { $chart }
+    .ru = Образ: { $image }{"\u000A"}Чарт: { $chart }

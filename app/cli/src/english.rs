@@ -27,6 +27,11 @@ pub struct Cli {
 enum Command {
     #[command(flatten)]
     Shared(Box<commands::Command>),
+    /// Print a shell's completion script, as for `source <(kubepkg completion bash)`
+    Completion {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     /// Print the version
     Version,
 }
@@ -42,11 +47,15 @@ pub fn main_with(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         terminal: Terminal(Language::English),
         cluster: &cli.cluster,
         group: cli.group.name,
+        namespace: None,
         json: commands::asks_for_json(&matches),
     };
     let outcome = crate::block_on(async {
         match cli.command {
             Command::Shared(command) => command.run(&context).await,
+            Command::Completion { shell } => {
+                Ok(output::completion(shell, Cli::command(), "kubepkg")?)
+            }
             Command::Version => Ok(output::line(concat!(
                 "kubepkg ",
                 env!("CARGO_PKG_VERSION")

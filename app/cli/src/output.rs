@@ -89,6 +89,23 @@ pub fn table(header: &[&str], rows: &[Vec<String>], gap: usize) -> String {
     Vec::from_iter(rows.iter().map(lay_out)).join("\n")
 }
 
+/// Prints objects as YAML documents.
+pub fn documents(objects: &[serde_json::Value]) -> std::io::Result<()> {
+    let mut texts = objects.iter().map(userfiles::yaml::value_to_string);
+    texts.try_for_each(|yaml| line(format!("---\n{}", yaml.strip_suffix('\n').unwrap_or(&yaml))))
+}
+
+/// Prints a shell's completion script for the program of this name.
+pub fn completion(
+    shell: clap_complete::Shell,
+    tree: clap::Command,
+    name: &'static str,
+) -> std::io::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut tree.name(name), name, &mut script);
+    line(String::from_utf8_lossy(&script).trim_end())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

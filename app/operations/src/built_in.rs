@@ -15,6 +15,8 @@ use crate::build_tools::{compiler, own_layer};
 pub struct BuiltIn {
     pub packages: &'static Dir<'static>,
     pub distro: &'static Dir<'static>,
+    /// The published image of this version's controller, in a release's build.
+    pub controller_image: Option<&'static str>,
 }
 
 /// Where a bake publishes the built-in price list.

@@ -21,6 +21,7 @@ pub struct Publish {
     pub skip: Vec<String>,
     pub next_build: bool,
     pub leave_images: bool,
+    pub dry_run: bool,
 }
 
 impl Publish {
@@ -43,6 +44,7 @@ impl Publish {
             skip: self.skip,
             next_build: self.next_build,
             leave_images: self.leave_images,
+            dry_run: self.dry_run,
             progress: Some(Arc::new(move |what| {
                 listener.progress(message!("publish-building", what))
             })),

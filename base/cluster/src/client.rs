@@ -123,17 +123,24 @@ impl Cluster {
 
     /// The same connection with the rights of another user.
     pub fn as_user(&self, user: HeaderValue, manager: &str) -> Self {
+        Self {
+            manager: manager.into(),
+            ..self.impersonating(user, |_| true)
+        }
+    }
+
+    /// The same connection, on which the requests with these methods have another user's rights.
+    pub fn impersonating(&self, user: HeaderValue, methods: fn(&Method) -> bool) -> Self {
         let client = self.client.clone();
         let service = tower::service_fn(move |mut request: http::Request<kube::client::Body>| {
-            request
-                .headers_mut()
-                .insert("impersonate-user", user.clone());
+            if methods(request.method()) {
+                (request.headers_mut()).insert("impersonate-user", user.clone());
+            }
             let client = client.clone();
             async move { client.send(request).await }
         });
         Self {
             client: kube::Client::new(service, self.default_namespace()),
-            manager: manager.into(),
             ..self.clone()
         }
     }

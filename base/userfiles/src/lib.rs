@@ -15,8 +15,8 @@ pub use nearest::nearest;
 pub use permissions::Readers;
 pub use text::{DecodeError, ReadError, decode, read_text};
 pub use unfinished::{
-    UNFINISHED, UnfinishedFolder, create_folder, finish_file, open_to_lock, remove_unfinished,
-    remove_unless_locked, unfinished_file,
+    UNFINISHED, UnfinishedFolder, create_folder, finish_file, name_file, open_to_lock,
+    remove_unfinished, remove_unless_locked, unfinished_file,
 };
 
 wording::catalogue!();

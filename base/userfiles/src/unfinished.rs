@@ -96,8 +96,13 @@ pub fn unfinished_file(folder: &Path, readers: Readers) -> io::Result<NamedTempF
 }
 
 /// Flushes it to the disk and gives it its name, in the place of any file that has it.
-pub fn finish_file(mut file: NamedTempFile, path: &Path) -> io::Result<()> {
+pub fn finish_file(file: NamedTempFile, path: &Path) -> io::Result<()> {
     file.as_file().sync_all()?;
+    name_file(file, path)
+}
+
+/// The same without the flush, for a file whose readers can tell that it is damaged.
+pub fn name_file(mut file: NamedTempFile, path: &Path) -> io::Result<()> {
     // On Windows `persist` can neither replace a file that is being read, nor take a long path.
     std::fs::rename(file.path(), path)?;
     file.disable_cleanup(true);

@@ -13,6 +13,11 @@ shared:
     description: The code and the arguments of the message, from which clients translate it.
     x-kubernetes-preserve-unknown-fields: true
     x-kubernetes-map-type: atomic
+  - &name {type: string, maxLength: 253, pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'}
+  - &target
+    type: object
+    description: The rendered objects that have all of these.
+    properties: {group: *string, kind: *string, namespace: *string, name: *string}
   - &retention {type: string, enum: [Retain, Delete]}
   - &phase {type: string, enum: [Pending, Applying, Applied, Failed, Superseded, RolledBack]}
   # The name becomes the value of a label.
@@ -92,7 +97,28 @@ kinds:
       - *status
     spec:
       type: object
+      x-kubernetes-validations:
+        - rule: "(has(self.__package__) ? self.__package__ : '') == (has(oldSelf.__package__) ? oldSelf.__package__ : '')"
+          message: an instance cannot become one of another package; remove it first
       properties:
+        package: {<<: *name, description: The published package of which this is a further instance.}
+        targetNamespace: {<<: *name, description: "The namespace of its releases, instead of the package's own."}
+        serviceAccount:
+          type: object
+          description: Whose rights its objects are written with, and its values read with.
+          required: [namespace, name]
+          properties: {namespace: *name, name: *name}
+        dependsOn: {type: array, items: *name, description: Packages that must be ready first.}
+        suspend: {type: boolean, description: Stop upgrades and repairs.}
+        driftIgnore:
+          type: array
+          description: Fields whose changes by others are not drift.
+          items:
+            type: object
+            required: [paths]
+            properties:
+              target: *target
+              paths: {type: array, items: {type: string, pattern: '^(/.*)?$'}, description: JSON pointers. A step * fits any.}
         variant: {type: string, description: The variant to install. "default" by default.}
         version: {type: string, description: A version constraint. Empty accepts any version.}
         repository: {type: string, description: The only Repository to select from.}
@@ -109,19 +135,32 @@ kinds:
               namespace: *string
               valuesFrom:
                 type: array
-                description: Secrets of kubepkg-system whose values lie under these, lowest first.
+                description: Values that lie under these, lowest first. A change to them makes a revision.
                 items:
                   type: object
                   required: [kind, name]
                   properties:
-                    kind: {type: string, enum: [Secret]}
-                    name: {type: string, pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'}
+                    kind: {type: string, enum: [Secret, ConfigMap]}
+                    name: *name
+                    namespace: {<<: *name, description: kubepkg-system by default.}
                     valuesKey: {type: string, description: values.yaml by default.}
+                    targetPath: {type: string, description: "The key holds one string, which goes to this place, as in db.password."}
+                    optional: {type: boolean, description: The object or the key may be absent.}
+              patches:
+                type: array
+                description: Changes to the rendered objects, in order.
+                items:
+                  type: object
+                  required: [patch]
+                  properties:
+                    target: *target
+                    patch: {type: string, description: "YAML: JSON Patch operations, or a part of an object to merge."}
         upgrade:
           type: object
           properties:
             atomic: {type: boolean, description: Roll a failed upgrade back if its version allows. True by default.}
             timeout: {<<: *duration, description: How long a revision may take. 10m by default.}
+            wait: {type: boolean, description: Whether the objects have to be ready for the package to be. True by default.}
         revisionHistoryLimit: {<<: *int32, minimum: 1, description: How many revisions are kept. 10 by default.}
         crdPolicy: {<<: *retention, description: What becomes of CRDs that the package no longer has.}
         claimPolicy: {<<: *retention, description: "The same for volumes, claims, StatefulSets and whatever owns one."}

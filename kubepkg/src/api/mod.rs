@@ -3,6 +3,7 @@
 mod crds;
 mod duration;
 mod message;
+mod overrides;
 mod package;
 mod repository;
 mod revision;
@@ -18,11 +19,9 @@ pub use crds::crds;
 pub use duration::GoDuration;
 pub(crate) use message::StoredMessage;
 pub use message::message_of;
-pub use package::{
-    ComponentOverride, DriftPolicy, Kept, PackageSpec, Retention, UpgradePolicy, ValuesKind,
-    ValuesReference, reason,
-};
+pub use overrides::{ComponentOverride, IgnoreRule, Patch, Target, ValuesKind, ValuesReference};
 pub(crate) use package::{Dependency, HistoryEntry, PackageStatus, Repair, Retry};
+pub use package::{DriftPolicy, Kept, PackageSpec, Retention, UpgradePolicy, reason};
 pub use repository::{RepositorySpec, RootTrust, SecretRef};
 pub use revision::Phase;
 pub(crate) use revision::{ComponentSnapshot, ComponentStatus, RevisionSpec, RevisionStatus};
@@ -45,7 +44,7 @@ pub(crate) mod keys {
     pub const ORPHAN: &str = "kubepkg.dev/orphan";
     /// On a Package that a node has ordered for itself, for admission policies to go by.
     pub const ORDERED_BY: &str = "kubepkg.dev/ordered-by";
-    /// On a Package: the digest of a withdrawn version that it is not to stay on.
+    /// On a Package: the digest of a withdrawn version or a replaced chart that it is not to stay on.
     pub const LEAVE: &str = "kubepkg.dev/leave";
     /// On a revision: the build of its version.
     pub const BUILD: &str = "kubepkg.dev/build";
@@ -83,6 +82,10 @@ pub(crate) mod keys {
     /// On a revision: what its version requires, as JSON.
     pub const REQUIRES: &str = "kubepkg.dev/requires";
     pub const CHARTS: &str = "kubepkg.dev/charts";
+    /// A label of a PackageSource that was made from a chart alone.
+    pub const FROM_CHART: &str = "kubepkg.dev/from-chart";
+    /// In a chart that only repeats a release's manifest: the digest of the values that gave it.
+    pub const FROZEN_VALUES: &str = "kubepkg.dev/frozen-values";
 }
 
 /// The spec of one of our kinds.

@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use cluster::Cluster;
 use cluster::object::Key;
+use http::{HeaderValue, Method};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use super::{Conditions, GoDuration, Kind, Package, Phase, StoredMessage, is_default, keys};
+use super::{
+    ComponentOverride, Conditions, GoDuration, IgnoreRule, Kind, Package, Phase, SecretRef,
+    StoredMessage, ValuesReference, is_default, keys,
+};
 
 /// The reasons of a Package's Ready condition.
 pub mod reason {
@@ -44,6 +48,8 @@ pub mod reason {
     pub const ROLLBACK_FAILED: &str = "RollbackFailed";
     /// The revision is applied, but one of its objects is no longer healthy.
     pub const UNHEALTHY: &str = "Unhealthy";
+    /// It is not ready, and the controller leaves it alone. No status has this reason; listings do.
+    pub const SUSPENDED: &str = "Suspended";
     /// The Package was deleted and its objects are being removed.
     pub const REMOVING: &str = "Removing";
     /// The removal cannot finish; it is tried again.
@@ -93,6 +99,24 @@ pub struct PackageSpec {
     /// The only build to select; if absent, the highest.
     #[serde(skip_serializing_if = "is_default")]
     pub build: Option<u32>,
+    /// The published package of which this is a further instance.
+    #[serde(skip_serializing_if = "is_default")]
+    pub package: String,
+    /// The namespace of all its releases, instead of the package's own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub target_namespace: String,
+    /// Whose rights its objects are written with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub service_account: Option<SecretRef>,
+    /// Packages that must be ready first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub depends_on: Vec<String>,
+    /// Fields that others may change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub drift_ignore: Vec<IgnoreRule>,
+    /// Stops upgrades and repairs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub suspend: bool,
 }
 
 impl Kind for PackageSpec {
@@ -135,9 +159,40 @@ impl PackageSpec {
         self.drift_policy != Some(DriftPolicy::Report)
     }
 
-    /// Without the fields that upstream lacks. A change to those makes no revision.
-    pub(crate) fn upstream_fields(&self) -> Self {
+    pub(crate) fn waits(&self) -> bool {
+        self.upgrade.as_ref().and_then(|upgrade| upgrade.wait) != Some(false)
+    }
+
+    pub(crate) fn values_references(&self) -> impl Iterator<Item = &ValuesReference> {
+        (self.components.values()).flat_map(|component| &component.values_from)
+    }
+
+    /// The name under which the API server knows its service account.
+    pub(crate) fn user(&self) -> Option<String> {
+        let SecretRef { namespace, name } = self.service_account.as_ref()?;
+        Some(format!("system:serviceaccount:{namespace}:{name}"))
+    }
+
+    /// The connection, with the service account's rights for the requests with these methods.
+    pub(crate) fn confined(&self, cluster: &Cluster, methods: fn(&Method) -> bool) -> Cluster {
+        let nobody = HeaderValue::from_static("system:anonymous");
+        match self.user() {
+            Some(user) => cluster.impersonating(user.parse().unwrap_or(nobody), methods),
+            None => cluster.clone(),
+        }
+    }
+
+    /// The connection that values are read and templates look things up through.
+    pub(crate) fn reader(&self, cluster: &Cluster) -> Cluster {
+        self.confined(cluster, |_| true)
+    }
+
+    /// Without the fields that say nothing about what is to run. A change to those makes no revision.
+    pub(crate) fn digested_fields(&self) -> Self {
         Self {
+            depends_on: Vec::new(),
+            drift_ignore: Vec::new(),
+            suspend: false,
             claim_policy: None,
             namespace_policy: None,
             drift_policy: None,
@@ -148,6 +203,14 @@ impl PackageSpec {
 }
 
 impl Package {
+    /// The name that its versions are published under.
+    pub fn published_name(&self) -> &str {
+        match self.spec.package.as_str() {
+            "" => self.name(),
+            name => name,
+        }
+    }
+
     /// The reason of its Ready condition; empty until the controller has seen it.
     pub fn reason(&self) -> &str {
         let ready = self.status.conditions.get("Ready");
@@ -185,58 +248,6 @@ impl Package {
     }
 }
 
-/// A Package's settings for one component.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct ComponentOverride {
-    /// `false` leaves the component out.
-    #[serde(skip_serializing_if = "is_default")]
-    pub enabled: Option<bool>,
-    /// Values for its chart, above all others.
-    #[serde(skip_serializing_if = "is_default")]
-    pub values: Option<Map<String, Value>>,
-    /// Another name for its release.
-    #[serde(skip_serializing_if = "is_default")]
-    pub release_name: String,
-    /// Another namespace for its release.
-    #[serde(skip_serializing_if = "is_default")]
-    pub namespace: String,
-    /// Values that lie under `values`, lowest first.
-    #[serde(skip_serializing_if = "is_default")]
-    pub values_from: Vec<ValuesReference>,
-}
-
-/// Values in an object of the system namespace.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ValuesReference {
-    /// The object's kind.
-    pub kind: ValuesKind,
-    /// Its name.
-    pub name: String,
-    /// The key that holds the YAML; empty means `values.yaml`.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub values_key: String,
-}
-
-impl ValuesReference {
-    pub(crate) fn secret(name: String) -> Self {
-        Self {
-            kind: ValuesKind::Secret,
-            name,
-            values_key: String::new(),
-        }
-    }
-}
-
-/// The kinds that values are read from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum ValuesKind {
-    /// A Secret.
-    Secret,
-}
-
 /// How revisions are applied.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -247,6 +258,9 @@ pub struct UpgradePolicy {
     /// How long a revision may take; 10 minutes if absent.
     #[serde(skip_serializing_if = "is_default")]
     pub timeout: Option<GoDuration>,
+    /// Whether its objects have to be ready for the package to be; `true` if absent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub wait: Option<bool>,
 }
 
 /// What becomes of objects that hold data, once their package no longer has them.

@@ -55,7 +55,7 @@ pub struct RootTrust {
     pub root_threshold: Option<u32>,
 }
 
-/// The name of a Secret, which reads from `namespace/name`.
+/// The name of a Secret or a service account, which reads from `namespace/name`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SecretRef {
     /// Its namespace.

@@ -26,10 +26,14 @@ pub struct Context {
     pub workers: Arc<Semaphore>,
     pub outcomes: Outcomes,
     pub options: Options,
+    pub scope: Option<Scope>,
     graph: Mutex<PackageGraph>,
     repositories: Mutex<Repositories>,
     pub change_counts: watch::Sender<ChangeCounts>,
 }
+
+/// The only packages to work on, each with whether it has nothing to do at the moment.
+pub type Scope = watch::Sender<BTreeMap<String, bool>>;
 
 /// How often each thing has happened that may clear the way for a refused package.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -62,6 +66,26 @@ pub enum IndexStatus {
 }
 
 impl Repositories {
+    /// As a controller that has tried each of them would have them.
+    pub fn of(repositories: &[Repository], catalog: &Catalog) -> Self {
+        Self(BTreeMap::from_iter(repositories.iter().map(|repository| {
+            let mut listed = catalog.repositories().iter();
+            let index = listed
+                .find(|one| one.name == repository.name())
+                .map(|one| one.index.clone());
+            let index_status = match index {
+                Some(_) => IndexStatus::Loaded,
+                None => IndexStatus::Failed(wording::message!("no-usable-index")),
+            };
+            let state = RepositoryState {
+                repository: watch::Sender::new(Arc::new(repository.clone())),
+                index,
+                index_status,
+            };
+            (repository.name().to_owned(), state)
+        })))
+    }
+
     pub fn catalog(&self) -> Catalog {
         Catalog::new(self.0.iter().filter_map(|(name, repo)| {
             let priority = repo.repository.borrow().spec.priority;
@@ -86,6 +110,7 @@ impl Context {
             workers: Arc::new(Semaphore::new(options.package_workers.clamp(1, 1024))),
             outcomes: Outcomes::default(),
             options,
+            scope: None,
             graph: Mutex::default(),
             repositories: Mutex::default(),
             change_counts: watch::Sender::default(),

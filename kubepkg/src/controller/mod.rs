@@ -5,6 +5,7 @@ mod options;
 mod outcomes;
 mod package;
 mod repository;
+mod stand_in;
 mod telemetry;
 
 use std::collections::{BTreeSet, HashMap};
@@ -25,7 +26,11 @@ use crate::engine::together;
 use crate::store::Store;
 use crate::{Error, Manager};
 
+pub(crate) use self::context::Repositories;
 pub use self::options::{Baked, BeforeApply, Delivery, Options};
+pub(crate) use self::package::{desired_state, select};
+pub use self::stand_in::StandIn;
+pub(crate) use self::stand_in::{COMMAND, unelected_mark};
 
 /// Runs the controller until the future is dropped, which is safe at any moment. It waits for the
 /// cluster and for the CRDs, and fails only if an address is taken.
@@ -48,13 +53,34 @@ pub async fn run_until(
         manager = find => manager.store,
         () = &mut stop => return Ok(()),
     };
-    let lease = options.leader_election.then(|| lease(&store));
+    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "kubepkg".to_owned());
+    let lease = options.leader_election.then(|| lease(&store, &host));
+    if lease.is_none() {
+        stand_in::mark_unelected(&store).await;
+    }
+    let term = || {
+        let context = Arc::new(Context::new(store.clone(), options.clone()));
+        telemetry.attach(&context);
+        context
+    };
+    lead(lease.as_ref(), term, stop).await;
+    if lease.is_none() {
+        let _ = store.cluster.delete(&unelected_mark(), None).await;
+    }
+    Ok(())
+}
+
+/// Works whenever it holds the lease, if there is one, and gives that up when `stop` ends.
+async fn lead(
+    lease: Option<&Lease>,
+    term: impl Fn() -> Arc<Context>,
+    stop: impl Future<Output = ()>,
+) {
     let lead = async {
         loop {
             // Another may have led meanwhile, so each term starts from what the cluster holds.
-            let context = Arc::new(Context::new(store.clone(), options.clone()));
-            telemetry.attach(&context);
-            let Some(lease) = &lease else {
+            let context = term();
+            let Some(lease) = lease else {
                 match work(&context).await {}
             };
             let began = lease.acquire(log_obstacle).await;
@@ -70,14 +96,12 @@ pub async fn run_until(
         () = lead => {}
         () = stop => {}
     }
-    if let Some(lease) = &lease {
+    if let Some(lease) = lease {
         lease.release().await;
     }
-    Ok(())
 }
 
-fn lease(store: &Store) -> Lease {
-    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "kubepkg".to_owned());
+fn lease(store: &Store, host: &str) -> Lease {
     let unique = getrandom::u64().unwrap_or_else(|_| std::process::id().into());
     Lease {
         cluster: store.cluster.clone(),
@@ -170,7 +194,7 @@ async fn work(context: &Arc<Context>) -> Infallible {
         tokio::select! {
             Some(news) = repositories.next() => match news {
                 WatchEvent::Present(repository) => {
-                    if let Some(subscription) = context.subscribe(*repository) {
+                    if context.scope.is_none() && let Some(subscription) = context.subscribe(*repository) {
                         tasks.spawn(repository::follow(context.clone(), subscription));
                     }
                 }
@@ -213,6 +237,9 @@ async fn work(context: &Arc<Context>) -> Infallible {
             tracing::info!("serving {} with {} packages", store.group, newcomers.len());
         }
         let Some(states) = &mut states else { continue };
+        if let Some(scope) = &context.scope {
+            newcomers.retain(|name| scope.borrow().contains_key(name));
+        }
         for name in newcomers {
             reconcilers.entry(name).or_insert_with_key(|name| {
                 tasks.spawn(

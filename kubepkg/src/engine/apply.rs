@@ -29,7 +29,7 @@ pub struct FieldPolicy<'a> {
 
 impl ResourceManager<'_> {
     /// Whether the object is known to be what the manifest asks for.
-    pub(super) fn settled(&self, manifest: &Manifest, matches: &Matches) -> bool {
+    pub(crate) fn settled(&self, manifest: &Manifest, matches: &Matches) -> bool {
         let seen = self.engine.cache.get(&manifest.key);
         let seen = seen.filter(|seen| !matches!(seen.health, health::Health::Failed(_)));
         let now = seen.map(|seen| Match {
@@ -214,6 +214,13 @@ impl ResourceManager<'_> {
             // A new number is an order; the same number again is not.
             if before.is_none_or(|before| replicas(before) == replicas(manifest)) {
                 remove_from_spec(&mut body, "replicas");
+            }
+        }
+        for field in self.yielded_fields(path, manifest, &body, &live).await? {
+            field.remove(&mut claimed);
+            let rendered = |manifest: &Manifest| field.get(&manifest.value()).cloned();
+            if before.is_none_or(|before| rendered(before) == rendered(manifest)) {
+                field.remove(&mut body);
             }
         }
         // An operator may have made the CRD that its package now ships.

@@ -13,7 +13,7 @@ use super::apply::{explain, fit, remove_from_spec};
 use super::compare::changes;
 use super::ownership::{Owner, filled_in, our_fields, owner, rival};
 use super::{Engine, Match, Matches, ResourceManager, together};
-use crate::api::Kept;
+use crate::api::{Kept, PackageSpec};
 use crate::failure::ReconcileError;
 use crate::field::Field;
 use crate::phrases::some_of;
@@ -108,18 +108,34 @@ impl Engine {
 
     /// A few digits for the fields of each object that is known to match. They are stored with the
     /// revision, so that after a restart the watches alone show which objects have not drifted.
-    pub fn field_digests(record: &Record, matches: &Matches) -> String {
+    /// What matches depends on the fields that are ignored, so digits for those rules come last.
+    pub fn field_digests(record: &Record, matches: &Matches, spec: &PackageSpec) -> String {
         let digits = |manifest: &Manifest| {
             let known = matches
                 .get(&manifest.key)
                 .filter(|known| known.digest == manifest.digest);
             known.map_or("-".repeat(DIGITS), |known| short(known.fields))
         };
-        record.objects().map(digits).collect()
+        record
+            .objects()
+            .map(digits)
+            .chain([Self::rule_digits(spec)])
+            .collect()
+    }
+
+    /// Stands for a Package's `driftIgnore`; empty if it has none.
+    pub fn rule_digits(spec: &PackageSpec) -> String {
+        match &spec.drift_ignore[..] {
+            [] => String::new(),
+            rules => short(crate::fingerprint(json!(rules).to_string().as_bytes())),
+        }
     }
 
     /// The objects that still have the fields that `digests` stand for.
-    pub fn recall(&self, record: &Record, digests: &str) -> Matches {
+    pub fn recall(&self, record: &Record, digests: &str, spec: &PackageSpec) -> Matches {
+        if digests.get(record.objects().count() * DIGITS..) != Some(&Self::rule_digits(spec)) {
+            return Matches::new();
+        }
         let stored = record.objects().zip(digests.as_bytes().chunks(DIGITS));
         let unchanged = stored.filter_map(|(manifest, digits)| {
             let fields = self.cache.get(&manifest.key)?.fields;
@@ -364,11 +380,12 @@ impl ResourceManager<'_> {
                 super::scale_down::retain_claims(&mut body);
             }
         }
-        let mut repaired = Vec::new();
+        let (path, mut repaired) = (resource.path_of(key), Vec::new());
+        for field in self.yielded_fields(&path, manifest, &body, live).await? {
+            field.remove(&mut body);
+        }
         if self.spec.repairs_drift() {
-            let (lost, whole) = self
-                .lost_fields(&resource.path_of(key), &body, live)
-                .await?;
+            let (lost, whole) = self.lost_fields(&path, &body, live).await?;
             let whole = json!(whole);
             for field in lost
                 .into_iter()

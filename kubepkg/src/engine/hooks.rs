@@ -63,7 +63,12 @@ impl Rollout<'_> {
                     Err(ReconcileError::Refused(refusal)) => {
                         let package =
                             Package::new(self.resources.package, self.resources.spec.clone());
-                        let mask = Mask::of(&self.resources.engine.cluster, &package).await;
+                        let mask = Mask::of(
+                            &package.spec.reader(&self.resources.engine.cluster),
+                            &package,
+                        )
+                        .await
+                        .with(&package, &self.hidden_values);
                         let cause = StoredMessage::new(mask.message(refusal.message), 2000);
                         self.journal.note_failure(&attempt, &cause).await?;
                         self.clean(&[hook], "hook-failed").await?;

@@ -1,5 +1,5 @@
 //! Fields that are left to others: those that a hook has changed, those rendered empty for someone
-//! to fill in, and those that a rival keeps putting back.
+//! to fill in, those that a rival keeps putting back, and those that the Package names.
 //!
 //! As with replicas, rendering another value is an order, and the same value again is not.
 
@@ -61,6 +61,26 @@ impl ResourceManager<'_> {
         let (whole, _) = (self.engine.cluster.apply(path, &body.to_string(), how)).await?;
         let lost = Field::difference(field_set(&whole.metadata), field_set(&live.metadata));
         Ok((lost, whole))
+    }
+
+    /// The lost fields that the Package's `driftIgnore` covers. They are not recorded, so that they
+    /// are taken back when their rule goes.
+    pub(super) async fn yielded_fields(
+        &self,
+        path: &str,
+        manifest: &Manifest,
+        body: &Value,
+        live: &Live,
+    ) -> Result<Vec<Field>, ApiError> {
+        let rules = self.spec.drift_ignore.iter();
+        let rules = Vec::from_iter(rules.filter(|rule| rule.target.picks(&manifest.key)));
+        if rules.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (mut lost, _) = self.lost_fields(path, body, live).await?;
+        let covered = |steps: Vec<String>| rules.iter().any(|rule| rule.covers(&steps));
+        lost.retain(|field| field.steps_in(body).is_some_and(covered));
+        Ok(lost)
     }
 }
 

@@ -44,18 +44,19 @@ pub use cache::ObjectCache;
 pub use journal::Journal;
 pub use owner_index::OwnerIndex;
 pub use ownership::{Owner, helms_fields, obstacle, owner};
-pub use readiness::HealthChecker;
+pub use readiness::{HealthChecker, examine};
 pub use retention::{Cleanup, Disposition};
 pub use schema::strands_objects;
 pub use waiter::Waiter;
 
 /// What all packages of one cluster share.
+#[derive(Clone)]
 pub struct Engine {
     pub cluster: Cluster,
     pub group: String,
     pub namespace_labels: BTreeMap<String, String>,
     pub owner_index: Arc<OwnerIndex>,
-    pub cache: ObjectCache,
+    pub cache: Arc<ObjectCache>,
 }
 
 impl Engine {
@@ -65,8 +66,17 @@ impl Engine {
             cluster: store.cluster.clone(),
             group: store.group.clone(),
             namespace_labels,
-            cache: ObjectCache::new(store.cluster.clone(), owner_index.clone()),
+            cache: Arc::new(ObjectCache::new(store.cluster.clone(), owner_index.clone())),
             owner_index,
+        }
+    }
+
+    /// The engine that writes with the rights of the package's service account, if it has one. It
+    /// still reads with its own: to tell whose an object is, or what holds data, takes more.
+    pub fn writing_for(&self, spec: &PackageSpec) -> Self {
+        Self {
+            cluster: spec.confined(&self.cluster, |method| method != http::Method::GET),
+            ..self.clone()
         }
     }
 }

@@ -37,6 +37,31 @@ struct Inquiry {
     cause: Option<Message>,
 }
 
+/// One object's health as of now, with the cause of any trouble; nothing if it does not exist.
+pub async fn examine(
+    engine: &Engine,
+    manifest: &Manifest,
+    checks: &[HealthCheckExpr],
+) -> Result<Option<Health>, ApiError> {
+    let (key, discovery) = (&manifest.key, engine.cluster.discovery().await?);
+    let Some(resource) = discovery.nearest(key, &manifest.version) else {
+        return Ok(None);
+    };
+    let (path, view) = (resource.path_of(key), cluster::health::view(resource));
+    let Some(live) = engine.cluster.get(&path, view).await? else {
+        return Ok(None);
+    };
+    engine.cache.note(resource, &live);
+    let mut health = HealthChecker::default()
+        .judge(engine, manifest, checks)
+        .await?;
+    if let Health::Waiting(state) | Health::Failed(state) = &mut health {
+        let cause = diagnose::cause(&engine.cluster, resource, key).await;
+        *state = diagnose::with_cause(state.clone(), cause);
+    }
+    Ok(Some(health))
+}
+
 impl HealthChecker {
     /// The health of the least healthy of `objects`. With `urgent` the cause is looked up at once.
     pub(super) async fn worst(

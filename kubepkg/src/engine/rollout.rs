@@ -36,6 +36,8 @@ pub struct Rollout<'a> {
     /// The releases that the package's objects may be marked with.
     pub releases: BTreeSet<Release>,
     pub ignored_fields: Vec<IgnoredField>,
+    /// What no note of a failure may quote.
+    pub hidden_values: Vec<serde_json::Value>,
     /// The objects that have left the package and stay.
     pub kept: Vec<Entry>,
     /// What the journal says of such objects.
@@ -66,6 +68,12 @@ impl<'a> Rollout<'a> {
             changes: ChangeSet::default(),
             health_checker: HealthChecker::default(),
             ignored_fields: Vec::new(),
+            hidden_values: Vec::from_iter(
+                resources
+                    .previous
+                    .iter()
+                    .flat_map(|old| old.hidden_values.clone()),
+            ),
             kept: Vec::new(),
             noted: Vec::new(),
             redefined: (HashSet::new(), Instant::now()),
@@ -87,6 +95,7 @@ impl<'a> ResourceManager<'a> {
         let mut rollout = Rollout::new(self, waiter, journal, matches, record.releases());
         (rollout.adopt, rollout.ignored_fields) = (record.adopt, record.ignored_fields.clone());
         rollout.noted.clone_from(&record.kept);
+        (rollout.hidden_values).extend_from_slice(&record.hidden_values);
         let applied = rollout.components(record).await;
         // The next revision inherits these whatever the outcome.
         record.ignored_fields.clone_from(&rollout.ignored_fields);
@@ -256,7 +265,9 @@ impl Rollout<'_> {
             helm_record::deploy(&engine.cluster, self.resources.package, &engine.group, part)
                 .await?;
         }
-        let outcome = self.finish(part, &after, &begun).await;
+        // A pre-upgrade component is there only to be waited for.
+        let waits = self.resources.spec.waits() || !recorded;
+        let outcome = self.finish(part, &after, &begun, waits).await;
         if outcome.is_ok() && !jobs.is_empty() {
             self.journal.note(&ready).await?;
         }
@@ -272,12 +283,15 @@ impl Rollout<'_> {
         part: &Part,
         event: &str,
         begun: &str,
+        waits: bool,
     ) -> Result<(), ReconcileError> {
         let due = Vec::from_iter(part.hooks.iter().filter(|hook| hook.is_due(event)));
         if !due.is_empty() {
             let acts = due.iter().any(|hook| hook.runs());
             if !self.journal.has(begun) {
-                self.until_ready(part, true).await?;
+                if waits {
+                    self.until_ready(part, true).await?;
+                }
                 if acts {
                     self.journal.note(begun).await?;
                 }
@@ -288,7 +302,14 @@ impl Rollout<'_> {
             }
             ran?;
         }
-        self.until_ready(part, false).await
+        if waits {
+            return self.until_ready(part, false).await;
+        }
+        // The packages that come after this one may use its kinds.
+        while let Some(obstacle) = self.unestablished(part).await? {
+            self.waiter.wait_for(obstacle).await?;
+        }
+        Ok(())
     }
 
     /// Waits until the kinds of these objects are served.

@@ -21,7 +21,7 @@ use crate::api::{
 use crate::graph::PackageGraph;
 use crate::phrases::some_of;
 use crate::record::Release;
-use crate::render::{Passed, chart_identity, layout, values_from};
+use crate::render::{Passed, chart_identity, layout};
 
 /// How many versions' charts are fetched in search of the one that a release runs.
 const SEARCH_DEPTH: usize = 30;
@@ -48,7 +48,7 @@ impl Adopted {
     }
 
     fn secret_prefix(package: &str) -> String {
-        format!("adopted.{package}.")
+        format!("{}{package}.", ValuesReference::ADOPTED)
     }
 
     /// The Secret's name is random, since a digest of the values would let others test guesses.
@@ -182,7 +182,7 @@ impl Manager {
         let fitting = entries
             .iter()
             .find(|entry| constraint.matches(&entry.version));
-        let Some(source) = selected.or(fitting.map(|entry| &entry.spec)) else {
+        let Some(source) = selected.or(fitting.map(|entry| &*entry.spec)) else {
             return Ok(adoption);
         };
         let mut package = graph.package(&name).map_or_else(
@@ -190,6 +190,12 @@ impl Manager {
             |old| Package::clone(old),
         );
         package.spec.variant = variant.unwrap_or(package.spec.variant);
+        // For a published package the namespace only says where to look, and moves no component.
+        let only_in = order.placement.namespace.clone();
+        if order.unpublished.is_empty() && order.placement.instance_of.is_none() {
+            order.placement.namespace = None;
+        }
+        order.placement.enter(&mut package);
         let fetchers = FetcherPool::new(BlobCache::default());
         let repository = indexes.repository(repo).map(|repository| &repository.spec);
         let fetcher = order
@@ -198,11 +204,15 @@ impl Manager {
             .await;
         let fetcher = fetcher?;
         adoption.releases = self
-            .locate(&package, source, named, &fetcher, graph)
+            .locate(&package, source, (named, only_in), &fetcher, graph)
             .await?;
         let Some(first) = adoption.releases.first() else {
             return Ok(adoption);
         };
+        if !order.unpublished.is_empty() {
+            adoption.version = Version::lenient(&first.running.version).ok();
+            return Ok(adoption);
+        }
         let live = live_entry(
             &fetcher,
             entries,
@@ -239,31 +249,33 @@ impl Manager {
         &self,
         package: &Package,
         source: &PackageSourceSpec,
-        named: &BTreeMap<String, (String, String)>,
+        (named, only_in): (&BTreeMap<String, (String, String)>, Option<String>),
         fetcher: &Fetcher,
         graph: &PackageGraph,
     ) -> Result<Vec<Adopted>, Error> {
         let (cluster, name) = (&self.store.cluster, package.name());
-        let mut spec = package.spec.clone();
+        let mut placing = package.clone();
+        let spec = &mut placing.spec;
         for (component, release) in named {
             let settings = spec.components.entry(component.clone()).or_default();
             (settings.namespace, settings.release_name) = release.clone();
         }
         let variant = source.variant(spec.variant()).cloned().unwrap_or_default();
-        let placed = layout(&variant, &spec, &Passed::new())?;
+        let placed = layout(&variant, &placing, &Passed::new())?;
+        let is_wanted = |release: &Release| only_in.iter().all(|only| *only == release.namespace);
         let applied = package.status.current_revision > 0;
         let (mut found, mut elsewhere) = (Vec::<Adopted>::new(), None);
         for one in placed.iter().filter(|one| !one.is_pre_upgrade()) {
             let (component, release) = (&one.component.name, &one.release);
             let running = match releases::running(cluster, release).await? {
-                Some(running) => running,
-                None if named.contains_key(component) => {
+                Some(running) if is_wanted(release) || named.contains_key(component) => running,
+                _ if named.contains_key(component) => {
                     return Err(Error::Invalid(message!("no-helm-release", release)));
                 }
-                None if applied => continue,
-                None => {
+                _ if applied => continue,
+                _ => {
                     if elsewhere.is_none() {
-                        elsewhere = Some(releases::all(cluster).await?);
+                        elsewhere = Some(releases::named(cluster, None).await?);
                     }
                     let free = elsewhere.iter().flatten().filter(|other: &&Running| {
                         let owned = message!("of-helm-release", release = other.release);
@@ -273,6 +285,7 @@ impl Manager {
                             .package
                             .as_ref()
                             .is_none_or(|owner| graph.package(owner).is_none())
+                            && is_wanted(&other.release)
                             && !taken.any(|release| *release == other.release)
                             && obstacle(package).is_none_or(|said| said.includes(&owned))
                     });
@@ -326,7 +339,7 @@ impl Manager {
                     "kind": "Secret",
                     "immutable": true,
                     "metadata": {"name": name, "labels": {keys::VALUES_OF: adoption.package}},
-                    "data": {values_from::DEFAULT_KEY: BASE64_STANDARD.encode(file)},
+                    "data": {ValuesReference::DEFAULT_KEY: BASE64_STANDARD.encode(file)},
                 });
                 cluster
                     .create(
@@ -344,12 +357,10 @@ impl Manager {
             let path = secrets.path(SYSTEM_NAMESPACE, name);
             let package = self.store.get::<PackageSpec>(&adoption.package).await?;
             let names_it = |package: &Package| {
-                let mut references = package
+                package
                     .spec
-                    .components
-                    .values()
-                    .flat_map(|one| &one.values_from);
-                references.any(|reference| reference.name == *name)
+                    .values_references()
+                    .any(|reference| reference.name == *name)
             };
             match package.filter(names_it) {
                 Some(package) => {

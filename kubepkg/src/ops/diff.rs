@@ -1,127 +1,70 @@
 //! What an install or a rollback would do to each object, found by dry runs.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cluster::object::Key;
 use cluster::{ApiError, Apply, Cluster, Discovery, Live, View};
-use pricelist::BlobCache;
-use pricelist::resolve::Step;
 use serde_json::{Value, json};
 use wording::{Message, message};
 
+use super::rendering::{Past, Renderer, record_of};
 use super::{Error, InstallPlan, Manager, not_installed};
-use crate::api::{Package, PackageSpec, Retention, Revision, keys};
+use crate::api::{Package, PackageSpec, Phase, Retention};
 use crate::change_set::{ChangeSet, Effect};
 use crate::engine::compare::changes;
 use crate::engine::{
     Cleanup, Disposition, Engine, FieldPolicy, Matches, Owner, ResourceManager, adoption_hint,
     cause_of_refusal, contested_fields, helms_fields, obstacle, owner, strands_objects, together,
 };
-use crate::failure::ReconcileError;
 use crate::graph::PackageGraph;
+use crate::helm_record;
 use crate::phrases::with_remarks;
 use crate::record::{Manifest, Origin, Record};
-use crate::render::{Helm, Rendering};
-use crate::{Access, access, helm_record};
+use crate::render::values_from::Mask;
+
+/// With more objects than this, one listing of each kind costs less than a dry run of each.
+const FEW: usize = 50;
 
 impl Manager {
     /// Renders every package that the plan changes, and compares its objects with the cluster's.
     pub(super) async fn diff(
         &self,
         plan: &InstallPlan,
-        access: &Access,
-        platform: &Value,
+        renderer: &Renderer<'_>,
     ) -> Result<ChangeSet, Error> {
-        let (helm, mut all) = (Helm::new(None), ChangeSet::default());
+        let mut all = ChangeSet::default();
         for step in plan.steps.iter().filter(|step| plan.changes(step)) {
-            let effects = self.effects(plan, step, &helm, access, platform).await;
-            let mut effects =
-                effects.map_err(|cause| message!("about", subject = step.name, cause))?;
-            all.append(&mut effects);
+            let Some(package) = plan
+                .after
+                .package(&step.name)
+                .filter(|one| !one.spec.suspend)
+            else {
+                continue;
+            };
+            let effects = async {
+                let past = Past::of(self, &step.name).await?;
+                let record = renderer.record(step, &past).await?;
+                self.compare(&plan.after, package, record, &past).await
+            };
+            let about = |cause: Error| message!("about", subject = step.name, cause);
+            all.append(&mut *effects.await.map_err(about)?);
         }
         Ok(all)
     }
 
-    /// The same for applying again what an earlier revision stored.
-    pub async fn diff_rollback(&self, name: &str, to: i64) -> Result<ChangeSet, Error> {
-        let (graph, revisions) = (self.graph().await?, self.store.revisions(name).await?);
+    /// What applying again what an earlier revision stored would do to each object.
+    pub async fn preview_rollback(&self, name: &str, to: i64) -> Result<ChangeSet, Error> {
+        let (graph, past) = (self.graph().await?, Past::of(self, name).await?);
         let package = (graph.package(name)).ok_or_else(|| not_installed(&graph, name))?;
-        let target = revisions.iter().find(|one| one.spec.revision == to);
-        let cluster = &self.store.cluster;
-        let mut record = (record_of(cluster, target).await?)
+        let target = past.revisions.iter().find(|one| one.spec.revision == to);
+        let mut record = (record_of(&self.store.cluster, target).await?)
             .ok_or_else(|| message!("record-gone", number = to))?
             .restored();
-        if let Some(newest) = record_of(cluster, revisions.last()).await? {
-            record.succeed(&newest, revisions.last().is_some_and(Revision::good));
+        if let Some((newest, applied)) = past.last() {
+            record.succeed(newest, applied);
         }
-        self.compare(&graph, package, record, &revisions).await
-    }
-
-    async fn effects(
-        &self,
-        plan: &InstallPlan,
-        step: &Step,
-        helm: &Helm,
-        access: &Access,
-        platform: &Value,
-    ) -> Result<ChangeSet, Error> {
-        let cluster = &self.store.cluster;
-        let (Some(package), Some(variant)) = (
-            plan.after.package(&step.name),
-            step.spec.variant(&step.variant),
-        ) else {
-            return Ok(ChangeSet::default());
-        };
-        let cache = BlobCache::default();
-        for chart in plan
-            .unpublished
-            .iter()
-            .flat_map(|unpublished| &unpublished.charts)
-        {
-            cache.put(chart).map_err(Message::from)?;
-        }
-        let source = (plan.after.get(&step.name)).and_then(|member| member.source.as_ref());
-        if let Some(source) = source {
-            access::cache_local_charts(cluster, source, &cache).await?;
-        }
-        let repository = plan
-            .indexes
-            .repositories
-            .iter()
-            .find(|repository| Some(repository.name()) == step.repository.as_deref());
-        let fetcher = access
-            .fetcher(
-                cluster,
-                &access::FetcherPool::new(cache),
-                repository.map(|repository| &repository.spec),
-            )
-            .await?;
-        let revisions = self.store.revisions(&step.name).await?;
-        let newest = revisions.last();
-        let old = record_of(cluster, newest).await?;
-        let rendering = Rendering {
-            cluster,
-            helm,
-            fetcher: &fetcher,
-            package: &step.name,
-            spec: &package.spec,
-            source: &step.spec,
-            variant,
-            passed: &plan
-                .after
-                .passed(&step.name)
-                .map_err(ReconcileError::from)?,
-            platform: match source.is_some_and(|source| source.flag(keys::SKIP_PLATFORM_VALUES)) {
-                true => &Value::Null,
-                false => platform,
-            },
-            adopt: package.flag(keys::ADOPT),
-            newest: old.as_ref().zip(newest.map(|newest| newest.good())),
-            steps: Default::default(),
-            running: None,
-        };
-        let (record, _) = rendering.record().await?;
-        (self.compare(&plan.after, package, record, &revisions)).await
+        self.compare(&graph, package, record, &past).await
     }
 
     /// An engine for a plan. If a policy would delete what packages can share, it knows what all but
@@ -152,21 +95,32 @@ impl Manager {
         graph: &PackageGraph,
         package: &Package,
         mut record: Record,
-        revisions: &[Revision],
+        past: &Past,
     ) -> Result<ChangeSet, Error> {
-        let (cluster, name) = (&self.store.cluster, package.name());
-        let previous = record_of(cluster, revisions.iter().rfind(|one| one.good())).await?;
+        let (cluster, name, spec) = (&self.store.cluster, package.name(), &package.spec);
+        let applied =
+            (past.revisions.last()).filter(|newest| newest.status.phase == Phase::Applied);
+        let good = past.revisions.iter().rfind(|one| one.good());
+        let older = record_of(cluster, good.filter(|_| applied.is_none())).await?;
+        let previous = applied.and(past.newest.as_ref()).or(older.as_ref());
+        let engine = &(self.planning_engine(graph, &[spec], &[name]).await?).writing_for(spec);
         let resources = ResourceManager {
-            engine: &self
-                .planning_engine(graph, &[&package.spec], &[name])
-                .await?,
+            engine,
             package: name,
-            spec: &package.spec,
-            previous: previous.as_ref(),
+            spec,
+            previous,
         };
+        let mut matches = Matches::new();
+        if let Some((revision, old)) = applied.zip(previous)
+            && !record.adopt
+            && old.objects().count() > FEW
+            && engine.observe(old).await.is_ok()
+        {
+            matches = engine.recall(old, &revision.status.field_digests, spec);
+        }
         let still_wants = |owner: &str, _: &str| graph.package(owner).is_some();
         resources
-            .prepare(&mut record, &Matches::new(), &still_wants)
+            .prepare(&mut record, &matches, &still_wants)
             .await?;
         let comparison = Comparison {
             resources,
@@ -174,11 +128,21 @@ impl Manager {
             record: &record,
             discovery: &*cluster.discovery().await?,
             helms: helms_objects(cluster, &record).await?,
+            is_read_only: AtomicBool::new(false),
         };
-        let outcomes = together(record.objects().map(|one| comparison.effect(one)));
+        let unsettled = Vec::from_iter(
+            record
+                .objects()
+                .filter(|one| !resources.settled(one, &matches)),
+        );
+        let outcomes = together(unsettled.iter().map(|one| comparison.effect(one)));
         let mut effects = Vec::new();
-        for (manifest, outcome) in record.objects().zip(outcomes.all().await) {
+        for (manifest, outcome) in unsettled.iter().zip(outcomes.all().await) {
             effects.extend(outcome?.map(|effect| (manifest.key.clone(), effect)));
+        }
+        if comparison.is_read_only.load(Ordering::Relaxed) {
+            let key = Key::new(self.group(), "Package", "", name);
+            effects.push((key, Effect::Note(message!("compared-without-dry-runs"))));
         }
         for part in &record.parts {
             for event in ["pre", "post"].map(|when| format!("{when}-{}", part.operation.name())) {
@@ -205,17 +169,11 @@ impl Manager {
         for (key, effect) in effects {
             changes.add(name, &key, effect);
         }
+        let earlier = previous.map_or(&[][..], |old| &old.hidden_values);
+        let mask = Mask::of(cluster, package).await.with(package, earlier);
+        mask.with(package, &record.hidden_values)
+            .changes(&mut changes);
         Ok(changes)
-    }
-}
-
-async fn record_of(
-    cluster: &Cluster,
-    revision: Option<&Revision>,
-) -> Result<Option<Record>, ApiError> {
-    match revision {
-        Some(revision) => Record::of(cluster, revision).await,
-        None => Ok(None),
     }
 }
 
@@ -241,6 +199,8 @@ struct Comparison<'a> {
     record: &'a Record,
     discovery: &'a Discovery,
     helms: HashMap<Key, Value>,
+    /// Whether the user was refused a dry run.
+    is_read_only: AtomicBool,
 }
 
 impl Comparison<'_> {
@@ -276,6 +236,10 @@ impl Comparison<'_> {
                     .filter(|fields| !fields.is_empty())
                     .map(Effect::Update)
             }
+            (before, Err(error)) if self.is_for_want_of_rights(&error) => {
+                self.is_read_only.store(true, Ordering::Relaxed);
+                before.map_or(Some(Effect::Create), |_| self.change_of_manifest(manifest))
+            }
             (_, Err(error)) if !error.conflicts().is_empty() => {
                 Some(Effect::Refuse(contested_fields(&error, resources.package)))
             }
@@ -285,6 +249,31 @@ impl Comparison<'_> {
             (Some(_), Err(_)) => Some(Effect::Update(Vec::new())),
             (None, _) => Some(Effect::Create),
         })
+    }
+
+    /// The user's rights say nothing about the controller's. Those of a service account do.
+    fn is_for_want_of_rights(&self, error: &ApiError) -> bool {
+        let account = self.resources.spec.user();
+        error.forbids_user("")
+            && !account.is_some_and(|user| error.forbids_user(&format!("{user}\"")))
+    }
+
+    /// How a manifest differs from that of the last good revision.
+    fn change_of_manifest(&self, manifest: &Manifest) -> Option<Effect> {
+        let mut earlier = self
+            .resources
+            .previous
+            .into_iter()
+            .flat_map(Record::objects);
+        let object = |manifest: &Manifest| serde_json::from_str::<Live>(manifest.body.get()).ok();
+        let old = earlier.find(|old| old.key == manifest.key).and_then(object);
+        match old.zip(object(manifest)) {
+            Some((old, new)) => {
+                Some(changes(&manifest.key, &old, &new)).filter(|fields| !fields.is_empty())
+            }
+            None => Some(Vec::new()),
+        }
+        .map(Effect::Update)
     }
 
     /// Adds to a dry run's answer what takes more than one write: a change of strategy, and the

@@ -74,6 +74,16 @@ impl Indexes {
         )))
     }
 
+    /// Whether a repository lists this very name.
+    pub fn offers(&self, name: &str) -> bool {
+        self.catalog.listing(name, None).is_some()
+    }
+
+    /// Whether the cluster has no repository.
+    pub fn is_empty(&self) -> bool {
+        self.repositories.is_empty()
+    }
+
     /// The offered name that is closest to `name`.
     pub fn nearest(&self, name: &str) -> Option<&str> {
         userfiles::nearest(name, self.catalog.listings().into_keys())
@@ -164,8 +174,9 @@ impl Manager {
         }
     }
 
-    /// Has the controller fetch a repository now, and gives it a short while to do so.
-    pub(super) async fn refresh(&self, name: &str) -> Result<(), Error> {
+    /// Has the controller fetch a repository now, and gives it a short while to do so. Tells
+    /// whether it has.
+    pub(super) async fn refresh(&self, name: &str) -> Result<bool, Error> {
         let (asked, started) = (nonce(), tokio::time::Instant::now());
         let mut repository = Some(
             self.store
@@ -183,6 +194,6 @@ impl Manager {
             tokio::time::sleep((started.elapsed() / 4).max(Duration::from_millis(10))).await;
             repository = self.store.get(name).await?;
         }
-        Ok(())
+        Ok(repository.as_ref().is_some_and(refreshed))
     }
 }

@@ -10,9 +10,30 @@ use crate::api::{Package, PackageSpec, Source, keys};
 use crate::blobs::BlobStore;
 use crate::engine::together;
 
+/// The controller would not answer.
+pub(super) fn refuse_if_suspended(package: &Package) -> Result<(), Error> {
+    match package.spec.suspend {
+        true => Err(message!("is-suspended", name = package.name()).into()),
+        false => Ok(()),
+    }
+}
+
 impl Manager {
     /// Writes the Packages of a plan. The controller does the rest.
     pub async fn install(&self, plan: &InstallPlan) -> Result<Vec<WaitTarget>, Error> {
+        for step in plan
+            .steps
+            .iter()
+            .filter(|step| step.requested || plan.changes(step))
+        {
+            plan.before
+                .package(&step.name)
+                .map(|old| refuse_if_suspended(old))
+                .transpose()?;
+        }
+        if !self.is_served().await? {
+            self.establish().await?;
+        }
         let used = |name: &&String| {
             plan.steps
                 .iter()
@@ -21,17 +42,25 @@ impl Manager {
         for repository in plan.indexes.stale.iter().filter(used) {
             self.refresh(repository).await?;
         }
-        for unpublished in &plan.unpublished {
-            self.store_charts(unpublished).await?;
-        }
         for step in &plan.steps {
             self.check_schema(plan, step).await?;
+        }
+        let (replaced, new): (Vec<_>, Vec<_>) = plan.unpublished.iter().partition(|one| {
+            let old = plan.before.get(&one.name);
+            old.is_some_and(|old| old.package.is_some() && old.hand_written().is_some())
+        });
+        for unpublished in new {
+            self.store_charts(unpublished).await?;
         }
         let writes = async {
             let writes = plan.steps.iter().map(|step| self.write(plan, step));
             together(writes).all().await.into_iter().collect()
         };
-        self.with_adopted_values(&plan.adoption, writes).await
+        let targets = self.with_adopted_values(&plan.adoption, writes).await?;
+        for unpublished in replaced {
+            self.store_charts(unpublished).await?;
+        }
+        Ok(targets)
     }
 
     /// An older CRD would drop the fields that it lacks without a word.
@@ -40,7 +69,14 @@ impl Manager {
             return Ok(());
         };
         let has_secret = plan.adopted(step).iter().any(|one| one.secret.is_some());
-        if !has_secret && package.spec.build.is_none() {
+        let spec = &package.spec;
+        let is_placed = !(spec.package.is_empty() && spec.target_namespace.is_empty());
+        if !(has_secret
+            || is_placed
+            || spec.build.is_some()
+            || spec.service_account.is_some()
+            || !spec.waits())
+        {
             return Ok(());
         }
         let mut body = package.body(self.group());
@@ -116,6 +152,9 @@ impl Manager {
         }
         let mut source = Source::new(&unpublished.name, unpublished.spec.clone());
         source.annotate(keys::CHARTS, addresses.join(" "));
+        if unpublished.from_chart {
+            source.set_label(keys::FROM_CHART, "true");
+        }
         let old: Option<Source> = self.store.get(&unpublished.name).await?;
         source.metadata.resource_version = old.and_then(|old| old.metadata.resource_version);
         self.store.save(&source).await?;

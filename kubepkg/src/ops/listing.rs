@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 use wording::{Message, message};
 
+use super::install::refuse_if_suspended;
 use super::{Error, Manager, Row, WaitTarget, not_installed};
 use crate::api::{Kept, Package, PackageSpec, Phase, Revision, StoredMessage, keys};
 use crate::record::Record;
@@ -130,6 +131,7 @@ impl Manager {
         let package = graph
             .package(name)
             .ok_or_else(|| not_installed(&graph, name))?;
+        refuse_if_suspended(package)?;
         let good = |row: &&HistoryRow| matches!(row.phase, Phase::Applied | Phase::Superseded);
         let present = history.last().map(|newest| {
             newest
@@ -163,6 +165,17 @@ impl Manager {
             )
             .await?;
         Ok(WaitTarget::ready(&package, None))
+    }
+
+    /// Has the controller leave a package alone, or look after it again.
+    pub async fn suspend(&self, name: &str, suspend: bool) -> Result<WaitTarget, Error> {
+        self.package(name).await?;
+        let patch = json!({"spec": {"suspend": suspend.then_some(true)}});
+        let package: Package = self.store.patch(name, &patch).await?;
+        match package.spec.suspend == suspend {
+            true => Ok(WaitTarget::ready(&package, None)),
+            false => Err(message!("manager-too-old").into()),
+        }
     }
 
     /// Holds a package at its version, or lets it follow its constraint again.

@@ -2,6 +2,8 @@
 
 mod adopt;
 mod bundles;
+mod charts;
+mod declared;
 mod diff;
 mod error;
 mod indexes;
@@ -12,11 +14,13 @@ mod plan;
 mod preview;
 mod releases;
 mod remove;
+mod rendering;
 mod repositories;
 mod request;
 mod resolution;
 mod row;
 mod settings;
+mod status;
 mod wait;
 
 use std::time::Duration;
@@ -34,16 +38,18 @@ use crate::manifests::identify;
 use crate::store::Store;
 
 pub use adopt::Adopted;
+pub use declared::Declared;
 pub use error::Error;
+pub use status::{ComponentHealth, ObjectHealth, ObjectState, PackageHealth};
 
 pub use indexes::{Indexes, SearchResult};
-pub use installation::{ClusterInfo, Controller, Installation, Logins};
+pub use installation::{ClusterInfo, Controller, Installation, Logins, install_chart};
 pub use listing::HistoryRow;
 pub use plan::InstallPlan;
 pub use preview::{Loss, Remediation};
 pub use remove::{RemovalOptions, RemovalPlan};
 pub use repositories::{RepositoryRow, Weakening};
-pub use request::{InstallRequest, Unpublished};
+pub use request::{InstallRequest, Placement, Unpublished};
 pub use row::Row;
 pub use settings::Settings;
 pub use wait::WaitTarget;
@@ -98,15 +104,48 @@ impl Manager {
         })
     }
 
+    /// The same, but a cluster that has none gets one with the first [`install`](Self::install),
+    /// and until then reads as having no packages.
+    pub async fn find_or_await(client: kube::Client, group: Option<&str>) -> Result<Self, Error> {
+        let cluster = Cluster::new(client, crate::MANAGER);
+        let group = match (served_group(&*cluster.discovery().await?), group) {
+            (Some(served), None) => served,
+            (None, named) => named.unwrap_or(DEFAULT_GROUP).to_owned(),
+            (Some(_), Some(named)) if serves(&*cluster.discovery().await?, named) => {
+                named.to_owned()
+            }
+            (Some(_), Some(_)) => return Err(Error::NoPackageManager),
+        };
+        let mut store = Store::new(cluster, group);
+        store.may_lack_kinds = !serves(&*store.cluster.discovery().await?, &store.group);
+        Ok(Self { store })
+    }
+
+    /// Whether the cluster has its kinds.
+    pub async fn is_served(&self) -> Result<bool, Error> {
+        Ok(serves(
+            &*self.store.cluster.discovery().await?,
+            self.group(),
+        ))
+    }
+
     /// Installs or updates the CRDs and the system namespace, and waits until the kinds are served.
     /// A cluster that has a package manager under another group keeps that group, and gets no second.
     pub async fn bootstrap(client: kube::Client, group: &str) -> Result<Self, Error> {
-        const DIGEST: &str = "kubepkg.dev/schema-digest";
         let cluster = Cluster::new(client, crate::MANAGER);
         let discovery = cluster.discovery().await?;
         let group = served_group(&discovery)
             .filter(|_| !serves(&discovery, group))
             .unwrap_or_else(|| group.to_owned());
+        let store = Store::new(cluster, group);
+        let manager = Self { store };
+        manager.establish().await?;
+        Ok(manager)
+    }
+
+    async fn establish(&self) -> Result<(), Error> {
+        const DIGEST: &str = "kubepkg.dev/schema-digest";
+        let (cluster, group) = (&self.store.cluster, self.group());
         let install = async |mut crd: Value| {
             let digest = pricelist::Digest::of_json(&crd).to_string();
             let path = Resource::crds().path("", text(&crd["metadata"]["name"]));
@@ -120,19 +159,16 @@ impl Manager {
             }
             Ok::<_, Error>(())
         };
-        together(crds(&group).into_iter().map(install))
+        together(crds(group).into_iter().map(install))
             .all()
             .await
             .into_iter()
             .collect::<Result<(), _>>()?;
         cluster.ensure_namespace(SYSTEM_NAMESPACE).await?;
-        until_served(&cluster, message!("own-kinds"), |discovery| {
-            serves(discovery, &group)
+        until_served(cluster, message!("own-kinds"), |discovery| {
+            serves(discovery, group)
         })
-        .await?;
-        Ok(Self {
-            store: Store::new(cluster, group),
-        })
+        .await
     }
 
     /// Its API group.

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use pricelist::resolve::{Action, Notice, Request, Step};
+use pricelist::resolve::{Action, Request, Step};
 use pricelist::{Version, resolve};
-use wording::message;
+use wording::{Message, message};
 
 use super::adopt::Adoption;
 use super::resolution::{LOCAL, Resolution};
@@ -20,9 +20,9 @@ pub struct InstallPlan {
     /// Requirements come before the packages that need them.
     pub steps: Vec<Step>,
     /// What to tell the user.
-    pub notices: Vec<Notice>,
+    pub notices: Vec<Message>,
     pub(super) adoption: Adoption,
-    builds: BTreeMap<String, u32>,
+    pub(super) builds: BTreeMap<String, u32>,
     pub(super) indexes: Indexes,
     pub(super) before: PackageGraph,
     pub(super) after: PackageGraph,
@@ -96,7 +96,20 @@ impl Manager {
         if order.requests.len() != 1 && order.build.is_some() {
             return Err(Error::Invalid(message!("build-for-one")));
         }
+        if order.requests.len() != 1 && order.placement != Default::default() {
+            return Err(Error::Invalid(message!("placement-for-one")));
+        }
         let before = self.graph().await?;
+        for chart in order.unpublished.iter().filter(|one| one.from_chart) {
+            // As in Helm. Only a kubeconfig that names no namespace leaves it open where the chart is.
+            let usual = self.store.cluster.default_namespace();
+            if usual != "default" || before.package(&chart.name).is_none() {
+                (order.placement.namespace).get_or_insert_with(|| usual.to_owned());
+            }
+        }
+        for request in &order.requests {
+            check_identity(&request.name, &order, &before)?;
+        }
         for unpublished in &order.unpublished {
             self.check_chart_names(unpublished, &before).await?;
         }
@@ -117,6 +130,11 @@ impl Manager {
         let adoption = self
             .find_adoption(&mut order, &mut resolution, &indexes, &graph)
             .await?;
+        if adoption.releases.iter().any(|one| one.secret.is_some())
+            && order.placement.service_account.is_some()
+        {
+            return Err(message!("adopt-as-account").into());
+        }
         let names = graph.wanted().map(|(name, _)| name);
         let mut present =
             BTreeMap::from_iter(names.filter_map(|name| Some((name, resolution.current(name)?))));
@@ -142,6 +160,7 @@ impl Manager {
                 builds.insert(step.name.clone(), *build);
             }
             let package = package_for(step, &order, &resolution, &adoption, &graph)?;
+            let package = leaving_old_chart(package, &before, &graph);
             let mut source = Source::new(&step.name, step.spec.clone());
             source.metadata.labels = step
                 .repository
@@ -167,7 +186,7 @@ impl Manager {
         }
         Ok(InstallPlan {
             steps: plan.steps,
-            notices: plan.notices,
+            notices: plan.notices.iter().map(wording::Worded::message).collect(),
             adoption,
             builds,
             indexes,
@@ -186,7 +205,7 @@ impl Manager {
     ) -> Result<(), Error> {
         let placed = graph.package(&new.name).and_then(|package| {
             let variant = new.spec.variant(package.spec.variant())?;
-            layout(variant, &package.spec, &Passed::new()).ok()
+            layout(variant, package, &Passed::new()).ok()
         });
         for placed in placed.unwrap_or_default() {
             if let Some(chart) = &placed.component.chart
@@ -203,8 +222,58 @@ impl Manager {
     }
 }
 
+/// Refuses a request that would turn an installed package into another, or move it. With Helm the
+/// same words make a second release, and here they would delete the first.
+fn check_identity(name: &str, order: &InstallRequest, graph: &PackageGraph) -> Result<(), Message> {
+    let Some((member, package)) = graph.get(name).zip(graph.package(name)) else {
+        return Ok(());
+    };
+    let (placement, actual) = (&order.placement, package.published_name());
+    let source = member.source.as_ref();
+    let was_chart = source.is_some_and(|source| source.label(keys::FROM_CHART).is_some());
+    let is_chart = order
+        .unpublished
+        .iter()
+        .any(|one| one.name == name && one.from_chart);
+    let is_applied = package.status.current_revision > 0;
+    if (placement.instance_of.as_ref()).is_some_and(|of| of != actual || was_chart)
+        || is_chart && !was_chart && is_applied
+    {
+        return Err(message!("name-taken", name));
+    }
+    // Its source is still the chart that was left.
+    if was_chart && !is_chart && package.reason() == reason::ROLLED_BACK {
+        return Err(message!("chart-needed", name));
+    }
+    let variant = source.and_then(|source| source.spec.variant(package.spec.variant()));
+    let placed = variant.and_then(|variant| layout(variant, package, &Passed::new()).ok());
+    let mut namespaces = placed.iter().flatten().map(|one| &one.release.namespace);
+    let wanted = placement.namespace.as_ref().filter(|_| is_applied);
+    match namespaces.find(|namespace| wanted.is_some_and(|wanted| wanted != *namespace)) {
+        Some(namespace) => Err(message!("installed-elsewhere", name, namespace)),
+        None => Ok(()),
+    }
+}
+
+/// New values and a new unpublished chart are two writes. The Package goes first, and names the
+/// chart that its values are not meant for.
+fn leaving_old_chart(mut package: Package, before: &PackageGraph, after: &PackageGraph) -> Package {
+    let name = package.name().to_owned();
+    let old = before
+        .get(&name)
+        .filter(|old| old.package.is_some() && old.hand_written().is_some());
+    if let Some((old, new)) = old.zip(after.get(&name)) {
+        if old.digest != new.digest {
+            package.annotate(keys::LEAVE, &old.digest);
+        } else if package.annotation(keys::LEAVE) == Some(&old.digest) {
+            package.annotate(keys::LEAVE, "");
+        }
+    }
+    package
+}
+
 /// Makes a step one from this version and build, which the resolver may not have been told of.
-fn start_from(step: &mut Step, version: &Version, build: u32) {
+pub(super) fn start_from(step: &mut Step, version: &Version, build: u32) {
     step.action = match (&step.to, step.spec.build).cmp(&(version, build)) {
         std::cmp::Ordering::Less => Action::Downgrade,
         std::cmp::Ordering::Equal => Action::Keep,
@@ -310,6 +379,7 @@ fn package_for(
                 .annotations
                 .iter_mut()
                 .for_each(|annotations| drop(annotations.remove(keys::DEPENDENCY)));
+            order.placement.enter(&mut package);
             if order.adopt.is_some() {
                 package.annotate(keys::ADOPT, "true");
                 adoption
@@ -320,7 +390,7 @@ fn package_for(
             if !order.settings.is_empty() {
                 order.settings.apply(&variant, &mut package.spec)?;
             }
-            layout(&variant, &package.spec, &Passed::new())?;
+            layout(&variant, &package, &Passed::new())?;
         }
     }
     // To ask again for what has failed, or was rolled back, is to ask for another try.

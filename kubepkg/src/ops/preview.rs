@@ -6,6 +6,7 @@ use pricelist::resolve::Step;
 use serde::Serialize;
 
 use super::adopt::obstacle;
+use super::rendering::Renderer;
 use super::{Error, InstallPlan, Manager};
 use crate::Access;
 use crate::api::Package;
@@ -91,9 +92,13 @@ impl InstallPlan {
         self.changed(step)?;
         let releases = |graph: &PackageGraph| {
             let member = graph.get(&step.name)?;
-            let spec = &member.package.as_ref()?.spec;
-            let variant = member.source.as_ref()?.spec.variant(spec.variant())?;
-            let placed = layout(variant, spec, &Passed::new()).ok()?.into_iter();
+            let package = member.package.as_ref()?;
+            let variant = member
+                .source
+                .as_ref()?
+                .spec
+                .variant(package.spec.variant())?;
+            let placed = layout(variant, package, &Passed::new()).ok()?.into_iter();
             Some(Vec::from_iter(
                 placed.map(|one| (one.component.name.clone(), one.release)),
             ))
@@ -120,6 +125,11 @@ impl InstallPlan {
             old.is_some_and(|old| old.status.current_revision > 0) && self.changes(step)
         });
         part
+    }
+
+    /// Whether carrying it out would change anything.
+    pub fn has_changes(&self) -> bool {
+        self.steps.iter().any(|step| self.changes(step))
     }
 
     /// Whether an adoption with these changes would find nothing to take, and so be an install.
@@ -160,34 +170,20 @@ impl InstallPlan {
     }
 }
 
-fn hide(mask: &Mask, change: &mut ObjectChange) {
-    match &mut change.effect {
-        Effect::Update(fields) => {
-            let values = fields
-                .iter_mut()
-                .flat_map(|field| field.before.iter_mut().chain(&mut field.after));
-            values.for_each(|value| mask.value(value));
-        }
-        Effect::Refuse(cause) => *cause = mask.message(cause.clone()),
-        _ => {}
-    }
-}
-
 impl Manager {
     /// What the plan would do to each object, with the values that Secrets give masked.
     pub async fn preview(&self, plan: &InstallPlan, access: &Access) -> Result<ChangeSet, Error> {
         let (cluster, mut all) = (&self.store.cluster, Vec::new());
-        let platform = self.platform_values().await?;
-        let mut outcome = self
-            .diff(&plan.with_values_in_place(), access, &platform)
-            .await;
+        let in_place = plan.with_values_in_place();
+        let renderer = Renderer::new(self, &in_place, access).await?;
+        let mut outcome = self.diff(&in_place, &renderer).await;
         for step in plan.steps.iter().filter(|step| plan.changes(step)) {
             for graph in [&plan.before, &plan.after] {
                 let Some(package) = graph.package(&step.name) else {
                     continue;
                 };
                 let mut mask = Mask::of(cluster, package).await;
-                mask.add(package, &platform);
+                mask.add(package, &renderer.platform);
                 for adopted in &plan.adoption.releases {
                     mask.add(package, &adopted.running.values);
                 }
@@ -196,19 +192,11 @@ impl Manager {
         }
         for mask in &all {
             match &mut outcome {
-                Ok(changes) => changes.iter_mut().for_each(|change| hide(mask, change)),
+                Ok(changes) => mask.changes(changes),
                 Err(Error::Invalid(cause)) => *cause = mask.message(cause.clone()),
                 Err(_) => {}
             }
         }
         outcome
-    }
-
-    /// The same for a rollback to a revision.
-    pub async fn preview_rollback(&self, name: &str, to: i64) -> Result<ChangeSet, Error> {
-        let mut changes = self.diff_rollback(name, to).await?;
-        let mask = Mask::ever_of(&self.store.cluster, &self.package(name).await?).await;
-        changes.iter_mut().for_each(|change| hide(&mask, change));
-        Ok(changes)
     }
 }

@@ -25,8 +25,16 @@ pub struct Running {
     pub values: Value,
 }
 
-/// The last deployed revision speaks for a release, since a later one has failed or hangs.
 pub async fn running(cluster: &Cluster, release: &Release) -> Result<Option<Running>, Error> {
+    Ok(stored(cluster, release).await?.map(|(running, _)| running))
+}
+
+/// The same with its whole record. The last deployed revision speaks for a release, since a later
+/// one has failed or hangs.
+pub async fn stored(
+    cluster: &Cluster,
+    release: &Release,
+) -> Result<Option<(Running, Value)>, Error> {
     let history = helm_record::history(cluster, release).await?;
     let Some(last) = history.last().filter(|last| last.status != "uninstalled") else {
         return Ok(None);
@@ -38,21 +46,25 @@ pub async fn running(cluster: &Cluster, release: &Release) -> Result<Option<Runn
     let [chart, version, app_version] = ["name", "version", "appVersion"]
         .map(|field| text(&stored["chart"]["metadata"][field]).to_owned());
     let values = Some(&stored["config"]).filter(|values| values.is_object());
-    Ok(Some(Running {
+    let running = Running {
         release: release.clone(),
         package: last.package.clone(),
         chart,
         version,
         app_version,
         values: values.cloned().unwrap_or(json!({})),
-    }))
+    };
+    Ok(Some((running, stored)))
 }
 
-/// Those of all namespaces. One whose record is damaged is left out.
-pub async fn all(cluster: &Cluster) -> Result<Vec<Running>, ApiError> {
+/// Those of all namespaces, or only those of this name. One whose record is damaged is left out.
+pub async fn named(cluster: &Cluster, name: Option<&str>) -> Result<Vec<Running>, ApiError> {
+    let labels = name.map_or("owner=helm".to_owned(), |name| {
+        format!("owner=helm,name={name}")
+    });
     let (secrets, helms) = (
         Resource::secrets().collection(""),
-        [("labelSelector", "owner=helm")],
+        [("labelSelector", &*labels)],
     );
     let records = cluster.list(&secrets, &helms, View::Metadata).await?;
     let releases = BTreeSet::from_iter(records.iter().filter_map(|record| {

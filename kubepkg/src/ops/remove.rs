@@ -111,6 +111,11 @@ impl Manager {
             .chain(excluded.keys())
             .filter_map(|name| Some((name.clone(), graph.package(name)?.clone())));
         let involved: BTreeMap<_, _> = involved.collect();
+        for package in
+            (leaving.iter().map(|name| &involved[name])).filter(|one| !one.flag(keys::ORPHAN))
+        {
+            super::install::refuse_if_suspended(package)?;
+        }
         let only = leaving.first().filter(|_| leaving.len() == 1);
         let mut histories = self.store.histories(only.map(String::as_str)).await?;
         let policies = Vec::from_iter(

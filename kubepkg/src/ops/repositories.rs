@@ -11,6 +11,7 @@ use crate::Access;
 use crate::access::{FetcherPool, index_warnings};
 use crate::api::{Repository, RepositorySpec};
 use crate::blobs::BlobStore;
+use crate::engine::together;
 
 /// One Repository.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -180,6 +181,27 @@ impl Manager {
             }
         };
         Ok(self.store.list("").await?.into_iter().map(row).collect())
+    }
+
+    /// Has the controller fetch these repositories now, or all if none is named, and gives their rows.
+    pub async fn update_repositories(&self, names: &[String]) -> Result<Vec<RepositoryRow>, Error> {
+        let known = Vec::from_iter(self.repositories().await?.into_iter().map(|row| row.name));
+        if let Some(name) = names.iter().find(|name| !known.contains(name)) {
+            let (name, nearest) = (name.clone(), userfiles::nearest(name, &known).cloned());
+            return Err(Error::NoSuchRepository { name, nearest });
+        } else if known.is_empty() {
+            return Err(Error::NoRepositories);
+        }
+        let names = if names.is_empty() { &known[..] } else { names };
+        let answers = together(names.iter().map(|name| self.refresh(name)));
+        for (name, answered) in names.iter().zip(answers.all().await) {
+            if !answered? {
+                return Err(message!("repository-not-updated", name).into());
+            }
+        }
+        let mut rows = self.repositories().await?;
+        rows.retain(|row| names.contains(&row.name));
+        Ok(rows)
     }
 
     /// Ends a subscription. Its packages stay at their versions.

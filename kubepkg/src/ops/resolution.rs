@@ -24,6 +24,8 @@ pub struct Resolution<'a> {
     /// Those that leave a withdrawn version.
     pub leaving: BTreeSet<String>,
     installed: BTreeMap<String, Installed>,
+    /// The published name of each further instance.
+    instances: BTreeMap<String, String>,
     /// Listings that hide all others of their names, by repository.
     narrowed: BTreeMap<String, Index>,
 }
@@ -40,7 +42,17 @@ impl<'a> Resolution<'a> {
             .iter()
             .map(|one| (one.name.clone(), one.clone()));
         let installed = graph.installed().into_iter();
+        let instances = (graph.members())
+            .filter_map(|(name, member)| Some((name, member.package.as_ref()?.published_name())));
+        let asked = (order.requests.iter().map(|one| one.name.as_str()))
+            .zip(order.placement.instance_of.as_deref());
+        let instances = instances
+            .chain(asked)
+            .filter(|(name, published)| name != published);
         let mut resolution = Self {
+            instances: instances
+                .map(|(name, of)| (name.to_owned(), of.to_owned()))
+                .collect(),
             indexes,
             graph,
             requests: requests.collect(),
@@ -53,21 +65,20 @@ impl<'a> Resolution<'a> {
             indexes.repository(name).is_some()
         });
         for (name, member) in graph.members() {
+            let winner = catalog.listing(resolution.published(name), None);
             if let Some(source) = member.hand_written() {
                 resolution.narrow(LOCAL, name, Vec::from_iter(entry_of(source)));
             } else if let Some(installed) = resolution.installed.get_mut(name)
                 && installed.repository.is_none()
                 && let Some(origin) = origin(member, catalog, subscribed)
                 && (subscribed(origin) || !resolution.requests.contains_key(name))
-                && catalog
-                    .listing(name, None)
-                    .is_none_or(|(winner, _)| winner.name != origin)
+                && winner.is_none_or(|(winner, _)| winner.name != origin)
             {
                 installed.repository = Some(origin.to_owned());
             }
         }
         for (name, repo) in &order.repositories {
-            if let Some((_, listing)) = catalog.listing(name, Some(repo)) {
+            if let Some((_, listing)) = catalog.listing(resolution.published(name), Some(repo)) {
                 resolution.narrow(repo, name, listing.versions.clone());
             }
         }
@@ -79,7 +90,10 @@ impl<'a> Resolution<'a> {
             let Some(package) = graph.package(name) else {
                 continue;
             };
-            if let Some(spec) = resolution.restored(package).map(|entry| entry.spec.clone()) {
+            if let Some(spec) = resolution
+                .restored(package)
+                .map(|entry| entry.spec.unpacked())
+            {
                 resolution.installed.entry(name.clone()).or_default().spec = Some(spec);
             }
             if let Some(build) = package
@@ -91,6 +105,10 @@ impl<'a> Resolution<'a> {
             }
         }
         Ok(resolution)
+    }
+
+    fn published<'n>(&'n self, name: &'n str) -> &'n str {
+        self.instances.get(name).map_or(name, String::as_str)
     }
 
     fn named_repository(&self, name: &str) -> Option<&str> {
@@ -115,7 +133,7 @@ impl<'a> Resolution<'a> {
                 .narrowed
                 .values()
                 .any(|index| index.packages.contains_key(name));
-        match ambiguous(&self.indexes.catalog, name).filter(|_| !chosen) {
+        match ambiguous(&self.indexes.catalog, self.published(name)).filter(|_| !chosen) {
             Some(repositories) => Err(Error::Ambiguous {
                 package: name.to_owned(),
                 repositories,
@@ -132,7 +150,7 @@ impl<'a> Resolution<'a> {
             let (repo, listing) = self
                 .indexes
                 .catalog
-                .listing(name, self.named_repository(name))?;
+                .listing(self.published(name), self.named_repository(name))?;
             Some((&repo.name, listing))
         })?;
         Some((repo, &listing.versions))
@@ -188,6 +206,19 @@ impl<'a> Resolution<'a> {
     /// The problem, with the catalog to solve it in. An order that names no version, and is about
     /// settings or adoption, moves nothing that is installed.
     pub fn problem(&mut self, order: &InstallRequest) -> Result<(Catalog, Problem), Error> {
+        // The resolver knows an instance as a package of its own, with the same versions.
+        for (name, published) in self.instances.clone() {
+            if self.listing(&name).is_some() {
+                self.keep_only(&name, |_| true);
+            } else if self.installed.contains_key(&name) {
+                self.narrow(LOCAL, &name, Vec::new());
+            } else {
+                let (catalog, only) = (&self.indexes.catalog, self.named_repository(&name));
+                catalog
+                    .select(&published, &Default::default(), only, None)
+                    .map_err(wording::Message::from)?;
+            }
+        }
         let mut requests = Vec::new();
         for Request { name, .. } in &order.requests {
             let request = self.requests[name].clone();
@@ -282,7 +313,7 @@ fn entry_of(source: &Arc<Source>) -> Option<Entry> {
         version: spec.parsed_version().ok()?,
         build: spec.build,
         digest: spec.digest(),
-        spec,
+        spec: spec.into(),
         signatures: Default::default(),
         yanked: None,
     })

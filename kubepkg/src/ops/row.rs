@@ -29,6 +29,9 @@ pub struct Row {
     pub constraint: String,
     /// Whether it is held at its version.
     pub held: bool,
+    /// Whether the controller leaves it alone. Its state is then the last one that it had.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub suspended: bool,
     /// The newest published version, if it is newer than the applied one.
     pub available: Option<String>,
     /// Drift that was left as it is, and the withdrawal of its version.
@@ -48,9 +51,12 @@ impl Row {
         let status = &package.status;
         let current = status.observed_retry == package.retry()
             && package.annotation(keys::ROLLBACK_TO).is_none();
+        let suspended = package.spec.suspend && !package.deleting();
         let ready = status.conditions.get("Ready").filter(|ready| {
             let seen = ready.observed_generation >= package.metadata.generation.unwrap_or(0);
-            package.deleting() && seen || current && (seen || ready.reason == reason::PROGRESSING)
+            suspended
+                || package.deleting() && seen
+                || current && (seen || ready.reason == reason::PROGRESSING)
         });
         let pending = if package.deleting() {
             reason::REMOVING
@@ -60,7 +66,8 @@ impl Row {
         let warnings = ["Drifted", "Yanked"]
             .into_iter()
             .filter_map(|kind| status.conditions.get(kind));
-        Self {
+        let mut row = Self {
+            suspended,
             name: package.name().to_owned(),
             version: status.version.clone(),
             build: status.build,
@@ -79,7 +86,14 @@ impl Row {
             available: Some(status.available_version.clone()).filter(|version| !version.is_empty()),
             warnings: warnings.map(|condition| condition.message.get()).collect(),
             kept: status.kept.clone(),
+        };
+        if suspended && !row.ready {
+            reason::SUSPENDED.clone_into(&mut row.reason);
+            row.message =
+                ready.map_or_else(|| message!("nothing-applied"), |ready| ready.message.get());
+            row.unseen = false;
         }
+        row
     }
 
     /// Whether the controller has yet to answer the latest change.

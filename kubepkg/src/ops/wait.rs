@@ -8,8 +8,9 @@ use cluster::{Change, View};
 use futures::StreamExt;
 use wording::message;
 
-use super::{Error, Manager, Row};
-use crate::api::{Package, PackageSpec, reason};
+use super::{Controller, Error, Manager, Row, installation};
+use crate::api::{Package, PackageSpec, Source, keys, reason};
+use crate::controller::{StandIn, unelected_mark};
 
 /// What a command has asked of one package.
 #[derive(Debug, Clone)]
@@ -48,6 +49,32 @@ impl WaitTarget {
 }
 
 impl Manager {
+    /// Whether it falls to the command to reach these goals: all are of packages that were made from
+    /// charts, and the cluster has no controller. A user who may not find that out is told no.
+    pub async fn needs_stand_in(&self, targets: &[WaitTarget]) -> bool {
+        let check = async {
+            let (cluster, charts): (_, Vec<Source>) = (
+                &self.store.cluster,
+                self.store.list(keys::FROM_CHART).await?,
+            );
+            let is_chart = |target: &WaitTarget| charts.iter().any(|one| one.name() == target.name);
+            Ok::<_, Error>(
+                targets.iter().all(is_chart)
+                    && installation::controller(cluster, self.group()).await? == Controller::Absent
+                    && (cluster.get(&unelected_mark(), View::Metadata).await?).is_none(),
+            )
+        };
+        check.await.unwrap_or(false)
+    }
+
+    /// Starts the controller's reconciler in this process, for these packages alone.
+    pub fn stand_in(&self, targets: &[WaitTarget]) -> StandIn {
+        StandIn::start(
+            self.store.clone(),
+            targets.iter().map(|target| target.name.as_str()),
+        )
+    }
+
     /// Waits until every goal is reached, and calls `progress` whenever a package's state changes.
     /// It fails as soon as one package does. Removed packages have no row in the result.
     pub async fn wait(

@@ -56,6 +56,9 @@ pub struct Record {
     /// The Package's settings that it was made from, for a rollback to put back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settings: Option<BTreeMap<String, ComponentOverride>>,
+    /// The values that Secrets and ConfigMaps gave. Its objects have them even after those change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_values: Vec<serde_json::Value>,
     /// As the revision began; its annotation has later changes.
     #[serde(rename = "ceded", default, skip_serializing_if = "Vec::is_empty")]
     pub ignored_fields: Vec<IgnoredField>,
@@ -287,6 +290,10 @@ impl Record {
             self.inherit(lingering.chain(previous.holdings()).collect(), releases);
         } else {
             self.inherit(previous.inventory(), previous.releases());
+            for values in &previous.hidden_values {
+                let is_new = !self.hidden_values.contains(values);
+                self.hidden_values.extend(is_new.then(|| values.clone()));
+            }
         }
         // What was kept still bears the marks of a release that may have been given up since.
         let marks = (previous.releases().into_iter()).filter(|_| !previous.kept.is_empty());
@@ -315,6 +322,7 @@ impl Record {
             shared_crds: self.shared_crds,
             kept_fields: self.kept_fields,
             settings: self.settings,
+            hidden_values: self.hidden_values,
             ..Self::default()
         }
     }

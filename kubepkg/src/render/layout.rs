@@ -6,7 +6,7 @@ use wording::{Message, message};
 
 use super::Passed;
 use super::values::merge;
-use crate::api::PackageSpec;
+use crate::api::Package;
 use crate::phrases::suggest;
 use crate::record::Release;
 
@@ -29,9 +29,10 @@ impl Placed<'_> {
 /// The enabled components, depth first by `dependsOn` and else as listed.
 pub fn layout<'a>(
     variant: &'a Variant,
-    spec: &PackageSpec,
+    package: &Package,
     passed: &Passed,
 ) -> Result<Vec<Placed<'a>>, Message> {
+    let spec = &package.spec;
     let names = || variant.components.iter().map(|component| &component.name);
     if let Some(unknown) = spec
         .components
@@ -65,12 +66,17 @@ pub fn layout<'a>(
         let release = Release {
             name: first(&[
                 &settings.release_name,
+                &instance_release(package, &component.name, install),
                 &install.release_name,
                 &component.name,
             ])
             .unwrap_or_default(),
-            namespace: first(&[&settings.namespace, &install.namespace])
-                .ok_or_else(|| message!("no-namespace", name = component.name))?,
+            namespace: first(&[
+                &settings.namespace,
+                &spec.target_namespace,
+                &install.namespace,
+            ])
+            .ok_or_else(|| message!("no-namespace", name = component.name))?,
         };
         if release.name.len() > 53 || !pricelist::spec::is_package_name(&release.name) {
             return Err(message!(
@@ -107,6 +113,17 @@ pub fn layout<'a>(
         visit(at, &mut enabled, &mut Vec::new(), &mut ordered)?;
     }
     Ok(ordered)
+}
+
+/// A further instance names its releases after itself. The rule looks at one component alone, so
+/// that a version with more of them renames none.
+fn instance_release(package: &Package, component: &str, install: &Install) -> String {
+    let published = &package.spec.package;
+    match [component, &install.release_name].contains(&published.as_str()) {
+        _ if published.is_empty() => String::new(),
+        true => package.name().to_owned(),
+        false => format!("{}-{component}", package.name()),
+    }
 }
 
 fn visit<'a>(
@@ -160,7 +177,7 @@ mod tests {
         let variant = serde_json::from_value(variant).unwrap();
         let placed = layout(
             &variant,
-            &serde_json::from_value(spec).unwrap(),
+            &Package::new("own", serde_json::from_value(spec).unwrap()),
             &Passed::new(),
         )?;
         Ok(placed.iter().map(|placed| &*placed.release.name).collect())
@@ -177,6 +194,10 @@ mod tests {
             )
             .unwrap(),
             "cx"
+        );
+        assert_eq!(
+            order(chain, json!({"package": "a"})).unwrap(),
+            "own-cownown-b"
         );
         for (components, spec, cause) in [
             (

@@ -1,10 +1,12 @@
 //! From a PackageSource and a Package to the record of a revision. Nothing is written.
 
 mod assemble;
+pub mod assignments;
 mod chart;
 mod gateway;
 mod helm;
 mod layout;
+mod patches;
 pub mod pull_secret;
 mod scratch;
 mod service_addresses;
@@ -24,7 +26,7 @@ use wording::{Message, message};
 use self::assemble::{assemble, without_repeats};
 use self::chart::Chart;
 use self::gateway::ExpectedCluster;
-use crate::api::{ComponentSnapshot, PackageSpec, reason};
+use crate::api::{ComponentSnapshot, Package, keys, reason};
 use crate::failure::ReconcileError;
 use crate::manifests::Document;
 use crate::record::{Entry, Operation, Origin, Part, Record};
@@ -39,10 +41,13 @@ pub type Passed = BTreeMap<String, Value>;
 /// All that a revision is made from.
 pub struct Rendering<'a> {
     pub cluster: &'a Cluster,
+    /// The connection for all that the Package or its charts ask to have read.
+    pub reader: &'a Cluster,
     pub helm: &'a Helm,
     pub fetcher: &'a Fetcher,
-    pub package: &'a str,
-    pub spec: &'a PackageSpec,
+    /// The archives that came with an unpublished package.
+    pub local_charts: &'a [Vec<u8>],
+    pub package: &'a Package,
     pub source: &'a PackageSourceSpec,
     pub variant: &'a Variant,
     pub passed: &'a Passed,
@@ -68,12 +73,17 @@ impl Rendering<'_> {
         let (mut snapshots, mut adopted) = (Vec::new(), Vec::new());
         let mut crds = Vec::new();
         let mut placed =
-            layout(self.variant, self.spec, self.passed).map_err(ReconcileError::invalid)?;
+            layout(self.variant, self.package, self.passed).map_err(ReconcileError::invalid)?;
         placed.sort_by_key(|placed| !placed.is_pre_upgrade());
         for placed in &placed {
             let name = &placed.component.name;
-            let (passed, settings) = (self.passed.get(name), self.spec.components.get(name));
-            let values = values_from::layered(self.cluster, passed, settings).await;
+            let (passed, settings) = (
+                self.passed.get(name),
+                self.package.spec.components.get(name),
+            );
+            let values =
+                values_from::layered(self.reader, passed, settings, &mut record.hidden_values)
+                    .await;
             let mut values = values.map_err(ReconcileError::invalid)?;
             if placed.is_pre_upgrade() {
                 let Some(from) = self.running.filter(|from| *from != self.source.version) else {
@@ -142,7 +152,7 @@ impl Rendering<'_> {
             .iter()
             .try_for_each(check_expressions)
             .map_err(ReconcileError::invalid)?;
-        let history = helm_record::history(self.cluster, release).await?;
+        let history = helm_record::history(self.reader, release).await?;
         let before = self
             .newest
             .and_then(|(record, applied)| Some((record.part_of(release)?, applied)));
@@ -156,15 +166,15 @@ impl Rendering<'_> {
             .filter(|last| !known && last.status != "uninstalled");
         if let Some(live) = live {
             // A release of this very package was made by upstream kubepkg, or has lost its record.
-            if live.package.as_deref() != Some(self.package) && !self.adopt {
+            if live.package.as_deref() != Some(self.package.name()) && !self.adopt {
                 let message = match &live.package {
                     Some(other) => message!("release-taken", release, other),
-                    None => message!("release-of-helm", release, package = self.package),
+                    None => message!("release-of-helm", release, package = self.package.name()),
                 };
                 return Err(ReconcileError::refused(reason::CONFLICT, message));
             }
             (record.adopt, record.reclaims) = (true, !self.adopt);
-            if live.package.as_deref() != Some(self.package) {
+            if live.package.as_deref() != Some(self.package.name()) {
                 record.found.releases.insert(release.clone());
             }
             let entries = helm_record::entries(self.cluster, release, live.number, 0).await?;
@@ -193,9 +203,24 @@ impl Rendering<'_> {
         })
     }
 
+    /// The `values.yaml` of each component's chart, by the component's name.
+    pub async fn default_values(&self) -> Result<Vec<(String, String)>, Message> {
+        let mut all = Vec::new();
+        for placed in layout(self.variant, self.package, self.passed)? {
+            let file = self.chart(&placed).await?.0.files.remove("values.yaml");
+            let text = userfiles::decode(&file.unwrap_or_default())?.to_string();
+            all.push((placed.component.name.clone(), text));
+        }
+        Ok(all)
+    }
+
     async fn chart(&self, placed: &Placed<'_>) -> Result<(Chart, Digest), Message> {
         if let Some(reference) = &placed.component.chart {
-            let packed = self.fetcher.chart(reference).await?;
+            let is_it = |tgz: &&Vec<u8>| Digest::of(tgz).to_string() == reference.digest;
+            let packed = match self.local_charts.iter().find(is_it) {
+                Some(tgz) => tgz.clone(),
+                None => self.fetcher.chart(reference).await?,
+            };
             return compute(move || {
                 let files = archive::unpack_chart(&packed)?;
                 Ok((Chart::new(files)?, Digest::of(&packed)))
@@ -230,7 +255,18 @@ impl Rendering<'_> {
         earlier: &[Part],
         crds: &mut Vec<Value>,
     ) -> Result<Part, Message> {
-        let mut values = values::admitted(self.platform, chart.schema());
+        let spec = &self.package.spec;
+        if let Some(frozen) = chart.metadata["annotations"][keys::FROZEN_VALUES].as_str()
+            && frozen != Digest::of_json(own).to_string()
+        {
+            return Err(message!("chart-frozen", name = self.package.name()));
+        }
+        // What the cluster's owner shares among packages is not for those of a tenant.
+        let is_trusted = spec.service_account.is_none();
+        let mut values = match is_trusted {
+            true => values::admitted(self.platform, chart.schema()),
+            false => json!({}),
+        };
         values::merge(&mut values, own);
         if chart.metadata["kubeVersion"].is_string() {
             let version = self.cluster.read("/version", "application/json").await?;
@@ -252,7 +288,7 @@ impl Rendering<'_> {
                     objects: objects.cloned().collect(),
                 };
                 self.helm
-                    .render(&chart, &part, &values, self.cluster, expected)
+                    .render(&chart, &part, &values, self.reader, expected)
                     .await
                     .map_err(|cause| {
                         cause.map_texts(&|text| values::masked(text.to_owned(), self.platform))
@@ -262,8 +298,11 @@ impl Rendering<'_> {
         if !notes.trim().is_empty() {
             part.notes = notes;
         }
+        if let Some(settings) = spec.components.get(&part.name) {
+            patches::apply(&settings.patches, &mut documents, &part.release.namespace)?;
+        }
         service_addresses::fit(self.cluster, &mut documents).await?;
-        if !self.source.images.is_empty() {
+        if is_trusted && !self.source.images.is_empty() {
             let logins = pull_secret::logins(self.cluster).await?;
             pull_secret::attach(&mut documents, &part.release, &logins);
         }
@@ -274,7 +313,7 @@ impl Rendering<'_> {
         } else {
             Origin::Definition
         };
-        let package = self.package.to_owned();
+        let package = self.package.name().to_owned();
         compute(move || {
             assemble(
                 part, &package, &discovery, &chart, values, documents, definition,

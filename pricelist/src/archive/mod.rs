@@ -15,8 +15,8 @@ use wording::Worded;
 
 use crate::phrases::quoted;
 
-pub use wrapped::wrapped_manifests;
 pub(crate) use wrapped::{TEMPLATE, TEMPLATE_PATH};
+pub use wrapped::{wrap_manifests, wrapped_manifests};
 
 /// Contents by relative path, with `/` between the parts.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -181,4 +181,14 @@ pub fn pack(files: &Files, prefix: &str) -> io::Result<Vec<u8>> {
 /// The same without compression, for a program that reads it at once.
 pub fn pack_quickly(files: &Files, prefix: &str) -> io::Result<Vec<u8>> {
     gzip_at(Compression::none(), &tar(files, prefix)?)
+}
+
+/// A `.tar.gz` of files with short names, made without a copy of them.
+pub(crate) fn pack_large(files: &[(String, &[u8])]) -> io::Result<Vec<u8>> {
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::new(3)));
+    for (path, content) in files {
+        let mut header = header(EntryType::Regular, 0o644, content.len() as u64);
+        archive.append_data(&mut header, path, *content)?;
+    }
+    archive.into_inner()?.finish()
 }

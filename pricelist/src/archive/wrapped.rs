@@ -6,6 +6,15 @@ pub const TEMPLATE_PATH: &str = "templates/manifests.yaml";
 /// Emits the files as they are, so that `{{` in a manifest stays text.
 pub const TEMPLATE: &str = "{{- range $file, $_ := .Files.Glob \"manifests/*\" }}\n---\n{{ $.Files.Get $file }}\n{{- end }}\n";
 
+/// The files of a chart that emits this text, less its `Chart.yaml`.
+pub fn wrap_manifests(text: String) -> Files {
+    let files = [
+        (TEMPLATE_PATH, TEMPLATE.to_owned()),
+        ("manifests/all.yaml", text),
+    ];
+    Files::from(files.map(|(path, content)| (path.to_owned(), content.into())))
+}
+
 /// The files under `manifests/` in order, if all that the chart does is emit them unchanged.
 /// Files under `crds/` are not among them.
 pub fn wrapped_manifests(chart: &Files) -> Option<Vec<(&str, &[u8])>> {

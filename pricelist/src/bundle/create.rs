@@ -30,6 +30,8 @@ pub async fn create(
     allow_unpinned: bool,
     out: &Path,
 ) -> Result<(Vec<Chosen>, Vec<Message>), BundleError> {
+    let cache = fetcher.cache().clone().for_one_job();
+    let fetcher = &Fetcher::new(cache, fetcher.options().clone())?;
     let (catalog, indexes) = catalog(fetcher, origins, trust, now).await?;
     let packages = wanted.choose(&catalog)?;
     let (mut artifacts, mut files, mut warnings) = (Artifacts::default(), Files::new(), Vec::new());

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Bundle, BundleError};
-use crate::BlobCache;
 use crate::archive::unpack_chart;
 use crate::fetch::{self, FetchError, Fetcher, IndexFiles, Location, Seen, VerifiedIndex};
 use crate::image::ImageRef;
@@ -29,7 +28,7 @@ impl Bundle {
         options: fetch::Options,
         mirror: &ImageRef,
     ) -> Result<Vec<Imported>, BundleError> {
-        let fetcher = Fetcher::new(BlobCache::new(self.unpacked.path()), options)?;
+        let fetcher = Fetcher::new(self.blobs.clone(), options)?;
         for chart in &self.artifacts.charts {
             let tgz = fetcher.chart(chart).await?;
             let files =
@@ -83,7 +82,7 @@ impl Bundle {
         for chart in &self.artifacts.charts {
             digests.extend(chart.pin()?);
         }
-        Ok(BlobCache::new(self.unpacked.path()).copy_into(root, digests)?)
+        Ok(self.blobs.copy_into(root, digests)?)
     }
 
     fn is_newer(&self, there: Option<IndexFiles>, ours: &VerifiedIndex) -> bool {

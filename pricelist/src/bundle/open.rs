@@ -29,8 +29,9 @@ pub struct Bundle {
     pub warnings: Vec<Message>,
     pub(super) trust: Trust,
     pub(super) artifacts: Artifacts,
-    /// A blob cache with what the file held.
-    pub(super) unpacked: UnfinishedFolder,
+    /// What the file held.
+    pub(super) blobs: BlobCache,
+    _folder: UnfinishedFolder,
 }
 
 /// Streams blobs into `cache`, and returns the small files. No name in the file becomes a path.
@@ -93,7 +94,7 @@ impl Bundle {
     ) -> Result<Self, BundleError> {
         let unpacked = UnfinishedFolder::create(scratch)?;
         let inside = Fetcher::new(
-            BlobCache::new(unpacked.path()),
+            BlobCache::new(unpacked.path()).for_one_job(),
             fetch::Options {
                 offline: true,
                 ..Default::default()
@@ -115,7 +116,8 @@ impl Bundle {
             warnings: Vec::new(),
             trust: trust.clone(),
             artifacts: Artifacts::default(),
-            unpacked,
+            blobs: inside.cache().clone(),
+            _folder: unpacked,
         };
         for origin in contents.repositories {
             let found = IndexFiles::from_named(|name| {
@@ -158,7 +160,7 @@ impl Bundle {
             let package = Chosen {
                 name,
                 repository,
-                spec: entry.spec.clone(),
+                spec: entry.spec.unpacked(),
             };
             bundle
                 .artifacts

@@ -17,7 +17,7 @@ use crate::spec::ChartRef;
 
 pub const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 /// Helm wrote the second before version 3.7.
-const CHART_LAYERS: [&str; 2] = [CHART_LAYER, "application/tar+gzip"];
+pub const CHART_LAYERS: [&str; 2] = [CHART_LAYER, "application/tar+gzip"];
 const PROVENANCE_LAYER: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 const TREE_LAYERS: [&str; 3] = [
     "application/vnd.cncf.flux.content.v1.tar+gzip",
@@ -154,7 +154,11 @@ impl Fetcher {
     }
 
     /// The first layer of one of these types in the manifest, or in those that it lists.
-    async fn layer(&self, place: &ImageRef, types: &[&str]) -> Result<Vec<u8>, FetchError> {
+    pub(super) async fn layer(
+        &self,
+        place: &ImageRef,
+        types: &[&str],
+    ) -> Result<Vec<u8>, FetchError> {
         let (_, mut manifest) = self.manifest(place).await?;
         let listed = std::mem::take(&mut manifest.manifests);
         let mut listed = listed.iter().take(MAX_MANIFESTS);

@@ -91,11 +91,23 @@ impl Entry {
 }
 
 impl Fetcher {
-    pub(super) async fn find_in_helm_index(&self, chart: &ChartRef) -> Result<Archive, FetchError> {
+    async fn helm_entries(&self, chart: &ChartRef) -> Result<Vec<Entry>, FetchError> {
         let url = chart.helm_index()?;
         let (text, name) = (self.read(&url, MAX_DOWNLOAD).await?, chart.name.clone());
         let entries = blocking(move || entries(&text, &name)).await;
-        let entries = entries.map_err(|error| FetchError::invalid(shown(&url), error))?;
+        entries.map_err(|error| FetchError::invalid(shown(&url), error))
+    }
+
+    pub(super) async fn versions_in_helm_index(
+        &self,
+        chart: &ChartRef,
+    ) -> Result<Vec<String>, FetchError> {
+        let entries = self.helm_entries(chart).await?.into_iter();
+        Ok(entries.map(|entry| entry.version).collect())
+    }
+
+    pub(super) async fn find_in_helm_index(&self, chart: &ChartRef) -> Result<Archive, FetchError> {
+        let (url, entries) = (chart.helm_index()?, self.helm_entries(chart).await?);
         if let Some(entry) = choose(&entries, &chart.version) {
             return entry.archive(&url);
         }

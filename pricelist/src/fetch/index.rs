@@ -64,6 +64,10 @@ impl Fetcher {
             }
         };
         let mut files = retried(|| self.index_alone(url, previous)).await?;
+        // A large index is not held twice while it is parsed.
+        if let Some(previous) = previous.filter(|previous| previous.index == files.index) {
+            files.index = previous.index.clone();
+        }
         let mut signature = url.clone();
         signature.set_path(&format!("{}.sig", url.path()));
         files.signature = self.if_there(&signature).await?;
@@ -104,7 +108,7 @@ impl Fetcher {
     ) -> Result<IndexFiles, FetchError> {
         if url.scheme() == "file" {
             return Ok(IndexFiles {
-                index: self.read(url, MAX_INDEX).await?,
+                index: self.read(url, MAX_INDEX).await?.into(),
                 ..IndexFiles::default()
             });
         }
@@ -129,7 +133,7 @@ impl Fetcher {
         let [etag, last_modified] = [header::ETAG, header::LAST_MODIFIED]
             .map(|name| header_text(&response, name).map(str::to_owned));
         Ok(IndexFiles {
-            index: self.body(url, response, MAX_INDEX).await?,
+            index: self.body(url, response, MAX_INDEX).await?.into(),
             etag,
             last_modified,
             ..IndexFiles::default()

@@ -5,6 +5,7 @@
 
 mod auth;
 mod chart;
+mod chart_address;
 mod credentials;
 mod error;
 mod helm_index;
@@ -25,6 +26,7 @@ use std::time::Duration;
 use wording::{Message, message};
 
 pub(crate) use chart::CHART_LAYER;
+pub use chart_address::FoundChart;
 pub use credentials::{Credentials, Found};
 pub use error::FetchError;
 pub(crate) use error::optional;

@@ -9,7 +9,7 @@ use signing::{Refusal, Root, RootChain, RootPin, Signatures, Trust};
 use wording::{Message, message};
 
 use super::FetchError;
-use crate::archive::{self, Files};
+use crate::archive;
 use crate::{Digest, Index};
 
 pub const INDEX_FILE: &str = "index.yaml";
@@ -24,7 +24,7 @@ const WARN_BEFORE_EXPIRY: SignedDuration = SignedDuration::from_hours(7 * 24);
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct IndexFiles {
     /// `index.yaml`.
-    pub index: Vec<u8>,
+    pub index: bytes::Bytes,
     /// `index.yaml.sig`.
     pub signature: Option<Vec<u8>>,
     /// `root/1.yaml` and all that follow it.
@@ -188,7 +188,7 @@ impl IndexFiles {
             .map_while(|version| take(&root_file(version)))
             .collect();
         Some(Self {
-            index,
+            index: index.into(),
             signature,
             roots,
             ..Self::default()
@@ -211,13 +211,9 @@ impl IndexFiles {
 
     /// All of them as one compressed value, for storing.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut files = Files::from_iter(
-            self.named()
-                .into_iter()
-                .map(|(name, content)| (name, content.to_vec())),
-        );
-        files.insert(FORMAT.0.into(), FORMAT.1.into());
-        archive::pack(&files, "").expect("short names can be written to memory")
+        let mut files = self.named();
+        files.push((FORMAT.0.into(), FORMAT.1));
+        archive::pack_large(&files).expect("short names can be written to memory")
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote.

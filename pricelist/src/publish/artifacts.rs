@@ -182,6 +182,22 @@ pub async fn upload(fetcher: &Fetcher, built: &Built) -> Result<(), FetchError> 
     Ok(())
 }
 
+/// Pushes a chart as `helm push` does, and gives its address.
+pub async fn push_chart(
+    fetcher: &Fetcher,
+    files: &archive::Files,
+    prefix: &ImageRef,
+) -> Result<ImageRef, Message> {
+    let metadata = crate::chart::metadata(files)?;
+    let [name, version] = ["name", "version"].map(|field| metadata[field].as_str().unwrap_or(""));
+    let place = prefix.join(name)?.tagged(version)?;
+    let tgz = archive::pack(files, &format!("{name}/"))?;
+    Artifact::chart(&metadata, &tgz)
+        .push(fetcher, &place)
+        .await?;
+    Ok(place)
+}
+
 /// Pushes a package's charts and images to the registry that they are named in, with no index.
 /// A tag that exists is reused if its content is equal, and is an error if not. Returns warnings.
 pub async fn push_package(

@@ -173,7 +173,7 @@ impl Directory {
         let mut specs = Vec::from_iter(present.iter().map(|built| &built.spec));
         for listing in index.packages.values() {
             let newest = listing.versions.iter().take(builds).chain(listing.latest());
-            specs.extend(newest.map(|entry| &entry.spec));
+            specs.extend(newest.map(|entry| &*entry.spec));
         }
         let wanted = Vec::from_iter(Digest::all_in(&json!(specs).to_string()));
         let mut images = listed_images(&self.path);

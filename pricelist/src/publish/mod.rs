@@ -20,7 +20,7 @@ use std::sync::Arc;
 use wording::{Message, Worded, message};
 
 pub(crate) use artifacts::Artifact;
-pub use artifacts::{push_package, push_tree};
+pub use artifacts::{push_chart, push_package, push_tree};
 pub(crate) use directory::{OCI_LAYOUT, with_images};
 pub use key::{KeyFileError, key_files, keygen, local_key, read_private_key, read_public_key};
 pub use run::{publish, renew, yank};
@@ -127,6 +127,8 @@ pub struct Options {
     /// In a directory, keep the images of only so many of each package's newest builds. The
     /// fetcher's cache loses the others too.
     pub builds_with_images: Option<usize>,
+    /// Make every check, and leave the destination as it is.
+    pub dry_run: bool,
     /// Hears how it goes.
     pub progress: Option<Progress>,
 }

@@ -42,7 +42,17 @@ pub async fn publish(
         options.own.clone(),
         options.compiler.clone(),
     );
-    let mut store = Store::open(fetcher, to, &options.signer).await?;
+    // Opening a folder would create it.
+    let (stand_in, mut to) = (
+        options.dry_run.then(tempfile::tempdir).transpose()?,
+        to.clone(),
+    );
+    if let (Some(stand_in), Destination::Directory { path, .. }) = (&stand_in, &mut to)
+        && !path.exists()
+    {
+        stand_in.path().clone_into(path);
+    }
+    let mut store = Store::open(fetcher, &to, &options.signer).await?;
     let (mut uploads, mut claimed) = (Vec::new(), Vec::new());
     for recipe in &recipes {
         options
@@ -109,7 +119,12 @@ pub async fn publish(
         }
     }
     // A root or a key that will be refused should be so before anything is uploaded.
-    options.signer.sign(&store.base, store.index.clone())?;
+    let (_, warnings) = options.signer.sign(&store.base, store.index.clone())?;
+    if options.dry_run {
+        report.url = store.url();
+        (report.warnings).extend(warnings.into_iter().chain(unmet_requirements(&store.index)));
+        return Ok(report);
+    }
     match &store.backend {
         Backend::Directory(directory) => {
             let carried = if options.leave_images {
@@ -221,7 +236,7 @@ async fn decide(
                     none if none.is_empty() => {
                         return Ok((
                             Built {
-                                spec: published.spec.clone(),
+                                spec: published.spec.unpacked(),
                                 ..built
                             },
                             false,

@@ -216,7 +216,7 @@ impl Signer {
                 Some(generated),
                 expires.map_err(|_| PublishError::Invalid(message!("sign-expiry-too-far")))?,
             );
-            (index.to_file().into_bytes(), Signatures::default())
+            (index.to_file().into(), Signatures::default())
         };
         if let Some(at) = index
             .generated

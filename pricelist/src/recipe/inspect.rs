@@ -10,7 +10,6 @@ use super::{BuildError, Builder, Cause, NO_ADDRESS, Naming, Recipe, tools};
 use crate::archive;
 use crate::image::ImageRef;
 use crate::phrases::{about, in_component};
-use crate::spec::Install;
 
 /// The findings on one recipe.
 #[derive(Debug, Clone, Default)]
@@ -92,7 +91,9 @@ impl Builder {
                     .await
                     .map_err(|error| failed(Cause::Source(chart.name.clone(), error)))?,
             };
-            let rendered = self.render(&component.name, install, &tgz, values).await;
+            let release = Some(&install.release_name).filter(|name| !name.is_empty());
+            let release = release.unwrap_or(&component.name);
+            let rendered = self.render(release, &install.namespace, &tgz, values).await;
             objects.extend(
                 rendered.map_err(|cause| failed(in_component(&component.name, cause).into()))?,
             );
@@ -154,10 +155,11 @@ impl Builder {
         Ok(found)
     }
 
-    async fn render(
+    /// A chart's objects and hooks as `helm template` gives them, with no cluster.
+    pub async fn render(
         &self,
-        component: &str,
-        install: &Install,
+        release: &str,
+        namespace: &str,
         tgz: &[u8],
         values: &Map<String, Value>,
     ) -> Result<Vec<Value>, Message> {
@@ -178,11 +180,6 @@ impl Builder {
         let folder = tempfile::tempdir()?;
         let file = folder.path().join("chart.tgz");
         fs_err::write(&file, archive::pack_quickly(&files, "chart/")?)?;
-        let release = if install.release_name.is_empty() {
-            component
-        } else {
-            &install.release_name
-        };
         let mut helm = self.tool("kubernetes-helm", "helm").await?;
         helm.args([
             "template",
@@ -190,7 +187,7 @@ impl Builder {
             "--skip-tests",
             "--values=-",
             "--namespace",
-            &install.namespace,
+            namespace,
             "--",
             release,
         ])

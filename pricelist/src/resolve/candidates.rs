@@ -97,7 +97,7 @@ impl<'a> Reach<'a> {
                 .into_iter()
                 .flat_map(|(_, one)| &one.versions);
             let specs = listed
-                .map(|entry| &entry.spec)
+                .map(|entry| &*entry.spec)
                 .chain(package.installed.and_then(|one| one.spec.as_ref()));
             for variant in specs.flat_map(|spec| &spec.variants) {
                 queue.extend(variant.depends_on.iter().map(String::as_str));
@@ -172,7 +172,7 @@ pub fn package<'a>(
     let current = package.installed.and_then(|one| {
         let upcoming = || {
             Some(
-                &catalog
+                &*catalog
                     .select(name, &one.constraint, one.repository.as_deref(), None)
                     .ok()?
                     .1

@@ -77,7 +77,7 @@ fn problem(installed: &str, requests: &str) -> Problem {
         installed: installed
             .map(|(name, entry)| Installed {
                 name,
-                spec: Some(entry.spec),
+                spec: Some(entry.spec.unpacked()),
                 ..Default::default()
             })
             .collect(),

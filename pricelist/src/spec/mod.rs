@@ -3,6 +3,7 @@
 //! A published version is identified by the digest of these types in Go's JSON, so the order of
 //! the fields, and which of them are left out when empty, must never change. Nothing is defaulted.
 
+mod packed;
 mod rules;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use packed::PackedSpec;
 pub use rules::{DEFAULT_VARIANT, is_package_name};
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

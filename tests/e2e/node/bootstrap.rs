@@ -212,5 +212,62 @@ fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
             .ok()
             .contains("local-path")
     );
+    registry.log_in(&user);
+    the_published_chart_installs_a_controller_that_works(&user, &node, &place);
     node.stop();
+}
+
+fn the_published_chart_installs_a_controller_that_works(user: &User, node: &Node, place: &str) {
+    let run =
+        |program: &str, words: &str| inside(user, node, program, &Vec::from_iter(words.split(' ')));
+    let kubepkg = |words: &str| run(env!("CARGO_BIN_EXE_kubepkg"), words);
+    let published = kubepkg(&format!(
+        "publish-controller {place} --ca-file ca.crt -o json"
+    ))
+    .ok();
+    let published: Value = serde_json::from_str(&published).unwrap();
+    eventually("the old namespace to go", || {
+        (user
+            .kubectl(&["create", "namespace", "kubepkg-system"])
+            .run())
+        .result()
+    });
+    let login = "create secret docker-registry pull -n kubepkg-system --from-file=.dockerconfigjson=pull.json";
+    user.kubectl(&Vec::from_iter(login.split(' '))).ok();
+    let (helm, chart) = (
+        harness::tool("kubernetes-helm", "helm"),
+        published["chart"].as_str().unwrap(),
+    );
+    let flags = "-n kubepkg-system --ca-file ca.crt --wait --set imagePullSecrets[0].name=pull,extraArgs={--package-workers=2}";
+    run(
+        helm.to_str().unwrap(),
+        &format!("install kubepkg {chart} {flags}"),
+    )
+    .ok();
+    let container = node.get(&["pods", "-n", "kubepkg-system"])[0]["spec"]["containers"][0].clone();
+    assert_eq!(container["image"], published["image"]);
+    assert_eq!(container["args"][3], "--package-workers=2");
+
+    user.write(
+        "note/Chart.yaml",
+        "{apiVersion: v2, name: note, version: 1.0.0}",
+    );
+    user.write(
+        "note/templates/map.yaml",
+        harness::config_map("note", "{{ .Release.Name }}").to_string(),
+    );
+    let said = kubepkg("install note --chart note -y --wait").run();
+    assert!(
+        said.code == 0 && !said.stderr.contains("no controller"),
+        "{said}"
+    );
+    let metrics =
+        "/api/v1/namespaces/kubepkg-system/services/kubepkg-metrics:metrics/proxy/metrics";
+    eventually("the metrics", || {
+        let said = user.kubectl(&["get", "--raw", metrics]).run();
+        let is_ready = said
+            .stdout
+            .contains(r#"kubepkg_package_ready{package="note"} 1"#);
+        is_ready.then_some(()).ok_or(said)
+    });
 }

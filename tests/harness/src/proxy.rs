@@ -17,6 +17,7 @@ use crate::Cluster;
 #[derive(Default)]
 struct Ledger {
     writes: Vec<String>,
+    dry_runs: usize,
     answered: Arc<AtomicUsize>,
     limit: Option<usize>,
 }
@@ -80,6 +81,11 @@ impl Proxy {
         self.ledger.lock().unwrap().writes.clone()
     }
 
+    /// How many dry runs there were since counting began.
+    pub fn dry_runs(&self) -> usize {
+        self.ledger.lock().unwrap().dry_runs
+    }
+
     /// Whether the server has carried out the last write that it will get.
     pub fn is_cut(&self) -> bool {
         let ledger = self.ledger.lock().unwrap();
@@ -105,6 +111,7 @@ async fn relay(
     let writes = head.method != Method::GET && !dry_run && !line.contains("/events");
     let request = Request::from_parts(head, body.into());
     if !writes {
+        ledger.lock().unwrap().dry_runs += usize::from(dry_run);
         return Ok(client.send(request).await?);
     }
     let (passed, last, answered) = {

@@ -112,23 +112,28 @@ impl Shop {
 
     /// The same on a cluster of the caller's.
     pub fn on(cluster: Cluster, program: impl Into<PathBuf>, api_group: &str) -> Self {
-        let user = cluster.user();
-        let mut runtime = tokio::runtime::Builder::new_multi_thread();
-        let runtime = runtime.worker_threads(1).enable_all().build().unwrap();
-        let shop = Self {
-            server: FileServer::start(user.path("site")),
-            client: runtime.block_on(cluster.client()),
-            program: program.into(),
-            user,
-            cluster,
-            runtime,
-        };
+        let shop = Self::bare(cluster, program);
         shop.run("repo keygen key").ok();
         shop.run(&format!(
             "bootstrap --no-controller --api-group {api_group}"
         ))
         .ok();
         shop
+    }
+
+    /// A cluster that has nothing of the package manager, and a user with no key.
+    pub fn bare(cluster: Cluster, program: impl Into<PathBuf>) -> Self {
+        let user = cluster.user();
+        let mut runtime = tokio::runtime::Builder::new_multi_thread();
+        let runtime = runtime.worker_threads(1).enable_all().build().unwrap();
+        Self {
+            server: FileServer::start(user.path("site")),
+            client: runtime.block_on(cluster.client()),
+            program: program.into(),
+            user,
+            cluster,
+            runtime,
+        }
     }
 
     /// `kubepkg` with these words.

@@ -1,4 +1,4 @@
-//! `bootstrap`.
+//! `bootstrap`, and `publish-controller`, which spares it a registry.
 
 use std::path::PathBuf;
 
@@ -31,7 +31,7 @@ pub struct Bootstrap {
         "Положить сюда образ контроллера и встроенный прайс-лист и пользоваться ими"
     ))]
     registry: Option<String>,
-    /// Use this image of the controller
+    /// Use this image of the controller; a release's build has its own by default
     #[arg(long, ru("--образ ОБРАЗ", "Взять готовый образ контроллера"))]
     image: Option<String>,
     /// Subscribe to this price list; may be repeated, each with its --key
@@ -131,6 +131,7 @@ impl Bootstrap {
             kinds_only: self.no_controller,
             registry: self.registry,
             image: self.image,
+            released_image: crate::built_in().controller_image,
             price_lists: self.price_list,
             keys: self.key,
             without: self.without,
@@ -149,10 +150,7 @@ impl Bootstrap {
         };
         let plan = request.plan(context.client().await?, &terminal).await?;
         if self.dry_run {
-            for object in plan.objects() {
-                let yaml = userfiles::yaml::value_to_string(&object);
-                output::line(format!("---\n{}", yaml.trim_end()))?;
-            }
+            output::documents(&plan.objects())?;
             terminal.progress(message!("dry-run"));
             return Ok(());
         }
@@ -185,5 +183,31 @@ impl Bootstrap {
             true => message!("bootstrap-purged"),
             false => message!("bootstrap-removed"),
         })?)
+    }
+}
+
+#[derive(Args)]
+pub struct PublishController {
+    /// Where the image and the chart go
+    #[arg(
+        value_name = "HOST/PATH",
+        ru("УЗЕЛ/ПУТЬ", "Куда положить образ и чарт")
+    )]
+    registry: String,
+    #[command(flatten)]
+    network: NetworkFlags,
+}
+
+impl PublishController {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
+        let (fetcher, reporter) = (self.network.fetcher()?, context.terminal.shared());
+        let (image, chart) =
+            bootstrap::publish_controller(&fetcher, &self.registry, &reporter).await?;
+        let chart = format!("oci://{chart}");
+        context.show(&serde_json::json!({"image": image, "chart": chart}), || {
+            context
+                .terminal
+                .text(message!("controller-published", image, chart))
+        })
     }
 }

@@ -14,6 +14,8 @@ pub struct Context<'a> {
     pub cluster: &'a ClusterFlags,
     /// The package manager's API group, if it was named.
     pub group: Option<String>,
+    /// The namespace that `1sctl` was given before the command's name.
+    pub namespace: Option<&'a str>,
     /// Standard output is kept for JSON.
     pub json: bool,
 }
@@ -30,6 +32,11 @@ impl Context<'_> {
 
     pub async fn manager(&self) -> Result<Manager, Message> {
         Ok(Manager::find(self.client().await?, self.group.as_deref()).await?)
+    }
+
+    /// For a chart, which needs no package manager to be there beforehand.
+    pub async fn manager_or_none(&self) -> Result<Manager, Message> {
+        Ok(Manager::find_or_await(self.client().await?, self.group.as_deref()).await?)
     }
 
     /// Prints `value` as JSON if that is wanted, and else the `text`.

@@ -1,17 +1,16 @@
 //! Flags that several commands have.
 
 use std::convert::Infallible;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{Arg, ArgMatches, Args, Command};
 use jiff::SignedDuration;
 use kubepkg::api::{GoDuration, SecretRef};
-use kubepkg::{Access, Settings};
+use kubepkg::{Access, Manager, Settings, WaitTarget};
 use operations::keys::Signing;
-use operations::packages::{parse_values, read_values};
+use operations::packages::{ChartAddress, read_values};
 use operations::{DEFAULT_WAIT, Network};
 use pricelist::fetch::Fetcher;
 use wording::{Context, Message, message};
@@ -114,6 +113,17 @@ impl Asking {
         let waits = self.wait || self.waits_by_default && !self.no_wait;
         (self.timeout.map(|timeout| timeout.0)).or(waits.then_some(DEFAULT_WAIT))
     }
+
+    /// The same for packages. With no controller, not to wait for them is to do nothing.
+    pub async fn limit_for(&self, manager: &Manager, targets: &[WaitTarget]) -> Option<Duration> {
+        match self.limit() {
+            None => manager
+                .needs_stand_in(targets)
+                .await
+                .then_some(DEFAULT_WAIT),
+            limit => limit,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -124,7 +134,7 @@ pub struct ValueFlags {
         "--значения ФАЙЛ",
         "Значения из файла YAML или из стандартного ввода (-)"
     ))]
-    values_files: Vec<PathBuf>,
+    pub values_files: Vec<PathBuf>,
     /// Set values as Helm does: a.b=1,c[0]=x,d={p,q}
     #[arg(long, value_name = "NAME=VALUE")]
     #[arg(ru(
@@ -140,21 +150,38 @@ pub struct ValueFlags {
 
 impl ValueFlags {
     pub fn settings(self) -> Result<Settings, Message> {
-        let read = |file: &PathBuf| {
-            if file != Path::new("-") {
-                return read_values(file);
-            }
-            let mut bytes = Vec::new();
-            std::io::stdin().read_to_end(&mut bytes)?;
-            parse_values(file, &userfiles::decode(&bytes)?)
-        };
         let typed = self.set.into_iter().map(|text| (text, false));
         let strings = self.set_string.into_iter().map(|text| (text, true));
         Ok(Settings {
-            files: Result::from_iter(self.values_files.iter().map(read))?,
+            files: Result::from_iter(self.values_files.iter().map(|file| read_values(file)))?,
             assignments: typed.chain(strings).collect(),
             ..Settings::default()
         })
+    }
+}
+
+#[derive(Args)]
+pub struct ChartFlags {
+    /// A chart as it is: a folder, an archive, https://REPOSITORY/NAME or oci://REGISTRY/PATH/NAME
+    #[arg(long, value_name = "DIR|FILE|URL")]
+    #[arg(ru(
+        "--чарт ПАПКА|ФАЙЛ|АДРЕС",
+        "Чарт как есть: папка, архив, https://РЕПОЗИТОРИЙ/ИМЯ или oci://РЕЕСТР/ПУТЬ/ИМЯ"
+    ))]
+    chart: Option<String>,
+    /// The version of a chart in a repository, or a constraint; the newest stable one by default
+    #[arg(long = "version", value_name = "VERSION", requires = "chart")]
+    #[arg(ru(
+        "--версия-чарта ВЕРСИЯ",
+        "Версия чарта из репозитория или ограничение; по умолчанию последняя стабильная"
+    ))]
+    chart_version: Option<String>,
+}
+
+impl ChartFlags {
+    pub fn address(self) -> Option<ChartAddress> {
+        let version = self.chart_version;
+        self.chart.map(|address| ChartAddress { address, version })
     }
 }
 

@@ -57,6 +57,7 @@ pub fn kept(name: &str, kept: &[Kept]) -> impl Iterator<Item = Message> {
 fn remarks(row: &Row) -> impl Iterator<Item = Message> {
     let mut notes = Vec::from_iter((!row.ready).then(|| row.message.clone()));
     notes.extend(row.warnings.iter().cloned());
+    notes.extend(row.suspended.then(|| message!("list-suspended")));
     notes.extend(row.held.then(|| message!("list-held")));
     notes.extend((row.available.iter()).map(|version| message!("list-available", version)));
     let line = (!notes.is_empty()).then(|| Message::join(notes, "; "));
@@ -132,9 +133,8 @@ pub async fn history(context: &Context<'_>, name: &str) -> Result<(), Message> {
     })
 }
 
-pub async fn repositories(context: &Context<'_>) -> Result<(), Message> {
+pub fn repositories(context: &Context<'_>, rows: &[RepositoryRow]) -> Result<(), Message> {
     let terminal = context.terminal;
-    let rows = context.manager().await?.repositories().await?;
     let line = |row: &RepositoryRow| {
         [
             row.name.clone(),

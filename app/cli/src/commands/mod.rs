@@ -1,5 +1,6 @@
 //! The commands that both programs have: `kubepkg COMMAND` is `1sctl пакеты КОМАНДА`.
 
+mod adopt;
 mod bootstrap;
 mod bundle;
 mod context;
@@ -10,12 +11,15 @@ pub mod listings;
 mod matching;
 mod names;
 mod operator;
+mod plan;
 mod plans;
 mod publish;
 mod recipes;
 mod remove;
 mod repo;
+mod request;
 mod rollback;
+mod status;
 mod trust;
 
 use clap::Subcommand;
@@ -45,7 +49,7 @@ pub enum Everyday {
         listing(),
         ru("смета", "Показать, что сделает закупка, ничего не меняя")
     )]
-    Plan(install::Plan),
+    Plan(plan::Plan),
     /// Install or upgrade packages, with all that they require
     #[command(ru("закупить", "Установить или обновить пакеты со всем, что им нужно"))]
     Install(install::Install),
@@ -75,18 +79,49 @@ pub enum Command {
         #[arg(value_parser = names::package(), ru("ПАКЕТ", "Пакет"))]
         package: String,
     },
+    /// Show a package's objects as a tree, each with its health and the cause of any trouble
+    #[command(
+        listing(),
+        ru(
+            "состояние",
+            "Показать объекты пакета деревом, с их состоянием и причинами"
+        )
+    )]
+    Status {
+        /// The package
+        #[arg(value_parser = names::package(), ru("ПАКЕТ", "Пакет"))]
+        package: String,
+    },
+    /// Show what is in a package or a chart
+    #[command(subcommand, ru("показать", "Показать содержимое пакета или чарта"))]
+    Show(plan::Show),
+    /// Print the objects that `install` would apply; with --chart it needs no cluster
+    #[command(ru(
+        "развернуть",
+        "Напечатать объекты, которые записала бы закупка; с --чарт кластер не нужен"
+    ))]
+    Template(plan::Template),
     /// Take over a Helm release, or objects and fields that are in a package's way
     #[command(ru(
         "оприходовать",
         "Принять на учёт релиз Helm или чужие объекты и поля, которые мешают пакету"
     ))]
-    Adopt(install::Adopt),
+    Adopt(adopt::Adopt),
     /// Keep packages at their versions
     #[command(ru("закрепить", "Оставить пакеты на их версиях"))]
     Hold(flags::Packages),
     /// Let held packages follow their constraints again
     #[command(ru("открепить", "Снова обновлять закреплённые пакеты"))]
     Unhold(flags::Packages),
+    /// Have the controller leave packages alone: no upgrades, and no repairs
+    #[command(ru(
+        "приостановить",
+        "Не обновлять пакеты и не исправлять в них чужие правки"
+    ))]
+    Suspend(flags::Packages),
+    /// Have the controller look after suspended packages again
+    #[command(ru("возобновить", "Снова следить за приостановленными пакетами"))]
+    Resume(status::Resume),
     /// Subscriptions, keys and indexes
     #[command(subcommand_required = !is_russian(), arg_required_else_help = !is_russian())]
     #[command(ru("поставщики", "Подписки на прайс-листы, ключи и индексы"))]
@@ -113,6 +148,15 @@ pub enum Command {
     ))]
     Images(recipes::Images),
     Publish(Publish),
+    /// Push this program as the controller's image, with a Helm chart that installs it
+    #[command(
+        listing(),
+        ru(
+            "выложить-контроллер",
+            "Положить в реестр эту программу как образ контроллера и чарт для его установки"
+        )
+    )]
+    PublishController(bootstrap::PublishController),
     /// Withdraw a published version: it is never newly chosen
     #[command(ru(
         "отозвать",
@@ -155,15 +199,15 @@ pub enum Command {
 }
 
 impl Everyday {
-    pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
-        match self {
+    pub async fn run(self, context: &Context<'_>) -> Result<(), Failure> {
+        Ok(match self {
             Self::Search { term } => listings::search(context, &term.unwrap_or_default()).await,
-            Self::Plan(command) => command.run(context).await,
+            Self::Plan(command) => return command.run(context).await,
             Self::Install(command) => command.run(context).await,
             Self::List => listings::list(context).await,
             Self::Remove(command) => command.run(context).await,
             Self::Rollback(command) => command.run(context).await,
-        }
+        }?)
     }
 }
 
@@ -171,8 +215,14 @@ impl Command {
     pub async fn run(self, context: &Context<'_>) -> Result<(), Failure> {
         Ok(match self {
             Self::Bootstrap(command) => command.run(context).await,
-            Self::Everyday(command) => command.run(context).await,
+            Self::Everyday(command) => return command.run(context).await,
             Self::History { package } => listings::history(context, &package).await,
+            Self::Status { package } => status::status(context, &package).await,
+            Self::Show(command) => command.run(context).await,
+            Self::Template(command) => command.run(context).await,
+            Self::Suspend(flags) => status::suspend(context, &flags.packages).await,
+            Self::Resume(command) => command.run(context).await,
+            Self::PublishController(command) => command.run(context).await,
             Self::Adopt(command) => command.run(context).await,
             Self::Hold(flags) => hold(context, &flags.packages, true).await,
             Self::Unhold(flags) => hold(context, &flags.packages, false).await,

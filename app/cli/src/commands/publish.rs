@@ -64,6 +64,13 @@ pub struct Publish {
         )
     )]
     renew: bool,
+    /// Build and check everything, and show what would be added, but publish nothing
+    #[arg(long, requires = "recipes")]
+    #[arg(ru(
+        "--пробно",
+        "Всё собрать, проверить и показать, что добавится, ничего не публикуя"
+    ))]
+    dry_run: bool,
     #[command(flatten)]
     sign: SignFlags,
     #[command(flatten)]
@@ -82,6 +89,7 @@ impl Publish {
             skip: self.skip,
             next_build: self.next_build,
             leave_images: self.no_images,
+            dry_run: self.dry_run,
         };
         let published = publish.run(&fetcher, &to, signer, &reporter).await?;
         if context.json {
@@ -90,6 +98,10 @@ impl Publish {
         let rows = rows(terminal, &published);
         if !rows.is_empty() {
             output::line(context.wide_table(message!("publish-header"), &rows))?;
+        }
+        if self.dry_run {
+            terminal.progress(message!("dry-run"));
+            return Ok(());
         }
         if let Some(date) = published.expires {
             terminal.progress(message!("publish-expires", date));

@@ -72,7 +72,7 @@ impl Remove {
         context.say(describe(&plan))?;
         terminal.confirm(self.asking.yes)?;
         let targets = manager.remove(&plan).await?;
-        let Some(timeout) = self.asking.limit() else {
+        let Some(timeout) = self.asking.limit_for(&manager, &targets).await else {
             return context.say(message!("remove-begun", names = plan.packages));
         };
         packages::wait(&manager, &targets, timeout, &terminal).await?;

@@ -8,7 +8,7 @@ use operations::Reporter;
 use operations::keys::Signing;
 use operations::repositories::Change;
 use pricelist::publish;
-use wording::{Message, message};
+use wording::{Message, ensure, message};
 
 use super::flags::{Listing, NetworkFlags, SignFlags, TlsFlags, pair};
 use super::{Context, listings, names};
@@ -26,6 +26,13 @@ pub enum Command {
     /// List the subscriptions
     #[command(listing(), ru("список", "Показать подписки"))]
     List,
+    /// Have the controller fetch the price lists now
+    #[command(listing(), ru("обновить", "Перечитать прайс-листы сейчас"))]
+    Update {
+        /// The repositories; all by default
+        #[arg(value_name = "NAME", value_parser = names::repository(), ru("ИМЯ", "Поставщики; по умолчанию все"))]
+        names: Vec<String>,
+    },
     /// End a subscription; its packages stay
     #[command(ru("удалить", "Отменить подписку; её пакеты остаются"))]
     Remove {
@@ -55,7 +62,17 @@ impl Command {
     pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         match self {
             Self::Add(command) => command.run(context).await,
-            Self::List => listings::repositories(context).await,
+            Self::List => {
+                listings::repositories(context, &context.manager().await?.repositories().await?)
+            }
+            Self::Update { names } => {
+                let rows = context.manager().await?.update_repositories(&names).await?;
+                listings::repositories(context, &rows)?;
+                let names =
+                    Vec::from_iter(rows.iter().filter(|row| !row.ready).map(|row| &row.name));
+                ensure!(names.is_empty(), "repo-not-updated", names);
+                Ok(())
+            }
             Self::Remove { name } => {
                 context.manager().await?.remove_repository(&name).await?;
                 context.say(message!("repo-removed", name))

@@ -44,11 +44,11 @@ impl Rollback {
             // Going back is what one does in a hurry, and from scripts.
             terminal.confirm(changes.is_empty() || !std::io::stdin().is_terminal())?;
         }
-        let target = manager.rollback(name, &target).await?;
-        let Some(timeout) = self.asking.limit() else {
+        let targets = [manager.rollback(name, &target).await?];
+        let Some(timeout) = self.asking.limit_for(&manager, &targets).await else {
             return context.say(message!("rollback-begun", name, version, revision));
         };
-        let rows = packages::wait(&manager, &[target], timeout, &terminal).await?;
+        let rows = packages::wait(&manager, &targets, timeout, &terminal).await?;
         let done = terminal.text(message!("rollback-done", name, version, revision));
         context.print(done + &lines(terminal, rows.iter().flat_map(|row| kept(name, &row.kept))))
     }

@@ -117,6 +117,7 @@ impl Global {
             terminal: Terminal::RUSSIAN,
             cluster: &self.cluster,
             group,
+            namespace: self.namespace.as_deref(),
             json: self.json(),
         }
     }
@@ -234,16 +235,17 @@ pub fn reference() -> Vec<(String, String)> {
 }
 
 fn completion(shell: clap_complete::Shell) -> Result<(), Message> {
-    let (mut tree, mut script) = (usage::for_completion(tree()), Vec::new());
     let is_cyrillic = std::env::args_os().next().is_some_and(|program| {
         std::path::Path::new(&program)
             .file_stem()
             .is_some_and(|name| name == "1сctl")
     });
     let name = if is_cyrillic { "1сctl" } else { "1sctl" };
-    tree = tree.name(name);
-    clap_complete::generate(shell, &mut tree, name, &mut script);
-    Ok(output::line(String::from_utf8_lossy(&script).trim_end())?)
+    Ok(output::completion(
+        shell,
+        usage::for_completion(tree()),
+        name,
+    )?)
 }
 
 async fn run(command: Command, global: &Global) -> Result<(), Failure> {
@@ -262,7 +264,7 @@ async fn run(command: Command, global: &Global) -> Result<(), Failure> {
         }
         Command::Node(command) => return command.run(global).await,
         Command::Appliance(command) => return command.run().await,
-        Command::Everyday(command) => command.run(context).await,
+        Command::Everyday(command) => return command.run(context).await,
         Command::Publish(command) => command.run(context).await,
         Command::Bootstrap(command) => command.run(context).await,
         Command::Infobase { command } => command.run(global).await,

@@ -1,17 +1,38 @@
 //! The controller's container image: this executable, Helm and the machine's trusted authorities.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use pricelist::BlobCache;
-use pricelist::image::{Assembler, Definition, Image, Layer};
-use wording::Message;
+use pricelist::fetch::Fetcher;
+use pricelist::image::{Assembler, Definition, Image, ImageRef, Layer};
+use wording::{Message, message};
 
-use crate::build_tools::own_layer;
+use crate::Reporter;
+use crate::build_tools::{components, own_layer};
 
 const AUTHORITIES: &str = "/etc/ssl/certs";
 
+pub fn place_in(registry: &ImageRef) -> Result<ImageRef, Message> {
+    let name = registry.join("kubepkg-controller")?;
+    Ok(name.tagged(env!("CARGO_PKG_VERSION"))?)
+}
+
+/// Assembles it and pushes it, and gives its pinned name.
+pub async fn push(
+    fetcher: &Fetcher,
+    place: &ImageRef,
+    reporter: &Arc<dyn Reporter>,
+) -> Result<ImageRef, Message> {
+    reporter.progress(message!("bootstrap-pushing", image = place));
+    let (cache, components) = (fetcher.cache().clone(), components(reporter));
+    let assembling = tokio::task::spawn_blocking(|| assemble(cache, components));
+    let image = assembling.await.map_err(Message::quote)??;
+    Ok(fetcher.online()?.push_image(&image, place).await?)
+}
+
 /// It blocks. The same executable on the same machine gives the same image.
-pub fn assemble(cache: BlobCache, components: components::Cache) -> Result<Image, Message> {
+fn assemble(cache: BlobCache, components: components::Cache) -> Result<Image, Message> {
     let folder = tempfile::tempdir()?;
     userfiles::write_atomic(
         folder.path().join("certs/ca-certificates.crt"),

@@ -4,6 +4,7 @@
 mod image;
 mod logins;
 mod options;
+mod release;
 mod subscriptions;
 mod uninstall;
 
@@ -21,6 +22,7 @@ use wording::{Context, Message, bail, ensure, message};
 use crate::build_tools::components;
 use crate::{BuiltIn, Reporter};
 pub use options::ControllerOptions;
+pub use release::publish_controller;
 use subscriptions::Subscription;
 pub use uninstall::{Purge, Uninstall};
 
@@ -36,6 +38,8 @@ pub struct Bootstrap {
     pub registry: Option<String>,
     /// An image of the controller that exists.
     pub image: Option<String>,
+    /// The one that was published with this program.
+    pub released_image: Option<&'static str>,
     pub price_lists: Vec<String>,
     /// One for each price list.
     pub keys: Vec<PathBuf>,
@@ -155,12 +159,18 @@ impl Bootstrap {
             reporter.progress(message!("bootstrap-foreign", controller));
             return Ok(None);
         }
+        // A controller from elsewhere stays there, since its nodes may not reach the release's.
+        let name = |image: &str| Some(image.parse::<ImageRef>().ok()?.name());
+        let released = self.released_image.filter(|released| {
+            name(released).is_some()
+                && cluster
+                    .image()
+                    .is_none_or(|own| name(own) == name(released))
+        });
         let image = match (&self.image, registry) {
             (Some(image), _) => (Source::Given, image.parse()?),
-            (None, Some(registry)) => {
-                let name = registry.join("kubepkg-controller")?;
-                (Source::Own, name.tagged(env!("CARGO_PKG_VERSION"))?)
-            }
+            (None, Some(registry)) => (Source::Own, image::place_in(registry)?),
+            (None, None) if let Some(released) = released => (Source::Given, released.parse()?),
             (None, None) if cluster.controller == Controller::Absent => bail!("bootstrap-no-image"),
             (None, None) => match cluster.image().filter(|_| self.names_options()) {
                 Some(image) => (Source::Given, image.parse()?),
@@ -226,12 +236,7 @@ impl Plan {
     ) -> Result<(), Message> {
         let (fetcher, components) = (&self.request.fetcher, components(reporter));
         if let Some((Source::Own, installation)) = &mut self.controller {
-            let place = &installation.image;
-            reporter.progress(message!("bootstrap-pushing", image = place));
-            let (cache, components) = (fetcher.cache().clone(), components.clone());
-            let assembling = tokio::task::spawn_blocking(|| image::assemble(cache, components));
-            let image = assembling.await.map_err(Message::quote)??;
-            installation.image = fetcher.online()?.push_image(&image, place).await?;
+            installation.image = image::push(fetcher, &installation.image, reporter).await?;
         }
         if let Some(registry) = &self.registry {
             reporter.progress(message!("bootstrap-publishing", registry));

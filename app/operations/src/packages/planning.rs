@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use kubepkg::{
-    Access, Indexes, InstallPlan, InstallRequest, Manager, SearchResult, Settings, Unpublished,
+    Access, Indexes, InstallPlan, InstallRequest, Manager, Placement, SearchResult, Settings,
+    Unpublished,
 };
 use pricelist::recipe::{Builder, NO_ADDRESS, Naming, Recipe};
 use pricelist::resolve::Request;
-use wording::{Message, Worded, ensure, message};
+use wording::{Message, ensure, message};
 
+use super::ChartSource;
 use crate::build_tools::compiler;
 use crate::reporter::warn_of;
 use crate::{Network, Reporter};
@@ -26,7 +28,10 @@ pub struct InstallOptions {
     pub without: Vec<String>,
     /// A recipe to build and install without publishing it.
     pub from: Option<PathBuf>,
+    /// A chart to install under the one name in `packages`.
+    pub chart: Option<ChartSource>,
     pub settings: Settings,
+    pub placement: Placement,
     /// Makes it an adoption. It maps a component to the namespace and name of its Helm release.
     pub adopt: Option<BTreeMap<String, (String, String)>>,
     pub annotations: BTreeMap<String, String>,
@@ -35,8 +40,19 @@ pub struct InstallOptions {
 }
 
 impl InstallOptions {
-    async fn request(mut self) -> Result<InstallRequest, Message> {
-        let mut unpublished = Vec::new();
+    async fn request(
+        mut self,
+        manager: &Manager,
+        indexes: &Indexes,
+        reporter: &dyn Reporter,
+    ) -> Result<InstallRequest, Message> {
+        let mut unpublished = Vec::from_iter(self.chart_package(manager, indexes, reporter).await?);
+        // A constraint is on the instance, after whichever name it was typed.
+        if let (Some(published), [name]) = (&mut self.placement.instance_of, &mut self.packages[..])
+            && let Some(at) = published.find('@')
+        {
+            *name += &published.split_off(at);
+        }
         if let Some(folder) = &self.from {
             let built = build(folder).await?;
             self.packages.push(built.name.clone());
@@ -66,6 +82,7 @@ impl InstallOptions {
             access: self.access,
             ignore: self.without,
             settings: self.settings,
+            placement: self.placement,
             adopt: self.adopt,
             annotations: self.annotations,
             unpublished,
@@ -98,10 +115,14 @@ async fn build(folder: &Path) -> Result<Unpublished, Message> {
         spec: built.spec,
         charts: built.charts.into_iter().map(|chart| chart.tgz).collect(),
         renamed: draft.renamed,
+        from_chart: false,
     })
 }
 
-async fn indexes(manager: &Manager, reporter: &dyn Reporter) -> Result<Indexes, Message> {
+pub(super) async fn indexes(
+    manager: &Manager,
+    reporter: &dyn Reporter,
+) -> Result<Indexes, Message> {
     let indexes = manager.indexes().await?;
     warn_of(reporter, &indexes.warnings);
     Ok(indexes)
@@ -135,11 +156,12 @@ impl<'a> Planner<'a> {
         options: InstallOptions,
         reporter: &dyn Reporter,
     ) -> Result<Self, Message> {
+        let indexes = indexes(manager, reporter).await?;
         Ok(Self {
             manager,
             repository: options.repository.clone(),
-            request: options.request().await?,
-            indexes: indexes(manager, reporter).await?,
+            request: options.request(manager, &indexes, reporter).await?,
+            indexes,
         })
     }
 
@@ -166,10 +188,13 @@ impl<'a> Planner<'a> {
             }
         };
         for notice in &plan.notices {
-            reporter.notice(notice.message());
+            reporter.notice(notice.clone());
         }
         for name in plan.held() {
             reporter.notice(message!("install-held", name));
+        }
+        if !self.manager.is_served().await? {
+            reporter.notice(message!("install-adds-kinds", group = self.manager.group()));
         }
         Ok(plan)
     }

@@ -1,10 +1,10 @@
 //! Following the controller's work.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kubepkg::{InstallPlan, Manager, Row, WaitTarget};
-use wording::message;
+use wording::{Message, message};
 
 use crate::Reporter;
 
@@ -25,13 +25,17 @@ fn report(row: &Row, reporter: &dyn Reporter) {
     ));
 }
 
-/// Waits until every target is reached, and reports each change of state.
+/// Waits until every target is reached, and reports each change of state. Where it falls to the
+/// command, it does the controller's work meanwhile.
 pub async fn wait(
     manager: &Manager,
     targets: &[WaitTarget],
     timeout: Duration,
     reporter: &dyn Reporter,
 ) -> Result<Vec<Row>, kubepkg::Error> {
+    if manager.needs_stand_in(targets).await {
+        return stand_in(manager, targets, timeout, reporter).await;
+    }
     let unattended = async {
         tokio::time::sleep(SILENCE).await;
         let rows = manager.list().await.unwrap_or_default();
@@ -44,6 +48,47 @@ pub async fn wait(
         rows = manager.wait(targets, timeout, |row| report(row, reporter)) => rows,
         never = unattended => never,
     }
+}
+
+async fn stand_in(
+    manager: &Manager,
+    targets: &[WaitTarget],
+    timeout: Duration,
+    reporter: &dyn Reporter,
+) -> Result<Vec<Row>, kubepkg::Error> {
+    let (controller, started) = (manager.stand_in(targets), Instant::now());
+    let work = async {
+        let rows = manager
+            .wait(targets, timeout, |row| report(row, reporter))
+            .await?;
+        if rows.is_empty() {
+            return Ok(rows);
+        }
+        // A package that was ready before may have drift to repair, or new values in a Secret.
+        let names = Vec::from_iter(rows.iter().map(|row| row.name.as_str()));
+        let left = || timeout.saturating_sub(started.elapsed());
+        if tokio::time::timeout(left(), controller.until_idle(&names))
+            .await
+            .is_err()
+        {
+            let mut rows = manager.list().await?;
+            rows.retain(|row| names.contains(&row.name.as_str()));
+            return Err(kubepkg::Error::TimedOut(rows));
+        }
+        reporter.notice(message!("no-controller"));
+        manager.wait(targets, left(), |_| {}).await
+    };
+    let outcome = work.await;
+    controller.stop().await;
+    outcome.map_err(|error| match error {
+        kubepkg::Error::TimedOut(rows) => {
+            let causes = rows
+                .iter()
+                .map(|row| Message::verbatim(&row.name).because(&row.message));
+            message!("timed-out-alone", causes = Message::join(causes, "; ")).into()
+        }
+        other => other,
+    })
 }
 
 /// What the charts of the packages that the plan changed have to say, each with its package's name.

@@ -81,6 +81,7 @@ async fn run(job: &Job) -> Done {
         "buy" => packages::buy,
         "package-rollback" => packages::roll_back,
         "package-hold" => packages::hold,
+        "package-suspend" => packages::suspend,
         "package-remove" => packages::remove,
         "supplier-add" => packages::add_supplier,
         "supplier-remove" => packages::remove_supplier,

@@ -14,7 +14,7 @@ pub fn wait(job: &Job) -> Wait {
     job.served().is_none().then_some(30)
 }
 
-/// The end of a command that reboots the node.
+/// The end of a command that reboots the node. The node's own window may be gone before it is shown.
 pub fn rebooted(job: &Job, text: &str) -> Done {
     done(wait(job).map_or(
         "Узел перезагружается. Когда окно снова спросит пароль, загляните в «Состояние узла».",
@@ -33,7 +33,7 @@ pub fn named(job: &Job, node: &Node) -> String {
 pub fn interruption(job: &Job, node: &Node) -> Message {
     let also = job
         .served()
-        .map_or("", |_| "; это окно пропадёт вместе с ними");
+        .map_or("", |_| "; это окно пропадёт вместе с ними, а когда снова спросит пароль, итог будет в «Состоянии узла»");
     said(format!(
         "остановятся все базы и сайты {}, а сеансы оборвутся{also}",
         named(job, node)

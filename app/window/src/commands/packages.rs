@@ -137,6 +137,18 @@ pub async fn hold(job: &Job) -> Done {
     ))
 }
 
+pub async fn suspend(job: &Job) -> Done {
+    let (name, manager) = (job.selected_name()?, job.manager().await?);
+    job.title(format!("Приостановка: {name}"));
+    let rows = manager.list().await?;
+    let is_suspended = rows.iter().any(|row| row.name == name && row.suspended);
+    manager.suspend(name, !is_suspended).await?;
+    done(match is_suspended {
+        true => format!("Пакет {name} возобновлён."),
+        false => format!("Пакет {name} приостановлен: он не обновляется и не исправляется."),
+    })
+}
+
 pub async fn remove(job: &Job) -> Done {
     job.title("Списание");
     let names = Vec::from_iter(job.selected()?.into_iter().map(|(_, name)| name.to_owned()));

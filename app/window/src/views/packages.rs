@@ -17,6 +17,7 @@ pub async fn bought(request: &Request) -> Shown {
     let row = |one: kubepkg::Row| {
         let mut remarks = Vec::from_iter((!one.ready).then(|| one.message.clone()));
         remarks.extend(one.warnings.iter().cloned());
+        remarks.extend(one.suspended.then(|| Message::verbatim("приостановлен")));
         remarks.extend(one.held.then(|| Message::verbatim("версия закреплена")));
         Row {
             key: Some(format!("/{}", one.name)),
@@ -41,6 +42,7 @@ pub async fn bought(request: &Request) -> Shown {
         (command("Обновить версию", "buy"))
         (command("Сторно", "package-rollback"))
         (command("Закрепить / Открепить", "package-hold"))
+        (command("Приостановить / Возобновить", "package-suspend"))
         (command("Списать", "package-remove").key("Delete"))
     };
     let rows = request.manager().await?.list().await?.into_iter().map(row);

@@ -10,6 +10,7 @@ use kube::client::Body;
 use kube::{Client, Config};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::transport;
 use crate::Outage;
 use crate::warnings::server_warnings;
 
@@ -35,7 +36,7 @@ struct Link {
 pub fn client(config: Config, read_timeout: Duration, warn: Warn) -> kube::Result<Client> {
     let namespace = config.default_namespace.clone();
     let link = Arc::new(Link {
-        current: Arc::new(Client::try_from(config.clone())?).into(),
+        current: Arc::new(transport::client(config.clone())?).into(),
         config,
         read_timeout,
         warn,
@@ -77,7 +78,7 @@ impl Link {
         let mut current = self.current.lock().await;
         if Arc::ptr_eq(&current, stale) {
             let config = self.config.clone();
-            let fresh = tokio::task::spawn_blocking(|| Client::try_from(config)).await;
+            let fresh = tokio::task::spawn_blocking(|| transport::client(config)).await;
             *current = Arc::new(fresh.map_err(|cause| kube::Error::Service(cause.into()))??);
         }
         Ok(current.clone())

@@ -3,6 +3,7 @@
 mod endpoint;
 mod link;
 mod proxy;
+mod transport;
 
 pub use endpoint::Endpoint;
 

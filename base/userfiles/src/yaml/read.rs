@@ -54,13 +54,24 @@ pub struct Stream {
 impl Stream {
     /// Parses a text, checking its syntax and the limits.
     pub fn parse(text: &str) -> Result<Self, Error> {
+        Ok(Self::parse_draining(text, None, &|_, _| ())?.0)
+    }
+
+    /// The same for a text with one large map under the top-level key `large`. Each key and value
+    /// of that map is `read` as soon as it is parsed, and is not kept. From the first anchor or
+    /// merge on they stay in the stream, since later ones may refer to them.
+    pub fn parse_draining<T>(
+        text: &str,
+        large: Option<&str>,
+        read: &dyn Fn(Node, Node) -> T,
+    ) -> Result<(Self, Vec<T>), Error> {
         // kubectl takes the bare dash of `[tar, -f, -]`, which the parser does not: each is put
         // in quotes when the parser stops at it.
         let mut text = Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text));
         let mut reread = 0;
         loop {
             let mut dash = None;
-            let outcome = Self::parse_once(&text, &mut dash);
+            let outcome = Self::parse_once(&text, &mut dash, large, read);
             match dash.and_then(|position| text.char_indices().nth(position)) {
                 Some((at, '-')) if reread < MAX_REREAD_BYTES => {
                     reread += at;
@@ -71,7 +82,12 @@ impl Stream {
         }
     }
 
-    fn parse_once(text: &str, dash: &mut Option<usize>) -> Result<Self, Error> {
+    fn parse_once<T>(
+        text: &str,
+        dash: &mut Option<usize>,
+        large: Option<&str>,
+        read: &dyn Fn(Node, Node) -> T,
+    ) -> Result<(Self, Vec<T>), Error> {
         if text.len() > 1 << 30 {
             return Err(Error::at(1, message!("yaml-too-large")));
         }
@@ -91,6 +107,7 @@ impl Stream {
         let mut open: Vec<(usize, Extent)> = Vec::new();
         let mut anchors: HashMap<usize, Extent> = HashMap::new();
         let (mut expanded, max_nodes) = (0, (text.len() / 5).clamp(1_000_000, MAX_NODES));
+        let (mut drained, mut drained_nodes) = (Vec::new(), 0);
         for event in Parser::new_from_str_with_options(text, options) {
             let (event, span) = event.map_err(|e| {
                 if matches!(e.kind(), ErrorKind::PlainScalarStartsWithDashFlowIndicator) {
@@ -99,7 +116,7 @@ impl Stream {
                 syntax_error(text, e.marker().line(), syntax_problem(&e))
             })?;
             let (line, slot) = (span.start.line(), stream.slots.len());
-            if slot > max_nodes {
+            if slot + drained_nodes > max_nodes {
                 return Err(Error::at(line, message!("yaml-too-many-values", max_nodes)));
             }
             let too_deep = || Error::at(line, message!("yaml-too-deep", limit = MAX_DEPTH));
@@ -188,8 +205,25 @@ impl Stream {
                 }
                 None => stream.roots.push(extent.slot),
             }
+            if let (Some(large), [(0, _), (0, map)], true) = (large, &open[..], anchors.is_empty())
+                && stream.is_first_value(extent.slot, map.slot, large)
+            {
+                let key = map.slot + 1;
+                drained.push(read(stream.node(key), stream.node(extent.slot)));
+                drained_nodes += stream.slots.len() - key;
+                stream.pool.truncate(stream.slots[key].start as usize);
+                stream.slots.truncate(key);
+            }
         }
-        Ok(stream)
+        Ok((stream, drained))
+    }
+
+    /// Whether `slot` is the first value of `map`, under an ordinary key, and `map` has this name.
+    fn is_first_value(&self, slot: usize, map: usize, name: &str) -> bool {
+        slot == map + 2
+            && self.slots[map].kind == Kind::Map
+            && self.node(map - 1).text() == Some(name)
+            && self.node(map + 1).text().is_some_and(|key| key != "<<")
     }
 
     /// The documents that are not empty, in order.

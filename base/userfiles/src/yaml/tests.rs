@@ -259,3 +259,19 @@ proptest! {
         prop_assert!(documents(&text).err().is_none_or(|error| error.line.is_some()));
     }
 }
+
+#[test]
+fn a_large_map_is_drained_until_an_entry_may_be_referred_to() {
+    let text =
+        "kind: a\nall:\n  x: [1, -]\n  y: {all: {z: 2}}\n  v: &v 3\n  w: *v\nother: {x: 4}\n";
+    let read = |key: super::Node, value: super::Node| {
+        let value: serde_json::Value = value.read().unwrap();
+        format!("{} {value}", key.text().unwrap())
+    };
+    let (stream, drained) = super::Stream::parse_draining(text, Some("all"), &read).unwrap();
+    assert_eq!(drained, [r#"x [1,"-"]"#, r#"y {"all":{"z":2}}"#]);
+    assert_eq!(
+        stream.only().unwrap().read::<serde_json::Value>().unwrap(),
+        serde_json::json!({"kind": "a", "all": {"v": 3, "w": 3}, "other": {"x": 4}})
+    );
+}

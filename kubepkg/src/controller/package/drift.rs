@@ -25,7 +25,10 @@ impl Reconciler {
         package: &Package,
         report: &mut StatusWriter,
     ) -> Result<Option<Message>, ReconcileError> {
-        let (context, engine) = (&*self.context, &self.context.engine);
+        let (context, engine) = (
+            &*self.context,
+            &self.context.engine.writing_for(&package.spec),
+        );
         let applied = state
             .revisions
             .last()
@@ -42,7 +45,7 @@ impl Reconciler {
             report.again_in(Duration::from_secs(5));
             return Ok(Some(message!("cannot-watch", error)));
         }
-        state.matches(engine).await;
+        state.matches(engine, &package.spec).await;
         let PackageState {
             revisions,
             outline: Some(outline),
@@ -117,18 +120,23 @@ impl Reconciler {
             }
         }
         if drift_state.has_failures() {
-            let mask = Mask::of(&engine.cluster, package).await;
+            let mask = Mask::of(&package.spec.reader(&engine.cluster), package)
+                .await
+                .with(package, &outline.hidden_values);
             findings
                 .iter_mut()
                 .for_each(|one| *one = mask.message(one.clone()));
         }
         report.drift(&findings);
         report.kept(engine.kept(outline));
-        let digests = Engine::field_digests(outline, matches);
+        let digests = Engine::field_digests(outline, matches, &package.spec);
         if digests != newest.status.field_digests {
             let mut status = newest.status.clone();
             status.field_digests = digests;
             *newest = context.store.set_status(newest, &status).await?;
+        }
+        if !package.spec.waits() {
+            return Ok(None);
         }
         let trouble = health_checker.trouble(engine, outline).await?;
         if let Some(when) = health_checker.next_inquiry() {

@@ -14,7 +14,10 @@ mod state;
 mod status;
 mod uninstall;
 mod upgrade;
+mod values_watch;
 
+pub use self::preconditions::desired_state;
+pub use self::selection::select;
 pub use self::state::PackageState;
 
 use std::sync::Arc;
@@ -27,6 +30,7 @@ use wording::message;
 use self::decide::backoff;
 use self::status::{Requeue, StatusWriter};
 use self::upgrade::RefusedUpgrade;
+use self::values_watch::ValuesWatch;
 use super::context::Context;
 use crate::api::{Package, reason};
 use crate::failure::ReconcileError;
@@ -40,6 +44,7 @@ pub struct Reconciler {
     /// The revision or removal in hand and when this process took it up, for its deadline.
     pub begun: Option<(i64, Instant)>,
     pub refusal: Option<RefusedUpgrade>,
+    values_watch: Option<Box<ValuesWatch>>,
     failures: u32,
 }
 
@@ -53,6 +58,7 @@ impl Reconciler {
             state: state.map(Box::new),
             begun: None,
             refusal: None,
+            values_watch: None,
             failures: 0,
         }
     }
@@ -61,6 +67,7 @@ impl Reconciler {
         let mut change_counts = self.context.change_counts.subscribe();
         loop {
             change_counts.mark_unchanged();
+            self.note_rest(false);
             let again = match Box::pin(self.step()).await {
                 Ok(Requeue::Now) | Err(ReconcileError::Interrupted) => continue,
                 Ok(Requeue::After(again)) => {
@@ -71,11 +78,18 @@ impl Reconciler {
             };
             let blocked = (self.package())
                 .is_some_and(|package| !package.deleting() && !package.status.conditions.ready());
+            self.note_rest(true);
             tokio::select! {
                 () = self.trigger.notified() => {}
                 _ = change_counts.changed(), if blocked => {}
                 () = tokio::time::sleep_until(again.unwrap_or_else(Instant::now)), if again.is_some() => {}
             }
+        }
+    }
+
+    fn note_rest(&self, rests: bool) {
+        if let Some(scope) = &self.context.scope {
+            scope.send_modify(|all| all.extend([(self.name.clone(), rests)]));
         }
     }
 

@@ -8,7 +8,7 @@ use pricelist::spec::{PackageSourceSpec, Requirement};
 use serde::Serialize;
 use wording::{Message, message};
 
-use crate::api::{Dependency, Package, PackageSpec, Retention, Source, reason};
+use crate::api::{Dependency, Package, PackageSpec, Retention, Source, keys, reason};
 use crate::failure::Refusal;
 use crate::graph::{Member, PackageGraph, meets, passed_digest};
 use crate::phrases::{some_of, suggest};
@@ -54,6 +54,8 @@ struct Digested<'a> {
     source: Option<&'a PackageSourceSpec>,
     #[serde(skip_serializing_if = "Option::is_none")]
     passed: Option<&'a Passed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    values: Option<&'a str>,
 }
 
 fn digest(
@@ -62,7 +64,7 @@ fn digest(
     source: Option<&PackageSourceSpec>,
     passed: Option<&Passed>,
 ) -> String {
-    let mut spec = package.spec.upstream_fields();
+    let mut spec = package.spec.digested_fields();
     // A constraint that the controller writes is no new order.
     if member.managed() {
         spec.version.clear();
@@ -72,6 +74,8 @@ fn digest(
         retry: package.retry(),
         source,
         passed,
+        values: Some(&*member.values_digest)
+            .filter(|digest| source.is_some() && !digest.is_empty()),
     })
     .to_string()
 }
@@ -99,6 +103,9 @@ pub fn desired_state(
             Refusal::new(reason::SOURCE_NOT_FOUND, message!("no-source", name))
         }));
     };
+    if member.hand_written().is_some() && package.annotation(keys::LEAVE) == Some(&member.digest) {
+        return Err(Refusal::new(reason::PROGRESSING, message!("chart-awaited")));
+    }
     let version = &source.spec.version;
     if source.spec.variant(spec.variant()).is_none() {
         let known = Vec::from_iter(
@@ -161,12 +168,19 @@ pub fn check_dependencies(
     apis: &BTreeSet<String>,
     dependencies: &mut BTreeMap<String, Dependency>,
 ) -> Result<(), Refusal> {
+    let earlier = (member.package.as_ref()).map_or(&[][..], |package| &package.spec.depends_on);
+    if !earlier.is_empty()
+        && let Some(circle) = graph.circle(name)
+    {
+        let message = message!("package-circle", path = circle.join(" → "));
+        return Err(Refusal::new(reason::INVALID_CONFIGURATION, message));
+    }
     let mut lacking = Vec::new();
     for need in &member.needs {
         let lack = if need.package.is_empty() {
             lacks_capability(graph, need, apis)
         } else {
-            lacks_package(graph, need)
+            lacks_package(graph, need, earlier.contains(&need.package))
         };
         if !need.package.is_empty() && (!need.optional || graph.package(&need.package).is_some()) {
             dependencies
@@ -208,7 +222,8 @@ pub fn check_dependencies(
     Ok(())
 }
 
-fn lacks_package(graph: &PackageGraph, need: &Requirement) -> Option<Message> {
+/// A package that `goes_first` must be ready with its latest change.
+fn lacks_package(graph: &PackageGraph, need: &Requirement, goes_first: bool) -> Option<Message> {
     let wanted = format!("{} {}", need.package, need.version);
     let wanted = wanted.trim_end();
     let Some(package) = graph.get(&need.package).and_then(Member::wanted) else {
@@ -220,7 +235,12 @@ fn lacks_package(graph: &PackageGraph, need: &Requirement) -> Option<Message> {
             .passed(&need.package)
             .is_ok_and(|passed| passed_digest(&passed) == status.observed_passed_values)
     };
-    if !status.conditions.ready() || !need.components.is_empty() && !has_values() {
+    let observed = status
+        .conditions
+        .get("Ready")
+        .map(|ready| ready.observed_generation);
+    let is_behind = goes_first && !package.spec.suspend && observed < package.metadata.generation;
+    if !status.conditions.ready() || is_behind || !need.components.is_empty() && !has_values() {
         Some(message!("need-unready", wanted))
     } else if !meets(&status.version, &need.version) {
         Some(message!("need-at", wanted, version = status.version))
@@ -411,6 +431,23 @@ mod tests {
             verdict(&ahead, "c", Some("1.0.0")),
             "ConflictingRequirements: a requires c ^1, so c cannot move to 2.0.0"
         );
+    }
+
+    #[test]
+    fn a_tenants_package_neither_configures_nor_blocks_another() {
+        let mut spec = requiring(
+            json!({"package": "c", "version": "^1", "components": {"main": {"values": {"x": 1}}}}),
+        );
+        spec["conflicts"] = json!(["c"]);
+        let plain = json!({"version": "2.0.0", "variants": [{"name": "default"}]});
+        let mut graph = graph(&[("a", spec, None), ("c", plain, None)]);
+        assert!(!graph.passed("c").unwrap().is_empty());
+        graph.update("a", |member| {
+            let package = Arc::make_mut(member.package.as_mut().unwrap());
+            package.spec.service_account = "team/deployer".parse().ok();
+        });
+        assert!(graph.passed("c").unwrap().is_empty());
+        assert_eq!(verdict(&graph, "c", Some("1.0.0")), "fine");
     }
 
     #[test]

@@ -74,7 +74,7 @@ impl Reconciler {
             .fetcher(cluster, &context.fetchers, repository.as_ref())
             .await
             .map_err(ReconcileError::invalid)?;
-        access::cache_local_charts(cluster, source, &context.fetchers.cache)
+        let local_charts = access::local_charts(cluster, source)
             .await
             .map_err(ReconcileError::invalid)?;
         let secret =
@@ -86,8 +86,9 @@ impl Reconciler {
             cluster,
             helm: &context.helm,
             fetcher: &fetcher,
-            package: &self.name,
-            spec: &package.spec,
+            reader: &package.spec.reader(cluster),
+            local_charts: &local_charts,
+            package,
             source: &source.spec,
             variant: source
                 .spec
@@ -224,7 +225,10 @@ impl Reconciler {
             build,
         }: UncheckedDraft,
     ) -> Result<Draft, ReconcileError> {
-        let (context, engine) = (&*self.context, &self.context.engine);
+        let (context, engine) = (
+            &*self.context,
+            &self.context.engine.writing_for(&package.spec),
+        );
         let still_wants = |owner: &str, crd: &str| {
             (context.graph().lists_crd(owner, crd))
                 .is_some_and(|lists| lists || !engine.owner_index.listed(owner, crd))
@@ -236,7 +240,11 @@ impl Reconciler {
             previous: previous.as_ref(),
         };
         if let Err(mut error) = resources
-            .preflight(&mut record, state.matches(engine).await, &still_wants)
+            .preflight(
+                &mut record,
+                state.matches(engine, &package.spec).await,
+                &still_wants,
+            )
             .await
         {
             engine

@@ -34,6 +34,13 @@ impl Reconciler {
         state: &mut PackageState,
         package: &Arc<Package>,
     ) -> Result<Requeue, ReconcileError> {
+        // Its status stays too, so that it tells of no spec that was not acted on.
+        if package.spec.suspend {
+            // The time that a revision may take starts anew.
+            self.begun = None;
+            return Ok(Requeue::After(None));
+        }
+        Box::pin(self.watch_values(package)).await;
         let selection = select(
             &self.context.graph(),
             &self.context.repositories(),

@@ -136,7 +136,10 @@ impl Reconciler {
                 .0
                 .values()
                 .any(|repo| repo.index.is_none() && repo.index_status == IndexStatus::Untried);
-            if !package.flag(keys::INSTALL_REQUIREMENTS) || !lacking || untried {
+            // What it ordered would be applied with the controller's rights.
+            let may_order =
+                package.flag(keys::INSTALL_REQUIREMENTS) && package.spec.service_account.is_none();
+            if !may_order || !lacking || untried {
                 return Ok(());
             }
         }

@@ -49,7 +49,7 @@ pub fn select(
         member,
         group,
         only,
-        listed: catalog.listing(package.name(), only),
+        listed: catalog.listing(package.published_name(), only),
         current: selected.as_ref().map(|(version, build)| (version, *build)),
     };
     let (source, lack) = match selector
@@ -182,7 +182,8 @@ impl<'a> Selector<'a> {
                 message!("no-source-or-repository", name),
             ));
         }
-        match ambiguous(self.catalog, name).filter(|_| self.only.is_none()) {
+        match ambiguous(self.catalog, self.package.published_name()).filter(|_| self.only.is_none())
+        {
             Some(ambiguous) => Err(unavailable(message!(
                 "repositories-tied",
                 repositories = all_of(&ambiguous),
@@ -241,7 +242,7 @@ impl<'a> Selector<'a> {
     }
 
     fn pick(&self, constraint: &Constraint) -> Result<(&'a RepositoryIndex, &'a Entry), Message> {
-        let name = self.package.name();
+        let name = self.package.published_name();
         // A withdrawn version stays where it runs, until its owner asks again.
         let leaving = self.package.annotation(keys::LEAVE) == Some(&self.member.digest);
         let tolerated = self.current.filter(|_| self.has_source() && !leaving);
@@ -281,7 +282,7 @@ impl<'a> Selector<'a> {
     }
 
     fn source_of(&self, repo: &RepositoryIndex, entry: &Entry) -> Source {
-        let mut source = Source::new(self.package.name(), entry.spec.clone());
+        let mut source = Source::new(self.package.name(), entry.spec.unpacked());
         let old = self.member.source.as_ref();
         source.metadata.resource_version =
             old.and_then(|old| old.metadata.resource_version.clone());

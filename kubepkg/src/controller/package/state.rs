@@ -4,7 +4,7 @@ use cluster::ApiError;
 use tokio::time::Instant;
 use wording::Message;
 
-use crate::api::{Package, Phase, Revision};
+use crate::api::{Package, PackageSpec, Phase, Revision};
 use crate::controller::context::Context;
 use crate::engine::{DriftState, Engine, HealthChecker, Matches};
 use crate::record::Record;
@@ -20,6 +20,8 @@ pub struct PackageState {
     pub outline: Option<Record>,
     /// Absent until the watches have been compared with the newest revision.
     pub matches: Option<Matches>,
+    /// Stands for the `driftIgnore` under which they match.
+    pub rule_digits: String,
     /// The addresses of the stored records, oldest first. A crash may have left one that no revision names.
     pub records: Vec<String>,
     /// Whether older revisions and Helm's records have been brought in line with the newest.
@@ -70,7 +72,12 @@ impl PackageState {
     }
 
     /// What is known to match, which after a restart takes one look at the watches.
-    pub async fn matches(&mut self, engine: &Engine) -> &mut Matches {
+    pub async fn matches(&mut self, engine: &Engine, spec: &PackageSpec) -> &mut Matches {
+        let rule_digits = Engine::rule_digits(spec);
+        if rule_digits != self.rule_digits {
+            self.matches.iter_mut().for_each(Matches::clear);
+            (self.rule_digits, self.drift_state) = (rule_digits, DriftState::default());
+        }
         let applied = self
             .revisions
             .last()
@@ -78,7 +85,7 @@ impl PackageState {
         if let (None, Some(newest), Some(outline)) = (&self.matches, applied, &self.outline)
             && engine.observe(outline).await.is_ok()
         {
-            self.matches = Some(engine.recall(outline, &newest.status.field_digests));
+            self.matches = Some(engine.recall(outline, &newest.status.field_digests, spec));
         }
         self.matches.get_or_insert_default()
     }

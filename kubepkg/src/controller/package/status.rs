@@ -17,6 +17,7 @@ use crate::api::{
 use crate::controller::context::Context;
 use crate::failure::Refusal;
 use crate::phrases::some_of;
+use crate::record::Record;
 use crate::render::values_from::Mask;
 
 /// The condition that tells of a rollback that was asked for and not begun.
@@ -52,6 +53,8 @@ impl WorkerSlot {
 pub struct StatusWriter {
     package: Arc<Package>,
     status: PackageStatus,
+    /// Those of the newest revision.
+    hidden_values: Vec<serde_json::Value>,
     pub again: Option<Instant>,
 }
 
@@ -62,6 +65,7 @@ impl StatusWriter {
         Self {
             package: package.clone(),
             status,
+            hidden_values: Vec::new(),
             again: None,
         }
     }
@@ -92,7 +96,12 @@ impl StatusWriter {
         &mut self.status.dependencies
     }
 
+    pub fn hide(&mut self, record: &Record) {
+        self.hidden_values.clone_from(&record.hidden_values);
+    }
+
     pub fn revisions(&mut self, state: &PackageState) {
+        state.outline.iter().for_each(|record| self.hide(record));
         let good = state
             .good()
             .map(|good| (good.spec.version.clone(), good.spec.variant.clone()));
@@ -193,9 +202,13 @@ impl StatusWriter {
         let ready = [reason::SUCCEEDED, reason::ROLLED_BACK].contains(&reason);
         let message = match ready {
             true => message,
-            false => Mask::of(&context.store.cluster, &self.package)
-                .await
-                .message(message),
+            false => Mask::of(
+                &self.package.spec.reader(&context.store.cluster),
+                &self.package,
+            )
+            .await
+            .with(&self.package, &self.hidden_values)
+            .message(message),
         };
         self.status.conditions.set(
             "Ready",

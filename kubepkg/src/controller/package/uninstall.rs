@@ -36,6 +36,16 @@ impl Reconciler {
         }
         let context = self.context.clone();
         let (store, mut report) = (&context.store, StatusWriter::new(package));
+        // Flux's users suspend a release in order to delete it and keep its objects.
+        if package.spec.suspend && !package.flag(keys::ORPHAN) {
+            let message = message!(
+                "removal-suspended",
+                name = self.name,
+                annotation = keys::ORPHAN
+            );
+            (report.send(&context, reason::REMOVAL_FAILED, message)).await?;
+            return Ok(Requeue::After(None));
+        }
         let again = self.begun.is_some_and(|(begun, _)| begun == REMOVAL)
             && package.reason() == reason::REMOVAL_FAILED;
         self.begun = Some((REMOVAL, Instant::now()));
@@ -219,7 +229,7 @@ impl Reconciler {
             }
         }
         let resources = ResourceManager {
-            engine: &context.engine,
+            engine: &context.engine.writing_for(&package.spec),
             package: &self.name,
             spec: &package.spec,
             previous: last.as_ref(),
@@ -256,10 +266,15 @@ impl Reconciler {
     fn leaving_dependent(&self) -> Option<String> {
         let graph = self.context.graph();
         let member = graph.get(&self.name)?;
+        if !member.package.as_ref()?.spec.depends_on.is_empty()
+            && graph.circle(&self.name).is_some()
+        {
+            return None;
+        }
         let needs = |one: &crate::graph::Member, other: &crate::graph::Member| {
             one.needs.iter().any(|need| other.provides(need.target()))
         };
-        // One that was never applied has nothing to lose, and only such packages can form a circle.
+        // One that was never applied has nothing to lose, and only `dependsOn` puts others into a circle.
         let leaving = |package: &Arc<Package>| {
             package.deleting() && package.has_finalizer() && package.status.current_revision > 0
         };

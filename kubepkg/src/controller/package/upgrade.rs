@@ -184,9 +184,10 @@ impl Reconciler {
         (mut record, previous): (Record, Option<Record>),
     ) -> Result<Requeue, ReconcileError> {
         let context = self.context.clone();
-        let (store, engine) = (&context.store, &context.engine);
+        let (store, engine) = (&context.store, &context.engine.writing_for(&package.spec));
         self.delete_orphaned_records(state).await?;
         report.revisions(state);
+        report.hide(&record);
         let revision = state
             .revisions
             .last()
@@ -274,7 +275,7 @@ impl Reconciler {
                 status.field_digests = state
                     .matches
                     .as_ref()
-                    .map(|matches| Engine::field_digests(&record, matches))
+                    .map(|matches| Engine::field_digests(&record, matches, &package.spec))
                     .unwrap_or_default();
                 status.phase = Phase::Applied;
                 let warnings = Vec::from_iter(warnings.iter().map(Message::quote));
@@ -299,8 +300,9 @@ impl Reconciler {
                     .await?;
                 status.phase = Phase::Failed;
                 status.set_message(
-                    Mask::of(&store.cluster, package)
+                    Mask::of(&package.spec.reader(&store.cluster), package)
                         .await
+                        .with(package, &record.hidden_values)
                         .message(refusal.message),
                 );
             }

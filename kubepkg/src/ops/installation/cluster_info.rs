@@ -132,7 +132,7 @@ async fn is_appliance(cluster: &Cluster) -> Result<bool, Error> {
         .is_some())
 }
 
-async fn controller(cluster: &Cluster, group: &str) -> Result<Controller, Error> {
+pub async fn controller(cluster: &Cluster, group: &str) -> Result<Controller, Error> {
     if is_appliance(cluster).await? {
         return Ok(Controller::Appliance);
     }
@@ -160,8 +160,12 @@ async fn controller(cluster: &Cluster, group: &str) -> Result<Controller, Error>
             let renewed: Timestamp = text(&spec["renewTime"]).parse().ok()?;
             let is_live = Timestamp::now().duration_since(renewed).as_secs() < 60;
             let is_ours = lease.metadata.name?.ends_with(&format!(".{group}"));
-            Some(text(&spec["holderIdentity"]).to_owned())
-                .filter(|holder| is_live && is_ours && !holder.is_empty())
+            Some(text(&spec["holderIdentity"]).to_owned()).filter(|holder| {
+                is_live
+                    && is_ours
+                    && !holder.is_empty()
+                    && !holder.starts_with(crate::controller::COMMAND)
+            })
         });
     Ok(holder.map_or(Controller::Absent, Controller::Other))
 }

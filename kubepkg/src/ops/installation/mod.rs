@@ -1,6 +1,7 @@
 //! The controller as a pod: looking a cluster over, installing it, and taking it away again.
 
 mod arguments;
+mod chart;
 mod cluster_info;
 mod logins;
 mod objects;
@@ -19,6 +20,8 @@ use super::{Error, Manager};
 use crate::api::{PackageSpec, Repository, RepositorySpec, SYSTEM_NAMESPACE, crds, keys};
 use crate::change_set::ChangeSet;
 
+pub use chart::install_chart;
+pub(super) use cluster_info::controller;
 pub use cluster_info::{ClusterInfo, Controller};
 pub use logins::Logins;
 pub use objects::Installation;

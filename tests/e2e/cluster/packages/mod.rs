@@ -2,6 +2,7 @@
 
 mod adopting;
 mod applying;
+mod bare_charts;
 mod buying;
 mod ceding;
 mod charts;
@@ -9,6 +10,7 @@ mod components;
 mod connection;
 mod controller;
 mod crashes;
+mod declared;
 mod drift;
 mod fixtures;
 mod hooks;
@@ -16,6 +18,7 @@ mod indirect_losses;
 mod languages;
 mod migrations;
 mod neighbours;
+mod overrides;
 mod refusals;
 mod rendering;
 mod requirements;
@@ -25,6 +28,7 @@ mod sequences;
 mod sizes;
 mod succession;
 mod supply;
+mod tenants;
 mod versions;
 
 use harness::{Product, Shop, Webhook, config_map, eventually};
@@ -42,6 +46,32 @@ fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
+}
+
+/// A chart whose ConfigMap has its release's name, and the value `text`, by default `usual`.
+fn greeter(name: &str, version: &str) -> Product {
+    let template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: '{{ .Release.Name }}'}\ndata: {value: {{ toJson .Values.text }}, chart: '{{ .Chart.Version }}'}\n";
+    Product::new(name, version)
+        .file(
+            "Chart.yaml",
+            format!("apiVersion: v2\nname: {name}\nversion: {version}\n"),
+        )
+        .file("values.yaml", "# What it says.\ntext: usual\n")
+        .file("templates/map.yaml", template)
+}
+
+fn package(name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "kubepkg.dev/v1", "kind": "Package", "metadata": {"name": name}, "spec": spec})
+}
+
+fn set_spec(shop: &Shop, name: &str, spec: Value) {
+    shop.patch(&format!("{PACKAGES}/{name}"), &json!({"spec": spec}));
+}
+
+/// Waits until the controller has answered the Package as it is now, and it is ready.
+#[track_caller]
+fn until_ready(shop: &Shop, name: &str) {
+    shop.until_row(name, &["ReconciliationSucceeded"]);
 }
 
 fn config_map_path(namespace: &str, name: &str) -> String {

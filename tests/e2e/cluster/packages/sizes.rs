@@ -64,7 +64,7 @@ fn an_index_of_fifty_megabytes_is_served_in_bounded_memory() {
     );
     let peak = peak_at_the_question(&shop, "install p3500");
     println!("the command's peak: {peak} MiB");
-    assert!(peak < 640, "{peak} MiB");
+    assert!(peak < 256, "{peak} MiB");
 
     let operator = shop.operator("");
     shop.until(
@@ -81,7 +81,7 @@ fn an_index_of_fifty_megabytes_is_served_in_bounded_memory() {
     shop.refresh();
     let peak = operator.mebibytes("VmHWM");
     println!("the controller's peak: {peak} MiB");
-    assert!(peak < 640, "{peak} MiB");
+    assert!(peak < 256, "{peak} MiB");
 
     shop.user
         .write("site/index.yaml", index + &"#\n".repeat(8 << 20));

@@ -208,7 +208,7 @@ fn a_baked_copy(shop: &Shop) {
         baked: vec![Baked {
             url: url.to_owned(),
             files: pricelist::fetch::IndexFiles {
-                index: read("site/index.yaml"),
+                index: read("site/index.yaml").into(),
                 signature: Some(read("site/index.yaml.sig")),
                 ..Default::default()
             },

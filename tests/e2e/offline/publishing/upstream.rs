@@ -68,7 +68,7 @@ fn upstreams_signed_index_verifies_and_each_of_its_packages_has_a_plan() {
             entry.version
         );
     }
-    files.index.push(b'\n');
+    files.index = [&files.index[..], b"\n"].concat().into();
     assert!(files.verify(&trust, &Seen::default(), None).is_err());
 
     let catalog = Catalog::new([RepositoryIndex {
@@ -86,7 +86,7 @@ fn upstreams_signed_index_verifies_and_each_of_its_packages_has_a_plan() {
         };
         let plan = resolve(&catalog, &problem).unwrap_or_else(|why| panic!("{name}: {why}"));
         let last = plan.steps.last().unwrap();
-        assert_eq!((&last.name, &last.spec), (name, &listing.versions[0].spec));
+        assert_eq!((&last.name, &last.spec), (name, &*listing.versions[0].spec));
         for (at, step) in plan.steps.iter().enumerate() {
             let needs = step.spec.variant(&step.variant).unwrap().requirements();
             for need in needs.iter().filter(|need| !need.optional) {

@@ -20,6 +20,8 @@ const GROUPS: &[Group] = &[
     ("configmaps", packages::config_maps),
     ("many", packages::many),
     ("templated", packages::templated),
+    ("waiting", packages::waiting),
+    ("diff", packages::diff),
     ("cnpg", packages::cloudnative_pg),
     ("parity", packages::parity),
     ("index", packages::index),

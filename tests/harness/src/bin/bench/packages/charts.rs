@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use harness::{Product, Shop, eventually};
+use harness::{Process, Product, Run, Shop, eventually};
 use serde_json::{Value, json};
 
 use super::{create_namespace, report, stocked, timed};
@@ -30,18 +30,19 @@ pub(super) fn delete_crds(shop: &Shop) {
     });
 }
 
+fn clear(shop: &Shop) {
+    delete_crds(shop);
+    // The API server goes on rebuilding its OpenAPI documents for a while.
+    std::thread::sleep(Duration::from_secs(2));
+}
+
 /// `chart` is Helm's copy of what the package `name` installs into the namespace `name`.
 fn race(shop: &Shop, work: &str, name: &str, chart: &str) {
-    let clear = || {
-        delete_crds(shop);
-        // The API server goes on rebuilding its OpenAPI documents for a while.
-        std::thread::sleep(Duration::from_secs(2));
-    };
     create_namespace(shop, name);
     let record = format!("/api/v1/namespaces/{name}/secrets/sh.helm.release.v1.{name}.v1");
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
-        clear();
+        clear(shop);
         let ours = timed(|| {
             shop.run(&format!("install {name} -y")).ok();
             while shop.get(&record).is_null() {
@@ -49,7 +50,7 @@ fn race(shop: &Shop, work: &str, name: &str, chart: &str) {
             }
         });
         shop.run(&format!("remove {name} -y --wait")).ok();
-        clear();
+        clear(shop);
         let helm = timed(|| shop.helm(&format!("install {name} {chart} -n {name}")).ok());
         shop.helm(&format!("uninstall {name} -n {name}")).ok();
         rounds.push([ours, helm]);
@@ -70,6 +71,75 @@ pub fn templated(ctl: &Path) {
         "chart",
         "recipes/chart-1.0.0/files",
     );
+}
+
+/// The resident memory of a process and its children, in MiB.
+fn family_memory(id: u32) -> u64 {
+    let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
+    let pages = read(format!("/proc/{id}/statm"))
+        .split(' ')
+        .nth(1)
+        .map_or(0, |text| text.parse().unwrap());
+    let threads = std::fs::read_dir(format!("/proc/{id}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let children =
+        String::from_iter(threads.map(|one| read(format!("{}/children", one.path().display()))));
+    let children = children
+        .split_whitespace()
+        .map(|id| family_memory(id.parse().unwrap()));
+    pages / 256 + children.sum::<u64>()
+}
+
+/// The time of a command, and the peak of its memory together with that of `beside`.
+fn with_peak(command: Run, beside: Option<&Process>) -> (Duration, u64) {
+    let (mut process, mut peak) = (command.spawn(), 0);
+    let time = timed(|| {
+        while process.exited().is_none() {
+            let others = beside.map_or(0, |other| family_memory(other.id()));
+            peak = peak.max(family_memory(process.id()) + others);
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    });
+    assert!(process.wait().success(), "{}", process.log());
+    (time, peak)
+}
+
+/// Both tools install the chart in the folder `BENCH_CHART` and wait until it is ready. No pod runs,
+/// so the values in `BENCH_CHART.values.yaml` must ask for none.
+pub fn waiting(ctl: &Path) {
+    let Ok(chart) = std::env::var("BENCH_CHART") else {
+        return println!("waiting: set BENCH_CHART");
+    };
+    let fresh = || {
+        let shop = Shop::start(ctl.with_file_name("kubepkg"), "kubepkg.dev");
+        create_namespace(&shop, "real");
+        let operator = shop.operator("--leader-elect");
+        std::thread::sleep(Duration::from_secs(3));
+        (shop, operator)
+    };
+    let flags = format!("-n real -f {chart}.values.yaml --wait");
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        let (shop, operator) = fresh();
+        let before = shop.cluster.api_server().processor_time();
+        let ours = with_peak(
+            shop.run(&format!("install real --chart {chart} {flags} -y")),
+            Some(&operator),
+        );
+        let server = shop.cluster.api_server().processor_time() - before;
+        let own = operator.processor_time();
+        drop((operator, shop));
+        let (shop, _idle) = fresh();
+        let helm = with_peak(shop.helm(&format!("install real {chart} {flags}")), None);
+        println!("  with the controller and its renderer: {ours:.1?} MiB; Helm: {helm:.1?} MiB");
+        println!(
+            "    processor time in ours: {server:.1?} of the API server, {own:.1?} of the controller"
+        );
+        rounds.push([ours.0, helm.0]);
+    }
+    report("Install a chart and wait", ["kubepkg", "Helm"], &rounds);
 }
 
 fn with_files(product: Product, folder: &Path, prefix: &str) -> Product {

@@ -111,7 +111,7 @@ fn signed_index() {
         (
             packages,
             IndexFiles {
-                index,
+                index: index.into(),
                 signature,
                 ..IndexFiles::default()
             },

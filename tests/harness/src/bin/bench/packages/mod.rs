@@ -14,10 +14,10 @@ use std::time::{Duration, Instant};
 use harness::{Process, Product, Shop};
 use serde_json::Value;
 
-pub use self::charts::{cloudnative_pg, templated};
+pub use self::charts::{cloudnative_pg, templated, waiting};
 pub use self::index::index;
 pub use self::parity::parity;
-pub use self::plain::{config_maps, idle, many, scale};
+pub use self::plain::{config_maps, diff, idle, many, scale};
 
 const ROUNDS: usize = 5;
 

@@ -75,6 +75,13 @@ pub fn config_maps(ctl: &Path) {
         ["kubepkg", "Helm", "bare API, dry runs", "bare API, writes"],
         &installs,
     );
+    let ratios = installs
+        .iter()
+        .map(|round| round[1].div_duration_f64(round[0]));
+    println!(
+        "  Helm's time over ours in each round: {:.1?}",
+        Vec::from_iter(ratios)
+    );
     report(
         "Upgrade them with one changed",
         ["kubepkg", "Helm", "bare API"],
@@ -97,6 +104,30 @@ pub fn config_maps(ctl: &Path) {
             .iter()
             .filter(|write| write.contains("/configmaps/"))
             .count()
+    );
+}
+
+/// The API server's processor time for a diff of one change among many objects, and for the upgrade.
+pub fn diff(ctl: &Path) {
+    let version = |at| {
+        Product::new("large", &format!("{at}.0.0")).objects(objects(3000, &format!("text {at}")))
+    };
+    let (shop, _operator) = stocked(ctl, (0..=ROUNDS).map(version).collect());
+    shop.run("install large@0.0.0 -y --wait").ok();
+    let cost = |words: String| {
+        std::thread::sleep(Duration::from_secs(1));
+        let before = shop.cluster.api_server().processor_time();
+        shop.run(&words).ok();
+        shop.cluster.api_server().processor_time() - before
+    };
+    let rounds = Vec::from_iter((1..=ROUNDS).map(|at| {
+        let diff = cost(format!("plan large@{at}.0.0 --diff"));
+        [cost(format!("install large@{at}.0.0 -y --wait")), diff]
+    }));
+    report(
+        "The API server's time for one change among 3,000 objects",
+        ["the upgrade", "plan --diff"],
+        &rounds,
     );
 }
 
@@ -222,8 +253,9 @@ pub fn idle(ctl: &Path) {
         .into_iter()
         .partition(|write| write.contains("/leases/"));
     println!(
-        "  idle: {} MiB resident; in {QUIET:?}, {} writes of its lease and {} others",
+        "  idle: {} MiB resident, {} of them the program's file; in {QUIET:?}, {} writes of its lease and {} others",
         operator.mebibytes("VmRSS"),
+        operator.mebibytes("RssFile"),
         lease.len(),
         others.len()
     );
