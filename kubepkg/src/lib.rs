@@ -11,6 +11,7 @@ pub mod controller;
 mod engine;
 mod failure;
 mod field;
+pub mod gitops;
 mod graph;
 mod helm_record;
 mod inventory;

@@ -21,6 +21,8 @@ pub struct Wanted {
     pub packages: Vec<String>,
     /// Requirements to do without.
     pub ignore: Vec<String>,
+    /// The variant of the named packages, if not the default one.
+    pub variant: Option<String>,
 }
 
 /// Why there is no copy.
@@ -55,6 +57,8 @@ pub struct Chosen {
     pub repository: String,
     /// The version.
     pub spec: PackageSourceSpec,
+    /// Its variant; empty for the default one.
+    pub variant: String,
 }
 
 /// What was copied.
@@ -83,6 +87,7 @@ impl Wanted {
                     name: name.into(),
                     repository: repo.name.clone(),
                     spec: listing.latest()?.spec.unpacked(),
+                    variant: String::new(),
                 })
             });
             return Ok(latest.collect());
@@ -112,6 +117,7 @@ impl Wanted {
             problem.requests.push(Request {
                 name: name.into(),
                 constraint: crate::Constraint::optional(constraint)?,
+                variant: self.variant.clone(),
                 ..Request::default()
             });
         }
@@ -121,6 +127,7 @@ impl Wanted {
                 name: step.name,
                 repository: step.repository.unwrap_or_default(),
                 spec: step.spec,
+                variant: step.variant,
             })
             .collect())
     }

@@ -1,4 +1,4 @@
-//! Packages taken straight from price lists, with no cluster: bundles and bills of materials.
+//! Packages taken straight from price lists, with no controller: choosing them, and bundles.
 
 use std::path::Path;
 
@@ -16,17 +16,15 @@ use crate::reporter::warn_of;
 /// Some packages of some price lists.
 pub struct Selection {
     pub fetcher: Fetcher,
-    pub origins: Vec<Origin>,
-    pub trust: Trust,
+    pub origins: Vec<(Origin, Trust)>,
     pub wanted: Wanted,
 }
 
 impl Selection {
-    /// A CycloneDX document.
-    pub async fn bill_of_materials(&self) -> Result<serde_json::Value, Message> {
-        let catalog = bundle::catalog(&self.fetcher, &self.origins, &self.trust, Timestamp::now());
-        let chosen = self.wanted.choose(&catalog.await?.0)?;
-        Ok(pricelist::sbom::cyclonedx(&chosen))
+    /// The versions that an empty cluster would get, with their requirements.
+    pub async fn chosen(&self) -> Result<Vec<Chosen>, Message> {
+        let catalog = bundle::catalog(&self.fetcher, &self.origins, Timestamp::now());
+        Ok(self.wanted.choose(&catalog.await?.0)?)
     }
 
     /// Writes the packages into `file`, with their requirements, charts and images.
@@ -39,7 +37,7 @@ impl Selection {
         let (packages, warnings) = bundle::create(
             &self.fetcher,
             &self.origins,
-            (&self.trust, Timestamp::now()),
+            Timestamp::now(),
             &self.wanted,
             allow_unpinned_images,
             file,
@@ -50,14 +48,14 @@ impl Selection {
     }
 }
 
-/// Opens a bundle and verifies it.
+/// Opens a bundle and verifies it. It is unpacked into a folder under `scratch`.
 pub async fn open(
     file: &Path,
     trust: &Trust,
-    fetcher: &Fetcher,
+    scratch: &Path,
     reporter: &dyn Reporter,
 ) -> Result<Bundle, Message> {
-    let bundle = Bundle::open(file, trust, Timestamp::now(), fetcher.cache().root()).await?;
+    let bundle = Bundle::open(file, trust, Timestamp::now(), scratch).await?;
     warn_of(reporter, &bundle.warnings);
     Ok(bundle)
 }
@@ -69,6 +67,8 @@ pub struct Import<'a> {
     pub site: Option<&'a Path>,
     /// A folder for containerd's `hosts.toml` files.
     pub node_config: Option<&'a Path>,
+    /// Do not warn of the images that did not travel for want of a digest.
+    pub allow_unpinned_images: bool,
 }
 
 impl Import<'_> {
@@ -86,6 +86,13 @@ impl Import<'_> {
         }
         if let Some(folder) = self.node_config {
             bundle.write_node_config(folder, self.mirror, network)?;
+        }
+        for remark in bundle
+            .unpinned()
+            .iter()
+            .filter(|_| !self.allow_unpinned_images)
+        {
+            reporter.warning(message!("bundle-lacks-image", remark));
         }
         for one in imported.iter().filter(|one| one.kept_newer) {
             reporter.warning(message!("bundle-kept-newer", name = one.name));

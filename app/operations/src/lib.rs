@@ -29,6 +29,7 @@ mod reporter;
 pub mod reports;
 pub mod repositories;
 pub mod roots;
+pub mod scan;
 pub mod scripts;
 pub mod settings;
 pub mod trial_balance;

@@ -8,7 +8,9 @@ use k8s_openapi::api::core::v1::Pod;
 use pricelist::fetch::Fetcher;
 use pricelist::image::ImageRef;
 use pricelist::publish;
-use pricelist::recipe::{Builder, Inspection, Naming, Recipe, Scaffold, container_images};
+use pricelist::recipe::{
+    Builder, Inspection, NO_ADDRESS, Naming, Recipe, Scaffold, container_images,
+};
 use serde_json::{Map, Value, json};
 use wording::{Message, ensure, message};
 
@@ -78,15 +80,17 @@ impl Recipes {
         Ok(pins)
     }
 
-    /// Pushes the recipe's charts and images, and gives the PackageSource's file in `output`.
+    /// Pushes the recipe's charts and images, and gives the PackageSource's file in `output`. With no
+    /// registry it only builds them.
     pub async fn build(
         &self,
         recipe: &Recipe,
-        registry: &ImageRef,
+        registry: Option<&ImageRef>,
         output: &Path,
         keep_charts_in: Option<&Path>,
-    ) -> Result<PathBuf, Message> {
-        let naming = Naming::Registry(registry.clone());
+    ) -> Result<Option<PathBuf>, Message> {
+        let naming =
+            (registry.cloned()).map_or(Naming::Directory(NO_ADDRESS.into()), Naming::Registry);
         let draft = self.builder.draft(recipe, &naming).await?;
         warn_of(&*self.reporter, &draft.warnings);
         let mut built = draft.seal(recipe.build())?;
@@ -96,16 +100,24 @@ impl Recipes {
                 userfiles::write_atomic(file, &chart.tgz)?;
             }
         }
+        if registry.is_none() {
+            return Ok(None);
+        }
         let warnings = publish::push_package(&self.fetcher, &mut built).await?;
         warn_of(&*self.reporter, &warnings);
-        Ok(publish::write_source(output, &built)?)
+        Ok(Some(publish::write_source(output, &built)?))
     }
 
     /// Pushes a folder of charts as one artifact, and gives its pinned reference.
-    pub async fn push(&self, folder: &Path, to: &ImageRef) -> Result<ImageRef, Message> {
+    pub async fn push(
+        &self,
+        folder: &Path,
+        to: &ImageRef,
+        annotations: &[(&str, &str)],
+    ) -> Result<ImageRef, Message> {
         let is_bare_name = to.registry == "docker.io" && to.repository.starts_with("library/");
         ensure!(!is_bare_name, "push-no-registry");
-        Ok(publish::push_tree(&self.fetcher, folder, to).await?)
+        Ok(publish::push_tree(&self.fetcher, folder, to, annotations).await?)
     }
 }
 

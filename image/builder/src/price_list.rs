@@ -113,6 +113,7 @@ impl PriceList {
     ) -> Result<Copied, Message> {
         let package = format!("kuberoot-{distro}");
         let mut wanted = Wanted {
+            variant: None,
             packages: vec![package.clone()],
             ignore: [self.without.as_slice(), &self.unpublished].concat(),
         };

@@ -19,6 +19,7 @@ mod repositories;
 mod request;
 mod resolution;
 mod row;
+mod running;
 mod settings;
 mod status;
 mod wait;

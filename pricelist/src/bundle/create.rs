@@ -24,15 +24,15 @@ use crate::{BlobCache, BlobError, Digest};
 /// packages, and warnings.
 pub async fn create(
     fetcher: &Fetcher,
-    origins: &[Origin],
-    (trust, now): (&Trust, Timestamp),
+    origins: &[(Origin, Trust)],
+    now: Timestamp,
     wanted: &Wanted,
     allow_unpinned: bool,
     out: &Path,
 ) -> Result<(Vec<Chosen>, Vec<Message>), BundleError> {
     let cache = fetcher.cache().clone().for_one_job();
     let fetcher = &Fetcher::new(cache, fetcher.options().clone())?;
-    let (catalog, indexes) = catalog(fetcher, origins, trust, now).await?;
+    let (catalog, indexes) = catalog(fetcher, origins, now).await?;
     let packages = wanted.choose(&catalog)?;
     let (mut artifacts, mut files, mut warnings) = (Artifacts::default(), Files::new(), Vec::new());
     let mut contents = Contents {
@@ -40,7 +40,7 @@ pub async fn create(
         kind: KIND.into(),
         ..Contents::default()
     };
-    for (origin, index) in origins.iter().zip(&indexes) {
+    for ((origin, _), index) in origins.iter().zip(&indexes) {
         for package in Vec::from_iter(
             packages
                 .iter()
@@ -88,6 +88,7 @@ pub async fn create(
         name,
         repository,
         spec,
+        ..
     } in &packages
     {
         let version = spec.version.parse().map_err(|error| about(name, error))?;

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use serde_json::json;
+
 use super::{Bundle, BundleError};
 use crate::archive::unpack_chart;
 use crate::fetch::{self, FetchError, Fetcher, IndexFiles, Location, Seen, VerifiedIndex};
@@ -101,7 +103,8 @@ impl Bundle {
         Ok(())
     }
 
-    /// Writes `dir/<registry>/hosts.toml`, which makes containerd pull each image from the mirror.
+    /// Writes `dir/<registry>/hosts.toml`, which makes containerd pull each image from the mirror,
+    /// and `dir/talos-patch.yaml`, which says the same to Talos.
     pub fn write_node_config(
         &self,
         dir: &Path,
@@ -109,6 +112,7 @@ impl Bundle {
         options: &fetch::Options,
     ) -> Result<(), BundleError> {
         let scheme = options.scheme_for(&mirror.registry);
+        let mut talos = serde_json::Map::new();
         for registry in BTreeSet::from_iter(
             self.artifacts
                 .images
@@ -120,11 +124,21 @@ impl Bundle {
                 repository,
                 ..
             } = mirror.mirror_of(registry).map_err(FetchError::from)?;
+            let endpoint = format!("{scheme}://{host}/v2/{repository}");
+            talos.insert(
+                registry.clone(),
+                json!({"endpoints": [endpoint], "overridePath": true}),
+            );
             let text = format!(
-                "[host.\"{scheme}://{host}/v2/{repository}\"]\n  capabilities = [\"pull\", \"resolve\"]\n  override_path = true\n"
+                "[host.\"{endpoint}\"]\n  capabilities = [\"pull\", \"resolve\"]\n  override_path = true\n"
             );
             userfiles::write_atomic(dir.join(registry).join("hosts.toml"), text)?;
         }
-        Ok(())
+        let patch = json!({"machine": {"registries": {"mirrors": talos}}});
+        let patch = userfiles::yaml::value_to_string(&patch);
+        Ok(userfiles::write_atomic(
+            dir.join("talos-patch.yaml"),
+            patch,
+        )?)
     }
 }

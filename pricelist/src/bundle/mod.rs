@@ -90,19 +90,21 @@ struct Contents {
     images: Vec<String>,
 }
 
-/// Fetches and verifies several price lists under one trust, and ranks them.
+/// Fetches and verifies several price lists, and ranks them.
 pub async fn catalog(
     fetcher: &Fetcher,
-    origins: &[Origin],
-    trust: &signing::Trust,
+    origins: &[(Origin, signing::Trust)],
     now: Timestamp,
 ) -> Result<(Catalog, Vec<VerifiedIndex>), BundleError> {
     let (mut repos, mut indexes) = (Vec::<RepositoryIndex>::new(), Vec::new());
-    for Origin {
-        name,
-        url,
-        priority,
-    } in origins
+    for (
+        Origin {
+            name,
+            url,
+            priority,
+        },
+        trust,
+    ) in origins
     {
         if !crate::spec::is_package_name(name) || repos.iter().any(|other| other.name == *name) {
             bail!("bundle-repository-name", name = quoted(name));

@@ -84,6 +84,11 @@ fn unpack(file: &Path, cache: &BlobCache) -> Result<Files, BundleError> {
 }
 
 impl Bundle {
+    /// The images that its indexes name without a digest. They never travel.
+    pub fn unpinned(&self) -> &[Message] {
+        &self.artifacts.unpinned
+    }
+
     /// Reads and verifies a bundle as of `now`. Until it is dropped, it takes the file's size
     /// again in the folder `scratch`.
     pub async fn open(
@@ -161,6 +166,7 @@ impl Bundle {
                 name,
                 repository,
                 spec: entry.spec.unpacked(),
+                variant: String::new(),
             };
             bundle
                 .artifacts

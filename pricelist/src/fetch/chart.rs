@@ -76,6 +76,23 @@ impl Fetcher {
         .await
     }
 
+    /// The digest of the manifest under which a registry has this very archive. A chart that is not
+    /// pinned, or not in a registry, has none.
+    pub async fn chart_manifest(&self, chart: &ChartRef) -> Result<Option<Digest>, FetchError> {
+        let Some((place, pin)) = chart.in_registry()?.zip(chart.pin()?) else {
+            return Ok(None);
+        };
+        let (bytes, manifest) = self.pull_manifest(&place).await?;
+        let layer = (manifest.layers.iter()).find(|layer| layer.media_type == CHART_LAYER);
+        let absent = || FetchError::invalid(&place, message!("fetch-no-layer", kind = CHART_LAYER));
+        expect_digest(
+            Message::verbatim(&place),
+            pin,
+            layer.ok_or_else(absent)?.digest,
+        )?;
+        Ok(Some(Digest::of(bytes)))
+    }
+
     /// A file from the web, checked against its digest if one is given.
     pub async fn download(&self, url: &str, pin: Option<Digest>) -> Result<Vec<u8>, FetchError> {
         let url = web_address(url)?;

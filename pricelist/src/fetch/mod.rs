@@ -25,7 +25,7 @@ use std::time::Duration;
 
 use wording::{Message, message};
 
-pub(crate) use chart::CHART_LAYER;
+pub use chart::CHART_LAYER;
 pub use chart_address::FoundChart;
 pub use credentials::{Credentials, Found};
 pub use error::FetchError;

@@ -216,6 +216,7 @@ pub async fn push_tree(
     fetcher: &Fetcher,
     dir: &Path,
     to: &ImageRef,
+    annotations: &[(&str, &str)],
 ) -> Result<ImageRef, PublishError> {
     let files = crate::recipe::read_tree(dir, dir)?;
     let paths = Vec::from_iter(crate::chart::stray_secrets(&files));
@@ -226,6 +227,8 @@ pub async fn push_tree(
     let layer = Descriptor::of("application/vnd.cncf.flux.content.v1.tar+gzip", &tgz);
     let artifact =
         Artifact::new("application/vnd.cncf.flux.config.v1+json", b"{}".into()).layer(layer, &tgz);
+    let artifact =
+        (annotations.iter()).fold(artifact, |one, (key, value)| one.annotated(key, value));
     artifact
         .push(
             fetcher,

@@ -34,6 +34,8 @@ pub struct Scaffold {
     pub namespace: Option<String>,
     /// By default the chart's, else 0.1.0.
     pub version: Option<String>,
+    /// By default the chart's.
+    pub description: Option<String>,
     /// Do not look up the digests of images.
     pub no_images: bool,
     /// What the chart is rendered with, to find its CRDs and images. They are not written down.
@@ -232,6 +234,7 @@ impl Builder {
             .extend((!local.is_empty()).then(|| ("manifests".into(), json!({"dir": "manifests"}))));
         files.extend(placed("manifests", local));
         outline.version = from.version.clone().unwrap_or(outline.version);
+        outline.description = from.description.clone().unwrap_or(outline.description);
         Ok((outline, files))
     }
 

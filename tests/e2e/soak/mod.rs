@@ -2,6 +2,7 @@
 
 mod bitrix;
 mod browser;
+mod gitops;
 mod hardship;
 mod machine;
 mod network;
@@ -9,6 +10,7 @@ mod office;
 mod power;
 mod release;
 mod restores;
+mod scanning;
 mod second_disk;
 mod trial;
 mod upgrades;

@@ -1,124 +1,33 @@
-//! `bundle` and `sbom`.
+//! `bundle`.
 
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use operations::bundles::{self, Selection};
-use operations::{Reporter, keys};
-use pricelist::bundle::{Bundle, Origin};
+use operations::{Reporter, bundles};
+use pricelist::bundle::Bundle;
 use pricelist::fetch::Fetcher;
 use pricelist::image::ImageRef;
-use pricelist::seed::{Chosen, Wanted};
+use pricelist::seed::Chosen;
 use serde_json::json;
-use signing::Trust;
 use wording::{Message, message};
 
+use super::Context;
 use super::flags::{Listing, NetworkFlags};
-use super::{Context, names};
-use crate::output;
+use super::selection::{SelectionFlags, TrustFlags};
 use crate::translation::Translated;
-
-#[derive(Args)]
-#[command(next_help_heading = "Trust")]
-struct TrustFlags {
-    /// Believe an index that this key signed
-    #[arg(long, value_name = "FILE")]
-    #[arg(ru("--ключ ФАЙЛ", "Верить прайс-листу, подписанному этим ключом"))]
-    public_key: Vec<PathBuf>,
-    /// Believe a root of trust that these keys signed
-    #[arg(long, value_name = "FILE", conflicts_with = "public_key")]
-    #[arg(ru(
-        "--корневой-ключ ФАЙЛ",
-        "Верить корню доверия, подписанному этими ключами"
-    ))]
-    root_key: Vec<PathBuf>,
-    /// How many of the root keys must have signed it
-    #[arg(long, value_name = "N", default_value = "1", requires = "root_key")]
-    #[arg(ru("--порог ЧИСЛО", "Сколько корневых ключей должны его подписать"))]
-    root_threshold: usize,
-    /// Believe any index
-    #[arg(long, conflicts_with_all = ["public_key", "root_key"])]
-    #[arg(ru("--без-подписи", "Верить любому прайс-листу"))]
-    allow_unsigned: bool,
-}
-
-impl TrustFlags {
-    fn trust(&self) -> Result<Trust, Message> {
-        keys::trust(
-            &self.public_key,
-            &self.root_key,
-            self.root_threshold,
-            self.allow_unsigned,
-        )
-    }
-}
-
-#[derive(Args)]
-pub struct SelectionFlags {
-    /// Each comes with its requirements [default: the latest version of every package]
-    #[arg(value_name = "PACKAGE[@CONSTRAINT]", value_parser = names::package())]
-    #[arg(ru(
-        "ПАКЕТ[@ОГРАНИЧЕНИЕ]",
-        "Каждый берётся со всем, что ему нужно; по умолчанию последние версии всех пакетов"
-    ))]
-    packages: Vec<String>,
-    /// A price list's address or folder; of several, the earlier wins a name
-    #[arg(long, required = true, value_name = "[NAME=]URL")]
-    #[arg(ru(
-        "--прайс-лист [ИМЯ=]АДРЕС",
-        "Адрес или папка прайс-листа; из нескольких пакет берётся у названного раньше"
-    ))]
-    repo: Vec<String>,
-    /// Do without this requirement
-    #[arg(long, value_name = "PACKAGE", value_parser = names::package())]
-    #[arg(ru("--без ПАКЕТ", "Обойтись без этого пакета, хотя он и требуется"))]
-    without: Vec<String>,
-    #[command(flatten)]
-    trust: TrustFlags,
-    #[command(flatten)]
-    network: NetworkFlags,
-}
-
-/// Reads `[NAME=]URL`, the `number`th from zero.
-fn origin((number, text): (i32, &String)) -> Origin {
-    let named = (text.split_once('=')).filter(|(name, _)| !name.contains(['/', ':']));
-    let (name, url) = match named {
-        Some((name, url)) => (name.into(), url.into()),
-        None if number == 0 => ("main".into(), text.clone()),
-        None => (format!("repo-{}", number + 1), text.clone()),
-    };
-    let priority = -number;
-    Origin {
-        name,
-        url,
-        priority,
-    }
-}
-
-impl SelectionFlags {
-    fn selection(self) -> Result<Selection, Message> {
-        Ok(Selection {
-            fetcher: self.network.fetcher()?,
-            origins: (0..).zip(&self.repo).map(origin).collect(),
-            trust: self.trust.trust()?,
-            wanted: Wanted {
-                packages: self.packages,
-                ignore: self.without,
-            },
-        })
-    }
-
-    pub async fn print_bill_of_materials(self) -> Result<(), Message> {
-        let document = self.selection()?.bill_of_materials().await?;
-        Ok(output::line(format!("{document:#}"))?)
-    }
-}
 
 #[derive(Args)]
 pub struct Received {
     /// The bundle
     #[arg(ru("ФАЙЛ", "Комплект"))]
     file: PathBuf,
+    /// Unpack it in this folder meanwhile, instead of in the cache
+    #[arg(long, value_name = "DIR")]
+    #[arg(ru(
+        "--рабочая-папка ПАПКА",
+        "Распаковать его на время в эту папку, а не в кэш"
+    ))]
+    work_dir: Option<PathBuf>,
     #[command(flatten)]
     trust: TrustFlags,
     #[command(flatten)]
@@ -128,7 +37,8 @@ pub struct Received {
 impl Received {
     async fn open(self, context: &Context<'_>) -> Result<(Fetcher, Bundle), Message> {
         let (fetcher, trust) = (self.network.fetcher()?, self.trust.trust()?);
-        let bundle = bundles::open(&self.file, &trust, &fetcher, &context.terminal).await?;
+        let scratch = self.work_dir.as_deref().unwrap_or(fetcher.cache().root());
+        let bundle = bundles::open(&self.file, &trust, scratch, &context.terminal).await?;
         Ok((fetcher, bundle))
     }
 }
@@ -186,8 +96,11 @@ pub struct Create {
 
 impl Create {
     async fn run(self, context: &Context<'_>) -> Result<(), Message> {
-        let (selection, file, terminal) =
-            (self.selection.selection()?, self.output, context.terminal);
+        let (selection, file, terminal) = (
+            self.selection.selection(context).await?,
+            self.output,
+            context.terminal,
+        );
         let packages = selection.bundle(&file, self.allow_unpinned_images, &terminal);
         let packages = packages.await?;
         let size = terminal.size(fs_err::metadata(&file)?.len());
@@ -206,13 +119,20 @@ pub struct Import {
     #[arg(long, value_name = "DIR")]
     #[arg(ru("--сайт ПАПКА", "Записать прайс-листы и в эту папку, для веб-сервера"))]
     site: Option<PathBuf>,
-    /// Write containerd's hosts.toml files into this folder
+    /// Write containerd's hosts.toml files, and a patch for Talos, into this folder
     #[arg(long, value_name = "DIR")]
     #[arg(ru(
         "--настройки-узлов ПАПКА",
-        "Записать в эту папку файлы hosts.toml для containerd"
+        "Записать в эту папку файлы hosts.toml для containerd и поправку для Talos"
     ))]
     node_config: Option<PathBuf>,
+    /// Do not warn of images that did not travel because an index names them without a digest
+    #[arg(long)]
+    #[arg(ru(
+        "--незакреплённые-образы",
+        "Не предупреждать об образах, которых нет в комплекте из-за отсутствия контрольной суммы"
+    ))]
+    allow_unpinned_images: bool,
     #[command(flatten)]
     bundle: Received,
 }
@@ -225,6 +145,7 @@ impl Import {
             mirror: &mirror,
             site: self.site.as_deref(),
             node_config: self.node_config.as_deref(),
+            allow_unpinned_images: self.allow_unpinned_images,
         };
         let imported = import.run(&bundle, &fetcher, &terminal).await?;
         list(context, &bundle.packages)?;

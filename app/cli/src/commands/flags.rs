@@ -201,7 +201,7 @@ pub struct TlsFlags {
 }
 
 #[derive(Args)]
-struct RegistryFlags {
+pub struct RegistryFlags {
     /// Logins in Docker's format, tried before ~/.docker/config.json
     #[arg(long, value_name = "FILE", aliases = is_russian().then_some("пароли-реестров"))]
     #[arg(ru(
@@ -213,7 +213,7 @@ struct RegistryFlags {
     tls: TlsFlags,
     /// Reach every registry without TLS
     #[arg(long, ru("--без-tls", "Обращаться ко всем реестрам без TLS"))]
-    plain_http: bool,
+    pub plain_http: bool,
 }
 
 #[derive(Args)]
@@ -223,7 +223,7 @@ pub struct NetworkFlags {
     #[arg(long, ru("--офлайн", "Брать загрузки и чужие образы только из кэша"))]
     offline: bool,
     #[command(flatten)]
-    registries: RegistryFlags,
+    pub registries: RegistryFlags,
     /// Keep downloads here, instead of the user's cache folder
     #[arg(long, value_name = "DIR")]
     #[arg(ru("--кэш ПАПКА", "Хранить загрузки здесь, а не в кэше пользователя"))]

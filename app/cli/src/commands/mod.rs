@@ -1,6 +1,7 @@
 //! The commands that both programs have: `kubepkg COMMAND` is `1sctl пакеты КОМАНДА`.
 
 mod adopt;
+mod audit;
 mod bootstrap;
 mod bundle;
 mod context;
@@ -16,9 +17,11 @@ mod plans;
 mod publish;
 mod recipes;
 mod remove;
+mod render;
 mod repo;
 mod request;
 mod rollback;
+mod selection;
 mod status;
 mod trust;
 
@@ -189,7 +192,22 @@ pub enum Command {
         "состав",
         "Напечатать состав пакетов и всего, что им нужно, в формате CycloneDX"
     ))]
-    Sbom(bundle::SelectionFlags),
+    Sbom(audit::Sbom),
+    /// Count the known vulnerabilities in packages' images, with trivy
+    #[command(
+        listing(),
+        ru(
+            "уязвимости",
+            "Подсчитать известные уязвимости в образах пакетов программой trivy"
+        )
+    )]
+    Scan(audit::Scan),
+    /// Print packages and their requirements as the objects of Flux, Argo CD or helmfile
+    #[command(ru(
+        "переложить",
+        "Напечатать пакеты и всё, что им нужно, для Flux, Argo CD или helmfile"
+    ))]
+    Render(render::Render),
     /// Print the versions that fit a constraint; exit 1 if none does, 2 if the input is invalid
     #[command(ru(
         "сверить",
@@ -237,7 +255,9 @@ impl Command {
             Self::Push(command) => command.run(context).await,
             Self::Trust(command) => command.run(context),
             Self::Bundle(command) => command.run(context).await,
-            Self::Sbom(flags) => flags.print_bill_of_materials().await,
+            Self::Sbom(command) => command.run(context).await,
+            Self::Scan(command) => command.run(context).await,
+            Self::Render(command) => command.run(context).await,
             Self::Match(command) => return command.run(context),
         }?)
     }

@@ -41,6 +41,13 @@ pub struct Operator {
         "Helm 4 для чартов с шаблонами; по умолчанию из PATH, иначе с conda-forge"
     ))]
     helm: Option<PathBuf>,
+    /// Only helm, which stands for our own engine; for Flux or Argo CD, see `render`
+    #[arg(long, value_name = "NAME", default_value = "helm")]
+    #[arg(ru(
+        "--движок ИМЯ",
+        "Только helm, то есть собственный; для Flux и Argo CD см. «переложить»"
+    ))]
+    backend: String,
     #[command(flatten)]
     controller: ControllerFlags,
     /// Where /metrics is served, or 0; :8080 in a pod, else nowhere
@@ -84,6 +91,11 @@ fn address(flag: Option<Bind>, port: u16) -> Option<SocketAddr> {
 impl Operator {
     /// Runs until it is told to end.
     pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
+        ensure!(
+            self.backend == "helm",
+            "operator-backend",
+            name = self.backend
+        );
         let client = context.client().await?;
         let is_built_in = kubepkg::Controller::is_built_in(client.clone()).await;
         ensure!(!is_built_in, "operator-built-in");

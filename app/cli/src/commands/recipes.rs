@@ -68,6 +68,10 @@ pub struct Init {
     #[arg(long, value_parser = parsed::<Version>)]
     #[arg(ru("--версия ВЕРСИЯ", "Его версия; по умолчанию как у чарта, иначе 0.1.0"))]
     version: Option<Version>,
+    /// One line about it [default: the chart's]
+    #[arg(long, value_name = "TEXT")]
+    #[arg(ru("--описание ТЕКСТ", "Одна строка о нём; по умолчанию как у чарта"))]
+    description: Option<String>,
     /// Do not pin its images
     #[arg(long, ru("--без-образов", "Не закреплять его образы"))]
     no_images: bool,
@@ -84,6 +88,7 @@ impl Init {
             name: self.name,
             namespace: self.namespace,
             version: self.version.map(|version| version.to_string()),
+            description: self.description,
             no_images: self.no_images,
             values,
         };
@@ -170,10 +175,13 @@ pub struct Build {
     /// A recipe's folder, or a folder with recipes under it
     #[arg(ru("ПАПКА", "Папка рецепта или папка с рецептами"))]
     dir: PathBuf,
-    /// Where the charts and images go
+    /// Where the charts and images go; without it they are only built
     #[arg(long, value_name = "oci://HOST/PATH")]
-    #[arg(ru("--реестр oci://ХОСТ/ПУТЬ", "Куда положить чарты и образы"))]
-    registry: String,
+    #[arg(ru(
+        "--реестр oci://ХОСТ/ПУТЬ",
+        "Куда положить чарты и образы; без него они только собираются"
+    ))]
+    registry: Option<String>,
     /// The folder for the PackageSource files
     #[arg(short, long, default_value = "dist", value_name = "DIR")]
     #[arg(ru("--выход ПАПКА", "Папка для файлов PackageSource"))]
@@ -189,10 +197,22 @@ pub struct Build {
 impl Build {
     pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let recipes = recipes(context, self.network)?;
-        let registry = ImageRef::prefix(&self.registry)?;
+        let registry = self.registry.as_deref().map(ImageRef::prefix).transpose()?;
         for recipe in Recipe::find(&self.dir)? {
-            let file = recipes.build(&recipe, &registry, &self.output, self.work_dir.as_deref());
-            output::line(file.await?.display())?;
+            let file = recipes.build(
+                &recipe,
+                registry.as_ref(),
+                &self.output,
+                self.work_dir.as_deref(),
+            );
+            match file.await? {
+                Some(file) => output::line(file.display())?,
+                None => context.say(message!(
+                    "build-only",
+                    name = recipe.name(),
+                    version = recipe.version()
+                ))?,
+            }
         }
         Ok(())
     }
@@ -207,6 +227,14 @@ pub struct Push {
     #[arg(value_name = "oci://HOST/PATH:TAG", value_parser = parsed::<ImageRef>)]
     #[arg(ru("oci://ХОСТ/ПУТЬ:МЕТКА", "Куда её положить"))]
     to: ImageRef,
+    /// Note where it comes from, such as a Git address
+    #[arg(long, value_name = "URL")]
+    #[arg(ru("--источник АДРЕС", "Записать, откуда она, например адрес в Git"))]
+    source: Option<String>,
+    /// Note its revision there
+    #[arg(long, value_name = "TEXT")]
+    #[arg(ru("--ревизия ТЕКСТ", "Записать её ревизию в источнике"))]
+    revision: Option<String>,
     #[command(flatten)]
     network: NetworkFlags,
 }
@@ -214,7 +242,16 @@ pub struct Push {
 impl Push {
     pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
         let recipes = recipes(context, self.network)?;
-        let pinned = recipes.push(&self.dir, &self.to).await?;
+        let notes = [
+            ("org.opencontainers.image.source", &self.source),
+            ("org.opencontainers.image.revision", &self.revision),
+        ];
+        let notes = notes
+            .iter()
+            .filter_map(|(key, value)| Some((*key, value.as_deref()?)));
+        let pinned = recipes
+            .push(&self.dir, &self.to, &Vec::from_iter(notes))
+            .await?;
         Ok(output::line(format!("oci://{pinned}"))?)
     }
 }

@@ -349,6 +349,7 @@ fn shadowing_by_a_supplier_of_lower_priority() {
     };
     let catalog = Catalog::new([repo("a-stranger", 0, &stranger), repo("own", 1, &own)]);
     let chosen = Wanted {
+        variant: None,
         packages: vec!["demo".into()],
         ignore: vec![],
     }

@@ -119,6 +119,7 @@ fn a_bundle_carries_a_package_with_all_it_needs_to_a_mirror() {
     let (url, wanted) = (
         format!("oci://{}/all/repositories/main", mirror.host()),
         Wanted {
+            variant: None,
             packages: vec!["app".into()],
             ignore: vec![],
         },
