@@ -11,6 +11,7 @@ pub mod controller;
 mod engine;
 mod failure;
 mod field;
+mod fleet;
 pub mod gitops;
 mod graph;
 mod helm_record;
@@ -29,9 +30,10 @@ pub use api::{DEFAULT_GROUP, SYSTEM_NAMESPACE, crds};
 pub use change_set::{ChangeSet, Effect, FieldChange, ObjectChange};
 pub use ops::{
     Adopted, ClusterInfo, ComponentHealth, Controller, Declared, Error, HistoryRow, Indexes,
-    InstallPlan, InstallRequest, Installation, Logins, Loss, Manager, ObjectHealth, ObjectState,
-    PackageHealth, Placement, Remediation, RemovalOptions, RemovalPlan, RepositoryRow, Row,
-    SearchResult, Settings, Unpublished, WaitTarget, Weakening, apply, install_chart,
+    InstallPlan, InstallRequest, Installation, Logins, Loss, Manager, MemberRow, NewMember,
+    ObjectHealth, ObjectState, PackageHealth, Placement, Remediation, RemovalOptions, RemovalPlan,
+    RepositoryRow, Row, SearchResult, SetMemberRow, SetRow, Settings, Unpublished, WaitTarget,
+    Weakening, apply, install_chart,
 };
 
 wording::catalogue!();

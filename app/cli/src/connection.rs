@@ -53,11 +53,14 @@ impl ClusterFlags {
     }
 
     pub async fn client(&self, terminal: Terminal) -> Result<kube::Client, Message> {
-        let options = self.options();
-        match terminal.0 {
-            Language::English => Ok(configured(options, terminal.shared()).await?),
-            Language::Russian => configured_or_local(options, terminal.shared()).await,
-        }
+        client(self.options(), terminal).await
+    }
+}
+
+pub async fn client(options: Options<'_>, terminal: Terminal) -> Result<kube::Client, Message> {
+    match terminal.0 {
+        Language::English => Ok(configured(options, terminal.shared()).await?),
+        Language::Russian => configured_or_local(options, terminal.shared()).await,
     }
 }
 

@@ -4,9 +4,18 @@ use serde_json::{Value, json};
 
 /// The four CRDs under `group`, each served as `v1` and the deprecated `v1beta1` and `v1alpha1`.
 pub fn crds(group: &str) -> Vec<Value> {
+    section("kinds", group)
+}
+
+/// Those of Cluster and PackageSet, which only a hub has.
+pub(crate) fn hub_crds(group: &str) -> Vec<Value> {
+    section("hubKinds", group)
+}
+
+fn section(name: &str, group: &str) -> Vec<Value> {
     let file: Value =
         userfiles::yaml::from_str(include_str!("crds.yaml")).expect("a test reads it");
-    let kinds = file["kinds"].as_array().into_iter().flatten();
+    let kinds = file[name].as_array().into_iter().flatten();
     kinds.map(|kind| crd(group, kind)).collect()
 }
 

@@ -1,4 +1,4 @@
-# The schemas of the four kinds. crds.rs wraps each in a CustomResourceDefinition.
+# The schemas of the kinds. crds.rs wraps each in a CustomResourceDefinition.
 shared:
   - &string {type: string}
   - &boolean {type: boolean}
@@ -50,7 +50,7 @@ kinds:
       - {name: Packages, type: integer, jsonPath: .status.packages}
       - *ready
       - *status
-    spec:
+    spec: &repository
       type: object
       required: [url]
       properties:
@@ -100,7 +100,7 @@ kinds:
       x-kubernetes-validations:
         - rule: "(has(self.__package__) ? self.__package__ : '') == (has(oldSelf.__package__) ? oldSelf.__package__ : '')"
           message: an instance cannot become one of another package; remove it first
-      properties:
+      properties: &package
         package: {<<: *name, description: The published package of which this is a further instance.}
         targetNamespace: {<<: *name, description: "The namespace of its releases, instead of the package's own."}
         serviceAccount:
@@ -345,3 +345,88 @@ kinds:
           type: array
           items: {type: object, required: [name], properties: {name: *string, backendRevision: {type: integer}}}
         fieldDigests: *string
+
+# Only a hub has these, so that elsewhere `Cluster` goes on meaning other people's kinds.
+hubKinds:
+  - names: {kind: Cluster, plural: clusters, singular: cluster}
+    description: A member of this hub's fleet.
+    metadata: *shortName
+    columns:
+      - {name: Kubernetes, type: string, jsonPath: .status.kubernetesVersion}
+      - *ready
+      - *status
+    spec:
+      type: object
+      required: [kubeconfigSecretRef]
+      properties:
+        kubeconfigSecretRef:
+          type: object
+          description: A kubeconfig with its credentials inline.
+          required: [namespace, name]
+          properties: {namespace: *name, name: *name, key: {type: string, description: kubeconfig by default.}}
+    status: {type: object, properties: {conditions: *conditions, kubernetesVersion: *string}}
+
+  - names: {kind: PackageSet, plural: packagesets, singular: packageset, shortNames: [pkgset]}
+    description: Repositories and Packages that the selected members should have.
+    metadata: *shortName
+    columns:
+      - {name: Ready Clusters, type: integer, jsonPath: .status.readyClusters}
+      - {name: Updated, type: integer, jsonPath: .status.updatedClusters}
+      - *ready
+      - *status
+    spec:
+      type: object
+      properties:
+        clusterSelector: &selector
+          type: object
+          description: Labels of Clusters. An empty selector takes all.
+          properties:
+            matchLabels: {type: object, additionalProperties: *string}
+            matchExpressions:
+              type: array
+              maxItems: 64
+              items:
+                type: object
+                required: [key, operator]
+                x-kubernetes-validations:
+                  - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
+                    message: In and NotIn need values, and the other operators take none
+                properties: {key: *string, operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}, values: *strings}
+        repositories:
+          type: array
+          x-kubernetes-list-type: map
+          x-kubernetes-list-map-keys: [name]
+          items: {type: object, required: [name, spec], properties: {name: {<<: *name, maxLength: 63}, spec: *repository}}
+        packages:
+          type: array
+          description: Requirements are not added; list them too.
+          x-kubernetes-list-type: map
+          x-kubernetes-list-map-keys: [name]
+          items: {type: object, required: [name], properties: {name: {<<: *name, maxLength: 63}, spec: {type: object, properties: *package}}}
+        rollout:
+          type: object
+          properties:
+            maxInProgress: {<<: *int32, minimum: 0, description: How many members change at once. All by default.}
+            canary: {<<: *selector, description: The members that must be done before any other begins.}
+            pauseOnFailure: {type: boolean, description: Begin on no further member while one has failed. True by default.}
+    status:
+      type: object
+      properties:
+        conditions: *conditions
+        change: *string
+        readyClusters: *int32
+        updatedClusters: *int32
+        clusters:
+          type: array
+          items:
+            type: object
+            required: [name, ready, total]
+            properties:
+              name: *string
+              ready: *int32
+              total: *int32
+              updated: *boolean
+              message: *string
+              messageDetails: *details
+              versions: {type: object, additionalProperties: *string}
+              stage: {type: string, enum: [Waiting, Applying, Done, Failed, Obstructed, Deselected, Leaving]}

@@ -2,6 +2,7 @@
 
 mod crds;
 mod duration;
+pub(crate) mod fleet;
 mod message;
 mod overrides;
 mod package;
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 use wording::{Message, message};
 
 pub use crds::crds;
+pub(crate) use crds::hub_crds;
 pub use duration::GoDuration;
 pub(crate) use message::StoredMessage;
 pub use message::message_of;
@@ -81,6 +83,12 @@ pub(crate) mod keys {
     pub const HAS_NOTES: &str = "kubepkg.dev/has-notes";
     /// On a revision: what its version requires, as JSON.
     pub const REQUIRES: &str = "kubepkg.dev/requires";
+    /// A label of what a hub has written: the PackageSet that it belongs to.
+    pub const SET: &str = "kubepkg.dev/package-set";
+    /// On a Cluster: the digest of its server's address.
+    pub const ADDRESS: &str = "kubepkg.dev/address-digest";
+    pub const SET_CHANGE: &str = "kubepkg.dev/package-set-change";
+    pub const SET_CLEANUP: &str = "kubepkg.dev/package-set-cleanup";
     pub const CHARTS: &str = "kubepkg.dev/charts";
     /// A label of a PackageSource that was made from a chart alone.
     pub const FROM_CHART: &str = "kubepkg.dev/from-chart";
@@ -174,6 +182,10 @@ impl<K: Kind> Object<K> {
         labels.insert(key.to_owned(), value.into());
     }
 
+    pub fn finalizers(&self) -> &[String] {
+        self.metadata.finalizers.as_deref().unwrap_or_default()
+    }
+
     pub fn deleting(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
     }
@@ -230,6 +242,12 @@ impl Conditions {
     pub fn ready(&self) -> bool {
         self.get("Ready")
             .is_some_and(|ready| ready.status == "True")
+    }
+
+    /// The Ready condition, if it is about the object as it is now.
+    pub fn current(&self, of: &ObjectMeta) -> Option<&Condition> {
+        self.get("Ready")
+            .filter(|ready| Some(ready.observed_generation) >= of.generation)
     }
 
     pub fn remove(&mut self, kind: &str) {

@@ -221,10 +221,6 @@ impl Package {
         self.annotation(keys::RETRY).unwrap_or_default()
     }
 
-    pub fn finalizers(&self) -> &[String] {
-        self.metadata.finalizers.as_deref().unwrap_or_default()
-    }
-
     pub fn has_finalizer(&self) -> bool {
         self.finalizers().iter().any(|name| name == keys::CLEANUP)
     }

@@ -1,6 +1,7 @@
 //! The controller: one task for each Repository and one for each Package, woken by watches.
 
 mod context;
+mod hub;
 mod options;
 mod outcomes;
 mod package;
@@ -186,6 +187,9 @@ async fn work(context: &Arc<Context>) -> Infallible {
     let mut sources = follow::<pricelist::spec::PackageSourceSpec>(store);
     let mut packages = follow::<PackageSpec>(store);
     let mut tasks = JoinSet::new();
+    if context.scope.is_none() {
+        tasks.spawn(hub::run(store.clone()));
+    }
     let mut reconcilers = HashMap::<String, tokio::task::AbortHandle>::new();
     // No package acts before all three kinds are listed and every record is in the owner index.
     let (mut listed, mut states) = ([false; 3], None);

@@ -6,6 +6,7 @@ mod charts;
 mod declared;
 mod diff;
 mod error;
+mod fleet;
 mod indexes;
 mod install;
 mod installation;
@@ -31,7 +32,9 @@ use cluster::{Apply, Cluster, Discovery, Resource, View};
 use serde_json::{Value, json};
 use wording::{Message, message};
 
-use crate::api::{DEFAULT_GROUP, Package, PackageSpec, SYSTEM_NAMESPACE, annotation, crds, keys};
+use crate::api::{
+    DEFAULT_GROUP, Package, PackageSpec, SYSTEM_NAMESPACE, annotation, crds, hub_crds, keys,
+};
 use crate::change_set::{ChangeSet, Effect};
 use crate::engine::together;
 use crate::graph::PackageGraph;
@@ -41,6 +44,7 @@ use crate::store::Store;
 pub use adopt::Adopted;
 pub use declared::Declared;
 pub use error::Error;
+pub use fleet::{MemberRow, NewMember, SetMemberRow, SetRow};
 pub use status::{ComponentHealth, ObjectHealth, ObjectState, PackageHealth};
 
 pub use indexes::{Indexes, SearchResult};
@@ -144,9 +148,25 @@ impl Manager {
         Ok(manager)
     }
 
+    /// Its CRDs, with those of a hub if it is one.
+    async fn definitions(&self) -> Result<Vec<Value>, Error> {
+        let hub = self.is_hub().await?.then(|| hub_crds(self.group()));
+        Ok([crds(self.group()), hub.unwrap_or_default()].concat())
+    }
+
     async fn establish(&self) -> Result<(), Error> {
-        const DIGEST: &str = "kubepkg.dev/schema-digest";
         let (cluster, group) = (&self.store.cluster, self.group());
+        self.define(self.definitions().await?).await?;
+        cluster.ensure_namespace(SYSTEM_NAMESPACE).await?;
+        until_served(cluster, message!("own-kinds"), |discovery| {
+            serves(discovery, group)
+        })
+        .await
+    }
+
+    async fn define(&self, crds: Vec<Value>) -> Result<(), Error> {
+        const DIGEST: &str = "kubepkg.dev/schema-digest";
+        let cluster = &self.store.cluster;
         let install = async |mut crd: Value| {
             let digest = pricelist::Digest::of_json(&crd).to_string();
             let path = Resource::crds().path("", text(&crd["metadata"]["name"]));
@@ -160,16 +180,11 @@ impl Manager {
             }
             Ok::<_, Error>(())
         };
-        together(crds(group).into_iter().map(install))
+        together(crds.into_iter().map(install))
             .all()
             .await
             .into_iter()
-            .collect::<Result<(), _>>()?;
-        cluster.ensure_namespace(SYSTEM_NAMESPACE).await?;
-        until_served(cluster, message!("own-kinds"), |discovery| {
-            serves(discovery, group)
-        })
-        .await
+            .collect()
     }
 
     /// Its API group.

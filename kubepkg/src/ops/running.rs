@@ -31,9 +31,17 @@ impl Manager {
     pub async fn running(&self) -> Result<Vec<Chosen>, Error> {
         let (graph, mut indexes, mut all) = (self.graph().await?, None, Vec::new());
         for (name, member) in graph.members() {
-            let Some((package, source)) = member.package.as_ref().zip(member.source.as_ref())
-            else {
-                continue;
+            let (package, source) = match (&member.package, &member.source) {
+                (Some(package), Some(source)) => (package, source),
+                (Some(package), None) if !package.status.version.is_empty() => {
+                    return Err(message!(
+                        "running-unlisted",
+                        name,
+                        version = package.status.version
+                    )
+                    .into());
+                }
+                _ => continue,
             };
             let (status, repository) = (&package.status, source.label(keys::REPOSITORY));
             let chosen = |spec| Chosen {

@@ -183,7 +183,7 @@ fn buys_and_restarts(user: &User, runtime: Runtime) -> Node<'_> {
     let (old_revisions, old_containers) = (revisions(&node), containers(&node));
     assert_eq!(
         (old_revisions.len(), old_containers.len()),
-        (BOUGHT.len(), 7)
+        (BOUGHT.len(), 8)
     );
     node.stop();
 

@@ -2,6 +2,7 @@
 
 mod bitrix;
 mod browser;
+mod fleet;
 mod gitops;
 mod hardship;
 mod machine;

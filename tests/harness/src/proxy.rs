@@ -103,6 +103,20 @@ async fn relay(
     let (mut head, body) = request.into_parts();
     let body = body.collect().await?.to_bytes();
     head.headers.remove("host");
+    // Under `/as/NAME`, the namespace of that name plays a whole cluster for the package manager's kinds.
+    if let Some((name, rest)) = head
+        .uri
+        .to_string()
+        .strip_prefix("/as/")
+        .and_then(|rest| rest.split_once('/'))
+    {
+        head.uri = format!("/{rest}")
+            .replace(
+                "kubepkg.dev/v1/",
+                &format!("kubepkg.dev/v1/namespaces/{name}/"),
+            )
+            .parse()?;
+    }
     let dry_run = head
         .uri
         .query()

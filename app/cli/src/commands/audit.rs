@@ -69,12 +69,12 @@ impl Sbom {
 pub struct Scan {
     /// The scanner; by default the one on the path, else conda-forge's
     #[arg(long, value_name = "FILE")]
-    #[arg(ru("--trivy ФАЙЛ", "Сканер; по умолчанию из PATH, иначе с conda-forge"))]
+    #[arg(ru("--сканер ФАЙЛ", "Сканер; по умолчанию из PATH, иначе с conda-forge"))]
     trivy: Option<PathBuf>,
     /// A further argument for it; may be repeated
     #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
     #[arg(ru(
-        "--аргумент-trivy АРГУМЕНТ",
+        "--аргумент-сканера АРГУМЕНТ",
         "Ещё один аргумент для него; можно повторять"
     ))]
     trivy_arg: Vec<String>,

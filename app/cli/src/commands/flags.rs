@@ -59,7 +59,7 @@ pub fn pair<T: FromStr>(text: &str) -> Result<(String, T), Message> {
         .context(|| message!("flag-pair"))
 }
 
-fn label(text: &str) -> Result<(String, String), Message> {
+pub fn label(text: &str) -> Result<(String, String), Message> {
     let (name, value) = text.split_once('=').context(|| message!("flag-label"))?;
     Ok((name.to_owned(), value.to_owned()))
 }

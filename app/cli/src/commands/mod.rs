@@ -7,6 +7,7 @@ mod bundle;
 mod context;
 mod diff;
 mod flags;
+mod fleet;
 mod install;
 pub mod listings;
 mod matching;
@@ -132,6 +133,18 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<repo::Command>,
     },
+    /// The clusters that this one, as a hub, installs packages on
+    #[command(
+        subcommand,
+        ru("филиалы", "Кластеры, которым этот, как центр, рассылает пакеты")
+    )]
+    Cluster(fleet::Members),
+    /// How a hub's PackageSets stand on its clusters
+    #[command(
+        subcommand,
+        ru("наборы", "Как наборы пакетов центра разошлись по филиалам")
+    )]
+    Set(fleet::Sets),
     /// Run the controller in the foreground
     #[command(ru("оператор", "Запустить контроллер пакетного менеджера"))]
     Operator(operator::Operator),
@@ -245,6 +258,8 @@ impl Command {
             Self::Hold(flags) => hold(context, &flags.packages, true).await,
             Self::Unhold(flags) => hold(context, &flags.packages, false).await,
             Self::Repo { command } => command.unwrap_or(repo::Command::List).run(context).await,
+            Self::Cluster(command) => command.run(context).await,
+            Self::Set(command) => command.run(context).await,
             Self::Operator(command) => command.run(context).await,
             Self::Init(command) => command.run(context).await,
             Self::Validate(command) => return command.run(context).await,

@@ -25,6 +25,11 @@ pub fn repository() -> impl TypedValueParser<Value = String> {
     in_russian(manifest::api_name)
 }
 
+/// That of a member or a set.
+pub fn object() -> impl TypedValueParser<Value = String> {
+    in_russian(manifest::api_name)
+}
+
 fn in_russian(translate: fn(&str) -> String) -> impl TypedValueParser<Value = String> {
     let translate = if is_russian() {
         translate

@@ -17,7 +17,7 @@ use wording::{Message, message};
 
 use self::arguments::Arguments;
 use super::{Error, Manager};
-use crate::api::{PackageSpec, Repository, RepositorySpec, SYSTEM_NAMESPACE, crds, keys};
+use crate::api::{PackageSpec, Repository, RepositorySpec, SYSTEM_NAMESPACE, keys};
 use crate::change_set::ChangeSet;
 
 pub use chart::install_chart;
@@ -203,6 +203,7 @@ impl Manager {
     /// Erases the package manager's kinds and records, leaving the workloads. The Packages are
     /// marked first, so that a controller that still runs somewhere does not remove their objects.
     pub async fn purge(&self) -> Result<(), Error> {
+        self.forget_fleet().await?;
         let release =
             json!({"metadata": {"annotations": {keys::ORPHAN: "true"}, "finalizers": null}});
         for package in self.store.list::<PackageSpec>("").await? {
@@ -216,7 +217,7 @@ impl Manager {
         cluster
             .delete(&Resource::namespaces().path("", SYSTEM_NAMESPACE), None)
             .await?;
-        for crd in crds(self.group()) {
+        for crd in self.definitions().await? {
             cluster
                 .delete(
                     &Resource::crds().path("", text(&crd["metadata"]["name"])),

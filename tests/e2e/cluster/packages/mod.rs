@@ -14,6 +14,7 @@ mod declared;
 mod drift;
 mod fixtures;
 mod hooks;
+mod hub;
 mod indirect_losses;
 mod languages;
 mod migrations;

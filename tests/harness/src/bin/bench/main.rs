@@ -22,6 +22,7 @@ const GROUPS: &[Group] = &[
     ("templated", packages::templated),
     ("waiting", packages::waiting),
     ("diff", packages::diff),
+    ("fleet", packages::fleet),
     ("cnpg", packages::cloudnative_pg),
     ("parity", packages::parity),
     ("index", packages::index),

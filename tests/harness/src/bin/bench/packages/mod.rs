@@ -4,6 +4,7 @@
 //! runs until the command has seen the package Ready.
 
 mod charts;
+mod fleet;
 mod index;
 mod parity;
 mod plain;
@@ -15,6 +16,7 @@ use harness::{Process, Product, Shop};
 use serde_json::Value;
 
 pub use self::charts::{cloudnative_pg, templated, waiting};
+pub use self::fleet::fleet;
 pub use self::index::index;
 pub use self::parity::parity;
 pub use self::plain::{config_maps, diff, idle, many, scale};
@@ -25,6 +27,15 @@ fn timed<T>(work: impl FnOnce() -> T) -> Duration {
     let started = Instant::now();
     work();
     started.elapsed()
+}
+
+/// The time of `work`. It prints how much of the processor the API server and the controller took.
+fn profiled<T>(shop: &Shop, operator: &Process, work: impl FnOnce() -> T) -> Duration {
+    let used = || [shop.cluster.api_server(), operator].map(Process::processor_time);
+    let (before, time, after) = (used(), timed(work), used());
+    let [server, own] = [0, 1].map(|at| after[at] - before[at]);
+    println!("  in {time:.2?}: {server:.2?} of the API server, {own:.2?} of the controller");
+    time
 }
 
 fn median(mut times: Vec<Duration>) -> f64 {

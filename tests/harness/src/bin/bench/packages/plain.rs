@@ -6,7 +6,9 @@ use std::time::Duration;
 use harness::{Process, Product, Proxy, Shop, config_map};
 use serde_json::Value;
 
-use super::{ROUNDS, create_namespace, in_parallel, report, static_chart, stocked, timed};
+use super::{
+    ROUNDS, create_namespace, in_parallel, profiled, report, static_chart, stocked, timed,
+};
 
 /// The controller's defaults.
 const REQUESTS_AT_ONCE: usize = 16;
@@ -59,7 +61,9 @@ pub fn config_maps(ctl: &Path) {
             })
         };
         installs.push([
-            timed(|| shop.run(&format!("install {ours}@1.0.0 -y --wait")).ok()),
+            profiled(&shop, &operator, || {
+                shop.run(&format!("install {ours}@1.0.0 -y --wait")).ok()
+            }),
             timed(|| shop.helm(&format!("install maps ./first -n {helm}")).ok()),
             floor("&dryRun=All"),
             floor(""),
@@ -139,7 +143,7 @@ pub fn many(ctl: &Path) {
     let products = (0..ROUNDS)
         .flat_map(|round| names("ours", round))
         .map(|name| Product::new(&name, "1.0.0").objects(objects(5, &name)));
-    let (shop, _operator) = stocked(ctl, products.collect());
+    let (shop, operator) = stocked(ctl, products.collect());
     static_chart(&shop, "five", &five);
     let mut rounds = Vec::new();
     for round in 0..ROUNDS {
@@ -151,7 +155,7 @@ pub fn many(ctl: &Path) {
             .for_each(|name| create_namespace(&shop, name));
         let helm = |name: &String| drop(shop.helm(&format!("install five ./five -n {name}")).ok());
         rounds.push([
-            timed(|| {
+            profiled(&shop, &operator, || {
                 shop.run(&format!("install {} -y --wait", ours.join(" ")))
                     .ok()
             }),
