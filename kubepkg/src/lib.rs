@@ -15,6 +15,7 @@ mod fleet;
 pub mod gitops;
 mod graph;
 mod helm_record;
+mod image_policy;
 mod inventory;
 mod manifests;
 mod marks;
@@ -24,6 +25,7 @@ mod phrases;
 mod record;
 mod render;
 mod store;
+mod watch;
 
 pub use access::Access;
 pub use api::{DEFAULT_GROUP, SYSTEM_NAMESPACE, crds};
@@ -32,8 +34,8 @@ pub use ops::{
     Adopted, ClusterInfo, ComponentHealth, Controller, Declared, Error, HistoryRow, Indexes,
     InstallPlan, InstallRequest, Installation, Logins, Loss, Manager, MemberRow, NewMember,
     ObjectHealth, ObjectState, PackageHealth, Placement, Remediation, RemovalOptions, RemovalPlan,
-    RepositoryRow, Row, SearchResult, SetMemberRow, SetRow, Settings, Unpublished, WaitTarget,
-    Weakening, apply, install_chart,
+    RepositoryRow, Row, SearchResult, SetMemberRow, SetRow, Settings, UnpinnedImage, Unpublished,
+    WaitTarget, Weakening, apply, install_chart,
 };
 
 wording::catalogue!();

@@ -31,3 +31,6 @@ fleet-sets-header =
 fleet-status-header =
     .en = CLUSTER UPDATED
     .ru = ФИЛИАЛ ПОЛУЧИЛ
+fleet-invited =
+    .en = wrote { $file }, which lets a hub install anything here. On the hub, run `kubepkg cluster add NAME --kubeconfig FILE`
+    .ru = ✓ Пропуск записан в { $file }. С ним центр может ставить сюда любые пакеты, поэтому передайте его лично. В центре выполните «1sctl пакеты филиалы добавить ИМЯ --kubeconfig ФАЙЛ»

@@ -5,5 +5,5 @@ people-whole-cluster =
     .en = this role holds in all namespaces; leave out -n
     .ru = эта роль действует во всех подразделениях; уберите флаг -n. Одним подразделением ограничен только оператор баз
 people-loopback =
-    .en = the kubeconfig names { $server }, so it works only on this machine. For another, add the user with --server
-    .ru = в файле доступа адрес { $server }, поэтому он годится только для этой машины. Для другой добавьте пользователя с флагом --сервер
+    .en = the kubeconfig names { $server }, so it works only on this machine. For another, make it with --server
+    .ru = в файле доступа адрес { $server }, поэтому он годится только для этой машины. Для другой выпишите его с флагом --сервер

@@ -13,3 +13,6 @@ settings-login-in-proxy =
 settings-no-proxy-password =
     .en = no password for the proxy was given; type it when asked, or pass it on standard input
     .ru = пароль прокси не введён; наберите его в ответ на вопрос или подайте из файла: < файл
+settings-not-appliance =
+    .en = only an appliance takes its image policy from the settings; here, run `kubepkg bootstrap --image-policy MODE`
+    .ru = из настроек политику образов берёт только узел из нашего образа; в этом кластере её задаёт «1sctl внедрить --политика-образов РЕЖИМ»

@@ -28,3 +28,6 @@ people-password-length =
 people-password-simple =
     .en = this password is among the first that anyone would try. Choose another
     .ru = такой пароль подбирают в числе первых. Придумайте другой
+fleet-short-token =
+    .en = this cluster shortens tokens, so the file works only until { $until }. Before then, make another and add the cluster to the hub again
+    .ru = этот кластер ограничивает срок ключей, поэтому пропуск действует только до { $until }. До этого дня выпишите новый и снова добавьте филиал в центре

@@ -13,6 +13,7 @@ mod built_in;
 pub mod bundles;
 pub mod connect;
 mod files;
+pub mod fleet;
 pub mod https;
 pub mod infobases;
 pub mod keys;

@@ -1,9 +1,9 @@
-//! The site's time zone, authorities and proxy.
+//! The site's time zone, authorities, proxy and image policy.
 
 use std::path::PathBuf;
 
 use cluster::Cluster;
-use cluster::settings::{Setting, Settings, check};
+use cluster::settings::{ImagePolicy, Setting, Settings, check};
 use serde::Serialize;
 use url::Url;
 use wording::{Context, Message, ensure, message};
@@ -23,6 +23,7 @@ pub struct Shown {
     /// Without its password. Whoever may not read Secrets sees none.
     pub proxy: Option<String>,
     pub no_proxy: Vec<String>,
+    pub image_policy: ImagePolicy,
 }
 
 /// What a person has typed. What is absent stays as it is, and what is empty is unset.
@@ -33,6 +34,7 @@ pub struct Change {
     /// With its login, as [`Proxy`] gives it.
     pub proxy: Option<String>,
     pub no_proxy: Option<Vec<String>>,
+    pub image_policy: Option<ImagePolicy>,
 }
 
 /// A proxy's address as a person may type it where others can see: with no login.
@@ -80,6 +82,7 @@ pub async fn show(client: kube::Client, reporter: &dyn Reporter) -> Result<Shown
         is_zone_chosen: settings.time_zone.is_some(),
         authorities: blocks.iter().filter_map(subject).collect(),
         proxy: settings.proxy.as_deref().and_then(masked),
+        image_policy: settings.image_policy(),
         no_proxy: settings.no_proxy,
     })
 }
@@ -115,9 +118,15 @@ impl Change {
             names.map(check::exception).collect::<Result<Vec<_>, _>>()
         };
         let no_proxy = self.no_proxy.map(exceptions).transpose()?;
+        let image_policy = self.image_policy.map(|mode| mode.to_string());
+        ensure!(
+            image_policy.is_none() || kubepkg::Controller::is_built_in(client.clone()).await,
+            "settings-not-appliance"
+        );
 
         let cluster = Cluster::new(client, "1sctl");
         let settings = [
+            image_policy.as_deref().map(Setting::ImagePolicy),
             zone.as_deref().map(Setting::TimeZone),
             ca.as_deref().map(Setting::Ca),
             no_proxy.as_deref().map(Setting::NoProxy),

@@ -109,3 +109,6 @@ wrong-file =
 too-many-fields =
     .en = The form has more than { $most } fields, which is the most that the window takes. Nothing was changed.
     .ru = В форме больше { $most } полей, а больше окно не принимает. Ничего не изменено.
+no-set =
+    .en = there is no set { $name }
+    .ru = набора «{ $name }» нет; возможно, его удалили

@@ -28,3 +28,6 @@ proxy-wrong-login =
 proxy-refused =
     .en = the proxy does not lead to { $server } (HTTP { $code }); ask its administrator to allow that address and port
     .ru = прокси не пропускает к { $server } (код { $code }); попросите его администратора разрешить этот адрес и порт
+settings-image-policy =
+    .en = { $text } is not an image policy; write off, warn or enforce
+    .ru = { $text } — не политика образов; напишите «выключена», «предупреждать» или «запрещать»

@@ -49,6 +49,7 @@ pub(crate) const SANDBOX_SECOND_DISK: &str = "/second-disk";
 
 pub(crate) const REGISTRY_PORT: u16 = 5096;
 pub(crate) const RELAY_PORT: u16 = 5097;
+pub(crate) const WEBHOOK_PORT: u16 = 5098;
 
 /// The words that start our executable under `root` through its own loader, so that the root's
 /// libc does not matter.

@@ -15,7 +15,7 @@ use wording::{Message, bail};
 
 use crate::baked::{Baked, Purchase};
 use crate::control::{self, Command};
-use crate::layout::{CACHE, PRICE_LIST};
+use crate::layout::{CACHE, PRICE_LIST, WEBHOOK_PORT};
 use crate::{
     alerts, cluster_dns, configs, console, defragment, images, prepare, probation_packages, prune,
     workloads,
@@ -79,6 +79,12 @@ fn options(baked: &Baked, purchase: &Purchase) -> Result<controller::Options, Me
             judged_at,
         }],
         leader_election: false,
+        image_policy: controller::PolicyOptions {
+            mode: crate::site::current().image_policy(),
+            host: Some(std::net::Ipv4Addr::LOCALHOST.into()),
+            port: WEBHOOK_PORT,
+            ..Default::default()
+        },
         before_apply: Some(Arc::new(|delivery| Box::pin(images::take_in(delivery)))),
         ..Default::default()
     })

@@ -83,6 +83,10 @@ pub(crate) mod keys {
     pub const HAS_NOTES: &str = "kubepkg.dev/has-notes";
     /// On a revision: what its version requires, as JSON.
     pub const REQUIRES: &str = "kubepkg.dev/requires";
+    /// On a revision: the images that its version pins, as JSON.
+    pub const IMAGES: &str = "kubepkg.dev/images";
+    /// A label of a namespace, and an annotation beside it if the controller has set it.
+    pub const IMAGE_POLICY: &str = "kubepkg.dev/image-policy";
     /// A label of what a hub has written: the PackageSet that it belongs to.
     pub const SET: &str = "kubepkg.dev/package-set";
     /// On a Cluster: the digest of its server's address.

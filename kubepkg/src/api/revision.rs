@@ -116,6 +116,16 @@ impl Revision {
         }
     }
 
+    pub fn images(&self) -> Vec<String> {
+        self.noted(keys::IMAGES).unwrap_or_default()
+    }
+
+    pub fn set_images(&mut self, images: &[String]) {
+        if !images.is_empty() {
+            self.annotate(keys::IMAGES, serde_json::json!(images).to_string());
+        }
+    }
+
     pub fn build(&self) -> Option<u32> {
         self.annotation(keys::BUILD)?.parse().ok()
     }

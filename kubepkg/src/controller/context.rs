@@ -15,6 +15,7 @@ use crate::access::FetcherPool;
 use crate::api::{Package, Repository, Source};
 use crate::engine::Engine;
 use crate::graph::{Member, PackageGraph};
+use crate::image_policy::Guard;
 use crate::render::Helm;
 use crate::store::Store;
 
@@ -27,6 +28,7 @@ pub struct Context {
     pub outcomes: Outcomes,
     pub options: Options,
     pub scope: Option<Scope>,
+    pub image_guard: Option<Arc<Guard>>,
     graph: Mutex<PackageGraph>,
     repositories: Mutex<Repositories>,
     pub change_counts: watch::Sender<ChangeCounts>,
@@ -111,6 +113,7 @@ impl Context {
             outcomes: Outcomes::default(),
             options,
             scope: None,
+            image_guard: None,
             graph: Mutex::default(),
             repositories: Mutex::default(),
             change_counts: watch::Sender::default(),

@@ -13,12 +13,12 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{WatchEvent, follow};
 use crate::api::fleet::{Member, MemberSpec, Set, SetSpec};
 use crate::api::keys;
 use crate::fleet::member::{Answer, attend};
 use crate::fleet::{Order, Report, rollout};
 use crate::store::Store;
+use crate::watch::{WatchEvent, follow};
 
 /// How long after a set's change a member that has not answered keeps its turn.
 const PATIENCE: Duration = Duration::from_secs(2);

@@ -9,22 +9,23 @@ mod repository;
 mod stand_in;
 mod telemetry;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use cluster::ApiError;
 use cluster::lease::{Lease, Obstacle, Timing};
-use cluster::{ApiError, Change, View};
 use futures::StreamExt;
-use futures::stream::BoxStream;
 use tokio::task::JoinSet;
 
 use self::context::Context;
 use self::package::{PackageState, Reconciler};
-use crate::api::{Kind, Object, PackageSpec, RepositorySpec};
+use crate::api::{PackageSpec, RepositorySpec};
 use crate::engine::together;
+use crate::image_policy::{self, Guard};
 use crate::store::Store;
+use crate::watch::{WatchEvent, follow};
 use crate::{Error, Manager};
 
 pub(crate) use self::context::Repositories;
@@ -32,6 +33,7 @@ pub use self::options::{Baked, BeforeApply, Delivery, Options};
 pub(crate) use self::package::{desired_state, select};
 pub use self::stand_in::StandIn;
 pub(crate) use self::stand_in::{COMMAND, unelected_mark};
+pub use crate::image_policy::{PolicyOptions, withdraw_image_policy};
 
 /// Runs the controller until the future is dropped, which is safe at any moment. It waits for the
 /// cluster and for the CRDs, and fails only if an address is taken.
@@ -47,11 +49,22 @@ pub async fn run_until(
 ) -> Result<(), Error> {
     let (mut servers, mut stop) = (JoinSet::new(), std::pin::pin!(stop));
     let telemetry = telemetry::Telemetry::serve(&options, &mut servers).await?;
-    let find = persistently("the package manager's CRDs", || {
-        Manager::find(client.clone(), options.api_group.as_deref())
-    });
-    let store = tokio::select! {
-        manager = find => manager.store,
+    let policy = &options.image_policy;
+    let listener = policy.listen().await?;
+    let start = async {
+        let find = || Manager::find(client.clone(), options.api_group.as_deref());
+        let store = persistently("the package manager's CRDs", find).await.store;
+        let Some(listener) = listener else {
+            return (store, None);
+        };
+        let guard = Guard::new(store.clone(), policy.clone());
+        let register = || policy.register(&store.cluster);
+        let keeper = persistently("the image policy's webhook", register).await;
+        guard.serve(listener, keeper, &mut servers).await;
+        (store, Some(guard))
+    };
+    let (store, image_guard) = tokio::select! {
+        started = start => started,
         () = &mut stop => return Ok(()),
     };
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "kubepkg".to_owned());
@@ -60,7 +73,9 @@ pub async fn run_until(
         stand_in::mark_unelected(&store).await;
     }
     let term = || {
-        let context = Arc::new(Context::new(store.clone(), options.clone()));
+        let mut context = Context::new(store.clone(), options.clone());
+        context.image_guard = image_guard.clone();
+        let context = Arc::new(context);
         telemetry.attach(&context);
         context
     };
@@ -139,46 +154,12 @@ async fn persistently<T, E: std::fmt::Display, F: Future<Output = Result<T, E>>>
     }
 }
 
-/// What a watch of one of our kinds comes to.
-enum WatchEvent<K: Kind> {
-    Present(Box<Object<K>>),
-    Gone(String),
-    Listed,
-}
-
-/// A watch that also reports what vanished while it was broken.
-fn follow<K: Kind>(store: &Store) -> BoxStream<'static, WatchEvent<K>> {
-    let (mut known, mut unconfirmed) = (BTreeSet::<String>::new(), BTreeSet::new());
-    let changes = store.cluster.watch(&store.resource::<K>(), "", View::Whole);
-    let news = changes.flat_map(move |change| {
-        let mut news = Vec::new();
-        match change {
-            Change::Listing => unconfirmed.append(&mut known),
-            Change::Listed => news.extend(
-                std::mem::take(&mut unconfirmed)
-                    .into_iter()
-                    .map(WatchEvent::Gone)
-                    .chain([WatchEvent::Listed]),
-            ),
-            Change::Present(live) => match Object::<K>::parse(live) {
-                Ok(object) => {
-                    unconfirmed.remove(object.name());
-                    known.insert(object.name().to_owned());
-                    news.push(WatchEvent::Present(Box::new(object)));
-                }
-                Err(cause) => tracing::warn!("{cause}"),
-            },
-            Change::Gone(live) => news.extend(
-                live.metadata
-                    .name
-                    .and_then(|name| known.take(&name))
-                    .map(WatchEvent::Gone),
-            ),
-            Change::Broken(error) => tracing::warn!("the watch of {} broke: {error}", K::PLURAL),
-        }
-        futures::stream::iter(news)
-    });
-    news.boxed()
+async fn keep_image_policy(context: Arc<Context>) {
+    let lift = || image_policy::lift(&context.store.cluster, &context.options.image_policy);
+    match &context.image_guard {
+        Some(guard) => guard.keep_labels().await,
+        None => persistently("the end of the image policy", lift).await,
+    }
 }
 
 async fn work(context: &Arc<Context>) -> Infallible {
@@ -189,6 +170,7 @@ async fn work(context: &Arc<Context>) -> Infallible {
     let mut tasks = JoinSet::new();
     if context.scope.is_none() {
         tasks.spawn(hub::run(store.clone()));
+        tasks.spawn(keep_image_policy(context.clone()));
     }
     let mut reconcilers = HashMap::<String, tokio::task::AbortHandle>::new();
     // No package acts before all three kinds are listed and every record is in the owner index.

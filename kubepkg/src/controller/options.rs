@@ -37,6 +37,8 @@ pub struct Options {
     pub values_secret: Option<SecretRef>,
     /// Labels for the namespaces of releases.
     pub namespace_labels: BTreeMap<String, String>,
+    /// Whether pods may run images that no package pins.
+    pub image_policy: super::PolicyOptions,
     /// How many packages are rendered or applied at once. One that waits does not count.
     pub package_workers: usize,
     /// The pause before a failed revision is first tried again; it doubles each time.
@@ -63,6 +65,7 @@ impl Default for Options {
             access: Access::default(),
             values_secret: None,
             namespace_labels: BTreeMap::new(),
+            image_policy: Default::default(),
             package_workers: 4,
             retry_backoff: Duration::from_secs(30),
             retry_backoff_max: Duration::from_secs(600),

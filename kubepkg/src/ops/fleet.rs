@@ -83,6 +83,33 @@ pub struct SetMemberRow {
     pub message: Option<Message>,
 }
 
+impl SetRow {
+    /// For each of the set's packages its version on a member, with ` *` if most have another.
+    pub fn versions_of<'a>(
+        &'a self,
+        member: &'a SetMemberRow,
+    ) -> impl Iterator<Item = String> + 'a {
+        self.packages.iter().map(|package| {
+            let mut counts = BTreeMap::<&String, usize>::new();
+            for version in self
+                .clusters
+                .iter()
+                .filter_map(|one| one.versions.get(package))
+            {
+                *counts.entry(version).or_default() += 1;
+            }
+            let commonest = counts
+                .into_iter()
+                .max_by_key(|(_, count)| *count)
+                .map(|(version, _)| version);
+            match member.versions.get(package) {
+                Some(version) if Some(version) != commonest => format!("{version} *"),
+                version => version.cloned().unwrap_or_default(),
+            }
+        })
+    }
+}
+
 fn readiness<K: Kind>(object: &Object<K>, conditions: &Conditions) -> (bool, Message) {
     match conditions.current(&object.metadata) {
         Some(ready) => (ready.status == "True", ready.message.get()),

@@ -9,7 +9,7 @@ mod error;
 mod fleet;
 mod indexes;
 mod install;
-mod installation;
+pub(crate) mod installation;
 mod listing;
 mod plan;
 mod preview;
@@ -23,6 +23,7 @@ mod row;
 mod running;
 mod settings;
 mod status;
+mod unpinned;
 mod wait;
 
 use std::time::Duration;
@@ -57,6 +58,7 @@ pub use repositories::{RepositoryRow, Weakening};
 pub use request::{InstallRequest, Placement, Unpublished};
 pub use row::Row;
 pub use settings::Settings;
+pub use unpinned::UnpinnedImage;
 pub use wait::WaitTarget;
 
 const KINDS: [&str; 4] = ["Repository", "Package", "PackageSource", "PackageRevision"];

@@ -167,11 +167,6 @@ fn plural(configuration: &Value) -> String {
 }
 
 /// Where one of [`Runner::configurations`] is in the API.
-pub(crate) fn configuration_path(configuration: &Value) -> String {
-    let name = text(&configuration["metadata"]["name"]);
-    format!("/apis/{ADMISSION}/v1/{}/{name}", plural(configuration))
-}
-
 /// Of the operators that packages run in pods, the name of one that shares a name or a kind with
 /// `operator`. `roles` are the cluster's ClusterRoles.
 pub(crate) fn installed_twin<'r>(operator: &Operator, roles: &'r [Value]) -> Option<&'r str> {

@@ -9,7 +9,6 @@
 mod admission;
 mod api;
 mod author;
-mod certificate;
 mod check;
 mod clock;
 mod compiled;
@@ -26,7 +25,6 @@ mod reconcile;
 mod runaway;
 mod runtime;
 mod schedule;
-mod server;
 mod session;
 mod shared;
 mod simulation;

@@ -8,8 +8,8 @@ use axum::extract::State;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use http::{StatusCode, header};
+use webhook::Presented;
 
-use crate::certificate::Presented;
 use crate::metrics::Metrics;
 use crate::mirror::Mirror;
 use crate::shared::Shared;

@@ -10,14 +10,13 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+use webhook::{Keeper, News, Presented, TlsListener, configuration_path};
 
 use crate::api::{Api, explain};
-use crate::certificate::{Keeper, Presented};
-use crate::install::{Runner, configuration_path, installed_twin};
+use crate::install::{Runner, installed_twin};
 use crate::kind::Kind;
 use crate::metrics::Metrics;
 use crate::probes::Probes;
-use crate::server::TlsListener;
 use crate::shared::Shared;
 use crate::site::Site;
 use crate::{Clock, Error, Operator, admission, reconcile, schedule, text};
@@ -137,14 +136,21 @@ pub async fn run(
         let secret = format!("/api/v1/namespaces/{namespace}/secrets/{}", runner.secret());
         tasks.spawn(
             Keeper {
-                api: api.clone(),
+                cluster: api.cluster.clone(),
                 secret,
                 configurations: configurations.clone(),
+                // Outside the cluster, another replica that stops removes the configurations.
                 puts_back: is_outside,
                 host,
                 presented: presented.clone(),
             }
-            .keep(),
+            .keep(|news| match news {
+                News::Issued => tracing::info!("выпущен сертификат проверок"),
+                News::Failed(error) => tracing::warn!(
+                    "сертификат проверок не обновлён: {}",
+                    crate::with_causes(error)
+                ),
+            }),
         );
         let listener = TlsListener::new(listener, presented.clone());
         let server = axum::serve(listener, admission::router(&operators));

@@ -84,6 +84,7 @@ fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
         "--офлайн",
         "--пароли-загрузки",
         "pull.json",
+        "--политика-образов=запрещать",
     ];
     let plan = ctl(&[&set_up[..], &["--пробно"]].concat()).ok();
     let planned = userfiles::yaml::documents(&plan).unwrap();
@@ -140,6 +141,15 @@ fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
             .starts_with(&place)
     );
 
+    let stray = [
+        "run",
+        "stray",
+        "-n",
+        "local-path-storage",
+        "--image=node.invalid/busybox",
+    ];
+    assert!(user.kubectl(&stray).fails().contains("no package pins"));
+
     let before = versions(&node);
     ctl(&set_up).ok();
     let refusal = ctl(&set_up)
@@ -190,6 +200,7 @@ fn the_controller_is_pulled_from_the_registry_runs_as_a_pod_and_buys() {
 
     ctl(&[COMMAND, "--снять"]).ok();
     assert_eq!(controller().len(), 0);
+    assert_eq!(node.get(&["mutatingwebhookconfigurations"]).len(), 0);
     // A colleague who has no login for the registry.
     std::fs::remove_file(user.path(".docker/config.json")).unwrap();
     ctl(&[COMMAND, "--образ", &image]).ok();

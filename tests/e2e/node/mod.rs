@@ -5,6 +5,7 @@ mod appliance;
 mod backup;
 pub mod bitrix;
 mod bootstrap;
+pub mod branch;
 mod closed;
 pub mod delivery;
 mod distro;

@@ -118,6 +118,8 @@ fn the_appliance_buys_the_general_operators_and_each_works() {
     desk.kubectl("rollout status statefulset/source --timeout=5m")
         .ok();
 
+    super::branch::enforce_image_policy(&user, "assnetes-system");
+    super::branch::a_set_reaches_it(&user);
     alerts(&mut node, desk);
 
     desk.post(
@@ -255,10 +257,12 @@ fn under_a_ban_the_appliance_finishes_its_purchase_and_comes_back_from_a_reboot(
         "{errand}"
     );
     let revisions = node.get(&["packagerevisions"]).len();
+    super::branch::enforce_image_policy(&user, "assnetes-system");
     node.stop();
 
     let node = Node::launch(&user, Runtime::Sandbox, &["образ", "запустить", "disk.img"]).ready();
     desk.refused(upgrade, BAN);
     assert_eq!(node.get(&["packagerevisions"]).len(), revisions);
+    super::branch::until_policy_holds(&user, "assnetes-system");
     node.stop();
 }

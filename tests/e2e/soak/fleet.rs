@@ -7,7 +7,7 @@ const SET: &str = "/apis/kubepkg.dev/v1/packagesets/branches";
 const TILL: &str = "/apis/kubepkg.dev/v1/packages/till";
 
 /// `c` is the canary. The hub reaches it and its own API server through proxies, and has only the
-/// rights of examples/member.yaml on `a` and `b`.
+/// rights that `cluster invite` gives on `a` and `b`.
 struct Fleet {
     _operators: [Process; 3],
     proxies: [Proxy; 2],
@@ -34,14 +34,9 @@ impl Fleet {
         hub.user.write("c", proxies[1].kubeconfig());
         for (name, member) in ["a", "b"].into_iter().zip(&members) {
             member
-                .kubectl("apply -f -")
-                .stdin(include_str!("../../../examples/member.yaml"))
+                .run("cluster invite --out")
+                .arg(hub.user.path(name))
                 .ok();
-            let config = std::fs::read_to_string(member.cluster.kubeconfig()).unwrap();
-            let mut config: Value = userfiles::yaml::from_str(&config).unwrap();
-            config["users"][0]["user"] =
-                json!({"token": member.kubectl("create token hub -n kubepkg-system").ok().trim()});
-            hub.user.write(name, config.to_string());
         }
         for name in ["a", "b", "c"] {
             hub.run(&format!(

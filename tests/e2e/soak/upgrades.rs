@@ -6,6 +6,7 @@ use harness::{Process, User, eventually_within};
 
 use crate::Programs;
 use crate::maintainer::edit;
+use crate::node::branch::{enforce_image_policy, until_policy_holds};
 use crate::node::delivery::publish;
 use crate::node::vm::{Hardware, PATIENCE, ROOT_B, Vm, bake_bare, overwrite};
 
@@ -136,7 +137,8 @@ fn a_publishers_upgrade_keeps_whoever_claimed_the_node() {
 }
 
 #[test]
-fn a_package_that_was_broken_before_does_not_stop_the_upgrade_that_mends_it() {
+fn a_package_that_was_broken_before_does_not_stop_the_upgrade_that_mends_it_under_the_image_policy()
+{
     let user = User::baker();
     let bake = |file: &str, version: &str| {
         let words =
@@ -164,10 +166,18 @@ fn a_package_that_was_broken_before_does_not_stop_the_upgrade_that_mends_it() {
         let pods = user.kubectl(&["get", "pods"]).ok();
         pods.contains("shop-").then_some(()).ok_or(pods)
     });
+    enforce_image_policy(&user, "default");
     vm.ctl(&["обновить", "next", "--ждать"]).ok();
     vm.says("version: 1.1.0 in slot b, proved healthy");
     let table = user.ctl(&["остатки"]).ok();
     assert!(table.contains("1.0.2") && table.contains("✓"), "{table}");
+
+    vm.ctl(&["откатить", "--ждать"]).ok();
+    until_policy_holds(&user, "default");
+    user.kubectl(&["rollout", "restart", "deployment/shop"])
+        .ok();
+    user.kubectl(&["rollout", "status", "deployment/shop", "--timeout=10m"])
+        .ok();
 }
 
 fn refuses_what_it_should(user: &User, vm: &mut Vm) {

@@ -1,4 +1,4 @@
-//! `sbom` and `scan`: what is in packages.
+//! `sbom`, `scan` and `images --cluster`: what is in packages.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use operations::scan::{self, Finding, SEVERITIES, Verdict};
 use pricelist::image::ImageRef;
 use pricelist::seed::Chosen;
 use serde_json::{Value, json};
-use wording::{Message, message};
+use wording::{Message, ensure, message};
 
 use super::Context;
 use super::listings::{lines, table};
@@ -149,4 +149,26 @@ impl Scan {
         };
         scan::check(&findings, SEVERITIES.iter().position(is_it))
     }
+}
+
+pub async fn unpinned_images(context: &Context<'_>) -> Result<(), Message> {
+    let (terminal, all) = (
+        context.terminal,
+        context.manager().await?.unpinned_images().await?,
+    );
+    let row = |one: &kubepkg::UnpinnedImage| {
+        let packages = Vec::from_iter(one.packages.iter().cloned()).join(",");
+        [
+            one.namespace.clone(),
+            one.owner.clone(),
+            one.image.clone(),
+            packages,
+        ]
+    };
+    context.show(&all, || match all.is_empty() {
+        true => terminal.text(message!("images-all-pinned")),
+        false => table(terminal, message!("images-header"), all.iter().map(row)),
+    })?;
+    ensure!(all.is_empty(), "images-unpinned");
+    Ok(())
 }

@@ -69,6 +69,7 @@ pub struct Bootstrap {
     /// Remove the controller, leaving workloads and records
     #[arg(long, conflicts_with_all = ["registry", "image", "price_list", "pull_config", "no_controller"])]
     #[arg(conflicts_with_all = ["mirror", "registry_secrets", "values_secret", "namespace_labels"])]
+    #[arg(conflicts_with_all = ["image_policy", "image_policy_exclude"])]
     #[arg(conflicts_with_all = ["package_workers", "retry_backoff", "retry_backoff_max", "reset_options"])]
     #[arg(ru("--снять", "Снять контроллер, оставив приложения и учёт"))]
     uninstall: bool,
@@ -142,6 +143,8 @@ impl Bootstrap {
                 registry_secrets: self.mirror.registry_secrets,
                 values_secret: self.controller.values_secret,
                 namespace_labels: self.controller.namespace_labels,
+                image_policy: self.controller.image_policy,
+                image_policy_exclude: self.controller.image_policy_exclude,
                 package_workers: self.controller.package_workers,
                 retry_backoff: self.controller.retry_backoff,
                 retry_backoff_max: self.controller.retry_backoff_max,

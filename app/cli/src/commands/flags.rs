@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{Arg, ArgMatches, Args, Command};
+use cluster::settings::ImagePolicy;
 use jiff::SignedDuration;
 use kubepkg::api::{GoDuration, SecretRef};
 use kubepkg::{Access, Manager, Settings, WaitTarget};
@@ -299,6 +300,20 @@ pub struct ControllerFlags {
         "Метка для подразделений, в которые ставятся пакеты"
     ))]
     pub namespace_labels: Vec<(String, String)>,
+    /// What becomes of pods in packages' namespaces whose images no package pins: off, warn or enforce
+    #[arg(long, value_name = "MODE", value_parser = parsed::<ImagePolicy>)]
+    #[arg(ru(
+        "--политика-образов РЕЖИМ",
+        "Что делать с подами пакетов, чьи образы не закреплены: выключена, предупреждать или запрещать"
+    ))]
+    pub image_policy: Option<ImagePolicy>,
+    /// The namespaces that it leaves alone [default: kube-system,kube-public,kube-node-lease]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(ru(
+        "--вне-политики ИМЕНА",
+        "Подразделения, которых она не касается; по умолчанию kube-system, kube-public и kube-node-lease"
+    ))]
+    pub image_policy_exclude: Option<Vec<String>>,
     /// How many packages are rendered or applied at once
     #[arg(long, value_name = "N")]
     #[arg(ru("--исполнителей ЧИСЛО", "Сколько пакетов проводится одновременно"))]

@@ -1,5 +1,7 @@
 //! `cluster` and `set`: a hub's fleet.
 
+use std::path::PathBuf;
+
 use clap::{Args, Subcommand};
 use kubepkg::{Manager, MemberRow, NewMember, SetMemberRow, SetRow};
 use operations::Reporter;
@@ -14,6 +16,12 @@ use crate::{connection, output};
 
 #[derive(Subcommand)]
 pub enum Members {
+    /// On a member: write a kubeconfig for the hub, with rights on Packages and Repositories alone
+    #[command(ru(
+        "пропуск",
+        "В филиале: выписать центру пропуск, который даёт права только на пакеты и поставщиков"
+    ))]
+    Invite(Invite),
     /// Add the cluster that --kubeconfig leads to, or renew its credentials; the hub is the usual cluster, or --context
     #[command(ru(
         "добавить",
@@ -36,6 +44,38 @@ pub enum Members {
         "Установить виды Cluster и PackageSet, как это делает первое «добавить»"
     ))]
     Init,
+}
+
+#[derive(Args)]
+pub struct Invite {
+    /// The file to write
+    #[arg(long, value_name = "FILE", ru("--выход ФАЙЛ", "В какой файл записать"))]
+    out: PathBuf,
+    /// The address at which the hub reaches this cluster, if not the one that you use
+    #[arg(long, value_name = "URL")]
+    #[arg(ru(
+        "--сервер URL",
+        "По какому адресу центр достанет до этого кластера, если не по вашему"
+    ))]
+    server: Option<url::Url>,
+}
+
+impl Invite {
+    async fn run(self, context: &Context<'_>) -> Result<(), Message> {
+        let (client, manager) = (context.client().await?, context.manager().await?);
+        let mut endpoint = operations::connect::endpoint(context.cluster.options()).await?;
+        if let Some(server) = &self.server {
+            endpoint.reach_at(server);
+        }
+        operations::fleet::invite_hub(client, &manager, &endpoint, &self.out, &context.terminal)
+            .await?;
+        if endpoint.is_loopback() {
+            context
+                .terminal
+                .notice(message!("people-loopback", server = endpoint.server));
+        }
+        context.say(message!("fleet-invited", file = self.out))
+    }
 }
 
 #[derive(Args)]
@@ -109,6 +149,7 @@ impl Members {
             ]
         };
         match self {
+            Self::Invite(command) => command.run(context).await,
             Self::Add(command) => command.run(context).await,
             Self::List => {
                 let all = context.manager().await?.members().await?;
@@ -192,26 +233,10 @@ fn rows(terminal: Terminal, set: &SetRow) -> Vec<[String; 5]> {
 }
 
 fn status(terminal: Terminal, set: &SetRow) -> String {
-    let commonest = Vec::from_iter(set.packages.iter().map(|package| {
-        let all = Vec::from_iter(
-            set.clusters
-                .iter()
-                .filter_map(|one| one.versions.get(package)),
-        );
-        all.iter()
-            .copied()
-            .max_by_key(|version| all.iter().filter(|other| *other == version).count())
-    }));
     let row = |one: &SetMemberRow| {
-        let versions = set.packages.iter().zip(&commonest).map(|(package, usual)| {
-            match one.versions.get(package) {
-                Some(version) if Some(version) != *usual => format!("{version} *"),
-                version => version.cloned().unwrap_or_default(),
-            }
-        });
         let cells = [one.name.clone(), yes_or_no(terminal, one.updated)]
             .into_iter()
-            .chain(versions);
+            .chain(set.versions_of(one));
         cells.map(|text| cell(&text)).collect()
     };
     let header = terminal.text(message!("fleet-status-header"));

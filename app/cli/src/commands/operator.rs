@@ -1,10 +1,11 @@
 //! `operator`: the controller in the foreground.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use clap::{ArgAction, Args};
-use kubepkg::controller::{self, Options};
+use cluster::settings::ImagePolicy;
+use kubepkg::controller::{self, Options, PolicyOptions};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -66,6 +67,107 @@ pub struct Operator {
     health_probe_bind_address: Option<Bind>,
     #[command(flatten)]
     access: AccessFlags,
+    #[command(flatten)]
+    webhook: WebhookFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The image policy's webhook")]
+struct WebhookFlags {
+    /// Outside a pod, the address of this machine at which the API server reaches it
+    #[arg(
+        long,
+        value_name = "IP",
+        ru(
+            "--адрес-проверки IP",
+            "Вне пода: адрес этой машины, по которому до неё достанет сервер API"
+        )
+    )]
+    webhook_host: Option<IpAddr>,
+    /// Its port [default: 9443]
+    #[arg(
+        long,
+        value_name = "PORT",
+        ru("--порт-проверки ПОРТ", "Её порт; по умолчанию 9443")
+    )]
+    webhook_port: Option<u16>,
+    /// The Service that leads to it [default: kubepkg-webhook]
+    #[arg(
+        long,
+        value_name = "NAME",
+        ru(
+            "--услуга-проверки ИМЯ",
+            "Услуга, которая к ней ведёт; по умолчанию kubepkg-webhook"
+        )
+    )]
+    webhook_service: Option<String>,
+    /// The Secret with its certificate [default: kubepkg-webhook-tls]
+    #[arg(
+        long,
+        value_name = "NAME",
+        ru(
+            "--секрет-проверки ИМЯ",
+            "Секрет с её сертификатом; по умолчанию kubepkg-webhook-tls"
+        )
+    )]
+    webhook_secret: Option<String>,
+    /// The namespace of both [default: $POD_NAMESPACE, else kubepkg-system]
+    #[arg(
+        long,
+        value_name = "NAME",
+        ru(
+            "--подразделение-проверки ИМЯ",
+            "Где они лежат; по умолчанию $POD_NAMESPACE, иначе kubepkg-system"
+        )
+    )]
+    webhook_namespace: Option<String>,
+    /// The name of its MutatingWebhookConfiguration [default: kubepkg-images]
+    #[arg(
+        long,
+        value_name = "NAME",
+        ru(
+            "--имя-проверки ИМЯ",
+            "Имя её MutatingWebhookConfiguration; по умолчанию kubepkg-images"
+        )
+    )]
+    webhook_config: Option<String>,
+}
+
+impl WebhookFlags {
+    fn options(self, flags: &ControllerFlags) -> Result<PolicyOptions, Message> {
+        let (usual, mode) = (
+            PolicyOptions::default(),
+            flags.image_policy.unwrap_or_default(),
+        );
+        ensure!(
+            mode == ImagePolicy::Off || is_in_pod() || self.webhook_host.is_some(),
+            "operator-no-webhook-host"
+        );
+        let mut excluded = flags.image_policy_exclude.clone().unwrap_or(usual.excluded);
+        excluded = excluded
+            .iter()
+            .map(|name| name.trim().to_owned())
+            .filter(|name| !name.is_empty())
+            .collect();
+        let own_namespace = std::env::var("POD_NAMESPACE").ok();
+        Ok(PolicyOptions {
+            mode,
+            excluded,
+            host: self.webhook_host,
+            port: self.webhook_port.unwrap_or(usual.port),
+            service: self.webhook_service.unwrap_or(usual.service),
+            secret: self.webhook_secret.unwrap_or(usual.secret),
+            namespace: self
+                .webhook_namespace
+                .or(own_namespace)
+                .unwrap_or(usual.namespace),
+            configuration: self.webhook_config.unwrap_or(usual.configuration),
+        })
+    }
+}
+
+fn is_in_pod() -> bool {
+    std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
 }
 
 /// An address to listen on, or none.
@@ -84,7 +186,7 @@ fn bind(text: &str) -> Result<Bind, Message> {
 
 /// Only in a pod is the port open unasked.
 fn address(flag: Option<Bind>, port: u16) -> Option<SocketAddr> {
-    let in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").map(|_| ([0, 0, 0, 0], port).into());
+    let in_pod = is_in_pod().then(|| ([0, 0, 0, 0], port).into());
     flag.map_or(in_pod, |Bind(address)| address)
 }
 
@@ -101,6 +203,7 @@ impl Operator {
         ensure!(!is_built_in, "operator-built-in");
         let (flags, usual) = (self.controller, Options::default());
         let options = Options {
+            image_policy: self.webhook.options(&flags)?,
             api_group: context.group.clone(),
             cache_dir: self.cache_dir.unwrap_or(usual.cache_dir),
             leader_election: self.leader_elect,

@@ -141,14 +141,14 @@ impl Validate {
 #[derive(Args)]
 pub struct Images {
     /// The recipe's folder
-    #[arg(ru("ПАПКА", "Папка рецепта"))]
-    dir: PathBuf,
-    /// Add the images that run in the package's namespaces, such as those that an operator starts
+    #[arg(required_unless_present = "cluster", ru("ПАПКА", "Папка рецепта"))]
+    dir: Option<PathBuf>,
+    /// Add the images that run in the package's namespaces, such as those that an operator starts; with no folder, list those that no package pins
     #[arg(
         long,
         ru(
             "--кластер",
-            "Добавить образы, которые работают в подразделениях пакета, например запущенные оператором"
+            "Добавить образы, которые работают в подразделениях пакета, например запущенные оператором; без папки — показать те, что не закреплены ни одним пакетом"
         )
     )]
     cluster: bool,
@@ -158,8 +158,11 @@ pub struct Images {
 
 impl Images {
     pub async fn run(self, context: &Context<'_>) -> Result<(), Message> {
+        let Some(dir) = &self.dir else {
+            return super::audit::unpinned_images(context).await;
+        };
         let (recipes, values) = self.render.open(context)?;
-        let recipe = Recipe::load(&self.dir)?;
+        let recipe = Recipe::load(dir)?;
         let cluster = match self.cluster {
             true => Some(context.client().await?),
             false => None,

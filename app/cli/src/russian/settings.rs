@@ -59,6 +59,7 @@ impl SiteFlags {
             time_zone: self.time_zone,
             authority_files: self.authorities,
             no_proxy: self.no_proxy,
+            image_policy: None,
         })
     }
 }
@@ -81,6 +82,13 @@ pub struct Settings {
         conflicts_with = "proxy"
     )]
     clear_proxy: bool,
+    /// Что делать с подами пакетов, чьи образы не закреплены: выключена, предупреждать или запрещать
+    #[arg(
+        long = "политика-образов",
+        visible_alias = "image-policy",
+        value_name = "РЕЖИМ"
+    )]
+    image_policy: Option<String>,
 }
 
 impl Settings {
@@ -90,6 +98,7 @@ impl Settings {
         let change = Change {
             authority_files: (given.authority_files).or(self.clear_authorities.then(Vec::new)),
             proxy: given.proxy.or(self.clear_proxy.then(String::new)),
+            image_policy: self.image_policy.as_deref().map(str::parse).transpose()?,
             ..given
         };
         change.apply(client.clone()).await?;
@@ -111,6 +120,7 @@ fn table(shown: Shown) -> String {
         row("Сертификаты", shown.authorities.join("; ")),
         row("Прокси", shown.proxy.unwrap_or_default()),
         row("Без прокси", shown.no_proxy.join(", ")),
+        row("Политика образов", shown.image_policy.russian().to_owned()),
     ];
     output::table(&["НАСТРОЙКА", "ЗНАЧЕНИЕ"], &rows, 3)
 }

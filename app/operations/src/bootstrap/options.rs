@@ -1,5 +1,6 @@
 //! The controller's options, as bootstrap passes them to its pod.
 
+use cluster::settings::ImagePolicy;
 use kubepkg::api::{GoDuration, SecretRef};
 use pricelist::fetch::Fetcher;
 
@@ -9,6 +10,8 @@ pub struct ControllerOptions {
     pub registry_secrets: Vec<SecretRef>,
     pub values_secret: Option<SecretRef>,
     pub namespace_labels: Vec<(String, String)>,
+    pub image_policy: Option<ImagePolicy>,
+    pub image_policy_exclude: Option<Vec<String>>,
     pub package_workers: Option<usize>,
     pub retry_backoff: Option<GoDuration>,
     pub retry_backoff_max: Option<GoDuration>,
@@ -29,7 +32,7 @@ impl ControllerOptions {
         });
         let secret = |secret: &SecretRef| format!("{}/{}", secret.namespace, secret.name);
         let labels = self.namespace_labels.iter();
-        let options: [(&str, Vec<String>); 8] = [
+        let options: [(&str, Vec<String>); 10] = [
             ("mirror", Vec::from_iter(self.mirror.clone())),
             ("plain-http-registry", plain.map(str::to_owned).collect()),
             (
@@ -44,6 +47,20 @@ impl ControllerOptions {
                 "namespace-label",
                 labels
                     .map(|(name, value)| format!("{name}={value}"))
+                    .collect(),
+            ),
+            (
+                "image-policy",
+                self.image_policy
+                    .iter()
+                    .map(ImagePolicy::to_string)
+                    .collect(),
+            ),
+            (
+                "image-policy-exclude",
+                self.image_policy_exclude
+                    .iter()
+                    .map(|names| names.join(","))
                     .collect(),
             ),
             (

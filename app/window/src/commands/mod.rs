@@ -120,6 +120,7 @@ async fn run(job: &Job) -> Done {
         "channel-remove" => channels::remove_channel,
         "time-zone" => settings::set_time_zone,
         "proxy" => settings::set_proxy,
+        "image-policy" => settings::set_image_policy,
         "trust" => settings::set_authority,
     }
 }

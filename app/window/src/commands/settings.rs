@@ -1,5 +1,6 @@
-//! The site's time zone, proxy and authorities.
+//! The site's time zone, proxy, authorities and image policy.
 
+use cluster::settings::ImagePolicy;
 use operations::settings::{self, Change, Proxy};
 
 use super::said;
@@ -125,6 +126,30 @@ pub async fn set_authority(job: &Job) -> Done {
         job,
         Change {
             authority_files: Some(Vec::from_iter(answers.small_file(FILE)?)),
+            ..Change::default()
+        },
+    )
+    .await
+}
+
+pub async fn set_image_policy(job: &Job) -> Done {
+    const POLICY: &str = "Политика образов";
+    job.title(POLICY);
+    let present = settings::show(job.client().await?, job).await?.image_policy;
+    let modes = ImagePolicy::ALL.map(|mode| (mode.to_string(), mode.russian().to_owned()));
+    let intro = "Что делать, если в подразделении закупленного пакета запускают программу, которой нет в подписанном прайс-листе. Баз и сайтов в ваших подразделениях это не касается.";
+    let dialog = Dialog::new("Записать", intro)
+        .input(POLICY, Control::Choice(modes.into()), "")
+        .required();
+    let chosen = job
+        .ask(dialog.initially(present.to_string()))
+        .await?
+        .text(POLICY);
+    let image_policy = chosen.as_deref().map(str::parse).transpose()?;
+    change(
+        job,
+        Change {
+            image_policy,
             ..Change::default()
         },
     )

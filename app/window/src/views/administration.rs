@@ -143,9 +143,10 @@ pub async fn settings(request: &Request) -> Shown {
                 .replace("http://", ""),
         ),
         ("Без прокси", shown.no_proxy.join(", ")),
+        ("Политика образов", shown.image_policy.russian().to_owned()),
     ];
     let toolbar = html! {
-        @for (label, command) in [("Часовой пояс", "time-zone"), ("Прокси", "proxy"), ("Удостоверяющий центр", "trust")] {
+        @for (label, command) in [("Часовой пояс", "time-zone"), ("Прокси", "proxy"), ("Удостоверяющий центр", "trust"), ("Политика образов", "image-policy")] {
             (Button::open(label, request.command(command, &[])))
         }
     };

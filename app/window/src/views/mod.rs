@@ -2,6 +2,7 @@
 
 mod administration;
 mod charts;
+mod fleet;
 mod frame;
 mod infobases;
 mod jobs;
@@ -59,6 +60,9 @@ pub async fn show(request: &Request) -> Shown {
         "package" => packages::history(request).await,
         "price-list" => packages::offered(request).await,
         "suppliers" => packages::suppliers(request).await,
+        "branches" => fleet::members(request).await,
+        "sets" => fleet::sets(request).await,
+        "set" => fleet::set(request).await,
         "node" => node::status(request).await,
         "node-log" => node::log(request).await,
         "backups" => node::backups(request).await,

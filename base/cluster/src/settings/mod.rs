@@ -1,11 +1,13 @@
-//! The site's settings: its time zone, its certificate authorities and its proxy.
+//! The site's settings: its time zone, its certificate authorities, its proxy and its image policy.
 //!
 //! They are a ConfigMap, and a Secret of the same name for the proxy's address, which may hold a
 //! password. Either may be absent.
 
 pub mod check;
+mod image_policy;
 mod outside;
 
+pub use image_policy::ImagePolicy;
 pub use outside::why_unreachable;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -34,6 +36,7 @@ const TIME_ZONE: &str = "time-zone";
 const CA: &str = "ca.crt";
 const NO_PROXY: &str = "no-proxy";
 const PROXY: &str = "proxy";
+const IMAGE_POLICY: &str = "image-policy";
 
 /// The settings as they are stored, unchecked.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +50,8 @@ pub struct Settings {
     pub proxy: Option<String>,
     /// Names, domains and networks that are reached directly, besides [`INSIDE`].
     pub no_proxy: Vec<String>,
+    /// An [`ImagePolicy`], for an appliance's own package manager.
+    pub image_policy: Option<String>,
 }
 
 /// One setting with its new value. An empty one is unset.
@@ -56,6 +61,7 @@ pub enum Setting<'a> {
     Ca(&'a str),
     Proxy(&'a str),
     NoProxy(&'a [String]),
+    ImagePolicy(&'a str),
 }
 
 impl Settings {
@@ -68,6 +74,7 @@ impl Settings {
             ca: text(&plain["data"][CA]).to_owned(),
             proxy: filled(&String::from_utf8_lossy(&proxy.unwrap_or_default())),
             no_proxy: exceptions.filter_map(filled).collect(),
+            image_policy: filled(text(&plain["data"][IMAGE_POLICY])),
         }
     }
 
@@ -127,11 +134,17 @@ impl Settings {
             no_proxy: (self.no_proxy.iter())
                 .filter_map(|name| take(NO_PROXY, check::exception(name)))
                 .collect(),
+            image_policy: self.image_policy.and_then(|word| {
+                take(
+                    IMAGE_POLICY,
+                    word.parse().map(|mode: ImagePolicy| mode.to_string()),
+                )
+            }),
         };
         (settings, faults)
     }
 
-    /// Every setting, set or not.
+    /// Every setting that a seed disk can have, set or not.
     pub fn each(&self) -> [Setting<'_>; 4] {
         [
             Setting::TimeZone(self.time_zone.as_deref().unwrap_or_default()),
@@ -147,6 +160,15 @@ impl Settings {
         named
             .or_else(|| zone_named(USUAL_ZONE))
             .unwrap_or(TimeZone::UTC)
+    }
+
+    /// Off, unless another is named.
+    pub fn image_policy(&self) -> ImagePolicy {
+        let named = self
+            .image_policy
+            .as_deref()
+            .and_then(|word| word.parse().ok());
+        named.unwrap_or_default()
     }
 
     /// All that is reached directly, as the variable `no_proxy` has it.
@@ -180,6 +202,7 @@ impl Setting<'_> {
             Self::TimeZone(name) => (Resource::config_maps(), TIME_ZONE, name.to_owned()),
             Self::Ca(pem) => (Resource::config_maps(), CA, pem.to_owned()),
             Self::NoProxy(names) => (Resource::config_maps(), NO_PROXY, names.join(",")),
+            Self::ImagePolicy(mode) => (Resource::config_maps(), IMAGE_POLICY, mode.to_owned()),
             Self::Proxy(url) => (Resource::secrets(), PROXY, BASE64_STANDARD.encode(url)),
         };
         let object = json!({

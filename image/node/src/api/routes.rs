@@ -181,6 +181,14 @@ async fn install_upgrade(body: Body) -> Reply<String> {
 
 async fn roll_back(body: Body) -> Reply<String> {
     let version = exclusive::run(body, |_| upgrade::fall_back()).await?;
+    // The other slot may have no image policy, and no pod would start for want of its webhook.
+    let withdraw = async {
+        let client = crate::configs::client("prepare").await?;
+        Ok::<_, Message>(kubepkg::controller::withdraw_image_policy(client).await?)
+    };
+    if let Ok(Err(cause)) = tokio::time::timeout(Duration::from_secs(10), withdraw).await {
+        println!("the image policy was not withdrawn: {cause}");
+    }
     afterwards(Command::End(Ending::Reboot), version)
 }
 

@@ -239,6 +239,7 @@ impl Settings {
             ca: self.ca.clone().unwrap_or_default(),
             proxy: self.proxy.clone(),
             no_proxy: self.no_proxy.clone().unwrap_or_default(),
+            image_policy: None,
         }
     }
 

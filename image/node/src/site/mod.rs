@@ -127,7 +127,7 @@ pub(crate) fn proxy_variables(settings: Settings) -> Vec<(&'static str, String)>
     ]
 }
 
-/// Never returns, though it restarts its own service when the proxy or the authorities change.
+/// Never returns, though it restarts its own service when the proxy, the authorities or the image policy change.
 pub(crate) async fn follow(client: kube::Client) {
     let cluster = Cluster::new(client, "node");
     let own = crate::settings::current().site();
@@ -182,7 +182,13 @@ fn adopt(settings: Settings) -> Result<(), Message> {
     if old == settings {
         return Ok(());
     }
-    let way = |it: &Settings| (it.ca.clone(), proxy_variables(it.clone()));
+    let way = |it: &Settings| {
+        (
+            it.ca.clone(),
+            proxy_variables(it.clone()),
+            it.image_policy(),
+        )
+    };
     let fixed = |it: &Settings| fixed_for_containerd(it.clone());
     // This runs in the package manager, which is therefore the last.
     let stale = [

@@ -28,6 +28,7 @@ pub struct UncheckedDraft {
     record: Record,
     previous: Option<Record>,
     requires: Vec<Requirement>,
+    images: Vec<String>,
     build: Option<u32>,
 }
 
@@ -140,6 +141,7 @@ impl Reconciler {
             record,
             previous,
             requires,
+            images: source.spec.images.clone(),
             build: Some(source.spec.build),
         })
     }
@@ -190,13 +192,14 @@ impl Reconciler {
             restored_from: Some(number),
             ..target.spec.clone()
         };
-        let build = target.build();
+        let (build, images) = (target.build(), target.images());
         let (requires, previous) = (target.requires(), self.good_record(state).await?);
         let unchecked = UncheckedDraft {
             spec,
             record,
             previous,
             requires,
+            images,
             build,
         };
         let mut draft = self.check(state, package, unchecked).await?;
@@ -222,6 +225,7 @@ impl Reconciler {
             mut record,
             previous,
             requires,
+            images,
             build,
         }: UncheckedDraft,
     ) -> Result<Draft, ReconcileError> {
@@ -267,6 +271,7 @@ impl Reconciler {
             + 1;
         let mut revision = Revision::new(&format!("{}-{}", self.name, spec.revision), spec);
         revision.set_requires(&requires);
+        revision.set_images(&images);
         revision.set_build(build);
         Ok(Draft {
             revision,

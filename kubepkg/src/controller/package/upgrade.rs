@@ -193,6 +193,9 @@ impl Reconciler {
             .last()
             .ok_or(ReconcileError::Interrupted)?
             .clone();
+        if let Some(guard) = &context.image_guard {
+            guard.prepare_for(&revision).await?;
+        }
         let number = revision.spec.revision;
         let resumed = self.begun.is_none_or(|(begun, _)| begun != number);
         if resumed {

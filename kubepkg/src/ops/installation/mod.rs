@@ -27,8 +27,8 @@ pub use logins::Logins;
 pub use objects::Installation;
 
 /// The name of the controller's Deployment, service account and role binding.
-const NAME: &str = "kubepkg";
-const SELECTOR: (&str, &str) = ("app.kubernetes.io/name", NAME);
+pub(crate) const NAME: &str = "kubepkg";
+pub(crate) const SELECTOR: (&str, &str) = ("app.kubernetes.io/name", NAME);
 /// On the Deployment: the version of the program that installed it.
 const VERSION: &str = "kubepkg.dev/version";
 
@@ -44,7 +44,7 @@ fn controller_container(deployment: &Value) -> &Value {
         .unwrap_or(&Value::Null)
 }
 
-fn bindings() -> Resource {
+pub(crate) fn bindings() -> Resource {
     Resource::new(
         "rbac.authorization.k8s.io/v1",
         "ClusterRoleBinding",
@@ -196,6 +196,7 @@ impl Manager {
             Ok((!left.is_empty()).then(|| message!("controller-still-there")))
         })
         .await?;
+        crate::image_policy::lift(cluster, &Default::default()).await?;
         cluster.delete(&bindings().path("", NAME), None).await?;
         Ok(())
     }

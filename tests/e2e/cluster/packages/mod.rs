@@ -15,6 +15,7 @@ mod drift;
 mod fixtures;
 mod hooks;
 mod hub;
+mod image_policy;
 mod indirect_losses;
 mod languages;
 mod migrations;

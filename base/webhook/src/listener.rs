@@ -12,7 +12,7 @@ use crate::certificate::Presented;
 
 const HANDSHAKE: Duration = Duration::from_secs(30);
 
-pub(crate) struct TlsListener {
+pub struct TlsListener {
     tcp: TcpListener,
     presented: Presented,
     /// Each has a task, so that a slow client holds up no other.

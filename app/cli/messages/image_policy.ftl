@@ -1,0 +1,12 @@
+operator-no-webhook-host =
+    .en = outside a pod the image policy needs --webhook-host, the address at which the API server reaches this machine
+    .ru = вне пода политике образов нужен --адрес-проверки: адрес, по которому сервер API достанет до этой машины
+images-header =
+    .en = NAMESPACE OWNER IMAGE PACKAGES
+    .ru = ПОДРАЗДЕЛЕНИЕ ВЛАДЕЛЕЦ ОБРАЗ ПАКЕТЫ
+images-all-pinned =
+    .en = every image that runs in the packages' namespaces is pinned
+    .ru = ✓ Все образы, которые работают в подразделениях пакетов, закреплены
+images-unpinned =
+    .en = no package pins these images, so the image policy would warn of their pods or refuse them; add them to the `images` of a package
+    .ru = эти образы не закреплены ни одним пакетом, и политика образов предупредит об их подах или не пропустит их; попросите поставщика добавить их в пакет
