@@ -5,7 +5,7 @@ metadata:
   annotations:
     kubepkg.dev/description: Класс хранения по умолчанию, тома в папках на узле
 spec:
-  version: 1.0.0
+  version: 1.0.1
   build: 1
   sources:
     manifests: {dir: manifests}

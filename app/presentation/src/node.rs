@@ -1,8 +1,9 @@
 //! A node's status and backups.
 
-use operations::node::moment;
+use operations::node::{moment, stage_in_words};
 use protocol::Status;
 use protocol::backup::{Disk, Plan};
+use protocol::members::{Members, Stage, Worker};
 use protocol::storage::{Retention, Storage};
 
 use crate::{russian, size};
@@ -103,4 +104,98 @@ pub fn disk_content(disk: &Disk) -> &'static str {
         (false, true) => "пусто",
         (false, false) => "чужие данные",
     }
+}
+
+pub const MEMBER_COLUMNS: [&str; 6] = [
+    "Узел",
+    "Состояние",
+    "Адрес",
+    "Версия",
+    "Копия",
+    "Примечание",
+];
+
+/// Whether all is well on a node, and its cells.
+pub type MemberLine = (bool, [String; 6]);
+
+/// A line for the control plane, and one for each worker.
+pub fn members(own: &Status, members: &Members) -> Vec<MemberLine> {
+    let stages = Vec::from_iter(
+        members
+            .rollout
+            .iter()
+            .filter(|it| it.failure().is_some() || !it.active().is_empty())
+            .flat_map(|it| &it.nodes),
+    );
+    let line = |name: &str,
+                state: String,
+                address: String,
+                status: Option<&Status>,
+                stage: Option<&&(String, Stage)>| {
+        let version = status.map(|status| status.system.version.clone());
+        let backup = status.and_then(|status| Some(moment(status.last_backup.as_ref()?.time)));
+        let troubles = status
+            .iter()
+            .flat_map(|status| &status.notes.troubles)
+            .filter(|(topic, _)| {
+                stage.is_none() || !["upgrade", "rollout"].contains(&topic.as_str())
+            });
+        let remarks = stage
+            .map(|(_, stage)| stage_in_words(stage))
+            .into_iter()
+            .chain(troubles.map(|(_, cause)| cause.clone()));
+        let remarks = Vec::from_iter(remarks.map(russian)).join("; ");
+        [
+            name.to_owned(),
+            state,
+            address,
+            version.unwrap_or_default(),
+            backup.unwrap_or_default(),
+            remarks,
+        ]
+        .map(|text| text.replace(char::is_control, " "))
+    };
+    let addresses = own
+        .addresses
+        .values()
+        .filter_map(|address| address.split('/').next());
+    let first = line(
+        "главный",
+        phase(own).to_owned(),
+        Vec::from_iter(addresses).join(", "),
+        Some(own),
+        stages.first(),
+    );
+    let workers = members.workers.iter().map(|(name, worker)| {
+        let (state, address, status) = match worker {
+            Worker::Invited { expires } if *expires < own.time => {
+                ("билет истёк".to_owned(), &None, None)
+            }
+            Worker::Invited { expires } => {
+                (format!("приглашён до {}", moment(*expires)), &None, None)
+            }
+            Worker::Silent { address, status } => {
+                ("не отвечает".to_owned(), address, status.as_deref())
+            }
+            Worker::Present { address, status } => {
+                (phase(status).to_owned(), address, Some(&**status))
+            }
+        };
+        let is_well = matches!(worker, Worker::Present { status, .. } if status.all_is_well());
+        let stage = stages.iter().skip(1).find(|(other, _)| other == name);
+        (
+            is_well,
+            line(
+                name,
+                state,
+                address.map(|ip| ip.to_string()).unwrap_or_default(),
+                status,
+                stage,
+            ),
+        )
+    });
+    [(own.all_is_well(), first)]
+        .into_iter()
+        .chain(workers)
+        .collect()
 }

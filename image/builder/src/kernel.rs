@@ -17,7 +17,7 @@ const TO_FIND_THE_ROOT: &str = "squashfs dm_verity blake2b_generic virtio_blk vi
 /// All else. A name that ends in a slash is a folder.
 const TO_RUN: &str = "ext4 overlay vfat nls_cp437 nls_ascii isofs sr_mod crc32c_generic \
     crc32c_intel evdev button virtio_rng virtio_balloon virtio_net e1000 e1000e vmxnet3 hv_netvsc \
-    hv_utils softdog i6300esb wdat_wdt veth tun ip_tables kernel/net/netfilter/ kernel/net/ipv4/netfilter/ \
+    hv_utils softdog i6300esb wdat_wdt veth tun vxlan ip_tables kernel/net/netfilter/ kernel/net/ipv4/netfilter/ \
     kernel/net/ipv6/netfilter/";
 
 pub struct Kernel {

@@ -28,3 +28,6 @@ sandbox-ids-not-mapped =
 sandbox-tool-refused =
     .en = { $tool } refused: { $words }
     .ru = { $tool } отказал: { $words }
+sandbox-no-lan =
+    .en = the sandbox cannot have a card on the nodes' network; it needs the right to open /dev/net/tun
+    .ru = песочницу не подключить к сети узлов: нужно право открыть /dev/net/tun

@@ -4,6 +4,7 @@ mod authority;
 mod first_release;
 mod folder;
 mod forwarded;
+mod lan;
 mod monitor;
 mod namespaces;
 mod qemu;
@@ -22,6 +23,7 @@ use tokio::process::Child;
 use wording::{Context, Message, bail, ensure, message};
 
 use folder::Folder;
+pub use lan::{Lan, Plug};
 pub use qemu::WHEN_EMULATED;
 
 wording::catalogue!();
@@ -73,6 +75,10 @@ pub struct Launch {
     pub state: Option<PathBuf>,
     /// A NoCloud disk with settings, for a VM.
     pub seed: Option<PathBuf>,
+    /// Its place on a private network.
+    pub plug: Option<Plug>,
+    /// Makes it a worker, unless it is one already. It takes the place of the seed disk.
+    pub ticket: Option<String>,
     /// Whether the node can reach anything outside itself.
     pub network: bool,
     /// Whether pods can then reach this machine's loopback, as the node itself can.
@@ -136,6 +142,8 @@ impl Launch {
             firmware: Firmware::default(),
             state: None,
             seed: None,
+            plug: None,
+            ticket: None,
             network: false,
             pods_see_host: false,
             memory: 3072,
@@ -144,6 +152,21 @@ impl Launch {
             https_port: None,
             node_port: None,
             window_port: None,
+        }
+    }
+
+    /// The same image as a worker of the node that this has started, whose folder is `state`.
+    pub fn worker(&self, state: &Path, name: &str, plug: Plug) -> Self {
+        Self {
+            state: Some(state.join(name)),
+            seed: None,
+            plug: Some(plug),
+            api_port: Some(0),
+            http_port: Some(0),
+            https_port: Some(0),
+            node_port: None,
+            window_port: Some(0),
+            ..self.clone()
         }
     }
 
@@ -249,7 +272,10 @@ impl Running {
                     api_port: self.folder.ports().api,
                     fingerprint: fingerprint.clone(),
                 };
-                self._listed = Some(listed.register()?);
+                // Commands that are given no node mean the control plane.
+                if self.launch.plug.is_none_or(|plug| plug.is_first()) {
+                    self._listed = Some(listed.register()?);
+                }
             }
             Event::Rebooting
                 if self.launch.runtime == Runtime::Sandbox && self.after == After::Nothing =>
@@ -321,6 +347,14 @@ impl Running {
     /// The folder with the node's data and `console.log`.
     pub fn state(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// The loopback address of its own API, and its fingerprint once it has told that.
+    pub fn api(&self) -> (String, Option<&str>) {
+        (
+            format!("127.0.0.1:{}", self.folder.ports().node),
+            self.fingerprint.as_deref(),
+        )
     }
 
     /// The loopback port that leads to the node's port 80.

@@ -25,6 +25,7 @@ use tokio::net::{TcpListener, TcpStream};
 use wording::{Context, Message, ensure, message};
 
 use crate::folder::{EVENTS, Ports};
+use crate::lan::{self, Plug};
 
 /// The part of the state folder that belongs to the sandbox's root user.
 pub const FOLDER: &str = "sandbox";
@@ -34,6 +35,7 @@ pub struct Options {
     pub ports: Ports,
     pub resolver: Option<String>,
     pub closed_to_pods: Option<Ipv4Addr>,
+    pub plug: Option<Plug>,
 }
 
 pub fn run(options: &Options, image: &[OsString]) -> Result<(), Message> {
@@ -57,7 +59,14 @@ pub fn run(options: &Options, image: &[OsString]) -> Result<(), Message> {
         false => io::stderr().into(),
     };
     std::env::set_current_dir(FOLDER)?;
-    enter().context(|| message!("sandbox-forbidden"))?;
+    let socket = options.plug.map(Plug::socket).transpose()?;
+    unshare().context(|| message!("sandbox-forbidden"))?;
+    let card = options
+        .plug
+        .map(Plug::card)
+        .transpose()
+        .context(|| message!("sandbox-no-lan"))?;
+    become_root().context(|| message!("sandbox-forbidden"))?;
     for folder in ["root", "var"] {
         fs_err::create_dir_all(folder)?;
     }
@@ -66,13 +75,14 @@ pub fn run(options: &Options, image: &[OsString]) -> Result<(), Message> {
     unpack(&image, Path::new("root"))?;
     drop(image);
     let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime
-        .enable_all()
-        .build()?
-        .block_on(supervise(options, events, forwards))
+    let runtime = runtime.enable_all().build()?;
+    if let Some((card, socket)) = card.zip(socket) {
+        runtime.spawn(lan::relay(card, socket));
+    }
+    runtime.block_on(supervise(options, events, forwards))
 }
 
-fn enter() -> io::Result<()> {
+fn unshare() -> io::Result<()> {
     let all = UnshareFlags::NEWUSER
         | UnshareFlags::NEWNS
         | UnshareFlags::NEWNET
@@ -87,7 +97,10 @@ fn enter() -> io::Result<()> {
     }
     // The launcher maps the ids between these two bytes.
     io::stdout().write_all(b"\n")?;
-    io::stdin().read_exact(&mut [0])?;
+    io::stdin().read_exact(&mut [0])
+}
+
+fn become_root() -> io::Result<()> {
     thread::set_thread_groups(&[])?;
     thread::set_thread_res_gid(Gid::ROOT, Gid::ROOT, Gid::ROOT)?;
     thread::set_thread_res_uid(Uid::ROOT, Uid::ROOT, Uid::ROOT)?;
@@ -143,6 +156,12 @@ async fn supervise(
             .map(|address| (node::RESOLVER_VARIABLE, address)),
     );
     init.env(layout::FORWARDED_FROM, options.ports.web_addresses());
+    init.envs(
+        options
+            .plug
+            .map(|plug| (node::LAN_VARIABLE, plug.with_prefix())),
+    );
+    init.envs(std::env::vars_os().filter(|(name, _)| name == node::TICKET_VARIABLE));
     if let Some(address) = options.closed_to_pods {
         init.env(layout::CLOSED_TO_PODS, address.to_string());
     }

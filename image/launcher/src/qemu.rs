@@ -126,7 +126,14 @@ pub async fn start(
     );
     command.args(qemu).args(arguments.split_whitespace());
     command.args(["-m", &launch.memory.to_string()]);
-    if let Some(seed) = &launch.seed {
+    command.args(launch.plug.iter().flat_map(|plug| plug.qemu_arguments()));
+    let mut seed = launch.seed.clone();
+    if let Some(ticket) = &launch.ticket {
+        let mut disk = builder::SeedDisk::default();
+        disk.set("ticket", ticket)?;
+        disk.write(seed.insert(folder.path().join("ticket.iso")))?;
+    }
+    if let Some(seed) = &seed {
         command.args(["-drive", &seed_drive(seed)?]);
     }
     let extra = "type=11,value=io.systemd.boot.kernel-cmdline-extra";
@@ -145,6 +152,11 @@ pub async fn start(
 fn kernel_arguments(launch: &Launch, emulated: bool) -> String {
     let mut words = vec![format!("{}=/dev/ttyS1", Event::PORT_ARGUMENT)];
     words.extend((launch.closed_to_pods()).map(|address| format!("{CLOSED_TO_PODS}={address}")));
+    words.extend(
+        launch
+            .plug
+            .map(|plug| format!("assnetes.ip=eth1:{}", plug.with_prefix())),
+    );
     words.extend(emulated.then(|| WHEN_EMULATED.to_owned()));
     words.join(" ")
 }

@@ -39,11 +39,19 @@ pub async fn start(launch: &Launch, folder: &Folder) -> Result<(Child, Handle), 
         ports: folder.ports(),
         resolver: launch.network.then(|| SLIRP_RESOLVER.to_owned()),
         closed_to_pods: launch.closed_to_pods(),
+        plug: launch.plug,
     };
     let mut command = Helper::Namespaces.command(folder)?;
     command
         .arg(serde_json::json!(options).to_string())
         .arg(std::path::absolute(&launch.image)?);
+    // Other users can read arguments.
+    command.envs(
+        launch
+            .ticket
+            .iter()
+            .map(|ticket| (node::TICKET_VARIABLE, ticket)),
+    );
     let mut process = command.spawn()?;
     let (Some(pid), Some(mut input)) = (process.id(), process.stdin.take()) else {
         bail!("sandbox-not-started");

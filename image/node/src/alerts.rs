@@ -13,7 +13,7 @@ use crate::control::{self, Command};
 
 const LOOK_EVERY: Duration = Duration::from_secs(15);
 
-type Troubles = BTreeMap<String, Message>;
+pub type Troubles = BTreeMap<String, Message>;
 
 /// Never ends. While the API server is down, the last alerts stay on the screen.
 pub async fn exchange(client: kube::Client) {
@@ -38,14 +38,14 @@ pub async fn exchange(client: kube::Client) {
     }
 }
 
-fn troubles(status: &Status) -> Troubles {
+pub fn troubles(status: &Status) -> Troubles {
     let down = status.services.iter().filter(|(_, it)| !it.running);
     let down = down.map(|(name, _)| (format!("service {name}"), message!("service-down", name)));
     down.chain(status.notes.troubles.clone()).collect()
 }
 
 /// Tells whether the cluster has taken them. It has no Node until the kubelet has registered.
-async fn publish(cluster: &Cluster, node: &str, troubles: &Troubles) -> bool {
+pub async fn publish(cluster: &Cluster, node: &str, troubles: &Troubles) -> bool {
     let path = Resource::new("v1", "Node", "nodes", false).path("", node);
     let value = (!troubles.is_empty()).then(|| json!(troubles).to_string());
     let patch = json!({"metadata": {"annotations": {NODE_TROUBLES: value}}});

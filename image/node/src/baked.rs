@@ -90,6 +90,13 @@ impl Baked {
         authority.map_or(Ok("nobody".to_owned()), protocol::pki::fingerprint_of_pem)
     }
 
+    pub(crate) fn system(&self) -> protocol::System {
+        protocol::System {
+            version: self.version.to_string(),
+            time: self.time,
+        }
+    }
+
     pub(crate) fn read() -> Result<Self, Message> {
         let text = fs_err::read(layout::BAKED)?;
         serde_json::from_slice(&text)

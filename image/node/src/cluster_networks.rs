@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use wording::{Context, Message, bail, ensure, message};
 
 const PREFIX: u8 = 16;
+/// The number of a lone node, and so of a control plane.
+pub const CONTROL_PLANE: u8 = 0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ClusterNetworks {
@@ -38,13 +40,18 @@ impl ClusterNetworks {
         crate::state::networks().or(wanted).unwrap_or_default()
     }
 
-    /// How pods reach the node. It never changes, so the cluster outlives any DHCP lease.
-    pub fn inner_address(self) -> Ipv4Addr {
-        within(self.pods, [255, 1])
+    /// How pods and other nodes reach the node with this number. It never changes, so the cluster
+    /// outlives any DHCP lease.
+    pub fn inner_address(self, node: u8) -> Ipv4Addr {
+        within(self.pods, [255, node + 1])
     }
 
-    pub fn pods_of_the_node(self) -> Ipv4Net {
-        Ipv4Net::new_assert(self.pods.addr(), 24)
+    pub fn inner_addresses(self) -> Ipv4Net {
+        Ipv4Net::new_assert(within(self.pods, [255, 0]), 24)
+    }
+
+    pub fn pods_of(self, node: u8) -> Ipv4Net {
+        Ipv4Net::new_assert(within(self.pods, [node, 0]), 24)
     }
 
     pub fn api_service(self) -> Ipv4Addr {

@@ -5,12 +5,13 @@ use std::path::Path;
 
 use pricelist::image::ImageRef;
 use protocol::api::{API_PORT, SERVER_NAME};
+use protocol::members::Grant;
 use protocol::pki::Identity;
 use serde_json::{Value, json};
 use wording::Message;
 
 use crate::baked::Baked;
-use crate::cluster_networks::ClusterNetworks;
+use crate::cluster_networks::{CONTROL_PLANE, ClusterNetworks};
 use crate::layout::*;
 use crate::platform::Platform;
 use crate::state::State;
@@ -19,6 +20,8 @@ use crate::state::State;
 pub const KUBELET_CLIENT: &str = "kube-apiserver-kubelet-client";
 pub const CONTROLLERS: &str = "system:kube-controller-manager";
 pub const PACKAGE_MANAGER: &str = "kubepkg-controller";
+/// On a worker, the file with the certificate of the cluster's authority.
+pub const WORKERS_AUTHORITY: &str = "cluster-ca.crt";
 
 /// Writes a file that only root reads. `/run` is memory, so there is nothing to flush.
 fn write(name: &str, content: impl ToString) -> std::io::Result<()> {
@@ -40,24 +43,68 @@ pub fn write_all(
     platform: Platform,
     closed_to_pods: Option<Ipv4Addr>,
 ) -> Result<(), Message> {
-    let (name, networks) = (&state.record.name, state.record.networks);
-    write_credentials(state, baked)?;
+    let (ca, networks, node) = (&state.cluster_ca, state.record.networks, state.number());
+    write("ca.crt", ca.certificate())?;
+    write_administrator(baked.administrator_ca.as_deref().unwrap_or_default())?;
+    write_identity("node-api", &ca.server(vec![SERVER_NAME.to_owned()])?)?;
+    if state.worker.is_none() {
+        write_credentials(state)?;
+        write("encryption.json", encryption(&state.record.secrets_key))?;
+        write("audit.json", audit())?;
+    }
     write("machine-id", format!("{}\n", state.record.machine_id))?;
-    write("hosts", format!("127.0.0.1 localhost {name}\n"))?;
-    write("encryption.json", encryption(&state.record.secrets_key))?;
-    write("audit.json", audit())?;
-    write("kubelet.json", kubelet(platform, networks))?;
+    write_hosts(state, [])?;
+    write("kubelet.json", kubelet(platform, networks, node))?;
     write("containerd.toml", containerd(&baked.pause_image, platform))?;
-    write("cni/10-pods.conflist", pod_network(networks))?;
-    write("pods.nft", firewall(networks, closed_to_pods))?;
+    write("cni/10-pods.conflist", pod_network(networks, node))?;
+    write("pods.nft", firewall(networks, node, closed_to_pods))?;
     Ok(crate::site::write_registries()?)
+}
+
+/// The API server finds each kubelet by its node's name.
+pub fn write_hosts<'a>(
+    state: &State,
+    workers: impl IntoIterator<Item = (&'a String, u8)>,
+) -> std::io::Result<()> {
+    let line = |(name, number)| format!("{} {name}\n", state.record.networks.inner_address(number));
+    let own = format!("127.0.0.1 localhost {}\n", state.record.name);
+    write(
+        "hosts",
+        own + &String::from_iter(workers.into_iter().map(line)),
+    )
+}
+
+fn write_identity(file: &str, identity: &Identity) -> std::io::Result<()> {
+    write(&format!("{file}.crt"), &identity.certificate)?;
+    write(&format!("{file}.key"), &identity.key)
+}
+
+/// The kubelet's kubeconfig comes last, since the init starts a worker's services when it appears.
+/// They call the control plane's inner address, so their connections outlive a change of outside ones.
+pub fn write_worker_credentials(
+    state: &State,
+    identity: &Identity,
+    grant: &Grant,
+) -> std::io::Result<()> {
+    write(WORKERS_AUTHORITY, &grant.authority)?;
+    write_identity("kubelet", identity)?;
+    let url = format!(
+        "https://{}:{API_PORT}",
+        state.record.networks.inner_address(CONTROL_PLANE)
+    );
+    let config = identity
+        .kubeconfig(&state.record.name, &url, &grant.authority)
+        .to_string();
+    ["kube-proxy", "kubelet"]
+        .iter()
+        .try_for_each(|service| userfiles::write_private(kubeconfig(service), &config))
 }
 
 /// With no server the node names itself, where nothing listens: CoreDNS needs some server to
 /// start, and this way an outside name fails at once.
 pub fn write_resolvers(servers: &[Ipv4Addr]) -> std::io::Result<()> {
     let servers = if servers.is_empty() {
-        &[ClusterNetworks::current().inner_address()]
+        &[ClusterNetworks::current().inner_address(crate::worker::number())]
     } else {
         servers
     };
@@ -75,10 +122,8 @@ pub fn write_administrator(authority: &str) -> std::io::Result<()> {
     write("administrator.crt", authority)
 }
 
-fn write_credentials(state: &State, baked: &Baked) -> Result<(), Message> {
+fn write_credentials(state: &State) -> Result<(), Message> {
     let (ca, name) = (&state.cluster_ca, &state.record.name);
-    write("ca.crt", ca.certificate())?;
-    write_administrator(baked.administrator_ca.as_deref().unwrap_or_default())?;
     write("proxy-ca.crt", state.proxy_ca.certificate())?;
     write("token.key", &state.record.token_key)?;
     write(
@@ -95,19 +140,17 @@ fn write_credentials(state: &State, baked: &Baked) -> Result<(), Message> {
     let networks = state.record.networks;
     let addresses = [
         Ipv4Addr::LOCALHOST,
-        networks.inner_address(),
+        state.inner_address(),
         networks.api_service(),
     ];
     names.extend(addresses.map(|ip| ip.to_string()));
-    for (file, Identity { certificate, key }) in [
+    for (file, identity) in [
         ("api", ca.server(names)?),
-        ("node-api", ca.server(vec![SERVER_NAME.to_owned()])?),
         ("kubelet", ca.server(vec![name.clone()])?),
         ("kubelet-client", ca.client(KUBELET_CLIENT, None)?),
         ("proxy-client", state.proxy_ca.client("front-proxy", None)?),
     ] {
-        write(&format!("{file}.crt"), certificate)?;
-        write(&format!("{file}.key"), key)?;
+        write_identity(file, &identity)?;
     }
 
     let node_user = format!("system:node:{name}");
@@ -169,7 +212,7 @@ fn encryption(key: &str) -> Value {
     })
 }
 
-fn kubelet(platform: Platform, networks: ClusterNetworks) -> Value {
+fn kubelet(platform: Platform, networks: ClusterNetworks, node: u8) -> Value {
     let mut config = json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
@@ -193,7 +236,7 @@ fn kubelet(platform: Platform, networks: ClusterNetworks) -> Value {
     let particular = match platform {
         Platform::Vm => json!({
             // What the node's own services take when idle, with the pages of their programs.
-            "kubeReserved": {"memory": "650Mi"},
+            "kubeReserved": {"memory": if node == CONTROL_PLANE { "650Mi" } else { "250Mi" }},
             "evictionHard": {"memory.available": "50Mi", "nodefs.available": "300Mi"},
             // No other node can take an evicted pod, so it should not wait five minutes.
             "evictionPressureTransitionPeriod": "30s",
@@ -209,6 +252,15 @@ fn kubelet(platform: Platform, networks: ClusterNetworks) -> Value {
         }),
     };
     json_patch::merge(&mut config, &particular);
+    if node != CONTROL_PLANE {
+        let of_worker = json!({
+            "address": networks.inner_address(node),
+            "authentication": {"x509": {"clientCAFile": format!("{RUN}/{WORKERS_AUTHORITY}")}},
+            // The control plane makes its Node, and only while it is a member.
+            "registerNode": false,
+        });
+        json_patch::merge(&mut config, &of_worker);
+    }
     config
 }
 
@@ -242,7 +294,7 @@ registry.config_path = "{RUN}/registries"
 }
 
 /// Pods are routed rather than bridged, so Services work without the host's `br_netfilter`.
-fn pod_network(networks: ClusterNetworks) -> Value {
+fn pod_network(networks: ClusterNetworks, node: u8) -> Value {
     json!({
         "cniVersion": "1.0.0",
         "name": "pods",
@@ -250,7 +302,7 @@ fn pod_network(networks: ClusterNetworks) -> Value {
             {"type": "ptp", "ipam": {
                 "type": "host-local",
                 "dataDir": format!("{RUN}/addresses"),
-                "ranges": [[{"subnet": networks.pods_of_the_node()}]],
+                "ranges": [[{"subnet": networks.pods_of(node)}]],
                 "routes": [{"dst": "0.0.0.0/0"}],
             }},
             {"type": "portmap", "capabilities": {"portMappings": true}},
@@ -262,8 +314,9 @@ fn pod_network(networks: ClusterNetworks) -> Value {
 /// and no Service, only to the ports that they have on the node. Pods still answer a closed
 /// address, since a launcher's forwarded ports come from it. Their TCP segments are cut to fit a card
 /// with a small MTU, which a lease may give after they have started.
-fn firewall(networks: ClusterNetworks, closed_to_pods: Option<Ipv4Addr>) -> String {
-    let (ClusterNetworks { pods, services }, own) = (networks, networks.pods_of_the_node());
+fn firewall(networks: ClusterNetworks, node: u8, closed_to_pods: Option<Ipv4Addr>) -> String {
+    let (ClusterNetworks { pods, services }, own) = (networks, networks.pods_of(node));
+    let overlay = crate::overlay::LINK;
     let closed = closed_to_pods.map(|ip| format!("ip daddr {ip} ct state new drop"));
     let closed = closed.unwrap_or_default();
     format!(
@@ -277,6 +330,7 @@ fn firewall(networks: ClusterNetworks, closed_to_pods: Option<Ipv4Addr>) -> Stri
     {closed}
     tcp flags syn tcp option maxseg size set rt mtu
     iifname \"veth*\" accept
+    iifname \"{overlay}\" accept
     ct state established,related accept
     ct status dnat ct original ip daddr != {services} accept
   }}

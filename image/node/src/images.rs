@@ -61,8 +61,11 @@ fn kernel_verifies_the_root() -> bool {
 
 /// Copies the root's charts and images to the state partition, since the next root may not have
 /// the versions that the node stays on. It blocks, so it is left until a boot's work is done, and
-/// a shutdown finishes it.
+/// a shutdown finishes it. A worker gets them from its control plane.
 pub fn keep_those_of_the_root() -> Result<(), Message> {
+    if crate::worker::current().is_some() {
+        return Ok(());
+    }
     copy_blobs_of_the_root().map_err(|cause| message!("purchase-images-not-kept", cause))
 }
 

@@ -33,17 +33,22 @@ pub fn run(
     console: &Console,
     resolvers: &[Ipv4Addr],
     closed_to_pods: Option<Ipv4Addr>,
+    ticket: Option<&str>,
     outside: impl AsyncFnOnce(Network, &str) -> Ending,
 ) -> Result<Ending, Message> {
     if crate::backup::restore::finish(Path::new("/var"))? {
         console.fact("restored", message!("boot-restored"));
     }
     let name = crate::settings::current().node_name();
-    let loss = crate::state::loss(Path::new("/var"))?;
+    let loss = match crate::worker::settle(ticket, console)? {
+        Some(_) => None,
+        None => crate::state::loss(Path::new("/var"))?,
+    };
     let state = State::open(Path::new(STATE), name.unwrap_or(&baked.distro))?;
     console.say(Event::Authority {
         fingerprint: state.cluster_ca.fingerprint(),
     });
+    console.update(|status| status.system = baked.system());
     let networks = state.record.networks;
     if (crate::settings::current().cluster_networks).is_some_and(|wanted| wanted != networks) {
         let complaint = message!("settings-networks-fixed", networks = networks.to_string());
@@ -51,7 +56,7 @@ pub fn run(
     }
     unpack::check_store(state.begin_boot()?, baked, console)?;
     prepare_folders()?;
-    if loss.is_none() {
+    if loss.is_none() && state.worker.is_none() {
         state.ready_database(Path::new(ETCD_DATA))?;
     }
     if let Err(error) = crate::images::drop_unfinished() {
@@ -70,8 +75,8 @@ pub fn run(
     let work = async {
         let mut terminate = signal(SignalKind::terminate())?;
         let network = Network::connect()?;
-        network.set_up_inside(networks.inner_address()).await?;
-        registry::start(baked).await?;
+        network.set_up_inside(state.inner_address()).await?;
+        registry::start(baked, Ipv4Addr::LOCALHOST).await?;
         let supervisor = Supervisor::new(console.clone())?;
         let commands = control_server::listen()?;
         supervisor.keep(services::node_api());
@@ -82,6 +87,9 @@ pub fn run(
         let working = async {
             let services = async {
                 match loss {
+                    None if state.worker.is_some() => {
+                        start_worker(&supervisor, baked, &state, console).await
+                    }
                     None => start_services(&supervisor, baked, &state, console).await,
                     Some(loss) => console.trouble("state", message!("boot-state-lost", loss)),
                 }
@@ -148,7 +156,24 @@ async fn start_services(supervisor: &Supervisor, baked: &Baked, state: &State, c
         console.warn(error);
     }
     console.say(Event::ApiReady);
-    for service in services::clients(&state.record.name, state.record.networks) {
+    for service in services::clients(state) {
+        supervisor.keep(service);
+    }
+    std::future::pending().await
+}
+
+/// Never ends. The node's API writes the kubelet's credentials once the control plane has let the node in.
+async fn start_worker(supervisor: &Supervisor, baked: &Baked, state: &State, console: &Console) {
+    supervisor.keep(services::containerd());
+    let buying_nothing = Baked {
+        purchase: None,
+        ..baked.clone()
+    };
+    unpack::ahead(&buying_nothing, console, || true).await;
+    while !Path::new(&configs::kubeconfig("kubelet")).exists() {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    for service in services::of_every_node(state) {
         supervisor.keep(service);
     }
     std::future::pending().await

@@ -39,6 +39,8 @@ pub const MODULES: &str = "/usr/lib/modules";
 pub const RUN: &str = "/run/node";
 /// What the node keeps.
 pub const STATE: &str = "/var/lib/node";
+/// Under `/var`: what a control plane knows of its workers, or a worker of its control plane. A lone node has no such folder.
+pub(crate) const MEMBERSHIP: &str = "lib/membership";
 pub(crate) const LOGS: &str = "/var/log/node";
 pub(crate) const CACHE: &str = "/var/cache/kubepkg";
 

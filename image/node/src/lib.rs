@@ -24,8 +24,10 @@ mod images;
 mod init;
 pub mod layout;
 mod logs;
+mod members;
 mod mounts;
 mod network;
+mod overlay;
 mod owner;
 mod pause;
 mod platform;
@@ -33,6 +35,7 @@ mod prepare;
 mod probation_packages;
 mod prune;
 mod purchase;
+mod readiness;
 mod registry;
 pub mod release;
 mod sandbox;
@@ -43,12 +46,13 @@ mod state;
 mod supervisor;
 mod unpack;
 mod vm;
+mod worker;
 mod workloads;
 
 use wording::Message;
 
 pub use network::inner_address;
-pub use sandbox::RESOLVER_VARIABLE;
+pub use sandbox::{LAN_LINK, LAN_VARIABLE, RESOLVER_VARIABLE, TICKET_VARIABLE};
 pub use vm::modules::ModuleIndex;
 
 wording::catalogue!();

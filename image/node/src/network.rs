@@ -21,6 +21,16 @@ pub fn addresses() -> Vec<(String, Ipv4Addr, u8)> {
     }))
 }
 
+/// Those of them by which other machines find the node.
+pub fn outside_addresses() -> impl Iterator<Item = (String, Ipv4Addr, u8)> {
+    let is_inside = |link: &str| {
+        ["lo", INNER, crate::overlay::LINK].contains(&link) || link.starts_with("veth")
+    };
+    addresses()
+        .into_iter()
+        .filter(move |(link, ..)| !is_inside(link))
+}
+
 /// For a process in the node's network, once the node has begun to boot.
 pub fn inner_address() -> Option<Ipv4Addr> {
     let mut addresses = addresses().into_iter();
@@ -28,7 +38,7 @@ pub fn inner_address() -> Option<Ipv4Addr> {
 }
 
 #[derive(Clone)]
-pub struct Network(rtnetlink::Handle);
+pub struct Network(pub(crate) rtnetlink::Handle);
 
 /// A link's index.
 #[derive(Debug, Clone, Copy)]

@@ -7,20 +7,18 @@
 use std::time::Duration;
 
 use cluster::ApiError;
-use futures::{StreamExt, TryStreamExt, stream};
-use kube::api::{
-    Api, ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
-};
+use kube::api::{Api, DynamicObject, ListParams, Patch, PatchParams};
 use kube::{Client, ResourceExt};
 use protocol::Event;
-use serde_json::{Value, json};
+use serde_json::json;
 use wording::{Message, message};
 
 use crate::baked::Baked;
 use crate::configs::{self, CONTROLLERS, KUBELET_CLIENT, PACKAGE_MANAGER};
 use crate::console;
+use crate::readiness::{Cause, items, resource, withdraw};
+use crate::state::State;
 
-const MESSAGE: &str = "the node has restarted";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub async fn run() -> Result<(), Message> {
@@ -47,7 +45,9 @@ pub async fn run() -> Result<(), Message> {
     if Baked::read()?.purchase.is_some() {
         past_admission(grant(&client, PACKAGE_MANAGER, "cluster-admin")).await?;
     }
-    let withdrawals = kinds.map(|(group, kind)| past_admission(withdraw(&client, group, kind)));
+    let node = State::current()?.record.name;
+    let withdrawals = kinds
+        .map(|(group, kind)| past_admission(withdraw(&client, group, kind, &node, Cause::Restart)));
     tokio::try_join!(
         past_admission(crate::forwarded::publish(&client)),
         past_admission(grant_controllers(&client)),
@@ -55,7 +55,7 @@ pub async fn run() -> Result<(), Message> {
         past_admission(grant(&client, KUBELET_CLIENT, "system:kubelet-api-admin")),
         futures::future::try_join_all(withdrawals),
     )?;
-    crate::workloads::note(&client).await
+    crate::workloads::note(&client, &node).await
 }
 
 /// A webhook has no pod until the kubelet starts, which is after this. The node was prepared on
@@ -91,10 +91,6 @@ async fn establish_kinds(client: &Client) -> kube::Result<()> {
     Ok(())
 }
 
-fn resource(group: &str, kind: &str) -> ApiResource {
-    ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind))
-}
-
 /// An account and a connection for each controller are slow to set up, so the controller manager
 /// gets the sum of their roles. It could issue any of their tokens anyway.
 async fn grant_controllers(client: &Client) -> kube::Result<()> {
@@ -117,7 +113,7 @@ async fn grant_controllers(client: &Client) -> kube::Result<()> {
     grant(client, CONTROLLERS, ROLE).await
 }
 
-async fn grant(client: &Client, user: &str, role: &str) -> kube::Result<()> {
+pub async fn grant(client: &Client, user: &str, role: &str) -> kube::Result<()> {
     let resource = resource(RBAC, "ClusterRoleBinding");
     let name = format!("node:{user}");
     let binding = json!({
@@ -135,97 +131,12 @@ async fn grant(client: &Client, user: &str, role: &str) -> kube::Result<()> {
 
 pub async fn withdraw_packages(client: &Client) -> Result<(), Message> {
     crate::probation_packages::note_states(client).await?;
-    Ok(past_admission(withdraw(client, kubepkg::DEFAULT_GROUP, "Package")).await?)
-}
-
-async fn withdraw(client: &Client, group: &str, kind: &str) -> kube::Result<()> {
-    let resource = &resource(group, kind);
-    let all = Api::<DynamicObject>::all_with(client.clone(), resource);
-    let objects = match all.list(&Default::default()).await {
-        Err(kube::Error::Api(status)) if status.code == 404 => return Ok(()),
-        listed => listed?.items,
-    };
-    let now = jiff::Timestamp::now()
-        .strftime("%Y-%m-%dT%H:%M:%SZ")
-        .to_string();
-    let patch = async |object: DynamicObject| {
-        let status = not_ready(kind, &object.data["status"], &now);
-        if status == object.data["status"] {
-            return Ok(());
-        }
-        let api = match object.namespace() {
-            Some(namespace) => Api::namespaced_with(client.clone(), &namespace, resource),
-            None => all.clone(),
-        };
-        let patch = Patch::Merge(json!({"status": status}));
-        (api.patch_status(&object.name_any(), &Default::default(), &patch)
-            .await)
-            .map(drop)
-    };
-    let patches = stream::iter(objects).map(patch).buffer_unordered(8);
-    patches.try_collect().await
-}
-
-fn not_ready(kind: &str, status: &Value, now: &str) -> Value {
-    let mut status = status.clone();
-    for count in [
-        "readyReplicas",
-        "availableReplicas",
-        "numberReady",
-        "numberAvailable",
-    ] {
-        if let Some(count) = status.get_mut(count) {
-            *count = json!(0);
-        }
-    }
-    for container in items(&mut status, "containerStatuses") {
-        container["ready"] = json!(false);
-    }
-    for condition in items(&mut status, "conditions") {
-        let says_ready = matches!(
-            condition["type"].as_str(),
-            Some("Ready" | "ContainersReady" | "Available")
-        );
-        if says_ready && condition["status"] == "True" {
-            let reason = if kind == "Package" {
-                "Progressing"
-            } else {
-                crate::workloads::RESTARTED
-            };
-            let change = json!({
-                "status": "False", "reason": reason, "message": MESSAGE, "lastTransitionTime": now,
-            });
-            json_patch::merge(condition, &change);
-        }
-    }
-    status
-}
-
-fn items<'a>(status: &'a mut Value, list: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
-    let list = status.get_mut(list).and_then(Value::as_array_mut);
-    list.into_iter().flatten().filter(|item| item.is_object())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_readiness_is_withdrawn() {
-        let progressing = json!({"type": "Progressing", "status": "True"});
-        let before = json!({
-            "replicas": 2,
-            "readyReplicas": 2,
-            "conditions": [{"type": "Available", "status": "True"}, progressing],
-        });
-        let unavailable = json!({
-            "type": "Available", "status": "False", "reason": "NodeRestarted",
-            "message": MESSAGE, "lastTransitionTime": "now",
-        });
-        let after =
-            json!({"replicas": 2, "readyReplicas": 0, "conditions": [unavailable, progressing]});
-        assert_eq!(not_ready("Deployment", &before, "now"), after);
-        assert_eq!(not_ready("Deployment", &after, "later"), after);
-        assert_eq!(not_ready("Package", &Value::Null, "now"), Value::Null);
-    }
+    Ok(past_admission(withdraw(
+        client,
+        kubepkg::DEFAULT_GROUP,
+        "Package",
+        "",
+        Cause::Restart,
+    ))
+    .await?)
 }

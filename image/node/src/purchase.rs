@@ -52,6 +52,8 @@ pub async fn run() -> Result<(), Message> {
         .order_once(&purchase.package, &purchase.without)
         .await?;
     let mut options = options(&baked, purchase)?;
+    // A fall-back may be to a system that has no such webhook.
+    options.image_policy.fails_open = status.on_probation;
     let excused = probation_packages::held(&status, &manager).await?;
     if excused.is_some() {
         // The cluster's own copy of the price list then stays in force.

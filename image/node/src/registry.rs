@@ -1,6 +1,6 @@
 //! A read-only registry on loopback, which containerd asks before any other. It serves the
 //! images that came with the root or from a price list, so one that the kubelet has evicted
-//! comes back without a network.
+//! comes back without a network. A control plane also serves it to its workers.
 
 use std::io;
 use std::net::Ipv4Addr;
@@ -78,8 +78,8 @@ pub fn forget_tags_of(images: &[Digest]) -> io::Result<()> {
     files.iter().try_for_each(fs_err::remove_file)
 }
 
-pub async fn start(baked: &Baked) -> io::Result<()> {
-    let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, REGISTRY_PORT)).await?;
+pub async fn start(baked: &Baked, address: Ipv4Addr) -> io::Result<()> {
+    let listener = tokio::net::TcpListener::bind((address, REGISTRY_PORT)).await?;
     let own_images: Arc<[ImageRef]> = baked.images.clone().into();
     let serve = move |uri: http::Uri| {
         let own_images = own_images.clone();

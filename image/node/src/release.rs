@@ -10,8 +10,14 @@ use crate::layout::{ROOT_ARGUMENT, ROOT_PARTITIONS};
 
 /// The version of [`Release`] and [`Manifest`].
 pub const FORMAT: u32 = 1;
-/// The formats of `state.json` that this program reads.
-pub const STATE_FORMATS: [u32; 2] = crate::state::FORMATS;
+/// The formats of a node's state that this program reads.
+pub const STATE_FORMATS: [u32; 3] = [
+    crate::state::FORMATS[0],
+    crate::state::FORMATS[1],
+    WITH_MEMBERS,
+];
+/// The state of a worker, or of a control plane that has any.
+pub(crate) const WITH_MEMBERS: u32 = 3;
 
 /// The boot loader's entries, on the boot partition.
 pub const ENTRIES: &str = "loader/entries";

@@ -8,6 +8,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::symlink;
 use std::time::Instant;
 
+use ipnet::Ipv4Net;
 use protocol::Event;
 use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
 use rustix::process::{self, Signal};
@@ -15,11 +16,18 @@ use wording::{Context, Message, ensure, message};
 
 use crate::baked::Baked;
 use crate::console::Console;
+use crate::network::Network;
 use crate::platform::{Ending, Platform};
 use crate::{init, mounts};
 
 /// The launcher sets this variable to the DNS server, if the sandbox has an outside network.
 pub const RESOLVER_VARIABLE: &str = "ASSNETES_RESOLVER";
+
+/// The link of a launcher's private network, and the variable with the sandbox's address there.
+pub const LAN_LINK: &str = "lan";
+pub const LAN_VARIABLE: &str = "ASSNETES_LAN";
+/// What a VM would find on its seed disk.
+pub const TICKET_VARIABLE: &str = "ASSNETES_TICKET";
 
 pub fn run() -> Result<(), Message> {
     ensure!(
@@ -63,8 +71,31 @@ fn boot(console: &Console) -> Result<Ending, Message> {
         console,
         resolver.as_slice(),
         address(crate::layout::CLOSED_TO_PODS),
-        async |_, _| std::future::pending().await,
+        std::env::var(TICKET_VARIABLE).ok().as_deref(),
+        async |network, _| {
+            if let Some(address) = std::env::var(LAN_VARIABLE)
+                .ok()
+                .and_then(|text| text.parse().ok())
+            {
+                enter_lan(&network, address, console)
+                    .await
+                    .unwrap_or_else(|cause| console.warn(cause));
+            }
+            std::future::pending().await
+        },
     )
+}
+
+async fn enter_lan(network: &Network, address: Ipv4Net, console: &Console) -> Result<(), Message> {
+    let link = network.bring_up(LAN_LINK).await?;
+    network
+        .add_address(link, address.addr(), address.prefix_len())
+        .await?;
+    console.say(Event::Address {
+        address: address.to_string(),
+        card: LAN_LINK.to_owned(),
+    });
+    Ok(())
 }
 
 fn enter_root() -> Result<(), Message> {

@@ -6,9 +6,10 @@ use protocol::INTERNAL;
 use protocol::api::API_PORT;
 
 use crate::Role;
-use crate::cluster_networks::ClusterNetworks;
+use crate::cluster_networks::{CONTROL_PLANE, ClusterNetworks};
 use crate::configs::kubeconfig;
 use crate::layout::*;
+use crate::state::State;
 
 /// etcd listens on sockets in this folder and on no port, so nothing but the API server gets in.
 pub const ETCD_FOLDER: &str = "/run/node/etcd";
@@ -18,7 +19,7 @@ pub const PACKAGE_MANAGER: &str = "kubepkg";
 
 /// There are no devices to allocate.
 const FEATURES: &str = "--feature-gates=DynamicResourceAllocation=false";
-/// These serve clouds, several nodes, or APIs that are off. Nothing signs certificate requests.
+/// These serve clouds, or APIs that are off. Nothing signs certificate requests.
 const IDLE_CONTROLLERS: &str = "certificatesigningrequest-approving-controller
     certificatesigningrequest-cleaner-controller certificatesigningrequest-signing-controller
     cloud-node-lifecycle-controller node-ipam-controller node-route-controller
@@ -101,7 +102,7 @@ pub fn etcd() -> Service {
 }
 
 pub fn api_server(networks: ClusterNetworks) -> Service {
-    let (address, services) = (networks.inner_address(), networks.services);
+    let (address, services) = (networks.inner_address(CONTROL_PLANE), networks.services);
     let arguments = format!(
         "--etcd-servers=unix://{ETCD_SOCKET} --etcd-healthcheck-timeout=30s
          --etcd-count-metric-poll-period=0 --etcd-db-metric-poll-interval=0
@@ -158,7 +159,7 @@ pub fn prepare() -> Service {
 }
 
 /// What needs the API server. One slow node gains nothing from leader election but restarts.
-pub fn clients(node: &str, networks: ClusterNetworks) -> [Service; 5] {
+pub fn clients(state: &State) -> [Service; 5] {
     let alone = "--leader-elect=false --secure-port=0 --kube-api-qps=200 --kube-api-burst=400";
     let idle = Vec::from_iter(IDLE_CONTROLLERS.split_whitespace()).join(",-");
     let controllers = format!(
@@ -167,7 +168,22 @@ pub fn clients(node: &str, networks: ClusterNetworks) -> [Service; 5] {
          --node-monitor-grace-period=5m --node-startup-grace-period=5m
          --terminated-pod-gc-threshold=100"
     );
-    let pods = networks.pods_of_the_node();
+    let [kubelet, proxy] = of_every_node(state);
+    [
+        kubelet,
+        Service::client("kube-controller-manager", &controllers),
+        Service::own(PACKAGE_MANAGER, Role::Purchase),
+        Service::client("kube-scheduler", &format!("{alone} {FEATURES}")),
+        proxy,
+    ]
+}
+
+/// Those of them that a worker runs too.
+pub fn of_every_node(state: &State) -> [Service; 2] {
+    let (node, pods) = (
+        &state.record.name,
+        state.record.networks.pods_of(state.number()),
+    );
     let proxy = format!(
         "--hostname-override={node} --proxy-mode=nftables --cluster-cidr={pods}
          --nodeport-addresses=0.0.0.0/0 --healthz-bind-address=127.0.0.1:10256
@@ -177,9 +193,6 @@ pub fn clients(node: &str, networks: ClusterNetworks) -> [Service; 5] {
     let kubelet = format!("--config={RUN}/kubelet.json {FEATURES} --hostname-override={node}");
     [
         Service::client("kubelet", &kubelet),
-        Service::client("kube-controller-manager", &controllers),
-        Service::own(PACKAGE_MANAGER, Role::Purchase),
-        Service::client("kube-scheduler", &format!("{alone} {FEATURES}")),
         Service {
             // It would run the tools of iptables to clean up after modes that it never had.
             env: &[("GOMAXPROCS", "1"), ("PATH", NFT_ALONE)],

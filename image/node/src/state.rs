@@ -11,7 +11,8 @@ use protocol::LastBackup;
 use protocol::pki::Authority;
 use wording::{Context, Message, ensure, message};
 
-use crate::cluster_networks::ClusterNetworks;
+use crate::cluster_networks::{CONTROL_PLANE, ClusterNetworks};
+use crate::worker::Worker;
 
 /// The second is that of a cluster with networks of its own, which the first release would ignore.
 pub const FORMATS: [u32; 2] = [1, 2];
@@ -20,8 +21,8 @@ pub const LAST_BACKUP: &str = "lib/node/last-backup.json";
 /// Beside `state.json`. No backup holds it.
 const INSTALLATION: &str = "installation";
 /// Marks, as empty files beside `state.json`.
-const FOUNDED: &str = "founded";
-const KEYS_LOST: &str = "keys-lost";
+pub const FOUNDED: &str = "founded";
+pub const KEYS_LOST: &str = "keys-lost";
 /// A mark in etcd's own folder, so that it goes with the database when a backup replaces that.
 const FOUNDING: &str = "founding";
 
@@ -43,7 +44,10 @@ pub struct Record {
 
 pub struct State {
     folder: PathBuf,
+    /// A worker has the name and the networks of its ticket here.
     pub record: Record,
+    pub worker: Option<Worker>,
+    /// A worker keeps its own, by which its API is known.
     pub cluster_ca: Authority,
     /// Vouches for the API server to aggregated APIs.
     pub proxy_ca: Authority,
@@ -88,6 +92,9 @@ pub fn installation() -> io::Result<String> {
 
 /// Those of this node's cluster, once it is made.
 pub fn networks() -> Option<ClusterNetworks> {
+    if let Some(worker) = crate::worker::current() {
+        return worker.ticket.networks.parse().ok();
+    }
     let text = std::fs::read(Path::new(crate::layout::STATE).join("state.json"));
     Some(Record::parse(&text.ok()?).ok()?.networks)
 }
@@ -100,7 +107,7 @@ impl State {
     /// A new state takes `name`, and the networks that the settings give.
     pub fn open(folder: &Path, name: &str) -> Result<Self, Message> {
         let path = folder.join("state.json");
-        let record = match fs_err::read(&path) {
+        let mut record = match fs_err::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 let record = Record::generate(name, ClusterNetworks::current())?;
                 userfiles::write_private(
@@ -116,12 +123,33 @@ impl State {
             getrandom::fill(&mut random).map_err(Message::quote)?;
             userfiles::write_atomic(folder.join(INSTALLATION), hex::encode(random))?;
         }
+        let worker = Worker::read(&folder.join("../.."))?;
+        if let Some(Worker { ticket, .. }) = &worker {
+            (record.name, record.networks) = (ticket.name.clone(), ticket.networks.parse()?);
+        }
         Ok(Self {
+            worker,
             cluster_ca: Authority::open(&folder.join("cluster-ca.pem"), "cluster CA")?,
             proxy_ca: Authority::open(&folder.join("proxy-ca.pem"), "front proxy CA")?,
             folder: folder.to_owned(),
             record,
         })
+    }
+
+    /// That of the node that this process runs on, which has booted.
+    pub fn current() -> Result<Self, Message> {
+        Self::open(Path::new(crate::layout::STATE), "")
+    }
+
+    /// The node's place in its cluster.
+    pub fn number(&self) -> u8 {
+        self.worker
+            .as_ref()
+            .map_or(CONTROL_PLANE, |worker| worker.ticket.number)
+    }
+
+    pub fn inner_address(&self) -> std::net::Ipv4Addr {
+        self.record.networks.inner_address(self.number())
     }
 
     pub fn begin_boot(&self) -> io::Result<LastBoot> {

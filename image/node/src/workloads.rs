@@ -18,9 +18,9 @@ fn readiness(pod: &Pod) -> Option<&PodCondition> {
 }
 
 /// Puts them into the status. Call it once readiness is withdrawn, and before the kubelet starts.
-pub async fn note(client: &Client) -> Result<(), Message> {
+pub async fn note(client: &Client, node: &str) -> Result<(), Message> {
     let mut pods = Api::<Pod>::all(client.clone())
-        .list(&Default::default())
+        .list(&kube::api::ListParams::default().fields(&format!("spec.nodeName={node}")))
         .await
         .map_err(Message::quote)?
         .items;

@@ -6,6 +6,7 @@ pub mod backup;
 mod client;
 mod events;
 mod local;
+pub mod members;
 mod pinned;
 pub mod pki;
 mod status;
@@ -15,7 +16,7 @@ pub use client::{Caller, Client, ClientError};
 pub use events::Event;
 pub use local::LocalNode;
 pub use pinned::Pinned;
-pub use status::{LastBackup, Notes, ServiceStatus, Space, Status};
+pub use status::{LastBackup, Notes, ServiceStatus, Space, Status, System};
 
 wording::catalogue!();
 

@@ -127,20 +127,46 @@ impl Authority {
         Ok(identity)
     }
 
-    fn issue(
+    /// The one certificate of a worker, for its own public key: its kubelet both calls and is called.
+    pub fn worker(&self, name: &str, public_key: &str) -> Result<String, Message> {
+        let mut params = subject(&format!("system:node:{name}"), Some("system:nodes"));
+        params.subject_alt_names = CertificateParams::new([name.to_owned()])
+            .map_err(Message::quote)?
+            .subject_alt_names;
+        let key = rcgen::SubjectPublicKeyInfo::from_pem(public_key).map_err(Message::quote)?;
+        self.sign(
+            params,
+            &[
+                ExtendedKeyUsagePurpose::ClientAuth,
+                ExtendedKeyUsagePurpose::ServerAuth,
+            ],
+            &key,
+        )
+    }
+
+    fn sign(
         &self,
         mut params: CertificateParams,
+        purposes: &[ExtendedKeyUsagePurpose],
+        key: &impl rcgen::PublicKeyData,
+    ) -> Result<String, Message> {
+        params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+        params.extended_key_usages = purposes.to_vec();
+        params.use_authority_key_identifier_extension = true;
+        Ok(params
+            .signed_by(key, &self.issuer)
+            .map_err(Message::quote)?
+            .pem())
+    }
+
+    fn issue(
+        &self,
+        params: CertificateParams,
         purpose: ExtendedKeyUsagePurpose,
     ) -> Result<Identity, Message> {
         let key = new_key().map_err(Message::quote)?;
-        params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-        params.extended_key_usages = vec![purpose];
-        params.use_authority_key_identifier_extension = true;
         Ok(Identity {
-            certificate: params
-                .signed_by(&key, &self.issuer)
-                .map_err(Message::quote)?
-                .pem(),
+            certificate: self.sign(params, &[purpose], &key)?,
             key: key.serialize_pem(),
         })
     }

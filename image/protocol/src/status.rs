@@ -12,6 +12,11 @@ use wording::Message;
 pub struct Status {
     /// The distro's name.
     pub distro: String,
+    /// What it runs.
+    pub system: System,
+    /// For a worker, the address or the host name of its control plane.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control_plane: Option<String>,
     /// Differs from boot to boot.
     pub boot: String,
     /// The node's clock.
@@ -46,6 +51,14 @@ pub struct Status {
     /// All that it says in words.
     #[serde(flatten, serialize_with = "send", deserialize_with = "receive")]
     pub notes: Notes<Message>,
+}
+
+/// One baked system.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct System {
+    pub version: String,
+    /// Tells two bakes of one version apart.
+    pub time: Timestamp,
 }
 
 /// The parts of a status that are words.

@@ -38,7 +38,7 @@ pub async fn set(
     cluster::absent_is_none(cluster.patch(&path, &patch, View::Metadata).await).map(drop)
 }
 
-fn is_ours(namespace: &Live) -> bool {
+pub fn is_ours(namespace: &Live) -> bool {
     annotation(&namespace.metadata, keys::IMAGE_POLICY).is_some()
 }
 

@@ -19,6 +19,8 @@ use crate::{Error, MANAGER, SYSTEM_NAMESPACE};
 pub struct PolicyOptions {
     /// The strictest that a namespace gets.
     pub mode: ImagePolicy,
+    /// Whether pods get in while nothing answers, even under `enforce`.
+    pub fails_open: bool,
     /// The namespaces that it leaves alone.
     pub excluded: Vec<String>,
     /// The address at which the API server reaches a controller that is not in a pod.
@@ -39,6 +41,7 @@ impl Default for PolicyOptions {
     fn default() -> Self {
         Self {
             mode: ImagePolicy::Off,
+            fails_open: false,
             excluded: ["kube-system", "kube-public", "kube-node-lease"]
                 .map(str::to_owned)
                 .into(),
@@ -100,7 +103,7 @@ impl PolicyOptions {
                 ]},
                 // Any other update, such as the removal of a finalizer, must not need the controller.
                 "matchConditions": [{"name": "changes-images", "expression": format!("oldObject == null || {} != {}", images("object"), images("oldObject"))}],
-                "failurePolicy": if self.mode == ImagePolicy::Enforce { "Fail" } else { "Ignore" },
+                "failurePolicy": if self.mode == ImagePolicy::Enforce && !self.fails_open { "Fail" } else { "Ignore" },
                 "timeoutSeconds": 10,
                 "reinvocationPolicy": "IfNeeded",
                 "sideEffects": "NoneOnDryRun",
@@ -162,7 +165,7 @@ impl PolicyOptions {
     }
 }
 
-/// Takes off the labels, and then the webhook, if the policy has been on.
+/// Takes off the labels that the controller has set, and then the webhook, if the policy has been on.
 pub async fn lift(cluster: &Cluster, options: &PolicyOptions) -> Result<(), ApiError> {
     let path = configuration_path(&options.configuration());
     match cluster.get(&path, View::Metadata).await {
@@ -170,8 +173,12 @@ pub async fn lift(cluster: &Cluster, options: &PolicyOptions) -> Result<(), ApiE
         Ok(None) => return Ok(()),
         found => found?,
     };
-    for namespace in labels::namespaces(cluster).await? {
-        labels::set(cluster, &namespace, None).await?;
+    for namespace in labels::namespaces(cluster)
+        .await?
+        .iter()
+        .filter(|one| labels::is_ours(one))
+    {
+        labels::set(cluster, namespace, None).await?;
     }
     cluster.delete(&path, None).await.map(drop)
 }

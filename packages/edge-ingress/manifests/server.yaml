@@ -21,6 +21,12 @@ spec:
       automountServiceAccountToken: false
       priorityClassName: system-cluster-critical
       nodeSelector: {kubernetes.io/arch: amd64}
+      # The addresses of sites are the control plane's, however many workers it has.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: node-restriction.kubernetes.io/worker-of, operator: DoesNotExist}]
       hostNetwork: true
       enableServiceLinks: false
       securityContext:

@@ -20,6 +20,12 @@ spec:
       serviceAccountName: provisioner
       priorityClassName: system-node-critical
       nodeSelector: {kubernetes.io/arch: amd64}
+      # A worker that is off must not keep the package from being ready.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: kuberoot.dev/silent, operator: DoesNotExist}]
       tolerations:
         - {operator: Exists}
       containers:

@@ -22,6 +22,12 @@ spec:
       serviceAccountName: okno
       priorityClassName: system-cluster-critical
       nodeSelector: {kubernetes.io/arch: amd64}
+      # It administers the node that it runs on.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: node-restriction.kubernetes.io/worker-of, operator: DoesNotExist}]
       enableServiceLinks: false
       securityContext: {runAsNonRoot: true, runAsUser: 65534, runAsGroup: 65534, seccompProfile: {type: RuntimeDefault}}
       containers:

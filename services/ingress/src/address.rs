@@ -47,7 +47,9 @@ impl Machine {
 }
 
 fn card_address(link: Interface) -> Option<Ipv4Net> {
-    let is_inside = link.is_loopback() || link.name == "inner" || link.name.starts_with("veth");
+    let is_inside = link.is_loopback()
+        || ["inner", "overlay"].contains(&&*link.name)
+        || link.name.starts_with("veth");
     match link.addr {
         IfAddr::V4(address) if !is_inside => Ipv4Net::new(address.ip, address.prefixlen).ok(),
         _ => None,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use harness::{FileServer, User, eventually};
 use serde_json::{Value, json};
 
-use super::hardware::days_ahead;
+use super::vm::days_ahead;
 use super::{Node, Runtime};
 use crate::Programs;
 

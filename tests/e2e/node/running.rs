@@ -154,6 +154,18 @@ impl<'a> Node<'a> {
         children(&self.launcher.id().to_string()).remove(0)
     }
 
+    /// The same for one of its workers, which runs in a folder of that name.
+    pub fn machine_of(&self, worker: &str) -> String {
+        let is_it = |pid: &String| {
+            std::fs::read_link(format!("/proc/{pid}/cwd"))
+                .is_ok_and(|folder| folder.iter().any(|part| part == worker))
+        };
+        children(&self.launcher.id().to_string())
+            .into_iter()
+            .find(is_it)
+            .unwrap()
+    }
+
     /// The process id of a sandbox's init, on the host.
     pub fn init(&self) -> String {
         children(&self.machine()).remove(0)

@@ -19,11 +19,11 @@ pub struct Sent {
     dump: (String, Vec<u8>),
 }
 
-fn serve(node: &Node, folder: &std::path::Path) -> StorageServer {
+pub fn serve(node: &Node, folder: &std::path::Path) -> StorageServer {
     StorageServer::start_in(&node.enter_network(), ADDRESS.into(), "s3", folder, &[])
 }
 
-fn connect(node: &Node, password: &str) -> harness::Run {
+pub fn connect(node: &Node, password: &str) -> harness::Run {
     let address = format!("http://{ADDRESS}/kontora");
     // No backup falls due by itself while the test runs.
     let later = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(12);
@@ -32,7 +32,7 @@ fn connect(node: &Node, password: &str) -> harness::Run {
         .stdin(format!("{}\n{password}\n", StorageServer::USER))
 }
 
-fn copies(node: &Node) -> Vec<Value> {
+pub fn copies(node: &Node) -> Vec<Value> {
     let listed = node.ctl(&["хранилище", "список", "-o", "json"]).ok();
     let listed: Value = serde_json::from_str(&listed).unwrap();
     listed["copies"].as_array().unwrap().clone()

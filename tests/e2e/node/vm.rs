@@ -8,6 +8,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use harness::{Process, Run, User, eventually_within, free_port};
+use jiff::{SignedDuration, Timestamp};
 use launcher::Firmware;
 use serde_json::Value;
 
@@ -31,6 +32,12 @@ pub fn bake_bare(user: &User, file: &str, version: &str) {
     let flags = ["--distro", "bare", "--image-version", version];
     let command = ["image", "build", "--offline", "--out", file];
     user.ctl(&[&command[..], &flags].concat()).ok();
+}
+
+/// Of this machine's clock, to the nearest day.
+pub fn days_ahead(time: &str) -> i64 {
+    let ahead = (time.parse::<Timestamp>().unwrap()).duration_since(Timestamp::now());
+    (ahead + SignedDuration::from_hours(12)).as_hours() / 24
 }
 
 /// Overwrites a part of one of the user's files.

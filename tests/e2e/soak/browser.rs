@@ -6,7 +6,8 @@ use crate::Programs;
 use crate::cluster::operators::Desk;
 use crate::node::enterprise::vendor;
 use crate::node::ownerless::word_after;
-use crate::node::{Node, Runtime, bitrix};
+use crate::node::workers::{CONTROL_PLANE, Cluster, SECOND, serve};
+use crate::node::{Node, Runtime, bitrix, branch};
 
 const RECOVERY_KEY: &str = "ключ-восстановления.pem";
 
@@ -91,4 +92,53 @@ fn a_vm_is_upgraded_from_its_own_window() {
     node.window()
         .tell(&user, "upgrade.js", &[("PATIENCE_MS", "900000")]);
     node.stop();
+}
+
+#[test]
+fn a_node_that_has_run_alone_is_invited_joined_and_excluded_in_the_window() {
+    let user = &User::baker();
+    let lone = Node::launch(
+        user,
+        Runtime::Sandbox,
+        &["демо", "--офлайн", "--выход", "disk.img"],
+    )
+    .ready();
+    serve(user, "own", CONTROL_PLANE, true);
+    lone.ctl(&["копия", "--выход", "lone.backup"]).ok();
+    lone.stop();
+    user.command("mv", &["node", "former"]).ok();
+
+    // The backup makes a lone node of a machine on the private network, though the launcher still offers it a ticket.
+    let cluster = Cluster::start(user, &["образ", "запустить", "disk.img"]);
+    let restore = cluster
+        .at(
+            SECOND,
+            &["восстановить", "lone.backup", "--заменить", "--ждать"],
+        )
+        .run();
+    assert!(
+        restore.code == 0
+            && restore
+                .stderr
+                .contains("билет с диска настроек не использован"),
+        "{restore}"
+    );
+    cluster
+        .node
+        .ctl(&["исключить", SECOND, "--да", "--ждать-сеансы", "0"])
+        .ok();
+    branch::a_set_reaches_it(user);
+    let record = std::fs::read(user.path(format!("node/{SECOND}/launch.json"))).unwrap();
+    let record: serde_json::Value = serde_json::from_slice(&record).unwrap();
+    std::fs::copy(
+        user.path(".config/assnetes/administrator-ca.pem"),
+        user.path(RECOVERY_KEY),
+    )
+    .unwrap();
+    let newcomer = format!("https://127.0.0.1:{}", record["ports"]["window"]);
+    cluster
+        .node
+        .window()
+        .tell(user, "workers.js", &[("NEWCOMER", &newcomer)]);
+    cluster.node.stop();
 }

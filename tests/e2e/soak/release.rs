@@ -13,6 +13,7 @@ use crate::node::bitrix::{SITE, page, passwords, serve_archive};
 use crate::node::enterprise::office::{Office, change};
 use crate::node::vm::PATIENCE;
 use crate::node::web::{awaits, browser};
+use crate::node::workers::Cluster;
 use crate::node::{Node, Runtime};
 
 const BAKE: &str = "image build --offline --without cloudnative-pg --out old.img";
@@ -140,7 +141,9 @@ fn infobases_and_sites_keep_their_data_addresses_and_sessions() {
     );
     node.stop();
 
-    let node = Node::launch(user, Runtime::Sandbox, &["образ", "запустить", "next.img"]).ready();
+    // It comes back as a control plane.
+    let node = Cluster::start(user, &["образ", "запустить", "next.img"]).node;
+    assert_eq!(node.get(&["nodes"]).len(), 3);
     desk.kubectl("config set-context --current --namespace=buhgalteriya")
         .ok();
     let address = format!("http://127.0.0.1:{}/buh/", node.http_port());

@@ -152,6 +152,7 @@ impl WebhookFlags {
         let own_namespace = std::env::var("POD_NAMESPACE").ok();
         Ok(PolicyOptions {
             mode,
+            fails_open: false,
             excluded,
             host: self.webhook_host,
             port: self.webhook_port.unwrap_or(usual.port),

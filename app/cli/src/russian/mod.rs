@@ -182,7 +182,7 @@ enum Command {
     Appliance(appliance::Command),
     /// Управлять узлом: состояние, журналы, доступ, копии, обновления
     #[command(name = "узел", visible_alias = "node")]
-    Node(Box<node::NodeCommand>),
+    Node(node::NodeCommand),
     /// Управлять пользователями: дать роль и файл доступа, отозвать доступ
     #[command(name = "пользователь", visible_alias = "user", subcommand)]
     People(people::Command),

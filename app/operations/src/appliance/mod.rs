@@ -2,6 +2,7 @@
 
 mod bake;
 mod export;
+mod group;
 mod run;
 mod seed;
 mod signer;
@@ -9,6 +10,7 @@ mod upgrade;
 
 pub use bake::{Bake, Unavailable};
 pub use export::Export;
+pub use group::Group;
 pub use run::Session;
 pub use seed::Seed;
 pub use signer::SignerFiles;

@@ -20,13 +20,15 @@ const SHUTDOWN: Duration = Duration::from_secs(180);
 pub struct Session {
     node: Running,
     reporter: Arc<dyn Reporter>,
-    started: Instant,
+    pub(super) started: Instant,
     /// What each package that is not ready waits for.
     waiting: BTreeMap<String, Message>,
     /// The same, as last reported.
     explained: BTreeMap<String, Message>,
     /// All that it has ordered.
     ordered: BTreeSet<String>,
+    /// What its reports begin with, if it is a worker.
+    pub(super) name: Option<String>,
 }
 
 impl Session {
@@ -45,6 +47,7 @@ impl Session {
             waiting: BTreeMap::new(),
             explained: BTreeMap::new(),
             ordered: BTreeSet::new(),
+            name: None,
         })
     }
 
@@ -69,6 +72,15 @@ impl Session {
     /// Until the node has filled its order. A package that was bought by hand may have failed.
     pub async fn until_ready(&mut self) -> Result<(), Message> {
         while self.next().await?.context(|| self.unfinished())? != Event::Ready {}
+        Ok(())
+    }
+
+    /// Until its own API has been started.
+    pub(super) async fn until_api(&mut self) -> Result<(), Message> {
+        while !matches!(
+            self.next().await?.context(|| self.unfinished())?,
+            Event::Started { .. }
+        ) {}
         Ok(())
     }
 
@@ -148,6 +160,10 @@ impl Session {
     }
 
     fn say(&self, text: Message) {
+        let text = self
+            .name
+            .iter()
+            .fold(text, |text, name| Message::verbatim(name).because(text));
         let seconds = format!("{:4}", self.started.elapsed().as_secs());
         self.reporter.progress(message!("run-timed", seconds, text));
     }

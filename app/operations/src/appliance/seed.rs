@@ -25,6 +25,8 @@ pub struct Seed {
     pub trust_clock: bool,
     pub site: Change,
     pub mirror: Option<String>,
+    /// It makes a fresh node a worker.
+    pub ticket: Option<protocol::members::Ticket>,
     /// Whether the user's public keys go with them, which hands the node to the user.
     pub with_keys: bool,
 }
@@ -35,7 +37,10 @@ impl Seed {
         let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
         let clock = self.trust_clock.then(|| "hardware".to_owned());
         let ca = read_authorities(&self.site.authority_files.unwrap_or_default())?;
-        let (mut disk, mut replaces) = (SeedDisk::default(), !self.with_keys);
+        let (mut disk, mut replaces) = (
+            SeedDisk::default(),
+            !self.with_keys && self.ticket.is_none(),
+        );
         for (name, value) in [
             ("hostname", self.name),
             ("cluster-networks", self.cluster_networks),
@@ -57,6 +62,9 @@ impl Seed {
                 disk.set(name, &value)
                     .context(|| message!("seed-refused", name))?;
             }
+        }
+        if let Some(ticket) = self.ticket {
+            disk.set("ticket", &ticket.to_string())?;
         }
         if self.with_keys {
             disk.add_own_keys()?;

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use protocol::LastBackup;
 use protocol::api::NewSchedule;
 use protocol::backup::{Header, Key, Overview, Plan, Recipient, Summary};
 use protocol::pki::Authority;
@@ -32,6 +33,8 @@ impl Worded for Backup {
 pub struct Fetch {
     /// A new file; by default it is named after the node and the time.
     pub file: Option<PathBuf>,
+    /// The worker to back up, instead of the node itself.
+    pub worker: Option<String>,
     /// One from the second disk, instead of a new one.
     pub stored: Option<String>,
     /// The key of the administrator for whom that was made, if the node has another now.
@@ -148,7 +151,13 @@ impl Node {
         let recipient = Recipient::new(self.administrator()?);
         match &fetch.stored {
             Some(name) => self.ask(self.client.stored_backup(name, &mut out)).await?,
-            None => self.ask(self.client.back_up(&recipient, &mut out)).await?,
+            None => {
+                self.ask(
+                    self.client
+                        .back_up(fetch.worker.as_deref(), &recipient, &mut out),
+                )
+                .await?
+            }
         }
         drop(out);
         let size = file.file().stream_position()?;
@@ -158,7 +167,13 @@ impl Node {
             read_whole(BufReader::new(file.file()), administrator).context(|| unfit(&path))?;
         file.commit()?;
         if fetch.stored.is_none() {
-            let noted = self.ask(self.client.note_backup(backup.summary.time)).await;
+            let last = LastBackup {
+                time: backup.summary.time,
+                file: None,
+            };
+            let noted = self
+                .ask(self.client.note_backup(fetch.worker.as_deref(), &last))
+                .await;
             noted.context(|| message!("node-backup-not-noted", path))?;
         }
         Ok(Fetched {

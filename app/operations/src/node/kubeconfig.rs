@@ -12,7 +12,11 @@ use super::Node;
 impl Node {
     /// A new kubeconfig, for `server` if Kubernetes is not on the node's usual port.
     pub async fn kubeconfig(&self, server: Option<Url>) -> Result<Value, Message> {
-        let name = self.status().await?.distro;
+        let status = self.status().await?;
+        if let Some(host) = status.control_plane {
+            bail!("node-is-worker", host);
+        }
+        let name = status.distro;
         let server = server.map_or_else(
             || self.server(),
             |url| url.as_str().trim_end_matches('/').to_owned(),

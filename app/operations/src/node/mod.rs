@@ -3,6 +3,7 @@
 mod backups;
 mod claim;
 mod kubeconfig;
+mod members;
 mod own;
 mod storage;
 mod target;
@@ -18,6 +19,7 @@ use tokio_util::io::InspectReader;
 use wording::{Context, Message, bail, ensure, message};
 
 pub use backups::{Backup, Fetch, Fetched, Restore, Source, moment, verify};
+pub use members::{Exclusion, read_ticket, stage_in_words};
 pub use own::{OwnNode, Ownership};
 pub use storage::check_storage;
 pub(crate) use target::listed;

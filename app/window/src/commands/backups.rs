@@ -43,9 +43,11 @@ pub async fn download(job: &Job) -> Done {
     let name = match (stored, remote) {
         (Some(name), _) => name.to_owned(),
         (_, Some(name)) => (node.remote_copy(name).await?.file).unwrap_or(name.replace('/', "-")),
-        _ => jiff::Zoned::now()
-            .strftime("assnetes-%Y%m%d-%H%M%S.backup")
-            .to_string(),
+        _ => format!(
+            "{}-{}.backup",
+            job.filled("worker").unwrap_or("assnetes"),
+            jiff::Zoned::now().strftime("%Y%m%d-%H%M%S")
+        ),
     };
     let slot = job.slot(&name)?;
     let file = Some(slot.path.clone());
@@ -58,6 +60,7 @@ pub async fn download(job: &Job) -> Done {
         }
         let (stored, backup_key) = (stored.map(str::to_owned), None);
         let fetch = Fetch {
+            worker: job.filled("worker").map(str::to_owned),
             file,
             stored,
             backup_key,

@@ -4,6 +4,7 @@ mod backups;
 mod certificates;
 mod channels;
 mod infobases;
+mod members;
 mod node;
 mod objects;
 mod packages;
@@ -92,6 +93,9 @@ async fn run(job: &Job) -> Done {
         "node-upgrade" => node::upgrade,
         "node-rollback" => node::roll_back,
         "node-packages" => node::send_packages,
+        "node-invite" => members::invite,
+        "node-join" => members::join,
+        "node-exclude" => members::exclude,
         "service-restart" => node::restart_service,
         "backup-download" => backups::download,
         "backup-store" => backups::store,

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use operations::node::{self, Node, Target, Wait};
+use protocol::members::Pace;
 use wording::Message;
 
+use super::members::PATIENCE_MINUTES;
 use super::said;
 use crate::dialog::{Control, Dialog};
 use crate::jobs::{Done, Job, Outcome, done};
@@ -138,10 +140,15 @@ pub async fn upgrade(job: &Job) -> Done {
     const FILE: &str = "Файл обновления";
     job.title("Обновление узла");
     let node = job.node().await?;
-    let dialog = Dialog::new(
-        "Обновить",
-        "Узел перезагрузится. Если новая версия не заработает, он сам вернётся к прежней.",
-    );
+    let mut intro =
+        "Узел перезагрузится. Если новая версия не заработает, он сам вернётся к прежней."
+            .to_owned();
+    if !node.workers().await?.is_empty() {
+        intro += &format!(
+            " За ним по очереди обновятся рабочие узлы; каждый подождёт конца сеансов, но не дольше {PATIENCE_MINUTES} минут. Ход виден в «Узлах кластера»."
+        );
+    }
+    let dialog = Dialog::new("Обновить", intro);
     let answers = job
         .ask(
             dialog
@@ -152,7 +159,11 @@ pub async fn upgrade(job: &Job) -> Done {
         .await?;
     // An upload may outlast a person's token.
     let node = job.node().await?;
-    node.upgrade(&answers.needed_file(FILE)?, wait(job), job)
+    let pace = Pace {
+        at_once: None,
+        patience_minutes: PATIENCE_MINUTES,
+    };
+    node.upgrade_all(&answers.needed_file(FILE)?, pace, wait(job), job)
         .await?;
     rebooted(job, "Узел обновлён.")
 }

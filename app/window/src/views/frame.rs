@@ -139,6 +139,7 @@ const SECTIONS: [Section; 9] = [
                 "Узел",
                 &[
                     "node Состояние узла",
+                    "nodes Узлы кластера",
                     "backups Резервные копии",
                     "storage Внешнее хранилище",
                     "certificates Сертификаты",

@@ -64,6 +64,7 @@ pub async fn show(request: &Request) -> Shown {
         "sets" => fleet::sets(request).await,
         "set" => fleet::set(request).await,
         "node" => node::status(request).await,
+        "nodes" => node::members(request).await,
         "node-log" => node::log(request).await,
         "backups" => node::backups(request).await,
         "storage" => node::storage(request).await,

@@ -1,10 +1,13 @@
 //! The appliance, through its own API.
 
 use maud::{Markup, html};
-use presentation::node::{disk_content, facts, phase, schedule, storage_plan};
+use presentation::node::{
+    MEMBER_COLUMNS, MemberLine, disk_content, facts, phase, schedule, storage_plan,
+};
 use presentation::objects::Mark;
 use presentation::{russian, size};
 use protocol::backup::Stored;
+use protocol::members::Worker;
 use protocol::storage::RemoteCopy;
 
 use super::Shown;
@@ -66,6 +69,42 @@ pub async fn status(request: &Request) -> Shown {
     Ok(Page {
         toolbar,
         ..Page::new("Состояние узла", body)
+    }
+    .every(5))
+}
+
+pub async fn members(request: &Request) -> Shown {
+    let node = request.node().await?;
+    let (own, members) = (node.status().await?, node.members().await?);
+    let lines = presentation::node::members(&own, &members).into_iter();
+    let row = |((is_well, cells), worker): (MemberLine, Option<(&String, &Worker)>)| {
+        Row {
+        mark: Some(if is_well { Mark::Posted } else { Mark::Waiting }),
+        buttons: worker.map(|(name, worker)| html! {
+            @if worker.has_joined() { (Button::open("Скачать копию", request.command("backup-download", &[("worker", name)]))) }
+            (Button::open("Исключить", request.command("node-exclude", &[("name", name)])))
+        }),
+        ..Row::new(cells.into_iter().map(Value::from).collect())
+    }
+    };
+    let rows = lines
+        .zip([None].into_iter().chain(members.workers.iter().map(Some)))
+        .map(row);
+    let toolbar = html! {
+        (button(request, "Пригласить рабочий узел", "node-invite").key("Insert"))
+        (button(request, "Обновить систему", "node-upgrade"))
+        @if members.workers.is_empty() { (button(request, "Стать рабочим узлом", "node-join")) }
+    };
+    let body = html! {
+        p.quiet { "Рабочие узлы дают место для серверов 1С. Главный узел один: пока он выключен, базы и сайты недоступны. У каждого узла своя копия, на свой момент; по расписанию главный делает их все." }
+    };
+    Ok(Page {
+        body,
+        ..Page::list(
+            "Узлы кластера",
+            toolbar,
+            Grid::new(&MEMBER_COLUMNS, rows, ""),
+        )
     }
     .every(5))
 }
@@ -140,10 +179,9 @@ pub async fn storage(request: &Request) -> Shown {
         }),
         ..Row::new(cells![
             &*copy.name,
-            if copy.file.is_some() {
-                "выгрузка"
-            } else {
-                "узел"
+            match (&copy.file, &copy.header) {
+                (Some(_), _) => "выгрузка".to_owned(),
+                (None, header) => format!("узел {}", header.as_ref().map_or("", |it| &it.node)),
             },
             copy.header.as_ref().map(|it| it.time),
             Value::size(copy.size)

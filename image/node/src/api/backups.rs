@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use protocol::Status;
@@ -11,14 +12,16 @@ use protocol::backup::{Key, Summary};
 use protocol::storage::{NewStorage, is_remote};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use wording::{Context, Message, message};
+use wording::{Message, ensure, message};
 
 use super::exclusive::{self, Permit};
 use super::schedule::{self, Schedule};
 use super::storage::{self, Connected};
+use super::subject::Subject;
 use crate::backup::restore;
 use crate::control::{self, Command};
 use crate::layout::RUN;
+use crate::members::Roster;
 
 const LOOK_EVERY: Duration = Duration::from_secs(10);
 const RETRY_AFTER: Duration = Duration::from_secs(15 * 60);
@@ -74,8 +77,8 @@ pub fn stage(
 }
 
 pub fn begin_schedule(new: NewSchedule) -> Result<String, Message> {
-    let schedule = Schedule::begin(new.plan, new.recipient, new.format.as_deref())?;
-    Place::SecondDisk.noted(schedule.back_up())
+    Schedule::begin(new.plan, new.recipient, new.format.as_deref())?;
+    store_now()
 }
 
 pub fn end_schedule() -> Result<(), Message> {
@@ -84,8 +87,8 @@ pub fn end_schedule() -> Result<(), Message> {
 }
 
 pub fn store_now() -> Result<String, Message> {
-    let schedule = Schedule::read()?.context(|| message!("schedule-none"))?;
-    Place::SecondDisk.noted(schedule.back_up())
+    Schedule::required()?;
+    Place::SecondDisk.noted(Place::SecondDisk.back_up_all())
 }
 
 /// Connects a storage, or with nothing disconnects it.
@@ -99,7 +102,8 @@ pub fn set_storage(new: Option<NewStorage>) -> Result<(), Message> {
 }
 
 pub fn send_now() -> Result<String, Message> {
-    Place::Storage.noted(Connected::required()?.back_up())
+    Connected::required()?;
+    Place::Storage.noted(Place::Storage.back_up_all())
 }
 
 impl Place {
@@ -123,18 +127,77 @@ impl Place {
         outcome
     }
 
-    /// Nothing, unless a backup is due and the node is free to take it.
-    fn attempt(self) -> Option<Result<String, Message>> {
+    fn back_up(self, subject: Subject<'_>) -> Result<String, Message> {
         match self {
-            Self::SecondDisk => when_free(
-                || Ok(Schedule::read()?.filter(Schedule::is_due)),
-                Schedule::back_up,
-            ),
-            Self::Storage => when_free(
-                || Ok(Connected::read()?.filter(Connected::is_due)),
-                Connected::back_up,
-            ),
+            Self::SecondDisk => Schedule::required()?.back_up(subject),
+            Self::Storage => Connected::required()?.back_up(subject),
         }
+    }
+
+    /// The workers whose last backup to this place has failed.
+    fn missed(self) -> MutexGuard<'static, Vec<String>> {
+        static MISSED: [Mutex<Vec<String>>; 2] = [const { Mutex::new(Vec::new()) }; 2];
+        MISSED[self as usize]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gives the name of this node's own backup.
+    fn back_up_all(self) -> Result<String, Message> {
+        let name = self.back_up(Subject(None))?;
+        self.back_up_workers(|_| true).map(|()| name)
+    }
+
+    /// One that fails does not keep the others from their backups.
+    fn back_up_workers(self, is_wanted: impl Fn(&String) -> bool) -> Result<(), Message> {
+        let roster = Roster::read()?;
+        let names = roster
+            .workers()
+            .map(|(name, ..)| name)
+            .filter(|name| is_wanted(name));
+        let failure = |name: &String| {
+            Some((
+                name.clone(),
+                message!(
+                    "member-not-backed-up",
+                    name,
+                    cause = self.back_up(Subject(Some(name))).err()?
+                ),
+            ))
+        };
+        let (missed, failures): (Vec<_>, Vec<_>) = names.filter_map(failure).unzip();
+        *self.missed() = missed;
+        ensure!(
+            failures.is_empty(),
+            "member-others-backed-up",
+            failures = Message::join(failures, "; ")
+        );
+        Ok(())
+    }
+
+    /// Nothing, if the place has no schedule.
+    fn is_due(self) -> Result<Option<bool>, Message> {
+        Ok(match self {
+            Self::SecondDisk => Schedule::read()?.map(|schedule| schedule.is_due()),
+            Self::Storage => Connected::read()?.map(|storage| storage.is_due()),
+        })
+    }
+
+    /// Nothing, unless a backup is due or was missed, and the node is free to take it.
+    fn attempt(self) -> Option<Result<(), Message>> {
+        if self.is_due().transpose()? == Ok(false) && self.missed().is_empty() {
+            return None;
+        }
+        let status: Status = control::ask(Command::Status).ok()?;
+        let _permit = exclusive::permit()
+            .ok()
+            .filter(|_| status.ready || status.uptime > BOOT_SECONDS)?;
+        // It may have changed before the permit came.
+        let missed = self.missed().clone();
+        Some(self.is_due().transpose()?.and_then(|is_due| match is_due {
+            true => self.back_up_all().map(drop),
+            false => self.back_up_workers(|name| missed.contains(name)),
+        }))
     }
 }
 
@@ -172,17 +235,4 @@ pub fn keep_published() {
             UNPUBLISHED.store(true, Ordering::SeqCst);
         }
     }
-}
-
-fn when_free<T>(
-    due: impl Fn() -> Result<Option<T>, Message>,
-    back_up: impl FnOnce(T) -> Result<String, Message>,
-) -> Option<Result<String, Message>> {
-    let _ = due().transpose()?;
-    let status: Status = control::ask(Command::Status).ok()?;
-    let _permit = exclusive::permit()
-        .ok()
-        .filter(|_| status.ready || status.uptime > BOOT_SECONDS)?;
-    // It may have changed before the permit came.
-    Some(due().transpose()?.and_then(back_up))
 }

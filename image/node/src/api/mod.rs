@@ -3,9 +3,11 @@
 mod backups;
 mod exclusive;
 mod logs;
+mod members;
 mod routes;
 mod schedule;
 pub mod server;
 mod storage;
 mod streams;
+mod subject;
 mod tokens;

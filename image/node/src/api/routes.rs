@@ -19,14 +19,15 @@ use wording::{Context, Message, ensure, message};
 
 use super::storage::Connected;
 use super::streams::{Download, Upload, blocking};
-use super::{backups, exclusive, logs, schedule};
+use super::subject::Subject;
+use super::{backups, exclusive, logs, members, schedule};
 use crate::control::{self, Command};
 use crate::layout::{LOGS, RUN};
 use crate::owner;
 use crate::platform::Ending;
 use crate::vm::upgrade;
 
-struct Refused(StatusCode, Message);
+pub(super) struct Refused(StatusCode, Message);
 
 impl From<Message> for Refused {
     fn from(cause: Message) -> Self {
@@ -40,7 +41,7 @@ impl IntoResponse for Refused {
     }
 }
 
-type Reply<T> = Result<Json<T>, Refused>;
+pub(super) type Reply<T> = Result<Json<T>, Refused>;
 
 fn open() -> Router {
     Router::new()
@@ -50,7 +51,10 @@ fn open() -> Router {
 
 pub fn for_anyone() -> Router {
     let refuse = async || Refused(StatusCode::UNAUTHORIZED, message!("api-unauthorized"));
-    open().fallback(refuse).method_not_allowed_fallback(refuse)
+    open()
+        .merge(members::for_anyone())
+        .fallback(refuse)
+        .method_not_allowed_fallback(refuse)
 }
 
 pub fn for_anyone_while_unowned() -> Router {
@@ -95,6 +99,7 @@ pub fn for_administrator() -> Router {
         .route("/v1/storage/copies", post(send_backup))
         .route("/v1/storage/copies/{name}", delete(delete_copy))
         .route("/v1/restore", post(restore))
+        .merge(members::for_administrator())
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)
         .layer(map_request(log_changes))
@@ -193,26 +198,38 @@ async fn roll_back(body: Body) -> Reply<String> {
 }
 
 async fn take_packages(body: Body) -> Reply<Taken> {
-    let taken = exclusive::run(body, |bundle| crate::bundles::take(bundle)).await?;
+    let taken = exclusive::run(body, |bundle| {
+        members::refuse_on_worker().and_then(|()| crate::bundles::take(bundle))
+    })
+    .await?;
     ask::<()>(Command::Restart("kubepkg".to_owned())).await?;
     Ok(Json(taken))
 }
 
-async fn back_up(body: Bytes) -> Result<Response, Refused> {
+#[derive(Deserialize)]
+struct BackupQuery {
+    worker: Option<String>,
+    file: Option<String>,
+}
+
+async fn back_up(Query(query): Query<BackupQuery>, body: Bytes) -> Result<Response, Refused> {
     let (recipient, permit) = (parse(&body)?, exclusive::permit()?);
     Ok(Download::of(move |out| {
         let _permit = permit;
-        crate::backup::of_this_node(&recipient, out).map(drop)
+        Subject(query.worker.as_deref()).write(&recipient, out)
     }))
 }
 
-async fn note_backup(body: Bytes) -> Reply<()> {
+async fn note_backup(
+    Query(BackupQuery { worker, file }): Query<BackupQuery>,
+    body: Bytes,
+) -> Reply<()> {
     let last = LastBackup {
         time: parse(&body)?,
-        file: None,
+        file,
     };
     Ok(Json(
-        blocking(move || Ok(crate::state::note_backup("/var".as_ref(), &last)?)).await?,
+        blocking(move || Subject(worker.as_deref()).note(&last)).await?,
     ))
 }
 
@@ -300,16 +317,18 @@ async fn restore(
 }
 
 /// Unlike axum's `Json`, this asks for no content type, which clients do not send.
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Message> {
+pub(super) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Message> {
     serde_json::from_slice(body).map_err(Message::quote)
 }
 
-async fn ask<T: DeserializeOwned + Send + 'static>(command: Command) -> Result<T, Message> {
+pub(super) async fn ask<T: DeserializeOwned + Send + 'static>(
+    command: Command,
+) -> Result<T, Message> {
     blocking(|| control::ask(command)).await
 }
 
 /// The command may end this process, so the reply goes first.
-fn afterwards<T>(command: Command, answer: T) -> Reply<T> {
+pub(super) fn afterwards<T>(command: Command, answer: T) -> Reply<T> {
     tokio::spawn(ask_later(command));
     Ok(Json(answer))
 }

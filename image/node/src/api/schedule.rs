@@ -5,13 +5,13 @@ use std::io::{self, BufReader, BufWriter, Seek, Write};
 use std::path::Path;
 
 use jiff::Timestamp;
+use protocol::LastBackup;
 use protocol::backup::{Header, Overview, Plan, Recipient, Stored};
-use protocol::{LastBackup, Status};
 use serde::{Deserialize, Serialize};
 use wording::{Context, Message, ensure, message};
 
-use crate::backup::{self, SCHEDULE};
-use crate::control::{self, Command};
+use super::subject::Subject;
+use crate::backup::SCHEDULE;
 use crate::vm::second_disk::{self, Mounted};
 
 const FORMAT: u32 = 1;
@@ -42,12 +42,16 @@ impl Schedule {
         schedule.map(Some).context(|| message!("schedule-damaged"))
     }
 
+    pub fn required() -> Result<Self, Message> {
+        Self::read()?.context(|| message!("schedule-none"))
+    }
+
     fn write(&self) -> io::Result<()> {
         userfiles::write_private(schedule_file(), serde_json::to_vec(self)?)
     }
 
     /// Sets it, after erasing the disk `format` if one is named.
-    pub fn begin(plan: Plan, recipient: Recipient, format: Option<&str>) -> Result<Self, Message> {
+    pub fn begin(plan: Plan, recipient: Recipient, format: Option<&str>) -> Result<(), Message> {
         format.map_or(Ok(()), second_disk::format)?;
         Mounted::open()?;
         let (format, last) = (FORMAT, None);
@@ -57,8 +61,7 @@ impl Schedule {
             recipient,
             last,
         };
-        schedule.write()?;
-        Ok(schedule)
+        Ok(schedule.write()?)
     }
 
     pub fn end() -> io::Result<()> {
@@ -78,12 +81,15 @@ impl Schedule {
     }
 
     /// Gives the new file's name. It displaces an old one only once it has been read back.
-    pub fn back_up(mut self) -> Result<String, Message> {
+    pub fn back_up(mut self, subject: Subject<'_>) -> Result<String, Message> {
         let disk = Mounted::open()?;
         userfiles::remove_unfinished(disk.path())?;
-        let now = Timestamp::now();
+        let (node, recipient, now) = (
+            subject.status()?,
+            subject.recipient(&self.recipient),
+            Timestamp::now(),
+        );
         self.last = Some(now);
-        let node: Status = control::ask(Command::Status)?;
         let prune = || {
             let all = list(disk.path())?;
             let old = surplus(&all, &node.fingerprint, self.plan.keep.get().into());
@@ -95,10 +101,17 @@ impl Schedule {
         // If fewer are to be kept now, that must free a full disk.
         prune()?;
         let number = before.iter().filter_map(number).max().unwrap_or(0) + 1;
-        let name = format!("{number:06}-{}{EXTENSION}", now.strftime("%Y%m%d-%H%M"));
+        let whose = subject
+            .0
+            .map(|worker| format!("-{worker}"))
+            .unwrap_or_default();
+        let name = format!(
+            "{number:06}-{}{whose}{EXTENSION}",
+            now.strftime("%Y%m%d-%H%M")
+        );
         let mut file = userfiles::AtomicFile::create(disk.path().join(&name))?;
         let mut out = BufWriter::with_capacity(1 << 20, file.file());
-        if let Err(cause) = backup::of_this_node(&self.recipient, &mut out) {
+        if let Err(cause) = subject.write(&recipient, &mut out) {
             // What a full disk has refused is still in the buffer.
             let is_full = out
                 .flush()
@@ -114,17 +127,20 @@ impl Schedule {
         written.rewind()?;
         let mut written = BufReader::with_capacity(1 << 20, written);
         let header = Header::read(&mut written)?;
-        let summary = protocol::backup::verify(&header, &self.recipient.key, written);
+        ensure!(
+            header.fingerprint == node.fingerprint,
+            "schedule-not-read-back"
+        );
+        let summary = protocol::backup::verify(&header, &recipient.key, written);
         let time = summary.context(|| message!("schedule-not-read-back"))?.time;
         file.commit()?;
-        self.write()?;
-        crate::state::note_backup(
-            "/var".as_ref(),
-            &LastBackup {
-                time,
-                file: Some(name.clone()),
-            },
-        )?;
+        if subject.0.is_none() {
+            self.write()?;
+        }
+        subject.note(&LastBackup {
+            time,
+            file: Some(name.clone()),
+        })?;
         prune()?;
         Ok(name)
     }
@@ -135,7 +151,7 @@ fn number(backup: &Stored) -> Option<u64> {
     Some(backup.name.split_once('-')?.0.parse::<u32>().ok()?.into())
 }
 
-/// All but the last `kept` of this cluster's. Another cluster's may be the only ones it has.
+/// All but the last `kept` of one node's. Another's may be the only ones it has.
 fn surplus<'a>(all: &'a [Stored], cluster: &str, kept: usize) -> Vec<&'a Stored> {
     let is_ours = |backup: &&Stored| {
         number(backup).is_some()
@@ -199,7 +215,7 @@ mod tests {
     #[test]
     fn only_this_clusters_oldest_backups_are_deleted() {
         let dir = tempfile::tempdir().unwrap();
-        let recipient = backup::tests::administrator(dir.path()).1;
+        let recipient = crate::backup::tests::administrator(dir.path()).1;
         for (name, cluster) in [
             ("000001-b.backup", "other"),
             ("000002-z.backup", "ours"),

@@ -13,8 +13,9 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use protocol::api::NODE_PORT;
 use protocol::pki::ADMINISTRATORS;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
 use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, oneshot};
 use tokio_rustls::TlsAcceptor;
@@ -22,7 +23,11 @@ use tower::ServiceExt;
 use wording::Message;
 
 use super::{backups, routes, tokens};
+use crate::configs::WORKERS_AUTHORITY;
 use crate::layout::RUN;
+use crate::members::{presence, rollout};
+use crate::network::Network;
+use crate::worker;
 
 /// Callers not known to be the administrator get this long in all, and are this many at most.
 /// The oldest makes way for the newest, so idle ones cannot shut the administrator out.
@@ -33,7 +38,11 @@ const MOST_ANONYMOUS: usize = 256;
 #[derive(Clone)]
 struct Gate {
     acceptor: TlsAcceptor,
-    has_owner: bool,
+    /// Nothing while the node has no owner.
+    administrators: Option<Arc<dyn ClientCertVerifier>>,
+    /// Whether it knows every authority that it will.
+    is_final: bool,
+    for_workers: Router,
     for_anyone: Router,
     for_administrator: Router,
 }
@@ -44,7 +53,13 @@ pub async fn run() -> Result<(), Message> {
     crate::site::relay::start().await?;
     std::thread::spawn(super::exclusive::keep_watch);
     std::thread::spawn(backups::keep_schedule);
-    std::thread::spawn(backups::keep_published);
+    if let Some(worker) = worker::current() {
+        tokio::spawn(worker::heartbeat::keep(worker, Network::connect()?));
+    } else {
+        std::thread::spawn(backups::keep_published);
+        tokio::spawn(presence::keep());
+        tokio::spawn(rollout::keep());
+    }
     let mut anonymous = VecDeque::<oneshot::Sender<()>>::new();
     loop {
         match listener.accept().await {
@@ -55,7 +70,7 @@ pub async fn run() -> Result<(), Message> {
                 }
                 let (place, displaced) = oneshot::channel();
                 anonymous.push_back(place);
-                if !gate.has_owner {
+                if !gate.is_final {
                     gate = open_gate().map_err(Message::quote)?;
                 }
                 tokio::spawn(serve(gate.clone(), stream, displaced));
@@ -72,7 +87,19 @@ fn open_gate() -> Result<Gate, Box<dyn std::error::Error>> {
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(certificates("administrator.crt")?);
     let provider = components::tls_provider();
-    let has_owner = !roots.is_empty();
+    let (has_owner, is_worker) = (!roots.is_empty(), worker::current().is_some());
+    // The cluster's authority vouches for workers to a control plane, and makes that an administrator of theirs.
+    let of_cluster = certificates(if is_worker {
+        WORKERS_AUTHORITY
+    } else {
+        "ca.crt"
+    });
+    let (is_final, owners) = (has_owner && of_cluster.is_ok(), roots.clone());
+    roots.add_parsable_certificates(of_cluster.unwrap_or_default());
+    let administrators = if is_worker { roots.clone() } else { owners };
+    let administrators =
+        WebPkiClientVerifier::builder_with_provider(administrators.into(), provider.clone());
+    let administrators = has_owner.then(|| administrators.build()).transpose()?;
     let (callers, for_anyone) = if has_owner {
         let callers = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
         let callers = callers.allow_unauthenticated().build()?;
@@ -89,7 +116,9 @@ fn open_gate() -> Result<Gate, Box<dyn std::error::Error>> {
     Ok(Gate {
         acceptor: Arc::new(config).into(),
         for_administrator: routes::for_administrator(),
-        has_owner,
+        for_workers: super::members::for_workers().fallback_service(for_anyone.clone()),
+        administrators,
+        is_final,
         for_anyone,
     })
 }
@@ -99,6 +128,22 @@ fn is_administrators(verified: &CertificateDer<'_>) -> bool {
     x509_parser::parse_x509_certificate(verified).is_ok_and(|(_, certificate)| {
         let mut groups = certificate.subject().iter_organization();
         groups.any(|group| group.as_str().is_ok_and(|name| name == ADMINISTRATORS))
+    })
+}
+
+fn caller(verified: &CertificateDer<'_>, stream: &TcpStream) -> Option<presence::Caller> {
+    let (_, certificate) = x509_parser::parse_x509_certificate(verified).ok()?;
+    let key = pricelist::Digest::of(certificate.public_key().raw).hex();
+    Some(presence::Caller {
+        user: certificate
+            .subject()
+            .iter_common_name()
+            .next()?
+            .as_str()
+            .ok()?
+            .to_owned(),
+        key,
+        address: stream.peer_addr().ok()?.ip(),
     })
 }
 
@@ -113,21 +158,29 @@ async fn serve(gate: Gate, stream: TcpStream, displaced: oneshot::Receiver<()>) 
         _ = &mut evicted => return,
     };
     let Ok(stream) = accepted else { return };
-    let certificate = stream
-        .get_ref()
-        .1
-        .peer_certificates()
-        .and_then(<[_]>::first);
-    let has_certificate = certificate.is_some_and(is_administrators);
+    let chain = stream.get_ref().1.peer_certificates().unwrap_or_default();
+    let certificate = chain.first();
+    let has_certificate =
+        certificate
+            .zip(gate.administrators.as_ref())
+            .is_some_and(|(first, verifier)| {
+                is_administrators(first)
+                    && verifier
+                        .verify_client_cert(first, &chain[1..], UnixTime::now())
+                        .is_ok()
+            });
     let recognised = &Notify::new();
     if has_certificate {
         recognised.notify_one();
     }
-    let gate = &gate;
-    let service = hyper::service::service_fn(move |request: Request<Incoming>| async move {
+    let (gate, caller) = (
+        &gate,
+        &certificate.and_then(|verified| caller(verified, stream.get_ref().0)),
+    );
+    let service = hyper::service::service_fn(move |mut request: Request<Incoming>| async move {
         let router = if has_certificate {
             &gate.for_administrator
-        } else if gate.has_owner
+        } else if gate.administrators.is_some()
             && let Some(account) = tokens::administrator(request.headers()).await
         {
             if request.method() != Method::GET {
@@ -135,6 +188,9 @@ async fn serve(gate: Gate, stream: TcpStream, displaced: oneshot::Receiver<()>) 
             }
             recognised.notify_one();
             &gate.for_administrator
+        } else if let Some(caller) = caller {
+            request.extensions_mut().insert(caller.clone());
+            &gate.for_workers
         } else {
             &gate.for_anyone
         };

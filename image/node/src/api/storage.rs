@@ -12,7 +12,8 @@ use protocol::{LastBackup, Status};
 use serde::{Deserialize, Serialize};
 use wording::{Context, Message, message};
 
-use crate::backup::{self, STORAGE};
+use super::subject::Subject;
+use crate::backup::STORAGE;
 use crate::control::{self, Command};
 
 const FORMAT: u32 = 1;
@@ -105,27 +106,25 @@ impl Connected {
     }
 
     /// Gives the new copy's name. It displaces old ones only once it has been read back.
-    pub fn back_up(mut self) -> Result<String, Message> {
-        let node: Status = control::ask(Command::Status)?;
-        let (remote, series) = (
-            self.remote()?,
-            Series::of_node(&sender(&node.fingerprint)?)?,
-        );
-        self.last = Timestamp::now();
-        let (recipient, mut time) = (&self.settings.backups, self.last);
+    pub fn back_up(mut self, subject: Subject<'_>) -> Result<String, Message> {
+        let (node, remote) = (subject.status()?, self.remote()?);
+        let series = Series::of_node(&sender(&node.fingerprint)?)?;
+        let (recipient, time) = (&subject.recipient(&self.settings.backups), Timestamp::now());
         let sending = Sending {
             series: &series,
             time,
             file: None,
             key: &recipient.key,
         };
-        let copy = remote.send(&sending, |out| {
-            time = backup::of_this_node(recipient, out)?.time;
-            Ok(())
+        let copy = remote.send(&sending, |out| subject.write(recipient, out))?;
+        if subject.0.is_none() {
+            self.last = time;
+            self.write()?;
+        }
+        subject.note(&LastBackup {
+            time,
+            file: Some(copy.name.clone()),
         })?;
-        self.write()?;
-        let file = Some(copy.name.clone());
-        crate::state::note_backup("/var".as_ref(), &LastBackup { time, file })?;
         // The backups of a node that has not come up may be worth less than its old ones.
         if node.ready {
             remote.prune(&series, &copy, &crate::site::time_zone())?;

@@ -20,7 +20,12 @@ use wording::{Context, Message, message};
 use crate::control::{Command, Control};
 
 /// The folders under `/var` that a backup holds.
-const FOLDERS: [&str; 3] = ["cache/kubepkg", "lib/local-path", "lib/etcd"];
+const FOLDERS: [&str; 4] = [
+    "cache/kubepkg",
+    "lib/local-path",
+    "lib/etcd",
+    crate::layout::MEMBERSHIP,
+];
 /// The node's name and keys. The rest of its folder belongs to the machine.
 const KEYS: [&str; 3] = [
     "lib/node/state.json",

@@ -25,7 +25,7 @@ const COMMITTED: &str = "lib/restore/committed";
 /// What the running node must be left with.
 const SPARE_SPACE: u64 = 400 << 20;
 
-fn remove(folder: &Path) -> io::Result<()> {
+pub fn remove(folder: &Path) -> io::Result<()> {
     match fs_err::remove_dir_all(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome,
@@ -51,6 +51,10 @@ pub fn stage(
 ) -> Result<Summary, Message> {
     let scratch = var.join(SCRATCH);
     let header = Header::read(&mut backup)?;
+    let roster = crate::members::Roster::read().unwrap_or_default();
+    if let Some(name) = roster.name_of(&header.fingerprint) {
+        wording::bail!("restore-of-worker", name);
+    }
     tidy(var)?;
     let (free, needed) = (
         crate::mounts::space(var)?.free,
@@ -246,5 +250,7 @@ pub fn finish(var: &Path) -> io::Result<bool> {
             fs_err::File::open(folder)?.sync_all()?;
         }
     }
+    // It fails unless the folder is empty. A lone node's backups then stay open to the first release.
+    let _ = std::fs::remove_dir(var.join(crate::layout::MEMBERSHIP));
     Ok(!renames.is_empty())
 }

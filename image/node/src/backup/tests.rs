@@ -29,7 +29,9 @@ fn node(name: &str) -> TempDir {
     for folder in FOLDERS.into_iter().chain(["tmp", "lib/kubelet"]) {
         fs::create_dir_all(var.path().join(folder)).unwrap();
     }
-    fs::write(var.path().join("lib/etcd/db"), name).unwrap();
+    for file in ["lib/etcd/db", "lib/membership/members.json"] {
+        fs::write(var.path().join(file), name).unwrap();
+    }
     var
 }
 
@@ -153,6 +155,18 @@ fn a_restore_that_is_cut_off_after_any_rename_is_finished_by_the_next_boot() {
             return assert!(done > 10);
         }
     }
+}
+
+#[test]
+fn a_lone_nodes_backup_leaves_no_workers_behind() {
+    let (lone, new) = (node("lone"), node("new"));
+    fs::remove_dir_all(lone.path().join(crate::layout::MEMBERSHIP)).unwrap();
+    let recipient = administrator(lone.path()).1;
+    let backup = back_up(lone.path(), &recipient);
+    restore::stage(new.path(), &recipient.key, None, &backup[..]).unwrap();
+    restore::commit(new.path()).unwrap();
+    restore::finish(new.path()).unwrap();
+    assert_eq!(picture(new.path()), picture(lone.path()));
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub(crate) use cloud_init::FILES;
 pub(crate) const MTUS: std::ops::RangeInclusive<u16> = 576..=9000;
 
 /// Every setting's name, in the order in which they are applied.
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 17] = [
     "hostname",
     "cluster-networks",
     "ip",
@@ -41,6 +41,7 @@ const NAMES: [&str; 16] = [
     "mirror",
     "administrator-ca",
     "upgrade-key",
+    "ticket",
 ];
 
 /// Settings whose every value has been checked.
@@ -69,6 +70,9 @@ pub struct Settings {
     pub(crate) administrator_ca: Option<String>,
     /// As PEM. It is trusted beside the baked one.
     pub(crate) upgrade_key: Option<String>,
+    /// It makes a fresh node a worker.
+    #[serde(skip)]
+    pub(crate) ticket: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -167,6 +171,7 @@ impl Settings {
             "mirror" => self.mirror = Some(values::mirror(value)?),
             "administrator-ca" => self.administrator_ca = Some(values::authority(value)?),
             "upgrade-key" => self.upgrade_key = Some(values::public_key(value)?),
+            "ticket" => self.ticket = Some(value.parse::<protocol::members::Ticket>()?.to_string()),
             _ => match userfiles::nearest(name, NAMES) {
                 Some(near) => bail!("settings-unknown-near", near),
                 None => bail!("settings-unknown", known = NAMES[..]),
@@ -215,14 +220,16 @@ impl Settings {
             mirror: self.mirror.or(lower.mirror),
             administrator_ca: self.administrator_ca.or(lower.administrator_ca),
             upgrade_key: self.upgrade_key.or(lower.upgrade_key),
+            ticket: self.ticket.or(lower.ticket),
         }
     }
 
-    /// Only who may administer and upgrade the node.
+    /// Only who may administer and upgrade the node, and whose worker it is.
     pub(crate) fn keys(self) -> Self {
         Self {
             administrator_ca: self.administrator_ca,
             upgrade_key: self.upgrade_key,
+            ticket: self.ticket,
             ..Self::default()
         }
     }

@@ -15,12 +15,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wording::Message;
 
-use crate::cluster_networks::ClusterNetworks;
+use crate::cluster_networks::{CONTROL_PLANE, ClusterNetworks};
 use crate::control::{self, Command};
 use crate::layout::{REGISTRY_PORT, RUN};
 use crate::services::PACKAGE_MANAGER;
 
-const KEPT: &str = "/var/lib/node/site.json";
+pub(crate) const KEPT: &str = "/var/lib/node/site.json";
 const FORMAT: u32 = 1;
 const PUBLIC_AUTHORITIES: &str = "/etc/ssl/certs/ca-certificates.crt";
 /// The Secret with what the node's own settings said when they were last written to the cluster.
@@ -95,8 +95,17 @@ pub(crate) fn write_registries() -> std::io::Result<()> {
         userfiles::write_private(format!("{RUN}/site-ca.crt"), authorities)?;
         trust = format!("ca = \"{RUN}/site-ca.crt\"\n");
     }
-    let own = format!("[host.\"http://127.0.0.1:{REGISTRY_PORT}\"]\n");
-    let own = own + "capabilities = [\"pull\", \"resolve\"]\n";
+    let control_plane =
+        crate::worker::current().map(|_| ClusterNetworks::current().inner_address(CONTROL_PLANE));
+    let host = |ip| {
+        format!("[host.\"http://{ip}:{REGISTRY_PORT}\"]\ncapabilities = [\"pull\", \"resolve\"]\n")
+    };
+    let own = String::from_iter(
+        [std::net::Ipv4Addr::LOCALHOST]
+            .into_iter()
+            .chain(control_plane)
+            .map(host),
+    );
     let mirror = crate::settings::current().mirror_host();
     let mirror = mirror.map(|host| host + &trust).unwrap_or_default();
     let file = format!("{RUN}/registries/_default/hosts.toml");
@@ -177,7 +186,7 @@ pub async fn seed(cluster: &Cluster, machine: &str, new: &Settings) -> Result<()
     Ok(())
 }
 
-fn adopt(settings: Settings) -> Result<(), Message> {
+pub(crate) fn adopt(settings: Settings) -> Result<(), Message> {
     let old = current();
     if old == settings {
         return Ok(());

@@ -175,7 +175,7 @@ impl Machine {
         let probation = upgrade::probation::begin(self);
         disk::open_state(self)?;
         ballast::release_if_full(&self.console);
-        let settings = seed::apply(self)?;
+        let (settings, ticket) = seed::apply(self)?;
         crate::owner::settle(&mut baked, &self.console)?;
         clock::correct(self, baked.time)?;
         setrlimit(Resource::Nofile, OPEN_FILES).map_err(std::io::Error::from)?;
@@ -188,6 +188,7 @@ impl Machine {
             &self.console,
             &settings.dns.clone().unwrap_or_else(cards::last_resolvers),
             argument(layout::CLOSED_TO_PODS).and_then(|address| address.parse().ok()),
+            ticket.as_deref(),
             async |network, name| {
                 let (offers, time_servers) = tokio::sync::watch::channel(ntp::Offer::default());
                 let background = async {

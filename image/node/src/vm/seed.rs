@@ -25,8 +25,8 @@ struct Kept {
     settings: Settings,
 }
 
-/// Puts the settings in force, and names each wrong one on the console.
-pub fn apply(machine: &Machine) -> Result<&'static Settings, Message> {
+/// Puts the settings in force, and names each wrong one on the console. A ticket is not kept with them.
+pub fn apply(machine: &Machine) -> Result<(&'static Settings, Option<String>), Message> {
     let (kept, is_lost) = match read_kept() {
         Ok(kept) => (kept, false),
         Err(error) => {
@@ -49,6 +49,7 @@ pub fn apply(machine: &Machine) -> Result<&'static Settings, Message> {
         reading.keep_outside(networks.unwrap_or_default());
     }
     let mut settings = merge(&mut readings, &kept);
+    let ticket = arguments.settings.ticket.take().or(settings.ticket.take());
     let complaints = readings.into_iter().flat_map(|reading| reading.complaints);
     if is_lost && settings.administrator_ca.is_none() {
         // The lost file may have taken the node away from whoever baked it.
@@ -65,7 +66,7 @@ pub fn apply(machine: &Machine) -> Result<&'static Settings, Message> {
         let text = message!("settings-ignored", complaint);
         machine.console.trouble(&format!("setting {number}"), text);
     }
-    Ok(settings::current())
+    Ok((settings::current(), ticket))
 }
 
 /// A sound disk with the map `assnetes` replaces what was kept, but for the keys: it must not hand

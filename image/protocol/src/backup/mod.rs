@@ -36,6 +36,15 @@ impl Recipient {
             salt,
         }
     }
+
+    /// One that a worker may be given: it opens that worker's backups, and no other node's.
+    pub fn for_worker(&self, name: &str) -> Self {
+        Self {
+            administrator: self.administrator.clone(),
+            salt: format!("{}/{name}", self.salt),
+            key: self.key.narrowed(name),
+        }
+    }
 }
 
 /// Reads the rest of a backup whose header has been read, and fails unless all of it is whole.
@@ -114,6 +123,21 @@ pub struct Overview {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_worker_gets_a_key_of_its_own_which_the_administrator_can_work_out() {
+        let administrator = crate::pki::Authority::parse(
+            &crate::pki::Authority::generate_administrators().unwrap(),
+        )
+        .unwrap();
+        let own = Recipient::new(&administrator);
+        let keys = [own.for_worker("a"), own.for_worker("b"), own].map(|recipient| {
+            let header = Header::new(String::new(), String::new(), 0, &recipient);
+            assert_eq!(header.key(&administrator).unwrap().0, recipient.key.0);
+            recipient.key.0
+        });
+        assert_eq!(std::collections::BTreeSet::from(keys).len(), 3);
+    }
 
     #[test]
     fn one_backup_is_due_in_each_period_whatever_the_clock_does() {

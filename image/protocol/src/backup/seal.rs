@@ -30,9 +30,21 @@ const TAG: usize = 16;
 pub struct Key(pub String);
 
 impl Key {
+    /// The salt of a worker's backup has the worker's name after a slash.
     pub(super) fn derive(administrator: &Authority, salt: &str) -> Self {
+        if let Some((salt, worker)) = salt.split_once('/') {
+            return Self::derive(administrator, salt).narrowed(worker);
+        }
         let secret = administrator.secret_for(&format!("{MAGIC}{salt}"));
         Self(hex::encode(secret))
+    }
+
+    pub(super) fn narrowed(&self, worker: &str) -> Self {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, self.0.as_bytes());
+        Self(hex::encode(hmac::sign(
+            &key,
+            format!("worker {worker}").as_bytes(),
+        )))
     }
 }
 

@@ -1,4 +1,6 @@
-//! Calling a node as its administrator.
+//! Calling a node.
+
+mod members;
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -25,7 +27,7 @@ use crate::api::{Claim, KEY_HEADER, NewSchedule, Refusal, SERVER_NAME, Taken};
 use crate::backup::{Key, Overview, Recipient, Summary};
 use crate::pinned::Pinned;
 use crate::pki::Identity;
-use crate::status::Status;
+use crate::status::{LastBackup, Status};
 use crate::storage::{Contents, NewStorage, Terms};
 
 type Body = UnsyncBoxBody<Bytes, io::Error>;
@@ -182,20 +184,25 @@ impl Client {
             .await
     }
 
-    /// Takes a backup, and writes it to `out` as it comes.
-    pub async fn back_up(&self, recipient: &Recipient, out: &mut impl Write) -> Outcome<()> {
-        copy(
-            self.call(Request::post("/v1/backup"), body(recipient))
-                .await?,
-            out,
-        )
-        .await
+    /// Takes a backup of the node or of one of its workers, and writes it to `out` as it comes.
+    pub async fn back_up(
+        &self,
+        worker: Option<&str>,
+        recipient: &Recipient,
+        out: &mut impl Write,
+    ) -> Outcome<()> {
+        let request = Request::post(format!("/v1/backup?{}", parameter("worker", worker)));
+        copy(self.call(request, body(recipient)).await?, out).await
     }
 
-    /// Tells the node that its backup of this moment has been verified and kept.
-    pub async fn note_backup(&self, time: jiff::Timestamp) -> Outcome<()> {
-        self.json(Request::put("/v1/last-backup"), body(&time))
-            .await
+    /// Tells the node, or one of its workers, that a backup has been verified and kept.
+    pub async fn note_backup(&self, worker: Option<&str>, backup: &LastBackup) -> Outcome<()> {
+        let query = parameter("worker", worker) + &parameter("file", backup.file.as_deref());
+        self.json(
+            Request::put(format!("/v1/last-backup?{query}")),
+            body(&backup.time),
+        )
+        .await
     }
 
     /// The schedule, and what is on the second disk.
@@ -348,6 +355,12 @@ impl Client {
 fn word(text: &str) -> String {
     const UNSAFE: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
     utf8_percent_encode(text, UNSAFE).to_string()
+}
+
+fn parameter(name: &str, value: Option<&str>) -> String {
+    value
+        .map(|value| format!("{name}={}&", word(value)))
+        .unwrap_or_default()
 }
 
 fn body(value: &impl serde::Serialize) -> Body {

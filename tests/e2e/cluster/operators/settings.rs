@@ -95,7 +95,7 @@ fn refusals(user: &User) {
     let shown: Value = serde_json::from_str(&settings(user, &["-o", "json"]).ok()).unwrap();
     assert_eq!(
         shown,
-        json!({"timeZone": "Europe/Moscow", "authorities": [], "proxy": null, "noProxy": []})
+        json!({"timeZone": "Europe/Moscow", "authorities": [], "proxy": null, "noProxy": [], "imagePolicy": "off"})
     );
 }
 

@@ -43,7 +43,10 @@ pub fn each_reaches_the_operator(office: &Office<'_>) {
     let refusal = update(&format!("--из older.cf {}", window(6))).fails();
     let both = format!("в базе {name} 1.0, а в файле {name} 0.9");
     assert!(refusal.contains(&both), "{refusal}");
-    assert!(posted().is_empty());
+    // The command only begins the deletion of a refused document.
+    harness::eventually("the refused update to go", || {
+        posted().pop().map_or(Ok(()), Err)
+    });
     let booked = update(&format!("--из newer.cf {}", window(6))).ok();
     assert!(booked.contains("Файл проверен"), "{booked}");
     let booked = posted().remove(0);

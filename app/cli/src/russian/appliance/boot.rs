@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use launcher::{Launch, Running};
-use operations::appliance::Session;
+use operations::appliance::{Group, Session};
 use wording::message;
 
 use super::interrupts::Interrupts;
@@ -49,6 +49,9 @@ pub struct BootFlags {
         default_value = "uefi"
     )]
     firmware: Firmware,
+    /// Сколько узлов запустить в общей закрытой сети: главный и рабочие
+    #[arg(long = "узлов", visible_alias = "nodes", value_name = "ЧИСЛО", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=100))]
+    nodes: u8,
     /// Папка с данными узла; по умолчанию своя для каждого образа
     #[arg(long = "состояние", visible_alias = "state", value_name = "ПАПКА")]
     state: Option<PathBuf>,
@@ -132,25 +135,35 @@ pub async fn run(image: PathBuf, flags: BootFlags) -> Result<(), Failure> {
     launch.node_port = flags.node_port;
     launch.window_port = flags.window_port;
     let mut interrupts = Interrupts::catch()?;
-    let mut session = Session::start(&launch, Terminal::RUSSIAN.shared()).await?;
+    let mut group = Group::start(launch, flags.nodes, Terminal::RUSSIAN.shared()).await?;
     let limit = Duration::from_secs(u64::from(flags.minutes) * 60);
     let ending = tokio::select! {
-        outcome = follow(&mut session, flags.and_exit) => Some(outcome),
+        outcome = follow(&mut group, flags.and_exit) => Some(outcome),
         () = interrupts.next() => (!flags.and_exit).then_some(Ok(())),
         () = tokio::time::sleep(limit), if flags.and_exit => None,
     };
-    let outcome = ending.unwrap_or_else(|| Err(session.unfinished().into()));
+    let outcome = ending.unwrap_or_else(|| Err(group.control_plane.unfinished().into()));
     let stopped = tokio::select! {
-        stopped = session.shut_down() => stopped,
+        stopped = group.shut_down() => stopped,
         () = interrupts.another() => Err(message!("run-interrupted")),
     };
     outcome?;
     Ok(stopped?)
 }
 
-async fn follow(session: &mut Session, and_exit: bool) -> Result<(), Failure> {
-    session.until_ready().await?;
+async fn follow(group: &mut Group, and_exit: bool) -> Result<(), Failure> {
+    group.until_ready().await?;
+    let session = &group.control_plane;
     let bought = show_result(session).await?;
+    for (name, worker) in &group.workers {
+        let (address, fingerprint) = worker.node().api();
+        let fingerprint = fingerprint
+            .unwrap_or_default()
+            .trim_start_matches("sha256:");
+        output::note(format!(
+            "Рабочий узел {name}: 1sctl узел состояние --адрес {address} --отпечаток {fingerprint:.24}"
+        ));
+    }
     if and_exit {
         return Ok(session.check_bought()?);
     }
@@ -161,7 +174,7 @@ async fn follow(session: &mut Session, and_exit: bool) -> Result<(), Failure> {
     output::note(format!(
         "Узел работает. Ctrl-C выключит его; данные сохранятся.{next}"
     ));
-    Ok(session.until_off().await?)
+    Ok(group.until_off().await?)
 }
 
 fn way_into_the_window(node: &Running) -> String {

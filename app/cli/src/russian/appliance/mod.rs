@@ -60,7 +60,7 @@ pub enum ImageCommand {
     Export(export::Export),
     /// Записать компакт-диск с настройками узла и вашими открытыми ключами
     #[command(name = "настройки", visible_alias = "seed")]
-    Seed(seed::SeedFlags),
+    Seed(Box<seed::SeedFlags>),
     /// Сделать из образа подписанное обновление для работающих узлов
     #[command(name = "обновление", visible_alias = "upgrade")]
     Upgrade(upgrade::UpgradeFlags),
@@ -84,7 +84,7 @@ impl Command {
                 Ok(())
             }
             Self::Image(ImageCommand::Export(export)) => export.run(),
-            Self::Image(ImageCommand::Seed(flags)) => seed::run(flags),
+            Self::Image(ImageCommand::Seed(flags)) => seed::run(*flags),
             Self::Image(ImageCommand::Upgrade(flags)) => upgrade::run(flags),
             Self::Image(ImageCommand::Run { image, boot }) => boot::run(image, boot).await,
         }

@@ -60,6 +60,9 @@ pub struct SeedFlags {
     /// Зеркало реестров контейнеров
     #[arg(long = "зеркало", visible_alias = "mirror", value_name = "URL")]
     mirror: Option<String>,
+    /// Билет от «узел пригласить» или файл с ним: новая машина станет рабочим узлом
+    #[arg(long = "билет", visible_alias = "ticket", value_name = "БИЛЕТ")]
+    ticket: Option<String>,
     /// Не записывать ваши открытые ключи: у узла останется прежний администратор
     #[arg(long = "без-ключей", visible_alias = "without-keys")]
     without_keys: bool,
@@ -79,6 +82,11 @@ pub fn run(flags: SeedFlags) -> Result<(), Failure> {
         trust_clock: flags.trust_clock,
         site: flags.site.change()?,
         mirror: flags.mirror,
+        ticket: flags
+            .ticket
+            .as_deref()
+            .map(operations::node::read_ticket)
+            .transpose()?,
         with_keys: !flags.without_keys,
     };
     let replaces_settings = seed.write(&flags.output)?;

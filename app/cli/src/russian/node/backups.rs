@@ -178,21 +178,55 @@ impl Take {
             let file = (node.fetch_remote_copy(name, self.file, key, &Terminal::RUSSIAN)).await?;
             return Ok(output::line(file.display())?);
         }
-        let fetch = Fetch {
+        let workers = match self.stored {
+            Some(_) => Vec::new(),
+            None => node.workers().await?,
+        };
+        let own = Fetch {
             file: self.file,
+            worker: None,
             stored: self.stored,
             backup_key,
         };
-        let fetched = node.fetch_backup(fetch, &Terminal::RUSSIAN).await?;
-        output::note(format!(
-            "Копия проверена: {}, {}. Узел стоял {} мс. Прочесть её можно только с ключом \
-             администратора: храните его отдельно.",
-            Terminal::RUSSIAN.text(&fetched.backup),
-            Terminal::RUSSIAN.size(fetched.size),
-            fetched.backup.summary.paused_ms
-        ));
-        Ok(output::line(fetched.file.display())?)
+        let (first, mut failures) = (fetch(node, own).await?, Vec::new());
+        for name in workers {
+            let file = first.with_file_name(format!(
+                "{}-{name}.backup",
+                first.file_stem().unwrap_or_default().display()
+            ));
+            let of_worker = Fetch {
+                file: Some(file),
+                worker: Some(name.clone()),
+                stored: None,
+                backup_key: None,
+            };
+            failures.extend(
+                fetch(node, of_worker)
+                    .await
+                    .err()
+                    .map(|cause| Message::verbatim(name).because(cause)),
+            );
+        }
+        ensure!(
+            failures.is_empty(),
+            "node-workers-not-backed-up",
+            failures = Message::join(failures, "; ")
+        );
+        Ok(())
     }
+}
+
+async fn fetch(node: &Node, fetch: Fetch) -> Result<PathBuf, Message> {
+    let fetched = node.fetch_backup(fetch, &Terminal::RUSSIAN).await?;
+    output::note(format!(
+        "Копия проверена: {}, {}. Узел стоял {} мс. Прочесть её можно только с ключом \
+         администратора: храните его отдельно.",
+        Terminal::RUSSIAN.text(&fetched.backup),
+        Terminal::RUSSIAN.size(fetched.size),
+        fetched.backup.summary.paused_ms
+    ));
+    output::line(fetched.file.display())?;
+    Ok(fetched.file)
 }
 
 impl Schedule {

@@ -1,6 +1,7 @@
 //! `узел`: administering an appliance through its own API, with or without Kubernetes.
 
 mod backups;
+mod members;
 mod status;
 mod storage;
 
@@ -128,6 +129,8 @@ enum Action {
     #[command(name = "выключить", visible_alias = "shutdown")]
     ShutDown,
     #[command(flatten)]
+    Members(members::Action),
+    #[command(flatten)]
     Backups(backups::Action),
     /// Держать копии узла и выгрузки баз вне этой машины: в S3 или WebDAV
     #[command(name = "хранилище", visible_alias = "storage", subcommand)]
@@ -140,6 +143,8 @@ enum Action {
         bundle: PathBuf,
         #[command(flatten)]
         wait: Wait,
+        #[command(flatten)]
+        all: members::AllFlags,
     },
     /// Передать узлу без сети новые пакеты; он проверит подпись и обновит закупленное
     #[command(name = "пакеты", visible_alias = "packages")]
@@ -181,11 +186,16 @@ impl NodeCommand {
         let (node, terminal) = (target.find(), &Terminal::RUSSIAN);
         match self.action {
             Action::Status => {
-                let status = node.await?.status().await?;
+                let node = node.await?;
+                let status = node.status().await?;
                 output::line(match global.json() {
                     true => json(&status)?,
                     false => status::describe(&status, jiff::Timestamp::now()),
                 })?;
+                let all = node.members().await.unwrap_or_default();
+                if !global.json() && !all.workers.is_empty() {
+                    output::line(format!("\n{}", members::describe(&status, &all)))?;
+                }
             }
             Action::Claim { code, recovery } => {
                 let address = target.claim(&code, &recovery).await?.address;
@@ -225,11 +235,19 @@ impl NodeCommand {
                 node.await?.shut_down().await?;
                 output::note("Узел выключается.");
             }
-            Action::Upgrade { bundle, wait } => {
-                node.await?
-                    .upgrade(&bundle, wait.minutes(), terminal)
-                    .await?
-            }
+            Action::Upgrade { bundle, wait, all } => match all.pace() {
+                Some(pace) => {
+                    node.await?
+                        .upgrade_all(&bundle, pace, Some(wait.minutes), terminal)
+                        .await?
+                }
+                None => {
+                    node.await?
+                        .upgrade(&bundle, wait.minutes(), terminal)
+                        .await?
+                }
+            },
+            Action::Members(action) => action.run(node.await?, global).await?,
             Action::RollBack(wait) => node.await?.roll_back(wait.minutes(), terminal).await?,
             Action::Backups(action) => action.run(&target, global).await?,
             Action::Storage(action) => action.run(&target, global).await?,

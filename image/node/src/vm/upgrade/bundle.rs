@@ -91,6 +91,16 @@ impl Bundle {
     }
 }
 
+/// What a bundle says that it holds. Nothing is verified.
+pub fn peek(stream: impl Read) -> Result<Release, Message> {
+    let read = || {
+        let mut archive = tar::Archive::new(stream);
+        let first = archive.entries().ok()?.raw(true).next()?.ok()?;
+        serde_json::from_reader::<_, Manifest>(first.take(LARGEST_TEXT)).ok()
+    };
+    Ok(read().context(|| message!("upgrade-not-one"))?.release)
+}
+
 fn verified(text: &[u8], signature: &[u8], keys: &[PublicKey]) -> Result<Manifest, Message> {
     let signatures = Signatures::parse(signature).unwrap_or_default();
     ensure!(
@@ -145,7 +155,10 @@ impl Node {
 }
 
 pub fn reads_our_state(release: &Release) -> Result<(), Message> {
-    let ours = crate::state::format_for(ClusterNetworks::current());
+    let ours = match crate::worker::current().is_some() || crate::members::has_workers() {
+        true => release::WITH_MEMBERS,
+        false => crate::state::format_for(ClusterNetworks::current()),
+    };
     ensure!(
         release.state_formats.contains(&ours),
         "upgrade-state-format",

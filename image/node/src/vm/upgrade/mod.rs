@@ -21,6 +21,7 @@ use crate::console;
 use crate::layout::{BOOT_PARTITION, ROOT_ARGUMENT};
 use crate::release::Slot;
 use bundle::Bundle;
+pub use bundle::peek;
 use slots::{Failure, Slots, Standing};
 
 /// The disk that the machine was booted from. One process at a time has it open.

@@ -143,6 +143,10 @@ impl<'a> Boot<'a> {
         }
     }
 
+    pub fn pid(&self) -> u32 {
+        self.launcher.id()
+    }
+
     pub fn log(&self) -> String {
         self.launcher.log()
     }

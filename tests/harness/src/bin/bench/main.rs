@@ -9,6 +9,7 @@ mod publishing;
 mod queries;
 mod served;
 mod tables;
+mod workers;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -39,6 +40,8 @@ const GROUPS: &[Group] = &[
     ("bundle", publishing::bundle),
     ("bake", appliance::bake),
     ("sandbox", appliance::sandbox),
+    ("workers", workers::run),
+    ("idle-workers", workers::idle),
     ("infobase", infobases::run),
     ("vm", appliance::vm),
 ];

@@ -22,6 +22,9 @@ pub(super) fn delete_crds(shop: &Shop) {
         // Helm's uninstall may have begun to delete it already.
         let path = format!("{CRDS}/{crd}");
         let _ = shop.request("DELETE", &path, "application/json", &Value::Null);
+        // It has no objects, and the API server's finalizer stalls on a kind that was never listed.
+        let release = json!({"metadata": {"finalizers": null}});
+        let _ = shop.request("PATCH", &path, "application/merge-patch+json", &release);
     }
     eventually("the CRDs to go", || {
         (shop.names(CRDS).len() == 4)

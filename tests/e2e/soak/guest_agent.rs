@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use harness::User;
 use serde_json::{Value, json};
 
-use super::vm::{PATIENCE, Vm};
+use crate::node::vm::{PATIENCE, Vm};
 
 /// QEMU's arguments for the agent's port, whose other end is the user's socket `agent`.
 pub const PORT: &str = " -chardev socket,id=agent,path=agent,server=on,wait=off -device virtio-serial \
@@ -50,7 +50,7 @@ pub fn tells_addresses_freezes_and_shuts_down(user: &User, vm: Vm, address: &str
 /// ext4 has this flag while it is mounted, unless it is frozen with its journal written out.
 fn needs_recovery(user: &User) -> bool {
     let (disk, mut features) = (std::fs::File::open(user.path("disk.img")).unwrap(), [0]);
-    let place = super::vm::STATE + 1024 + 0x60;
+    let place = crate::node::vm::STATE + 1024 + 0x60;
     std::os::unix::fs::FileExt::read_exact_at(&disk, &mut features, place).unwrap();
     features[0] & 4 != 0
 }

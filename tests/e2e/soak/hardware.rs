@@ -5,12 +5,11 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 
 use harness::{User, eventually};
-use jiff::{SignedDuration, Timestamp};
 
 use super::guest_agent;
-use super::lan::Lan;
-use super::vm::{Hardware, ROOT_A, STATE, Vm, bake_bare, overwrite};
 use crate::Programs;
+use crate::node::lan::Lan;
+use crate::node::vm::{Hardware, ROOT_A, STATE, Vm, bake_bare, days_ahead, overwrite};
 
 const MAC: &str = "bc:24:11:00:00:01";
 
@@ -194,12 +193,6 @@ fn on_pvscsi_with_a_state_beyond_repair(baker: &User) {
     disk.seek(SeekFrom::Start(STATE)).unwrap();
     disk.read_exact(&mut found).unwrap();
     assert!(found == remains);
-}
-
-/// Of this machine's clock, to the nearest day.
-pub fn days_ahead(time: &str) -> i64 {
-    let ahead = (time.parse::<Timestamp>().unwrap()).duration_since(Timestamp::now());
-    (ahead + SignedDuration::from_hours(12)).as_hours() / 24
 }
 
 fn write_fat_seed(user: &User, files: [(&str, &str); 2]) {

@@ -1,0 +1,15 @@
+member-bad-name =
+    .en = "{ $name }" cannot be a node's name; write up to 40 small Latin letters, digits and hyphens, beginning with a letter, as in sklad-2
+    .ru = «{ $name }» не годится в имена узла: нужно до 40 строчных латинских букв, цифр и дефисов, с буквой в начале, например sklad-2
+member-reserved-name =
+    .en = the name { $name } is reserved; choose another
+    .ru = имя «{ $name }» служебное; выберите другое
+ticket-not-one =
+    .en = this is not a ticket: one begins with "bilet1.", and comes from `1sctl node invite`
+    .ru = это не билет: он начинается с «bilet1.», и выдаёт его главный узел по команде «1sctl узел пригласить»
+ticket-damaged =
+    .en = the ticket is cut short or altered; copy all of it again
+    .ru = билет обрезан или испорчен; скопируйте его заново целиком
+rollout-stopped =
+    .en = the upgrade to { $version } has stopped at the node { $name }: { $cause }. The nodes after it are as they were; mend the cause and run the upgrade again
+    .ru = обновление до { $version } остановилось на узле «{ $name }»: { $cause }. Следующие за ним узлы не тронуты; устраните причину и запустите обновление снова
