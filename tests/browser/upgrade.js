@@ -16,6 +16,7 @@ async function upgrades(window) {
   await window.press("Обновить", window.tab.locator(".job"));
   await window.sees("Нет связи с узлом", window.page.locator(".offline"));
   await window.logIn();
+  await window.go("Администрирование", "Состояние узла");
   await window.sees(/1\.1\.0/);
   await window.sees("всё работает");
   await window.screen("node-upgraded");
